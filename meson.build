@@ -1,0 +1,32 @@
+project('dowse', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDOWSE_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wvla',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wno-format-nonliteral',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+libraries = [
+  dependency('libbpf', version: '>= 1.1'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('threads'),
+  cc.find_library('m'),
+]
+
+subdir('src')
+dowse = executable('dowse', cli_sources, dependencies: core, install: true)
+subdir('tests')

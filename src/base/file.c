@@ -1,0 +1,40 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+enum {
+	READ_SIZE = 64 * 1024
+};
+
+struct error *file_read(const char *path, size_t limit, struct text *contents)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_system(errno, "cannot open %s", path);
+
+	for (size_t total = 0; total <= limit;) {
+		ssize_t got = read(fd, text_extend(contents, READ_SIZE), READ_SIZE);
+
+		contents->length -= READ_SIZE - MAX(got, 0);
+		if (got == 0)
+			return NULL;
+		if (got < 0 && errno != EINTR)
+			return error_system(errno, "cannot read %s", path);
+		total += MAX(got, 0);
+	}
+	return error_system(EFBIG, "%s is past the limit of %zu bytes", path, limit);
+}
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+		if (written < 0 && errno != EINTR)
+			return errno;
+		done += MAX(written, 0);
+	}
+	return 0;
+}

@@ -1,0 +1,21 @@
+/* Whole files and file descriptors. */
+#pragma once
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Appends a file or pipe to `contents`. Fails with EFBIG as soon as it passes `limit` bytes. */
+MUST_USE struct error *file_read(const char *path, size_t limit, struct text *contents);
+
+/* Returns 0 or an errno. */
+MUST_USE int file_write_all(int fd, const void *bytes, size_t size);
+
+static inline void close_at(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+#define AUTO_CLOSE CLEANUP(close_at)

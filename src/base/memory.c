@@ -1,0 +1,40 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void *allocated(void *pointer)
+{
+	if (!pointer) {
+		fputs("dowse: out of memory\n", stderr);
+		abort();
+	}
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return allocated(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return allocated(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+}
+
+char *xstrdup(const char *string)
+{
+	return allocated(strdup(string));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *string;
+
+	va_start(args, format);
+	int length = vasprintf(&string, format, args);
+	va_end(args);
+	return allocated(length < 0 ? NULL : string);
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'arena.c',
+  'error.c',
+  'file.c',
+  'map.c',
+  'memory.c',
+  'reader.c',
+  'suggest.c',
+  'text.c',
+  'vec.c',
+)

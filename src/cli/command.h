@@ -1,0 +1,9 @@
+/*
+ * Each command is one file and one row in main.c. It gets its own name as argv[0], and returns an
+ * error or sets *status, which starts at 0.
+ */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct error *command_fn(int argc, char **argv, int *status);
