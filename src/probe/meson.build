@@ -1,2 +1,7 @@
 sources += files(
+  'catalog.c',
+  'dtrace.c',
+  'perf.c',
+  'profile.c',
+  'syscall.c',
 )

@@ -1,0 +1,51 @@
+/* What the tracer must know of a processor. Each has one table, in a file of its own. */
+#pragma once
+
+#include "base/macros.h"
+
+enum {
+	ARCH_MAX_ARGUMENT_REGISTERS = 8,
+	SYSCALL_ARGUMENTS = 6,
+};
+
+/* A register is identified by its byte offset in the kernel's struct pt_regs. */
+struct arch_register {
+	const char *name; /* lower case; D knows it as R_NAME */
+	uint16_t offset;
+};
+
+/* One way into the kernel: the native one, or that of 32-bit programs. */
+struct syscall_abi {
+	const char *const *names; /* by number; NULL in the gaps */
+	size_t count;
+	uint16_t arguments[SYSCALL_ARGUMENTS];
+	uint8_t word_size;
+};
+
+struct arch {
+	const char *name;
+	uint16_t elf_machine;
+
+	const struct arch_register *registers;
+	size_t register_count;
+	uint16_t registers_size;
+	uint16_t pc, sp;
+
+	/* A function's integer arguments at its entry: registers first, then the stack. */
+	uint16_t arguments[ARCH_MAX_ARGUMENT_REGISTERS];
+	uint8_t argument_count;
+	uint8_t stack_arguments_offset;
+	uint16_t return_value;
+
+	struct syscall_abi native, compat;
+	uint16_t syscall_number;
+
+	/* Bits of a 32-bit word in struct task_struct that are set during a compat system call. */
+	uint16_t compat_flag_offset;
+	uint32_t compat_flag;
+
+	/* Whether other CPUs see plain stores in the order that they were made. */
+	bool ordered_stores;
+};
+
+const struct arch *arch_host(void);

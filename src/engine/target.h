@@ -1,0 +1,29 @@
+/* The process behind $target: one that -c started, or one that -p named. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct target {
+	pid_t pid;
+	int pidfd;       /* readable once it has ended */
+	bool started;    /* by us */
+	bool held;       /* stopped before its first instruction */
+	bool ended;      /* and reaped, if we started it */
+	int wait_status; /* if we started it and it has ended */
+};
+
+/* Splits the command into words, executes it, and holds it before its first instruction. */
+MUST_USE struct error *target_start(const char *command, struct target **target);
+MUST_USE struct error *target_grab(pid_t pid, struct target **target);
+
+/* Lets a held target run. */
+MUST_USE struct error *target_release(struct target *target);
+
+/* Call when pidfd is readable. */
+void target_reap(struct target *target);
+
+/* Kills a target that we started and that still runs. */
+void target_destroy(struct target *target);
+DEFINE_CLEANUP(struct target *, target_destroy)

@@ -1,0 +1,32 @@
+/* Runs a checked program on the kernel. Every command that traces is a client of this. */
+#pragma once
+
+#include <stdio.h>
+
+#include "lang/tree.h"
+
+struct target;
+struct tracer;
+
+/* Compiles, and needs no privilege. The program and the catalog must outlive the tracer. */
+MUST_USE struct error *tracer_create(struct program *program, struct catalog *catalog,
+				     struct tracer **tracer);
+void tracer_destroy(struct tracer *tracer);
+DEFINE_CLEANUP(struct tracer *, tracer_destroy)
+
+/* Prints the BPF of every program. */
+void tracer_print_code(const struct tracer *tracer, FILE *out);
+
+/* Loads and attaches everything. No probe has any effect before tracer_run(). */
+MUST_USE struct error *tracer_attach(struct tracer *tracer);
+
+/*
+ * Fires BEGIN, releases the target if there is one, and feeds the sink until the script exits, the
+ * target ends, or SIGINT, SIGTERM or SIGHUP arrives. Then it detaches and fires END. Afterwards
+ * the aggregations' tables are complete. *status is set only by exit().
+ */
+MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
+				  int *status);
+
+/* For a sink that has seen enough: ends the run as exit() would. */
+void tracer_stop(struct tracer *tracer);

@@ -1,0 +1,134 @@
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "probe/providers.h"
+
+/* Above every provider's own range, yet within the six columns that an ID is printed in. */
+enum {
+	FIRST_PASSING_ID = 500000
+};
+
+/* In the order of their IDs. */
+static const struct provider *const builtin_providers[] = {
+	&dtrace_provider,
+	&syscall_provider,
+	&profile_provider,
+};
+
+bool glob_is_literal(const char *pattern)
+{
+	return *pattern && !strpbrk(pattern, "*?[\\");
+}
+
+bool glob_matches(const char *pattern, const char *name)
+{
+	if (glob_is_literal(pattern))
+		return !strcmp(pattern, name);
+	return !*pattern || !fnmatch(pattern, name, 0);
+}
+
+bool probe_name_matches(const struct probe_name *pattern, const struct probe_name *name)
+{
+	return glob_matches(pattern->name, name->name) &&
+	       glob_matches(pattern->function, name->function) &&
+	       glob_matches(pattern->module, name->module) &&
+	       glob_matches(pattern->provider, name->provider);
+}
+
+struct catalog *catalog_create(const struct options *options, pid_t target)
+{
+	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+
+	catalog->types = type_store_create();
+	catalog->options = options;
+	catalog->target = target;
+	catalog->next_id = FIRST_PASSING_ID;
+	for (size_t i = 0; i < ARRAY_SIZE(builtin_providers); i++)
+		catalog_add_provider(catalog, builtin_providers[i]);
+	return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	type_store_destroy(catalog->types);
+	while (catalog->states.count) {
+		struct catalog_state state = vec_pop(&catalog->states);
+
+		if (state.destroy && state.value)
+			state.destroy(state.value);
+	}
+	map_free(&catalog->by_name);
+	map_free(&catalog->by_id);
+	arena_free(&catalog->arena);
+	free(catalog);
+}
+
+void catalog_add_provider(struct catalog *catalog, const struct provider *provider)
+{
+	vec_push_in(&catalog->arena, &catalog->providers, provider);
+}
+
+struct error *catalog_match(struct catalog *catalog, const struct probe_name *pattern,
+			    probe_list *matches)
+{
+	for (size_t i = 0; i < catalog->providers.count; i++) {
+		const struct provider *provider = catalog->providers.items[i];
+
+		if (!provider->name || glob_matches(pattern->provider, provider->name))
+			TRY(provider->match(catalog, provider, pattern, matches));
+	}
+	return NULL;
+}
+
+struct error *catalog_find_id(struct catalog *catalog, uint32_t id, const struct probe **probe)
+{
+	const struct provider *owner = NULL;
+	probe_list all = { 0 };
+
+	vec_for_each(provider, &catalog->providers) {
+		if ((*provider)->first_id <= id &&
+		    (!owner || (*provider)->first_id > owner->first_id))
+			owner = *provider;
+	}
+	if (owner && owner->first_id && id < FIRST_PASSING_ID)
+		TRY(owner->match(catalog, owner, &(struct probe_name){ "", "", "", "" }, &all));
+	*probe = map_get(&catalog->by_id, &id, sizeof(id));
+	return NULL;
+}
+
+struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
+			    const struct probe_name *name, uint32_t id)
+{
+	const char *parts[] = { name->provider, name->module, name->function, name->name };
+	CLEANUP(text_free) struct text key = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		text_append(&key, parts[i], strlen(parts[i]) + 1);
+
+	void **slot = map_slot(&catalog->by_name, key.bytes, key.length);
+
+	if (*slot)
+		return *slot;
+
+	/* The map's copy of the key holds the four parts for as long as the catalog lives. */
+	parts[0] = vec_last(&catalog->by_name.entries).key;
+	for (size_t i = 1; i < ARRAY_SIZE(parts); i++)
+		parts[i] = strchr(parts[i - 1], '\0') + 1;
+
+	struct probe *probe = ARENA_NEW(&catalog->arena, struct probe,
+					.name = { parts[0], parts[1], parts[2], parts[3] },
+					.id = id ? id : catalog->next_id++, .provider = provider);
+
+	*map_slot(&catalog->by_id, &probe->id, sizeof(probe->id)) = probe;
+	return *slot = probe;
+}
+
+struct catalog_state *catalog_state(struct catalog *catalog, const void *key)
+{
+	vec_for_each(state, &catalog->states) {
+		if (state->key == key)
+			return state;
+	}
+	vec_push_in(&catalog->arena, &catalog->states, { .key = key });
+	return &vec_last(&catalog->states);
+}

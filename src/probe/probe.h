@@ -1,0 +1,99 @@
+/*
+ * The probe model. A provider is data: it says which probes match a description, what type each
+ * argument has, and at which sites a probe fires. It never emits BPF.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "probe/site.h"
+#include "record/options.h"
+#include "record/sink.h"
+
+struct catalog;
+
+struct probe {
+	struct probe_name name;
+	uint32_t id;
+	const struct provider *provider;
+	const void *detail; /* the provider's own */
+};
+
+typedef VEC(const struct probe *) probe_list;
+typedef VEC(const struct type *) type_list;
+
+/* Every list below grows in the catalog's arena. In a pattern, "" matches anything. */
+struct provider {
+	/* NULL if its probes carry names of their own, as pid123 does. */
+	const char *name;
+
+	/* Probe IDs from here on are its own, so that they are the same in every run. May be 0. */
+	uint32_t first_id;
+
+	/*
+	 * Appends the probes that match, each from catalog_probe(). It is asked about every pattern
+	 * that its name fits, so it must rule out what it can before it opens anything. A pattern
+	 * with no provider, such as `BEGIN` or `tick-1s`, must not cost a millisecond.
+	 */
+	struct error *(*match)(struct catalog *catalog, const struct provider *provider,
+			       const struct probe_name *pattern, probe_list *matches);
+
+	/* Appends the types of args[]. NULL if its probes have none. */
+	struct error *(*argument_types)(struct catalog *catalog, const struct probe *probe,
+					type_list *types);
+
+	/* Appends the sites of all its enabled probes at once, so it can choose how to attach. */
+	struct error *(*sites)(struct catalog *catalog, const probe_list *enabled,
+			       site_list *sites);
+};
+
+/* Every probe that this run has heard of, and what providers need to find more. */
+struct catalog {
+	struct arena arena;
+	struct type_store *types;
+	const struct options *options;
+	pid_t target; /* 0 if there is none */
+
+	VEC(const struct provider *) providers;
+	struct map by_name, by_id;
+	uint32_t next_id;
+	VEC(struct catalog_state) states;
+};
+
+/* Something that is opened on first need and kept until the catalog is destroyed. */
+struct catalog_state {
+	const void *key;
+	void *value;
+	void (*destroy)(void *value);
+};
+
+enum {
+	PROBE_BEGIN = 1,
+	PROBE_END,
+	PROBE_ERROR,
+};
+
+/* The catalog has the built-in providers, and a type store of its own. */
+struct catalog *catalog_create(const struct options *options, pid_t target);
+void catalog_destroy(struct catalog *catalog);
+DEFINE_CLEANUP(struct catalog *, catalog_destroy)
+
+void catalog_add_provider(struct catalog *catalog, const struct provider *provider);
+
+/* Appends every provider's matches. No match is not an error. */
+MUST_USE struct error *catalog_match(struct catalog *catalog, const struct probe_name *pattern,
+				     probe_list *matches);
+
+/* *probe is NULL if no probe has this ID. */
+MUST_USE struct error *catalog_find_id(struct catalog *catalog, uint32_t id,
+				       const struct probe **probe);
+
+/* For providers: the one probe of this name, made and copied if it is new. ID 0 asks for any. */
+struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
+			    const struct probe_name *name, uint32_t id);
+
+/* For providers: the state kept under `key`, which is any address. A new one is all NULL. */
+struct catalog_state *catalog_state(struct catalog *catalog, const void *key);
+
+bool glob_matches(const char *pattern, const char *name);
+bool glob_is_literal(const char *pattern);
+bool probe_name_matches(const struct probe_name *pattern, const struct probe_name *name);

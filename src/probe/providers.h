@@ -1,0 +1,14 @@
+/* The built-in providers. A new one is a file, a line here and a row in catalog.c. */
+#pragma once
+
+#include "probe/probe.h"
+
+extern const struct provider dtrace_provider;
+extern const struct provider syscall_provider;
+extern const struct provider profile_provider;
+
+/* Where each provider's own range of probe IDs starts. */
+enum {
+	FIRST_SYSCALL_ID = 4,
+	FIRST_PROFILE_ID = 1900,
+};

@@ -1,0 +1,104 @@
+/* Where a probe fires, where its arguments are found there, and how a program is attached. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "types/type.h"
+
+enum {
+	MAX_PROBE_ARGUMENTS = 12,
+	NO_REGISTER = UINT16_MAX,
+};
+
+enum location_kind {
+	LOCATION_NONE,      /* reads as 0 */
+	LOCATION_UNKNOWN,   /* there is a value, but not one that can be had: reading it faults */
+	LOCATION_CONSTANT,  /* `offset` itself */
+	LOCATION_TAG,       /* the site's tag */
+	LOCATION_CONTEXT,   /* the 8 bytes at `offset` in the program's context */
+	LOCATION_VALUE,     /* base + (index << scale) + offset */
+	LOCATION_MEMORY,    /* what lies at that address in `space` */
+	LOCATION_SYSCALL,   /* argument number `offset` of the current system call */
+	LOCATION_RESULT,    /* a system call's result as libc gives it: -1 for any error */
+	LOCATION_KERNEL_PC, /* the interrupted instruction if it is the kernel's, else 0 */
+	LOCATION_USER_PC,
+};
+
+struct location {
+	enum location_kind kind;
+	enum address_space space;
+	int64_t offset;
+	uint16_t base, index; /* registers, or NO_REGISTER */
+	uint8_t scale;
+	uint8_t shift; /* low bits to drop first, as for %ah */
+	uint8_t size;  /* bytes that count; 0 means 8 */
+	bool is_signed;
+};
+
+struct site {
+	const struct probe *probe;
+	const struct mechanism *mechanism;
+
+	/* Sites share a program only if they agree on the arguments that their clauses read. */
+	const struct location *arguments;
+	size_t argument_count;
+	uint32_t tag; /* travels in the cookie, so it may differ among a program's sites */
+
+	/* What the program is loaded against, if anything. */
+	uint32_t btf_id;
+	int btf_fd;
+
+	/* Their meaning is the mechanism's. */
+	const char *name;
+	uint64_t number;
+	const void *detail;
+};
+
+typedef VEC(struct site) site_list;
+
+enum context_kind {
+	CONTEXT_ARGUMENTS, /* an array of words: raw tracepoints, fentry */
+	CONTEXT_REGISTERS, /* struct pt_regs: kprobes, uprobes */
+	CONTEXT_SAMPLE,    /* struct bpf_perf_event_data, which starts with the registers */
+};
+
+/* How a program learns which of its probes fired. */
+enum selector {
+	SELECT_NONE, /* it cannot, so each probe gets its own program */
+	SELECT_COOKIE,
+	SELECT_SYSCALL_ENTRY, /* by site->number, plus SYSCALL_COMPAT_BASE for a 32-bit call */
+	SELECT_SYSCALL_RETURN,
+};
+
+enum {
+	SYSCALL_COMPAT_BASE = 1024,
+	SYSCALL_OTHER = SYSCALL_COMPAT_BASE - 1, /* stands for every number from here up */
+};
+
+/* One loaded program and the sites to attach it to. */
+struct attachment {
+	int program_fd;
+	const struct site *const *sites;
+	const uint64_t *cookies;
+	size_t count;
+	const struct options *options;
+
+	/* The mechanism adds descriptors here, on the heap. Closing them must undo everything. */
+	VEC(int) links;
+};
+
+struct mechanism {
+	const char *name;
+	enum bpf_prog_type program_type;
+	uint32_t attach_type;
+	enum context_kind context;
+	enum selector selector;
+	bool may_sleep;      /* its programs may be loaded as sleepable */
+	bool holds_no_locks; /* it fires in a thread's own context, where task storage is safe */
+
+	/* NULL for BEGIN and END, which the engine runs itself. */
+	struct error *(*attach)(struct attachment *attachment);
+};

@@ -1,0 +1,180 @@
+/*
+ * System calls, all through the two raw tracepoints sys_enter and sys_exit. The tracepoints of
+ * single calls would miss 32-bit programs, and take a grace period each to close.
+ */
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "arch/arch.h"
+#include "probe/providers.h"
+
+/* One name, with its number in each ABI or -1. */
+struct call {
+	const char *name;
+	int native, compat;
+};
+
+typedef VEC(struct call) call_list;
+
+/* Oracle DTrace uses the kernel's internal names for these. */
+static const struct {
+	const char *internal, *name;
+} synonyms[] = {
+	{ "newstat", "stat" },   { "newlstat", "lstat" },      { "newfstat", "fstat" },
+	{ "newuname", "uname" }, { "sendfile64", "sendfile" }, { "umount", "umount2" },
+};
+
+static const struct location entry_arguments[] = {
+	{ LOCATION_SYSCALL, .offset = 0 }, { LOCATION_SYSCALL, .offset = 1 },
+	{ LOCATION_SYSCALL, .offset = 2 }, { LOCATION_SYSCALL, .offset = 3 },
+	{ LOCATION_SYSCALL, .offset = 4 }, { LOCATION_SYSCALL, .offset = 5 },
+};
+
+static const struct location return_arguments[] = { { LOCATION_RESULT }, { LOCATION_RESULT } };
+
+static struct error *attach(struct attachment *attachment)
+{
+	const char *tracepoint = attachment->sites[0]->name;
+	int link = bpf_raw_tracepoint_open(tracepoint, attachment->program_fd);
+
+	if (link < 0)
+		return error_system(errno,
+				    "cannot attach to the tracepoint %s, which needs a kernel "
+				    "built with CONFIG_TRACEPOINTS",
+				    tracepoint);
+	vec_push(&attachment->links, link);
+	return NULL;
+}
+
+static const struct mechanism on_entry = {
+	.name = "sys_enter",
+	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+	.selector = SELECT_SYSCALL_ENTRY,
+	.holds_no_locks = true,
+	.attach = attach,
+};
+
+static const struct mechanism on_return = {
+	.name = "sys_exit",
+	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+	.selector = SELECT_SYSCALL_RETURN,
+	.holds_no_locks = true,
+	.attach = attach,
+};
+
+static call_list *list_calls(struct arena *arena)
+{
+	const struct arch *arch = arch_host();
+	call_list *calls = arena_alloc(arena, sizeof(*calls));
+	CLEANUP(map_free) struct map numbers = { 0 };
+
+	for (size_t i = 0; i < arch->compat.count; i++) {
+		if (arch->compat.names[i])
+			map_put_string(&numbers, arch->compat.names[i], &arch->compat.names[i]);
+	}
+	for (size_t i = 0; i < arch->native.count; i++) {
+		const char *name = arch->native.names[i];
+		const char *const *twin = name ? map_remove(&numbers, name, strlen(name)) : NULL;
+
+		if (name)
+			vec_push_in(arena, calls,
+				    { name, i, twin ? twin - arch->compat.names : -1 });
+	}
+	map_for_each(entry, &numbers) {
+		const char *const *name = entry->value;
+
+		vec_push_in(arena, calls, { *name, -1, name - arch->compat.names });
+	}
+	vec_push_in(arena, calls, { "unknown", SYSCALL_OTHER, SYSCALL_OTHER });
+	return calls;
+}
+
+static struct error *match(struct catalog *catalog, const struct provider *provider,
+			   const struct probe_name *pattern, probe_list *matches)
+{
+	static const char *const ends[] = { "entry", "return" };
+	bool wanted[] = { glob_matches(pattern->name, ends[0]),
+			  glob_matches(pattern->name, ends[1]) };
+	const char *function = pattern->function;
+
+	if (!(wanted[0] || wanted[1]) || !glob_matches(pattern->module, "vmlinux"))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		if (!strcmp(pattern->function, synonyms[i].internal))
+			function = synonyms[i].name;
+	}
+
+	struct catalog_state *state = catalog_state(catalog, provider);
+	const call_list *calls = state->value ?: (state->value = list_calls(&catalog->arena));
+
+	for (size_t i = 0; i < calls->count * 2; i++) {
+		const struct call *call = &calls->items[i / 2];
+		struct probe_name name = { provider->name, "vmlinux", call->name, ends[i % 2] };
+
+		if (!wanted[i % 2] || !glob_matches(function, call->name))
+			continue;
+
+		struct probe *probe =
+			catalog_probe(catalog, provider, &name, provider->first_id + i);
+
+		probe->detail = call;
+		vec_push_in(&catalog->arena, matches, probe);
+	}
+	return NULL;
+}
+
+static bool is_return(const struct probe *probe)
+{
+	return (probe->id - FIRST_SYSCALL_ID) % 2;
+}
+
+static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
+				    type_list *types)
+{
+	size_t count =
+		is_return(probe) ? ARRAY_SIZE(return_arguments) : ARRAY_SIZE(entry_arguments);
+
+	while (count--)
+		vec_push_in(&catalog->arena, types, type_integer(8, true));
+	return NULL;
+}
+
+/* "unknown" also takes the numbers that have no name, such as those of calls newer than Dowse. */
+static void add_sites(struct catalog *catalog, struct site site, const struct syscall_abi *abi,
+		      int number, int base, site_list *list)
+{
+	for (int i = number == SYSCALL_OTHER ? 0 : number; i >= 0 && i <= number; i++) {
+		site.number = base + i;
+		if (i == number || (size_t)i >= abi->count || !abi->names[i])
+			vec_push_in(&catalog->arena, list, site);
+	}
+}
+
+static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
+{
+	vec_for_each(probe, enabled) {
+		const struct call *call = (*probe)->detail;
+		bool returns = is_return(*probe);
+		struct site site = {
+			.probe = *probe,
+			.mechanism = returns ? &on_return : &on_entry,
+			.name = returns ? on_return.name : on_entry.name,
+			.arguments = returns ? return_arguments : entry_arguments,
+			.argument_count =
+				returns ? ARRAY_SIZE(return_arguments) : SYSCALL_ARGUMENTS,
+		};
+
+		add_sites(catalog, site, &arch_host()->native, call->native, 0, list);
+		add_sites(catalog, site, &arch_host()->compat, call->compat, SYSCALL_COMPAT_BASE,
+			  list);
+	}
+	return NULL;
+}
+
+const struct provider syscall_provider = {
+	.name = "syscall",
+	.first_id = FIRST_SYSCALL_ID,
+	.match = match,
+	.argument_types = argument_types,
+	.sites = sites,
+};

@@ -1,0 +1,55 @@
+/* What a clause's actions send out of the kernel. lang/ describes them; compile/ lays them out. */
+#pragma once
+
+#include "base/vec.h"
+#include "types/type.h"
+
+struct aggregation;
+struct format;
+
+/*
+ * A value in a record or a key, aligned to 8 bytes. A scalar takes 8 bytes, extended as its type
+ * says. A string ends with a NUL inside `size`, which may be less than its type's.
+ */
+struct field {
+	const struct type *type;
+	uint32_t offset, size; /* set by compile/ */
+};
+
+enum action_kind {
+	ACTION_DEFAULT,     /* the empty clause */
+	ACTION_TRACE,       /* value; also stack(), ustack(), sym() and their kin */
+	ACTION_PRINT,       /* value, or: a pointer, and what it points at */
+	ACTION_TRACEMEM,    /* an array of bytes, and perhaps how many of them to show */
+	ACTION_PRINTF,      /* the format's arguments */
+	ACTION_SYSTEM,      /* the format's arguments */
+	ACTION_FREOPEN,     /* the format's arguments */
+	ACTION_FTRUNCATE,   /* nothing */
+	ACTION_SETOPT,      /* a name, and perhaps a value */
+	ACTION_EXIT,        /* the status */
+	ACTION_PRINTA,      /* nothing; the format may be NULL */
+	ACTION_CLEAR,       /* nothing */
+	ACTION_TRUNC,       /* how many keys to keep */
+	ACTION_NORMALIZE,   /* the divisor */
+	ACTION_DENORMALIZE, /* nothing */
+	ACTION_SPECULATE,   /* the speculation; this and the next two never reach a sink */
+	ACTION_COMMIT,      /* the speculation */
+	ACTION_DISCARD,     /* the speculation */
+};
+
+struct action {
+	enum action_kind kind;
+	VEC(struct field) fields;
+	const struct format *format;
+	VEC(struct aggregation *) aggregations;
+};
+
+static inline int64_t field_integer(const struct field *field, const void *payload)
+{
+	return *(const int64_t *)((const char *)payload + field->offset);
+}
+
+static inline const void *field_bytes(const struct field *field, const void *payload)
+{
+	return (const char *)payload + field->offset;
+}

@@ -1,0 +1,126 @@
+/*
+ * The types that D works with: a view of BTF, with a script's own declarations on top.
+ *
+ * One BTF object can refer to only one base, but a script's struct may point at the kernel's
+ * types, a module's and a program's at once. So types are nodes that are made from BTF on first
+ * use, and that also carry what BTF cannot say, such as a pointer's address space.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct btf;
+struct type_store;
+
+enum type_kind {
+	TYPE_VOID,
+	TYPE_INTEGER,
+	TYPE_ENUM,
+	TYPE_FLOAT,
+	TYPE_POINTER,
+	TYPE_ARRAY,
+	TYPE_STRUCT,
+	TYPE_UNION,
+	TYPE_FUNCTION,
+	TYPE_STRING, /* `size` is strsize, plus one for the NUL */
+	TYPE_TRACE,  /* what stack(), sym() and their kin give: see enum trace_form */
+};
+
+enum address_space {
+	SPACE_KERNEL, /* D's own memory is the kernel's too */
+	SPACE_USER,
+};
+
+enum trace_form {
+	TRACE_STACK,  /* `count` return addresses of 8 bytes, innermost first, padded with zeros */
+	TRACE_SYMBOL, /* a kernel address, named by its function */
+	TRACE_MODULE, /* a kernel address, named by its module */
+	TRACE_USER_STACK,
+	TRACE_USER_SYMBOL,
+	TRACE_USER_MODULE,
+	TRACE_USER_ADDRESS,
+};
+
+struct member {
+	const char *name; /* "" for an anonymous struct or union */
+	const struct type *type;
+	uint64_t bit_offset; /* as in BTF: from the struct's first bit, in memory order */
+	uint32_t bit_size;   /* 0 unless it is a bit-field */
+};
+
+struct enumerator {
+	const char *name;
+	int64_t value;
+};
+
+/* A typedef is a copy of what it names with `alias` set, so there is never a chain to skip. */
+struct type {
+	enum type_kind kind;
+	const char *name;  /* "unsigned int", or a tag; NULL if it has none */
+	const char *alias; /* the typedef's name, or NULL */
+	uint64_t size;
+	bool is_signed;
+
+	const struct type *target; /* pointed at, element, or returned */
+	enum address_space space;  /* of a pointer's target */
+	uint64_t count;            /* of elements or frames */
+	enum trace_form form;
+
+	struct type_body
+		*body; /* members, enumerators or parameters; read it through the calls below */
+};
+
+struct member_list {
+	const struct member *items;
+	size_t count;
+};
+
+struct enumerator_list {
+	const struct enumerator *items;
+	size_t count;
+};
+
+/* Opens nothing: the kernel's BTF is read when a name is first looked up in it. */
+struct type_store *type_store_create(void);
+void type_store_destroy(struct type_store *store);
+DEFINE_CLEANUP(struct type_store *, type_store_destroy)
+
+/* The kernel's BTF (module NULL or "vmlinux") or a module's. The store keeps it. */
+MUST_USE struct error *type_store_btf(struct type_store *store, const char *module,
+				      const struct btf **btf);
+
+/* `btf` must outlive the store. Its pointers, at any depth, lead into `space`. */
+const struct type *type_from_btf(struct type_store *store, const struct btf *btf, uint32_t id,
+				 enum address_space space);
+
+/* Finds "struct task_struct" or "pid_t" in the kernel or a module. *type is NULL if absent. */
+MUST_USE struct error *type_find_kernel(struct type_store *store, const char *module,
+					const char *name, const struct type **type);
+
+const struct type *type_void(void);
+const struct type *type_integer(unsigned size, bool is_signed);
+const struct type *type_string(struct type_store *store, uint64_t strsize);
+const struct type *type_pointer(struct type_store *store, const struct type *target,
+				enum address_space space, unsigned size);
+const struct type *type_array(struct type_store *store, const struct type *element, uint64_t count);
+const struct type *type_trace(struct type_store *store, enum trace_form form, uint64_t frames);
+
+/* A struct's or union's members, or a function's parameters. */
+struct member_list type_members(const struct type *type);
+struct enumerator_list type_enumerators(const struct type *type);
+
+/* Also looks inside anonymous members, and gives the offset from the start of `type`. */
+bool type_find_member(const struct type *type, const char *name, struct member *member);
+
+/* The type as C spells it. The store keeps the text. */
+const char *type_spelling(struct type_store *store, const struct type *type);
+
+static inline bool type_is_integer(const struct type *type)
+{
+	return type->kind == TYPE_INTEGER || type->kind == TYPE_ENUM;
+}
+
+static inline bool type_is_scalar(const struct type *type)
+{
+	return type_is_integer(type) || type->kind == TYPE_POINTER;
+}
