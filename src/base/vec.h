@@ -32,8 +32,8 @@
 
 /* Declares `item` as a pointer to each element in turn. The body must not grow the vector. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
-#define vec_for_each(item, vec)                            \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                              \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
