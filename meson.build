@@ -23,6 +23,10 @@ libraries = [
   dependency('libbpf', version: '>= 1.1'),
   dependency('libelf'),
   dependency('libdw'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  cc.find_library('iberty'),
   dependency('threads'),
   cc.find_library('m'),
 ]

@@ -1,0 +1,365 @@
+#include "binary/debug_info.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <zlib.h>
+
+#include "binary/decompress.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define MINI_DEBUG_LIMIT (256 << 20)
+#define DWARF_LIMIT (UINT64_C(16) << 30)
+
+struct debug_info {
+	struct elf_file *separate, *mini, *supplement;
+	bool sought_separate, sought_mini;
+	Dwfl *relocator; /* if set, it owns `dwarf` */
+	Dwarf *dwarf;
+	struct error *failure; /* why there is no `dwarf` */
+};
+
+/* What the right file looks like. */
+struct wanted {
+	const struct build_id *build_id;
+	bool has_checksum;
+	uint32_t checksum;
+};
+
+static struct debug_info *info_of(struct elf_file *file)
+{
+	if (!file->debug_info)
+		file->debug_info = arena_alloc(&file->arena, sizeof(*file->debug_info));
+	return file->debug_info;
+}
+
+static bool has_checksum(const struct elf_file *file, uint32_t wanted)
+{
+	uint8_t buffer[16 << 10];
+	uint32_t checksum = 0;
+
+	if (file->size > DWARF_LIMIT)
+		return false;
+	for (uint64_t offset = 0; offset < file->size; offset += sizeof(buffer)) {
+		size_t size = MIN(sizeof(buffer), file->size - offset);
+		struct error *error = elf_file_copy(file, offset, buffer, size);
+
+		if (error) {
+			error_free(error);
+			return false;
+		}
+		checksum = crc32(checksum, buffer, size);
+	}
+	return checksum == wanted;
+}
+
+static struct elf_file *accept_candidate(int fd, const char *path, const struct wanted *wanted)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+
+	if (fd >= 0)
+		error_free(elf_file_adopt(fd, path, &file));
+	if (!file)
+		return NULL;
+	if (wanted->build_id->size ? build_id_equal(wanted->build_id, &file->build_id)
+				   : wanted->has_checksum && has_checksum(file, wanted->checksum))
+		return TAKE(file);
+	return NULL;
+}
+
+/* Looks in the owner's root directory, then in ours. Frees `path`. */
+static struct elf_file *try_path(const struct elf_file *owner, const struct wanted *wanted,
+				 char *path)
+{
+	struct elf_file *found =
+		accept_candidate(open_regular_file(owner->root, path), path, wanted);
+
+	if (found)
+		found->root = owner->root;
+	else if (owner->root >= 0)
+		found = accept_candidate(open_regular_file(-1, path), path, wanted);
+	free(path);
+	return found;
+}
+
+static struct elf_file *try_build_id(const struct elf_file *owner, const struct wanted *wanted)
+{
+	char hex[2 * BUILD_ID_MAX + 1];
+
+	if (!wanted->build_id->size)
+		return NULL;
+	build_id_hex(wanted->build_id, hex);
+	return try_path(owner, wanted,
+			xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+}
+
+/* libdebuginfod brings in curl and TLS, which cost more to load than a whole start of Dowse. */
+static struct elf_file *try_debuginfod(const struct build_id *id)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	void *library =
+		servers && *servers && id->size ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
+
+	if (!library)
+		return NULL;
+
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	int (*find)(void *, const uint8_t *, int, char **) =
+		dlsym(library, "debuginfod_find_debuginfo");
+	void (*end)(void *) = dlsym(library, "debuginfod_end");
+	void *client = begin();
+	AUTO_FREE char *path = NULL;
+
+	if (!client)
+		return NULL;
+
+	int fd = find(client, id->bytes, id->size, &path);
+
+	end(client);
+	return accept_candidate(fd, path, &(struct wanted){ id });
+}
+
+static char *directory_of(const struct elf_file *file)
+{
+	char *path = (file->root < 0 ? realpath(file->path, NULL) : NULL) ?: xstrdup(file->path);
+
+	*(strrchr(path, '/') ?: path) = 0;
+	return path;
+}
+
+static const char *read_debug_link(struct elf_file *file, struct wanted *wanted)
+{
+	const struct elf_section *section = elf_file_section(file, ".gnu_debuglink");
+	struct reader link = { 0 };
+
+	if (!section)
+		return NULL;
+	error_free(elf_file_read_section(file, section, &link));
+
+	const char *name = reader_string(&link);
+
+	reader_seek(&link, align_up(link.offset, 4));
+	wanted->checksum = reader_unsigned(&link, 4);
+	wanted->has_checksum = !link.failed;
+	return link.failed ? NULL : name;
+}
+
+static struct elf_file *find_separate(struct elf_file *file)
+{
+	struct wanted wanted = { &file->build_id };
+	struct elf_file *found = try_build_id(file, &wanted);
+
+	if (found)
+		return found;
+
+	AUTO_FREE char *directory = directory_of(file);
+	const char *own_name = basename(file->path);
+	const char *link = read_debug_link(file, &wanted);
+
+	if (link && strcmp(link, own_name))
+		found = try_path(file, &wanted, xasprintf("%s/%s", directory, link));
+	if (link && !found)
+		found = try_path(file, &wanted, xasprintf("%s/.debug/%s", directory, link));
+	return found
+		       ?: try_path(file, &wanted,
+				   xasprintf(DEBUG_DIRECTORY "%s/%s", directory, link ?: own_name));
+}
+
+struct elf_file *elf_file_debug_file(struct elf_file *file)
+{
+	struct debug_info *info = info_of(file);
+
+	if (!info->sought_separate)
+		info->separate = find_separate(file);
+	info->sought_separate = true;
+	return info->separate;
+}
+
+static struct error *open_mini(struct elf_file *file, const struct elf_section *section,
+			       struct elf_file **mini)
+{
+	CLEANUP(text_free) struct text image = { 0 };
+	AUTO_FREE char *name = xasprintf("%s (.gnu_debugdata)", file->path);
+	struct reader packed;
+
+	TRY(elf_file_read_section(file, section, &packed));
+	TRY(error_wrap(decompress(packed.bytes, packed.size, MINI_DEBUG_LIMIT, &image), "%s",
+		       name));
+	return elf_file_from_memory(&image, name, mini);
+}
+
+struct elf_file *elf_file_mini_debug_file(struct elf_file *file)
+{
+	struct debug_info *info = info_of(file);
+	const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
+
+	if (section && !info->sought_mini)
+		error_report(open_mini(file, section, &info->mini));
+	info->sought_mini = true;
+	return info->mini;
+}
+
+static bool holds_dwarf(const struct elf_file *file)
+{
+	const struct elf_section *section =
+		elf_file_section(file, ".debug_info") ?: elf_file_section(file, ".zdebug_info");
+
+	return section && section->type != SHT_NOBITS;
+}
+
+/* libdw reads and decompresses every debug section as it starts. */
+static struct error *check_dwarf_size(const struct elf_file *file)
+{
+	uint64_t total = 0;
+
+	vec_for_each(section, &file->sections) {
+		GElf_Chdr header = { .ch_size = section->size };
+
+		if (!strstr(section->name, "debug_"))
+			continue;
+		if (section->flags & SHF_COMPRESSED && section->size <= DWARF_LIMIT)
+			gelf_getchdr(elf_getscn(file->elf, section->index), &header);
+		total += MIN(header.ch_size, DWARF_LIMIT);
+		if (total >= DWARF_LIMIT)
+			return error_new("%s claims 16 GiB of DWARF or more", file->path);
+	}
+	return NULL;
+}
+
+static int lend_elf(UNUSED Dwfl_Module *module, void **file, UNUSED const char *name,
+		    UNUSED Dwarf_Addr base, UNUSED char **path, Elf **elf)
+{
+	/* This only counts another reference. */
+	*elf = elf_begin(((struct elf_file *)*file)->fd, ELF_C_READ,
+			 ((struct elf_file *)*file)->elf);
+	return -1;
+}
+
+static int find_no_file(UNUSED Dwfl_Module *module, UNUSED void **file, UNUSED const char *name,
+			UNUSED Dwarf_Addr base, UNUSED const char *path, UNUSED const char *link,
+			UNUSED GElf_Word checksum, UNUSED char **found)
+{
+	return -1;
+}
+
+static int keep_address(UNUSED Dwfl_Module *module, UNUSED void **file, UNUSED const char *name,
+			UNUSED Dwarf_Addr base, UNUSED const char *section, UNUSED GElf_Word index,
+			const GElf_Shdr *header, Dwarf_Addr *address)
+{
+	*address = header->sh_addr;
+	return 0;
+}
+
+/* libdwfl knows each machine's relocations. It is given our handle, since it would map the file. */
+static struct error *relocate_dwarf(struct debug_info *info, struct elf_file *holder)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_elf = lend_elf,
+		.find_debuginfo = find_no_file,
+		.section_address = keep_address,
+	};
+	Dwarf_Addr bias;
+	void **context;
+
+	info->relocator = allocated(dwfl_begin(&callbacks));
+
+	Dwfl_Module *module = allocated(dwfl_report_module(info->relocator, "", 0, UINT32_MAX));
+
+	dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+	*context = holder;
+	dwfl_report_end(info->relocator, NULL, NULL);
+	info->dwarf = dwfl_module_getdwarf(module, &bias);
+	if (!info->dwarf)
+		return error_new("%s: cannot read DWARF: %s", holder->path, dwfl_errmsg(-1));
+	return NULL;
+}
+
+static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holder)
+{
+	TRY(check_dwarf_size(holder));
+	if (holder->type == ET_REL && holds_dwarf(holder) &&
+	    (elf_file_section_of_type(holder, SHT_RELA) ||
+	     elf_file_section_of_type(holder, SHT_REL)))
+		return relocate_dwarf(info, holder);
+	info->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
+	if (!info->dwarf)
+		return error_new("%s: cannot read DWARF: %s", holder->path, dwarf_errmsg(-1));
+	return NULL;
+}
+
+/* Left to itself, libdw would open whatever path the file names. */
+static struct error *join_supplement(struct debug_info *info, struct elf_file *holder)
+{
+	struct build_id id = { 0 };
+	struct wanted wanted = { &id };
+	const char *name;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
+
+	if (!size)
+		return NULL;
+	if (size < 0 || size > BUILD_ID_MAX)
+		return error_new("%s has a damaged .gnu_debugaltlink", holder->path);
+	id.size = size;
+	memcpy(id.bytes, bytes, size);
+
+	AUTO_FREE char *directory = directory_of(holder);
+	char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", directory, name);
+
+	info->supplement =
+		try_path(holder, &wanted, path) ?: try_build_id(holder, &wanted) ?: try_debuginfod(&id);
+	if (!info->supplement)
+		return error_new("the DWARF of %s needs %s, which is missing", holder->path, name);
+	TRY(begin_dwarf(info_of(info->supplement), info->supplement));
+	dwarf_setalt(info->dwarf, info->supplement->debug_info->dwarf);
+	return NULL;
+}
+
+static struct error *open_dwarf(struct elf_file *file, struct debug_info *info)
+{
+	struct elf_file *holder = holds_dwarf(file) ? file : elf_file_debug_file(file);
+
+	if (!holder)
+		holder = info->separate = try_debuginfod(&file->build_id);
+	if (!holder || !holds_dwarf(holder)) {
+		struct error *error =
+			error_new("%s has no DWARF: build it with -g, or install its debug package",
+				  file->path);
+
+		error->code = ENODATA;
+		return error;
+	}
+	TRY(begin_dwarf(info, holder));
+	return join_supplement(info, holder);
+}
+
+struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf)
+{
+	struct debug_info *info = info_of(file);
+
+	if (!info->dwarf && !info->failure)
+		info->failure = open_dwarf(file, info);
+	if (info->failure) {
+		struct error *copy = error_new("%s", info->failure->message);
+
+		copy->code = info->failure->code;
+		return copy;
+	}
+	*dwarf = info->dwarf;
+	return NULL;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+	if (!info)
+		return;
+	if (info->relocator)
+		dwfl_end(info->relocator);
+	else
+		dwarf_end(info->dwarf);
+	error_free(info->failure);
+	elf_file_close(info->supplement);
+	elf_file_close(info->separate);
+	elf_file_close(info->mini);
+}

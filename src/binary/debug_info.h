@@ -1,0 +1,24 @@
+/* Finds what was stripped from an ELF file. Every result belongs to that file. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "binary/elf_file.h"
+
+/*
+ * The separate debug file, or NULL. It is sought by build ID, by .gnu_debuglink and by path under
+ * /usr/lib/debug, and must have the same build ID or, for want of one, the right checksum.
+ */
+struct elf_file *elf_file_debug_file(struct elf_file *file);
+
+/* The small symbol file inside .gnu_debugdata, or NULL. */
+struct elf_file *elf_file_mini_debug_file(struct elf_file *file);
+
+/*
+ * DWARF from the file itself, from its debug file or, if DEBUGINFOD_URLS is set, from a server.
+ * It is relocated, and joined to its dwz supplement. The error's code is ENODATA if there is none.
+ */
+MUST_USE struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf);
+
+/* For elf_file_close(). */
+void debug_info_close(struct debug_info *info);
