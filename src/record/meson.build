@@ -1,2 +1,4 @@
 sources += files(
+  'format.c',
+  'options.c',
 )

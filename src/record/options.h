@@ -2,12 +2,23 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 
 enum buffer_policy {
 	BUFFER_SWITCH,
 	BUFFER_FILL,
 	BUFFER_RING,
 };
+
+/* The last field that a probe description names, when it has fewer than four. */
+enum probe_field {
+	FIELD_PROVIDER,
+	FIELD_MODULE,
+	FIELD_FUNCTION,
+	FIELD_NAME,
+};
+
+typedef VEC(const char *) string_list;
 
 struct options {
 	/* Sizes in bytes. For the first three, 0 lets Dowse choose. */
@@ -20,6 +31,7 @@ struct options {
 	uint64_t nspec;
 	uint64_t stackframes;
 	uint64_t ustackframes;
+	uint64_t maxframes; /* caps the two above, and the argument of stack() and ustack() */
 	uint64_t looplimit; /* the most turns that one loop may take */
 	enum buffer_policy bufpolicy;
 	int64_t cpu; /* the only CPU to trace on, or -1 */
@@ -34,11 +46,36 @@ struct options {
 	bool defaultargs;
 	bool errtags;
 	bool droptags;
+	bool empty; /* a script may have no clauses */
+	enum probe_field pspec;
+
+	bool cpp;
+	const char *cpppath;
+	string_list cpp_arguments; /* -DNAME=1, -UNAME, -IFOLDER and the like, in the order given */
+	string_list libdirs;
+	bool nolibs;
+
+	/* How output looks. */
 	bool quiet;
 	bool flowindent;
+	bool rawbytes;
+	bool noresolve;
+	bool aggsortkey;
+	bool aggsortrev;
+	uint64_t aggsortkeypos;
+	uint64_t aggsortpos;
+	uint64_t stackindent;
+	uint64_t printsize; /* how many bytes of a value print() shows */
+
+	struct arena arena; /* holds the strings and lists */
 };
 
 struct options options_default(void);
+void options_free(struct options *options);
 
 /* `value` is NULL where none was given. */
 MUST_USE struct error *options_set(struct options *options, const char *name, const char *value);
+
+/* The same for setopt(), which may change only what is not compiled into the probes. */
+MUST_USE struct error *options_set_while_tracing(struct options *options, const char *name,
+						 const char *value);
