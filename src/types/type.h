@@ -66,8 +66,8 @@ struct type {
 	uint64_t count;            /* of elements or frames */
 	enum trace_form form;
 
-	struct type_body
-		*body; /* members, enumerators or parameters; read it through the calls below */
+	/* Members, enumerators or parameters; read it through the calls below. */
+	struct type_body *body;
 };
 
 struct member_list {
@@ -93,17 +93,47 @@ MUST_USE struct error *type_store_btf(struct type_store *store, const char *modu
 const struct type *type_from_btf(struct type_store *store, const struct btf *btf, uint32_t id,
 				 enum address_space space);
 
-/* Finds "struct task_struct" or "pid_t" in the kernel or a module. *type is NULL if absent. */
+/*
+ * Finds "struct task_struct" or "pid_t" in one module. With no module, it looks in the kernel and
+ * then in every module. *type is NULL if absent.
+ */
 MUST_USE struct error *type_find_kernel(struct type_store *store, const char *module,
 					const char *name, const struct type **type);
 
+/* The same for the type of a variable or function. BTF describes few of the variables. */
+MUST_USE struct error *type_of_kernel_symbol(struct type_store *store, const char *module,
+					     const char *name, const struct type **type);
+
+/* The same for the enum that has an enumerator of this name. */
+MUST_USE struct error *type_of_kernel_enumerator(struct type_store *store, const char *module,
+						 const char *name, const struct type **type);
+
+/*
+ * Like btf__find_by_name_kind(), but hashed, and it leaves out the base of a module's BTF. Gives 0
+ * if the name is absent. `btf` must outlive the store, and not change.
+ */
+uint32_t type_store_find_id(struct type_store *store, const struct btf *btf, uint32_t btf_kind,
+			    const char *name);
+
 const struct type *type_void(void);
 const struct type *type_integer(unsigned size, bool is_signed);
+const struct type *type_long_long(bool is_signed);
+const struct type *type_float(unsigned size); /* 4, 8 or 16 */
 const struct type *type_string(struct type_store *store, uint64_t strsize);
 const struct type *type_pointer(struct type_store *store, const struct type *target,
 				enum address_space space, unsigned size);
 const struct type *type_array(struct type_store *store, const struct type *element, uint64_t count);
 const struct type *type_trace(struct type_store *store, enum trace_form form, uint64_t frames);
+const struct type *type_alias(struct type_store *store, const struct type *type, const char *alias);
+const struct type *type_function(struct type_store *store, const struct type *result,
+				 struct member_list parameters);
+
+/* A struct, union or enum that is incomplete until it is defined. `tag` may be NULL. */
+const struct type *type_declare(struct type_store *store, enum type_kind kind, const char *tag);
+
+/* Lays the members out as C does; their `bit_offset` is ignored. The store copies the lists. */
+void type_define_record(const struct type *type, struct member_list members);
+void type_define_enum(const struct type *type, struct enumerator_list enumerators);
 
 /* A struct's or union's members, or a function's parameters. */
 struct member_list type_members(const struct type *type);
@@ -111,6 +141,16 @@ struct enumerator_list type_enumerators(const struct type *type);
 
 /* Also looks inside anonymous members, and gives the offset from the start of `type`. */
 bool type_find_member(const struct type *type, const char *name, struct member *member);
+
+/* False for void, a function, and what is declared but not defined. */
+bool type_is_complete(const struct type *type);
+uint64_t type_alignment(const struct type *type);
+
+/* Ignores typedefs and address spaces. Integers are the same if their size and sign are. */
+bool type_same(const struct type *a, const struct type *b);
+
+/* Plain or signed char, even where the kernel is built with an unsigned plain char. */
+bool type_is_character(const struct type *type);
 
 /* The type as C spells it. The store keeps the text. */
 const char *type_spelling(struct type_store *store, const struct type *type);
@@ -123,4 +163,9 @@ static inline bool type_is_integer(const struct type *type)
 static inline bool type_is_scalar(const struct type *type)
 {
 	return type_is_integer(type) || type->kind == TYPE_POINTER;
+}
+
+static inline bool type_is_record(const struct type *type)
+{
+	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
 }

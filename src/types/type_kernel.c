@@ -1,0 +1,230 @@
+/*
+ * The running kernel's types, by name. Its BTF is opened on first need. The names of one kind are
+ * hashed when that kind is first asked for, so finding a struct never pays for 50,000 functions.
+ */
+#include <bpf/btf.h>
+#include <dirent.h>
+#include <errno.h>
+
+#include "types/type_store.h"
+
+#define BTF_FOLDER "/sys/kernel/btf"
+#define KERNEL_NAME "vmlinux"
+
+/* Open addressing; a slot holds a type's ID, or 0. */
+struct name_index {
+	uint32_t *slots;
+	size_t mask;
+};
+
+/* Finds the ID of the wanted type in one BTF object, or gives 0. */
+typedef uint32_t finder(struct type_store *store, const struct btf *btf, const char *name);
+
+static bool is_kernel(const char *module)
+{
+	return !module || !strcmp(module, KERNEL_NAME);
+}
+
+static struct error *open_btf(struct type_store *store, const char *module, struct btf **btf)
+{
+	const struct btf *base;
+
+	if (is_kernel(module)) {
+		*btf = btf__load_vmlinux_btf();
+		if (!*btf)
+			return error_new("this kernel has no type information in " BTF_FOLDER
+					 ": it needs CONFIG_DEBUG_INFO_BTF");
+		return NULL;
+	}
+	TRY(type_store_btf(store, NULL, &base));
+	*btf = btf__load_module_btf(module, (struct btf *)base);
+	if (*btf)
+		return NULL;
+	return error_system(errno, "module %s is not loaded, or has no types in " BTF_FOLDER,
+			    module);
+}
+
+struct error *type_store_btf(struct type_store *store, const char *module, const struct btf **btf)
+{
+	const char *key = module ? module : KERNEL_NAME;
+	struct btf *opened = map_get_string(&store->modules, key);
+
+	if (!opened) {
+		TRY(open_btf(store, module, &opened));
+		map_put_string(&store->modules, key, opened);
+	}
+	*btf = opened;
+	return NULL;
+}
+
+void type_store_close_btf(struct type_store *store)
+{
+	map_for_each(entry, &store->modules)
+		btf__free(entry->value);
+	map_free(&store->modules);
+}
+
+static uint32_t first_own_id(const struct btf *btf)
+{
+	const struct btf *base = btf__base_btf(btf);
+
+	return base ? btf__type_cnt(base) : 1;
+}
+
+static const char *name_of(const struct btf *btf, uint32_t id)
+{
+	return btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off) ?: "";
+}
+
+static size_t first_slot(const struct name_index *index, const char *name)
+{
+	return hash_bytes(name, strlen(name)) & index->mask;
+}
+
+static struct name_index *build_index(struct arena *arena, const struct btf *btf, uint32_t kind)
+{
+	AUTO_VEC VEC(uint32_t) ids = { 0 };
+	struct name_index *index = arena_alloc(arena, sizeof(*index));
+
+	for (uint32_t id = first_own_id(btf), end = btf__type_cnt(btf); id < end; id++) {
+		const struct btf_type *raw = btf__type_by_id(btf, id);
+
+		if (btf_kind(raw) == kind && raw->name_off)
+			vec_push(&ids, id);
+	}
+	index->mask = next_power_of_two(ids.count * 2 + 1) - 1;
+	index->slots = arena_array(arena, index->mask + 1, sizeof(*index->slots));
+	vec_for_each(id, &ids) {
+		size_t slot = first_slot(index, name_of(btf, *id));
+
+		while (index->slots[slot])
+			slot = (slot + 1) & index->mask;
+		index->slots[slot] = *id;
+	}
+	return index;
+}
+
+uint32_t type_store_find_id(struct type_store *store, const struct btf *btf, uint32_t btf_kind,
+			    const char *name)
+{
+	uint64_t key[] = { (uintptr_t)btf, btf_kind };
+	void **kept = map_slot(&store->indexes, key, sizeof(key));
+
+	if (!*kept)
+		*kept = build_index(&store->arena, btf, btf_kind);
+
+	const struct name_index *index = *kept;
+	size_t slot = first_slot(index, name);
+
+	while (index->slots[slot] && strcmp(name_of(btf, index->slots[slot]), name))
+		slot = (slot + 1) & index->mask;
+	return index->slots[slot];
+}
+
+static const char *after(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+static uint32_t find_type(struct type_store *store, const struct btf *btf, const char *name)
+{
+	const char *tag;
+
+	if ((tag = after(name, "struct ")))
+		return type_store_find_id(store, btf, BTF_KIND_STRUCT, tag);
+	if ((tag = after(name, "union ")))
+		return type_store_find_id(store, btf, BTF_KIND_UNION, tag);
+	if ((tag = after(name, "enum ")))
+		return type_store_find_id(store, btf, BTF_KIND_ENUM, tag)
+			       ?: type_store_find_id(store, btf, BTF_KIND_ENUM64, tag);
+	return type_store_find_id(store, btf, BTF_KIND_TYPEDEF, name)
+		       ?: type_store_find_id(store, btf, BTF_KIND_INT, name);
+}
+
+static uint32_t find_symbol(struct type_store *store, const struct btf *btf, const char *name)
+{
+	return type_store_find_id(store, btf, BTF_KIND_VAR, name)
+		       ?: type_store_find_id(store, btf, BTF_KIND_FUNC, name);
+}
+
+/* Scripts name few enumerators, so a scan is cheaper than an index. */
+static uint32_t find_enumerator(UNUSED struct type_store *store, const struct btf *btf,
+				const char *name)
+{
+	for (uint32_t id = first_own_id(btf), end = btf__type_cnt(btf); id < end; id++) {
+		const struct btf_type *raw = btf__type_by_id(btf, id);
+
+		for (uint32_t i = 0; btf_is_any_enum(raw) && i < btf_vlen(raw); i++) {
+			uint32_t offset = btf_is_enum(raw) ? btf_enum(raw)[i].name_off
+							   : btf_enum64(raw)[i].name_off;
+
+			if (!strcmp(btf__name_by_offset(btf, offset) ?: "", name))
+				return id;
+		}
+	}
+	return 0;
+}
+
+/* A module that is unloaded meanwhile simply has no types. */
+static void open_all_modules(struct type_store *store)
+{
+	struct dirent **entries = NULL;
+	int count = store->all_modules_open ? 0 : scandir(BTF_FOLDER, &entries, NULL, alphasort);
+	const struct btf *btf;
+
+	for (int i = 0; i < count; i++) {
+		if (entries[i]->d_name[0] != '.')
+			error_free(type_store_btf(store, entries[i]->d_name, &btf));
+		free(entries[i]);
+	}
+	free(entries);
+	store->all_modules_open = true;
+}
+
+static const struct type *find_in(struct type_store *store, const struct btf *btf, finder *find,
+				  const char *name)
+{
+	uint32_t id = find(store, btf, name);
+
+	return id ? type_from_btf(store, btf, id, SPACE_KERNEL) : NULL;
+}
+
+static struct error *search(struct type_store *store, const char *module, finder *find,
+			    const char *name, const struct type **type)
+{
+	const struct btf *btf;
+
+	TRY(type_store_btf(store, module, &btf));
+	*type = find_in(store, btf, find, name);
+	if (*type)
+		return NULL;
+	if (module) {
+		/* A module's BTF leaves out the types that it shares with the kernel. */
+		if (btf__base_btf(btf) && find != find_symbol)
+			*type = find_in(store, btf__base_btf(btf), find, name);
+		return NULL;
+	}
+	open_all_modules(store);
+	map_for_each(entry, &store->modules)
+		if (!*type && entry->value != btf)
+			*type = find_in(store, entry->value, find, name);
+	return NULL;
+}
+
+struct error *type_find_kernel(struct type_store *store, const char *module, const char *name,
+			       const struct type **type)
+{
+	return search(store, module, find_type, name, type);
+}
+
+struct error *type_of_kernel_symbol(struct type_store *store, const char *module, const char *name,
+				    const struct type **type)
+{
+	return search(store, module, find_symbol, name, type);
+}
+
+struct error *type_of_kernel_enumerator(struct type_store *store, const char *module,
+					const char *name, const struct type **type)
+{
+	return search(store, module, find_enumerator, name, type);
+}
