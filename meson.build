@@ -29,6 +29,7 @@ libraries = [
   cc.find_library('iberty'),
   dependency('threads'),
   cc.find_library('m'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]
 
 subdir('src')

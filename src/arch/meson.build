@@ -1,4 +1,8 @@
 sources += files(
+  'decoder.c',
   'x86_64.c',
+  'x86_decoder.c',
+  'x86_effect.c',
+  'x86_hazard.c',
   'x86_syscalls.c',
 )

@@ -1,0 +1,163 @@
+/*
+ * Machine instructions in terms that fit any processor: how long each is, where control goes next,
+ * what it does to the general registers, and whether a probe may sit on it. Registers have their
+ * DWARF numbers.
+ */
+#pragma once
+
+#include "base/text.h"
+
+enum {
+	NOT_A_REGISTER = -1
+};
+
+enum control {
+	CONTROL_NEXT,
+	CONTROL_CALL,
+	CONTROL_JUMP,
+	CONTROL_RETURN,
+	CONTROL_STOP, /* a trap or a halt */
+};
+
+/* How the two sides of the last comparison stand. Each even one is followed by its opposite. */
+enum relation {
+	RELATION_EQUAL,
+	RELATION_NOT_EQUAL,
+	RELATION_LESS,
+	RELATION_NOT_LESS,
+	RELATION_GREATER,
+	RELATION_NOT_GREATER,
+	RELATION_BELOW, /* unsigned */
+	RELATION_NOT_BELOW,
+	RELATION_ABOVE,
+	RELATION_NOT_ABOVE,
+	RELATION_NEGATIVE, /* their difference */
+	RELATION_NOT_NEGATIVE,
+	RELATION_OTHER,
+};
+
+/*
+ * When a conditional instruction acts. Pack the `flags` bits of the flags register together, lowest
+ * first, and put above them a 1 if (counter & counter_mask) == counter_value. That number picks a
+ * bit of `truth`.
+ */
+struct condition {
+	enum relation relation;
+	uint32_t flags;
+	int counter; /* or NOT_A_REGISTER */
+	uint64_t counter_mask, counter_value;
+	uint64_t truth;
+};
+
+enum operand_kind {
+	OPERAND_NONE,
+	OPERAND_CONSTANT,
+	OPERAND_REGISTER,
+	OPERAND_MEMORY, /* at reg + value, or at an address of some other form if reg is none */
+};
+
+struct operand {
+	enum operand_kind kind;
+	uint8_t size;
+	bool partial; /* writing it keeps the rest of the register, instead of clearing that */
+	int8_t reg;
+	int64_t value;
+};
+
+enum operation {
+	OPERATION_OTHER,  /* `to` and the `writes` get values that are not described */
+	OPERATION_MOVE,   /* to = left, padded with zeros */
+	OPERATION_EXTEND, /* to = left, padded with its sign */
+	OPERATION_ADD,    /* to = left + right, and so on */
+	OPERATION_SUBTRACT,
+	OPERATION_MULTIPLY,
+	OPERATION_AND,
+	OPERATION_OR,
+	OPERATION_XOR,
+	OPERATION_SHIFT_LEFT,
+	OPERATION_SHIFT_RIGHT,
+	OPERATION_SHIFT_SIGNED,
+	OPERATION_SELECT,  /* to = condition ? left : right */
+	OPERATION_COMPARE, /* compares left with right */
+	OPERATION_TEST,    /* compares left & right with 0 */
+};
+
+struct instruction {
+	uint64_t address;
+	uint8_t length;
+	bool is_padding; /* does nothing, as what fills the gaps between blocks */
+	bool is_landing; /* only marks a target of indirect branches */
+
+	enum control control;
+	bool is_conditional; /* a jump or return that may fall through, or a SELECT */
+	bool is_indirect;    /* a jump or call without a `target` */
+	bool is_system_call; /* a kind of indirect call */
+	struct condition condition;
+	uint64_t target;
+	uint64_t reference; /* a fixed address that it loads, or that may be a table's; or 0 */
+
+	enum operation operation;
+	struct operand to, left, right;
+	int stack_change;       /* added to the stack pointer, after the operands were found */
+	uint32_t reads, writes; /* sets of general registers; pushing and popping do not count */
+	bool sets_flags;
+
+	/* Why a probe must not go here, to follow "it is"; or NULL. */
+	const char *uprobe_hazard, *kprobe_hazard;
+};
+
+/* What one kind of ELF relocation stores. */
+struct relocation_form {
+	unsigned size;
+	bool is_relative;
+};
+
+struct decoder {
+	unsigned word_size;
+	int stack_register, frame_register, result_register;
+
+	/* The general registers by number, and two more, as `struct arch` names what holds them. */
+	const char *const *register_names;
+	int register_count;
+	const char *pc_name, *flags_name;
+
+	/* False if the bytes do not start with a whole, valid instruction. */
+	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
+		       struct instruction *instruction);
+
+	/* Appends the instruction that `decode` found in these bytes, as assembly. */
+	void (*print)(const uint8_t *bytes, size_t size, uint64_t address, struct text *text);
+
+	/*
+	 * Compilers hide returns and indirect branches in helpers with well-known names. Given the
+	 * name of its target, makes a jump or call describe what really happens.
+	 */
+	void (*see_through)(struct instruction *instruction, const char *target_name);
+
+	/* False for a kind that code does not use. */
+	bool (*relocation)(unsigned type, struct relocation_form *form);
+
+	/* Appends the names of the flags that are set. */
+	void (*print_flags)(uint64_t flags, struct text *text);
+};
+
+/* Takes an ELF header's e_machine. NULL if there is no decoder for it. */
+const struct decoder *decoder_for(unsigned machine);
+
+bool condition_holds(const struct condition *condition, uint64_t flags, uint64_t counter);
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->length;
+}
+
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+	return instruction->control == CONTROL_NEXT || instruction->control == CONTROL_CALL ||
+	       instruction->is_conditional;
+}
+
+static inline bool instruction_is_branch(const struct instruction *instruction)
+{
+	return instruction->is_conditional && instruction->control != CONTROL_NEXT;
+}

@@ -1,0 +1,19 @@
+/* The x86 decoders, and what their files share. */
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include "arch/decoder.h"
+
+extern const struct decoder x86_64_decoder, x86_32_decoder;
+
+struct x86_instruction {
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+/* Fills in the operation, its operands, the condition and the register sets. */
+void x86_describe_effect(const struct x86_instruction *x86, struct instruction *instruction);
+
+const char *x86_uprobe_hazard(const struct x86_instruction *x86);
+const char *x86_kprobe_hazard(const struct x86_instruction *x86);

@@ -1,0 +1,91 @@
+/*
+ * One function's machine code as a graph of instructions: where each starts, where control can go
+ * from it, and which ones leave the function.
+ */
+#pragma once
+
+#include "arch/decoder.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+/* A run of bytes with a symbol of its own: the function's body, or its .cold part. */
+struct code_piece {
+	const char *name;
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* The program around the function. Either callback may be NULL, at some loss of precision. */
+struct code_surroundings {
+	/* The function or import that starts exactly there, or NULL. */
+	const char *(*name_at)(void *context, uint64_t address);
+	/* Reads a jump table's entry. */
+	bool (*read)(void *context, uint64_t address, unsigned size, uint64_t *value);
+	void *context;
+};
+
+enum exit_kind {
+	EXIT_NONE,
+	EXIT_RETURN,
+	EXIT_TAIL_CALL,
+};
+
+#define UNKNOWN_OFFSET INT32_MIN
+
+/* An instruction in its place. An exit that is conditional leaves only if its condition holds. */
+struct point {
+	struct instruction instruction;
+	const struct code_piece *piece;
+	const char *target_name; /* of the function that it calls or jumps to, or NULL */
+	enum exit_kind exit;
+
+	struct point *next;           /* by falling through, or NULL */
+	VEC(struct point *) jumps_to; /* one, or all the cases of a switch */
+	bool is_jumped_to;
+	bool is_reached; /* the graph leads here from the entry; not so for an exception handler */
+	bool is_certain; /* it is an instruction, and not data that happens to decode */
+
+	/* The stack and frame registers before it, less the stack pointer at the entry. */
+	int32_t stack_offset, frame_offset;
+};
+
+struct code {
+	const struct decoder *decoder;
+	VEC(struct code_piece) pieces; /* the entry is the start of the first */
+	VEC(struct point) points;      /* piece by piece, in the order of their addresses */
+};
+
+/* Each piece is decoded up to its end, or to the first bytes that are no instruction. */
+struct code *code_decode(struct arena *arena, const struct decoder *decoder,
+			 const struct code_piece *pieces, size_t piece_count,
+			 const struct code_surroundings *surroundings);
+
+/* The instruction that holds the address, or NULL. */
+struct point *code_point_around(const struct code *code, uint64_t address);
+
+/* The instruction that starts at the address, or NULL. */
+struct point *code_point_at(const struct code *code, uint64_t address);
+
+/* Finds an instruction by its offset in a piece. An error names the nearest boundaries. */
+MUST_USE struct error *code_find_offset(const struct code *code, const struct code_piece *piece,
+					uint64_t offset, const struct point **point);
+
+/* Why no probe may go there, to follow "it is"; or NULL. */
+const char *point_hazard(const struct point *point, bool in_kernel);
+
+static inline uint64_t point_offset(const struct point *point)
+{
+	return point->instruction.address - point->piece->address;
+}
+
+static inline size_t point_index(const struct code *code, const struct point *point)
+{
+	return point - code->points.items;
+}
+
+/* Padding that nothing runs. */
+static inline bool point_is_filler(const struct point *point)
+{
+	return point->instruction.is_padding && !point->is_reached;
+}
