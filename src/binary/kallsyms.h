@@ -1,0 +1,41 @@
+/* The running kernel's symbols. Reading them takes about 50 ms, so it waits for the first need. */
+#pragma once
+
+#include "base/error.h"
+
+struct kernel_symbol {
+	uint64_t address;
+	const char *name;
+	const char *module; /* "vmlinux" for the kernel itself */
+	bool is_function;
+	bool is_global;
+};
+
+struct kernel_symbols {
+	const struct kernel_symbol *items;
+	size_t count;
+};
+
+struct kallsyms;
+
+/* Opens nothing. `path` is NULL for /proc/kallsyms. */
+struct kallsyms *kallsyms_create(const char *path);
+void kallsyms_destroy(struct kallsyms *kallsyms);
+DEFINE_CLEANUP(struct kallsyms *, kallsyms_destroy)
+
+/* All symbols in order of address. Fails if the kernel hides their addresses. */
+MUST_USE struct error *kallsyms_all(struct kallsyms *kallsyms, struct kernel_symbols *symbols);
+
+/*
+ * The symbol that an address lies in, or NULL. If the symbols cannot be read, the first call says
+ * why on standard error. An address that may be in a module loaded since has them read again, at
+ * most once a second. A symbol stays valid until kallsyms_destroy().
+ */
+const struct kernel_symbol *kallsyms_at(struct kallsyms *kallsyms, uint64_t address);
+
+/* `module` is NULL for any. A global symbol wins over static ones. *symbol is NULL if absent. */
+MUST_USE struct error *kallsyms_find(struct kallsyms *kallsyms, const char *module,
+				     const char *name, const struct kernel_symbol **symbol);
+
+/* Has the next use read the symbols again, as after a module has been loaded. */
+void kallsyms_refresh(struct kallsyms *kallsyms);
