@@ -1,1 +1,3 @@
 subdir('unit')
+subdir('workloads')
+alias_target('workloads', workloads)

@@ -1,0 +1,15 @@
+# A guest is the kernel that was asked for, cut off from any network, with modules at hand.
+# test-where: guest
+
+test_kernel_is_the_named_one() {
+	assert_matches "$(uname -r)" "^$PLACE\\."
+}
+
+test_has_no_network_card() {
+	assert_equal "$(ls /sys/class/net)" lo
+}
+
+test_modules_load() {
+	modprobe crc8
+	[[ -f /sys/kernel/btf/crc8 ]]
+}

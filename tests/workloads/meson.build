@@ -1,0 +1,26 @@
+# Programs for tests to trace. Each name stands for NAME.c; they are on a test's PATH.
+workload_names = [
+  'calls',
+  'timed_calls',
+]
+
+# These are built a second time, as NAME32, where the compiler can.
+workload_names_32 = [
+  'calls',
+]
+
+# A workload is the same in every build: sanitizers would add system calls, frames and threads.
+workload_options = ['b_sanitize=none', 'optimization=2', 'debug=true']
+workloads = []
+
+foreach name : workload_names
+  workloads += executable(name, name + '.c', dependencies: dependency('threads'),
+    override_options: workload_options, build_by_default: false)
+endforeach
+
+if cc.links('#include <errno.h>\nint main(void) { return 0; }', args: '-m32', name: '32-bit programs')
+  foreach name : workload_names_32
+    workloads += executable(name + '32', name + '.c', c_args: '-m32', link_args: ['-m32', '-pthread'],
+      override_options: workload_options, build_by_default: false)
+  endforeach
+endif
