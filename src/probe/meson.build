@@ -3,5 +3,6 @@ sources += files(
   'dtrace.c',
   'perf.c',
   'profile.c',
+  'raw_tracepoint.c',
   'syscall.c',
 )

@@ -22,7 +22,6 @@ enum location_kind {
 	LOCATION_VALUE,     /* base + (index << scale) + offset */
 	LOCATION_MEMORY,    /* what lies at that address in `space` */
 	LOCATION_SYSCALL,   /* argument number `offset` of the current system call */
-	LOCATION_RESULT,    /* a system call's result as libc gives it: -1 for any error */
 	LOCATION_KERNEL_PC, /* the interrupted instruction if it is the kernel's, else 0 */
 	LOCATION_USER_PC,
 };

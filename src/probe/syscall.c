@@ -2,11 +2,9 @@
  * System calls, all through the two raw tracepoints sys_enter and sys_exit. The tracepoints of
  * single calls would miss 32-bit programs, and take a grace period each to close.
  */
-#include <bpf/bpf.h>
-#include <errno.h>
-
 #include "arch/arch.h"
 #include "probe/providers.h"
+#include "probe/raw_tracepoint.h"
 
 /* One name, with its number in each ABI or -1. */
 struct call {
@@ -30,28 +28,17 @@ static const struct location entry_arguments[] = {
 	{ LOCATION_SYSCALL, .offset = 4 }, { LOCATION_SYSCALL, .offset = 5 },
 };
 
-static const struct location return_arguments[] = { { LOCATION_RESULT }, { LOCATION_RESULT } };
-
-static struct error *attach(struct attachment *attachment)
-{
-	const char *tracepoint = attachment->sites[0]->name;
-	int link = bpf_raw_tracepoint_open(tracepoint, attachment->program_fd);
-
-	if (link < 0)
-		return error_system(errno,
-				    "cannot attach to the tracepoint %s, which needs a kernel "
-				    "built with CONFIG_TRACEPOINTS",
-				    tracepoint);
-	vec_push(&attachment->links, link);
-	return NULL;
-}
+static const struct location return_arguments[] = {
+	{ LOCATION_CONTEXT, .offset = 8 },
+	{ LOCATION_CONTEXT, .offset = 8 },
+};
 
 static const struct mechanism on_entry = {
 	.name = "sys_enter",
 	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
 	.selector = SELECT_SYSCALL_ENTRY,
 	.holds_no_locks = true,
-	.attach = attach,
+	.attach = raw_tracepoint_attach,
 };
 
 static const struct mechanism on_return = {
@@ -59,7 +46,7 @@ static const struct mechanism on_return = {
 	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
 	.selector = SELECT_SYSCALL_RETURN,
 	.holds_no_locks = true,
-	.attach = attach,
+	.attach = raw_tracepoint_attach,
 };
 
 static call_list *list_calls(struct arena *arena)

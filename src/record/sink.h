@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/mishap.h"
 #include "record/record.h"
 
 struct probe_name {
@@ -18,18 +19,6 @@ struct firing {
 	uint64_t timestamp;
 };
 
-/* The values of D's DTRACEFLT_ constants. */
-enum fault_kind {
-	FAULT_BAD_ADDRESS = 1,
-	FAULT_ILLEGAL_OPERATION = 3,
-	FAULT_DIVIDE_BY_ZERO = 4,
-	FAULT_NO_SCRATCH = 5,
-	FAULT_BAD_STACK = 9,
-	FAULT_BAD_SIZE = 10,
-	FAULT_BAD_INDEX = 11,
-	FAULT_LOOP_LIMIT = 12,
-};
-
 struct fault {
 	enum fault_kind kind;
 	uint64_t value; /* the address, size or index */
@@ -37,17 +26,6 @@ struct fault {
 	uint32_t action; /* counts the clause's statements from 1; 0 is the predicate */
 	const char *file;
 	uint32_t line;
-};
-
-enum drop_kind {
-	DROP_PRINCIPAL,
-	DROP_AGGREGATION,
-	DROP_DYNAMIC,
-	DROP_SPECULATIVE,
-	DROP_SPECULATION_UNAVAILABLE,
-	DROP_SCRATCH, /* a firing found all of its CPU's scratch frames in use */
-	DROP_MISSED,  /* the kernel skipped a firing */
-	DROP_KIND_COUNT,
 };
 
 struct drops {

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "probe/site.h"
+
+/* Attaches to the raw tracepoint that the first site names. */
+MUST_USE struct error *raw_tracepoint_attach(struct attachment *attachment);

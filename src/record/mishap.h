@@ -1,0 +1,25 @@
+/* What can go wrong in a probe. The code in bpf/ reads this too, so it includes nothing. */
+#pragma once
+
+/* The values of D's DTRACEFLT_ constants. */
+enum fault_kind {
+	FAULT_BAD_ADDRESS = 1,
+	FAULT_ILLEGAL_OPERATION = 3,
+	FAULT_DIVIDE_BY_ZERO = 4,
+	FAULT_NO_SCRATCH = 5,
+	FAULT_BAD_STACK = 9,
+	FAULT_BAD_SIZE = 10,
+	FAULT_BAD_INDEX = 11,
+	FAULT_LOOP_LIMIT = 12,
+};
+
+enum drop_kind {
+	DROP_PRINCIPAL,
+	DROP_AGGREGATION,
+	DROP_DYNAMIC,
+	DROP_SPECULATIVE,
+	DROP_SPECULATION_UNAVAILABLE,
+	DROP_SCRATCH, /* a firing found all of its CPU's scratch frames in use */
+	DROP_MISSED,  /* the kernel skipped a firing */
+	DROP_KIND_COUNT,
+};
