@@ -1,4 +1,7 @@
 sources += files(
+  'aggregation.c',
   'format.c',
+  'listing.c',
   'options.c',
+  'table.c',
 )

@@ -1,0 +1,77 @@
+/* An aggregation's data in user space, and the order in which it is shown. */
+#pragma once
+
+#include "base/map.h"
+#include "record/aggregation.h"
+#include "record/options.h"
+
+bool aggregation_is_histogram(const struct aggregation *aggregation);
+void aggregation_merge(const struct aggregation *aggregation, uint64_t *total,
+		       const uint64_t *part);
+
+/* The one number that the value of anything but a histogram comes to. */
+int64_t aggregation_result(const struct aggregation *aggregation, const uint64_t *value);
+
+enum bucket_kind {
+	BUCKET_PLAIN,     /* from `bound` to the next bucket's */
+	BUCKET_BELOW,     /* value < bound */
+	BUCKET_AT_MOST,   /* value <= bound */
+	BUCKET_AT_LEAST,  /* value >= bound */
+	BUCKET_NEAR_ZERO, /* |value| < bound */
+};
+
+struct bucket {
+	enum bucket_kind kind;
+	int64_t bound;
+};
+
+/* What word number `index` of a histogram's value counts. */
+struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t index);
+
+struct row {
+	bool cleared; /* nothing was added since table_clear() */
+	uint64_t value[];
+};
+
+struct table {
+	const struct aggregation *aggregation;
+	struct map rows; /* from a key to its struct row */
+	int64_t divisor; /* from normalize(); above 0 */
+	bool printed;
+};
+
+/* Zeroes the values and keeps the keys. */
+void table_clear(struct table *table);
+
+/* Keeps the rows with the `keep` greatest values, or the -`keep` least. */
+void table_truncate(struct table *table, int64_t keep);
+
+/* Lets `rewrite` change each key in place, and merges the rows whose keys become equal. */
+void table_rekey(struct table *table,
+		 void (*rewrite)(void *context, const struct aggregation *aggregation, void *key),
+		 void *context);
+
+/* What one aggregation holds for one key. */
+struct cell {
+	const struct row *row; /* NULL if it holds nothing, which shows as zero */
+	__int128 rank;         /* its result; of a histogram, about the sum of what was added */
+	int64_t zeros;         /* how often zero was added to a histogram, which breaks ties */
+};
+
+/* One key of one or more aggregations. */
+struct line {
+	const struct aggregation *layout; /* the one whose fields describe `key` */
+	const void *key;
+	struct cell *cells; /* one for each aggregation */
+};
+
+/* It points into the tables, and is valid until one of them changes. */
+struct listing {
+	struct arena arena;
+	VEC(struct line) lines;
+};
+
+/* Joins aggregations whose keys have like types, in the order that the aggsort options ask. */
+struct listing listing_create(const struct aggregation *const *aggregations, size_t count,
+			      const struct options *options);
+void listing_free(struct listing *listing);
