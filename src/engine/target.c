@@ -76,8 +76,7 @@ static _Noreturn void become_command(char **argv, int report_fd)
 	if (!failure.in_ptrace)
 		execvp(argv[0], argv);
 	failure.code = errno;
-	file_write_all(report_fd, &failure, sizeof(failure));
-	_exit(STATUS_NOT_EXECUTED);
+	_exit(file_write_all(report_fd, &failure, sizeof(failure)) ?: STATUS_NOT_EXECUTED);
 }
 
 static void wait_for(struct target *target)

@@ -277,7 +277,6 @@ static const struct option table[] = {
 	{ STORED(noresolve, set_flag) },
 	{ STORED(nspec, set_count), 0, 65536 },
 	{ STORED(printsize, set_size), 1, MIB, .dynamic = true },
-	{ STORED(pspec, set_choice), .text = "provider|module|function|name" },
 	{ STORED(quiet, set_flag), .dynamic = true },
 	{ STORED(rawbytes, set_flag), .dynamic = true },
 	{ STORED(scratchsize, set_size), 1, MIB },
@@ -317,6 +316,7 @@ static const struct option table[] = {
 	{ IGNORED("encoding", set_choice), .text = "ascii" },
 	{ IGNORED("evaltime", set_choice), .text = "exec|preinit" },
 	{ IGNORED("knodefs", set_flag) },
+	{ IGNORED("pspec", set_choice), .text = "name" },
 	{ IGNORED("temporal", set_flag), .dynamic = true },
 	{ IGNORED("unodefs", set_flag) },
 
@@ -356,7 +356,6 @@ struct options options_default(void)
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,
 		.statusrate = SECOND,
-		.pspec = FIELD_NAME,
 		.cpppath = "cpp",
 		.stackindent = 14,
 		.printsize = 2 * KIB,

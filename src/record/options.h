@@ -10,14 +10,6 @@ enum buffer_policy {
 	BUFFER_RING,
 };
 
-/* The last field that a probe description names, when it has fewer than four. */
-enum probe_field {
-	FIELD_PROVIDER,
-	FIELD_MODULE,
-	FIELD_FUNCTION,
-	FIELD_NAME,
-};
-
 typedef VEC(const char *) string_list;
 
 struct options {
@@ -47,7 +39,6 @@ struct options {
 	bool errtags;
 	bool droptags;
 	bool empty; /* a script may have no clauses */
-	enum probe_field pspec;
 
 	bool cpp;
 	const char *cpppath;
