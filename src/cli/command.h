@@ -7,3 +7,6 @@
 #include "base/error.h"
 
 typedef struct error *command_fn(int argc, char **argv, int *status);
+
+/* The tracer, which has no name: it gets the whole command line. */
+command_fn command_trace;

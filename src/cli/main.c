@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "cli/command.h"
 
 enum {
@@ -16,13 +17,74 @@ static const struct command {
 	{ 0 },
 };
 
+static const char help[] =
+	"usage: dowse [FLAG...] -n PROGRAM | -s FILE [ARGUMENT...]\n"
+	"       dowse COMMAND [--help | ARGUMENT...]\n"
+	"\n"
+	"What to trace; each may be repeated:\n"
+	"  -n PROGRAM     D text: [[[PROVIDER:]MODULE:]FUNCTION:]NAME [/PREDICATE/] [{ ACTIONS }]\n"
+	"  -s FILE        D text in a file; ARGUMENTs become $1, $2, ...\n"
+	"  -P, -m, -f     like -n, but a description ends with a provider, module or function\n"
+	"  -i PROGRAM     like -n, but with a probe's ID\n"
+	"\n"
+	"Flags:\n"
+	"  -c COMMAND     run a command as $target, and stop when it ends\n"
+	"  -p PID         take a running process as $target, and stop when it ends\n"
+	"  -l             list the probes instead of enabling them; -v adds their arguments\n"
+	"  -q             print only what the program prints\n"
+	"  -F             indent function entries and returns\n"
+	"  -o FILE        append the output to a file\n"
+	"  -w             allow destructive actions\n"
+	"  -Z             allow descriptions that match no probe\n"
+	"  -b SIZE        set the size of each CPU's buffer\n"
+	"  -x NAME[=VALUE]  set an option\n"
+	"  -C             run scripts through cpp, which takes -D, -U, -I, -H and -X\n"
+	"  -L FOLDER      also read the D libraries in a folder\n"
+	"  -e             compile, but do not run\n"
+	"  -S             show the BPF\n"
+	"  -V             show the version\n"
+	"\n"
+	"Example:\n"
+	"  dowse -n 'syscall:::entry /pid == $target/ { @[probefunc] = count(); }' -c ls\n"
+	"\n"
+	"Commands:\n";
+
+static void print_help(FILE *out)
+{
+	fputs(help, out);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(out, "  %-14s %s\n", command->name, command->summary);
+}
+
+static struct error *no_such_command(const char *name)
+{
+	struct suggestion near = { .wanted = name };
+
+	for (const struct command *command = commands; command->name; command++)
+		suggestion_offer(&near, command->name);
+	if (near.best)
+		return error_usage("there is no command '%s'; did you mean '%s'?", name, near.best);
+	return error_usage("there is no command '%s'; D text goes after -n, and a file after -s",
+			   name);
+}
+
 static struct error *dispatch(int argc, char **argv, int *status)
 {
-	for (const struct command *command = commands; argc > 1 && command->name; command++) {
+	if (argc < 2) {
+		print_help(stderr);
+		*status = STATUS_USAGE;
+		return NULL;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "help") ||
+	    (!strcmp(argv[1], "-h") && argc == 2)) {
+		print_help(stdout);
+		return NULL;
+	}
+	for (const struct command *command = commands; command->name; command++) {
 		if (!strcmp(argv[1], command->name))
 			return command->run(argc - 1, argv + 1, status);
 	}
-	return error_usage("no such command");
+	return no_such_command(argv[1]);
 }
 
 int main(int argc, char **argv)

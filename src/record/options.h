@@ -20,6 +20,7 @@ struct options {
 	uint64_t strsize; /* the longest string, not counting its NUL */
 	uint64_t scratchsize;
 	uint64_t specsize;
+	uint64_t unwindsize; /* for the tables that unwind user stacks; 0 lets Dowse choose */
 	uint64_t nspec;
 	uint64_t stackframes;
 	uint64_t ustackframes;
@@ -51,6 +52,7 @@ struct options {
 	bool flowindent;
 	bool rawbytes;
 	bool noresolve;
+	bool srclines; /* user stacks show source lines and inlined functions */
 	bool aggsortkey;
 	bool aggsortrev;
 	uint64_t aggsortkeypos;

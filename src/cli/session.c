@@ -1,0 +1,134 @@
+#include "cli/session.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "output/text_sink.h"
+
+struct session session_new(void)
+{
+	return (struct session){ .options = options_default() };
+}
+
+void session_close(struct session *session)
+{
+	tracer_destroy_at(&session->tracer);
+	script_destroy_at(&session->script);
+	catalog_destroy_at(&session->catalog);
+	target_destroy_at(&session->target);
+	options_free(&session->options);
+}
+
+struct error *session_choose_target(struct session *session, int flag, const char *value)
+{
+	char *end;
+
+	if (session->command || session->pid)
+		return error_usage("there can be only one -c or -p");
+	if (flag == 'c') {
+		session->command = value;
+		return NULL;
+	}
+
+	long pid = strtol(value, &end, 10);
+
+	if (*end || pid <= 0 || pid > INT_MAX)
+		return error_usage("invalid pid: '%s'", value);
+	session->pid = (pid_t)pid;
+	return NULL;
+}
+
+struct error *session_set_option(struct session *session, const char *setting)
+{
+	AUTO_FREE char *name = xstrdup(setting);
+	char *value = name;
+
+	strsep(&value, "=");
+	return options_set(&session->options, name, value);
+}
+
+struct error *session_open(struct session *session)
+{
+	/* A closed pipe must end the run in good order, which write() lets us do. */
+	signal(SIGPIPE, SIG_IGN);
+	if (session->command)
+		TRY(target_start(session->command, &session->target));
+	else if (session->pid)
+		TRY(target_grab(session->pid, &session->target));
+	session->catalog =
+		catalog_create(&session->options, session->target ? session->target->pid : 0);
+	session->script = script_create(&(struct script_settings){
+		.catalog = session->catalog,
+		.options = &session->options,
+		.name = "dowse",
+		.arguments = session->arguments,
+	});
+	return NULL;
+}
+
+struct error *session_check(struct session *session)
+{
+	return session->program ? NULL : script_check(session->script, &session->program);
+}
+
+struct error *session_compile(struct session *session)
+{
+	TRY(session_check(session));
+	if (session->tracer)
+		return NULL;
+	return tracer_create(session->program, session->catalog, &session->tracer);
+}
+
+struct error *session_attach(struct session *session)
+{
+	TRY(session_compile(session));
+	if (!session->attached)
+		TRY(tracer_attach(session->tracer));
+	session->attached = true;
+	return NULL;
+}
+
+struct error *session_run(struct session *session, struct sink *sink, int *status)
+{
+	TRY(session_attach(session));
+	return tracer_run(session->tracer, session->target, sink, status);
+}
+
+static void report_end(const struct target *target)
+{
+	int status = target->started ? target->wait_status : 0;
+
+	if (WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
+		fprintf(stderr, "dowse: pid %d terminated by SIG%s\n", target->pid,
+			sigabbrev_np(WTERMSIG(status)));
+	else if (WIFSIGNALED(status))
+		fprintf(stderr, "dowse: pid %d terminated by signal %d\n", target->pid,
+			WTERMSIG(status));
+	else if (WEXITSTATUS(status))
+		fprintf(stderr, "dowse: pid %d has exited with status %d\n", target->pid,
+			WEXITSTATUS(status));
+	else
+		fprintf(stderr, "dowse: pid %d has exited\n", target->pid);
+}
+
+static struct error *run_and_finish(struct session *session, struct text_sink *text, int *status)
+{
+	TRY(session_run(session, &text->sink, status));
+	TRY(writer_flush(text->writer));
+	if (session->target && session->target->ended && !session->options.quiet)
+		report_end(session->target);
+	return text_sink_finish(text, session->program->aggregations.items,
+				session->program->aggregations.count);
+}
+
+struct error *session_print(struct session *session, struct writer *writer, int *status)
+{
+	CLEANUP(names_destroy_at) struct names *names = names_create();
+	struct text_sink text =
+		text_sink_create(writer, &session->options, names, session->catalog->types);
+	struct error *error = run_and_finish(session, &text, status);
+
+	writer_drain(writer);
+	return writer_forgive_closed_pipe(error);
+}

@@ -1,0 +1,90 @@
+#include "output/notices.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "output/escape.h"
+
+static void say(const char *message)
+{
+	CLEANUP(text_free) struct text safe = { 0 };
+
+	escape_for_terminal(&safe, message, strlen(message));
+	fprintf(stderr, "dowse: %s\n", text_string(&safe));
+}
+
+void notice_error(struct error *error)
+{
+	if (error)
+		say(error->message);
+	error_free(error);
+}
+
+static const char *fault_format(enum fault_kind kind)
+{
+	switch (kind) {
+	case FAULT_BAD_ADDRESS:
+		return "invalid address (0x%" PRIx64 ")";
+	case FAULT_ILLEGAL_OPERATION:
+		return "illegal operation";
+	case FAULT_DIVIDE_BY_ZERO:
+		return "divide-by-zero";
+	case FAULT_NO_SCRATCH:
+		return "out of scratch space";
+	case FAULT_BAD_STACK:
+		return "bad stack";
+	case FAULT_BAD_SIZE:
+		return "invalid size (0x%" PRIx64 ")";
+	case FAULT_BAD_INDEX:
+		return "index out of bounds (%" PRId64 ")";
+	case FAULT_LOOP_LIMIT:
+		return "loop ran past looplimit";
+	}
+	return "unknown fault";
+}
+
+void notice_fault(const struct firing *firing, const struct fault *fault)
+{
+	const struct probe_name *probe = firing->probe;
+	CLEANUP(text_free) struct text line = { 0 };
+
+	text_printf(&line, "error on probe ID %" PRIu32 " (%s:%s:%s:%s): ", firing->probe_id,
+		    probe->provider, probe->module, probe->function, probe->name);
+	text_printf(&line, fault_format(fault->kind), fault->value);
+	if (fault->action)
+		text_printf(&line, " in action #%" PRIu32, fault->action);
+	else
+		text_puts(&line, " in predicate");
+	if (fault->file)
+		text_printf(&line, " at %s:%" PRIu32, fault->file, fault->line);
+	say(text_string(&line));
+}
+
+void notice_drops(const struct options *options, const struct drops *drops)
+{
+	static const struct {
+		const char *tag, *noun, *remark;
+	} kinds[DROP_KIND_COUNT] = {
+		[DROP_PRINCIPAL] = { "PRINCIPAL", "drop" },
+		[DROP_AGGREGATION] = { "AGGREGATION", "aggregation drop" },
+		[DROP_DYNAMIC] = { "DYNAMIC", "dynamic variable drop" },
+		[DROP_SPECULATIVE] = { "SPEC", "speculative drop" },
+		[DROP_SPECULATION_UNAVAILABLE] = { "SPECUNAVAIL", "failed speculation",
+						   "no speculative buffer available" },
+		[DROP_SCRATCH] = { "SCRATCH", "dropped firing", "probes nested too deeply" },
+		[DROP_MISSED] = { "MISSED", "missed firing", "skipped by the kernel" },
+	};
+	CLEANUP(text_free) struct text line = { 0 };
+	bool per_cpu = drops->kind != DROP_DYNAMIC && drops->kind != DROP_SPECULATIVE &&
+		       drops->kind != DROP_SPECULATION_UNAVAILABLE;
+
+	if (options->droptags)
+		text_printf(&line, "[DTRACEDROP_%s] ", kinds[drops->kind].tag);
+	text_printf(&line, "%" PRIu64 " %s%s", drops->count, kinds[drops->kind].noun,
+		    drops->count == 1 ? "" : "s");
+	if (per_cpu && drops->cpu >= 0)
+		text_printf(&line, " on CPU %d", drops->cpu);
+	if (kinds[drops->kind].remark)
+		text_printf(&line, " (%s)", kinds[drops->kind].remark);
+	say(text_string(&line));
+}

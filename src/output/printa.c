@@ -1,0 +1,72 @@
+/* The rows of aggregations, with a format or without. */
+#include "output/printer.h"
+
+static void print_cell(const struct printer *printer, const struct format_piece *piece,
+		       const struct aggregation *aggregation, const struct cell *cell)
+{
+	if (aggregation_is_histogram(aggregation)) {
+		print_histogram(printer->out, aggregation, cell->row ? cell->row->value : NULL);
+		return;
+	}
+
+	int64_t result = (int64_t)cell->rank / aggregation->table->divisor;
+
+	text_puts(printer->out, piece ? "" : " ");
+	if (piece)
+		print_conversion(printer, piece,
+				 (struct value){ type_integer(8, true), &result, sizeof(result) });
+	else
+		print_decimal(printer->out, result, true, 16);
+}
+
+static void print_plain_line(const struct printer *printer, const struct line *line,
+			     const struct aggregation *const *aggregations, size_t count)
+{
+	vec_for_each(key, &line->layout->keys)
+		print_key(printer, field_value(key, line->key));
+	for (size_t i = 0; i < count; i++)
+		print_cell(printer, NULL, aggregations[i], &line->cells[i]);
+	text_putc(printer->out, '\n');
+}
+
+/* Each %@ takes the next aggregation, and any further one takes the last again. */
+static void print_formatted_line(const struct printer *printer, const struct format *format,
+				 const struct line *line,
+				 const struct aggregation *const *aggregations, size_t count)
+{
+	struct arguments keys = { line->layout->keys.items, line->key };
+	size_t next = 0;
+
+	vec_for_each(piece, &format->pieces) {
+		text_append(printer->out, piece->text, piece->text_length);
+		if (piece->aggregated) {
+			struct format_piece resolved = piece_resolve(piece, &keys);
+
+			print_cell(printer, &resolved, aggregations[next], &line->cells[next]);
+			next += next + 1 < count;
+		} else if (piece->argument != FORMAT_NOTHING) {
+			print_argument(printer, piece, &keys);
+		}
+	}
+}
+
+void print_aggregations(const struct printer *printer, struct writer *writer,
+			const struct format *format, const struct aggregation *const *aggregations,
+			size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		names_merge_rows(printer->names, aggregations[i]->table);
+
+	CLEANUP(listing_free)
+	struct listing listing = listing_create(aggregations, count, printer->options);
+
+	vec_for_each(line, &listing.lines) {
+		if (format)
+			print_formatted_line(printer, format, line, aggregations, count);
+		else
+			print_plain_line(printer, line, aggregations, count);
+		writer_pace(writer);
+	}
+	for (size_t i = 0; i < count; i++)
+		aggregations[i]->table->printed |= listing.lines.count > 0;
+}

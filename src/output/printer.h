@@ -1,0 +1,106 @@
+/* Turns values into DTrace's text. These are the parts that the text sink is made of. */
+#pragma once
+
+#include "output/names.h"
+#include "output/writer.h"
+#include "record/format.h"
+#include "record/table.h"
+
+struct printer {
+	struct text *out;
+	bool escape; /* the text is bound for a terminal */
+	const struct options *options;
+	struct names *names;
+	struct type_store *types;
+};
+
+struct value {
+	const struct type *type;
+	const void *bytes; /* a scalar has 8, as in a field */
+	size_t size;
+};
+
+static inline struct value field_value(const struct field *field, const void *payload)
+{
+	return (struct value){ field->type, field_bytes(field, payload),
+			       type_is_scalar(field->type) ? sizeof(int64_t)
+							   : MIN(field->size, field->type->size) };
+}
+
+static inline int64_t value_integer(struct value value)
+{
+	return *(const int64_t *)value.bytes;
+}
+
+/* The length of a string or an array of characters. */
+static inline size_t value_length(struct value value)
+{
+	return strnlen(value.bytes, value.size);
+}
+
+/* primitives.c. A negative width pads on the right. */
+
+void print_decimal(struct text *out, uint64_t bits, bool is_signed, int width);
+
+/* For any text that came from the traced system. */
+void print_text(const struct printer *printer, const char *bytes, size_t length, int width);
+
+/* Pads what was printed since `start`. */
+void print_padding(struct text *out, size_t start, int width);
+
+void print_hex_dump(struct text *out, const void *bytes, size_t size);
+
+/* A newline, and then a frame on each line. */
+void print_stack(const struct printer *printer, struct value stack, int indent, int width);
+
+/* convert.c */
+
+/* The arguments of a format, which its conversions use up in order. */
+struct arguments {
+	const struct field *next;
+	const void *payload;
+};
+
+/* Whether the piece prints an integer as a number. */
+static inline bool piece_is_integer(const struct format_piece *piece)
+{
+	return piece->conversion == 'd' || piece->conversion == 'i' || piece->conversion == 'u' ||
+	       piece->argument == FORMAT_SCALAR;
+}
+
+/* The piece with the values of its `*`s filled in. */
+struct format_piece piece_resolve(const struct format_piece *piece, struct arguments *arguments);
+
+/* Converts one value, by a piece that has no `*` left. */
+void print_conversion(const struct printer *printer, const struct format_piece *piece,
+		      struct value value);
+
+/* Converts the next argument, after any that the piece's `*`s take. */
+void print_argument(const struct printer *printer, const struct format_piece *piece,
+		    struct arguments *arguments);
+
+void print_formatted(const struct printer *printer, const struct action *action,
+		     const void *payload);
+
+/* datum.c: a value that has no format */
+
+void print_traced(const struct printer *printer, struct value value);
+void print_key(const struct printer *printer, struct value key);
+
+/* typed.c */
+
+/* What print() shows for its one or two fields. */
+void print_typed(const struct printer *printer, const struct action *action, const void *payload);
+
+/* histogram.c */
+
+/* `counts` may be NULL, for all zeros. */
+void print_histogram(struct text *out, const struct aggregation *aggregation,
+		     const uint64_t *counts);
+
+/* printa.c */
+
+/* Prints the joined rows, by the format if it is not NULL. `printer` must print to `writer`. */
+void print_aggregations(const struct printer *printer, struct writer *writer,
+			const struct format *format, const struct aggregation *const *aggregations,
+			size_t count);

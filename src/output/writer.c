@@ -1,0 +1,95 @@
+#include "output/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+static struct error *open_to_append(const char *path, int *fd)
+{
+	*fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+	return *fd < 0 ? error_system(errno, "failed to open output file '%s'", path) : NULL;
+}
+
+struct error *writer_open(struct writer *writer, const char *path)
+{
+	int fd = STDOUT_FILENO;
+
+	if (path)
+		TRY(open_to_append(path, &fd));
+	*writer = (struct writer){ .fd = fd, .original_fd = -1, .terminal = isatty(fd) };
+	return NULL;
+}
+
+void writer_close(struct writer *writer)
+{
+	if (writer->fd > STDERR_FILENO)
+		close(writer->fd);
+	if (writer->original_fd > STDERR_FILENO)
+		close(writer->original_fd);
+	text_free(&writer->buffer);
+}
+
+void writer_drain(struct writer *writer)
+{
+	if (!writer->failure)
+		writer->failure =
+			file_write_all(writer->fd, writer->buffer.bytes, writer->buffer.length);
+	writer->buffer.length = 0;
+	writer->flushes++;
+}
+
+struct error *writer_check(const struct writer *writer)
+{
+	return writer->failure ? error_system(writer->failure, "cannot write the output") : NULL;
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+	struct pollfd state = { .fd = writer->fd };
+
+	if (writer->buffer.length)
+		writer_drain(writer);
+	else if (!writer->failure && poll(&state, 1, 0) > 0 && state.revents & POLLERR)
+		writer->failure = EPIPE;
+	return writer_check(writer);
+}
+
+/* The descriptor keeps its number, so that system() follows standard output to its new place. */
+struct error *writer_redirect(struct writer *writer, const char *path)
+{
+	AUTO_CLOSE int opened = -1;
+
+	writer_drain(writer);
+	if (writer->original_fd < 0)
+		writer->original_fd = fcntl(writer->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (*path)
+		TRY(open_to_append(path, &opened));
+	if (writer->original_fd < 0 || dup3(*path ? opened : writer->original_fd, writer->fd,
+					    writer->fd == STDOUT_FILENO ? 0 : O_CLOEXEC) < 0)
+		return error_system(errno, "cannot redirect the output");
+	writer->terminal = isatty(writer->fd);
+	return NULL;
+}
+
+struct error *writer_truncate(struct writer *writer)
+{
+	struct stat status;
+
+	writer_drain(writer);
+	if (fstat(writer->fd, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	if (ftruncate(writer->fd, 0) || lseek(writer->fd, 0, SEEK_SET) < 0)
+		return error_system(errno, "cannot truncate the output");
+	return NULL;
+}
+
+struct error *writer_forgive_closed_pipe(struct error *error)
+{
+	if (!error || error->code != EPIPE)
+		return error;
+	error_free(error);
+	return NULL;
+}
