@@ -90,7 +90,7 @@ struct instruction {
 
 	enum control control;
 	bool is_conditional; /* a jump or return that may fall through, or a SELECT */
-	bool is_indirect;    /* a jump or call without a `target` */
+	bool is_indirect;    /* a jump or call that goes where `left` says, not to `target` */
 	bool is_system_call; /* a kind of indirect call */
 	struct condition condition;
 	uint64_t target;
@@ -114,6 +114,7 @@ struct relocation_form {
 
 struct decoder {
 	unsigned word_size;
+	unsigned return_address_size; /* what a call pushes */
 	int stack_register, frame_register, result_register;
 
 	/* The general registers by number, and two more, as `struct arch` names what holds them. */

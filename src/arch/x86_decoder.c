@@ -7,6 +7,10 @@ enum {
 	LINUX_SYSTEM_CALL_VECTOR = 0x80
 };
 
+static const char *const names_64[] = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+					"r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15" };
+static const char *const names_32[] = { "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi" };
+
 static bool parse(bool wide, const uint8_t *bytes, size_t size, struct x86_instruction *x86)
 {
 	ZydisDecoder decoder;
@@ -176,6 +180,16 @@ static void print(bool wide, const uint8_t *bytes, size_t size, uint64_t address
 	}
 }
 
+/* As in __x86_indirect_thunk_rax. */
+static struct operand register_in_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names_64); i++) {
+		if (!strcmp(strrchr(name, '_') + 1, names_64[i]))
+			return (struct operand){ OPERAND_REGISTER, sizeof(uint64_t), .reg = i };
+	}
+	return (struct operand){ OPERAND_NONE };
+}
+
 static void see_through(struct instruction *instruction, const char *name)
 {
 	if (instruction->control == CONTROL_JUMP && strstr(name, "_return_thunk")) {
@@ -184,7 +198,9 @@ static void see_through(struct instruction *instruction, const char *name)
 	} else if (!strncmp(name, "__x86_indirect_", strlen("__x86_indirect_"))) {
 		instruction->is_indirect = true;
 		instruction->target = 0;
-	} else if (instruction->control == CONTROL_CALL && !strcmp(name, "__fentry__")) {
+		instruction->left = register_in_name(name);
+	} else if (instruction->control == CONTROL_CALL &&
+		   (!strcmp(name, "__fentry__") || !strcmp(name, "mcount"))) {
 		instruction->control = CONTROL_NEXT;
 	}
 }
@@ -241,12 +257,9 @@ static void print_32(const uint8_t *bytes, size_t size, uint64_t address, struct
 	print(false, bytes, size, address, text);
 }
 
-static const char *const names_64[] = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-					"r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15" };
-static const char *const names_32[] = { "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi" };
-
 const struct decoder x86_64_decoder = {
 	.word_size = 8,
+	.return_address_size = 8,
 	.stack_register = 7,
 	.frame_register = 6,
 	.result_register = 0,
@@ -263,6 +276,7 @@ const struct decoder x86_64_decoder = {
 
 const struct decoder x86_32_decoder = {
 	.word_size = 4,
+	.return_address_size = 4,
 	.stack_register = 4,
 	.frame_register = 5,
 	.result_register = 0,

@@ -315,6 +315,8 @@ void x86_describe_effect(const struct x86_instruction *x86, struct instruction *
 		instruction->to = operand_at(x86, 0);
 	if (instruction->control == CONTROL_NEXT)
 		describe_by_category(x86, instruction);
+	else if (instruction->is_indirect && !instruction->is_system_call)
+		instruction->left = operand_at(x86, 0);
 	else if (instruction->is_conditional && x86->info.opcode >= 0xe0)
 		instruction->condition = counted_condition(x86);
 	else if (instruction->is_conditional)

@@ -120,6 +120,12 @@ static struct elf_file *try_debuginfod(const struct build_id *id)
 	return accept_candidate(fd, path, &(struct wanted){ id });
 }
 
+struct elf_file *debug_file_by_build_id(const struct build_id *id)
+{
+	return try_build_id(&(struct elf_file){ .root = -1 }, &(struct wanted){ id })
+		       ?: try_debuginfod(id);
+}
+
 static char *directory_of(const struct elf_file *file)
 {
 	char *path = (file->root < 0 ? realpath(file->path, NULL) : NULL) ?: xstrdup(file->path);

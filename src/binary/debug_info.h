@@ -11,6 +11,9 @@
  */
 struct elf_file *elf_file_debug_file(struct elf_file *file);
 
+/* The same for what has only a build ID, as a running kernel. The caller owns this one. */
+struct elf_file *debug_file_by_build_id(const struct build_id *id);
+
 /* The small symbol file inside .gnu_debugdata, or NULL. */
 struct elf_file *elf_file_mini_debug_file(struct elf_file *file);
 

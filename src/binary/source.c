@@ -148,32 +148,38 @@ static void locate_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct source_frame
 	frame->column = number_or(inlined, DW_AT_call_column, 0);
 }
 
-size_t elf_file_source_at(struct elf_file *file, uint64_t address,
-			  struct source_frame frames[static SOURCE_FRAMES_MAX])
+Dwarf_Die *elf_file_unit_at(struct elf_file *file, uint64_t address)
 {
 	const struct source_index *index = index_of(file);
 	struct unit_range *range =
 		index->ranges.count ? bsearch(&address, index->ranges.items, index->ranges.count,
 					      sizeof(*range), compare_address)
 				    : NULL;
+
+	return range ? &range->unit : NULL;
+}
+
+size_t elf_file_source_at(struct elf_file *file, uint64_t address,
+			  struct source_frame frames[static SOURCE_FRAMES_MAX])
+{
+	Dwarf_Die *unit = elf_file_unit_at(file, address);
 	struct scopes scopes = { 0 };
 	Dwarf_Attribute attribute;
 
-	if (!range)
+	if (!unit)
 		return 0;
-	find_scopes(&range->unit, address, &scopes, 0);
+	find_scopes(unit, address, &scopes, 0);
 
-	const char *directory =
-		dwarf_formstring(dwarf_attr(&range->unit, DW_AT_comp_dir, &attribute));
+	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 
 	frames[0] = (struct source_frame){ .directory = directory };
-	locate_address(&range->unit, address, &frames[0]);
+	locate_address(unit, address, &frames[0]);
 	for (size_t i = 0; i < scopes.count; i++) {
 		Dwarf_Die *function = &scopes.functions[scopes.count - 1 - i];
 
 		if (i) {
 			frames[i] = (struct source_frame){ .directory = directory };
-			locate_call(&range->unit, function + 1, &frames[i]);
+			locate_call(unit, function + 1, &frames[i]);
 		}
 		frames[i].function = function_name(function);
 	}

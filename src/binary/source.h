@@ -1,6 +1,8 @@
 /* From an address to its source line, through the functions that were inlined there. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "binary/elf_file.h"
 
 #define SOURCE_FRAMES_MAX 32
@@ -19,3 +21,6 @@ struct source_frame {
  */
 size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 			  struct source_frame frames[static SOURCE_FRAMES_MAX]);
+
+/* The compilation unit whose code holds the address, or NULL. */
+Dwarf_Die *elf_file_unit_at(struct elf_file *file, uint64_t address);

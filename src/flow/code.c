@@ -21,6 +21,7 @@ struct builder {
 	struct code *code;
 	struct code_surroundings surroundings;
 	VEC(struct point *) pending;
+	VEC(struct point *) calls; /* whose way on is yet to be walked */
 	bool is_suspect;
 };
 
@@ -100,12 +101,12 @@ static void name_target(const struct builder *builder, struct point *point)
 	uint64_t address = instruction->is_indirect ? instruction->reference : instruction->target;
 
 	if ((instruction->control != CONTROL_CALL && instruction->control != CONTROL_JUMP) ||
-	    !builder->surroundings.name_at || !address)
+	    !builder->surroundings.name_at || (instruction->is_indirect && !address))
 		return;
 	point->target_name = builder->surroundings.name_at(builder->surroundings.context, address);
 	if (point->target_name && !instruction->is_indirect) {
 		builder->code->decoder->see_through(instruction, point->target_name);
-		if (!instruction->target)
+		if (instruction->is_indirect || instruction->control == CONTROL_RETURN)
 			point->target_name = NULL;
 	}
 }
@@ -210,6 +211,11 @@ static void link_point(struct builder *builder, struct point *point)
 	    (int64_t)instruction->address < 0)
 		point->next = point + 1;
 	if (is_last && instruction->control == CONTROL_NEXT && !instruction->is_padding)
+		builder->is_suspect = true;
+	/* Another tracer's breakpoint hides the instruction under it, and so its length. */
+	if (point->next && !is_call && !instruction->is_padding &&
+	    instruction->control != CONTROL_STOP && point->next->instruction.is_padding &&
+	    point->next->instruction.control == CONTROL_STOP)
 		builder->is_suspect = true;
 	if (instruction->control == CONTROL_RETURN)
 		point->exit = EXIT_RETURN;
@@ -326,17 +332,43 @@ static bool is_bare_indirect_jump(const struct point *point)
 	return is_indirect_jump(point) && !point->jumps_to.count && !point->exit;
 }
 
+/* A call never returns if what follows it is reached in another way, with another stack. */
+static void walk_past_call(struct builder *builder, struct point *call)
+{
+	const struct point *next = call->next;
+
+	while (next->instruction.is_padding && !next->is_reached && next->next)
+		next = next->next;
+	if (next->is_reached && next->stack_offset != call->stack_offset &&
+	    next->stack_offset != UNKNOWN_OFFSET && call->stack_offset != UNKNOWN_OFFSET)
+		call->next = NULL;
+	else
+		reach(builder, call, call->next);
+}
+
+static bool is_doubtful_call(const struct point *point)
+{
+	return point->instruction.control == CONTROL_CALL &&
+	       (point->next->is_jumped_to || point->next->instruction.is_padding);
+}
+
 static void walk(struct builder *builder)
 {
-	while (builder->pending.count) {
+	while (builder->pending.count || builder->calls.count) {
+		if (!builder->pending.count) {
+			walk_past_call(builder, vec_pop(&builder->calls));
+			continue;
+		}
+
 		struct point *point = vec_pop(&builder->pending);
 
 		if (is_bare_indirect_jump(point) && !point->target_name)
 			link_switch(builder, point);
-		/* Jumps go first: the way on from a call is false if the call never returns. */
 		vec_for_each(target, &point->jumps_to)
 			reach(builder, point, *target);
-		if (point->next)
+		if (point->next && is_doubtful_call(point))
+			vec_push(&builder->calls, point);
+		else if (point->next)
 			reach(builder, point, point->next);
 	}
 }
@@ -417,5 +449,6 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 	if (code->points.count)
 		build_graph(&builder);
 	vec_free(&builder.pending);
+	vec_free(&builder.calls);
 	return code;
 }

@@ -39,6 +39,7 @@ struct point {
 	const struct code_piece *piece;
 	const char *target_name; /* of the function that it calls or jumps to, or NULL */
 	enum exit_kind exit;
+	bool keeps_result; /* a call to code that leaves the result register alone */
 
 	struct point *next;           /* by falling through, or NULL */
 	VEC(struct point *) jumps_to; /* one, or all the cases of a switch */

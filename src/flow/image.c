@@ -1,0 +1,401 @@
+#include "flow/image.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "base/reader.h"
+
+enum {
+	FUNCTION_SIZE_LIMIT = 4 << 20,
+	SMALL_FUNCTION = 256,
+};
+
+void image_destroy(struct image *image)
+{
+	map_free(&image->functions);
+	map_free(&image->by_stem);
+	map_free(&image->debug_by_stem);
+	image->source->destroy(image);
+}
+
+/* The name in the source: the compiler's suffixes start with a dot. Go's names have dots too. */
+static size_t stem_length(const char *name)
+{
+	static const char *const suffixes[] = { ".cold",      ".part.", ".isra.",     ".constprop.",
+						".lto_priv.", ".llvm.", ".localalias" };
+	size_t length = strlen(name);
+
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		if (dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+			return dot - name;
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+			if (!strncmp(dot, suffixes[i], strlen(suffixes[i])))
+				return dot - name;
+		}
+	}
+	return length;
+}
+
+bool same_stem(const char *a, const char *b)
+{
+	return stem_length(a) == stem_length(b) && !strncmp(a, b, stem_length(a));
+}
+
+/* The length of the owner's name, or 0 if this is no .cold part. */
+static size_t cold_owner_length(const char *name)
+{
+	const char *cold = strstr(name, ".cold");
+
+	if (!cold || (cold[5] && (cold[5] != '.' || cold[6 + strspn(cold + 6, "0123456789")])))
+		return 0;
+	return cold - name;
+}
+
+/* The symbols with the same stem as `name`, in order of address. */
+static const symbol_list *family_in(struct image *image, const struct symbol_table *table,
+				    const char *name)
+{
+	static const symbol_list none;
+	struct map *index = table == image->symbols ? &image->by_stem : &image->debug_by_stem;
+
+	if (!index->entries.count) {
+		vec_for_each(symbol, &table->symbols) {
+			void **slot = map_slot(index, symbol->name, stem_length(symbol->name));
+
+			if (!*slot)
+				*slot = arena_alloc(&image->arena, sizeof(symbol_list));
+			vec_push_in(&image->arena, (symbol_list *)*slot, symbol);
+		}
+	}
+	return map_get(index, name, stem_length(name)) ?: (void *)&none;
+}
+
+/* A kernel may list its functions and not its variables. */
+static bool are_namesakes(const struct symbol *a, const struct symbol *b)
+{
+	return (a->kind == SYMBOL_OBJECT) == (b->kind == SYMBOL_OBJECT) &&
+	       !strcmp(a->name, b->name);
+}
+
+/* How many symbols of the same name come before this one. */
+static unsigned ordinal_of(struct image *image, const struct symbol_table *table,
+			   const struct symbol *symbol)
+{
+	const symbol_list *family = family_in(image, table, symbol->name);
+	unsigned ordinal = 0;
+
+	vec_for_each(other, family)
+		ordinal += *other < symbol && are_namesakes(*other, symbol);
+	return ordinal;
+}
+
+static const struct symbol *nth_namesake(struct image *image, const struct symbol_table *table,
+					 const struct symbol *model, unsigned ordinal)
+{
+	const symbol_list *family = family_in(image, table, model->name);
+
+	vec_for_each(symbol, family) {
+		if (are_namesakes(*symbol, model) && !ordinal--)
+			return *symbol;
+	}
+	return NULL;
+}
+
+const char *image_unique_name(struct image *image, const struct symbol *symbol)
+{
+	unsigned ordinal = ordinal_of(image, image->symbols, symbol);
+
+	return ordinal ? arena_printf(&image->arena, "%s.%u", symbol->name, ordinal + 1)
+		       : symbol->name;
+}
+
+static const char *name_at(void *context, uint64_t address)
+{
+	struct label label = image_label(context, address);
+
+	return label.offset ? NULL : label.name;
+}
+
+static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t *value)
+{
+	struct image *image = context;
+	uint8_t bytes[sizeof(*value)];
+	struct error *error = image->source->read(image, address, bytes, size);
+	struct reader reader = reader_over(bytes, size, image->is_big_endian);
+
+	if (!error)
+		*value = reader_unsigned(&reader, size);
+	error_free(error);
+	return !error;
+}
+
+static struct error *read_piece(struct image *image, const struct symbol *symbol,
+				struct code_piece *piece)
+{
+	uint64_t size = symbol_extent(image->symbols, symbol);
+
+	if (size > FUNCTION_SIZE_LIMIT)
+		return error_new("%s claims to be %" PRIu64 " bytes long; the limit is %d",
+				 symbol->name, size, FUNCTION_SIZE_LIMIT);
+
+	uint8_t *bytes = arena_alloc(&image->arena, size);
+
+	*piece = (struct code_piece){ image_unique_name(image, symbol), symbol->address, bytes,
+				      size };
+	return error_wrap(image->source->read(image, symbol->address, bytes, size), "%s",
+			  symbol->name);
+}
+
+static bool jumps_into(const struct code *code, const struct symbol *symbol)
+{
+	vec_for_each(point, &code->points) {
+		if (point->exit == EXIT_TAIL_CALL && !point->instruction.is_indirect &&
+		    point->instruction.target - symbol->address < symbol->size)
+			return true;
+	}
+	return false;
+}
+
+/* Static functions can share a name, so a part must also be jumped to if its name is not unique. */
+static bool is_cold_part(struct image *image, const struct symbol *part,
+			 const struct function *function)
+{
+	size_t length = cold_owner_length(part->name);
+	const char *name = function->symbol->name;
+
+	if (!length || part->address == function->symbol->address)
+		return false;
+	if (jumps_into(function->code, part))
+		return true;
+	return strlen(name) == length && !strncmp(name, part->name, length) &&
+	       !nth_namesake(image, image->symbols, function->symbol, 1);
+}
+
+/* The part may be named after any alias of the function. */
+static void find_cold_parts(struct image *image, const struct function *function,
+			    symbol_list *parts)
+{
+	const struct symbol *alias =
+		symbol_at(image->symbols, function->symbol->address) ?: function->symbol;
+
+	for (; alias <= &vec_last(&image->symbols->symbols) &&
+	       alias->address == function->symbol->address;
+	     alias++) {
+		const symbol_list *family = family_in(image, image->symbols, alias->name);
+
+		vec_for_each(part, family) {
+			bool is_new = true;
+
+			vec_for_each(known, parts)
+				is_new &= (*known)->address != (*part)->address;
+			if (is_new && is_cold_part(image, *part, function))
+				vec_push_in(&image->arena, parts, *part);
+		}
+	}
+}
+
+/* A compiler that has seen such a callee may keep a value in the result register across the call.
+ */
+static bool leaves_result_alone(struct image *image, uint64_t address)
+{
+	const struct symbol *symbol = symbol_at(image->symbols, address);
+	struct code_surroundings surroundings = { name_at, NULL, image };
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	uint8_t bytes[SMALL_FUNCTION];
+
+	if (!symbol || symbol->address != address || !symbol->local || symbol->size > sizeof(bytes))
+		return false;
+
+	struct code_piece piece = { symbol->name, address, bytes, symbol->size };
+	struct error *error = image->source->read(image, address, bytes, piece.size);
+
+	error_free(error);
+	if (error)
+		return false;
+
+	const struct code *code = code_decode(&arena, image->decoder, &piece, 1, &surroundings);
+
+	vec_for_each(point, &code->points) {
+		if (point->instruction.writes >> image->decoder->result_register & 1 ||
+		    point->instruction.control == CONTROL_CALL || point->exit == EXIT_TAIL_CALL)
+			return false;
+	}
+	return code->points.count;
+}
+
+static struct error *decode_function(struct image *image, struct function *function)
+{
+	struct code_surroundings surroundings = { name_at, read_entry, image };
+	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
+	struct code_piece piece;
+	symbol_list parts = { 0 };
+
+	TRY(read_piece(image, function->symbol, &piece));
+	vec_push(&pieces, piece);
+	function->code = code_decode(&image->arena, image->decoder, &piece, 1, &surroundings);
+	find_cold_parts(image, function, &parts);
+	vec_for_each(part, &parts) {
+		TRY(read_piece(image, *part, &piece));
+		vec_push(&pieces, piece);
+	}
+	if (parts.count)
+		function->code = code_decode(&image->arena, image->decoder, pieces.items,
+					     pieces.count, &surroundings);
+	vec_for_each(point, &function->code->points) {
+		point->keeps_result = point->instruction.control == CONTROL_CALL &&
+				      !point->instruction.is_indirect &&
+				      leaves_result_alone(image, point->instruction.target);
+	}
+	return NULL;
+}
+
+static struct error *function_of(struct image *image, const struct symbol *symbol,
+				 const struct function **function)
+{
+	struct function *made = map_get(&image->functions, &symbol, sizeof(symbol));
+
+	if (!made) {
+		made = ARENA_NEW(&image->arena, struct function, image, symbol);
+		TRY(decode_function(image, made));
+		*map_slot(&image->functions, &symbol, sizeof(symbol)) = made;
+	}
+	*function = made;
+	return NULL;
+}
+
+static bool is_entry(const struct image *image, const struct symbol *symbol)
+{
+	const struct elf_section *section;
+
+	if (cold_owner_length(symbol->name) || symbol->kind == SYMBOL_OBJECT)
+		return false;
+	if (symbol->kind != SYMBOL_LABEL)
+		return true;
+	section = elf_file_section_at(image->symbols->file, symbol->address);
+	return section && section->flags & SHF_EXECINSTR;
+}
+
+struct error *image_function(struct image *image, const struct symbol *symbol,
+			     const struct function **function)
+{
+	if (cold_owner_length(symbol->name)) {
+		const symbol_list *family = family_in(image, image->symbols, symbol->name);
+
+		vec_for_each(owner, family) {
+			if (!is_entry(image, *owner))
+				continue;
+			TRY(function_of(image, *owner, function));
+			if (code_point_at((*function)->code, symbol->address))
+				return NULL;
+		}
+	}
+	return function_of(image, symbol, function);
+}
+
+struct error *image_function_around(struct image *image, uint64_t address,
+				    const struct function **function)
+{
+	const struct symbol *symbol = symbol_at(image->symbols, address);
+
+	if (!symbol || symbol->kind == SYMBOL_OBJECT)
+		return error_new("no function of %s holds the address %#" PRIx64, image->name,
+				 address);
+	return image_function(image, symbol, function);
+}
+
+static void add_once(struct image *image, symbol_list *found, const struct symbol *symbol)
+{
+	if (!found->count || vec_last(found)->address != symbol->address)
+		vec_push_in(&image->arena, found, symbol);
+}
+
+static void find_by_glob(struct image *image, const char *pattern, symbol_list *found)
+{
+	vec_for_each(symbol, &image->symbols->symbols) {
+		AUTO_FREE char *stem = allocated(strndup(symbol->name, stem_length(symbol->name)));
+
+		if (is_entry(image, symbol) &&
+		    (!fnmatch(pattern, stem, 0) || !fnmatch(pattern, symbol->name, 0)))
+			add_once(image, found, symbol);
+	}
+}
+
+/* C++ and Rust functions also go by their source's names, without parameters. */
+static void find_demangled(struct image *image, const char *name, symbol_list *found)
+{
+	vec_for_each(symbol, &image->symbols->symbols) {
+		AUTO_FREE char *plain =
+			is_entry(image, symbol) ? demangle(symbol->name, false) : NULL;
+
+		if (plain && !strcmp(plain, name))
+			add_once(image, found, symbol);
+	}
+}
+
+void image_find(struct image *image, const char *pattern, symbol_list *found)
+{
+	size_t before = found->count;
+
+	if (!*pattern || strpbrk(pattern, "*?[")) {
+		find_by_glob(image, *pattern ? pattern : "*", found);
+		return;
+	}
+
+	const symbol_list *family = family_in(image, image->symbols, pattern);
+	bool is_stem = !pattern[stem_length(pattern)];
+
+	vec_for_each(symbol, family) {
+		if (is_stem ? is_entry(image, *symbol)
+			    : !strcmp(image_unique_name(image, *symbol), pattern))
+			add_once(image, found, *symbol);
+	}
+	if (found->count == before && !image->is_live)
+		find_demangled(image, pattern, found);
+}
+
+/* The kernel is loaded at a random address, and each section of a module at one of its own. */
+static bool translate(struct image *image, const struct symbol_table *from,
+		      const struct symbol_table *to, uint64_t address, uint64_t *result)
+{
+	const struct symbol *alias = symbol_at(from, address);
+
+	for (uint64_t start = alias ? alias->address : 0;
+	     alias && alias <= &vec_last(&from->symbols) && alias->address == start; alias++) {
+		const struct symbol *twin =
+			nth_namesake(image, to, alias, ordinal_of(image, from, alias));
+
+		if (twin && address - start < symbol_extent(to, twin)) {
+			*result = twin->address + (address - start);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool image_to_debug_address(struct image *image, uint64_t address, uint64_t *in_file)
+{
+	struct elf_file *file = image_debug_file(image);
+
+	*in_file = address;
+	return file && (!image->is_live ||
+			translate(image, image->symbols, elf_file_symbols(file), address, in_file));
+}
+
+bool image_from_debug_address(struct image *image, uint64_t in_file, uint64_t *address)
+{
+	struct elf_file *file = image_debug_file(image);
+
+	*address = in_file;
+	return file && (!image->is_live ||
+			translate(image, elf_file_symbols(file), image->symbols, in_file, address));
+}
+
+size_t image_source_at(struct image *image, uint64_t address,
+		       struct source_frame frames[static SOURCE_FRAMES_MAX])
+{
+	uint64_t in_file;
+
+	if (!image_to_debug_address(image, address, &in_file))
+		return 0;
+	return elf_file_source_at(image_debug_file(image), in_file, frames);
+}

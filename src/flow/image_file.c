@@ -1,0 +1,304 @@
+/* An image of an ELF file. It applies a module's relocations, and names what a program imports. */
+#include "flow/image.h"
+
+/* The symbols that a relocatable file lacks get addresses from here on. */
+#define IMPORT_BASE UINT64_C(0x60000000)
+#define IMPORT_SPACING 0x100
+
+struct relocation {
+	uint64_t place, value;
+	struct relocation_form form;
+};
+
+struct file_image {
+	struct image image;
+	struct elf_file *file;
+	bool has_read_relocations;
+	VEC(struct relocation) relocations; /* by place */
+	struct map imports; /* an address, or one of the global offset table, to a name */
+};
+
+static struct file_image *file_image_of(struct image *image)
+{
+	return CONTAINER_OF(image, struct file_image, image);
+}
+
+struct relocation_table {
+	Elf_Data *entries, *symbols;
+	const struct elf_section *section, *symbol_section;
+};
+
+static bool read_entry(const struct relocation_table *table, int index, GElf_Rela *entry)
+{
+	GElf_Rel plain;
+
+	if (table->section->type == SHT_RELA)
+		return gelf_getrela(table->entries, index, entry);
+	if (!gelf_getrel(table->entries, index, &plain))
+		return false;
+	*entry = (GElf_Rela){ plain.r_offset, plain.r_info };
+	return true;
+}
+
+static void add_import(struct file_image *self, uint64_t address, const char *name)
+{
+	if (name && *name)
+		*map_slot(&self->imports, &address, sizeof(address)) = (void *)name;
+}
+
+static int64_t addend_in_place(struct file_image *self, uint64_t place, unsigned size)
+{
+	struct reader bytes = { 0 };
+
+	error_free(elf_file_read_address(self->file, place, size, &bytes));
+	return reader_signed(&bytes, size);
+}
+
+static void add_relocation(struct file_image *self, const struct relocation_table *table,
+			   const GElf_Rela *entry, const GElf_Sym *symbol, const char *name)
+{
+	const struct elf_file *file = self->file;
+	struct relocation relocation = {
+		.place = file->sections.items[table->section->info].address + entry->r_offset,
+		.value = symbol->st_value + entry->r_addend,
+	};
+
+	if (!self->image.decoder->relocation(GELF_R_TYPE(entry->r_info), &relocation.form))
+		return;
+	if (table->section->type == SHT_REL)
+		relocation.value += addend_in_place(self, relocation.place, relocation.form.size);
+	if (symbol->st_shndx == SHN_UNDEF) {
+		uint64_t address = IMPORT_BASE + GELF_R_SYM(entry->r_info) * IMPORT_SPACING;
+
+		add_import(self, address, name);
+		relocation.value += address;
+	} else if (symbol->st_shndx < file->sections.count) {
+		relocation.value += file->sections.items[symbol->st_shndx].address;
+	}
+	vec_push_in(&self->image.arena, &self->relocations, relocation);
+}
+
+/* A slot without a symbol is filled by calling the resolver that the addend points at. */
+static void add_slot(struct file_image *self, const GElf_Rela *entry, const char *name)
+{
+	const struct symbol *resolver =
+		GELF_R_SYM(entry->r_info) ? NULL : symbol_at(self->image.symbols, entry->r_addend);
+
+	add_import(self, entry->r_offset,
+		   resolver && resolver->kind == SYMBOL_IFUNC ? resolver->name : name);
+}
+
+static void read_table(struct file_image *self, const struct elf_section *section)
+{
+	struct elf_file *file = self->file;
+	struct relocation_table table = {
+		.entries = elf_getdata(elf_getscn(file->elf, section->index), NULL),
+		.symbols = elf_getdata(elf_getscn(file->elf, section->link), NULL),
+		.section = section,
+		.symbol_section = &file->sections.items[section->link],
+	};
+	GElf_Rela entry;
+	GElf_Sym symbol;
+
+	for (int i = 0; read_entry(&table, i, &entry); i++) {
+		if (!gelf_getsym(table.symbols, GELF_R_SYM(entry.r_info), &symbol))
+			continue;
+
+		const char *name =
+			elf_strptr(file->elf, table.symbol_section->link, symbol.st_name);
+
+		if (file->type == ET_REL)
+			add_relocation(self, &table, &entry, &symbol, name);
+		else
+			add_slot(self, &entry, name);
+	}
+}
+
+static bool is_wanted_table(const struct elf_file *file, const struct elf_section *section)
+{
+	if ((section->type != SHT_RELA && section->type != SHT_REL) ||
+	    section->link >= file->sections.count || section->info >= file->sections.count)
+		return false;
+	return (file->type == ET_REL ? &file->sections.items[section->info] : section)->flags &
+	       SHF_ALLOC;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct relocation *a = left, *b = right;
+
+	return (a->place > b->place) - (a->place < b->place);
+}
+
+static void read_relocations(struct file_image *self)
+{
+	if (self->has_read_relocations)
+		return;
+	self->has_read_relocations = true;
+	vec_for_each(section, &self->file->sections) {
+		if (is_wanted_table(self->file, section))
+			read_table(self, section);
+	}
+	vec_sort(&self->relocations, compare_places);
+}
+
+/* The index of the first relocation at or after an address. */
+static size_t first_relocation(struct file_image *self, uint64_t address)
+{
+	read_relocations(self);
+
+	size_t low = 0, high = self->relocations.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (self->relocations.items[middle].place < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void relocate(struct file_image *self, uint64_t address, uint8_t *bytes, size_t size)
+{
+	for (size_t i = first_relocation(self, address); i < self->relocations.count; i++) {
+		const struct relocation *relocation = &self->relocations.items[i];
+		uint64_t offset = relocation->place - address;
+		uint64_t value =
+			relocation->value - (relocation->form.is_relative ? relocation->place : 0);
+		unsigned width = relocation->form.size;
+
+		if (offset >= size || width > size - offset)
+			break;
+		for (unsigned byte = 0; byte < width; byte++)
+			bytes[offset + (self->file->big_endian ? width - 1 - byte : byte)] =
+				value >> 8 * byte;
+	}
+}
+
+static struct error *read_bytes(struct image *image, uint64_t address, void *buffer, size_t size)
+{
+	struct file_image *self = file_image_of(image);
+	const struct elf_section *section = elf_file_section_at(self->file, address);
+	struct reader contents;
+
+	if (section && section->type == SHT_NOBITS)
+		return error_new("%s holds no code, only debug information", self->file->path);
+	TRY(elf_file_read_address(self->file, address, size, &contents));
+	memcpy(buffer, contents.bytes, size);
+	if (self->file->type == ET_REL)
+		relocate(self, address, buffer, size);
+	return NULL;
+}
+
+bool image_relocation(struct image *image, const struct instruction *instruction, uint64_t *address)
+{
+	if (image->is_live)
+		return false;
+
+	struct file_image *self = file_image_of(image);
+	size_t index = first_relocation(self, instruction->address);
+
+	if (index == self->relocations.count ||
+	    self->relocations.items[index].place >= instruction_end(instruction))
+		return false;
+
+	const struct relocation *relocation = &self->relocations.items[index];
+
+	*address = relocation->value;
+	if (relocation->form.is_relative)
+		*address = instruction->reference ?: instruction->target;
+	return true;
+}
+
+static const char *import_at(struct file_image *self, uint64_t address)
+{
+	read_relocations(self);
+	return map_get(&self->imports, &address, sizeof(address));
+}
+
+/* A stub jumps through a slot, which 32-bit code finds from a register that points at the table. */
+static const char *stub_name(struct file_image *self, uint64_t address)
+{
+	const struct elf_section *table =
+		elf_file_section(self->file, ".got.plt") ?: elf_file_section(self->file, ".got");
+	struct instruction instruction = { .address = address, .is_landing = true };
+	const struct elf_section *section = elf_file_section_at(self->file, address);
+
+	for (int turn = 0; turn < 2 && instruction.is_landing; turn++) {
+		uint64_t at = instruction_end(&instruction);
+		struct reader bytes = { 0 };
+
+		error_free(elf_file_read_address(
+			self->file, at, MIN(16, section->address + section->size - at), &bytes));
+		if (!bytes.size ||
+		    !self->image.decoder->decode(bytes.bytes, bytes.size, at, &instruction))
+			return NULL;
+	}
+	if (instruction.control != CONTROL_JUMP || !instruction.is_indirect)
+		return NULL;
+	if (instruction.reference || !table)
+		return import_at(self, instruction.reference);
+	return import_at(self, table->address + instruction.left.value);
+}
+
+static struct label label_of(struct image *image, uint64_t address)
+{
+	struct file_image *self = file_image_of(image);
+	const struct elf_section *section = elf_file_section_at(self->file, address);
+	const struct symbol *symbol = symbol_at(image->symbols, address);
+	const char *import = NULL;
+
+	if (!section && self->file->type == ET_REL)
+		return (struct label){ import_at(self, address - address % IMPORT_SPACING),
+				       address % IMPORT_SPACING };
+	if (section && !strncmp(section->name, ".plt", 4))
+		import = stub_name(self, address);
+	else if (section && !strncmp(section->name, ".got", 4))
+		import = import_at(self, address);
+	if (import)
+		return (struct label){ import };
+	if (symbol)
+		return (struct label){ symbol->name, address - symbol->address };
+	return section ? (struct label){ section->name, address - section->address }
+		       : (struct label){ 0 };
+}
+
+static struct elf_file *debug_file(struct image *image)
+{
+	return file_image_of(image)->file;
+}
+
+static void destroy(struct image *image)
+{
+	struct file_image *self = file_image_of(image);
+
+	map_free(&self->imports);
+	arena_free(&image->arena);
+	free(self);
+}
+
+struct error *image_of_file(struct elf_file *file, struct image **image)
+{
+	static const struct image_source source = { read_bytes, label_of, debug_file, destroy };
+	const struct decoder *decoder = decoder_for(file->machine);
+
+	if (!decoder)
+		return error_new(
+			"%s is for a processor whose code Dowse cannot read (ELF machine %u)",
+			file->path, file->machine);
+
+	struct file_image *self = xcalloc(1, sizeof(*self));
+
+	self->file = file;
+	self->image = (struct image){
+		.name = basename(file->path),
+		.decoder = decoder,
+		.symbols = elf_file_symbols(file),
+		.is_big_endian = file->big_endian,
+		.source = &source,
+	};
+	*image = &self->image;
+	return NULL;
+}

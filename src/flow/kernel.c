@@ -1,0 +1,275 @@
+#include "flow/kernel.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "arch/arch.h"
+#include "base/file.h"
+#include "binary/debug_info.h"
+
+enum {
+	PAGE = 4096,
+	NOTES_LIMIT = 64 << 10,
+	MODULE_LIST_LIMIT = 64 << 20,
+};
+
+struct kernel_code {
+	struct kallsyms *kallsyms;
+	struct elf_file *memory;
+	image_list images;
+	bool has_images;
+};
+
+struct live_image {
+	struct image image;
+	struct kernel_code *kernel;
+	struct symbol_table symbols;
+	struct elf_file *debug_file;
+	bool has_sought_debug_file;
+};
+
+static struct live_image *live_image_of(struct image *image)
+{
+	return CONTAINER_OF(image, struct live_image, image);
+}
+
+static bool is_vmlinux(const struct image *image)
+{
+	return !strcmp(image->name, "vmlinux");
+}
+
+static struct error *read_bytes(struct image *image, uint64_t address, void *buffer, size_t size)
+{
+	struct kernel_code *kernel = live_image_of(image)->kernel;
+	uint64_t offset;
+
+	if (!kernel->memory)
+		TRY(error_wrap(elf_file_open("/proc/kcore", &kernel->memory),
+			       "cannot read the running kernel's code"));
+	if (!elf_file_offset_of(kernel->memory, address, &offset))
+		return error_new("/proc/kcore does not hold the address %#" PRIx64, address);
+	return elf_file_copy(kernel->memory, offset, buffer, size);
+}
+
+static struct label label_of(struct image *image, uint64_t address)
+{
+	const struct kernel_symbol *symbol =
+		kallsyms_at(live_image_of(image)->kernel->kallsyms, address);
+
+	return symbol ? (struct label){ symbol->name, address - symbol->address }
+		      : (struct label){ 0 };
+}
+
+static struct build_id running_build_id(const struct image *image)
+{
+	AUTO_FREE char *path =
+		is_vmlinux(image)
+			? xstrdup("/sys/kernel/notes")
+			: xasprintf("/sys/module/%s/notes/.note.gnu.build-id", image->name);
+	CLEANUP(text_free) struct text notes = { 0 };
+	struct build_id id = { 0 };
+
+	error_free(file_read(path, NOTES_LIMIT, &notes));
+	build_id_find(reader_over(notes.bytes, notes.length, image->is_big_endian), 4, &id);
+	return id;
+}
+
+/* Frees `path`. */
+static struct elf_file *try_file(const struct build_id *id, char *path)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+
+	if (path)
+		error_free(elf_file_open(path, &file));
+	free(path);
+	return file && id->size && build_id_equal(id, &file->build_id) ? TAKE(file) : NULL;
+}
+
+/* A module's name has underscores where its file's may have hyphens. */
+static bool names_module(const char *path, const char *module)
+{
+	const char *name = basename(path);
+
+	for (; *module && (*name == *module || (*name == '-' && *module == '_')); module++)
+		name++;
+	return !*module && !strncmp(name, ".ko", 3);
+}
+
+static char *installed_module(const char *release, const char *module)
+{
+	AUTO_FREE char *path = xasprintf("/lib/modules/%s/modules.dep", release);
+	CLEANUP(text_free) struct text list = { 0 };
+
+	error_free(file_read(path, MODULE_LIST_LIMIT, &list));
+	for (char *rest = text_string(&list), *line; (line = strsep(&rest, "\n"));) {
+		*strchrnul(line, ':') = 0;
+		if (names_module(line, module))
+			return xasprintf("/lib/modules/%s/%s", release, line);
+	}
+	return NULL;
+}
+
+static struct elf_file *find_debug_file(const struct image *image)
+{
+	struct build_id id = running_build_id(image);
+	struct elf_file *file = debug_file_by_build_id(&id);
+	struct utsname system;
+
+	if (file || uname(&system))
+		return file;
+	if (!is_vmlinux(image))
+		return try_file(&id, installed_module(system.release, image->name));
+	return try_file(&id, xasprintf("/usr/lib/debug/boot/vmlinux-%s", system.release))
+		?: try_file(&id, xasprintf("/lib/modules/%s/build/vmlinux", system.release))
+		?: try_file(&id, xasprintf("/boot/vmlinux-%s", system.release));
+}
+
+static struct elf_file *debug_file(struct image *image)
+{
+	struct live_image *self = live_image_of(image);
+
+	if (!self->debug_file && !self->has_sought_debug_file)
+		self->debug_file = find_debug_file(image);
+	self->has_sought_debug_file = true;
+	return self->debug_file;
+}
+
+static void destroy(struct image *image)
+{
+	struct live_image *self = live_image_of(image);
+
+	elf_file_close(self->debug_file);
+	vec_free(&self->symbols.symbols);
+	arena_free(&image->arena);
+	free(self);
+}
+
+static struct live_image *image_named(struct kernel_code *kernel, const char *module)
+{
+	static const struct image_source source = { read_bytes, label_of, debug_file, destroy };
+
+	vec_for_each(image, &kernel->images) {
+		if (!strcmp((*image)->name, module))
+			return live_image_of(*image);
+	}
+
+	struct live_image *self = xcalloc(1, sizeof(*self));
+
+	self->kernel = kernel;
+	self->image = (struct image){
+		.name = module,
+		.decoder = decoder_for(arch_host()->elf_machine),
+		.symbols = &self->symbols,
+		.is_live = true,
+		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
+		.source = &source,
+	};
+	vec_push(&kernel->images, &self->image);
+	return self;
+}
+
+/* Up to the next symbol. The last function of a module has none, and is taken to end its page. */
+static uint64_t extent_of(const struct kernel_symbols *all, const struct kernel_symbol *symbol)
+{
+	const struct kernel_symbol *next = symbol, *end = all->items + all->count;
+
+	while (next < end && next->address == symbol->address)
+		next++;
+	if (next < end && !strcmp(next->module, symbol->module) &&
+	    next->address - symbol->address < 64 * PAGE)
+		return next->address - symbol->address;
+	return PAGE - symbol->address % PAGE;
+}
+
+static void add_symbol(struct live_image *image, const struct kernel_symbols *all,
+		       const struct kernel_symbol *symbol)
+{
+	uint64_t size = extent_of(all, symbol);
+
+	vec_push(&image->symbols.symbols,
+		 (struct symbol){
+			 .name = symbol->name,
+			 .address = symbol->address,
+			 .size = size,
+			 .reach = symbol->address + size,
+			 .kind = symbol->is_function ? SYMBOL_FUNCTION : SYMBOL_OBJECT,
+			 .local = !symbol->is_global,
+		 });
+}
+
+struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images)
+{
+	struct kernel_symbols all;
+
+	*images = &kernel->images;
+	if (kernel->has_images)
+		return NULL;
+	if (!decoder_for(arch_host()->elf_machine))
+		return error_new("Dowse cannot read %s code", arch_host()->name);
+	TRY(kallsyms_all(kernel->kallsyms, &all));
+
+	struct live_image *image = image_named(kernel, "vmlinux");
+
+	for (const struct kernel_symbol *symbol = all.items; symbol < all.items + all.count;
+	     symbol++) {
+		/* The code of BPF programs and of trampolines comes and goes, and cannot be probed.
+		 */
+		if (!strcmp(symbol->module, "bpf") || !strncmp(symbol->module, "__builtin__", 11))
+			continue;
+		if (strcmp(image->image.name, symbol->module))
+			image = image_named(kernel, symbol->module);
+		add_symbol(image, &all, symbol);
+	}
+	kernel->has_images = true;
+	return NULL;
+}
+
+struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file)
+{
+	const image_list *images;
+
+	error_free(kernel_code_images(kernel, &images));
+	vec_for_each(image, images) {
+		struct build_id id = running_build_id(*image);
+
+		if (id.size && build_id_equal(&id, &file->build_id))
+			return *image;
+	}
+	return NULL;
+}
+
+struct error *kernel_code_add_object(struct kernel_code *kernel, const char *path)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+	const image_list *images;
+
+	TRY(elf_file_open(path, &file));
+	TRY(kernel_code_images(kernel, &images));
+
+	struct image *image = kernel_code_image_of(kernel, file);
+
+	if (!image)
+		return error_new("%s is not the running kernel or a loaded module: %s", path,
+				 file->build_id.size ? "none has its build ID"
+						     : "it has no build ID");
+	if (!live_image_of(image)->debug_file)
+		live_image_of(image)->debug_file = TAKE(file);
+	return NULL;
+}
+
+struct kernel_code *kernel_code_create(struct kallsyms *kallsyms)
+{
+	struct kernel_code *kernel = xcalloc(1, sizeof(*kernel));
+
+	kernel->kallsyms = kallsyms;
+	return kernel;
+}
+
+void kernel_code_destroy(struct kernel_code *kernel)
+{
+	vec_for_each(image, &kernel->images)
+		image_destroy(*image);
+	vec_free(&kernel->images);
+	elf_file_close(kernel->memory);
+	free(kernel);
+}

@@ -1,0 +1,24 @@
+/* The running kernel as one image for each module. The code is read live, since it is patched. */
+#pragma once
+
+#include "binary/kallsyms.h"
+#include "flow/image.h"
+
+struct kernel_code;
+
+typedef VEC(struct image *) image_list;
+
+/* Opens nothing. `kallsyms` must outlive it. */
+struct kernel_code *kernel_code_create(struct kallsyms *kallsyms);
+void kernel_code_destroy(struct kernel_code *kernel);
+DEFINE_CLEANUP(struct kernel_code *, kernel_code_destroy)
+
+/* Takes debug information from a vmlinux or a module. Fails unless that very build is running. */
+MUST_USE struct error *kernel_code_add_object(struct kernel_code *kernel, const char *path);
+
+/* The kernel itself first, and then its modules. They and the list belong to `kernel`. */
+MUST_USE struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images);
+
+/* The image of the loaded module, or the kernel, that a file was built as; NULL if there is none.
+ */
+struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file);

@@ -1,0 +1,352 @@
+/*
+ * A test decides an outcome if another result was still possible before it, and is not after it.
+ * So several tests that jump to one `return -EINVAL` each decide, whether the constant is loaded
+ * before or after them, and clean-up code that branches but returns the same either way does not.
+ *
+ * Clean-up code may also replace the result: `out: if (flush()) ret = -EIO;`. That test is the last
+ * chance of another result, yet it only lets through whatever arrives. It is told from a real one
+ * by being reached with other results too, and its replacing way is then disregarded.
+ */
+#include "flow/outcome.h"
+
+#include "flow/states.h"
+
+struct analyser {
+	struct arena *arena;
+	struct analysis *analysis;
+	struct state_graph *graph;
+	node_list *first_passes; /* by the point that they end at */
+	node_list pending;
+};
+
+static const struct point *origin_point(const struct code *code, const struct value *value)
+{
+	return &code->points.items[value->origin ? value->origin - 1 : 0];
+}
+
+static enum outcome_kind kind_of(const struct code *code, const struct value *value)
+{
+	const struct instruction *origin = &origin_point(code, value)->instruction;
+
+	if (value->kind == VALUE_CONSTANT)
+		return OUTCOME_CONSTANT;
+	if (!value->origin)
+		return OUTCOME_ARGUMENT;
+	if (origin->control != CONTROL_NEXT)
+		return OUTCOME_CALL;
+	if (origin->left.kind == OPERAND_MEMORY &&
+	    (origin->operation == OPERATION_MOVE || origin->operation == OPERATION_EXTEND ||
+	     origin->operation == OPERATION_SELECT))
+		return OUTCOME_LOAD;
+	return OUTCOME_COMPUTED;
+}
+
+static bool is_wanted(const struct analysis *analysis, const struct value *value)
+{
+	const struct wanted *wanted = &analysis->graph->wanted;
+
+	return value->kind == VALUE_OPAQUE ||
+	       (value->kind == VALUE_CONSTANT &&
+		wanted_holds(wanted, constant_result(wanted, value)));
+}
+
+/* Constants are alike wherever they were made. */
+static bool is_alike(const struct analysis *analysis, const struct value *value,
+		     const struct outcome *outcome)
+{
+	if (!value->kind || kind_of(analysis->code, value) != outcome->kind)
+		return false;
+	if (value->kind == VALUE_CONSTANT)
+		return constant_result(&analysis->graph->wanted, value) == outcome->value;
+	return origin_point(analysis->code, value) == outcome->origin;
+}
+
+bool is_exactly(const struct analysis *analysis, const struct value *value,
+		const struct outcome *outcome)
+{
+	return is_alike(analysis, value, outcome) &&
+	       origin_point(analysis->code, value) == outcome->origin;
+}
+
+static struct outcome *outcome_of(const struct analysis *analysis, const struct value *value)
+{
+	vec_for_each(outcome, &analysis->outcomes) {
+		if (is_exactly(analysis, value, outcome))
+			return outcome;
+	}
+	return NULL;
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+	const struct outcome *a = left, *b = right;
+
+	return (a->origin > b->origin) - (a->origin < b->origin)
+		       ?: (a->value > b->value) - (a->value < b->value);
+}
+
+static void list_outcomes(struct analyser *analyser)
+{
+	struct analysis *analysis = analyser->analysis;
+
+	vec_for_each(node, &analyser->graph->nodes) {
+		const struct value *result = &(*node)->result;
+
+		if (!is_wanted(analysis, result) || outcome_of(analysis, result))
+			continue;
+		vec_push_in(analyser->arena, &analysis->outcomes,
+			    (struct outcome){
+				    kind_of(analysis->code, result),
+				    origin_point(analysis->code, result),
+				    result->kind == VALUE_CONSTANT
+					    ? constant_result(&analyser->graph->wanted, result)
+					    : 0,
+			    });
+	}
+	vec_sort(&analysis->outcomes, compare_outcomes);
+}
+
+static const struct point *successor(const struct point *point, size_t index)
+{
+	return index < point->jumps_to.count ? point->jumps_to.items[index] : point->next;
+}
+
+/* Numbers the points so that only a way round a loop leads to a number that is not lower. */
+static uint32_t *post_order(struct arena *arena, const struct code *code)
+{
+	uint32_t *order = arena_array(arena, code->points.count, sizeof(*order)), next = 0;
+	AUTO_FREE size_t *tried = xcalloc(code->points.count, sizeof(*tried));
+	AUTO_VEC VEC(size_t) path = { 0 };
+
+	vec_push(&path, 0);
+	while (path.count) {
+		size_t index = vec_last(&path);
+		const struct point *point = &code->points.items[index];
+
+		if (tried[index] > point->jumps_to.count) {
+			order[vec_pop(&path)] = next++;
+			continue;
+		}
+
+		const struct point *to = successor(point, tried[index]++);
+
+		if (to && !tried[point_index(code, to)])
+			vec_push(&path, point_index(code, to));
+	}
+	return order;
+}
+
+/* The states in which each fork can be reached without going round a loop. */
+static void find_first_passes(struct analyser *analyser)
+{
+	const struct code *code = analyser->analysis->code;
+	const uint32_t *order = post_order(analyser->arena, code);
+	AUTO_FREE bool *seen = xcalloc(analyser->graph->nodes.count, sizeof(*seen));
+
+	analyser->first_passes =
+		arena_array(analyser->arena, code->points.count, sizeof(node_list));
+	vec_push(&analyser->pending, analyser->graph->nodes.items[0]);
+	while (analyser->pending.count) {
+		struct node *node = vec_pop(&analyser->pending);
+		size_t last = point_index(code, node->last);
+
+		vec_push_in(analyser->arena, &analyser->first_passes[last], node);
+		vec_for_each(edge, &node->edges) {
+			if (edge->to->is_exit || seen[edge->to->index] ||
+			    order[point_index(code, edge->to->first)] >= order[last])
+				continue;
+			seen[edge->to->index] = true;
+			vec_push(&analyser->pending, edge->to);
+		}
+	}
+}
+
+static bool holds_alike(const struct analysis *analysis, const struct node *node, uint64_t cell,
+			const struct outcome *outcome)
+{
+	for (size_t i = 0; i < node->held_count; i++) {
+		if (node->held[i].cell == cell)
+			return is_alike(analysis, &node->held[i].value, outcome);
+	}
+	return false;
+}
+
+/* Whether the constant arrives at this fork in a cell where other results arrive too. */
+static bool passes_through(const struct analyser *analyser, const struct node *node,
+			   const struct outcome *outcome)
+{
+	const struct analysis *analysis = analyser->analysis;
+	const node_list *others = &analyser->first_passes[point_index(analysis->code, node->last)];
+
+	for (size_t i = 0; outcome->kind == OUTCOME_CONSTANT && i < node->held_count; i++) {
+		if (!is_exactly(analysis, &node->held[i].value, outcome))
+			continue;
+		vec_for_each(other, others) {
+			if (!holds_alike(analysis, *other, node->held[i].cell, outcome))
+				return true;
+		}
+	}
+	return false;
+}
+
+enum {
+	LEADS_TO_IT = 1,
+	LEADS_ELSEWHERE = 2,
+};
+
+/* Spreads a mark backwards from the pending nodes. */
+static void spread(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks,
+		   uint8_t mark)
+{
+	while (analyser->pending.count) {
+		const struct node *node = vec_pop(&analyser->pending);
+
+		marks[node->index] |= mark;
+		vec_for_each(source, &node->sources) {
+			uint8_t *source_marks = &marks[(*source)->index];
+			bool leaves_it =
+				*source_marks & LEADS_TO_IT && !(marks[node->index] & LEADS_TO_IT);
+
+			if (*source_marks & mark ||
+			    (leaves_it && passes_through(analyser, *source, outcome)))
+				continue;
+			*source_marks |= mark;
+			vec_push(&analyser->pending, *source);
+		}
+	}
+}
+
+static bool *find_settled(struct analyser *analyser, const struct outcome *outcome)
+{
+	const struct state_graph *graph = analyser->graph;
+	AUTO_FREE uint8_t *marks = xcalloc(graph->nodes.count, sizeof(*marks));
+	bool *settled = arena_array(analyser->arena, graph->nodes.count, sizeof(*settled));
+
+	vec_for_each(node, &graph->nodes) {
+		if ((*node)->is_exit && is_exactly(analyser->analysis, &(*node)->result, outcome))
+			vec_push(&analyser->pending, *node);
+	}
+	spread(analyser, outcome, marks, LEADS_TO_IT);
+	vec_for_each(node, &graph->nodes) {
+		if ((*node)->is_exit && !is_alike(analyser->analysis, &(*node)->result, outcome))
+			vec_push(&analyser->pending, *node);
+	}
+	spread(analyser, outcome, marks, LEADS_ELSEWHERE);
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		settled[i] = marks[i] == LEADS_TO_IT;
+	return settled;
+}
+
+bool fork_list_has(const fork_list *forks, struct fork fork)
+{
+	vec_for_each(known, forks) {
+		if (known->point == fork.point && known->way == fork.way)
+			return true;
+	}
+	return false;
+}
+
+static int compare_forks(const void *left, const void *right)
+{
+	const struct fork *a = left, *b = right;
+
+	return (a->point > b->point) - (a->point < b->point) ?: (int)a->way - (int)b->way;
+}
+
+static void find_tests(struct analyser *analyser, struct outcome *outcome, const bool *settled)
+{
+	vec_for_each(node, &analyser->graph->nodes) {
+		vec_for_each(edge, &(*node)->edges) {
+			struct fork test = { (*node)->last, edge->way };
+
+			if (!settled[(*node)->index] && settled[edge->to->index] &&
+			    !fork_list_has(&outcome->tests, test))
+				vec_push_in(analyser->arena, &outcome->tests, test);
+		}
+	}
+	vec_sort(&outcome->tests, compare_forks);
+}
+
+static void watch(struct analyser *analyser, const struct point *point, enum way way)
+{
+	uint8_t *ways = &analyser->graph->watched[point_index(analyser->analysis->code, point)];
+
+	if (way == WAY_ANY && point->instruction.is_conditional)
+		*ways |= 1 << WAY_TAKEN | 1 << WAY_NOT_TAKEN;
+	else
+		*ways |= 1 << way;
+}
+
+static bool share_a_test(const struct outcome *a, const struct outcome *b)
+{
+	vec_for_each(test, &a->tests) {
+		if (fork_list_has(&b->tests, *test))
+			return true;
+	}
+	return false;
+}
+
+/* Where one test settles two outcomes that may be equal, it takes their origins to tell which. */
+static void choose_watches(struct analyser *analyser, bool whole_path)
+{
+	struct analysis *analysis = analyser->analysis;
+
+	vec_for_each(outcome, &analysis->outcomes) {
+		vec_for_each(test, &outcome->tests)
+			watch(analyser, test->point, test->way);
+		vec_for_each(other, &analysis->outcomes) {
+			if (other != outcome && outcome->kind != OUTCOME_ARGUMENT &&
+			    (outcome->kind != OUTCOME_CONSTANT ||
+			     other->kind != OUTCOME_CONSTANT) &&
+			    share_a_test(outcome, other))
+				watch(analyser, outcome->origin, WAY_ANY);
+		}
+	}
+	vec_for_each(point, &analysis->code->points) {
+		if (whole_path && point->is_reached && instruction_is_branch(&point->instruction))
+			watch(analyser, point, WAY_ANY);
+		for (enum way way = WAY_ANY; way <= WAY_NOT_TAKEN; way++) {
+			if (is_watched(analysis, point, way))
+				vec_push_in(analyser->arena, &analysis->watches,
+					    (struct fork){ point, way });
+		}
+	}
+}
+
+void analysis_unwatch(struct analysis *analysis, const struct point *point)
+{
+	size_t kept = 0;
+
+	analysis->graph->watched[point_index(analysis->code, point)] = 0;
+	vec_for_each(fork, &analysis->watches) {
+		if (fork->point != point)
+			analysis->watches.items[kept++] = *fork;
+	}
+	analysis->watches.count = kept;
+}
+
+struct error *analyse_outcomes(struct arena *arena, const struct code *code,
+			       const struct wanted *wanted, bool whole_path,
+			       struct analysis **analysis)
+{
+	struct state_graph *graph = ARENA_NEW(arena, struct state_graph, .wanted = *wanted);
+	struct analyser analyser = { arena, ARENA_NEW(arena, struct analysis, code, .graph = graph),
+				     graph };
+
+	if (!code_point_at(code, code->pieces.items[0].address))
+		return error_new("%s does not start with an instruction",
+				 code->pieces.items[0].name);
+	TRY(explore_states(arena, code, graph));
+	list_outcomes(&analyser);
+	find_first_passes(&analyser);
+	*analysis = analyser.analysis;
+	graph->watched = arena_array(arena, code->points.count, sizeof(*graph->watched));
+	graph->settled = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->settled));
+	for (size_t i = 0; i < (*analysis)->outcomes.count; i++) {
+		graph->settled[i] = find_settled(&analyser, &(*analysis)->outcomes.items[i]);
+		find_tests(&analyser, &(*analysis)->outcomes.items[i], graph->settled[i]);
+	}
+	choose_watches(&analyser, whole_path);
+	vec_free(&analyser.pending);
+	return NULL;
+}

@@ -1,0 +1,456 @@
+/*
+ * Runs a function on symbolic values, along all of its paths at once.
+ *
+ * A value is a constant, or "whatever instruction N gave". Where paths meet, only the cells in the
+ * result's slice are kept, so the states stay few. A test of a constant goes one way only; that is
+ * how `if (ret)` in clean-up code is known to decide nothing.
+ */
+#include "flow/states.h"
+
+#include "base/map.h"
+
+enum {
+	MAX_NODES = 1 << 18,
+	MAX_FOLDS = 3,
+};
+
+/* What is known of the last comparison. Has no padding. */
+struct comparison {
+	struct value left;
+	uint64_t right;
+	uint16_t operation; /* COMPARE, TEST, or OTHER if the operands are not known */
+	uint16_t size;
+	uint32_t known; /* 1 + a relation that holds, or 0 */
+};
+
+struct machine {
+	struct value cells[CELL_COUNT];
+	struct comparison flags;
+};
+
+/* A node's identity. Only the first `count` cells belong to it. */
+struct key {
+	uint32_t point, count;
+	struct comparison flags;
+	struct cell_value held[CELL_COUNT];
+};
+
+struct explorer {
+	struct arena *arena;
+	const struct code *code;
+	const struct slice *slice;
+	struct state_graph *graph;
+	struct map nodes;
+	VEC(const struct key *) keys; /* by node; NULL for an exit */
+};
+
+static uint64_t low_bytes(uint64_t bits, unsigned size)
+{
+	return size < 8 ? bits & ((UINT64_C(1) << 8 * size) - 1) : bits;
+}
+
+static int64_t with_sign(uint64_t bits, unsigned size)
+{
+	return size && size < 8 ? (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size)
+				: (int64_t)bits;
+}
+
+int64_t wanted_normalise(const struct wanted *wanted, uint64_t bits)
+{
+	return with_sign(bits, wanted->size ?: bits >> 32 ? 8 : 4);
+}
+
+int64_t constant_result(const struct wanted *wanted, const struct value *value)
+{
+	return wanted_normalise(wanted, low_bytes(value->bits, value->size));
+}
+
+static uint32_t origin_of(const struct explorer *explorer, const struct point *point)
+{
+	return point_index(explorer->code, point) + 1;
+}
+
+static struct value made_by(const struct explorer *explorer, const struct point *point)
+{
+	return (struct value){ .kind = VALUE_OPAQUE, .origin = origin_of(explorer, point) };
+}
+
+static struct value read_operand(const struct explorer *explorer, const struct machine *machine,
+				 const struct point *point, const struct operand *operand)
+{
+	int cell = slice_cell(explorer->slice, point, operand);
+
+	if (operand->kind == OPERAND_CONSTANT)
+		return (struct value){ operand->value, origin_of(explorer, point), VALUE_CONSTANT,
+				       8 };
+	if (cell == NO_CELL)
+		return made_by(explorer, point);
+
+	struct value value = machine->cells[cell];
+
+	if (value.kind == VALUE_CONSTANT && value.size < operand->size)
+		return made_by(explorer, point);
+	/* A slot that nothing is known to have stored into. */
+	if (value.kind == VALUE_OPAQUE && !value.origin && cell >= FIRST_SLOT_CELL &&
+	    explorer->slice->slots[cell - FIRST_SLOT_CELL] < 0)
+		return made_by(explorer, point);
+	if (value.kind == VALUE_CONSTANT)
+		value.bits = low_bytes(value.bits, operand->size);
+	return value;
+}
+
+static void write_result(const struct explorer *explorer, struct machine *machine,
+			 const struct point *point, struct value value)
+{
+	const struct operand *to = &point->instruction.to;
+	int cell = slice_cell(explorer->slice, point, to);
+
+	if (cell == NO_CELL)
+		return;
+
+	const struct value *old = &machine->cells[cell];
+
+	if (value.kind == VALUE_CONSTANT) {
+		value.bits = low_bytes(value.bits, to->size);
+		value.size = to->kind == OPERAND_REGISTER && !to->partial ? 8 : MIN(to->size, 8);
+		if (to->partial && old->kind == VALUE_CONSTANT && old->size > to->size) {
+			value.bits |= old->bits - low_bytes(old->bits, to->size);
+			value.size = old->size;
+		}
+	}
+	machine->cells[cell] = value;
+}
+
+static uint64_t calculate(enum operation operation, uint64_t left, uint64_t right, unsigned size)
+{
+	unsigned distance = right & (size == 8 ? 63 : 31);
+
+	switch (operation) {
+	case OPERATION_ADD:
+		return left + right;
+	case OPERATION_SUBTRACT:
+		return left - right;
+	case OPERATION_MULTIPLY:
+		return left * right;
+	case OPERATION_AND:
+		return left & right;
+	case OPERATION_OR:
+		return left | right;
+	case OPERATION_XOR:
+		return left ^ right;
+	case OPERATION_SHIFT_LEFT:
+		return left << distance;
+	case OPERATION_SHIFT_RIGHT:
+		return left >> distance;
+	default:
+		return with_sign(left, size) >> distance;
+	}
+}
+
+static struct value arithmetic(const struct explorer *explorer, const struct machine *machine,
+			       const struct point *point)
+{
+	const struct instruction *instruction = &point->instruction;
+	struct operand narrowed = instruction->left;
+
+	narrowed.size = MIN(narrowed.size, instruction->to.size);
+
+	struct value left = read_operand(explorer, machine, point, &narrowed);
+	struct value right = read_operand(explorer, machine, point, &instruction->right);
+	unsigned folds = left.folds + right.folds + 1;
+
+	if (left.kind != VALUE_CONSTANT || right.kind != VALUE_CONSTANT || folds > MAX_FOLDS)
+		return made_by(explorer, point);
+	return (struct value){ calculate(instruction->operation, left.bits, right.bits,
+					 instruction->to.size),
+			       origin_of(explorer, point), VALUE_CONSTANT, 8, folds };
+}
+
+static struct value copy(const struct explorer *explorer, const struct machine *machine,
+			 const struct point *point, const struct operand *from)
+{
+	struct value value = read_operand(explorer, machine, point, from);
+
+	if (point->instruction.operation == OPERATION_EXTEND)
+		value.bits = with_sign(value.bits, from->size);
+	return value;
+}
+
+static void compare(const struct explorer *explorer, struct machine *machine,
+		    const struct point *point)
+{
+	const struct instruction *instruction = &point->instruction;
+	struct value right = read_operand(explorer, machine, point, &instruction->right);
+
+	if (right.kind == VALUE_CONSTANT)
+		machine->flags = (struct comparison){
+			read_operand(explorer, machine, point, &instruction->left), right.bits,
+			instruction->operation, instruction->left.size
+		};
+}
+
+/* Applies an instruction. A SELECT that is not followed both ways counts as a computation. */
+static void execute(const struct explorer *explorer, struct machine *machine,
+		    const struct point *point, enum way way)
+{
+	const struct instruction *instruction = &point->instruction;
+	enum operation operation = instruction->operation;
+	cell_set changed =
+		slice_changed(explorer->slice, point) | slice_lent(explorer->slice, point);
+	struct value result = made_by(explorer, point);
+	int to = slice_cell(explorer->slice, point, &instruction->to);
+
+	for (int cell = 0; cell < CELL_COUNT; cell++) {
+		if (machine->cells[cell].kind == VALUE_OPAQUE &&
+		    machine->cells[cell].origin == result.origin)
+			machine->cells[cell].is_stale = true;
+	}
+	if (operation == OPERATION_MOVE || operation == OPERATION_EXTEND)
+		result = copy(explorer, machine, point, &instruction->left);
+	else if (operation == OPERATION_SELECT && way != WAY_ANY)
+		result = copy(explorer, machine, point,
+			      way == WAY_TAKEN ? &instruction->left : &instruction->right);
+	else if (operation >= OPERATION_ADD && operation <= OPERATION_SHIFT_SIGNED)
+		result = arithmetic(explorer, machine, point);
+	if (changed >> FLAGS_CELL & 1)
+		machine->flags = (struct comparison){ 0 };
+	if (operation == OPERATION_COMPARE || operation == OPERATION_TEST)
+		compare(explorer, machine, point);
+	for (int cell = 0; cell < CELL_COUNT; cell++) {
+		if (changed >> cell & 1 && cell != to && cell != FLAGS_CELL)
+			machine->cells[cell] = made_by(explorer, point);
+	}
+	write_result(explorer, machine, point, result);
+}
+
+static bool relates(const struct comparison *comparison, enum relation relation, uint64_t left)
+{
+	unsigned size = comparison->size;
+	uint64_t right = comparison->right;
+	bool holds;
+
+	if (comparison->operation == OPERATION_TEST) {
+		left &= right;
+		right = 0;
+	}
+	switch (relation & ~1) {
+	case RELATION_EQUAL:
+		holds = !low_bytes(left ^ right, size);
+		break;
+	case RELATION_LESS:
+		holds = with_sign(left, size) < with_sign(right, size);
+		break;
+	case RELATION_GREATER:
+		holds = with_sign(left, size) > with_sign(right, size);
+		break;
+	case RELATION_BELOW:
+		holds = low_bytes(left, size) < low_bytes(right, size);
+		break;
+	case RELATION_ABOVE:
+		holds = low_bytes(left, size) > low_bytes(right, size);
+		break;
+	default:
+		holds = with_sign(left - right, size) < 0;
+	}
+	return holds != (relation & 1);
+}
+
+/* The wanted values are one, or the few thousand error numbers. */
+static bool wanted_may_relate(const struct wanted *wanted, const struct comparison *comparison,
+			      enum relation relation)
+{
+	for (int64_t value = wanted->low;; value++) {
+		if (relates(comparison, relation, value))
+			return true;
+		if (value == wanted->high)
+			return false;
+	}
+}
+
+static bool is_same_opaque(const struct value *a, const struct value *b)
+{
+	return a->kind == VALUE_OPAQUE && b->kind == VALUE_OPAQUE && a->origin == b->origin &&
+	       a->origin && !a->is_stale && !b->is_stale;
+}
+
+/* Learns what it can from a condition's going one way. False if it cannot go that way. */
+static bool assume(const struct explorer *explorer, struct machine *machine,
+		   const struct point *point, enum way way)
+{
+	struct comparison *flags = &machine->flags;
+	enum relation relation = point->instruction.condition.relation;
+
+	if (relation == RELATION_OTHER)
+		return true;
+	relation ^= way == WAY_NOT_TAKEN;
+	if (flags->known == 1 + (relation ^ 1))
+		return false;
+	flags->known = 1 + relation;
+	if (flags->operation == OPERATION_OTHER)
+		return true;
+	if (flags->left.kind == VALUE_CONSTANT)
+		return relates(flags, relation, flags->left.bits);
+	if (flags->left.kind != VALUE_OPAQUE ||
+	    wanted_may_relate(&explorer->graph->wanted, flags, relation))
+		return true;
+	for (int cell = 0; cell < CELL_COUNT; cell++) {
+		if (is_same_opaque(&machine->cells[cell], &flags->left))
+			machine->cells[cell] = (struct value){ 0 };
+	}
+	return true;
+}
+
+/* Forgets all that cannot matter from this point on. */
+static void make_key(const struct explorer *explorer, const struct machine *machine,
+		     const struct point *point, struct key *key)
+{
+	const struct liveness *live = &explorer->slice->before[point_index(explorer->code, point)];
+	bool holds_compared = machine->flags.left.kind == VALUE_CONSTANT;
+
+	key->point = point_index(explorer->code, point);
+	key->count = 0;
+	for (int cell = 0; cell < CELL_COUNT; cell++) {
+		struct value value = machine->cells[cell];
+		bool is_copied = live->copied >> cell & 1;
+
+		if (!value.kind ||
+		    !(is_copied || (live->folded >> cell & 1 && value.kind == VALUE_CONSTANT)))
+			continue;
+		if (value.kind == VALUE_CONSTANT &&
+		    !(is_copied && wanted_holds(&explorer->graph->wanted,
+						constant_result(&explorer->graph->wanted, &value))))
+			value.origin = 0;
+		holds_compared |= is_same_opaque(&value, &machine->flags.left);
+		key->held[key->count++] = (struct cell_value){ cell, value };
+	}
+	key->flags = (struct comparison){ 0 };
+	if (live->folded >> FLAGS_CELL & 1)
+		key->flags = holds_compared ? machine->flags
+					    : (struct comparison){ .known = machine->flags.known };
+}
+
+static size_t key_size(const struct key *key)
+{
+	return offsetof(struct key, held) + key->count * sizeof(key->held[0]);
+}
+
+static struct node *add_node(struct explorer *explorer, const struct key *key)
+{
+	struct node *node = ARENA_NEW(explorer->arena, struct node, .index = explorer->keys.count);
+
+	vec_push_in(explorer->arena, &explorer->graph->nodes, node);
+	vec_push(&explorer->keys, key);
+	return node;
+}
+
+static struct node *node_at(struct explorer *explorer, const struct machine *machine,
+			    const struct point *point)
+{
+	struct key key;
+
+	make_key(explorer, machine, point, &key);
+
+	void **slot = map_slot(&explorer->nodes, &key, key_size(&key));
+
+	if (!*slot) {
+		*slot = add_node(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
+		((struct node *)*slot)->first = point;
+	}
+	return *slot;
+}
+
+static struct node *exit_at(struct explorer *explorer, const struct machine *machine,
+			    const struct point *point)
+{
+	struct node *node = add_node(explorer, NULL);
+
+	node->is_exit = true;
+	node->last = point;
+	node->result = point->exit == EXIT_TAIL_CALL
+			       ? made_by(explorer, point)
+			       : machine->cells[explorer->code->decoder->result_register];
+	return node;
+}
+
+static void add_edge(struct explorer *explorer, struct node *from, struct node *to, enum way way)
+{
+	vec_push_in(explorer->arena, &from->edges, (struct edge){ to, way });
+	vec_push_in(explorer->arena, &to->sources, from);
+}
+
+static void go_on(struct explorer *explorer, struct node *node, struct machine machine,
+		  enum way way)
+{
+	const struct point *point = node->last;
+	bool is_branch = instruction_is_branch(&point->instruction);
+
+	if (way != WAY_ANY && !assume(explorer, &machine, point, way))
+		return;
+	execute(explorer, &machine, point, way);
+	if (way != WAY_NOT_TAKEN && point->exit)
+		add_edge(explorer, node, exit_at(explorer, &machine, point), way);
+	for (size_t i = 0; way != WAY_NOT_TAKEN && i < point->jumps_to.count; i++)
+		add_edge(explorer, node, node_at(explorer, &machine, point->jumps_to.items[i]),
+			 way);
+	if (point->next && !(is_branch && way == WAY_TAKEN))
+		add_edge(explorer, node, node_at(explorer, &machine, point->next), way);
+}
+
+static bool forks(const struct explorer *explorer, const struct point *point)
+{
+	int cell = slice_cell(explorer->slice, point, &point->instruction.to);
+
+	if (point->instruction.operation != OPERATION_SELECT)
+		return instruction_is_branch(&point->instruction);
+	if (!point->next || cell == NO_CELL)
+		return false;
+
+	const struct liveness *live =
+		&explorer->slice->before[point_index(explorer->code, point->next)];
+
+	return (live->copied | live->folded) >> cell & 1;
+}
+
+static void expand(struct explorer *explorer, struct node *node, const struct key *key)
+{
+	struct machine machine = { .flags = key->flags };
+	const struct point *point = node->first;
+	struct key at_end;
+
+	for (uint32_t i = 0; i < key->count; i++)
+		machine.cells[key->held[i].cell] = key->held[i].value;
+	for (; point->next && !point->next->is_jumped_to && !forks(explorer, point);
+	     point = point->next)
+		execute(explorer, &machine, point, WAY_ANY);
+	node->last = point;
+	make_key(explorer, &machine, point, &at_end);
+	node->held = arena_copy(explorer->arena, at_end.held, at_end.count * sizeof(*at_end.held));
+	node->held_count = at_end.count;
+	if (forks(explorer, point)) {
+		go_on(explorer, node, machine, WAY_TAKEN);
+		go_on(explorer, node, machine, WAY_NOT_TAKEN);
+	} else {
+		go_on(explorer, node, machine, WAY_ANY);
+	}
+}
+
+struct error *explore_states(struct arena *arena, const struct code *code,
+			     struct state_graph *graph)
+{
+	struct explorer explorer = { arena, code, slice_result(arena, code), graph };
+	struct machine at_entry = { 0 };
+
+	for (int cell = 0; cell < CELL_COUNT; cell++)
+		at_entry.cells[cell].kind = VALUE_OPAQUE;
+	node_at(&explorer, &at_entry, code->points.items);
+	for (size_t i = 0; i < graph->nodes.count && graph->nodes.count <= MAX_NODES; i++) {
+		if (explorer.keys.items[i])
+			expand(&explorer, graph->nodes.items[i], explorer.keys.items[i]);
+	}
+	map_free(&explorer.nodes);
+	vec_free(&explorer.keys);
+	if (graph->nodes.count > MAX_NODES)
+		return error_new("%s is too intricate: its result can stand in more than %d ways",
+				 code->pieces.items[0].name, MAX_NODES);
+	return NULL;
+}

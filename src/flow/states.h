@@ -1,0 +1,107 @@
+/*
+ * A function's graph, with each fork repeated for every different way in which its result can stand
+ * there. Private to the outcome analysis.
+ */
+#pragma once
+
+#include "flow/outcome.h"
+
+/* Registers have their numbers; then come the flags, and some slots of the stack frame. */
+enum {
+	FLAGS_CELL = 31,
+	FIRST_SLOT_CELL,
+	CELL_COUNT = 64,
+	NO_CELL = -1,
+};
+
+typedef uint64_t cell_set;
+
+/* What the result may yet be made from, before one instruction. */
+struct liveness {
+	cell_set copied; /* may be returned as they are */
+	cell_set folded; /* matter only if they are constants; has the flags if they are needed */
+};
+
+/* The backward slice from the result. */
+struct slice {
+	const struct code *code;
+	struct liveness *before; /* by point */
+	int32_t slots[CELL_COUNT - FIRST_SLOT_CELL];
+	int slot_count;
+};
+
+struct slice *slice_result(struct arena *arena, const struct code *code);
+int slice_cell(const struct slice *slice, const struct point *point, const struct operand *operand);
+
+/* Every cell that an instruction changes. */
+cell_set slice_changed(const struct slice *slice, const struct point *point);
+
+/* The slots whose addresses a call is given. */
+cell_set slice_lent(const struct slice *slice, const struct point *point);
+
+/* The one operand of an arithmetic instruction that is not a constant, or NULL. */
+const struct operand *varying_operand(const struct instruction *instruction);
+
+enum value_kind {
+	VALUE_UNKNOWN, /* or known not to be wanted */
+	VALUE_CONSTANT,
+	VALUE_OPAQUE, /* whatever its origin gave */
+};
+
+/* Has no padding, so that states can be hashed as bytes. */
+struct value {
+	uint64_t bits;
+	uint32_t origin; /* 1 + the index of the point that made it; 0 for the caller */
+	uint8_t kind;
+	uint8_t size;  /* how many of a constant's bytes are known */
+	uint8_t folds; /* how much arithmetic made it; a limit keeps loop counters finite */
+	bool is_stale; /* its origin has run again since */
+};
+
+struct cell_value {
+	uint64_t cell;
+	struct value value;
+};
+
+typedef VEC(struct node *) node_list;
+
+struct edge {
+	struct node *to;
+	enum way way;
+};
+
+/* A straight run of instructions, in one state. */
+struct node {
+	uint32_t index;
+	const struct point *first, *last;
+	const struct cell_value *held; /* before `last` */
+	size_t held_count;
+	VEC(struct edge) edges; /* from `last` */
+	node_list sources;
+
+	bool is_exit; /* then it has only `result`, and the instruction that left as `last` */
+	struct value result;
+};
+
+struct state_graph {
+	node_list nodes; /* the entry is first */
+	struct wanted wanted;
+	uint8_t *watched; /* by point: a bit for each enum way */
+	bool **settled;   /* by outcome and node: nothing else can be returned any more */
+};
+
+MUST_USE struct error *explore_states(struct arena *arena, const struct code *code,
+				      struct state_graph *graph);
+
+/* The value that returning a constant gives. */
+int64_t constant_result(const struct wanted *wanted, const struct value *value);
+
+/* Whether returning the value is that outcome. */
+bool is_exactly(const struct analysis *analysis, const struct value *value,
+		const struct outcome *outcome);
+
+static inline bool is_watched(const struct analysis *analysis, const struct point *point,
+			      enum way way)
+{
+	return analysis->graph->watched[point_index(analysis->code, point)] >> way & 1;
+}
