@@ -1,5 +1,6 @@
 sources += files(
   'decoder.c',
+  'frame_abi.c',
   'x86_64.c',
   'x86_decoder.c',
   'x86_effect.c',

@@ -1,8 +1,17 @@
 sources += files(
+  'cfi.c',
+  'cfi_expression.c',
+  'cfi_program.c',
   'debug_info.c',
   'decompress.c',
   'elf_file.c',
   'kallsyms.c',
+  'perf_map.c',
+  'process.c',
   'source.c',
   'symbols.c',
+  'unwind_gaps.c',
+  'unwind_table.c',
+  'user_module.c',
+  'user_trace.c',
 )

@@ -261,17 +261,24 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 	return low;
 }
 
+const struct symbol *symbol_after(const struct symbol_table *table, uint64_t address)
+{
+	size_t next = count_up_to(table, address);
+
+	return next < table->symbols.count ? &table->symbols.items[next] : NULL;
+}
+
 uint64_t symbol_extent(const struct symbol_table *table, const struct symbol *symbol)
 {
 	if (symbol->size)
 		return symbol->size;
 
 	const struct elf_section *section = elf_file_section_at(table->file, symbol->address);
-	size_t next = count_up_to(table, symbol->address);
+	const struct symbol *next = symbol_after(table, symbol->address);
 	uint64_t end = section ? section->address + section->size : symbol->address;
 
-	if (next < table->symbols.count)
-		end = MIN(end, table->symbols.items[next].address);
+	if (next)
+		end = MIN(end, next->address);
 	return end - symbol->address;
 }
 

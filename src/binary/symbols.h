@@ -42,6 +42,9 @@ const struct symbol *symbol_at(const struct symbol_table *table, uint64_t addres
  */
 const struct symbol *symbol_named(const struct symbol_table *table, const char *name);
 
+/* The first symbol above an address, or NULL. */
+const struct symbol *symbol_after(const struct symbol_table *table, uint64_t address);
+
 /* The size or, if that is 0, the distance to the next symbol or to the end of the section. */
 uint64_t symbol_extent(const struct symbol_table *table, const struct symbol *symbol);
 

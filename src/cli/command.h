@@ -10,3 +10,5 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 
 /* The tracer, which has no name: it gets the whole command line. */
 command_fn command_trace;
+
+command_fn command_cfi;

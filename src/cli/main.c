@@ -14,6 +14,7 @@ static const struct command {
 	command_fn *run;
 	const char *summary;
 } commands[] = {
+	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
 	{ 0 },
 };
 

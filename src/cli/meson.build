@@ -1,3 +1,4 @@
 cli_sources = files(
+  'cfi.c',
   'main.c',
 )

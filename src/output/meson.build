@@ -1,4 +1,5 @@
 sources += files(
+  'cfi_listing.c',
   'convert.c',
   'datum.c',
   'escape.c',

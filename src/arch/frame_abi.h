@@ -1,0 +1,27 @@
+/* What call-frame tables mean on one kind of machine. Registers have their DWARF numbers. */
+#pragma once
+
+#include "base/macros.h"
+
+struct frame_register {
+	const char *name;
+	uint8_t word; /* where the kernel's struct pt_regs keeps it */
+};
+
+struct frame_abi {
+	uint16_t machine; /* EM_* */
+	uint8_t word_size;
+
+	const struct frame_register *registers;
+	unsigned register_count;
+	uint8_t pc, sp, fp;
+	uint8_t second_fp; /* the only other register that a frame is anchored to across a call */
+
+	/* The same kernel's 32-bit programs, and how a word of pt_regs gives one away. */
+	const struct frame_abi *compat;
+	uint8_t compat_word;
+	uint16_t compat_value;
+};
+
+/* NULL for a machine whose stacks Dowse cannot unwind. */
+const struct frame_abi *frame_abi_for(unsigned machine);

@@ -1,0 +1,108 @@
+/*
+ * The compact unwind table, and the state of a walk. BPF code includes this too.
+ *
+ * A table covers one file by offset, so all processes share it. It is one run of bytes:
+ *
+ *	header | index: a u32 for each 256 bytes of code, and one more | rows | rules
+ *
+ * The index counts the rows before its part of the code. A row is a u32: the low 8 bits of the
+ * offset where it starts, above the number of its rule. A file has few distinct rules.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The first four are followed from frame to frame. The rest are known only in the innermost. */
+enum unwind_slot {
+	SLOT_PC,
+	SLOT_SP,
+	SLOT_FP,
+	SLOT_SECOND_FP,
+	SLOT_CFA,
+	SLOT_UNKNOWN,
+	SLOT_SAVED, /* from here on, a copy of struct pt_regs */
+
+	FOLLOWED_SLOTS = SLOT_CFA,
+	UNWIND_SLOTS = 32,
+};
+
+enum {
+	UNWIND_BUCKET_BITS = 8,
+	UNWIND_RULE_BITS = 24,
+};
+
+/* slot + offset, or what lies at that address. */
+struct unwind_source {
+	int32_t offset;
+	uint16_t slot;
+	uint16_t is_in_memory;
+};
+
+enum unwind_rule_kind {
+	RULE_NONE,          /* no table, and no sign of a frame pointer */
+	RULE_FRAME_POINTER, /* no table */
+	RULE_UNSUPPORTED,
+	RULE_OUTERMOST,
+	RULE_CALL,
+	RULE_SIGNAL, /* the next frame was interrupted, not left by a call */
+};
+
+struct unwind_rule {
+	uint32_t kind;
+	int32_t cfa_addend; /* added last */
+	struct unwind_source cfa;
+	struct unwind_source caller[FOLLOWED_SLOTS];
+};
+
+struct unwind_table {
+	uint64_t first_offset;
+	uint64_t bucket_count;
+	uint64_t rows_at, rules_at; /* bytes from this header */
+};
+
+/* Why a walk stopped. */
+enum unwind_end {
+	UNWIND_GOING,
+	UNWIND_COMPLETE,
+	UNWIND_FRAME_LIMIT,
+	UNWIND_NO_TABLE,
+	UNWIND_UNSUPPORTED,
+	UNWIND_UNREADABLE,
+	UNWIND_NOT_CODE,
+	UNWIND_TOO_DEEP,   /* past the part of the stack that was sent to user space */
+	UNWIND_NOT_LOADED, /* the kernel does not have the file's table yet */
+	UNWIND_LOST,
+};
+
+/* What `table` holds in place of a position. */
+enum {
+	TABLE_NOT_LOADED,
+	TABLE_ABSENT,
+};
+
+struct unwind_mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the file, or `start` itself if there is no file */
+	uint64_t file;   /* names the file or the process, in whichever way the walker likes */
+	uint64_t table;
+};
+
+enum slot_status {
+	SLOT_IS_LOST,
+	SLOT_IS_KNOWN,
+	SLOT_IS_IN_MEMORY, /* the value is its address: most are never needed, so never read */
+};
+
+struct unwind_state {
+	uint64_t values[UNWIND_SLOTS];
+	uint64_t next_values[FOLLOWED_SLOTS];
+	uint8_t status[UNWIND_SLOTS];
+	uint8_t next_status[FOLLOWED_SLOTS];
+	uint8_t word_size;
+	uint8_t is_innermost;
+	uint8_t is_return;        /* the pc follows a call */
+	uint8_t by_frame_pointer; /* that is how this frame was found */
+	uint32_t count, limit;    /* of frames */
+	struct unwind_mapping mapping;
+};

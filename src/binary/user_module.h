@@ -1,0 +1,66 @@
+/* The files that traced processes ran, kept open so that they outlive those processes. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "binary/source.h"
+#include "binary/user_trace.h"
+
+/* A file, or all of one process's code that has no file. */
+struct user_module {
+	struct user_modules *owner;
+	const char *name, *path;
+	struct build_id build_id;
+	struct elf_file *file; /* NULL if it had gone, or is damaged */
+	struct perf_map *perf_map;
+	struct stat status; /* of the file as it was opened */
+
+	struct text table;
+	bool has_table;
+};
+
+struct user_modules {
+	bool with_source_lines;
+	struct arena arena;
+	VEC(struct user_module *) all;
+	struct map by_contents, by_pid, traces;
+};
+
+void user_modules_free(struct user_modules *modules);
+
+/*
+ * Takes over `fd` and `root`, each of which may be -1. Copies of one build share a module. A
+ * damaged file is reported as a warning.
+ */
+struct user_module *user_module_of_file(struct user_modules *modules, int fd, int root,
+					const char *path, const struct build_id *build_id);
+
+/* Takes over the contents of `image`. */
+struct user_module *user_module_of_vdso(struct user_modules *modules, struct text *image);
+struct user_module *user_module_of_process(struct user_modules *modules, pid_t pid);
+
+/* Built on first need; NULL if there is none. */
+const struct text *user_module_table(struct user_module *module);
+
+/* Like elf_file_address_of(), but a variable in .bss has an offset too. */
+bool user_module_address(const struct user_module *module, uint64_t offset, uint64_t *address);
+
+/* The one trace with these contents. A frame's module is NULL for an address that is in none. */
+const struct user_trace *user_trace_intern(struct user_modules *modules, enum user_trace_form form,
+					   unsigned end, const struct user_frame *frames,
+					   size_t count);
+
+/* What is known of a frame. Its strings last as long as the modules do. */
+struct user_place {
+	const char *symbol; /* not demangled; NULL if unknown */
+	uint64_t address;   /* in the file if that can be read, else the frame's offset */
+	uint64_t offset;    /* from the symbol */
+	size_t source_count;
+	struct source_frame source[SOURCE_FRAMES_MAX];
+};
+
+void user_frame_locate(const struct user_frame *frame, struct user_place *place);
+
+/* Why a stack ends before its outermost frame; NULL if it does not. */
+const char *user_trace_shortfall(const struct user_trace *trace);

@@ -1,0 +1,167 @@
+#include <inttypes.h>
+
+#include "binary/perf_map.h"
+#include "binary/symbols.h"
+#include "binary/unwind_format.h"
+#include "binary/user_module.h"
+
+typedef VEC(const char *) line_list;
+
+const struct user_trace *user_trace_intern(struct user_modules *modules, enum user_trace_form form,
+					   unsigned end, const struct user_frame *frames,
+					   size_t count)
+{
+	size_t size = sizeof(struct user_trace) + count * sizeof(*frames);
+	AUTO_FREE struct user_trace *wanted = xcalloc(1, size);
+
+	wanted->owner = modules;
+	wanted->form = form;
+	wanted->end = end;
+	wanted->count = count;
+	for (size_t i = 0; i < count; i++)
+		wanted->frames[i] = frames[i];
+
+	void **slot = map_slot(&modules->traces, wanted, size);
+
+	if (!*slot)
+		*slot = arena_copy(&modules->arena, wanted, size);
+	return *slot;
+}
+
+const char *user_trace_shortfall(const struct user_trace *trace)
+{
+	static const char *const reasons[] = {
+		[UNWIND_FRAME_LIMIT] = "frame limit reached",
+		[UNWIND_NO_TABLE] = "no unwind table or frame pointer",
+		[UNWIND_UNSUPPORTED] = "unwind rule not supported",
+		[UNWIND_UNREADABLE] = "stack page not in memory",
+		[UNWIND_NOT_CODE] = "next address is not code",
+		[UNWIND_TOO_DEEP] = "too deep to finish before its table was loaded",
+		[UNWIND_NOT_LOADED] = "unwind table not loaded yet",
+		[UNWIND_LOST] = "stack buffer full",
+	};
+
+	return trace->end < ARRAY_SIZE(reasons) ? reasons[trace->end] : NULL;
+}
+
+static bool is_unchanged(const struct user_module *module)
+{
+	struct stat now;
+
+	return fstat(module->file->fd, &now) ||
+	       (now.st_size == module->status.st_size &&
+		!memcmp(&now.st_mtim, &module->status.st_mtim, sizeof(now.st_mtim)));
+}
+
+void user_frame_locate(const struct user_frame *frame, struct user_place *place)
+{
+	const struct user_module *module = frame->module;
+	uint64_t offset = frame->offset, call = offset - frame->is_return, address;
+
+	place->symbol = NULL;
+	place->address = offset;
+	place->offset = place->source_count = 0;
+	if (module && module->perf_map) {
+		const struct perf_symbol *symbol = perf_map_find(module->perf_map, call);
+
+		if (symbol) {
+			place->symbol = symbol->name;
+			place->offset = offset - symbol->start;
+		}
+	} else if (user_module_address(module, call, &address)) {
+		const struct symbol *symbol = symbol_at(elf_file_symbols(module->file), address);
+
+		place->address = address + frame->is_return;
+		if (symbol) {
+			place->symbol = symbol->name;
+			place->offset = place->address - symbol->address;
+		}
+		if (module->owner->with_source_lines && is_unchanged(module))
+			place->source_count =
+				elf_file_source_at(module->file, address, place->source);
+	}
+}
+
+static void put_function(struct text *line, const struct user_module *module, const char *symbol)
+{
+	AUTO_FREE char *plain = demangle(symbol, true);
+
+	text_printf(line, "%s`%s", module->name, plain ?: symbol);
+}
+
+static void put_source(struct text *line, const struct source_frame *source)
+{
+	if (source->path && source->line)
+		text_printf(line, " at %s:%u", source->path, source->line);
+}
+
+static void put_place(struct text *line, const struct user_module *module,
+		      const struct user_place *place, enum user_trace_form form)
+{
+	char hex[2 * BUILD_ID_MAX + 1];
+
+	if (!module || (module->perf_map && !place->symbol)) {
+		text_printf(line, "0x%" PRIx64, place->address);
+	} else if (form == USER_MODULE) {
+		text_puts(line, module->name);
+	} else if (!place->symbol) {
+		text_printf(line, "%s`0x%" PRIx64, module->name, place->address);
+		if (!module->file && module->build_id.size)
+			text_printf(line, " (build ID %s)", build_id_hex(&module->build_id, hex));
+	} else {
+		put_function(line, module, place->symbol);
+		if (place->offset && form != USER_FUNCTION)
+			text_printf(line, "+0x%" PRIx64, place->offset);
+	}
+}
+
+/* A name must not pass for several frames. */
+static void finish_line(struct arena *arena, struct text *line, line_list *lines)
+{
+	char *copy = arena_strdup(arena, text_string(line));
+
+	for (char *newline = copy; (newline = strchr(newline, '\n'));)
+		*newline = '?';
+	vec_push_in(arena, lines, copy);
+	line->length = 0;
+}
+
+static void name_frame(const struct user_trace *trace, const struct user_frame *frame,
+		       line_list *lines)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct arena *arena = &trace->owner->arena;
+	struct user_place place;
+
+	user_frame_locate(frame, &place);
+	for (size_t i = 0; trace->form == USER_STACK && i + 1 < place.source_count; i++) {
+		put_function(&line, frame->module, place.source[i].function ?: "?");
+		text_puts(&line, " (inlined)");
+		put_source(&line, &place.source[i]);
+		finish_line(arena, &line, lines);
+	}
+	put_place(&line, frame->module, &place, trace->form);
+	if (place.source_count && trace->form <= USER_ADDRESS)
+		put_source(&line,
+			   &place.source[trace->form == USER_STACK ? place.source_count - 1 : 0]);
+	finish_line(arena, &line, lines);
+}
+
+size_t user_trace_lines(const struct user_trace *trace, const char *const **lines)
+{
+	if (trace && !trace->lines) {
+		struct user_trace *cache = (struct user_trace *)trace;
+		struct arena *arena = &trace->owner->arena;
+		const char *shortfall = user_trace_shortfall(trace);
+		line_list list = { 0 };
+
+		for (size_t i = 0; i < trace->count; i++)
+			name_frame(trace, &trace->frames[i], &list);
+		if (shortfall)
+			vec_push_in(arena, &list, arena_printf(arena, "[%s]", shortfall));
+		cache->lines = list.items;
+		cache->line_count = list.count;
+	}
+	*lines = trace ? trace->lines : NULL;
+	return trace ? trace->line_count : 0;
+}

@@ -1,0 +1,6 @@
+/* A function's call-frame instructions and the table that they make, as text. */
+#pragma once
+
+#include "binary/cfi.h"
+
+MUST_USE struct error *cfi_listing(struct text *out, const struct cfi_fde *fde, const char *name);
