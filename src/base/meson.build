@@ -4,6 +4,7 @@ sources += files(
   'file.c',
   'map.c',
   'memory.c',
+  'progress.c',
   'reader.c',
   'suggest.c',
   'text.c',

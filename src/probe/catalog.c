@@ -10,9 +10,8 @@ enum {
 
 /* In the order of their IDs. */
 static const struct provider *const builtin_providers[] = {
-	&dtrace_provider,
-	&syscall_provider,
-	&profile_provider,
+	&dtrace_provider, &syscall_provider, &profile_provider, &cpc_provider,
+	&rawtp_provider,  &sdt_provider,     &fbt_provider,
 };
 
 bool glob_is_literal(const char *pattern)
@@ -114,6 +113,10 @@ struct probe *catalog_probe(struct catalog *catalog, const struct provider *prov
 	parts[0] = vec_last(&catalog->by_name.entries).key;
 	for (size_t i = 1; i < ARRAY_SIZE(parts); i++)
 		parts[i] = strchr(parts[i - 1], '\0') + 1;
+
+	/* A module that is loaded later can shift the numbers of a provider's probes. */
+	if (id >= FIRST_PASSING_ID || map_get(&catalog->by_id, &id, sizeof(id)))
+		id = 0;
 
 	struct probe *probe = ARENA_NEW(&catalog->arena, struct probe,
 					.name = { parts[0], parts[1], parts[2], parts[3] },

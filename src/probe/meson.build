@@ -1,8 +1,17 @@
 sources += files(
   'catalog.c',
+  'cpc.c',
   'dtrace.c',
+  'fbt.c',
+  'fbt_match.c',
+  'kernel.c',
+  'kprobe.c',
   'perf.c',
   'profile.c',
   'raw_tracepoint.c',
+  'rawtp.c',
+  'sdt.c',
   'syscall.c',
+  'tracefs.c',
+  'tracepoint.c',
 )

@@ -24,6 +24,8 @@ enum location_kind {
 	LOCATION_SYSCALL,   /* argument number `offset` of the current system call */
 	LOCATION_KERNEL_PC, /* the interrupted instruction if it is the kernel's, else 0 */
 	LOCATION_USER_PC,
+	LOCATION_EVENT_ARRAY, /* the address of what lies at `offset` in a trace event */
+	LOCATION_EVENT_DATA,  /* the same for data whose place is in the 16 bits at `offset` */
 };
 
 struct location {
@@ -62,6 +64,7 @@ enum context_kind {
 	CONTEXT_ARGUMENTS, /* an array of words: raw tracepoints, fentry */
 	CONTEXT_REGISTERS, /* struct pt_regs: kprobes, uprobes */
 	CONTEXT_SAMPLE,    /* struct bpf_perf_event_data, which starts with the registers */
+	CONTEXT_EVENT,     /* a trace event: each field must be read at its own size */
 };
 
 /* How a program learns which of its probes fired. */

@@ -1,0 +1,14 @@
+/* Between the two halves of the fbt provider: which functions match, and how they are probed. */
+#pragma once
+
+#include "probe/probe.h"
+
+/* A probe's detail. Static functions of one module may share a name, and then share their probes.
+ */
+struct fbt_function {
+	VEC(uint64_t) addresses;
+	unsigned generation;
+};
+
+MUST_USE struct error *fbt_match(struct catalog *catalog, const struct provider *provider,
+				 const struct probe_name *pattern, probe_list *matches);

@@ -1,0 +1,110 @@
+#include "probe/kernel.h"
+
+#include "base/file.h"
+
+enum {
+	MAX_MODULE_LIST_SIZE = 16 << 20
+};
+
+struct kernel {
+	struct kallsyms *symbols;
+	unsigned generation;
+	struct map modules; /* by name and address */
+};
+
+static void kernel_destroy(void *value)
+{
+	struct kernel *kernel = value;
+
+	kallsyms_destroy(kernel->symbols);
+	map_free(&kernel->modules);
+	free(kernel);
+}
+
+/* A line is NAME SIZE USERS DEPENDANTS STATE ADDRESS. A kernel without modules has no such file. */
+static bool read_modules(struct kernel *kernel)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+	struct map live = { 0 };
+	bool has_new = false;
+
+	error_free(file_read("/proc/modules", MAX_MODULE_LIST_SIZE, &text));
+	for (char *rest = text_string(&text); rest;) {
+		const char *line = strsep(&rest, "\n");
+		const char *state = strstr(line, " Live ");
+
+		if (!state)
+			continue;
+
+		AUTO_FREE char *key = xasprintf("%.*s%s", (int)strcspn(line, " "), line, state);
+
+		has_new |= !map_get_string(&kernel->modules, key);
+		map_put_string(&live, key, kernel);
+	}
+	map_free(&kernel->modules);
+	kernel->modules = live;
+	return has_new;
+}
+
+static struct kernel *kernel_of(struct catalog *catalog)
+{
+	struct catalog_state *state = catalog_state(catalog, kernel_destroy);
+
+	if (!state->value) {
+		struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+
+		kernel->symbols = kallsyms_create(NULL);
+		kernel->generation = 1;
+		if (catalog->options->zdefs)
+			read_modules(kernel);
+		state->value = kernel;
+		state->destroy = kernel_destroy;
+	}
+	return state->value;
+}
+
+struct kallsyms *kernel_symbols(struct catalog *catalog)
+{
+	return kernel_of(catalog)->symbols;
+}
+
+unsigned kernel_generation(struct catalog *catalog)
+{
+	return kernel_of(catalog)->generation;
+}
+
+bool kernel_has_new_modules(struct catalog *catalog)
+{
+	struct kernel *kernel = catalog_state(catalog, kernel_destroy)->value;
+
+	if (!kernel || !read_modules(kernel))
+		return false;
+	kernel->generation++;
+	kallsyms_refresh(kernel->symbols);
+	return true;
+}
+
+struct error *kernel_excuse(const struct probe_name *pattern, struct error *error)
+{
+	if (glob_is_literal(pattern->provider))
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+const struct type *kernel_word_type(const struct type *type)
+{
+	if (type_is_scalar(type) && type->size <= sizeof(uint64_t))
+		return type;
+	return type_integer(MIN(next_power_of_two(type->size), sizeof(uint64_t)), false);
+}
+
+struct location location_of_type(struct location word, const struct type *type)
+{
+	type = kernel_word_type(type);
+	if (type->size < sizeof(uint64_t)) {
+		word.size = type->size;
+		word.is_signed = type->is_signed;
+	}
+	return word;
+}

@@ -1,0 +1,25 @@
+/* What the kernel's providers share. */
+#pragma once
+
+#include "binary/kallsyms.h"
+#include "probe/probe.h"
+
+#define KERNEL_MODULE_NAME "vmlinux"
+
+/* The catalog's one copy of the kernel's symbols. */
+NEVER_NULL struct kallsyms *kernel_symbols(struct catalog *catalog);
+
+/* Counts from 1, and rises whenever lists of the kernel's probes must be read again. */
+unsigned kernel_generation(struct catalog *catalog);
+
+/* Whether a module has finished loading since the last call. If so, the generation rises. */
+bool kernel_has_new_modules(struct catalog *catalog);
+
+/* Passes a provider's error on only if the description named a provider: `-l` lists the rest. */
+MUST_USE struct error *kernel_excuse(const struct probe_name *pattern, struct error *error);
+
+/* The type of an argument that is passed in one word: a small struct comes as an integer. */
+const struct type *kernel_word_type(const struct type *type);
+
+/* Narrows a word's location to the bytes that a value of this type fills. */
+struct location location_of_type(struct location word, const struct type *type);

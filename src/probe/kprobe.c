@@ -1,0 +1,154 @@
+#include "probe/kprobe.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/progress.h"
+#include "probe/perf.h"
+#include "probe/probe.h"
+
+#define PMU_TYPE_FILE "/sys/bus/event_source/devices/kprobe/type"
+
+enum {
+	PMU_RETURN_PROBE = 1,
+	NAMED_REFUSALS = 3,
+};
+
+struct refusals {
+	size_t count;
+	struct text names;
+};
+
+static struct error *read_pmu_type(uint32_t *type)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+	struct error *error = file_read(PMU_TYPE_FILE, 64, &text);
+
+	*type = strtoul(text_string(&text), NULL, 10);
+	if (!error)
+		return NULL;
+	error_free(error);
+	return error_new("this kernel cannot probe its own functions: use one built with "
+			 "CONFIG_KPROBE_EVENTS");
+}
+
+struct error *kprobes_available(void)
+{
+	uint32_t type;
+
+	return read_pmu_type(&type);
+}
+
+/* Whether the fault lies with the place, which may be forbidden or be gone with its module. */
+static bool is_refusal(int code)
+{
+	return code == EINVAL || code == EILSEQ || code == ENOENT || code == EBUSY ||
+	       code == EADDRNOTAVAIL || code == ERANGE;
+}
+
+static void note_refusal(struct refusals *refusals, const struct site *site)
+{
+	const struct probe_name *name = &site->probe->name;
+
+	if (refusals->count < NAMED_REFUSALS)
+		text_printf(&refusals->names, "%s%s:%s:%s:%s", refusals->count ? ", " : "",
+			    name->provider, name->module, name->function, name->name);
+	refusals->count++;
+}
+
+static struct error *conclude(const struct attachment *attachment, struct refusals *refusals,
+			      struct error *error)
+{
+	if (refusals->count > NAMED_REFUSALS)
+		text_printf(&refusals->names, " and %zu more", refusals->count - NAMED_REFUSALS);
+	if (!error && refusals->count) {
+		error = error_new("the kernel does not allow a probe at %s",
+				  text_string(&refusals->names));
+		if (refusals->count < attachment->count)
+			error_report(TAKE(error));
+	}
+	text_free(&refusals->names);
+	return error;
+}
+
+static struct error *attach_each(struct attachment *attachment)
+{
+	CLEANUP(progress_end)
+	struct progress progress = progress_begin("attaching kernel probes", attachment->count);
+	bool returns = attachment->sites[0]->mechanism == &kretprobe_mechanism;
+	struct refusals refusals = { 0 };
+	uint32_t type;
+	struct error *error = read_pmu_type(&type);
+
+	for (size_t i = 0; !error && i < attachment->count; i++) {
+		struct perf_event_attr event = {
+			.type = type,
+			.config = returns ? PMU_RETURN_PROBE : 0,
+			.kprobe_addr = attachment->sites[i]->number,
+		};
+
+		/* The program belongs to the kprobe, so one event serves every CPU. */
+		error = perf_attach_cpus(attachment, i, &event, true);
+		if (error && is_refusal(error->code)) {
+			note_refusal(&refusals, attachment->sites[i]);
+			error_free(TAKE(error));
+		}
+		progress_step(&progress);
+	}
+	progress_end(&progress);
+	return conclude(attachment, &refusals, error);
+}
+
+/* The kernel takes all addresses or none, so a refused batch is halved until the culprit is alone.
+ */
+static struct error *attach_batch(struct attachment *attachment, const unsigned long *addresses,
+				  size_t first, size_t count, struct refusals *refusals)
+{
+	bool returns = attachment->sites[0]->mechanism == &kretprobe_multi_mechanism;
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .kprobe_multi = {
+			    .flags = returns ? BPF_F_KPROBE_MULTI_RETURN : 0,
+			    .cnt = count,
+			    .addrs = addresses + first,
+			    .cookies = (const __u64 *)attachment->cookies + first,
+		    });
+	int link = bpf_link_create(attachment->program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
+
+	if (link >= 0) {
+		vec_push(&attachment->links, link);
+		return NULL;
+	}
+	if (!is_refusal(errno))
+		return error_system(errno, "cannot attach to the kernel's functions");
+	if (count == 1) {
+		note_refusal(refusals, attachment->sites[first]);
+		return NULL;
+	}
+	TRY(attach_batch(attachment, addresses, first, count / 2, refusals));
+	return attach_batch(attachment, addresses, first + count / 2, count - count / 2, refusals);
+}
+
+static struct error *attach_together(struct attachment *attachment)
+{
+	AUTO_FREE unsigned long *addresses = xcalloc(attachment->count, sizeof(*addresses));
+	struct refusals refusals = { 0 };
+
+	for (size_t i = 0; i < attachment->count; i++)
+		addresses[i] = attachment->sites[i]->number;
+	return conclude(attachment, &refusals,
+			attach_batch(attachment, addresses, 0, attachment->count, &refusals));
+}
+
+#define KPROBE_MECHANISM(title, type, function)                                               \
+	{                                                                                     \
+		.name = (title), .program_type = BPF_PROG_TYPE_KPROBE, .attach_type = (type), \
+		.context = CONTEXT_REGISTERS, .selector = SELECT_COOKIE, .attach = (function) \
+	}
+
+const struct mechanism kprobe_mechanism = KPROBE_MECHANISM("kprobe", 0, attach_each);
+const struct mechanism kretprobe_mechanism = KPROBE_MECHANISM("kretprobe", 0, attach_each);
+const struct mechanism kprobe_multi_mechanism =
+	KPROBE_MECHANISM("kprobe_multi", BPF_TRACE_KPROBE_MULTI, attach_together);
+const struct mechanism kretprobe_multi_mechanism =
+	KPROBE_MECHANISM("kretprobe_multi", BPF_TRACE_KPROBE_MULTI, attach_together);

@@ -1,0 +1,20 @@
+/*
+ * Ways to probe the kernel's code. In each, site->number is the address. A site that the kernel
+ * refuses is skipped with a warning; it is an error only if no site of a program is left.
+ */
+#pragma once
+
+#include "probe/site.h"
+
+/* Any instruction. Each site costs a grace period to detach. */
+extern const struct mechanism kprobe_mechanism;
+
+/* The return from the function that starts at the address. */
+extern const struct mechanism kretprobe_mechanism;
+
+/* The same two for many functions' starts at once, on a kernel with CONFIG_FPROBE. */
+extern const struct mechanism kprobe_multi_mechanism;
+extern const struct mechanism kretprobe_multi_mechanism;
+
+/* Fails, naming the kernel option, unless this kernel has kprobes. */
+MUST_USE struct error *kprobes_available(void);

@@ -1,0 +1,68 @@
+#include "probe/tracepoint.h"
+
+#include "probe/kernel.h"
+#include "probe/tracefs.h"
+
+struct listing {
+	tracepoint_list all;
+	unsigned generation;
+};
+
+/* System calls have a provider of their own. The others hold probes that other tracers define. */
+static const char *const hidden_groups[] = { "syscalls", "kprobes", "uprobes", "fprobes" };
+
+bool tracepoint_is_possible(const struct probe_name *pattern)
+{
+	const char *name = pattern->name;
+
+	if (!glob_matches(pattern->function, ""))
+		return false;
+	if (*pattern->provider || !glob_is_literal(name))
+		return true;
+	return !strchr(name, '-') && strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+}
+
+static bool is_hidden(const char *group)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hidden_groups); i++) {
+		if (!strcmp(group, hidden_groups[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct error *read_listing(struct catalog *catalog, struct listing *listing)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+
+	TRY(tracefs_read(catalog, "available_events", &text));
+	listing->all = (tracepoint_list){ 0 };
+	for (char *rest = arena_strdup(&catalog->arena, text_string(&text)); rest;) {
+		char *name = strsep(&rest, "\n");
+		const char *group = strsep(&name, ":");
+
+		if (name && !is_hidden(group))
+			vec_push_in(&catalog->arena, &listing->all,
+				    { group, name, listing->all.count });
+	}
+	listing->generation = kernel_generation(catalog);
+	return NULL;
+}
+
+struct error *tracepoints_matching(struct catalog *catalog, const struct probe_name *pattern,
+				   tracepoint_list *matches)
+{
+	struct catalog_state *state = catalog_state(catalog, tracepoints_matching);
+	struct listing *listing = state->value;
+
+	if (!listing)
+		listing = state->value = arena_alloc(&catalog->arena, sizeof(*listing));
+	if (listing->generation != kernel_generation(catalog))
+		TRY(kernel_excuse(pattern, read_listing(catalog, listing)));
+	vec_for_each(each, &listing->all) {
+		if (glob_matches(pattern->name, each->name) &&
+		    glob_matches(pattern->module, each->group))
+			vec_push_in(&catalog->arena, matches, *each);
+	}
+	return NULL;
+}
