@@ -12,6 +12,7 @@ subdir('bpf')
 subdir('compile')
 subdir('engine')
 subdir('output')
+subdir('inspect')
 
 includes = include_directories('.')
 core = declare_dependency(

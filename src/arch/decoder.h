@@ -116,6 +116,7 @@ struct decoder {
 	unsigned word_size;
 	unsigned return_address_size; /* what a call pushes */
 	int stack_register, frame_register, result_register;
+	int argument_registers[8], argument_count;
 
 	/* The general registers by number, and two more, as `struct arch` names what holds them. */
 	const char *const *register_names;
@@ -126,8 +127,10 @@ struct decoder {
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
 		       struct instruction *instruction);
 
-	/* Appends the instruction that `decode` found in these bytes, as assembly. */
-	void (*print)(const uint8_t *bytes, size_t size, uint64_t address, struct text *text);
+	/* Appends an instruction as assembly, with `target` for a branch's address if it is given.
+	 */
+	void (*print)(const uint8_t *bytes, size_t size, uint64_t address, const char *target,
+		      struct text *text);
 
 	/*
 	 * Compilers hide returns and indirect branches in helpers with well-known names. Given the

@@ -158,7 +158,8 @@ static void init_formatter(ZydisFormatter *formatter)
 		ZydisFormatterSetProperty(formatter, settings[i].property, settings[i].value);
 }
 
-static void print(bool wide, const uint8_t *bytes, size_t size, uint64_t address, struct text *text)
+static void print(bool wide, const uint8_t *bytes, size_t size, uint64_t address,
+		  const char *target, struct text *text)
 {
 	struct x86_instruction x86;
 	ZydisFormatter formatter;
@@ -170,14 +171,21 @@ static void print(bool wide, const uint8_t *bytes, size_t size, uint64_t address
 							x86.info.operand_count_visible, line,
 							sizeof(line), address, NULL))) {
 		text_puts(text, "(bad)");
-	} else if (has_condition_code(&x86)) {
-		print_conditional_mnemonic(&x86, text);
-		text_puts(text,
-			  strchrnul(strstr(line, ZydisMnemonicGetString(x86.info.mnemonic)) ?: line,
-				    ' '));
-	} else {
-		text_puts(text, line);
+		return;
 	}
+
+	char *rest = line, *address_text = strrchr(line, ' ');
+	bool names_target = target && address_text && x86.info.raw.imm[0].is_relative;
+
+	if (names_target)
+		address_text[1] = '\0';
+	if (has_condition_code(&x86)) {
+		print_conditional_mnemonic(&x86, text);
+		rest = strchrnul(strstr(line, ZydisMnemonicGetString(x86.info.mnemonic)) ?: line,
+				 ' ');
+	}
+	text_puts(text, rest);
+	text_puts(text, names_target ? target : "");
 }
 
 /* As in __x86_indirect_thunk_rax. */
@@ -247,14 +255,16 @@ static bool decode_32(const uint8_t *bytes, size_t size, uint64_t address,
 	return decode(false, bytes, size, address, instruction);
 }
 
-static void print_64(const uint8_t *bytes, size_t size, uint64_t address, struct text *text)
+static void print_64(const uint8_t *bytes, size_t size, uint64_t address, const char *target,
+		     struct text *text)
 {
-	print(true, bytes, size, address, text);
+	print(true, bytes, size, address, target, text);
 }
 
-static void print_32(const uint8_t *bytes, size_t size, uint64_t address, struct text *text)
+static void print_32(const uint8_t *bytes, size_t size, uint64_t address, const char *target,
+		     struct text *text)
 {
-	print(false, bytes, size, address, text);
+	print(false, bytes, size, address, target, text);
 }
 
 const struct decoder x86_64_decoder = {
@@ -263,6 +273,8 @@ const struct decoder x86_64_decoder = {
 	.stack_register = 7,
 	.frame_register = 6,
 	.result_register = 0,
+	.argument_registers = { 5, 4, 1, 2, 8, 9 },
+	.argument_count = 6,
 	.register_names = names_64,
 	.register_count = ARRAY_SIZE(names_64),
 	.pc_name = "rip",

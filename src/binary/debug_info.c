@@ -182,6 +182,23 @@ struct elf_file *elf_file_debug_file(struct elf_file *file)
 	return info->separate;
 }
 
+bool elf_file_offer_debug_file(struct elf_file *file, const char *path)
+{
+	struct debug_info *info = info_of(file);
+	struct elf_file *offered = accept_candidate(open_regular_file(-1, path), path,
+						    &(struct wanted){ &file->build_id });
+
+	if (!offered)
+		return false;
+	if (info->sought_separate || !elf_file_section_of_type(offered, SHT_SYMTAB)) {
+		elf_file_close(offered);
+		return true;
+	}
+	info->separate = offered;
+	info->sought_separate = true;
+	return true;
+}
+
 static struct error *open_mini(struct elf_file *file, const struct elf_section *section,
 			       struct elf_file **mini)
 {

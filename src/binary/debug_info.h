@@ -11,7 +11,10 @@
  */
 struct elf_file *elf_file_debug_file(struct elf_file *file);
 
-/* The same for what has only a build ID, as a running kernel. The caller owns this one. */
+/* Makes `path` the separate debug file if it has the same build ID. Call it before all else. */
+bool elf_file_offer_debug_file(struct elf_file *file, const char *path);
+
+/* The debug file of what has only a build ID, as a running kernel. The caller owns this one. */
 struct elf_file *debug_file_by_build_id(const struct build_id *id);
 
 /* The small symbol file inside .gnu_debugdata, or NULL. */

@@ -138,7 +138,7 @@ static bool parse_mapping(char *line, struct process_file *file, bool *is_code)
 	if (strlen(next) < strlen(" r-xp 0 0:0 0"))
 		return false;
 	*is_code = next[3] == 'x' && next[4] == 'p';
-	next = strchrnul(next + strlen(" r-xp "), ' ');
+	file->offset = strtoull(next + strlen(" r-xp "), &next, 16);
 
 	unsigned high = strtoul(next, &next, 16), low = strtoul(next + 1, &next, 16);
 

@@ -10,6 +10,7 @@
 struct process_file {
 	const char *path;    /* as the process sees it */
 	uint64_t start, end; /* of a mapping; both 0 if there is none yet */
+	uint64_t offset;     /* of that mapping in the file */
 	uint64_t device, inode;
 	bool is_program; /* and not a library */
 	bool is_loader;

@@ -1,3 +1,4 @@
+#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
+	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
 	{ 0 },
 };
 
@@ -55,6 +57,17 @@ static void print_help(FILE *out)
 	fputs(help, out);
 	for (const struct command *command = commands; command->name; command++)
 		fprintf(out, "  %-14s %s\n", command->name, command->summary);
+}
+
+struct error *flag_error(int flag, char **argv)
+{
+	if (flag == ':')
+		return error_usage("%s needs an argument", argv[optind - 1]);
+	if (optopt)
+		return error_usage("%s has no flag -%c; see dowse %s --help", argv[0], optopt,
+				   argv[0]);
+	return error_usage("%s has no flag %s; see dowse %s --help", argv[0], argv[optind - 1],
+			   argv[0]);
 }
 
 static struct error *no_such_command(const char *name)

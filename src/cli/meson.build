@@ -1,4 +1,5 @@
 cli_sources = files(
   'cfi.c',
+  'disasm.c',
   'main.c',
 )

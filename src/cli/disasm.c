@@ -1,0 +1,286 @@
+/* dowse disasm: a function's instructions, named as probes name them. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "inspect/describe.h"
+#include "inspect/subject.h"
+
+static const char help[] =
+	"usage: dowse disasm [FLAG...] [FILE | -p PID] PLACE\n"
+	"\n"
+	"Lists a function of a program, a library, a module or vmlinux; with no FILE, of the\n"
+	"running kernel. PLACE is [MODULE`]FUNCTION, which may be a glob; or an address; or\n"
+	"FUNCTION+0x1c/0x50 from an oops. => marks the instruction that it names.\n"
+	"\n"
+	"  -p PID          read the files of a process, and show its addresses\n"
+	"  -b, --bytes     show each instruction's bytes\n"
+	"  --object FILE   take debug information from this vmlinux, module or debug file\n"
+	"  --source FOLDER also look for source files in a folder\n";
+
+enum {
+	BYTES_WIDTH = 21
+};
+
+struct request {
+	struct subject subject;
+	struct sources sources;
+	struct kallsyms *kallsyms;
+	struct kernel_code *kernel;
+	VEC(const char *) objects;
+	pid_t pid;
+	bool show_bytes, show_help;
+
+	struct finding finding;
+	struct image *loaded; /* what the file is in the running kernel, or NULL */
+	struct text out;
+};
+
+static void request_free(struct request *request)
+{
+	subject_free(&request->subject);
+	sources_free(&request->sources);
+	kernel_code_destroy_at(&request->kernel);
+	kallsyms_destroy_at(&request->kallsyms);
+	vec_free(&request->objects);
+	text_free(&request->out);
+}
+
+static bool is_kernel_code(const struct request *request, const struct function *function)
+{
+	return function->image->is_live || (int64_t)function->symbol->address < 0 ||
+	       elf_file_section(request->subject.files.items[0].file, ".modinfo");
+}
+
+/* Where the instruction is now or, failing that, where it was linked to be. */
+static bool address_of(struct request *request, const struct spot *spot, uint64_t *address)
+{
+	struct image *image = spot->function->image;
+	uint64_t own = spot->point->instruction.address;
+
+	if (subject_run_time_address(&request->subject, image, own, address) ||
+	    (request->loaded && image_from_debug_address(request->loaded, own, address)))
+		return true;
+	*address = own;
+	return image->is_live || request->subject.files.items[0].file->type != ET_REL;
+}
+
+static void print_source(struct request *request, const struct spot *spot,
+			 struct source_frame *last)
+{
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+	size_t count =
+		image_source_at(spot->function->image, spot->point->instruction.address, frames);
+	struct text *out = &request->out;
+
+	if (!count || !frames->line || (frames->line == last->line && frames->path == last->path))
+		return;
+	*last = frames[0];
+	describe_position(out, frames);
+	if (count > 1) {
+		text_printf(out, " (%s, inlined at ", frames->function ?: "?");
+		describe_position(out, &frames[count - 1]);
+		text_putc(out, ')');
+	}
+	if (sources_line(&request->sources, frames))
+		text_printf(out, ": %s", sources_line(&request->sources, frames));
+	text_putc(out, '\n');
+}
+
+static void print_bytes(struct text *out, const struct point *point)
+{
+	int width = 0;
+
+	for (unsigned i = 0; i < point->instruction.length; i++, width += 3)
+		text_printf(out, "%02x ", point->piece->bytes[point_offset(point) + i]);
+	text_repeat(out, ' ', MAX(BYTES_WIDTH - width, 0) + 1);
+}
+
+static void print_point(struct request *request, const struct spot *spot)
+{
+	const struct point *point = spot->point;
+	const char *hazard = point_is_filler(point)
+				     ? NULL
+				     : point_hazard(point, is_kernel_code(request, spot->function));
+	struct text *out = &request->out;
+	uint64_t address;
+
+	text_puts(out, point == request->finding.point ? "=> " : "   ");
+	if (address_of(request, spot, &address))
+		text_printf(out, "%" PRIx64 "  ", address);
+	text_printf(out, "%s+0x%-*" PRIx64 "  ", point->piece->name,
+		    snprintf(NULL, 0, "%zx", point->piece->size), point_offset(point));
+	if (request->show_bytes)
+		print_bytes(out, point);
+	describe_instruction(out, spot);
+	if (hazard)
+		text_printf(out, "  # no probe: it is %s", hazard);
+	text_putc(out, '\n');
+}
+
+static void print_piece(struct request *request, const struct function *function,
+			const struct code_piece *piece)
+{
+	struct source_frame last = { 0 };
+	uint64_t end = 0;
+
+	vec_for_each(point, &function->code->points) {
+		if (point->piece != piece)
+			continue;
+		print_source(request, &(struct spot){ function, point }, &last);
+		print_point(request, &(struct spot){ function, point });
+		end = point_offset(point) + point->instruction.length;
+	}
+	if (end < piece->size)
+		text_printf(&request->out,
+			    "   the %" PRIu64 " bytes from %s+0x%" PRIx64 " on do not decode\n",
+			    piece->size - end, piece->name, end);
+}
+
+static void print_functions(struct request *request)
+{
+	vec_for_each(function, &request->finding.functions) {
+		vec_for_each(piece, &(*function)->code->pieces) {
+			AUTO_FREE char *plain = demangle(piece->name, true);
+			bool is_first = function == request->finding.functions.items &&
+					piece == (*function)->code->pieces.items;
+
+			text_printf(&request->out, "%s%s in %s, %#zx bytes\n", is_first ? "" : "\n",
+				    plain ?: piece->name, (*function)->image->name, piece->size);
+			print_piece(request, *function, piece);
+			print_escaped(&request->out);
+		}
+	}
+}
+
+static void print_copies(struct request *request)
+{
+	vec_for_each(copy, &request->finding.copies) {
+		struct source_frame last = { 0 };
+
+		text_printf(&request->out, "%s%s in %s, inlined into %s\n",
+			    copy == request->finding.copies.items ? "" : "\n", copy->entry.inlined,
+			    copy->entry.function->image->name, copy->entry.point->piece->name);
+		vec_for_each(spot, &copy->spots) {
+			print_source(request, spot, &last);
+			print_point(request, spot);
+		}
+		print_escaped(&request->out);
+	}
+}
+
+static struct error *parse_flags(struct request *request, int argc, char **argv)
+{
+	static const struct option words[] = {
+		{ "bytes", no_argument, NULL, 'b' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "object", required_argument, NULL, 'O' },
+		{ "source", required_argument, NULL, 'S' },
+		{ 0 },
+	};
+	char *end;
+
+	for (int flag; (flag = getopt_long(argc, argv, ":bhp:", words, NULL)) != -1;) {
+		if (flag == ':' || flag == '?')
+			return flag_error(flag, argv);
+		if (flag == 'O')
+			vec_push(&request->objects, optarg);
+		if (flag == 'S')
+			vec_push(&request->sources.folders, optarg);
+		request->show_bytes |= flag == 'b';
+		request->show_help |= flag == 'h';
+		if (flag != 'p')
+			continue;
+
+		long pid = strtol(optarg, &end, 10);
+
+		if (*end || pid <= 0 || pid > INT_MAX)
+			return error_usage("invalid pid: '%s'", optarg);
+		request->pid = (pid_t)pid;
+	}
+	return NULL;
+}
+
+static void open_kernel(struct request *request)
+{
+	request->kallsyms = kallsyms_create(NULL);
+	request->kernel = kernel_code_create(request->kallsyms);
+}
+
+static struct error *open_file(struct request *request, const char *path)
+{
+	TRY(subject_add_file(&request->subject, path, request->objects.items,
+			     request->objects.count));
+
+	const struct elf_file *file = request->subject.files.items[0].file;
+
+	if (!elf_file_section(file, ".modinfo") && !elf_file_section(file, ".init.text"))
+		return NULL;
+	open_kernel(request);
+	error_free(kernel_code_add_object(request->kernel, path));
+	request->loaded = kernel_code_image_of(request->kernel, file);
+	return NULL;
+}
+
+static struct error *open_subject(struct request *request, const char *path)
+{
+	if (request->pid)
+		return subject_add_process(&request->subject, request->pid, request->objects.items,
+					   request->objects.count);
+	if (path)
+		return open_file(request, path);
+	open_kernel(request);
+	request->subject.name = "the running kernel";
+	request->subject.kernel = request->kernel;
+	vec_for_each(object, &request->objects)
+		TRY(kernel_code_add_object(request->kernel, *object));
+	return NULL;
+}
+
+/* An address that was copied from the running kernel means that place in the file. */
+static void unload_address(struct request *request, struct place_name *name)
+{
+	uint64_t in_file;
+
+	if (!name->function && request->loaded &&
+	    image_to_debug_address(request->loaded, name->address, &in_file))
+		name->address = in_file;
+}
+
+struct error *command_disasm(int argc, char **argv, UNUSED int *status)
+{
+	CLEANUP(request_free) struct request request = { 0 };
+	struct arena *arena = &request.subject.arena;
+	struct place_name name;
+
+	TRY(parse_flags(&request, argc, argv));
+	if (request.show_help) {
+		fputs(help, stdout);
+		return NULL;
+	}
+
+	/* The shell splits "f+0x1c/0x50 [module]" in two. */
+	bool is_split =
+		argc - optind > 1 && argv[argc - 1][0] == '[' && strchr(argv[argc - 2], '+');
+	int count = argc - optind - is_split;
+
+	if (count < 1 || count > (request.pid ? 1 : 2))
+		return error_usage("usage: dowse disasm [FILE | -p PID] FUNCTION");
+	if (count == 1 && !request.pid && !access(argv[optind], F_OK) &&
+	    strpbrk(argv[optind], "/."))
+		return error_usage("name a function of %s too, or '*' for all", argv[optind]);
+	TRY(place_name_parse(arena,
+			     arena_printf(arena, "%s %s", argv[optind + count - 1],
+					  is_split ? argv[argc - 1] : ""),
+			     &name));
+	TRY(open_subject(&request, count == 2 ? argv[optind] : NULL));
+	unload_address(&request, &name);
+	TRY(subject_find(&request.subject, &name, &request.finding));
+	if (request.finding.is_inlined)
+		print_copies(&request);
+	else
+		print_functions(&request);
+	return NULL;
+}

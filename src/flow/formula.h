@@ -1,0 +1,53 @@
+/* How to get a value from the registers and memory at one instruction: a small postfix program. */
+#pragma once
+
+#include "flow/code.h"
+
+enum term_kind {
+	TERM_CONSTANT,
+	TERM_REGISTER,
+	TERM_LOAD,      /* `value` bytes from the address on top, padded with zeros */
+	TERM_OPERATION, /* an arithmetic enum operation, on the two on top */
+};
+
+/* Beside the general registers. The program counter holds the address of the instruction. */
+enum {
+	REGISTER_PC = 0x100,
+	REGISTER_FLAGS,
+};
+
+/* Has no padding, so that formulas can be compared as bytes. */
+struct term {
+	int64_t kind;
+	int64_t value;
+};
+
+enum {
+	MAX_TERMS = 48
+};
+
+struct formula {
+	size_t count; /* above MAX_TERMS if it did not fit */
+	struct term terms[MAX_TERMS];
+};
+
+void formula_push(struct formula *formula, enum term_kind kind, int64_t value);
+
+/* Combines what is on top with a constant. */
+void formula_apply(struct formula *formula, enum operation operation, int64_t constant);
+
+/* Each pushes one value. */
+void formula_push_condition(struct formula *formula, const struct condition *condition);
+bool formula_push_operand(struct formula *formula, const struct operand *operand);
+
+/* Pushes the stack pointer as it was at the function's entry. False if that is not known. */
+bool formula_push_entry_stack(struct formula *formula, const struct decoder *decoder,
+			      const struct point *point);
+
+/* As `struct arch` names it. */
+const char *register_name(const struct decoder *decoder, int number);
+
+static inline size_t formula_size(const struct formula *formula)
+{
+	return offsetof(struct formula, terms) + formula->count * sizeof(struct term);
+}

@@ -1,0 +1,311 @@
+/* Turns a variable's DWARF location, at one instruction, into a formula. */
+#include <dwarf.h>
+
+#include "flow/scope.h"
+
+static const char optimised_out[] = "optimised out";
+static const char too_complex[] = "described in a way that Dowse cannot follow";
+
+struct translation {
+	const struct spot *spot;
+	const struct decoder *decoder;
+	struct scopes scopes;
+	struct formula *formula;
+	bool is_address;
+	int depth; /* of the formula's stack */
+};
+
+static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
+			     bool is_frame_base);
+
+static const char *push(struct translation *translation, enum term_kind kind, int64_t value)
+{
+	translation->depth += kind == TERM_OPERATION ? -1 : kind != TERM_LOAD;
+	formula_push(translation->formula, kind, value);
+	return translation->depth > 0 ? NULL : too_complex;
+}
+
+static const char *apply(struct translation *translation, enum operation operation,
+			 int64_t constant)
+{
+	formula_apply(translation->formula, operation, constant);
+	return translation->depth ? NULL : too_complex;
+}
+
+static const char *push_register(struct translation *translation, uint64_t number, int64_t offset)
+{
+	if (number >= (uint64_t)translation->decoder->register_count)
+		return "in a register that a probe cannot read";
+	return push(translation, TERM_REGISTER, number)
+		       ?: apply(translation, OPERATION_ADD, offset);
+}
+
+static const char *push_frame_address(struct translation *translation)
+{
+	if (!formula_push_entry_stack(translation->formula, translation->decoder,
+				      translation->spot->point))
+		return "in a stack frame whose place is not known";
+	translation->depth++;
+	return apply(translation, OPERATION_ADD, translation->decoder->return_address_size);
+}
+
+static const char *push_frame_base(struct translation *translation, int64_t offset)
+{
+	Dwarf_Attribute attribute;
+
+	if (!dwarf_attr(&translation->scopes.dies[0], DW_AT_frame_base, &attribute))
+		return too_complex;
+
+	const char *failure = translate(translation, &attribute, true);
+
+	translation->is_address = true;
+	return failure ?: apply(translation, OPERATION_ADD, offset);
+}
+
+/* A program may be loaded anywhere, but its data keeps its distance from its code. */
+static const char *push_address(struct translation *translation, uint64_t in_file)
+{
+	const struct spot *spot = translation->spot;
+	uint64_t address;
+
+	if (!image_from_debug_address(spot->function->image, in_file, &address))
+		return "at an address that the kernel does not list";
+	return push(translation, TERM_REGISTER, REGISTER_PC)
+		       ?: apply(translation, OPERATION_ADD,
+				address - spot->point->instruction.address);
+}
+
+static const char *push_indexed_address(struct translation *translation, Dwarf_Attribute *attribute,
+					const Dwarf_Op *op)
+{
+	Dwarf_Attribute entry;
+	Dwarf_Addr address;
+
+	if (dwarf_getlocation_attr(attribute, op, &entry) || dwarf_formaddr(&entry, &address))
+		return too_complex;
+	return push_address(translation, address);
+}
+
+static const char *push_bytes(struct translation *translation, const Dwarf_Block *block)
+{
+	struct reader bytes = reader_over(block->data, block->length,
+					  translation->spot->function->image->is_big_endian);
+
+	translation->is_address = false;
+	if (block->length > sizeof(uint64_t))
+		return too_complex;
+	return push(translation, TERM_CONSTANT, reader_unsigned(&bytes, block->length));
+}
+
+static const char *load(struct translation *translation, uint64_t size)
+{
+	if (!size || size > sizeof(uint64_t) || size & (size - 1))
+		return too_complex;
+	if (translation->decoder->word_size < sizeof(uint64_t))
+		formula_apply(translation->formula, OPERATION_AND, UINT32_MAX);
+	return push(translation, TERM_LOAD, size);
+}
+
+static const char *translate_arithmetic(struct translation *translation, const Dwarf_Op *op)
+{
+	static const struct {
+		uint8_t atom;
+		enum operation operation;
+	} binary[] = {
+		{ DW_OP_plus, OPERATION_ADD },
+		{ DW_OP_minus, OPERATION_SUBTRACT },
+		{ DW_OP_mul, OPERATION_MULTIPLY },
+		{ DW_OP_and, OPERATION_AND },
+		{ DW_OP_or, OPERATION_OR },
+		{ DW_OP_xor, OPERATION_XOR },
+		{ DW_OP_shl, OPERATION_SHIFT_LEFT },
+		{ DW_OP_shr, OPERATION_SHIFT_RIGHT },
+		{ DW_OP_shra, OPERATION_SHIFT_SIGNED },
+	};
+
+	if (op->atom == DW_OP_shra && translation->decoder->word_size < sizeof(uint64_t))
+		return too_complex;
+	for (size_t i = 0; i < ARRAY_SIZE(binary); i++) {
+		if (binary[i].atom == op->atom)
+			return push(translation, TERM_OPERATION, binary[i].operation);
+	}
+	switch (op->atom) {
+	case DW_OP_plus_uconst:
+		return apply(translation, OPERATION_ADD, op->number);
+	case DW_OP_neg:
+		return apply(translation, OPERATION_MULTIPLY, -1);
+	case DW_OP_not:
+		return apply(translation, OPERATION_XOR, -1);
+	default:
+		return too_complex;
+	}
+}
+
+static const char *translate_op(struct translation *translation, Dwarf_Attribute *attribute,
+				const Dwarf_Op *op, bool is_frame_base)
+{
+	Dwarf_Block block;
+
+	switch (op->atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return push(translation, TERM_CONSTANT, op->atom - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_consts:
+		return push(translation, TERM_CONSTANT, op->number);
+	case DW_OP_reg0 ... DW_OP_reg31:
+	case DW_OP_regx:
+		translation->is_address = false;
+		return push_register(
+			translation,
+			op->atom == DW_OP_regx ? op->number : op->atom - (uint64_t)DW_OP_reg0, 0);
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return push_register(translation, op->atom - DW_OP_breg0, op->number);
+	case DW_OP_bregx:
+		return push_register(translation, op->number, op->number2);
+	case DW_OP_fbreg:
+		return is_frame_base ? too_complex : push_frame_base(translation, op->number);
+	case DW_OP_call_frame_cfa:
+		return push_frame_address(translation);
+	case DW_OP_addr:
+		return push_address(translation, op->number);
+	case DW_OP_addrx:
+		return push_indexed_address(translation, attribute, op);
+	case DW_OP_deref:
+		return load(translation, translation->decoder->word_size);
+	case DW_OP_deref_size:
+		return load(translation, op->number);
+	case DW_OP_stack_value:
+		translation->is_address = false;
+		return NULL;
+	case DW_OP_implicit_value:
+		return dwarf_getlocation_implicit_value(attribute, op, &block)
+			       ? too_complex
+			       : push_bytes(translation, &block);
+	case DW_OP_entry_value:
+	case DW_OP_GNU_entry_value:
+	case DW_OP_GNU_parameter_ref:
+	case DW_OP_implicit_pointer:
+	case DW_OP_GNU_implicit_pointer:
+		return optimised_out;
+	case DW_OP_piece:
+	case DW_OP_bit_piece:
+		return "split over several places";
+	default:
+		return translate_arithmetic(translation, op);
+	}
+}
+
+static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
+			     bool is_frame_base)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_getlocation_addr(attribute, translation->scopes.address, &ops, &count, 1) <= 0 ||
+	    !count)
+		return optimised_out;
+	for (size_t i = 0; i < count; i++) {
+		const char *failure = translate_op(translation, attribute, &ops[i], is_frame_base);
+
+		if (failure)
+			return failure;
+	}
+	return NULL;
+}
+
+static const char *translate_constant(struct translation *translation, Dwarf_Attribute *attribute)
+{
+	Dwarf_Block block;
+	Dwarf_Word number;
+
+	translation->is_address = false;
+	if (!dwarf_formblock(attribute, &block))
+		return push_bytes(translation, &block);
+	return dwarf_formudata(attribute, &number) ? too_complex
+						   : push(translation, TERM_CONSTANT, number);
+}
+
+static bool travels_in_register(const struct decoder *decoder, Dwarf_Die parameter)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word encoding = 0, size;
+	Dwarf_Die type;
+
+	if (!local_type(&(struct local){ .die = parameter }, &type) ||
+	    dwarf_aggregate_size(&type, &size))
+		return false;
+	dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding);
+	return size <= decoder->word_size && encoding != DW_ATE_float &&
+	       !dwarf_haschildren(&type) == (dwarf_tag(&type) != DW_TAG_enumeration_type);
+}
+
+/*
+ * Without optimisation, a parameter's one location is a slot that the prologue has yet to fill. At
+ * the entry, the calling convention says where it is.
+ */
+static bool push_passed(struct translation *translation, const struct local *local,
+			Dwarf_Attribute *location)
+{
+	const struct decoder *decoder = translation->decoder;
+	const struct spot *spot = translation->spot;
+	int result_size = function_result_size(spot->function), index = 0;
+	Dwarf_Die die;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!local->is_parameter || spot->point != spot->function->code->points.items ||
+	    dwarf_getlocation(location, &ops, &count) || count != 1 || ops->atom != DW_OP_fbreg ||
+	    result_size > 2 * (int)decoder->word_size ||
+	    dwarf_child(&translation->scopes.dies[0], &die))
+		return false;
+	do {
+		if (dwarf_tag(&die) != DW_TAG_formal_parameter)
+			continue;
+		if (index == decoder->argument_count || !travels_in_register(decoder, die))
+			return false;
+		if (die.addr == local->die.addr)
+			return !push_register(translation, decoder->argument_registers[index], 0);
+		index++;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+/* Whether this is the entry, and the place is in the frame that the function has yet to make. */
+static bool precedes_its_slot(const struct translation *translation, Dwarf_Attribute *location)
+{
+	const struct spot *spot = translation->spot;
+	Dwarf_Op *ops;
+	size_t count;
+
+	return spot->point == spot->function->code->points.items &&
+	       !dwarf_getlocation(location, &ops, &count) && count == 1 &&
+	       ops->atom == DW_OP_fbreg && (int64_t)ops->number < 0;
+}
+
+const char *local_locate(const struct local *local, const struct spot *spot,
+			 struct formula *formula, bool *is_address)
+{
+	struct translation translation = { spot, spot->function->image->decoder, .formula = formula,
+					   .is_address = true };
+	Dwarf_Die die = local->die;
+	Dwarf_Attribute attribute;
+	const char *failure = optimised_out;
+
+	formula->count = 0;
+	if (!scopes_at(spot, &translation.scopes))
+		return failure;
+	if (dwarf_attr(&die, DW_AT_location, &attribute)) {
+		*is_address = false;
+		if (push_passed(&translation, local, &attribute))
+			return NULL;
+		failure = precedes_its_slot(&translation, &attribute)
+				  ? "not yet in its place"
+				  : translate(&translation, &attribute, false);
+	} else if (dwarf_attr_integrate(&die, DW_AT_const_value, &attribute)) {
+		failure = translate_constant(&translation, &attribute);
+	}
+	*is_address = translation.is_address;
+	/* Room is left for the caller to load the value. */
+	return failure
+		       ?: translation.depth != 1 || formula->count > MAX_TERMS - 4 ? too_complex
+										   : NULL;
+}

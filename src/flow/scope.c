@@ -1,0 +1,331 @@
+#include "flow/scope.h"
+
+#include <dwarf.h>
+#include <errno.h>
+
+#include "binary/debug_info.h"
+
+static bool is_function(int tag)
+{
+	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+}
+
+static bool is_scope(int tag)
+{
+	return is_function(tag) || tag == DW_TAG_lexical_block;
+}
+
+static bool may_hold_scopes(int tag)
+{
+	return is_scope(tag) || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
+}
+
+static bool descend(Dwarf_Die *parent, struct scopes *scopes, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth >= MAX_SCOPES || dwarf_child(parent, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (is_scope(tag) && dwarf_haspc(&die, scopes->address) > 0) {
+			scopes->dies[scopes->count++] = die;
+			descend(&die, scopes, depth + 1);
+			return true;
+		}
+		if (may_hold_scopes(tag) && descend(&die, scopes, depth + 1))
+			return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+bool scopes_at(const struct spot *spot, struct scopes *scopes)
+{
+	struct image *image = spot->function->image;
+
+	scopes->count = 0;
+	if (!image_to_debug_address(image, spot->point->instruction.address, &scopes->address))
+		return false;
+
+	Dwarf_Die *unit = elf_file_unit_at(image_debug_file(image), scopes->address);
+
+	return unit && descend(unit, scopes, 0);
+}
+
+static bool has_name(Dwarf_Die *die, const char *name)
+{
+	return !strcmp(dwarf_diename(die) ?: "", name);
+}
+
+static bool is_listed(const local_list *locals, const char *name)
+{
+	vec_for_each(local, locals) {
+		if (!strcmp(local->name, name))
+			return true;
+	}
+	return false;
+}
+
+static void add_children(struct arena *arena, Dwarf_Die *scope, unsigned frame, local_list *locals)
+{
+	Dwarf_Die die;
+
+	if (dwarf_child(scope, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		const char *name = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter
+					   ? dwarf_diename(&die)
+					   : NULL;
+
+		if (name && !dwarf_hasattr(&die, DW_AT_declaration) && !is_listed(locals, name))
+			vec_push_in(
+				arena, locals,
+				(struct local){ name, frame, tag == DW_TAG_formal_parameter, die });
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+/* A copy of a function need not mention the variables that it has lost; its original does. */
+static void add_scope(struct arena *arena, Dwarf_Die *scope, unsigned frame, local_list *locals)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die original;
+
+	add_children(arena, scope, frame, locals);
+	if (dwarf_formref_die(dwarf_attr(scope, DW_AT_abstract_origin, &attribute), &original))
+		add_children(arena, &original, frame, locals);
+}
+
+/* How many scopes lie inside the function that the spot was chosen for. */
+static size_t scopes_to_skip(const struct spot *spot, struct scopes *scopes)
+{
+	size_t skipped = 0;
+
+	for (size_t i = scopes->count; spot->inlined && i--;) {
+		if (!is_function(dwarf_tag(&scopes->dies[i])))
+			continue;
+		if (has_name(&scopes->dies[i], spot->inlined))
+			return skipped;
+		skipped = scopes->count - i;
+	}
+	return 0;
+}
+
+void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
+{
+	struct scopes scopes;
+	unsigned frame = 0;
+
+	if (!scopes_at(spot, &scopes))
+		return;
+
+	size_t visible = scopes.count - scopes_to_skip(spot, &scopes);
+
+	for (size_t i = scopes.count; i--;) {
+		if (i < visible)
+			add_scope(arena, &scopes.dies[i], frame, locals);
+		frame += is_function(dwarf_tag(&scopes.dies[i]));
+	}
+}
+
+static bool plain_type_of(Dwarf_Die die, Dwarf_Die *type)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), type) &&
+	       !dwarf_peel_type(type, type);
+}
+
+bool local_type(const struct local *local, Dwarf_Die *type)
+{
+	return plain_type_of(local->die, type);
+}
+
+int function_result_size(const struct function *function)
+{
+	struct spot entry = { function, function->code->points.items };
+	struct scopes scopes;
+	Dwarf_Die type, unit;
+	Dwarf_Word size;
+
+	/* An assembler describes its functions too, but knows nothing of their results. */
+	if (!entry.point || !scopes_at(&entry, &scopes) ||
+	    dwarf_srclang(dwarf_diecu(&scopes.dies[0], &unit, NULL, NULL)) ==
+		    DW_LANG_Mips_Assembler)
+		return -1;
+	if (!plain_type_of(scopes.dies[0], &type))
+		return 0;
+	return dwarf_aggregate_size(&type, &size) ? -1 : (int)MIN(size, INT32_MAX);
+}
+
+struct inlined_search {
+	struct image *image;
+	const char *name;
+	inlined_list *copies;
+};
+
+static bool spot_at(struct image *image, uint64_t in_file, struct spot *spot)
+{
+	uint64_t address;
+
+	if (!image_from_debug_address(image, in_file, &address))
+		return false;
+
+	/* The code may have been discarded, by the linker or after the kernel started. */
+	struct error *error = image_function_around(image, address, &spot->function);
+
+	spot->point = error ? NULL : code_point_at(spot->function->code, address);
+	error_free(error);
+	return spot->point;
+}
+
+static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
+{
+	struct image *image = search->image;
+	struct inlined_copy copy = { .entry.inlined = search->name };
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		struct spot spot = { .inlined = search->name };
+
+		if (start >= end || !spot_at(image, start, &spot))
+			continue;
+
+		const struct point *first = spot.point,
+				   *last = &vec_last(&spot.function->code->points);
+
+		for (; spot.point <= last &&
+		       spot.point->instruction.address - first->instruction.address < end - start;
+		     spot.point++)
+			vec_push_in(&image->arena, &copy.spots, spot);
+	}
+	if (!copy.spots.count)
+		return;
+	if (dwarf_entrypc(die, &start) || !spot_at(image, start, &copy.entry))
+		copy.entry = copy.spots.items[0];
+	vec_push_in(&image->arena, search->copies, copy);
+}
+
+static void search_below(const struct inlined_search *search, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth >= MAX_SCOPES || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && has_name(&die, search->name))
+			add_copy(search, &die);
+		if (is_scope(tag) || tag == DW_TAG_namespace)
+			search_below(search, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+struct error *image_find_inlined(struct image *image, const char *name, inlined_list *copies)
+{
+	struct inlined_search search = { image, arena_strdup(&image->arena, name), copies };
+	struct elf_file *file = image_debug_file(image);
+	Dwarf *dwarf = NULL;
+	Dwarf_Die root;
+	struct error *error = file ? elf_file_dwarf(file, &dwarf) : NULL;
+
+	if (error && error->code != ENODATA)
+		return error;
+	error_free(error);
+	for (Dwarf_CU *unit = NULL;
+	     dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL);)
+		search_below(&search, &root, 0);
+	return NULL;
+}
+
+static bool ends_path(const char *path, const char *end)
+{
+	size_t extra = strlen(path) - strlen(end);
+
+	return strlen(path) >= strlen(end) && !strcmp(path + extra, end) &&
+	       (!extra || path[extra - 1] == '/');
+}
+
+static bool starts_line(Dwarf_Line *row, const char *file, unsigned line)
+{
+	int number;
+	bool is_statement, is_end;
+
+	return !dwarf_lineno(row, &number) && number == (int)line &&
+	       !dwarf_linebeginstatement(row, &is_statement) && is_statement &&
+	       !dwarf_lineendsequence(row, &is_end) && !is_end &&
+	       ends_path(dwarf_linesrc(row, NULL, NULL) ?: "", file);
+}
+
+/* Identifies the copy of the innermost function there. Never 0. */
+static uint64_t copy_at(const struct spot *spot)
+{
+	struct scopes scopes;
+
+	scopes_at(spot, &scopes);
+	while (scopes.count && !is_function(dwarf_tag(&scopes.dies[scopes.count - 1])))
+		scopes.count--;
+	return scopes.count ? dwarf_dieoffset(&scopes.dies[scopes.count - 1]) : 1;
+}
+
+/* A line has many statements. Those that can be reached without passing another start it. */
+static void add_first_reached(const struct function *function, uint64_t *copies, uint64_t copy,
+			      spot_list *spots)
+{
+	const struct code *code = function->code;
+	AUTO_FREE bool *seen = xcalloc(code->points.count, sizeof(*seen));
+	AUTO_VEC VEC(const struct point *) pending = { 0 };
+
+	vec_push(&pending, code->points.items);
+	while (pending.count) {
+		const struct point *point = vec_pop(&pending);
+
+		if (!point || seen[point_index(code, point)])
+			continue;
+		seen[point_index(code, point)] = true;
+		if (copies[point_index(code, point)] == copy)
+			continue;
+		vec_push(&pending, point->next);
+		vec_for_each(target, &point->jumps_to)
+			vec_push(&pending, *target);
+	}
+	for (size_t i = 0; i < code->points.count; i++) {
+		if (copies[i] != copy)
+			continue;
+		if (seen[i] || !code->points.items[i].is_reached)
+			vec_push_in(&function->image->arena, spots,
+				    (struct spot){ function, &code->points.items[i] });
+		copies[i] = 0;
+	}
+}
+
+void function_find_line(const struct function *function, const char *file, unsigned line,
+			spot_list *spots)
+{
+	const struct code *code = function->code;
+	struct image *image = function->image;
+	AUTO_FREE uint64_t *copies = xcalloc(code->points.count + 1, sizeof(*copies));
+	Dwarf_Lines *rows = NULL;
+	size_t count = 0;
+	uint64_t address;
+
+	if (!image_to_debug_address(image, function->symbol->address, &address) ||
+	    dwarf_getsrclines(elf_file_unit_at(image_debug_file(image), address), &rows, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		struct spot spot = { function };
+
+		if (starts_line(row, file, line) && !dwarf_lineaddr(row, &address) &&
+		    image_from_debug_address(image, address, &address) &&
+		    (spot.point = code_point_at(code, address)))
+			copies[point_index(code, spot.point)] = copy_at(&spot);
+	}
+	for (size_t i = 0; i < code->points.count; i++) {
+		if (copies[i])
+			add_first_reached(function, copies, copies[i], spots);
+	}
+}

@@ -1,0 +1,72 @@
+/* What DWARF says of a function's code: its variables, its lines, and what was inlined into it. */
+#pragma once
+
+#include "flow/formula.h"
+#include "flow/image.h"
+
+/* An instruction of a function. */
+struct spot {
+	const struct function *function;
+	const struct point *point;
+	const char *inlined; /* the inlined function that it was chosen as a part of, or NULL */
+};
+
+typedef VEC(struct spot) spot_list;
+
+/* A parameter or a local variable, as it stands at one instruction. */
+struct local {
+	const char *name;
+	unsigned frame; /* whose it is, counted as by image_source_at() */
+	bool is_parameter;
+	Dwarf_Die die;
+};
+
+typedef VEC(struct local) local_list;
+
+/* Appends those in scope, innermost first, and without those that others hide. */
+void locals_at(struct arena *arena, const struct spot *spot, local_list *locals);
+
+/* The local's type, without typedefs and qualifiers. False if it has none. */
+bool local_type(const struct local *local, Dwarf_Die *type);
+
+/*
+ * Gives the formula for the value or, if *is_address, for where it lies. Otherwise returns why
+ * there is none, to follow "it is".
+ */
+const char *local_locate(const struct local *local, const struct spot *spot,
+			 struct formula *formula, bool *is_address);
+
+/* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
+int function_result_size(const struct function *function);
+
+/* One place where a function was inlined. */
+struct inlined_copy {
+	struct spot entry;
+	spot_list spots;
+};
+
+typedef VEC(struct inlined_copy) inlined_list;
+
+/* Reads all of the image's DWARF. The list grows in the image's arena. */
+MUST_USE struct error *image_find_inlined(struct image *image, const char *name,
+					  inlined_list *copies);
+
+/*
+ * Appends, in the image's arena, where the function starts to run a source line: once for each
+ * copy of it that the compiler made. `file` is the end of a path.
+ */
+void function_find_line(const struct function *function, const char *file, unsigned line,
+			spot_list *spots);
+
+/* For this folder: the scopes that hold an instruction, from its function inwards. */
+enum {
+	MAX_SCOPES = 128
+};
+
+struct scopes {
+	Dwarf_Die dies[MAX_SCOPES];
+	size_t count;
+	uint64_t address; /* in the debug file */
+};
+
+bool scopes_at(const struct spot *spot, struct scopes *scopes);

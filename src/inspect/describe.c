@@ -1,0 +1,157 @@
+#include "inspect/describe.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "output/escape.h"
+
+enum {
+	SOURCE_LIMIT = 64 << 20,
+	SHOWN_LINE_LIMIT = 200,
+};
+
+typedef VEC(const char *) line_list;
+
+void sources_free(struct sources *sources)
+{
+	vec_free(&sources->folders);
+	map_free(&sources->files);
+	arena_free(&sources->arena);
+}
+
+static char *trimmed(char *line)
+{
+	char *end = line + strlen(line);
+
+	while (end > line && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	line += strspn(line, " \t");
+	for (char *tab = line; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	if (end - line > SHOWN_LINE_LIMIT)
+		line[SHOWN_LINE_LIMIT] = '\0';
+	return line;
+}
+
+/* The path comes from the traced file, so it may name a device or a pipe. */
+static bool read_lines(struct arena *arena, const char *folder, const char *path, line_list *lines)
+{
+	AUTO_FREE char *joined =
+		folder && *path != '/' ? xasprintf("%s/%s", folder, path) : xstrdup(path);
+	AUTO_CLOSE int fd = open_regular_file(-1, joined);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	CLEANUP(text_free) struct text contents = { 0 };
+
+	if (fd < 0 || !lseek(fd, 0, SEEK_END))
+		return false;
+	error_free(file_read(link, SOURCE_LIMIT, &contents));
+	for (char *rest = arena_strdup(arena, text_string(&contents)), *line;
+	     (line = strsep(&rest, "\n"));)
+		vec_push_in(arena, lines, trimmed(line));
+	return true;
+}
+
+/* In a folder that the user named, the longest end of the path that exists there. */
+static void find_lines(struct sources *sources, const struct source_frame *frame, line_list *lines)
+{
+	vec_for_each(folder, &sources->folders) {
+		for (const char *end = frame->path; end; end = strchr(end, '/')) {
+			end += strspn(end, "/");
+			if (read_lines(&sources->arena, *folder, end, lines))
+				return;
+		}
+	}
+	read_lines(&sources->arena, frame->directory, frame->path, lines);
+}
+
+const char *sources_line(struct sources *sources, const struct source_frame *frame)
+{
+	if (!frame->path || !frame->line)
+		return NULL;
+
+	AUTO_FREE char *key = xasprintf("%s//%s", frame->directory ?: "", frame->path);
+	line_list *lines = map_get_string(&sources->files, key);
+
+	if (!lines) {
+		lines = arena_alloc(&sources->arena, sizeof(*lines));
+		find_lines(sources, frame, lines);
+		map_put_string(&sources->files, key, lines);
+	}
+	return frame->line <= lines->count ? lines->items[frame->line - 1] : NULL;
+}
+
+void describe_position(struct text *out, const struct source_frame *frame)
+{
+	text_printf(out, "%s:%u", basename(frame->path ?: "?"), frame->line);
+}
+
+void describe_address(struct text *out, struct image *image, uint64_t address)
+{
+	struct label label = image_label(image, address);
+
+	if (!label.name)
+		text_printf(out, "0x%" PRIx64, address);
+	else if (label.offset)
+		text_printf(out, "%s+0x%" PRIx64, label.name, label.offset);
+	else
+		text_puts(out, label.name);
+}
+
+static void name_target(struct text *out, const struct spot *spot)
+{
+	uint64_t target = spot->point->instruction.target;
+	const struct point *inside = code_point_around(spot->function->code, target);
+
+	if (inside && spot->point->instruction.control == CONTROL_JUMP)
+		text_printf(out, "%s+0x%" PRIx64, inside->piece->name,
+			    target - inside->piece->address);
+	else
+		describe_address(out, spot->function->image, target);
+}
+
+void describe_instruction(struct text *out, const struct spot *spot)
+{
+	const struct point *point = spot->point;
+	struct image *image = spot->function->image;
+	const uint8_t *bytes = point->piece->bytes + point_offset(point);
+	CLEANUP(text_free) struct text target = { 0 };
+	struct point plain = *point; /* as it is, and not as what a thunk makes it do */
+
+	image->decoder->decode(bytes, point->instruction.length, point->instruction.address,
+			       &plain.instruction);
+
+	const struct instruction *instruction = &plain.instruction;
+	bool is_direct =
+		(instruction->control == CONTROL_CALL || instruction->control == CONTROL_JUMP) &&
+		!instruction->is_indirect;
+	uint64_t data = instruction->reference;
+
+	if (is_direct)
+		name_target(&target, &(struct spot){ spot->function, &plain });
+	image->decoder->print(bytes, instruction->length, instruction->address,
+			      is_direct ? text_string(&target) : NULL, out);
+	if (!is_direct && (image_relocation(image, instruction, &data) || data) &&
+	    image_label(image, data).name) {
+		text_puts(out, "  # ");
+		describe_address(out, image, data);
+	}
+}
+
+void describe_mnemonic(struct text *out, const struct spot *spot)
+{
+	CLEANUP(text_free) struct text whole = { 0 };
+
+	describe_instruction(&whole, spot);
+	text_append(out, whole.bytes, strcspn(text_string(&whole), " "));
+}
+
+void print_escaped(struct text *out)
+{
+	CLEANUP(text_free) struct text safe = { 0 };
+
+	escape_for_terminal(&safe, text_string(out), out->length);
+	fputs(text_string(&safe), stdout);
+	out->length = 0;
+}

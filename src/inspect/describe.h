@@ -1,0 +1,31 @@
+/* Instructions and source lines as text. Nothing here is escaped. */
+#pragma once
+
+#include "flow/scope.h"
+
+/* Source files, each read once. A zeroed one is ready. */
+struct sources {
+	VEC(const char *) folders; /* to look in too; on the heap */
+	struct map files;
+	struct arena arena;
+};
+
+void sources_free(struct sources *sources);
+
+/* The line without the blanks around it, or NULL if the file cannot be found. */
+const char *sources_line(struct sources *sources, const struct source_frame *frame);
+
+/* "drv.c:212" */
+void describe_position(struct text *out, const struct source_frame *frame);
+
+/* "function+0x1c", or the bare address. */
+void describe_address(struct text *out, struct image *image, uint64_t address);
+
+/* The assembly, with names for its target and for the data that it uses. */
+void describe_instruction(struct text *out, const struct spot *spot);
+
+/* Only its first word. */
+void describe_mnemonic(struct text *out, const struct spot *spot);
+
+/* Writes the text to standard output, escaped for a terminal, and empties it. */
+void print_escaped(struct text *out);

@@ -1,0 +1,5 @@
+sources += files(
+  'describe.c',
+  'place_name.c',
+  'subject.c',
+)

@@ -1,0 +1,356 @@
+#include "inspect/subject.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/suggest.h"
+#include "binary/debug_info.h"
+
+enum {
+	FUNCTION_ALIGNMENT = 64
+};
+
+static struct error *add(struct subject *subject, struct elf_file *file,
+			 struct process_file mapping)
+{
+	struct subject_file added = { file, .mapping = mapping };
+	struct error *error = image_of_file(file, &added.image);
+
+	if (error)
+		elf_file_close(file);
+	else
+		vec_push_in(&subject->arena, &subject->files, added);
+	return error;
+}
+
+struct error *subject_add_file(struct subject *subject, const char *path,
+			       const char *const *objects, size_t object_count)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+
+	TRY(elf_file_open(path, &file));
+	for (size_t i = 0; i < object_count; i++) {
+		if (!elf_file_offer_debug_file(file, objects[i]))
+			return error_new("%s is not an ELF file with the build ID of %s",
+					 objects[i], path);
+	}
+	subject->name = arena_strdup(&subject->arena, path);
+	return add(subject, TAKE(file), (struct process_file){ 0 });
+}
+
+static struct error *add_mapping(struct subject *subject, const struct process_file *mapping,
+				 const char *const *objects, size_t object_count)
+{
+	struct elf_file *file;
+	int fd = process_open_file(subject->pid, mapping);
+
+	if (fd < 0)
+		return error_system(errno, "cannot open %s of pid %d", mapping->path, subject->pid);
+	TRY(elf_file_adopt(fd, mapping->path, &file));
+	file->root = subject->root;
+	for (size_t i = 0; i < object_count; i++)
+		elf_file_offer_debug_file(file, objects[i]);
+	return add(subject, file, *mapping);
+}
+
+static struct error *add_if_new_library(struct subject *subject, const char *path)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+
+	TRY(elf_file_open(path, &file));
+	vec_for_each(known, &subject->files) {
+		if (build_id_equal(&known->file->build_id, &file->build_id))
+			return NULL;
+	}
+
+	const struct elf_section *text = elf_file_section(file, ".text");
+
+	if (file->type == ET_REL || (int64_t)(text ? text->address : 0) < 0)
+		return NULL; /* the kernel's */
+	if (file->type != ET_DYN || file->fd < 0 || (text && text->type == SHT_NOBITS))
+		return error_new("%s is not from the same build as any file of pid %d", path,
+				 subject->pid);
+	return add(subject, TAKE(file), (struct process_file){ 0 });
+}
+
+struct error *subject_add_process(struct subject *subject, pid_t pid, const char *const *objects,
+				  size_t object_count)
+{
+	process_file_list mappings = { 0 };
+
+	subject->name = arena_printf(&subject->arena, "pid %d", pid);
+	subject->pid = pid;
+	subject->root = process_open_root(pid);
+	TRY(process_files(pid, &subject->arena, &mappings));
+	/* The loader has private copies of functions of the C library, so it goes last. */
+	for (int rank = 0; rank < 3; rank++) {
+		vec_for_each(mapping, &mappings) {
+			if (mapping->is_vdso || rank != (mapping->is_program  ? 0
+							 : mapping->is_loader ? 2
+									      : 1))
+				continue;
+
+			struct error *error = add_mapping(subject, mapping, objects, object_count);
+
+			if (error && mapping->is_program)
+				return error;
+			error_report(error);
+		}
+	}
+	for (size_t i = 0; i < object_count; i++)
+		TRY(add_if_new_library(subject, objects[i]));
+	return NULL;
+}
+
+void subject_free(struct subject *subject)
+{
+	vec_for_each(each, &subject->files) {
+		image_destroy(each->image);
+		elf_file_close(each->file);
+	}
+	if (subject->pid)
+		close_at(&subject->root);
+	arena_free(&subject->arena);
+	*subject = (struct subject){ 0 };
+}
+
+/* libc means libc.so.6, and a-b the module a_b. */
+static bool is_module(const struct subject *subject, const struct image *image, const char *module)
+{
+	const char *name = image->name;
+
+	if (!module ||
+	    (subject->pid && !strcmp(module, "a.out") && image == subject->files.items[0].image))
+		return true;
+	for (; *module &&
+	       (*name == *module || (strchr("-_", *module) && *name && strchr("-_", *name)));
+	     module++)
+		name++;
+	return !*module && (!*name || *name == '.');
+}
+
+static struct error *list_images(struct subject *subject, const char *module, image_list *images)
+{
+	const image_list *live = &(image_list){ 0 };
+
+	if (subject->kernel)
+		TRY(kernel_code_images(subject->kernel, &live));
+	vec_for_each(image, live) {
+		if (is_module(subject, *image, module))
+			vec_push_in(&subject->arena, images, *image);
+	}
+	vec_for_each(each, &subject->files) {
+		if (is_module(subject, each->image, module))
+			vec_push_in(&subject->arena, images, each->image);
+	}
+	return NULL;
+}
+
+static struct error *not_found(struct error *error)
+{
+	error->code = ENOENT;
+	return error;
+}
+
+static struct error *find_address(struct subject *subject, const image_list *images,
+				  uint64_t address, struct finding *finding)
+{
+	uint64_t in_image = address;
+	struct image *image = subject->pid ? subject_image_at(subject, address, &in_image) : NULL;
+	const struct function *function;
+
+	for (size_t i = 0; !subject->pid && i < images->count; i++) {
+		if (symbol_at(images->items[i]->symbols, address))
+			image = images->items[i];
+	}
+	if (!image)
+		return not_found(error_new("no function of %s holds the address %#" PRIx64,
+					   subject->name, address));
+	TRY(image_function_around(image, in_image, &function));
+	vec_push_in(&subject->arena, &finding->functions, function);
+	finding->point = code_point_around(function->code, in_image);
+	return finding->point
+		       ? NULL
+		       : error_new("%#" PRIx64 " lies past bytes that do not decode", address);
+}
+
+static void add_function(struct subject *subject, struct finding *finding,
+			 const struct function *function)
+{
+	vec_for_each(known, &finding->functions) {
+		if (*known == function)
+			return;
+	}
+	vec_push_in(&subject->arena, &finding->functions, function);
+}
+
+/* An oops counts the padding up to the next symbol too. */
+static bool has_size(const struct image *image, const struct symbol *symbol, uint64_t size)
+{
+	uint64_t own = symbol_extent(image->symbols, symbol);
+
+	return (own > size ? own - size : size - own) < FUNCTION_ALIGNMENT;
+}
+
+static struct error *find_offset(struct subject *subject, struct image *image,
+				 const symbol_list *symbols, const struct place_name *name,
+				 struct finding *finding)
+{
+	const struct symbol *chosen = symbols->items[0];
+	const struct function *function;
+
+	for (size_t i = symbols->count; i--;) {
+		if (!strcmp(symbols->items[i]->name, name->function) &&
+		    (!name->size || has_size(image, symbols->items[i], name->size)))
+			chosen = symbols->items[i];
+	}
+	if (name->size && !has_size(image, chosen, name->size))
+		return error_new("%s is %#" PRIx64 " bytes long in %s, not %#" PRIx64
+				 ": that is another build",
+				 chosen->name, symbol_extent(image->symbols, chosen), image->name,
+				 name->size);
+	TRY(image_function(image, chosen, &function));
+	add_function(subject, finding, function);
+	vec_for_each(piece, &function->code->pieces) {
+		if (piece->address != chosen->address)
+			continue;
+		if (name->offset < piece->size)
+			finding->point =
+				code_point_around(function->code, piece->address + name->offset);
+		if (!finding->point)
+			TRY(code_find_offset(function->code, piece, name->offset, &finding->point));
+	}
+	return NULL;
+}
+
+static struct error *find_symbols(struct subject *subject, const image_list *images,
+				  const struct place_name *name, struct finding *finding)
+{
+	vec_for_each(image, images) {
+		symbol_list symbols = { 0 };
+		const struct function *function;
+
+		image_find(*image, name->function, &symbols);
+		if (symbols.count && name->has_offset)
+			return find_offset(subject, *image, &symbols, name, finding);
+		vec_for_each(symbol, &symbols) {
+			TRY(image_function(*image, *symbol, &function));
+			add_function(subject, finding, function);
+		}
+		/* As the dynamic linker does, take the first library that has it. */
+		if (symbols.count && subject->pid)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *find_inlined(struct subject *subject, const image_list *images,
+				  const struct place_name *name, struct finding *finding)
+{
+	for (size_t i = 0; i < images->count && !finding->copies.count; i++)
+		TRY(image_find_inlined(images->items[i], name->function, &finding->copies));
+	vec_for_each(copy, &finding->copies)
+		add_function(subject, finding, copy->entry.function);
+	finding->is_inlined = finding->copies.count;
+	if (finding->is_inlined && name->has_offset)
+		return error_new("%s exists only inlined, so it has no offsets of its own",
+				 name->function);
+	return NULL;
+}
+
+static struct error *no_such_function(const struct subject *subject, const image_list *images,
+				      const struct place_name *name)
+{
+	struct suggestion near = { .wanted = name->function };
+
+	vec_for_each(image, images) {
+		vec_for_each(symbol, &(*image)->symbols->symbols) {
+			if (symbol->kind != SYMBOL_OBJECT)
+				suggestion_offer(&near, symbol->name);
+		}
+	}
+	if (near.best)
+		return error_new("%s has no function %s; did you mean %s?", subject->name,
+				 name->function, near.best);
+	return error_new("%s has no function %s; one that was inlined can be found only with debug "
+			 "information",
+			 subject->name, name->function);
+}
+
+struct error *subject_find(struct subject *subject, const struct place_name *name,
+			   struct finding *finding)
+{
+	image_list images = { 0 };
+	bool is_one_file = !subject->pid && !subject->kernel;
+
+	*finding = (struct finding){ 0 };
+	TRY(list_images(subject, is_one_file ? NULL : name->module, &images));
+	if (!images.count)
+		return not_found(
+			error_new("%s has no module %s", subject->name, name->module ?: "at all"));
+	if (!name->function)
+		return find_address(subject, &images, name->address, finding);
+	TRY(find_symbols(subject, &images, name, finding));
+	if (!finding->functions.count)
+		TRY(find_inlined(subject, &images, name, finding));
+	return finding->functions.count ? NULL
+					: not_found(no_such_function(subject, &images, name));
+}
+
+static const struct symbol *exported(const struct image *image, const char *name)
+{
+	const struct symbol *symbol = symbol_named(image->symbols, name);
+
+	return symbol && !symbol->local ? symbol : NULL;
+}
+
+const struct function *subject_callee(struct subject *subject, const struct spot *spot)
+{
+	const struct instruction *instruction = &spot->point->instruction;
+	const struct function *callee = NULL;
+	const struct symbol *symbol = NULL;
+	struct image *image = spot->function->image;
+	image_list images = { 0 };
+
+	error_free(list_images(subject, NULL, &images));
+	if (!instruction->is_indirect)
+		symbol = symbol_at(image->symbols, instruction->target);
+	for (size_t i = 0; !symbol && spot->point->target_name && i < images.count; i++) {
+		image = images.items[i];
+		if (!image->is_live)
+			symbol = exported(image, spot->point->target_name);
+		else if (!instruction->is_indirect)
+			symbol = symbol_at(image->symbols, instruction->target);
+	}
+	if (symbol && symbol->kind == SYMBOL_FUNCTION && spot->point->target_name)
+		error_free(image_function(image, symbol, &callee));
+	return callee;
+}
+
+bool subject_run_time_address(const struct subject *subject, const struct image *image,
+			      uint64_t in_file, uint64_t *address)
+{
+	uint64_t offset;
+
+	vec_for_each(each, &subject->files) {
+		if (each->image == image && each->mapping.end &&
+		    elf_file_offset_of(each->file, in_file, &offset)) {
+			*address = each->mapping.start + (offset - each->mapping.offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct image *subject_image_at(const struct subject *subject, uint64_t address, uint64_t *in_file)
+{
+	vec_for_each(each, &subject->files) {
+		if (address >= each->mapping.start && address < each->mapping.end &&
+		    elf_file_address_of(each->file,
+					each->mapping.offset + (address - each->mapping.start),
+					in_file))
+			return each->image;
+	}
+	return NULL;
+}
