@@ -1,0 +1,109 @@
+/*
+ * What generated code, the runtime in this folder and the engine agree on.
+ *
+ * All of D's memory is the one value of one array map:
+ *
+ *     control | generations | speculations | globals | an area for each CPU | scratch frames
+ *
+ * Code passes places in it around as plain offsets, and masks one only as it touches memory. So
+ * every access is safe by construction, and the verifier has nothing to track across calls.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "record/mishap.h"
+
+#define CACHE_ALIGNED __attribute__((aligned(64)))
+
+struct control {
+	uint64_t closed;      /* probes do nothing while this is set */
+	uint64_t exit;        /* EXIT_CALLED | the status */
+	uint64_t zero;        /* a value that the verifier cannot know */
+	uint64_t address;     /* of this struct in the kernel, once a program has asked */
+	uint64_t wall_offset; /* CLOCK_REALTIME - CLOCK_MONOTONIC */
+} CACHE_ALIGNED;
+
+#define EXIT_CALLED (UINT64_C(1) << 32)
+
+/* Aggregations without keys follow it. */
+struct cpu_area {
+	uint64_t head;             /* bytes ever reserved in this CPU's buffer */
+	uint64_t aggregation_used; /* what this CPU's keys have taken of aggsize */
+	uint64_t switched_at;      /* when the running thread came on */
+	uint64_t drops[DROP_KIND_COUNT];
+	CACHE_ALIGNED uint64_t tail; /* bytes ever consumed; only the engine writes it */
+};
+
+struct speculation {
+	uint64_t state; /* odd while it is in use; each use has its own number */
+	uint64_t used;
+};
+
+/* Names one use of a speculation. */
+#define SPECULATION_TICKET(id, state) ((id) | (state) << 32)
+
+/*
+ * A record is this header and a run of items. A buffer has room for a whole record past its end,
+ * so none is ever split. The lead word is written last, and the engine zeroes what it has read.
+ */
+struct record_header {
+	uint64_t lead; /* size | flags | probe ID << 32 */
+	uint64_t timestamp;
+};
+
+enum {
+	RECORD_SIZE_MASK = (1 << 30) - 1,
+	RECORD_CONTINUATION = 1 << 30, /* more output of the previous record's clause */
+};
+
+/* An item is this word and then its payload. */
+#define ITEM_LEAD(id, payload_size) ((uint64_t)(id) << 32 | (payload_size))
+
+enum {
+	ITEM_SKIPPED, /* an action in a branch that was not taken */
+	ITEM_FAULT,
+	ITEM_FIRST_ACTION,
+};
+
+struct fault_payload {
+	uint64_t site; /* an index into the image's faults | the kind << 32 */
+	uint64_t value;
+};
+
+/* An aggregation's key in its hash map starts with one word that holds these. */
+enum {
+	KEY_INDEX_SHIFT = 16, /* the CPU lies below */
+	KEY_GENERATION_SHIFT = 32,
+};
+
+enum {
+	FRAMES_PER_CPU = 4
+};
+
+/* What alloca() hands out lies between two guards, so that a near miss is caught. */
+enum {
+	SCRATCH_GUARD = 256
+};
+
+struct scratch {
+	uint64_t used;
+	uint8_t guard[SCRATCH_GUARD];
+	uint8_t bytes[];
+};
+
+/* A subroutine that returns a place gives a fault_kind instead, as no place is that low. */
+enum {
+	LOWEST_PLACE = sizeof(struct control)
+};
+
+/* The buffer that each string subroutine gets for its result and its work. */
+#define STRING_WORK_SIZE(string_size) (3 * (string_size) + 160)
+
+/* What such a subroutine gets for an optional int that was left out. */
+#define ABSENT INT64_MIN
+
+/* A stored string that starts with a NUL and then this byte is NULL rather than empty. */
+enum {
+	NULL_STRING_MARK = 1
+};

@@ -1,0 +1,37 @@
+/*
+ * Scratch frames hold what does not fit on the BPF stack. A frame is claimed atomically, since a
+ * program can be interrupted or preempted by another on the same CPU. Its first word is its own
+ * offset while it is in use, and 0 otherwise.
+ */
+#include "bpf/runtime.h"
+
+INLINE uint64_t claim_one_of(uint64_t first, uint64_t count)
+{
+#pragma nounroll
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t frame = LINKED(frames) + (first + i) * LINKED(frame_size);
+
+		if (!__sync_val_compare_and_swap((uint64_t *)at(frame & ~UINT64_C(7)), 0, frame))
+			return frame;
+		PIN(i);
+	}
+	return 0;
+}
+
+/* Returns 0 if every frame is in use. */
+ROUTINE uint64_t frame_claim(void)
+{
+	uint64_t frame = claim_one_of(get_smp_processor_id() * FRAMES_PER_CPU, FRAMES_PER_CPU);
+
+	if (!frame)
+		frame = claim_one_of(LINKED(cpu_count) * FRAMES_PER_CPU, LINKED(shared_frames));
+	if (!frame)
+		count_drop(DROP_SCRATCH);
+	return frame;
+}
+
+/* For processors on which a plain store could overtake the frame's last uses. */
+ROUTINE uint64_t frame_release(uint64_t frame)
+{
+	return __sync_lock_test_and_set((uint64_t *)at(frame & ~UINT64_C(7)), 0);
+}

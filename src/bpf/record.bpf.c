@@ -1,0 +1,104 @@
+/*
+ * The writing side of the per-CPU buffers. They are plain memory rather than BPF ring buffers,
+ * whose lock costs every record and makes a reservation from NMI fail with room to spare.
+ */
+#include "bpf/runtime.h"
+
+enum {
+	FORCE_WAKEUP = 2,
+	RESERVE_TRIES = 8, /* only a probe that interrupts this one can make a try fail */
+	LARGEST_WORD_COPY = 128,
+	WAKEUPS_PER_LAP = 16,
+};
+
+#define NO_ROOM UINT64_MAX
+
+INLINE uint64_t wake_engine(void)
+{
+	uint64_t nothing = 0;
+
+	return ringbuf_output(MAP(doorbell), &nothing, sizeof(nothing), FORCE_WAKEUP);
+}
+
+INLINE uint64_t stop_tracing(void)
+{
+	ONCE(control()->closed) = true;
+	return wake_engine();
+}
+
+/* The first exit() decides the status. */
+ROUTINE uint64_t tracing_exit(uint64_t exit)
+{
+	__sync_val_compare_and_swap(&control()->exit, 0, exit);
+	return stop_tracing();
+}
+
+/* Returns the position of `size` bytes in the CPU's buffer. */
+ROUTINE uint64_t record_reserve(uint64_t cpu, uint64_t size)
+{
+	struct cpu_area *area = cpu_area(cpu);
+
+#pragma nounroll
+	for (uint64_t try = 0; try < RESERVE_TRIES; try++) {
+		uint64_t head = ONCE(area->head);
+
+		if (head + size - ONCE(area->tail) > LINKED(buffer_size))
+			break;
+		if (__sync_val_compare_and_swap(&area->head, head, head + size) != head)
+			continue;
+		if ((head ^ (head + size)) > LINKED(buffer_mask) / WAKEUPS_PER_LAP)
+			wake_engine();
+		return head;
+	}
+	if (LINKED(stop_when_full) && !ONCE(control()->closed))
+		stop_tracing();
+	else
+		__sync_fetch_and_add(&area->drops[DROP_PRINCIPAL], 1);
+	return NO_ROOM;
+}
+
+PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
+{
+	uint32_t cpu = get_smp_processor_id();
+	uint8_t *buffer = map_lookup(MAP(buffers), &cpu);
+
+	if (!buffer)
+		return 0;
+
+	uint64_t position = record_reserve(cpu, size);
+
+	if (position == NO_ROOM)
+		return 0;
+
+	/* The masks also show the verifier that the place is aligned. */
+	uint64_t *place = (uint64_t *)(buffer + (position & LINKED(buffer_mask) & ~UINT64_C(7)));
+
+	if (size > LARGEST_WORD_COPY) {
+		probe_read_kernel(place + 1, size - sizeof(*place), (uint64_t)(record + 1));
+	} else {
+#pragma nounroll
+		for (uint64_t i = 1; i < size / sizeof(*place); i++)
+			ONCE(place[i]) = record[i];
+	}
+	BARRIER();
+	if (LINKED(ordered_stores))
+		ONCE(*place) = *record;
+	else
+		__sync_lock_test_and_set(place, *record);
+	return 0;
+}
+
+ROUTINE uint64_t record_fault(uint64_t probe_id, uint64_t site, uint64_t value)
+{
+	struct {
+		struct record_header header;
+		uint64_t item;
+		struct fault_payload fault;
+	} record = {
+		.header = { .lead = sizeof(record) | probe_id << 32, .timestamp = ktime_get_ns() },
+		.item = ITEM_LEAD(ITEM_FAULT, sizeof(record.fault)),
+		.fault = { .site = site, .value = value },
+	};
+
+	return record_send(&record.header.lead, sizeof(record));
+}
