@@ -216,7 +216,8 @@ struct stmt {
 struct clause {
 	uint32_t number; /* its place among the clauses as written, from 0 */
 	struct position position;
-	probe_list probes; /* each one once */
+	probe_list probes;    /* each one once */
+	bool may_gain_probes; /* after the start, as a library or a module is loaded */
 	struct expr *predicate;
 	stmt_list body; /* an empty clause has the default action here */
 };

@@ -1,0 +1,50 @@
+/* The pipeline. */
+#include <bpf/libbpf.h>
+
+#include "compile/passes.h"
+
+struct error *image_extend(struct image *image)
+{
+	size_t first_new = image->executables.count;
+
+	TRY(group_sites(image));
+	if (!image->memory.sealed)
+		TRY(plan_storage(image));
+	for (size_t i = first_new; i < image->executables.count; i++)
+		TRY(generate_code(image, image->executables.items[i]));
+	TRY(size_maps(image));
+	for (size_t i = first_new; i < image->executables.count; i++)
+		TRY(link_executable(image, image->executables.items[i]));
+	return NULL;
+}
+
+struct error *image_create(struct program *program, struct catalog *catalog, struct image **result)
+{
+	CLEANUP(image_destroy_at) struct image *image = xcalloc(1, sizeof(*image));
+	int cpu_count = libbpf_num_possible_cpus();
+
+	if (cpu_count < 0)
+		return error_system(-cpu_count, "cannot count the CPUs; is /sys mounted?");
+	image->program = program;
+	image->catalog = catalog;
+	image->options = catalog->options;
+	image->cpu_count = cpu_count;
+	for (int i = 0; i < FIXED_MAP_COUNT; i++)
+		add_map(image, (struct map_spec){ 0 });
+
+	TRY(runtime_load(&image->arena, &image->runtime));
+	TRY(image_extend(image));
+	*result = TAKE(image);
+	return NULL;
+}
+
+void image_destroy(struct image *image)
+{
+	vec_for_each(executable, &image->executables)
+		map_free(&(*executable)->generated);
+	map_free(&image->enablings);
+	map_free(&image->action_ids);
+	map_free(&image->runtime);
+	arena_free(&image->arena);
+	free(image);
+}

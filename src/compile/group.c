@@ -1,0 +1,226 @@
+/*
+ * Sites that run the same clauses, and agree on the arguments that those read, share a program.
+ * All system calls share one whatever their clauses, since the kernel would run every one of them.
+ */
+#include "base/text.h"
+#include "compile/passes.h"
+#include "compile/survey.h"
+#include "probe/raw_tracepoint.h"
+
+struct grouping {
+	struct image *image;
+	struct map executables; /* by what their sites have in common */
+	struct map members;     /* the row + 1 of each probe in each executable */
+	struct map arguments;   /* the arguments that each clause reads, as a mask */
+	struct text key;
+};
+
+static void grouping_free(struct grouping *grouping)
+{
+	map_free(&grouping->executables);
+	map_free(&grouping->members);
+	map_free(&grouping->arguments);
+	text_free(&grouping->key);
+}
+
+static struct enabling *enabling_of(const struct image *image, uint32_t probe_id)
+{
+	return map_get(&image->enablings, &probe_id, sizeof(probe_id));
+}
+
+clause_list clauses_of(const struct image *image, uint32_t probe_id)
+{
+	const struct enabling *enabling = enabling_of(image, probe_id);
+
+	return enabling ? enabling->clauses : (clause_list){ 0 };
+}
+
+static void find_enablings(struct image *image)
+{
+	vec_for_each(clause, &image->program->clauses) {
+		vec_for_each(probe, &(*clause)->probes) {
+			void **slot =
+				map_slot(&image->enablings, &(*probe)->id, sizeof((*probe)->id));
+
+			if (!*slot)
+				*slot = ARENA_NEW(&image->arena, struct enabling, .probe = *probe);
+
+			struct enabling *enabling = *slot;
+
+			if (!enabling->compiled)
+				vec_push_in(&image->arena, &enabling->clauses, *clause);
+		}
+	}
+}
+
+#define ADD_TO_KEY(key, lvalue) text_append(key, &(lvalue), sizeof(lvalue))
+
+static void add_location(struct text *key, const struct site *site, size_t index)
+{
+	struct location location = { 0 };
+
+	if (index < site->argument_count)
+		location = site->arguments[index];
+
+	int64_t parts[] = { location.kind,  location.space, location.offset,
+			    location.base,  location.index, location.scale,
+			    location.shift, location.size,  location.is_signed };
+
+	ADD_TO_KEY(key, parts);
+}
+
+static uint32_t arguments_read(struct grouping *grouping, const struct clause *clause)
+{
+	void **slot = map_slot(&grouping->arguments, &clause, sizeof(clause));
+
+	if (!*slot) {
+		struct survey survey = survey_start(NULL);
+
+		visit_clause(&survey.visitor, clause);
+		*slot = arena_copy(&grouping->image->arena, &survey.arguments, sizeof(uint32_t));
+	}
+	return *(uint32_t *)*slot;
+}
+
+static bool selects_by_number(const struct mechanism *mechanism)
+{
+	return mechanism->selector == SELECT_SYSCALL_ENTRY ||
+	       mechanism->selector == SELECT_SYSCALL_RETURN;
+}
+
+static void make_key(struct grouping *grouping, const struct site *site, const clause_list *clauses)
+{
+	struct text *key = &grouping->key;
+	uint32_t arguments = 0;
+
+	key->length = 0;
+	ADD_TO_KEY(key, site->mechanism);
+	if (selects_by_number(site->mechanism))
+		return;
+	if (site->mechanism->selector == SELECT_NONE)
+		ADD_TO_KEY(key, site);
+	ADD_TO_KEY(key, site->btf_id);
+	ADD_TO_KEY(key, site->btf_fd);
+	vec_for_each(clause, clauses) {
+		ADD_TO_KEY(key, *clause);
+		arguments |= arguments_read(grouping, *clause);
+	}
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
+		if (arguments & 1U << i)
+			add_location(key, site, i);
+	}
+}
+
+static struct executable *add_executable(struct image *image, const struct mechanism *mechanism)
+{
+	vec_push_in(&image->arena, &image->executables,
+		    ARENA_NEW(&image->arena, struct executable, .mechanism = mechanism));
+	return vec_last(&image->executables);
+}
+
+/* Where a probe stands among an executable's, plus one; 0 if it is not among them yet. */
+static uintptr_t *membership(struct grouping *grouping, const struct executable *executable,
+			     const struct probe *probe)
+{
+	const void *pair[] = { executable, probe };
+
+	return (uintptr_t *)map_slot(&grouping->members, pair, sizeof(pair));
+}
+
+static void add_site(struct grouping *grouping, const struct site *site)
+{
+	struct image *image = grouping->image;
+	struct enabling *enabling = enabling_of(image, site->probe->id);
+
+	enabling->holds_no_locks = site->mechanism->holds_no_locks &&
+				   (enabling->holds_no_locks || !enabling->compiled);
+	enabling->compiled = true;
+	make_key(grouping, site, &enabling->clauses);
+
+	void **slot = map_slot(&grouping->executables, grouping->key.bytes, grouping->key.length);
+	struct executable *executable = *slot ?: (*slot = add_executable(image, site->mechanism));
+	uintptr_t *row = membership(grouping, executable, site->probe);
+
+	if (!*row) {
+		vec_push_in(&image->arena, &executable->probes, site->probe);
+		*row = executable->probes.count;
+	}
+	vec_push_in(&image->arena, &executable->sites, site);
+	vec_push_in(&image->arena, &executable->cookies, (uint64_t)site->tag << 32 | (*row - 1));
+	if (!selects_by_number(site->mechanism))
+		executable->clauses = enabling->clauses;
+}
+
+static void gather_clauses(struct grouping *grouping, struct executable *executable)
+{
+	vec_for_each(clause, &grouping->image->program->clauses) {
+		vec_for_each(probe, &(*clause)->probes) {
+			if (*membership(grouping, executable, *probe)) {
+				vec_push_in(&grouping->image->arena, &executable->clauses, *clause);
+				break;
+			}
+		}
+	}
+}
+
+static struct error *add_sites_of(struct grouping *grouping, const struct provider *provider)
+{
+	struct image *image = grouping->image;
+	probe_list enabled = { 0 };
+	site_list sites = { 0 };
+
+	map_for_each(entry, &image->enablings) {
+		const struct enabling *enabling = entry->value;
+
+		if (!enabling->compiled && enabling->probe->provider == provider)
+			vec_push_in(&image->arena, &enabled, enabling->probe);
+	}
+	if (enabled.count && provider->sites)
+		TRY(provider->sites(image->catalog, &enabled, &sites));
+	vec_for_each(site, &sites)
+		add_site(grouping, site);
+	vec_for_each(probe, &enabled)
+		enabling_of(image, (*probe)->id)->compiled = true;
+	return NULL;
+}
+
+/* vtimestamp needs a program that has no probe and no clause. */
+static void add_vtime_keeper(struct image *image)
+{
+	static const struct mechanism on_switch = {
+		.name = "vtimestamp",
+		.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+		.attach = raw_tracepoint_attach,
+	};
+	static const struct site site = { .mechanism = &on_switch, .name = "sched_switch" };
+	struct survey survey = survey_start(NULL);
+
+	vec_for_each(clause, &image->program->clauses)
+		visit_clause(&survey.visitor, *clause);
+	if (!survey.builtins[BUILTIN_VTIMESTAMP])
+		return;
+
+	struct executable *executable = add_executable(image, &on_switch);
+
+	vec_push_in(&image->arena, &executable->sites, &site);
+	map_put_string(&executable->generated, "vtime_on_switch",
+		       map_get_string(&image->runtime, "vtime_on_switch"));
+}
+
+struct error *group_sites(struct image *image)
+{
+	CLEANUP(grouping_free) struct grouping grouping = { .image = image };
+
+	if (!image->memory.sealed)
+		add_vtime_keeper(image);
+	find_enablings(image);
+	for (size_t i = 0; i < image->catalog->providers.count; i++)
+		TRY(add_sites_of(&grouping, image->catalog->providers.items[i]));
+	map_for_each(entry, &grouping.executables) {
+		struct executable *executable = entry->value;
+
+		if (selects_by_number(executable->mechanism))
+			gather_clauses(&grouping, executable);
+	}
+	return NULL;
+}

@@ -1,0 +1,139 @@
+/* What the compiler gives the engine: maps to create, programs to load, and how to read them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "bpf/abi.h"
+#include "compile/object.h"
+#include "lang/tree.h"
+
+/* Code names a map by its index here. The engine creates only those that some program names. */
+struct map_spec {
+	const char *name;
+	enum bpf_map_type type;
+	uint32_t key_size, value_size, max_entries, flags;
+	const void *contents; /* of an array's one value, or NULL */
+};
+
+enum {
+	MAP_MEMORY,
+	MAP_ZEROS,
+	MAP_BUFFERS,
+	MAP_DOORBELL,
+	MAP_THREADS,
+	MAP_VTIMES,
+	FIXED_MAP_COUNT,
+};
+
+struct linked_function {
+	const struct object_function *function;
+	uint32_t start;
+};
+
+typedef VEC(const struct clause *) clause_list;
+
+/* One BPF program: the sites that share it, and then its code. */
+struct executable {
+	const struct mechanism *mechanism;
+	VEC(const struct site *) sites;
+	VEC(uint64_t) cookies;
+	probe_list probes;
+	clause_list clauses;
+
+	struct map generated; /* struct object_function by name; the first is the entry */
+	bool sleepable;
+
+	VEC(struct bpf_insn) code;
+	VEC(struct linked_function) functions;
+};
+
+struct action_layout {
+	const struct action *action;
+	uint32_t size; /* of the payload */
+	/* If not 0, the payload ends with the last generation to take of each of its aggregations.
+	 */
+	uint32_t cut_count;
+};
+
+/*
+ * An aggregation that is printed or cleared while probes fire has generations. The generation is
+ * part of each key, and such an action ends the current one, so nothing falls between two actions.
+ */
+struct aggregation_storage {
+	uint32_t generation;  /* the counter's place in memory, or 0 */
+	uint32_t in_cpu_area; /* if not 0, a word that says it is in use, then the value */
+	uint32_t map, reserve;
+	uint32_t cost; /* of one key, against aggsize */
+};
+
+struct variable_storage {
+	enum {
+		STORED_IN_MEMORY,
+		STORED_IN_FIRING,
+		STORED_IN_TASK,
+		STORED_IN_HASH,
+	} kind;
+	uint32_t offset; /* in memory, or in the task's storage */
+	uint32_t map;
+	struct field *keys;
+};
+
+/* The parts of D's memory, as bpf/abi.h draws them. */
+struct memory_layout {
+	uint64_t speculations;
+	uint64_t globals, globals_size;
+	uint64_t cpu_areas, cpu_area_size;
+	uint64_t frames, frame_size, shared_frames;
+	uint64_t mask;
+	uint64_t reach; /* the longest access from a masked offset, or from the map of zeros */
+	bool sealed;    /* programs are linked against it, so it can no longer grow */
+};
+
+struct buffer_layout {
+	uint64_t size;   /* how much may be waiting */
+	uint64_t mask;   /* positions wrap here */
+	uint64_t stride; /* from one CPU's buffer to the next */
+	uint64_t largest_record;
+};
+
+struct image {
+	struct arena arena;
+	struct program *program;
+	struct catalog *catalog;
+	const struct options *options;
+	uint32_t cpu_count;
+
+	VEC(struct executable *) executables;
+	VEC(struct map_spec) maps;
+	VEC(struct action_layout) actions; /* from ITEM_FIRST_ACTION */
+	VEC(struct fault) faults;          /* all but the kind and the value */
+
+	struct aggregation_storage *aggregations;
+	struct variable_storage *variables;
+	struct memory_layout memory;
+	struct buffer_layout buffers;
+
+	struct map enablings;  /* struct enabling by probe ID */
+	struct map action_ids; /* by the action's address */
+	struct map runtime;    /* struct object_function by name */
+};
+
+/* A probe, and the clauses that run when it fires. */
+struct enabling {
+	const struct probe *probe;
+	clause_list clauses;
+	bool compiled;
+	bool holds_no_locks; /* at any of its sites */
+};
+
+/* Sets the offsets and sizes in the program's actions and aggregations. */
+MUST_USE struct error *image_create(struct program *program, struct catalog *catalog,
+				    struct image **image);
+
+/* Appends programs for the probes that the program has gained since. */
+MUST_USE struct error *image_extend(struct image *image);
+
+void image_destroy(struct image *image);
+DEFINE_CLEANUP(struct image *, image_destroy)
+
+void image_print(const struct image *image, FILE *out);

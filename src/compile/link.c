@@ -1,0 +1,162 @@
+/*
+ * The linker. Starting from a program's entry, it appends each function that is called, and fills
+ * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value), or
+ * `field.STRUCT.MEMBER` (an offset in the running kernel).
+ */
+#include "arch/arch.h"
+#include "compile/passes.h"
+
+/* The kernel's BPF_MAX_SUBPROGS. */
+enum {
+	MAX_FUNCTIONS = 256
+};
+
+struct linker {
+	struct image *image;
+	struct executable *executable;
+};
+
+static bool find_constant(const struct linker *linker, const char *symbol, uint64_t *value)
+{
+	const struct image *image = linker->image;
+	const struct options *options = image->options;
+	const struct {
+		const char *name;
+		uint64_t value;
+	} constants[] = {
+		{ "aggsize", aggregation_budget(options) },
+		{ "buffer_mask", image->buffers.mask },
+		{ "buffer_size", image->buffers.size },
+		{ "cpu_area_size", image->memory.cpu_area_size },
+		{ "cpu_areas", image->memory.cpu_areas },
+		{ "cpu_count", image->cpu_count },
+		{ "frame_size", image->memory.frame_size },
+		{ "frames", image->memory.frames },
+		{ "globals", image->memory.globals },
+		{ "globals_size", image->memory.globals_size },
+		{ "memory_mask", image->memory.mask },
+		{ "memory_reach", image->memory.reach },
+		{ "nspec", options->nspec },
+		{ "ordered_stores", arch_host()->ordered_stores },
+		{ "scratchsize", options->scratchsize },
+		{ "shared_frames", image->memory.shared_frames },
+		{ "sleepable", linker->executable->sleepable },
+		{ "specsize", options->specsize },
+		{ "speculations", image->memory.speculations },
+		{ "stop_when_full", options->bufpolicy == BUFFER_FILL },
+		{ "string_size", options->strsize + 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
+		*value = constants[i].value;
+		if (!strcmp(symbol, constants[i].name))
+			return true;
+	}
+	return false;
+}
+
+static bool find_map(const struct image *image, const char *name, uint64_t *index)
+{
+	for (*index = 0; *index < image->maps.count; ++*index) {
+		if (!strcmp(name, image->maps.items[*index].name))
+			return true;
+	}
+	return false;
+}
+
+/* `path` is STRUCT.MEMBER. */
+static struct error *find_field(struct image *image, const char *path, uint64_t *offset)
+{
+	const char *dot = strchr(path, '.');
+	const char *name = arena_printf(&image->arena, "struct %.*s", (int)(dot - path), path);
+	const struct type *type;
+	struct member member;
+
+	TRY(type_find_kernel(image->catalog->types, "vmlinux", name, &type));
+	if (!type || !type_find_member(type, dot + 1, &member))
+		return error_new("the script needs %s in %s, which this kernel lacks", dot + 1,
+				 name);
+	*offset = member.bit_offset / 8;
+	return NULL;
+}
+
+static const char *after_prefix(const char *symbol, const char *prefix)
+{
+	return strncmp(symbol, prefix, strlen(prefix)) ? NULL : symbol + strlen(prefix);
+}
+
+static struct error *resolve_value(const struct linker *linker, const char *symbol,
+				   struct bpf_insn *instruction)
+{
+	const char *map = after_prefix(symbol, "map."), *data = after_prefix(symbol, "data.");
+	const char *field = after_prefix(symbol, "field.");
+	uint64_t value = 0;
+
+	if (field)
+		TRY(find_field(linker->image, field, &value));
+	else if (map || data ? !find_map(linker->image, map ?: data, &value)
+			     : !find_constant(linker, symbol, &value))
+		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);
+
+	instruction->imm = value;
+	if (map || data)
+		instruction->src_reg = map ? BPF_PSEUDO_MAP_FD : BPF_PSEUDO_MAP_VALUE;
+	else if (instruction->code == (BPF_LD | BPF_IMM | BPF_DW))
+		instruction[1].imm = value >> 32;
+	return NULL;
+}
+
+/* Returns where the function starts, appending it if it is new. */
+static uint32_t include(const struct linker *linker, const struct object_function *function)
+{
+	struct executable *executable = linker->executable;
+	struct arena *arena = &linker->image->arena;
+
+	vec_for_each(linked, &executable->functions) {
+		if (linked->function == function)
+			return linked->start;
+	}
+	vec_push_in(arena, &executable->functions, { function, executable->code.count });
+	vec_for_each(instruction, &function->code)
+		vec_push_in(arena, &executable->code, *instruction);
+	return vec_last(&executable->functions).start;
+}
+
+static struct error *resolve(const struct linker *linker, uint32_t at, const char *symbol)
+{
+	struct executable *executable = linker->executable;
+
+	if (executable->code.items[at].code != (BPF_JMP | BPF_CALL))
+		return resolve_value(linker, symbol, &executable->code.items[at]);
+
+	const struct object_function *callee =
+		map_get_string(&executable->generated, symbol)
+			?: map_get_string(&linker->image->runtime, symbol);
+
+	if (!callee)
+		return error_new("the BPF runtime has no function %s", symbol);
+
+	uint32_t start = include(linker, callee);
+
+	executable->code.items[at].imm = (int32_t)start - (int32_t)at - 1;
+	return NULL;
+}
+
+struct error *link_executable(struct image *image, struct executable *executable)
+{
+	const struct linker linker = { image, executable };
+
+	include(&linker, executable->generated.entries.items[0].value);
+	for (size_t i = 0; i < executable->functions.count; i++) {
+		struct linked_function linked = executable->functions.items[i];
+
+		vec_for_each(reference, &linked.function->references)
+			TRY(resolve(&linker, linked.start + reference->at, reference->symbol));
+	}
+	if (executable->functions.count > MAX_FUNCTIONS)
+		return error_new(
+			"the clauses of one probe need %zu BPF functions and the kernel allows "
+			"%d: use fewer loops",
+			executable->functions.count, MAX_FUNCTIONS);
+	return NULL;
+}

@@ -1,0 +1,149 @@
+/* Reading a probe's arguments from where its site says that they are. */
+#include "arch/arch.h"
+#include "compile/lower/lower.h"
+
+/* The verifier knows these two pointers' types, so plain loads can follow them. */
+struct value current_task(struct lowering *lowering)
+{
+	return ir_tracked(lowering->ir, ir_helper(lowering->ir, BPF_FUNC_get_current_task_btf));
+}
+
+struct value user_registers(struct lowering *lowering)
+{
+	return ir_tracked(lowering->ir,
+			  ir_helper(lowering->ir, BPF_FUNC_task_pt_regs, current_task(lowering)));
+}
+
+struct value in_compat_syscall(struct lowering *lowering)
+{
+	const struct arch *arch = arch_host();
+	struct value flags = ir_load(
+		lowering->ir, displaced(current_task(lowering), arch->compat_flag_offset), 4);
+
+	return ir_alu(lowering->ir, BPF_AND, flags, constant(arch->compat_flag));
+}
+
+static struct value from_context(struct lowering *lowering, int64_t offset)
+{
+	struct value word = displaced(context(lowering), offset);
+
+	if (lowering->executable->mechanism->program_type != BPF_PROG_TYPE_TRACING)
+		return ir_load(lowering->ir, word, WORD);
+
+	/* A plain load would give a typed pointer, on which the verifier allows no arithmetic. */
+	struct value copy = local(lowering, WORD);
+
+	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD), word);
+	return ir_load(lowering->ir, copy, WORD);
+}
+
+static struct value syscall_argument(struct lowering *lowering, size_t index)
+{
+	const struct arch *arch = arch_host();
+	struct ir_function *ir = lowering->ir;
+	struct value registers = user_registers(lowering), compat = in_compat_syscall(lowering);
+	struct value value = ir_variable(ir);
+	label done = ir_label(ir);
+
+	ir_move(ir, value, ir_load(ir, displaced(registers, arch->native.arguments[index]), WORD));
+	ir_branch(ir, BPF_JEQ, compat, constant(0), done);
+
+	struct value narrow =
+		ir_load(ir, displaced(registers, arch->compat.arguments[index]), WORD);
+
+	ir_move(ir, value, ir_extend(ir, narrow, arch->compat.word_size, false));
+	ir_place(ir, done);
+	return value;
+}
+
+static struct value sampled_pc(struct lowering *lowering, bool in_kernel)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value pc = from_context(lowering, arch_host()->pc);
+	struct value kernel_mask = ir_alu(ir, BPF_ARSH, pc, constant(63));
+
+	return ir_alu(ir, BPF_AND, pc,
+		      ir_alu(ir, BPF_XOR, kernel_mask, constant(in_kernel ? 0 : -1)));
+}
+
+static struct value effective_address(struct lowering *lowering, const struct location *location)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value sum = constant(location->offset);
+
+	if (location->base != NO_REGISTER)
+		sum = ir_alu(ir, BPF_ADD, from_context(lowering, location->base), sum);
+	if (location->index != NO_REGISTER)
+		sum = ir_alu(ir, BPF_ADD, sum,
+			     ir_alu(ir, BPF_LSH, from_context(lowering, location->index),
+				    constant(location->scale)));
+	return sum;
+}
+
+static struct value load_from(struct lowering *lowering, const struct location *location)
+{
+	unsigned size = location->size ?: WORD;
+	struct value copy = local(lowering, WORD);
+
+	read_foreign(lowering, copy, size, effective_address(lowering, location), location->space);
+	return ir_load(lowering->ir, copy, size);
+}
+
+static struct value site_tag(struct lowering *lowering)
+{
+	const struct executable *executable = lowering->executable;
+
+	if (executable->sites.count == 1)
+		return constant(executable->sites.items[0]->tag);
+	return ir_alu(lowering->ir, BPF_RSH,
+		      ir_helper(lowering->ir, BPF_FUNC_get_attach_cookie, context(lowering)),
+		      constant(32));
+}
+
+static struct value read_location(struct lowering *lowering, const struct location *location)
+{
+	switch (location->kind) {
+	case LOCATION_UNKNOWN:
+		fault(lowering, constant(FAULT_ILLEGAL_OPERATION), constant(0));
+		return constant(0);
+	case LOCATION_CONSTANT:
+		return constant(location->offset);
+	case LOCATION_TAG:
+		return site_tag(lowering);
+	case LOCATION_CONTEXT:
+		return from_context(lowering, location->offset);
+	case LOCATION_VALUE:
+		return effective_address(lowering, location);
+	case LOCATION_MEMORY:
+		return load_from(lowering, location);
+	case LOCATION_SYSCALL:
+		return syscall_argument(lowering, location->offset);
+	case LOCATION_KERNEL_PC:
+	case LOCATION_USER_PC:
+		return sampled_pc(lowering, location->kind == LOCATION_KERNEL_PC);
+	default:
+		return constant(0);
+	}
+}
+
+struct value lower_argument(struct lowering *lowering, uint64_t index)
+{
+	const struct origin *origin = &lowering->origin;
+	const struct site *site = lowering->executable->sites.items[0];
+	struct ir_function *ir = lowering->ir;
+
+	if (index >= (origin->arguments.kind ? origin->argument_count : site->argument_count))
+		return constant(0);
+	if (origin->arguments.kind)
+		return ir_load(ir, displaced(origin->arguments, index * WORD), WORD);
+
+	const struct location *location = &site->arguments[index];
+
+	if (location->kind == LOCATION_CONTEXT && lowering->saved_arguments.kind)
+		return ir_load(ir, displaced(lowering->saved_arguments, index * WORD), WORD);
+
+	struct value value =
+		ir_alu(ir, BPF_RSH, read_location(lowering, location), constant(location->shift));
+
+	return ir_extend(ir, value, location->size ?: WORD, location->is_signed);
+}

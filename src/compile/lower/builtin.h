@@ -1,0 +1,13 @@
+/* The lowerings of built-ins that have files of their own. builtin.c has the table. */
+#pragma once
+
+#include "compile/lower/lower.h"
+
+typedef struct value builtin_fn(struct lowering *lowering, const struct expr *call);
+
+/* builtin_copy.c */
+builtin_fn lower_alloca, lower_bcopy, lower_copyin, lower_copyinstr, lower_copyinto, lower_copyout,
+	lower_copyoutstr;
+
+/* builtin_stack.c */
+builtin_fn lower_stack, lower_kernel_name, lower_caller, lower_stackdepth;

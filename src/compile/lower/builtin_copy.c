@@ -1,0 +1,116 @@
+/* alloca(), and copying between D's memory, the kernel's and a process's. */
+#include "compile/lower/builtin.h"
+
+static struct value allocate(struct lowering *lowering, struct value size)
+{
+	struct value place = ir_call(lowering->ir, "scratch_allocate",
+				     offset_of(lowering, lowering->scratch), size);
+
+	fault_unless_place(lowering, place, size);
+	return place;
+}
+
+/* Calls a routine that returns a negative errno if it cannot reach `address`. */
+static void transfer(struct lowering *lowering, const char *routine, struct value place,
+		     struct value size, struct value address)
+{
+	struct value status =
+		ir_call(lowering->ir, routine, offset_of(lowering, place), size, address);
+
+	fault_if(lowering, BPF_JSLT, status, constant(0), FAULT_BAD_ADDRESS, address);
+}
+
+static void copy_in(struct lowering *lowering, struct value place, struct value size,
+		    struct value address, enum address_space space)
+{
+	if (space == SPACE_USER) {
+		allow_sleep(lowering);
+		transfer(lowering, "copy_from_user_to", place, size, address);
+	} else {
+		check_scratch(lowering, address, size);
+		transfer(lowering, "copy_from_kernel_to", place, size, address);
+	}
+}
+
+/* A global may be larger than one copy can be. */
+static struct value destination(struct lowering *lowering, struct value address, struct value size)
+{
+	struct value place = writable_place(lowering, address, size);
+
+	fault_if(lowering, BPF_JGT, size, constant(lowering->image->options->scratchsize),
+		 FAULT_BAD_SIZE, size);
+	return place;
+}
+
+struct value lower_alloca(struct lowering *lowering, const struct expr *call)
+{
+	return kernel_address(lowering, allocate(lowering, lower_operand(lowering, call, 0)));
+}
+
+struct value lower_bcopy(struct lowering *lowering, const struct expr *call)
+{
+	struct value from = lower_operand(lowering, call, 0), to = lower_operand(lowering, call, 1);
+	struct value size = lower_operand(lowering, call, 2);
+
+	copy_in(lowering, destination(lowering, to, size), size, from,
+		call->operands.items[0]->type->space);
+	return constant(0);
+}
+
+struct value lower_copyin(struct lowering *lowering, const struct expr *call)
+{
+	struct value from = lower_operand(lowering, call, 0),
+		     size = lower_operand(lowering, call, 1);
+	struct value place = allocate(lowering, size);
+
+	copy_in(lowering, place, size, from, SPACE_USER);
+	return kernel_address(lowering, place);
+}
+
+struct value lower_copyinto(struct lowering *lowering, const struct expr *call)
+{
+	struct value from = lower_operand(lowering, call, 0),
+		     size = lower_operand(lowering, call, 1);
+	struct value to = lower_operand(lowering, call, 2);
+
+	copy_in(lowering, destination(lowering, to, size), size, from, SPACE_USER);
+	return constant(0);
+}
+
+/* The form with a limit; string.c has the other. */
+struct value lower_copyinstr(struct lowering *lowering, const struct expr *call)
+{
+	struct value string = frame_local(lowering, call->type->size);
+	struct value from = lower_operand(lowering, call, 0),
+		     limit = lower_operand(lowering, call, 1);
+
+	allow_sleep(lowering);
+	transfer(lowering, "copy_string_from_user_to", string, limit, from);
+	return string;
+}
+
+struct value lower_copyout(struct lowering *lowering, const struct expr *call)
+{
+	const struct options *options = lowering->image->options;
+	uint64_t most = MAX(options->scratchsize, options->strsize + 1);
+	struct value from = lower_operand(lowering, call, 0), to = lower_operand(lowering, call, 1);
+	struct value size = lower_operand(lowering, call, 2), copy = frame_local(lowering, most);
+
+	fault_if(lowering, BPF_JGT, size, constant(most), FAULT_BAD_SIZE, size);
+	copy_in(lowering, copy, size, from, call->operands.items[0]->type->space);
+	transfer(lowering, "copy_to_user_from", copy, size, to);
+	return constant(0);
+}
+
+struct value lower_copyoutstr(struct lowering *lowering, const struct expr *call)
+{
+	struct value copy = frame_local(lowering, lowering->image->options->strsize + 1);
+
+	string_into(lowering, call->operands.items[0], copy, lowering->image->options->strsize + 1,
+		    false);
+
+	struct value to = lower_operand(lowering, call, 1);
+
+	transfer(lowering, "copy_string_to_user_from", copy, lower_operand(lowering, call, 2), to);
+	return constant(0);
+}

@@ -1,0 +1,48 @@
+/* Kernel stacks and symbols. */
+#include "compile/lower/builtin.h"
+
+/* The kernel's default for perf_event_max_stack. */
+enum {
+	DEEPEST_STACK = 127
+};
+
+/* Returns the size of the frames that were found. The kernel zeroes the rest. */
+static struct value capture_stack(struct lowering *lowering, struct value frames, uint64_t size)
+{
+	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
+			 constant(size), constant(0));
+}
+
+struct value lower_stack(struct lowering *lowering, const struct expr *call)
+{
+	struct value frames = frame_local(lowering, call->type->size);
+
+	capture_stack(lowering, frames, call->type->size);
+	return frames;
+}
+
+struct value lower_kernel_name(struct lowering *lowering, const struct expr *call)
+{
+	struct value address = frame_local(lowering, WORD);
+
+	ir_store(lowering->ir, address, WORD, lower_operand(lowering, call, 0));
+	return address;
+}
+
+struct value lower_caller(struct lowering *lowering, UNUSED const struct expr *call)
+{
+	struct value frames = local(lowering, 2 * WORD);
+
+	capture_stack(lowering, frames, 2 * WORD);
+	return ir_load(lowering->ir, displaced(frames, WORD), WORD);
+}
+
+struct value lower_stackdepth(struct lowering *lowering, UNUSED const struct expr *call)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value size = capture_stack(lowering, frame_local(lowering, DEEPEST_STACK * WORD),
+					  DEEPEST_STACK * WORD);
+
+	fault_if(lowering, BPF_JSLT, size, constant(0), FAULT_BAD_STACK, constant(0));
+	return ir_alu(ir, BPF_DIV, size, constant(WORD));
+}

@@ -1,0 +1,196 @@
+/* A clause: its predicate, its body, its record, and what happens if it faults or exits. */
+#include "compile/lower/lower.h"
+
+/* ERROR's arg0 to arg5. */
+enum {
+	ERROR_PROBE_ID = 1,
+	ERROR_CLAUSE,
+	ERROR_SITE,
+	ERROR_KIND,
+	ERROR_VALUE,
+	ERROR_ARGUMENT_COUNT,
+};
+
+struct clause_run {
+	const clause_list *clauses;
+	bool guarded;
+};
+
+static void stop_if_exited(struct lowering *lowering)
+{
+	struct ir_function *ir = lowering->ir;
+	label going_on = ir_label(ir);
+
+	ir_branch(ir, BPF_JEQ, ir_load(ir, memory_at(offsetof(struct control, exit)), WORD),
+		  constant(0), going_on);
+	leave(lowering, OUTCOME_STOP);
+	ir_place(ir, going_on);
+}
+
+static void fire_error_probe(struct lowering *lowering, struct value site, struct value value)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value arguments[ERROR_ARGUMENT_COUNT] = {
+		constant(0),
+		[ERROR_PROBE_ID] = probe_id(lowering),
+		[ERROR_CLAUSE] = constant(lowering->clause->clause->number),
+		[ERROR_SITE] = constant(0),
+		[ERROR_KIND] = ir_alu(ir, BPF_RSH, site, constant(32)),
+		[ERROR_VALUE] = value,
+	};
+
+	for (size_t i = 0; i < ERROR_ARGUMENT_COUNT; i++)
+		ir_store(ir, displaced(lowering->error_arguments, i * WORD), WORD, arguments[i]);
+	call_function(lowering, lowering->error_probe);
+	if (lowering->error_probe_exits)
+		stop_if_exited(lowering);
+}
+
+/* The clause's own record is never sent, so a clause prints all of its output or none. */
+static void handle_fault(struct lowering *lowering)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value id = probe_id(lowering);
+	struct value site =
+		ir_load(ir, displaced(lowering->fault, offsetof(struct fault_payload, site)), WORD);
+	struct value value = ir_load(
+		ir, displaced(lowering->fault, offsetof(struct fault_payload, value)), WORD);
+
+	ir_call(ir, "record_fault", id, site, value);
+	if (lowering->error_probe && !lowering->in_error_probe)
+		fire_error_probe(lowering, site, value);
+}
+
+/* Only after the record is sent, so that the engine finds it when it wakes. */
+static void carry_out_exit(struct lowering *lowering)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value exit = ir_load(ir, lowering->clause->exit, WORD);
+	label not_called = ir_label(ir);
+
+	ir_branch(ir, BPF_JEQ, exit, constant(0), not_called);
+	ir_call(ir, "tracing_exit", exit);
+	leave(lowering, OUTCOME_STOP);
+	ir_place(ir, not_called);
+}
+
+/* As in DTrace, time stands still within a clause. */
+static void take_timestamp_for(struct lowering *lowering, const struct survey *survey)
+{
+	struct clause_state *state = lowering->clause;
+
+	if (state->timestamp.kind ||
+	    !(survey->builtins[BUILTIN_TIMESTAMP] || survey->builtins[BUILTIN_WALLTIMESTAMP] ||
+	      (survey->records && survey->loops)))
+		return;
+	state->timestamp = local(lowering, WORD);
+	ir_store(lowering->ir, state->timestamp, WORD,
+		 ir_helper(lowering->ir, BPF_FUNC_ktime_get_ns));
+}
+
+static void lower_predicate(struct lowering *lowering, const struct expr *predicate, label skip)
+{
+	struct survey survey = survey_start(NULL);
+
+	visit_expr(&survey.visitor, predicate);
+	take_timestamp_for(lowering, &survey);
+
+	struct locals before = lowering->used;
+
+	lowering->clause->position = predicate->position;
+	lower_branch(lowering, predicate, false, skip);
+	lowering->used = before;
+}
+
+static void lower_body(struct lowering *lowering)
+{
+	struct clause_state *state = lowering->clause;
+	struct survey survey = survey_start(NULL);
+
+	visit_clause(&survey.visitor, state->clause);
+	take_timestamp_for(lowering, &survey);
+	if (survey.exits) {
+		state->exit = local(lowering, WORD);
+		ir_store(lowering->ir, state->exit, WORD, constant(0));
+	}
+	begin_record(lowering);
+	lower_statements(lowering, &state->clause->body);
+	send_record(lowering, true);
+	if (survey.exits)
+		carry_out_exit(lowering);
+}
+
+static void lower_clause(struct lowering *lowering, const void *items, size_t index)
+{
+	const struct clause_run *run = items;
+	const struct clause *clause = run->clauses->items[index];
+	struct ir_function *ir = lowering->ir;
+	struct clause_state state = { clause, clause->position }, *outer = lowering->clause;
+	struct locals before = lowering->used;
+	label *on_fault = &lowering->function->exits[OUTCOME_FAULT];
+	label outer_on_fault = *on_fault, next = ir_label(ir);
+
+	lowering->clause = &state;
+	*on_fault = ir_label(ir);
+	if (run->guarded)
+		skip_unless_enabled(lowering, index, next);
+	if (lowering->scratch.kind && !outer)
+		ir_store(ir, displaced(lowering->scratch, offsetof(struct scratch, used)), WORD,
+			 constant(0));
+	if (lowering->tokens.kind)
+		ir_store(ir, lowering->tokens, WORD, constant(0));
+	if (clause->predicate)
+		lower_predicate(lowering, clause->predicate, next);
+	lower_body(lowering);
+	if (state.may_fault) {
+		ir_jump(ir, next);
+		ir_place(ir, *on_fault);
+		handle_fault(lowering);
+	}
+	ir_place(ir, next);
+
+	*on_fault = outer_on_fault;
+	lowering->clause = outer;
+	lowering->used = before;
+}
+
+static void visit_one(struct visitor *visitor, const void *items, size_t index)
+{
+	visit_clause(visitor, ((const struct clause_run *)items)->clauses->items[index]);
+}
+
+void lower_clauses(struct lowering *lowering, const clause_list *clauses, bool guarded)
+{
+	struct clause_run run = { clauses, guarded };
+
+	lower_sequence(lowering,
+		       &(struct sequence){ clauses->count, &run, visit_one, lower_clause });
+}
+
+/* ERROR runs where the fault was, so each program has its own copy. */
+void lower_error_probe(struct lowering *lowering)
+{
+	uint32_t id = PROBE_ERROR;
+	const struct enabling *enabling = map_get(&lowering->image->enablings, &id, sizeof(id));
+	struct origin origin = lowering->origin;
+	struct function handler;
+
+	if (!enabling)
+		return;
+	lowering->error_arguments = frame_local(lowering, ERROR_ARGUMENT_COUNT * WORD);
+	lowering->origin =
+		(struct origin){ enabling->probe, lowering->error_arguments, ERROR_ARGUMENT_COUNT };
+	lowering->in_error_probe = true;
+
+	struct function *caller = begin_function(lowering, &handler, "error");
+
+	handler.depth++; /* the clause that faults may be in a function of its own */
+	lower_clauses(lowering, &enabling->clauses, false);
+	end_function(lowering, caller);
+
+	lowering->error_probe = handler.ir;
+	lowering->error_probe_exits = handler.returned & 1U << OUTCOME_STOP;
+	lowering->in_error_probe = false;
+	lowering->origin = origin;
+	lowering->used = lowering->most_used; /* its locals are not for the clauses that call it */
+}

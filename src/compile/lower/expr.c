@@ -1,0 +1,275 @@
+#include "compile/lower/lower.h"
+
+struct value as_type(struct lowering *lowering, struct value value, const struct type *type)
+{
+	return ir_extend(lowering->ir, value, type->size, type->is_signed);
+}
+
+struct value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index)
+{
+	return lower_value(lowering, expr->operands.items[index]);
+}
+
+static bool is_comparison(const struct expr *expr)
+{
+	return expr->kind == EXPR_BINARY && expr->op >= OP_EQUAL;
+}
+
+static bool is_zero(const struct expr *expr)
+{
+	return expr->kind == EXPR_INTEGER && !expr->integer;
+}
+
+static void branch_on_comparison(struct lowering *lowering, const struct expr *comparison,
+				 bool when, label target)
+{
+	static const uint8_t codes[][2] = {
+		[OP_EQUAL] = { BPF_JEQ, BPF_JEQ },    [OP_NOT_EQUAL] = { BPF_JNE, BPF_JNE },
+		[OP_LESS] = { BPF_JLT, BPF_JSLT },    [OP_LESS_EQUAL] = { BPF_JLE, BPF_JSLE },
+		[OP_GREATER] = { BPF_JGT, BPF_JSGT }, [OP_GREATER_EQUAL] = { BPF_JGE, BPF_JSGE },
+	};
+	const struct expr *left = comparison->operands.items[0],
+			  *right = comparison->operands.items[1];
+	bool strings = left->type->kind == TYPE_STRING;
+	bool equality = comparison->op == OP_EQUAL || comparison->op == OP_NOT_EQUAL;
+	uint8_t code = codes[comparison->op][strings || left->type->is_signed];
+
+	if (!strings && equality && is_zero(right)) {
+		lower_branch(lowering, left, when == (comparison->op == OP_NOT_EQUAL), target);
+		return;
+	}
+
+	struct value first = strings ? compare_strings(lowering, left, right, equality)
+				     : lower_value(lowering, left);
+	struct value second = strings ? constant(0) : lower_value(lowering, right);
+
+	ir_branch(lowering->ir, when ? code : opposite_condition(code), first, second, target);
+}
+
+void lower_branch(struct lowering *lowering, const struct expr *condition, bool when, label target)
+{
+	struct ir_function *ir = lowering->ir;
+	struct locals before = lowering->used;
+
+	if (condition->kind == EXPR_LOGICAL_AND || condition->kind == EXPR_LOGICAL_OR) {
+		bool decisive = condition->kind == EXPR_LOGICAL_OR;
+		label decided = ir_label(ir);
+
+		lower_branch(lowering, condition->operands.items[0], decisive,
+			     decisive == when ? target : decided);
+		lower_branch(lowering, condition->operands.items[1], when, target);
+		ir_place(ir, decided);
+	} else if (is_comparison(condition)) {
+		branch_on_comparison(lowering, condition, when, target);
+	} else {
+		ir_branch(ir, when ? BPF_JNE : BPF_JEQ, lower_value(lowering, condition),
+			  constant(0), target);
+	}
+	lowering->used = before;
+}
+
+static struct value truth_of(struct lowering *lowering, const struct expr *condition)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value truth = ir_variable(ir);
+	label is_false = ir_label(ir), done = ir_label(ir);
+
+	lower_branch(lowering, condition, false, is_false);
+	ir_move(ir, truth, constant(1));
+	ir_jump(ir, done);
+	ir_place(ir, is_false);
+	ir_move(ir, truth, constant(0));
+	ir_place(ir, done);
+	return forget(lowering, truth);
+}
+
+/* -value if `sign` is -1, and value if it is 0. */
+static struct value with_sign(struct ir_function *ir, struct value value, struct value sign)
+{
+	return ir_alu(ir, BPF_SUB, ir_alu(ir, BPF_XOR, value, sign), sign);
+}
+
+/* BPF before Linux 6.6 divides only unsigned numbers. */
+static struct value divide(struct lowering *lowering, uint8_t code, struct value left,
+			   struct value right, bool is_signed)
+{
+	struct ir_function *ir = lowering->ir;
+
+	fault_if(lowering, BPF_JEQ, right, constant(0), FAULT_DIVIDE_BY_ZERO, constant(0));
+	if (!is_signed)
+		return ir_alu(ir, code, left, right);
+
+	struct value left_sign = ir_alu(ir, BPF_ARSH, left, constant(63));
+	struct value right_sign = ir_alu(ir, BPF_ARSH, right, constant(63));
+	struct value dividend = with_sign(ir, left, left_sign);
+	struct value result = ir_alu(ir, code, dividend, with_sign(ir, right, right_sign));
+
+	return with_sign(ir, result,
+			 code == BPF_MOD ? left_sign : ir_alu(ir, BPF_XOR, left_sign, right_sign));
+}
+
+static struct value lower_arithmetic(struct lowering *lowering, const struct expr *expr)
+{
+	static const uint8_t codes[] = {
+		[OP_ADD] = BPF_ADD,         [OP_SUBTRACT] = BPF_SUB,  [OP_MULTIPLY] = BPF_MUL,
+		[OP_DIVIDE] = BPF_DIV,      [OP_REMAINDER] = BPF_MOD, [OP_AND] = BPF_AND,
+		[OP_OR] = BPF_OR,           [OP_XOR] = BPF_XOR,       [OP_SHIFT_LEFT] = BPF_LSH,
+		[OP_SHIFT_RIGHT] = BPF_RSH,
+	};
+	uint8_t code = codes[expr->op];
+	bool is_signed = expr->type->is_signed;
+	struct value left = lower_operand(lowering, expr, 0),
+		     right = lower_operand(lowering, expr, 1);
+
+	if (code == BPF_DIV || code == BPF_MOD)
+		return as_type(lowering, divide(lowering, code, left, right, is_signed),
+			       expr->type);
+	if (code == BPF_RSH && is_signed)
+		code = BPF_ARSH;
+	return as_type(lowering, ir_alu(lowering->ir, code, left, right), expr->type);
+}
+
+static struct value lower_conditional(struct lowering *lowering, const struct expr *expr)
+{
+	struct ir_function *ir = lowering->ir;
+	const struct type *type = expr->type;
+	bool in_register = type_is_scalar(type) || type->kind == TYPE_STRING;
+	struct value result = in_register ? ir_variable(ir) : frame_local(lowering, type->size);
+	label otherwise = ir_label(ir), done = ir_label(ir);
+
+	lower_branch(lowering, expr->operands.items[0], false, otherwise);
+	for (size_t arm = 1; arm <= 2; arm++) {
+		struct value value = lower_operand(lowering, expr, arm);
+
+		if (in_register)
+			ir_move(ir, result, offset_of(lowering, value));
+		else
+			copy_bytes(lowering, result, value, type->size);
+		ir_jump(ir, done);
+		ir_place(ir, arm == 1 ? otherwise : done);
+	}
+	return in_register ? forget(lowering, result) : result;
+}
+
+static struct value lower_let(struct lowering *lowering, const struct expr *let)
+{
+	struct binding binding = { let, lower_operand(lowering, let, 0), lowering->bindings };
+
+	lowering->bindings = &binding;
+
+	struct value value = lower_operand(lowering, let, 1);
+
+	lowering->bindings = binding.outer;
+	return value;
+}
+
+static struct value bound_value(const struct lowering *lowering, const struct expr *let)
+{
+	const struct binding *binding = lowering->bindings;
+
+	while (binding->let != let)
+		binding = binding->outer;
+	return binding->value;
+}
+
+static struct value lower_user_register(struct lowering *lowering, int64_t offset)
+{
+	struct value copy = local(lowering, WORD);
+
+	/* Not a plain load, which the verifier refuses where the kernel has made it a union. */
+	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD),
+		  displaced(user_registers(lowering), offset));
+	return ir_load(lowering->ir, copy, WORD);
+}
+
+static struct value lower_address(struct lowering *lowering, const struct expr *object)
+{
+	struct ir_function *ir = lowering->ir;
+
+	if (object->type->kind != TYPE_STRING) {
+		struct place place = lower_place(lowering, object);
+
+		return address_of(lowering, &place);
+	}
+
+	struct value string = offset_of(lowering, lower_value(lowering, object)),
+		     address = ir_variable(ir);
+	label is_null = ir_label(ir);
+
+	ir_move(ir, address, constant(0));
+	ir_branch(ir, BPF_JEQ, string, constant(0), is_null);
+	ir_move(ir, address, kernel_address(lowering, string));
+	ir_place(ir, is_null);
+	return forget(lowering, address);
+}
+
+static struct value lower_by_kind(struct lowering *lowering, const struct expr *expr)
+{
+	struct value last = constant(0);
+	struct place place;
+
+	switch (expr->kind) {
+	case EXPR_INTEGER:
+		if (type_is_scalar(expr->type) || expr->type->kind == TYPE_STRING)
+			return constant(expr->integer);
+		return zeros(lowering, expr->type->size);
+	case EXPR_ARGUMENT:
+		return lower_argument(lowering, expr->integer);
+	case EXPR_USER_REGISTER:
+		return lower_user_register(lowering, expr->integer);
+	case EXPR_BUILTIN:
+		return lower_builtin(lowering, expr);
+	case EXPR_ADDRESS:
+		return lower_address(lowering, expr->operands.items[0]);
+	case EXPR_CONVERT:
+		last = lower_operand(lowering, expr, 0);
+		return type_is_scalar(expr->type) ? as_type(lowering, last, expr->type) : last;
+	case EXPR_BINARY:
+		return is_comparison(expr) ? truth_of(lowering, expr)
+					   : lower_arithmetic(lowering, expr);
+	case EXPR_LOGICAL_AND:
+	case EXPR_LOGICAL_OR:
+		return truth_of(lowering, expr);
+	case EXPR_CONDITIONAL:
+		return lower_conditional(lowering, expr);
+	case EXPR_SEQUENCE:
+		vec_for_each(operand, &expr->operands)
+			last = lower_value(lowering, *operand);
+		return last;
+	case EXPR_ASSIGN:
+		return lower_assignment(lowering, expr);
+	case EXPR_OLD_VALUE:
+		return bound_value(lowering, NULL);
+	case EXPR_LET:
+		return lower_let(lowering, expr);
+	case EXPR_BOUND:
+		return bound_value(lowering, expr->let);
+	case EXPR_STRUCT:
+		return lower_struct(lowering, expr);
+	default:
+		place = lower_place(lowering, expr);
+		return load_place(lowering, &place);
+	}
+}
+
+struct value lower_value(struct lowering *lowering, const struct expr *expr)
+{
+	struct locals before = lowering->used;
+
+	if (is_written_in_place(expr)) {
+		struct value string = frame_local(lowering, expr->type->size);
+
+		string_into(lowering, expr, string,
+			    field_size_for(lowering->image, lowering->clause->clause, expr), false);
+		return string;
+	}
+
+	struct value value = lower_by_kind(lowering, expr);
+
+	/* A pointer may lead into the frame, and a string or a struct may lie there. */
+	if (type_is_integer(expr->type))
+		lowering->used = before;
+	else if (type_is_scalar(expr->type))
+		lowering->used.stack = before.stack;
+	return value;
+}

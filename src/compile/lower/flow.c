@@ -1,0 +1,188 @@
+#include "compile/lower/lower.h"
+
+/* The kernel allows calls 8 deep, and the runtime takes 2 of them. */
+enum {
+	DEEPEST_FUNCTION = 6
+};
+
+void lowering_fail(struct lowering *lowering, const char *format, ...)
+{
+	va_list args;
+
+	if (lowering->error)
+		return;
+	va_start(args, format);
+	lowering->error = error_new("%s", arena_vprintf(lowering->arena, format, args));
+	va_end(args);
+	if (lowering->clause) {
+		struct position at = lowering->clause->position;
+
+		lowering->error =
+			error_wrap(lowering->error, "%s:%u:%u", at.file, at.line, at.column);
+	}
+}
+
+struct value context(struct lowering *lowering)
+{
+	lowering->ir->takes_context = true;
+	return lowering->function->context;
+}
+
+void leave(struct lowering *lowering, enum outcome outcome)
+{
+	struct function *function = lowering->function;
+
+	if (function->exits[outcome]) {
+		ir_jump(function->ir, function->exits[outcome]);
+	} else {
+		function->returned |= 1U << outcome;
+		ir_return(function->ir, constant(outcome));
+	}
+}
+
+static uint32_t fault_site(struct lowering *lowering)
+{
+	struct image *image = lowering->image;
+	const struct clause_state *state = lowering->clause;
+	struct fault site = { .clause = state->clause->number,
+			      .action = state->statement,
+			      .file = state->position.file,
+			      .line = state->position.line };
+	const struct fault *last = image->faults.count ? &vec_last(&image->faults) : NULL;
+
+	if (!last || last->clause != site.clause || last->action != site.action ||
+	    last->line != site.line)
+		vec_push_in(&image->arena, &image->faults, site);
+	return image->faults.count - 1;
+}
+
+void fault(struct lowering *lowering, struct value kind, struct value value)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value site = ir_alu(ir, BPF_OR, ir_alu(ir, BPF_LSH, kind, constant(32)),
+				   constant(fault_site(lowering)));
+
+	ir_store(ir, displaced(lowering->fault, offsetof(struct fault_payload, value)), WORD,
+		 value);
+	ir_store(ir, displaced(lowering->fault, offsetof(struct fault_payload, site)), WORD, site);
+	lowering->clause->may_fault = true;
+	leave(lowering, OUTCOME_FAULT);
+}
+
+static void fault_when(struct lowering *lowering, uint8_t code, struct value left,
+		       struct value right, struct value kind, struct value value)
+{
+	label fine = ir_label(lowering->ir);
+
+	ir_branch(lowering->ir, opposite_condition(code), left, right, fine);
+	fault(lowering, kind, value);
+	ir_place(lowering->ir, fine);
+}
+
+void fault_if(struct lowering *lowering, uint8_t code, struct value left, struct value right,
+	      enum fault_kind kind, struct value value)
+{
+	fault_when(lowering, code, left, right, constant(kind), value);
+}
+
+void fault_unless_place(struct lowering *lowering, struct value place, struct value value)
+{
+	fault_when(lowering, BPF_JLT, place, constant(LOWEST_PLACE), place, value);
+}
+
+bool may_begin_function(const struct lowering *lowering)
+{
+	return lowering->function->depth < DEEPEST_FUNCTION;
+}
+
+struct function *begin_function(struct lowering *lowering, struct function *function,
+				const char *name)
+{
+	struct function *caller = lowering->function;
+	struct ir_function *ir =
+		ir_function_create(lowering->arena, arena_printf(lowering->arena, "%s_%zu", name,
+								 lowering->functions.count));
+
+	vec_push_in(lowering->arena, &lowering->functions, ir);
+	*function = (struct function){ ir, ir_tracked(ir, ir_argument(ir, 1)), caller->depth + 1 };
+	lowering->function = function;
+	lowering->ir = ir;
+	ir->takes_frame = true;
+	ir_set_frame(ir, ir_memory(ir, memory_at(0), ir_argument(ir, 0)));
+	return caller;
+}
+
+void end_function(struct lowering *lowering, struct function *caller)
+{
+	ir_return(lowering->ir, constant(OUTCOME_NEXT));
+	lowering->function = caller;
+	lowering->ir = caller->ir;
+}
+
+struct value call_function(struct lowering *lowering, const struct ir_function *callee)
+{
+	struct value frame = offset_of(lowering, (struct value){ VALUE_FRAME });
+
+	if (callee->takes_context)
+		return ir_call(lowering->ir, callee->name, frame, context(lowering));
+	return ir_call(lowering->ir, callee->name, frame);
+}
+
+void follow_outcome(struct lowering *lowering, const struct function *callee, struct value outcome)
+{
+	for (enum outcome each = OUTCOME_FAULT; each < OUTCOME_COUNT; each++) {
+		if (!(callee->returned & 1U << each))
+			continue;
+
+		label other = ir_label(lowering->ir);
+
+		ir_branch(lowering->ir, BPF_JNE, outcome, constant(each), other);
+		leave(lowering, each);
+		ir_place(lowering->ir, other);
+	}
+}
+
+static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
+			size_t index)
+{
+	struct survey survey = survey_start(lowering->image);
+
+	sequence->visit(&survey.visitor, sequence->items, index);
+	return survey.weight;
+}
+
+/* Where the run that starts at `first` must end to fit one function. */
+static size_t end_of_run(const struct lowering *lowering, const struct sequence *sequence,
+			 size_t first)
+{
+	size_t end = first, weight = 0;
+
+	while (end < sequence->count &&
+	       (weight += weight_of(lowering, sequence, end)) <= lowering->function_weight)
+		end++;
+	return end;
+}
+
+void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
+{
+	bool split = !lowering->compact && may_begin_function(lowering) &&
+		     end_of_run(lowering, sequence, 0) < sequence->count;
+
+	for (size_t next = 0; next < sequence->count;) {
+		size_t end = split ? end_of_run(lowering, sequence, next) : next;
+
+		/* An item too heavy for any function stays, and its own parts are moved out. */
+		if (end == next) {
+			sequence->lower(lowering, sequence->items, next++);
+			continue;
+		}
+
+		struct function part;
+		struct function *caller = begin_function(lowering, &part, "part");
+
+		while (next < end)
+			sequence->lower(lowering, sequence->items, next++);
+		end_function(lowering, caller);
+		follow_outcome(lowering, &part, call_function(lowering, part.ir));
+	}
+}

@@ -1,0 +1,252 @@
+/* A program's entry: from the kernel's call to the clauses, and then from IR to instructions. */
+#include "arch/arch.h"
+#include "compile/lower/lower.h"
+
+enum {
+	/* The verifier follows values on the stack, which in a long program multiplies its paths.
+	 */
+	HEAVIEST_COMPACT = 250,
+	FUNCTION_WEIGHT = 300,
+	MOST_PARTS = 60, /* of the kernel's 256 functions, given that parts may be half full */
+
+	/* All functions in a chain of calls share 512 bytes of stack, the runtime's among them. */
+	COMPACT_STACK = 224,
+};
+
+struct plan {
+	bool compact, has_frame;
+};
+
+static void visit_everything(struct visitor *visitor, const struct lowering *lowering)
+{
+	clause_list on_error = clauses_of(lowering->image, PROBE_ERROR);
+
+	vec_for_each(clause, &lowering->executable->clauses)
+		visit_clause(visitor, *clause);
+	vec_for_each(clause, &on_error)
+		visit_clause(visitor, *clause);
+}
+
+struct setup {
+	struct visitor visitor;
+	struct lowering *lowering;
+};
+
+static struct value zeroed_local(struct lowering *lowering, uint64_t size, bool needs_offset)
+{
+	struct value address = needs_offset ? frame_local(lowering, size) : local(lowering, size);
+
+	zero_bytes(lowering, address, align_up(size, WORD));
+	return address;
+}
+
+static void set_up_variable(struct visitor *visitor, const struct expr *expr)
+{
+	struct lowering *lowering = CONTAINER_OF(visitor, struct setup, visitor)->lowering;
+
+	if (expr->kind != EXPR_VARIABLE || expr->variable->scope != SCOPE_CLAUSE)
+		return;
+
+	const struct type *type = expr->variable->type;
+	struct value *address = &lowering->variables[expr->variable->index];
+
+	if (!address->kind)
+		*address = zeroed_local(lowering, type->size, !type_is_scalar(type));
+}
+
+static void set_up_cuts(struct visitor *visitor, const struct stmt *stmt)
+{
+	struct lowering *lowering = CONTAINER_OF(visitor, struct setup, visitor)->lowering;
+
+	if (stmt->kind != STMT_ACTION || !action_cuts(stmt->action))
+		return;
+	vec_for_each(aggregation, &stmt->action->aggregations) {
+		uint32_t index = (*aggregation)->index;
+
+		if (lowering->image->aggregations[index].generation && !lowering->cuts[index].kind)
+			lowering->cuts[index] = zeroed_local(lowering, WORD, true);
+	}
+}
+
+static void set_up_locals(struct lowering *lowering)
+{
+	const struct image *image = lowering->image;
+	const bool *uses = lowering->survey.builtins;
+	struct setup setup = { { set_up_variable, set_up_cuts, image }, lowering };
+
+	lowering->variables =
+		arena_array(lowering->arena, image->program->variables.count, sizeof(struct value));
+	lowering->cuts = arena_array(lowering->arena, image->program->aggregations.count,
+				     sizeof(struct value));
+	lowering->fault = local(lowering, sizeof(struct fault_payload));
+	visit_everything(&setup.visitor, lowering);
+
+	if (uses[BUILTIN_ALLOCA] || uses[BUILTIN_COPYIN])
+		lowering->scratch =
+			frame_local(lowering, sizeof(struct scratch) + image->options->scratchsize +
+						      SCRATCH_GUARD);
+	if (uses[BUILTIN_STRTOK])
+		lowering->tokens = frame_local(lowering, WORD + image->options->strsize + 1);
+}
+
+/* The verifier lets no separate function take the context of fentry and its kin. */
+static bool context_stays_in_entry(const struct lowering *lowering)
+{
+	return lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING;
+}
+
+static void save_arguments(struct lowering *lowering)
+{
+	const struct site *site = lowering->executable->sites.items[0];
+	struct value saved = frame_local(lowering, site->argument_count * WORD);
+
+	for (size_t i = 0; i < site->argument_count; i++) {
+		if (site->arguments[i].kind == LOCATION_CONTEXT &&
+		    lowering->survey.arguments & 1U << i)
+			ir_store(lowering->ir, displaced(saved, i * WORD), WORD,
+				 lower_argument(lowering, i));
+	}
+	lowering->saved_arguments = saved;
+}
+
+/* Goes to `done` if tracing has not begun or has ended, or this CPU is not traced. */
+static void check_open(struct lowering *lowering, label done)
+{
+	struct ir_function *ir = lowering->ir;
+	int64_t cpu = lowering->image->options->cpu;
+
+	if (!lowering->executable->mechanism->attach)
+		return;
+	ir_branch(ir, BPF_JNE, ir_load(ir, memory_at(offsetof(struct control, closed)), WORD),
+		  constant(0), done);
+	if (cpu >= 0)
+		ir_branch(ir, BPF_JNE, ir_helper(ir, BPF_FUNC_get_smp_processor_id), constant(cpu),
+			  done);
+}
+
+static void claim_frame(struct lowering *lowering, label none_free)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value frame = ir_call(ir, "frame_claim");
+
+	ir_branch(ir, BPF_JEQ, frame, constant(0), none_free);
+	ir_set_frame(ir, ir_memory(ir, memory_at(0), frame));
+}
+
+static void release_frame(struct lowering *lowering)
+{
+	struct value frame = { VALUE_FRAME };
+
+	if (arch_host()->ordered_stores)
+		ir_store(lowering->ir, frame, WORD, constant(0));
+	else
+		ir_call(lowering->ir, "frame_release", offset_of(lowering, frame));
+}
+
+static void lower_entry(struct lowering *lowering, struct plan plan)
+{
+	struct ir_function *ir = ir_function_create(lowering->arena, "dowse");
+	struct function entry = { ir, ir_tracked(ir, ir_argument(ir, 0)), .depth = 1 };
+	label done = ir_label(ir);
+
+	vec_push_in(lowering->arena, &lowering->functions, ir);
+	lowering->function = &entry;
+	lowering->ir = ir;
+	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
+	entry.exits[OUTCOME_STOP] = ir_label(ir);
+
+	struct value row = select_probe(lowering, done);
+
+	check_open(lowering, done);
+	if (plan.has_frame)
+		claim_frame(lowering, done);
+	if (row.kind) {
+		lowering->table.row = local(lowering, WORD);
+		ir_store(ir, lowering->table.row, WORD, row);
+	}
+	set_up_locals(lowering);
+	lower_error_probe(lowering);
+	if (!plan.compact && context_stays_in_entry(lowering))
+		save_arguments(lowering);
+	lower_clauses(lowering, &lowering->executable->clauses, true);
+
+	ir_place(ir, entry.exits[OUTCOME_STOP]);
+	if (plan.has_frame)
+		release_frame(lowering);
+	ir_place(ir, done);
+	ir_return(ir, constant(0));
+	ir->takes_context = false; /* the kernel knows what an entry takes */
+	lowering->function = NULL;
+}
+
+/* Returns whether the program fits the plan. */
+static bool allocate_registers(struct lowering *lowering, struct plan plan)
+{
+	bool fits = plan.has_frame || !lowering->needs_frame;
+
+	vec_for_each(ir, &lowering->functions) {
+		struct spill_room room = { lowering->most_used.stack,
+					   plan.compact ? COMPACT_STACK : 0,
+					   lowering->most_used.frame };
+
+		ir_optimize(*ir);
+		ir_allocate(*ir, &room);
+		lowering->most_used.frame = room.frame_used;
+		fits &= plan.has_frame || room.stack_used <= COMPACT_STACK;
+	}
+	return fits;
+}
+
+static struct error *emit_functions(const struct lowering *lowering)
+{
+	struct arena *arena = &lowering->image->arena;
+
+	vec_for_each(ir, &lowering->functions) {
+		struct object_function *function = arena_alloc(arena, sizeof(*function));
+
+		TRY(emit_function(*ir, arena, function));
+		if ((*ir)->takes_context && context_stays_in_entry(lowering))
+			function->verified_alone = false;
+		map_put_string(&lowering->executable->generated, function->name, function);
+	}
+	return NULL;
+}
+
+static struct error *reserve_frame(struct memory_layout *memory, uint64_t size)
+{
+	if (size > memory->frame_size && memory->sealed)
+		return error_new("the new probes need more scratch space than was set aside");
+	memory->frame_size = MAX(memory->frame_size, size);
+	return NULL;
+}
+
+struct error *generate_code(struct image *image, struct executable *executable)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct lowering blank = { image, executable, &arena, survey_start(image) };
+
+	if (executable->generated.entries.count)
+		return NULL;
+	visit_everything(&blank.survey.visitor, &blank);
+	blank.function_weight = MAX(FUNCTION_WEIGHT, blank.survey.weight / MOST_PARTS);
+	blank.compact = blank.survey.weight <= HEAVIEST_COMPACT && !blank.survey.loops &&
+			!clauses_of(image, PROBE_ERROR).count;
+	if (executable->probes.count == 1)
+		blank.origin.probe = executable->probes.items[0];
+	build_probe_table(&blank);
+
+	/* A frame costs each firing an atomic operation, so first try without. */
+	struct plan plan = { blank.compact, .has_frame = !blank.compact };
+	struct lowering lowering;
+
+	for (;; plan.has_frame = true) {
+		lowering = blank;
+		lower_entry(&lowering, plan);
+		TRY(lowering.error);
+		if (allocate_registers(&lowering, plan))
+			break;
+	}
+	if (plan.has_frame)
+		TRY(reserve_frame(&image->memory, lowering.most_used.frame));
+	return emit_functions(&lowering);
+}

@@ -1,0 +1,155 @@
+#include "compile/lower/lower.h"
+
+static void lower_if(struct lowering *lowering, const struct stmt *stmt)
+{
+	struct ir_function *ir = lowering->ir;
+	label otherwise = ir_label(ir), done = ir_label(ir);
+
+	lower_branch(lowering, stmt->condition, false, otherwise);
+	lower_statements(lowering, &stmt->body);
+	ir_jump(ir, done);
+	ir_place(ir, otherwise);
+	lower_statements(lowering, &stmt->otherwise);
+	ir_place(ir, done);
+}
+
+/* One turn of a loop, as a function. `turns` is a local that counts them. */
+static void lower_turn(struct lowering *lowering, const struct stmt *loop, struct value turns)
+{
+	struct ir_function *ir = lowering->ir;
+	label go_on = ir_label(ir), step = ir_label(ir);
+	struct survey survey = survey_start(NULL);
+
+	if (loop->condition) {
+		lower_branch(lowering, loop->condition, true, go_on);
+		leave(lowering, OUTCOME_BREAK);
+		ir_place(ir, go_on);
+	}
+
+	struct value taken = ir_load(ir, turns, WORD);
+
+	fault_if(lowering, BPF_JGE, taken, constant(lowering->image->options->looplimit),
+		 FAULT_LOOP_LIMIT, taken);
+	ir_store(ir, turns, WORD, ir_alu(ir, BPF_ADD, taken, constant(1)));
+
+	lowering->function->exits[OUTCOME_CONTINUE] = step;
+	lower_statements(lowering, &loop->body);
+	ir_place(ir, step);
+	lower_statements(lowering, &loop->step);
+
+	visit_stmt(&survey.visitor, loop);
+	if (survey.records)
+		send_record(lowering, false);
+}
+
+/*
+ * The verifier checks the turn once, but walks this loop to its limit. So the loop holds next to
+ * nothing, and its way out comes first, which keeps the verifier's list of pending paths short.
+ */
+static void lower_loop(struct lowering *lowering, const struct stmt *loop)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value turns = frame_local(lowering, WORD), counter = ir_tracked(ir, ir_variable(ir));
+	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
+	struct function turn;
+
+	if (!may_begin_function(lowering)) {
+		lowering_fail(lowering, "loops are nested too deeply for BPF, which allows only 8 "
+					"calls in a chain");
+		return;
+	}
+
+	struct function *caller = begin_function(lowering, &turn, "turn");
+
+	lower_turn(lowering, loop, turns);
+	end_function(lowering, caller);
+	turn.returned &= ~(1U << OUTCOME_BREAK);
+
+	ir_store(ir, turns, WORD, constant(0));
+	ir_move(ir, counter, constant(0));
+	ir_place(ir, top);
+
+	struct value outcome = call_function(lowering, turn.ir);
+
+	ir_branch(ir, BPF_JEQ, outcome, constant(OUTCOME_NEXT), again);
+	follow_outcome(lowering, &turn, outcome);
+	ir_jump(ir, out);
+	ir_place(ir, again);
+	ir_move(ir, counter, ir_tracked(ir, ir_alu(ir, BPF_ADD, counter, constant(1))));
+	ir_branch(ir, BPF_JLE, counter, constant(lowering->image->options->looplimit), top);
+	ir_place(ir, out);
+}
+
+static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
+{
+	clause_list clauses = clauses_of(lowering->image, stmt->probe->id);
+	struct origin outer = lowering->origin;
+	size_t count = stmt->operands.count;
+	struct survey survey = survey_start(NULL);
+
+	vec_for_each(clause, &clauses)
+		visit_clause(&survey.visitor, *clause);
+
+	struct value arguments = local(lowering, count * WORD);
+
+	/* An argument that no clause reads is not even computed. */
+	for (size_t i = 0; i < count; i++) {
+		if (survey.arguments & 1U << i)
+			ir_store(lowering->ir, displaced(arguments, i * WORD), WORD,
+				 forget(lowering, lower_value(lowering, stmt->operands.items[i])));
+	}
+	lowering->origin = (struct origin){ stmt->probe, arguments, count };
+	lower_clauses(lowering, &clauses, false);
+	lowering->origin = outer;
+}
+
+static void lower_statement(struct lowering *lowering, const void *items, size_t index)
+{
+	const stmt_list *statements = items;
+	const struct stmt *stmt = statements->items[index];
+	struct clause_state *state = lowering->clause;
+	struct locals before = lowering->used;
+
+	state->position = stmt->position;
+	if (statements == &state->clause->body)
+		state->statement = index + 1;
+
+	switch (stmt->kind) {
+	case STMT_EXPRESSION:
+		lower_value(lowering, stmt->operands.items[0]);
+		break;
+	case STMT_ACTION:
+		lower_action(lowering, stmt);
+		break;
+	case STMT_AGGREGATE:
+		lower_aggregate(lowering, stmt);
+		break;
+	case STMT_IF:
+		lower_if(lowering, stmt);
+		break;
+	case STMT_LOOP:
+		lower_loop(lowering, stmt);
+		break;
+	case STMT_BREAK:
+		leave(lowering, OUTCOME_BREAK);
+		break;
+	case STMT_CONTINUE:
+		leave(lowering, OUTCOME_CONTINUE);
+		break;
+	case STMT_FIRE:
+		lower_fire(lowering, stmt);
+		break;
+	}
+	lowering->used = before;
+}
+
+static void visit_one(struct visitor *visitor, const void *items, size_t index)
+{
+	visit_stmt(visitor, ((const stmt_list *)items)->items[index]);
+}
+
+void lower_statements(struct lowering *lowering, const stmt_list *statements)
+{
+	lower_sequence(lowering, &(struct sequence){ statements->count, statements, visit_one,
+						     lower_statement });
+}

@@ -1,0 +1,149 @@
+/* Making, copying and comparing strings. The commonest are written straight to their key or record.
+ */
+#include "compile/lower/lower.h"
+
+enum {
+	LONGEST_INLINE_COMPARISON = 48
+};
+
+static bool is_builtin(const struct expr *expr, enum builtin builtin)
+{
+	return expr->kind == EXPR_BUILTIN && expr->builtin == builtin;
+}
+
+bool is_written_in_place(const struct expr *string)
+{
+	if (string->type->kind != TYPE_STRING)
+		return false;
+	if (string->kind == EXPR_CONVERT)
+		return string->operands.items[0]->type->kind != TYPE_STRING;
+	return string->kind == EXPR_STRING || is_probe_name(string) ||
+	       is_builtin(string, BUILTIN_EXECNAME) ||
+	       (is_builtin(string, BUILTIN_COPYINSTR) && string->operands.count == 1);
+}
+
+struct value lower_real_string(struct lowering *lowering, const struct expr *expr)
+{
+	struct value string = lower_value(lowering, expr);
+
+	if (string.kind == VALUE_REGISTER || is_constant(string))
+		fault_if(lowering, BPF_JEQ, string, constant(0), FAULT_BAD_ADDRESS, constant(0));
+	return string;
+}
+
+/* The word at `offset` in a text that is cut to `length` and followed by zeros. */
+static int64_t word_of(const char *text, size_t length, size_t offset)
+{
+	int64_t word = 0;
+
+	if (offset < length)
+		memcpy(&word, text + offset, MIN(length - offset, WORD));
+	return word;
+}
+
+/* Every place for a string is a whole number of words. */
+static void literal_into(struct lowering *lowering, const char *text, struct value to,
+			 uint32_t size, bool padded)
+{
+	size_t length = strnlen(text, MIN(size - 1, lowering->image->options->strsize));
+	uint32_t done = 0;
+
+	for (; done <= length; done += WORD)
+		ir_store(lowering->ir, displaced(to, done), WORD,
+			 constant(word_of(text, length, done)));
+	if (padded && done < size)
+		zero_bytes(lowering, displaced(to, done), size - done);
+}
+
+static void converted_into(struct lowering *lowering, const struct expr *source, struct value to,
+			   uint32_t size)
+{
+	if (source->type->kind != TYPE_ARRAY) {
+		read_foreign_string(lowering, to, size, lower_value(lowering, source),
+				    source->type->space);
+		return;
+	}
+
+	struct place array = lower_place(lowering, source);
+
+	/* The array need not hold a NUL. */
+	if (source->type->size)
+		size = MIN(size, source->type->size + 1);
+	read_foreign_string(lowering, to, size, address_of(lowering, &array), array.space);
+}
+
+void string_into(struct lowering *lowering, const struct expr *string, struct value to,
+		 uint32_t size, bool padded)
+{
+	const struct probe *probe = lowering->origin.probe;
+	uint32_t limit = MIN(size, string->type->size);
+
+	padded |= to.kind == VALUE_STACK; /* where the verifier wants every byte set */
+	if (string->kind == EXPR_STRING || (is_probe_name(string) && probe)) {
+		literal_into(lowering,
+			     string->kind == EXPR_STRING ? string->string
+							 : probe_name_part(probe, string->builtin),
+			     to, size, padded);
+		return;
+	}
+	if (is_probe_name(string)) {
+		probe_name_into(lowering, string->builtin, to, size);
+		return;
+	}
+
+	if (padded)
+		zero_bytes(lowering, to, size);
+	if (is_builtin(string, BUILTIN_EXECNAME)) {
+		ir_helper(lowering->ir, BPF_FUNC_get_current_comm, to, constant(limit));
+	} else if (!is_written_in_place(string)) {
+		struct value from = pointer_to(lowering, lower_real_string(lowering, string), 1);
+
+		ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel_str, to, constant(limit), from);
+	} else if (string->kind == EXPR_CONVERT) {
+		converted_into(lowering, string->operands.items[0], to, limit);
+	} else {
+		read_foreign_string(lowering, to, limit, lower_operand(lowering, string, 0),
+				    SPACE_USER);
+	}
+}
+
+/* execname == "sshd", without a frame or a call. Gives 0 if they are equal. */
+static struct value compare_with_literal(struct lowering *lowering, const struct expr *string,
+					 const char *text, size_t length)
+{
+	struct ir_function *ir = lowering->ir;
+	uint32_t size = align_up(length + 2, WORD); /* a longer string must not be cut to match */
+	struct value copy = local(lowering, size), difference = constant(0);
+
+	string_into(lowering, string, copy, size, true);
+	for (uint32_t done = 0; done < size; done += WORD) {
+		struct value word = ir_load(ir, displaced(copy, done), WORD);
+
+		difference =
+			ir_alu(ir, BPF_OR, difference,
+			       ir_alu(ir, BPF_XOR, word, constant(word_of(text, length, done))));
+	}
+	return difference;
+}
+
+struct value compare_strings(struct lowering *lowering, const struct expr *left,
+			     const struct expr *right, bool equality)
+{
+	if (equality && left->kind == EXPR_STRING && right->kind != EXPR_STRING)
+		return compare_strings(lowering, right, left, equality);
+	if (equality && right->kind == EXPR_STRING && is_written_in_place(left)) {
+		size_t length = strnlen(right->string, lowering->image->options->strsize);
+
+		if (length <= LONGEST_INLINE_COMPARISON)
+			return compare_with_literal(lowering, left, right->string, length);
+	}
+
+	struct value first = offset_of(lowering, lower_value(lowering, left));
+
+	if (right->kind == EXPR_INTEGER) /* NULL */
+		return first;
+	if (equality && right->kind == EXPR_STRING && !*right->string)
+		return ir_call(lowering->ir, "string_has_text", first);
+	return ir_call(lowering->ir, "string_compare", first,
+		       offset_of(lowering, lower_value(lowering, right)));
+}

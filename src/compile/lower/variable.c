@@ -1,0 +1,121 @@
+/* Variables, in each kind of storage that storage.c chooses from. */
+#include "compile/lower/lower.h"
+
+static const struct variable_storage *storage_of(const struct lowering *lowering,
+						 const struct variable *variable)
+{
+	return &lowering->image->variables[variable->index];
+}
+
+/* A thread ID can be reused and so can a task's address, but hardly both at once. */
+static uint32_t lead_key(struct lowering *lowering, const struct variable *variable,
+			 struct value key)
+{
+	struct ir_function *ir = lowering->ir;
+
+	if (variable->scope != SCOPE_THREAD) {
+		ir_store(ir, key, WORD, constant(variable->index));
+		return WORD;
+	}
+
+	struct value tid =
+		ir_alu(ir, BPF_LSH, ir_helper(ir, BPF_FUNC_get_current_pid_tgid), constant(32));
+
+	ir_store(ir, key, WORD, ir_alu(ir, BPF_OR, tid, constant(variable->index)));
+	ir_store(ir, displaced(key, WORD), WORD, ir_helper(ir, BPF_FUNC_get_current_task));
+	return 2 * WORD;
+}
+
+static struct value build_key(struct lowering *lowering, const struct expr *expr)
+{
+	const struct variable_storage *storage = storage_of(lowering, expr->variable);
+	size_t count = expr->operands.count;
+	uint32_t size = lowering->image->maps.items[storage->map].key_size;
+	struct value key = local_for_fields(lowering, storage->keys, count, size);
+	uint32_t used = lead_key(lowering, expr->variable, key);
+
+	lower_fields(lowering, storage->keys, &expr->operands, key, true);
+	if (count)
+		used = storage->keys[count - 1].offset +
+		       align_up(storage->keys[count - 1].size, WORD);
+	zero_bytes(lowering, displaced(key, used), size - used);
+	return key;
+}
+
+struct place variable_place(struct lowering *lowering, const struct expr *expr)
+{
+	const struct variable *variable = expr->variable;
+	const struct variable_storage *storage = storage_of(lowering, variable);
+	struct place place = { PLACE_DIRECT, variable->type, .offset = constant(0),
+			       .extent = variable->type->size, .variable = variable };
+
+	if (storage->kind == STORED_IN_MEMORY)
+		place.base = memory_at(storage->offset);
+	else if (storage->kind == STORED_IN_FIRING)
+		place.base = lowering->variables[variable->index];
+	else
+		place.kind = PLACE_DYNAMIC;
+	if (storage->kind == STORED_IN_HASH)
+		place.base = build_key(lowering, expr);
+	return place;
+}
+
+static struct value task_storage(struct lowering *lowering, uint64_t flags)
+{
+	return ir_helper(lowering->ir, BPF_FUNC_task_storage_get, { VALUE_MAP, MAP_THREADS },
+			 current_task(lowering), constant(0), constant(flags));
+}
+
+static struct value bytes_within(struct lowering *lowering, const struct place *place,
+				 struct value entry, label absent)
+{
+	struct ir_function *ir = lowering->ir;
+
+	ir_branch(ir, BPF_JEQ, ir_tracked(ir, entry), constant(0), absent);
+	return ir_index(ir, displaced(entry, storage_of(lowering, place->variable)->offset),
+			place->offset, place->extent - size_of_place(place));
+}
+
+struct value find_dynamic(struct lowering *lowering, const struct place *place, label absent)
+{
+	const struct variable_storage *storage = storage_of(lowering, place->variable);
+	struct value map = { VALUE_MAP, storage->map };
+
+	if (storage->kind == STORED_IN_TASK)
+		return bytes_within(lowering, place, task_storage(lowering, 0), absent);
+	return bytes_within(lowering, place,
+			    ir_helper(lowering->ir, BPF_FUNC_map_lookup_elem, map, place->base),
+			    absent);
+}
+
+struct value create_dynamic(struct lowering *lowering, const struct place *place, label absent)
+{
+	struct ir_function *ir = lowering->ir;
+	const struct variable_storage *storage = storage_of(lowering, place->variable);
+	struct value map = { VALUE_MAP, storage->map };
+	label dropped = ir_label(ir), created = ir_label(ir);
+	struct value entry = storage->kind == STORED_IN_TASK
+				     ? task_storage(lowering, BPF_LOCAL_STORAGE_GET_F_CREATE)
+				     : ir_call(ir, "variable_create", map, place->base);
+	struct value bytes = bytes_within(lowering, place, entry, dropped);
+
+	ir_jump(ir, created);
+	ir_place(ir, dropped);
+	ir_call(ir, "variable_dropped");
+	ir_jump(ir, absent);
+	ir_place(ir, created);
+	return bytes;
+}
+
+void delete_dynamic(struct lowering *lowering, const struct place *place)
+{
+	struct ir_function *ir = lowering->ir;
+	const struct variable_storage *storage = storage_of(lowering, place->variable);
+	label absent = ir_label(ir);
+
+	if (storage->kind == STORED_IN_TASK)
+		ir_store(ir, find_dynamic(lowering, place, absent), WORD, constant(0));
+	else
+		ir_helper(ir, BPF_FUNC_map_delete_elem, { VALUE_MAP, storage->map }, place->base);
+	ir_place(ir, absent);
+}

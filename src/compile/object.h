@@ -1,0 +1,35 @@
+/* A function as BPF instructions, before it is linked: generated, or taken from src/bpf/. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "compile/ir.h"
+
+/* Instruction number `at` is a call of `symbol`, or takes its value. */
+struct reference {
+	uint32_t at;
+	const char *symbol;
+};
+
+/* What the verifier is told of a parameter: one of these, or the size of what it points at. */
+enum {
+	PARAMETER_SCALAR = 0,
+	PARAMETER_CONTEXT = -1,
+};
+
+struct object_function {
+	const char *name;
+	VEC(struct bpf_insn) code;
+	VEC(struct reference) references;
+
+	bool verified_alone; /* else at each call, and then its parameters do not matter */
+	int32_t parameters[IR_MAX_INPUTS];
+	uint32_t parameter_count;
+};
+
+/* The registers must have been allocated. Fails if a jump is too long for BPF. */
+MUST_USE struct error *emit_function(const struct ir_function *ir, struct arena *arena,
+				     struct object_function *function);
+
+/* Adds every function of src/bpf/ to the map, by name. */
+MUST_USE struct error *runtime_load(struct arena *arena, struct map *functions);

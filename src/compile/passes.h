@@ -1,0 +1,51 @@
+/* The steps from a checked program to an image, in the order that compile.c takes them. */
+#pragma once
+
+#include "compile/image.h"
+
+/* Finds the sites of new probes, and appends an executable for each group that can share one. */
+MUST_USE struct error *group_sites(struct image *image);
+
+/* Decides where each variable and aggregation is kept. */
+MUST_USE struct error *plan_storage(struct image *image);
+
+/* Tree to IR to BPF, for one executable. */
+MUST_USE struct error *generate_code(struct image *image, struct executable *executable);
+
+/* Sizes memory and the buffers, now that the code's needs are known. */
+MUST_USE struct error *size_maps(struct image *image);
+
+/* Adds the runtime functions that the code calls, and resolves every symbol. */
+MUST_USE struct error *link_executable(struct image *image, struct executable *executable);
+
+/* The clauses that run when a probe fires. */
+clause_list clauses_of(const struct image *image, uint32_t probe_id);
+
+uint32_t add_map(struct image *image, struct map_spec spec);
+
+/* Gives the fields their offsets, from `start`, and returns where they end. */
+uint32_t place_fields(struct field *fields, size_t count, uint32_t start);
+
+/* The bytes that a field needs for this value in this clause. */
+uint32_t field_size_for(const struct image *image, const struct clause *clause,
+			const struct expr *value);
+
+/* What all of a CPU's aggregation keys may take. */
+uint64_t aggregation_budget(const struct options *options);
+
+/* Whether the action reads or resets its aggregations' data. */
+bool action_cuts(const struct action *action);
+
+static inline bool is_probe_name(const struct expr *expr)
+{
+	return expr->kind == EXPR_BUILTIN && expr->builtin >= BUILTIN_PROBEPROV &&
+	       expr->builtin <= BUILTIN_PROBENAME;
+}
+
+static inline const char *probe_name_part(const struct probe *probe, enum builtin part)
+{
+	const char *parts[] = { probe->name.provider, probe->name.module, probe->name.function,
+				probe->name.name };
+
+	return parts[part - BUILTIN_PROBEPROV];
+}

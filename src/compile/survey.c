@@ -1,0 +1,75 @@
+#include "compile/survey.h"
+
+#include "compile/passes.h"
+
+void visit_expr(struct visitor *visitor, const struct expr *expr)
+{
+	if (!expr || !visitor->expr)
+		return;
+	visitor->expr(visitor, expr);
+	vec_for_each(operand, &expr->operands)
+		visit_expr(visitor, *operand);
+}
+
+static void visit_statements(struct visitor *visitor, const stmt_list *statements)
+{
+	vec_for_each(stmt, statements)
+		visit_stmt(visitor, *stmt);
+}
+
+void visit_stmt(struct visitor *visitor, const struct stmt *stmt)
+{
+	if (visitor->stmt)
+		visitor->stmt(visitor, stmt);
+	vec_for_each(operand, &stmt->operands)
+		visit_expr(visitor, *operand);
+	visit_expr(visitor, stmt->value);
+	visit_expr(visitor, stmt->weight);
+	visit_expr(visitor, stmt->condition);
+
+	visitor->nesting++;
+	visit_statements(visitor, &stmt->body);
+	visit_statements(visitor, &stmt->otherwise);
+	visit_statements(visitor, &stmt->step);
+	visitor->nesting--;
+
+	if (stmt->kind == STMT_FIRE && visitor->follow_fire) {
+		clause_list fired = clauses_of(visitor->follow_fire, stmt->probe->id);
+
+		vec_for_each(clause, &fired)
+			visit_clause(visitor, *clause);
+	}
+}
+
+void visit_clause(struct visitor *visitor, const struct clause *clause)
+{
+	visit_expr(visitor, clause->predicate);
+	visit_statements(visitor, &clause->body);
+}
+
+static void survey_expr(struct visitor *visitor, const struct expr *expr)
+{
+	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
+
+	survey->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
+	survey->reads_old |= expr->kind == EXPR_OLD_VALUE;
+	if (expr->kind == EXPR_BUILTIN)
+		survey->builtins[expr->builtin] = true;
+	if (expr->kind == EXPR_ARGUMENT && expr->integer < MAX_PROBE_ARGUMENTS)
+		survey->arguments |= 1U << expr->integer;
+}
+
+static void survey_stmt(struct visitor *visitor, const struct stmt *stmt)
+{
+	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
+
+	survey->weight += stmt->kind == STMT_AGGREGATE || stmt->kind == STMT_ACTION ? 4 : 1;
+	survey->loops |= stmt->kind == STMT_LOOP;
+	survey->records |= stmt->kind == STMT_ACTION;
+	survey->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
+}
+
+struct survey survey_start(const struct image *follow_fire)
+{
+	return (struct survey){ .visitor = { survey_expr, survey_stmt, follow_fire } };
+}

@@ -1,0 +1,30 @@
+/* Walking the checked tree. */
+#pragma once
+
+#include "compile/image.h"
+
+/* Either function may be NULL. A node is visited before its parts, in the order of the code. */
+struct visitor {
+	void (*expr)(struct visitor *visitor, const struct expr *expr);
+	void (*stmt)(struct visitor *visitor, const struct stmt *stmt);
+
+	/* If set, the clauses that STMT_FIRE runs are visited too. */
+	const struct image *follow_fire;
+	unsigned nesting; /* of the statement being visited, in ifs and loops */
+};
+
+void visit_expr(struct visitor *visitor, const struct expr *expr);
+void visit_stmt(struct visitor *visitor, const struct stmt *stmt);
+void visit_clause(struct visitor *visitor, const struct clause *clause);
+
+/* What a piece of the tree uses. */
+struct survey {
+	struct visitor visitor;
+	size_t weight;      /* roughly, the code that it needs */
+	uint32_t arguments; /* a bit for each */
+	bool builtins[BUILTIN_COUNT];
+	bool loops, exits, records, reads_old;
+};
+
+/* An empty survey. Visit with its `visitor` to add to it. */
+struct survey survey_start(const struct image *follow_fire);
