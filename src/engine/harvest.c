@@ -1,0 +1,234 @@
+#include "engine/harvest.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+	BATCH_SIZE = 256 * 1024,
+	FEWEST_IN_BATCH = 32
+};
+
+/* One CPU's value for one key in one generation, read but not yet asked for. */
+struct sheaf {
+	uint32_t generation;
+	uint64_t words[]; /* the value, then the key */
+};
+
+struct crop {
+	uint32_t read_below;         /* every earlier generation has been read */
+	VEC(struct sheaf *) sheaves; /* by generation, the latest first */
+};
+
+static struct aggregation *aggregation_at(const struct harvest *harvest, size_t index)
+{
+	return harvest->kernel->image->program->aggregations.items[index];
+}
+
+static size_t aggregation_count(const struct harvest *harvest)
+{
+	return harvest->crops ? harvest->kernel->image->program->aggregations.count : 0;
+}
+
+void harvest_open(struct harvest *harvest, struct kernel *kernel)
+{
+	size_t count = kernel->image->program->aggregations.count;
+
+	*harvest = (struct harvest){ kernel, xcalloc(count, sizeof(*harvest->crops)) };
+	for (size_t i = 0; i < count; i++)
+		aggregation_at(harvest, i)->table = table_create(aggregation_at(harvest, i));
+}
+
+void harvest_free(struct harvest *harvest)
+{
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		vec_for_each(sheaf, &harvest->crops[i].sheaves)
+			free(*sheaf);
+		vec_free(&harvest->crops[i].sheaves);
+		table_destroy(TAKE(aggregation_at(harvest, i)->table));
+	}
+	free(harvest->crops);
+	if (harvest->outer_map > 0)
+		close(harvest->outer_map);
+	if (harvest->inner_map > 0)
+		close(harvest->inner_map);
+}
+
+/* Generations wrap around. */
+static bool is_earlier(uint32_t generation, uint32_t other)
+{
+	return (int32_t)(generation - other) < 0;
+}
+
+/*
+ * A probe may have read the old generation and not yet have added to it. Updating a map of maps
+ * returns only when every program that was running has ended.
+ */
+static struct error *wait_for_probes(struct harvest *harvest)
+{
+	const int first = 0;
+
+	if (!harvest->inner_map) {
+		harvest->inner_map =
+			bpf_map_create(BPF_MAP_TYPE_ARRAY, "inner", sizeof(int), 1, 1, NULL);
+
+		LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = harvest->inner_map);
+
+		harvest->outer_map = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "outer",
+						    sizeof(int), sizeof(int), 1, &options);
+	}
+	if (bpf_map_update_elem(harvest->outer_map, &first, &harvest->inner_map, BPF_ANY))
+		return error_system(errno, "cannot wait for running probes");
+	return NULL;
+}
+
+static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation,
+		       uint32_t generation, const void *key, const void *value)
+{
+	size_t words = aggregation_words(aggregation);
+	struct sheaf *sheaf =
+		xcalloc(1, sizeof(*sheaf) + words * sizeof(uint64_t) + aggregation->key_size);
+
+	sheaf->generation = generation;
+	memcpy(sheaf->words, value, words * sizeof(uint64_t));
+	memcpy(sheaf->words + words, key, aggregation->key_size);
+	vec_push(&crop->sheaves, sheaf);
+}
+
+/* Returns whether the entry was taken, and must now be deleted. */
+static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *value)
+{
+	uint16_t cpu = key[0], index = key[0] >> KEY_INDEX_SHIFT;
+	uint32_t generation = key[0] >> KEY_GENERATION_SHIFT;
+	const struct aggregation_storage *storage = &harvest->kernel->image->aggregations[index];
+	const struct aggregation *aggregation = aggregation_at(harvest, index);
+	struct crop *crop = &harvest->crops[index];
+
+	if (!harvest->complete && !is_earlier(generation, crop->read_below))
+		return false;
+	if (storage->generation)
+		keep_sheaf(crop, aggregation, generation, key + 1, value);
+	else
+		table_add(aggregation->table, key + 1, value);
+	__atomic_fetch_sub(&kernel_cpu_area(harvest->kernel, cpu)->aggregation_used, storage->cost,
+			   __ATOMIC_RELAXED);
+	return !harvest->complete;
+}
+
+static struct error *read_map(struct harvest *harvest, const struct map_spec *spec, int fd)
+{
+	uint32_t most = MAX(BATCH_SIZE / (spec->key_size + spec->value_size), FEWEST_IN_BATCH);
+	AUTO_FREE char *keys = xcalloc(most, spec->key_size),
+		       *values = xcalloc(most, spec->value_size);
+	uint32_t cursor = 0;
+
+	for (bool more = true; more;) {
+		uint32_t count = most, taken = 0;
+
+		more = !bpf_map_lookup_batch(fd, &cursor, &cursor, keys, values, &count, NULL);
+		if (!more && errno != ENOENT)
+			return error_system(errno, "cannot read the aggregations");
+		for (size_t i = 0; i < count; i++) {
+			char *key = keys + i * spec->key_size;
+
+			if (take_entry(harvest, (uint64_t *)key,
+				       (uint64_t *)(values + i * spec->value_size)))
+				memmove(keys + (size_t)taken++ * spec->key_size, key,
+					spec->key_size);
+		}
+		if (taken && bpf_map_delete_batch(fd, keys, &taken, NULL))
+			return error_system(errno, "cannot clear the aggregations");
+	}
+	return NULL;
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	return (int32_t)((*(struct sheaf *const *)b)->generation -
+			 (*(struct sheaf *const *)a)->generation);
+}
+
+static struct error *read_maps(struct harvest *harvest)
+{
+	const struct kernel *kernel = harvest->kernel;
+	AUTO_FREE bool *wanted = xcalloc(kernel->image->maps.count, sizeof(*wanted));
+
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		const struct aggregation_storage *storage = &kernel->image->aggregations[i];
+
+		if (storage->map && (storage->generation || harvest->complete))
+			wanted[storage->map] = wanted[storage->reserve] = true;
+	}
+	for (size_t i = 0; i < kernel->maps.count; i++) {
+		if (wanted[i] && kernel->maps.items[i] >= 0)
+			TRY(read_map(harvest, &kernel->image->maps.items[i],
+				     kernel->maps.items[i]));
+	}
+	for (size_t i = 0; i < aggregation_count(harvest); i++)
+		vec_sort(&harvest->crops[i].sheaves, latest_first);
+	return NULL;
+}
+
+/* Reads every generation that has ended, so that one wait serves all the cuts made so far. */
+static struct error *read_ended_generations(struct harvest *harvest)
+{
+	const struct kernel *kernel = harvest->kernel;
+
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		uint32_t counter = kernel->image->aggregations[i].generation;
+
+		if (counter)
+			harvest->crops[i].read_below = __atomic_load_n(
+				(uint64_t *)(kernel->memory + counter), __ATOMIC_ACQUIRE);
+	}
+	if (!kernel_control(kernel)->closed)
+		TRY(wait_for_probes(harvest));
+	return read_maps(harvest);
+}
+
+static void add_earliest(struct crop *crop, const struct aggregation *aggregation)
+{
+	AUTO_FREE struct sheaf *sheaf = vec_pop(&crop->sheaves);
+
+	table_add(aggregation->table, sheaf->words + aggregation_words(aggregation), sheaf->words);
+}
+
+struct error *harvest_through(struct harvest *harvest, const struct aggregation *aggregation,
+			      uint32_t generation)
+{
+	struct crop *crop = &harvest->crops[aggregation->index];
+
+	if (!harvest->complete && !is_earlier(generation, crop->read_below))
+		TRY(read_ended_generations(harvest));
+	while (crop->sheaves.count && !is_earlier(generation, vec_last(&crop->sheaves)->generation))
+		add_earliest(crop, aggregation);
+	return NULL;
+}
+
+struct error *harvest_rest(struct harvest *harvest)
+{
+	const struct image *image = harvest->kernel->image;
+
+	harvest->complete = true;
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		uint32_t offset = image->aggregations[i].in_cpu_area;
+
+		for (uint32_t cpu = 0; offset && cpu < image->cpu_count; cpu++) {
+			const uint64_t *in_use =
+				(uint64_t *)((char *)kernel_cpu_area(harvest->kernel, cpu) +
+					     offset);
+
+			if (*in_use)
+				table_add(aggregation_at(harvest, i)->table, "", in_use + 1);
+		}
+	}
+	return read_maps(harvest);
+}
+
+void harvest_finish(struct harvest *harvest)
+{
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		while (harvest->crops[i].sheaves.count)
+			add_earliest(&harvest->crops[i], aggregation_at(harvest, i));
+	}
+}

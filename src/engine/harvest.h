@@ -1,0 +1,25 @@
+/* Moves aggregations' data from the kernel into their tables. */
+#pragma once
+
+#include "engine/kernel.h"
+
+struct harvest {
+	struct kernel *kernel;
+	struct crop *crops;       /* by aggregation */
+	bool complete;            /* no probe can fire again, and everything has been read */
+	int outer_map, inner_map; /* see wait_for_probes(); 0 until needed */
+};
+
+/* Also gives each aggregation its table. */
+void harvest_open(struct harvest *harvest, struct kernel *kernel);
+void harvest_free(struct harvest *harvest);
+
+/* Brings the table up to the end of a generation that a probe has cut. */
+MUST_USE struct error *harvest_through(struct harvest *harvest,
+				       const struct aggregation *aggregation, uint32_t generation);
+
+/* Reads all that is left, once END has run. Generations still wait for their cuts. */
+MUST_USE struct error *harvest_rest(struct harvest *harvest);
+
+/* Adds what no cut asked for. */
+void harvest_finish(struct harvest *harvest);

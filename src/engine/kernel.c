@@ -1,0 +1,148 @@
+#include "engine/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
+{
+	while (kernel->maps.count <= index)
+		vec_push(&kernel->maps, -1);
+	if (kernel->maps.items[index] < 0)
+		TRY(create_map(&kernel->image->maps.items[index], &kernel->maps.items[index]));
+	*fd = kernel->maps.items[index];
+	return NULL;
+}
+
+static size_t mapped_size(const struct kernel *kernel)
+{
+	return kernel->image->memory.frames;
+}
+
+static struct error *map_memory(struct kernel *kernel)
+{
+	int fd;
+
+	TRY(kernel_map(kernel, MAP_MEMORY, &fd));
+
+	void *memory = mmap(NULL, mapped_size(kernel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return error_system(errno, "cannot map the script's memory");
+	kernel->memory = memory;
+	kernel_control(kernel)->closed = true;
+	return NULL;
+}
+
+static struct error *load(struct kernel *kernel, const struct executable *executable)
+{
+	AUTO_FREE struct bpf_insn *code = xcalloc(executable->code.count, sizeof(*code));
+	int fd;
+
+	for (size_t i = 0; i < executable->code.count; i++) {
+		code[i] = executable->code.items[i];
+		if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) && code[i].src_reg)
+			TRY(kernel_map(kernel, code[i].imm, &code[i].imm));
+	}
+	TRY(load_program(executable, code, &fd));
+	vec_push(&kernel->programs, fd);
+	return NULL;
+}
+
+static struct error *attach(struct kernel *kernel, const struct executable *executable, int program)
+{
+	struct attachment attachment = {
+		.program_fd = program,
+		.sites = executable->sites.items,
+		.cookies = executable->cookies.items,
+		.count = executable->sites.count,
+		.options = kernel->image->options,
+	};
+	struct error *error = executable->mechanism->attach(&attachment);
+
+	vec_for_each(link, &attachment.links)
+		vec_push(&kernel->links, *link);
+	vec_free(&attachment.links);
+	return error;
+}
+
+/* Some probes take a descriptor each. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+struct error *kernel_attach(struct kernel *kernel)
+{
+	const struct image *image = kernel->image;
+
+	if (!kernel->memory) {
+		allow_many_descriptors();
+		TRY(map_memory(kernel));
+	}
+	while (kernel->programs.count < image->executables.count) {
+		const struct executable *executable =
+			image->executables.items[kernel->programs.count];
+
+		TRY(load(kernel, executable));
+		if (executable->mechanism->attach)
+			TRY(attach(kernel, executable, vec_last(&kernel->programs)));
+	}
+	return NULL;
+}
+
+struct error *kernel_fire(const struct kernel *kernel, uint32_t probe_id)
+{
+	for (size_t i = 0; i < kernel->programs.count; i++) {
+		const probe_list *probes = &kernel->image->executables.items[i]->probes;
+		LIBBPF_OPTS(bpf_test_run_opts, options);
+
+		if (probes->count && probes->items[0]->id == probe_id &&
+		    bpf_prog_test_run_opts(kernel->programs.items[i], &options))
+			return error_system(errno, "cannot fire %s", probes->items[0]->name.name);
+	}
+	return NULL;
+}
+
+uint64_t kernel_missed(const struct kernel *kernel)
+{
+	uint64_t missed = 0;
+
+	vec_for_each(program, &kernel->programs) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
+			missed += info.recursion_misses;
+	}
+	return missed;
+}
+
+void kernel_detach(struct kernel *kernel)
+{
+	vec_for_each(link, &kernel->links)
+		close(*link);
+	vec_free(&kernel->links);
+}
+
+void kernel_free(struct kernel *kernel)
+{
+	kernel_detach(kernel);
+	if (kernel->memory)
+		munmap(kernel->memory, mapped_size(kernel));
+	vec_for_each(program, &kernel->programs)
+		close(*program);
+	vec_for_each(map, &kernel->maps) {
+		if (*map >= 0)
+			close(*map);
+	}
+	vec_free(&kernel->programs);
+	vec_free(&kernel->maps);
+}

@@ -1,0 +1,231 @@
+#include "engine/tracer.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "engine/buffers.h"
+#include "engine/deliver.h"
+#include "engine/wait.h"
+
+enum {
+	SECOND = 1000000000,
+	/* A probe reads the time before it sends its record, so the newest records wait this long.
+	 */
+	SETTLING_TIME = 30000000,
+	/* How long to hold the others back for a record that has been begun. */
+	LONGEST_STALL = SECOND,
+	STALL_NAP_US = 100,
+};
+
+struct tracer {
+	struct image *image;
+	struct kernel kernel;
+	struct buffers buffers;
+	struct harvest harvest;
+	struct courier courier;
+	struct waiter waiter;
+
+	uint64_t (*drops_reported)[DROP_KIND_COUNT]; /* by CPU */
+	uint64_t missed_reported;
+};
+
+struct error *tracer_create(struct program *program, struct catalog *catalog,
+			    struct tracer **result)
+{
+	struct image *image;
+
+	TRY(image_create(program, catalog, &image));
+
+	struct tracer *tracer = *result = xcalloc(1, sizeof(*tracer));
+
+	tracer->image = image;
+	tracer->kernel.image = image;
+	tracer->courier = (struct courier){ image, &tracer->harvest };
+	tracer->drops_reported = xcalloc(image->cpu_count, sizeof(*tracer->drops_reported));
+	buffers_open(&tracer->buffers, &tracer->kernel);
+	harvest_open(&tracer->harvest, &tracer->kernel);
+	return NULL;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	waiter_free(&tracer->waiter);
+	courier_free(&tracer->courier);
+	harvest_free(&tracer->harvest);
+	buffers_free(&tracer->buffers);
+	kernel_free(&tracer->kernel);
+	image_destroy(tracer->image);
+	free(tracer->drops_reported);
+	free(tracer);
+}
+
+void tracer_print_code(const struct tracer *tracer, FILE *out)
+{
+	image_print(tracer->image, out);
+}
+
+struct error *tracer_attach(struct tracer *tracer)
+{
+	TRY(kernel_attach(&tracer->kernel));
+	return waiter_open(&tracer->waiter, &tracer->kernel);
+}
+
+void tracer_stop(struct tracer *tracer)
+{
+	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, true, __ATOMIC_SEQ_CST);
+}
+
+static bool is_stopped(const struct tracer *tracer)
+{
+	return __atomic_load_n(&kernel_control(&tracer->kernel)->closed, __ATOMIC_ACQUIRE);
+}
+
+static uint64_t time_by(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
+}
+
+static void set_wall_clock(struct tracer *tracer)
+{
+	kernel_control(&tracer->kernel)->wall_offset =
+		time_by(CLOCK_REALTIME) - time_by(CLOCK_MONOTONIC);
+}
+
+static void report_new(struct tracer *tracer, struct drops total, uint64_t *reported)
+{
+	struct drops fresh = { total.kind, total.cpu, total.count - *reported };
+
+	*reported = total.count;
+	if (fresh.count)
+		tracer->courier.sink->drops(tracer->courier.sink, &fresh);
+}
+
+static void report_drops(struct tracer *tracer)
+{
+	for (int cpu = 0; cpu < (int)tracer->image->cpu_count; cpu++) {
+		const struct cpu_area *area = kernel_cpu_area(&tracer->kernel, cpu);
+
+		for (enum drop_kind kind = 0; kind < DROP_KIND_COUNT; kind++)
+			report_new(tracer,
+				   (struct drops){
+					   kind, cpu,
+					   __atomic_load_n(&area->drops[kind], __ATOMIC_RELAXED) },
+				   &tracer->drops_reported[cpu][kind]);
+	}
+	report_new(tracer, (struct drops){ DROP_MISSED, -1, kernel_missed(&tracer->kernel) },
+		   &tracer->missed_reported);
+}
+
+static struct error *deliver_until(struct tracer *tracer, uint64_t horizon)
+{
+	TRY(buffers_merge(&tracer->buffers, horizon, deliver_record, &tracer->courier));
+	return deliver_flush(&tracer->courier);
+}
+
+/* For when no probe can start any more, though some may still be running. */
+static struct error *deliver_everything(struct tracer *tracer)
+{
+	const struct options *options = tracer->image->options;
+	uint64_t deadline = time_by(CLOCK_MONOTONIC) + LONGEST_STALL;
+
+	for (;; usleep(STALL_NAP_US)) {
+		uint64_t horizon = UINT64_MAX;
+
+		TRY(buffers_collect(&tracer->buffers, &horizon));
+		if (horizon == UINT64_MAX || time_by(CLOCK_MONOTONIC) > deadline)
+			break;
+	}
+	if (options->bufpolicy == BUFFER_RING)
+		buffers_keep_last(&tracer->buffers,
+				  options->bufsize ?: tracer->image->buffers.size);
+	return deliver_until(tracer, UINT64_MAX);
+}
+
+/* Under the policies fill and ring, nothing is shown until the end. */
+static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
+{
+	const struct options *options = tracer->image->options;
+	uint64_t horizon = now - SETTLING_TIME;
+
+	if (options->bufpolicy != BUFFER_FILL)
+		TRY(buffers_collect(&tracer->buffers, &horizon));
+	if (options->bufpolicy == BUFFER_RING)
+		buffers_keep_last(&tracer->buffers,
+				  options->bufsize ?: tracer->image->buffers.size);
+	return deliver_until(tracer, options->bufpolicy == BUFFER_SWITCH
+					     ? MAX(horizon, now - LONGEST_STALL)
+					     : 0);
+}
+
+static struct error *trace(struct tracer *tracer, struct target *target)
+{
+	const struct options *options = tracer->image->options;
+	uint64_t last_status = time_by(CLOCK_MONOTONIC);
+
+	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
+	if (target)
+		TRY(target_release(target));
+	while (!is_stopped(tracer)) {
+		bool settling = tracer->buffers.runs.count && options->bufpolicy == BUFFER_SWITCH;
+		uint64_t nap =
+			MIN(options->switchrate, settling ? SETTLING_TIME : options->statusrate);
+
+		if (waiter_sleep(&tracer->waiter, target, nap) || is_stopped(tracer))
+			break;
+
+		uint64_t now = time_by(CLOCK_MONOTONIC);
+
+		TRY(deliver_settled(tracer, now));
+		if (now - last_status >= options->statusrate) {
+			last_status = now;
+			report_drops(tracer);
+			set_wall_clock(tracer);
+		}
+	}
+	return NULL;
+}
+
+/* Returns whether exit() has been called, and readies the next call. */
+static bool take_exit(struct tracer *tracer, int *status)
+{
+	uint64_t exit =
+		__atomic_exchange_n(&kernel_control(&tracer->kernel)->exit, 0, __ATOMIC_SEQ_CST);
+
+	if (exit)
+		*status = (int32_t)exit;
+	return exit;
+}
+
+static struct error *begin_and_trace(struct tracer *tracer, struct target *target, int *status)
+{
+	set_wall_clock(tracer);
+	TRY(kernel_fire(&tracer->kernel, PROBE_BEGIN));
+	if (tracer->image->options->bufpolicy == BUFFER_SWITCH)
+		TRY(deliver_everything(tracer));
+	return take_exit(tracer, status) ? NULL : trace(tracer, target);
+}
+
+struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
+			 int *status)
+{
+	tracer->courier.sink = sink;
+
+	struct error *error = begin_and_trace(tracer, target, status);
+
+	tracer_stop(tracer);
+	kernel_detach(&tracer->kernel);
+	TRY(error);
+	TRY(deliver_everything(tracer));
+	take_exit(tracer, status);
+
+	TRY(kernel_fire(&tracer->kernel, PROBE_END));
+	take_exit(tracer, status);
+	TRY(harvest_rest(&tracer->harvest));
+	TRY(deliver_everything(tracer));
+	harvest_finish(&tracer->harvest);
+	report_drops(tracer);
+	return NULL;
+}

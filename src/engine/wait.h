@@ -1,0 +1,20 @@
+/* What the engine sleeps on: a probe's doorbell, a signal to stop, and the target's end. */
+#pragma once
+
+#include <signal.h>
+
+#include "engine/kernel.h"
+#include "engine/target.h"
+
+struct waiter {
+	struct ring_buffer *doorbell;
+	int signals; /* 0 until it is opened */
+	sigset_t old_mask;
+};
+
+/* Until waiter_free(), SIGINT, SIGTERM and SIGHUP no longer end the process. */
+MUST_USE struct error *waiter_open(struct waiter *waiter, struct kernel *kernel);
+void waiter_free(struct waiter *waiter);
+
+/* Returns whether tracing should end. The target may be NULL. */
+bool waiter_sleep(struct waiter *waiter, struct target *target, uint64_t nanoseconds);
