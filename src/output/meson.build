@@ -5,6 +5,7 @@ sources += files(
   'escape.c',
   'heading.c',
   'histogram.c',
+  'names.c',
   'notices.c',
   'primitives.c',
   'printa.c',

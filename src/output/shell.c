@@ -91,8 +91,8 @@ static bool has_word(const char *text, const char *word)
 static const char *reparser(const char *format)
 {
 	static const char *const words[] = {
-		"eval", "sh",    "ash",   "bash",  "dash",  "ksh",    "zsh",     "ssh",    "su",
-		"trap", "alias", "watch", "xargs", "flock", "script", "runuser", "$SHELL",
+		"eval", "sh",   "ash",   "bash",  "dash",  "ksh",    "zsh",     "ssh",
+		"su",   "trap", "alias", "watch", "flock", "script", "runuser", "$SHELL",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {

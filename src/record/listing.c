@@ -1,5 +1,6 @@
 /* Joins and sorts the rows of aggregations, in DTrace's order. */
 #include "base/text.h"
+#include "binary/user_trace.h"
 #include "record/table.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -60,6 +61,18 @@ static int compare_words(const uint64_t *a, const uint64_t *b, size_t count)
 	return 0;
 }
 
+/* By name, since the pointers differ from run to run. */
+static int compare_user_traces(const struct user_trace *a, const struct user_trace *b)
+{
+	const char *const *left, *const *right;
+	size_t left_count = user_trace_lines(a, &left), right_count = user_trace_lines(b, &right);
+	int result = 0;
+
+	for (size_t i = 0; i < MIN(left_count, right_count) && !result; i++)
+		result = strcmp(left[i], right[i]);
+	return result ?: COMPARE(left_count, right_count);
+}
+
 static int compare_field(const struct line *a, const struct line *b, size_t index)
 {
 	const struct field *left = &a->layout->keys.items[index];
@@ -68,6 +81,9 @@ static int compare_field(const struct line *a, const struct line *b, size_t inde
 
 	if (type_is_scalar(left->type))
 		return COMPARE(key_integer(left, a->key), key_integer(right, b->key));
+	if (left->type->kind == TYPE_TRACE && left->type->form >= TRACE_USER_STACK)
+		return compare_user_traces((const void *)field_integer(left, a->key),
+					   (const void *)field_integer(right, b->key));
 	if (left->type->kind == TYPE_TRACE)
 		return compare_words(field_bytes(left, a->key), field_bytes(right, b->key),
 				     size / sizeof(uint64_t));

@@ -3,7 +3,10 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 # Each name stands for NAME_test.c.
 unit_tests = [
   'base',
+  'format',
   'kallsyms',
+  'options',
+  'table',
 ]
 
 foreach name : unit_tests

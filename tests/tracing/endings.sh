@@ -1,0 +1,64 @@
+# Every way that a run ends, and what Dowse may not do unasked.
+# shellcheck disable=SC2016
+
+test_signals_fire_END_and_print_the_aggregations() {
+	local signal
+
+	set -m # or the shell would have Dowse ignore SIGINT
+	for signal in INT TERM HUP; do
+		rm -f stdout
+		start_tracing -qn 'BEGIN { @ = sum(7); } END { printf("end\n"); }'
+		kill -$signal "$tracer"
+		wait "$tracer"
+		assert_equal "$(squeeze <stdout)$(<stderr)" $'tracing\nend\n7'
+	done
+}
+
+test_a_closed_pipe_ends_the_run_quietly() {
+	local script
+
+	for script in 'tick-1ms { printf("line\n"); }' 'BEGIN { printf("line\n"); }'; do
+		assert_equal "$(dowse -qn "$script" 2>stderr | head -1; echo "${PIPESTATUS[0]}")" $'line\n0'
+		assert_equal "$(<stderr)" ''
+	done
+}
+
+test_missing_privilege_gets_one_sentence() {
+	needs setpriv
+	local unprivileged=(setpriv --bounding-set=-all --inh-caps=-all "$DOWSE")
+
+	run "${unprivileged[@]}" -n 'BEGIN { exit(0); }'
+	assert_status 1
+	assert_matches "$stderr" '^dowse: .*(root|sudo)'
+	assert_equal "$(wc -l <stderr)" 1
+	"${unprivileged[@]}" -en 'BEGIN { exit(0); }'
+}
+
+test_destructive_actions_need_w() {
+	local action
+
+	for action in 'system("touch ran")' 'freopen("ran")' 'raise(0)' 'stop()' 'copyoutstr("", 0, 1)'; do
+		assert_refused 1 destructive dowse -n "BEGIN { $action; exit(0); }"
+	done
+	[[ ! -e ran ]] || fail 'an action ran'
+}
+
+test_raise_signals_the_traced_process() {
+	run dowse -wn 'syscall::getppid:entry /pid == $target/ { raise(SIGUSR1); @ = count(); }' -c 'calls 100'
+	assert_contains "$stderr" 'terminated by SIGUSR1'
+	assert_equal "$(tail -1 stdout | squeeze)" 1
+}
+
+test_stop_holds_the_process_until_it_is_continued() {
+	run dowse -qw -c 'calls 3' -n 'syscall::getppid:entry /pid == $target && !n++/ {
+		stop();
+		system("until grep -q stopped /proc/%d/status; do :; done; echo held; kill -CONT %d", pid, pid);
+	} END { trace(n); }'
+	assert_equal "$stdout" $'held\n3'
+}
+
+test_copyoutstr_changes_what_a_call_sees() {
+	run dowse -qw -c 'sh -c "echo before"' \
+		-n 'syscall::write:entry /pid == $target/ { copyoutstr("after!\n", arg1, 7); }'
+	assert_equal "$stdout" 'after!'
+}
