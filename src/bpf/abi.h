@@ -32,7 +32,9 @@ struct cpu_area {
 	uint64_t aggregation_used; /* what this CPU's keys have taken of aggsize */
 	uint64_t switched_at;      /* when the running thread came on */
 	uint64_t drops[DROP_KIND_COUNT];
-	CACHE_ALIGNED uint64_t tail; /* bytes ever consumed; only the engine writes it */
+	struct {
+		uint64_t tail; /* bytes ever consumed; only the engine writes it */
+	} CACHE_ALIGNED;
 };
 
 struct speculation {

@@ -36,7 +36,7 @@ static void refer_to(struct emitter *emitter, const char *symbol)
 static void put_wide(struct emitter *emitter, uint8_t to, uint8_t meaning, int32_t low,
 		     int32_t high)
 {
-	put(emitter, BPF_LD | BPF_IMM | BPF_DW, to, meaning, 0, low);
+	put(emitter, LOAD_WIDE, to, meaning, 0, low);
 	put(emitter, 0, 0, 0, 0, high);
 }
 

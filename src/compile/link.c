@@ -101,7 +101,7 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	instruction->imm = value;
 	if (map || data)
 		instruction->src_reg = map ? BPF_PSEUDO_MAP_FD : BPF_PSEUDO_MAP_VALUE;
-	else if (instruction->code == (BPF_LD | BPF_IMM | BPF_DW))
+	else if (instruction->code == LOAD_WIDE)
 		instruction[1].imm = value >> 32;
 	return NULL;
 }

@@ -5,6 +5,11 @@
 #include "base/map.h"
 #include "compile/ir.h"
 
+/* The one instruction that takes two slots: a load of 64 bits, or of a map. */
+enum {
+	LOAD_WIDE = BPF_LD | BPF_DW
+};
+
 /* Instruction number `at` is a call of `symbol`, or takes its value. */
 struct reference {
 	uint32_t at;

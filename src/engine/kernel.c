@@ -43,7 +43,7 @@ static struct error *load(struct kernel *kernel, const struct executable *execut
 
 	for (size_t i = 0; i < executable->code.count; i++) {
 		code[i] = executable->code.items[i];
-		if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) && code[i].src_reg)
+		if (code[i].code == LOAD_WIDE && code[i].src_reg)
 			TRY(kernel_map(kernel, code[i].imm, &code[i].imm));
 	}
 	TRY(load_program(executable, code, &fd));

@@ -8,10 +8,10 @@ enum {
 struct rule {
 	builtin_fn *lower;
 	enum bpf_func_id helper;
-	uint8_t shift; /* the helper's result may hold two numbers */
-	const char *routine;
+	uint8_t shift;         /* the helper's result may hold two numbers */
 	uint8_t operand_count; /* that the routine takes */
 	bool may_fault;
+	const char *routine;
 };
 
 static const struct rule *rule_of(const struct expr *call);

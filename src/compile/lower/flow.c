@@ -48,11 +48,7 @@ static uint32_t fault_site(struct lowering *lowering)
 			      .action = state->statement,
 			      .file = state->position.file,
 			      .line = state->position.line };
-	const struct fault *last = image->faults.count ? &vec_last(&image->faults) : NULL;
-
-	if (!last || last->clause != site.clause || last->action != site.action ||
-	    last->line != site.line)
-		vec_push_in(&image->arena, &image->faults, site);
+	vec_push_in(&image->arena, &image->faults, site);
 	return image->faults.count - 1;
 }
 
