@@ -32,6 +32,7 @@ libraries = [
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]
 
+subdir('lib')
 subdir('src')
 dowse = executable('dowse', cli_sources, dependencies: core, install: true)
 subdir('tests')

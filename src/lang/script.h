@@ -21,19 +21,13 @@ enum description_field {
 	DESCRIBES_ID,
 };
 
-/* The script keeps these pointers. Each list ends with NULL, or is NULL. */
+/* The script keeps these pointers. */
 struct script_settings {
 	struct catalog *catalog; /* its `target` is $target */
 	struct options *options; /* the catalog's; pragmas change them */
 
 	const char *name;             /* $0 of a source that is not a file */
-	const char *const *arguments; /* $1, $2, ... */
-
-	bool preprocess;                           /* -C: files go through cpp */
-	const char *preprocessor;                  /* NULL for "cpp" */
-	const char *const *preprocessor_arguments; /* "-DNAME=1", "-UNAME", "-IFOLDER" */
-
-	const char *const *library_folders; /* -L */
+	const char *const *arguments; /* $1, $2, ... and then NULL; may itself be NULL */
 };
 
 struct script *script_create(const struct script_settings *settings);

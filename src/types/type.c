@@ -97,7 +97,7 @@ const struct type *type_array(struct type_store *store, const struct type *eleme
 					    .target = element, .count = count });
 }
 
-/* A user address means nothing alone, so a word that identifies its process goes before it. */
+/* A user address means nothing without its process, so a user stack or symbol is only a handle. */
 const struct type *type_trace(struct type_store *store, enum trace_form form, uint64_t frames)
 {
 	static const char *const names[] = {
@@ -110,7 +110,7 @@ const struct type *type_trace(struct type_store *store, enum trace_form form, ui
 		[TRACE_USER_ADDRESS] = "_usymaddr",
 	};
 	uint64_t count = form == TRACE_STACK || form == TRACE_USER_STACK ? frames : 1;
-	uint64_t words = count + (form >= TRACE_USER_STACK);
+	uint64_t words = form == TRACE_STACK ? count : 1;
 
 	return derive(store,
 		      (struct type){ TYPE_TRACE, names[form], .size = words * sizeof(uint64_t),

@@ -1,0 +1,30 @@
+/* Types that scripts expect, and that the kernel lacks or would be slow to supply. */
+
+typedef char *caddr_t;
+typedef long time_t;
+typedef long off_t;
+typedef long long loff_t;
+typedef int64_t hrtime_t;
+typedef int id_t;
+typedef int wchar_t;
+typedef long intmax_t;
+typedef unsigned long uintmax_t;
+typedef uint32_t dev_t;
+typedef uint32_t major_t;
+typedef uint32_t minor_t;
+typedef uint32_t ipaddr_t;
+typedef struct in6_addr in6_addr_t;
+
+typedef struct timestruc {
+	time_t tv_sec;
+	long tv_nsec;
+} timestruc_t;
+
+translator timestruc_t < uint64_t nanoseconds > {
+	tv_sec = nanoseconds / 1000000000;
+	tv_nsec = nanoseconds % 1000000000;
+};
+
+/* A device number as the kernel keeps it, which is not how stat() gives it. */
+inline major_t getmajor(dev_t device) = device >> 20;
+inline minor_t getminor(dev_t device) = device & 0xfffff;

@@ -1,0 +1,30 @@
+/* The types of well-known kernel variables, which BTF leaves out. Any other is an unsigned long. */
+
+extern u64 jiffies_64;
+extern unsigned int nr_cpu_ids;
+extern unsigned int cpu_khz;
+extern unsigned int tsc_khz;
+extern int nr_threads;
+extern int max_threads;
+extern int panic_timeout;
+extern int panic_on_oops;
+extern int vm_swappiness;
+extern int min_free_kbytes;
+extern int sysctl_overcommit_memory;
+extern int sysctl_max_map_count;
+extern unsigned long avenrun[3];
+extern char linux_banner[];
+extern char *saved_command_line;
+extern atomic_long_t _totalram_pages;
+extern atomic_long_t vm_zone_stat[];
+extern atomic_long_t vm_node_stat[];
+extern struct task_struct init_task;
+extern struct mm_struct init_mm;
+extern struct net init_net;
+extern struct pid_namespace init_pid_ns;
+extern struct user_namespace init_user_ns;
+extern struct uts_namespace init_uts_ns;
+extern struct list_head modules;
+extern struct mutex module_mutex;
+extern struct mutex text_mutex;
+extern rwlock_t tasklist_lock;

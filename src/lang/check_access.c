@@ -1,0 +1,224 @@
+/* Pointers, members and elements. */
+#include <inttypes.h>
+
+#include "lang/checker.h"
+
+/* A pointer that is read from the traced process leads into that process. */
+static const struct type *as_read_from(struct checker *checker, const struct type *type,
+				       const struct expr *container)
+{
+	while (container->kind == EXPR_MEMBER || container->kind == EXPR_ELEMENT)
+		container = container->operands.items[0];
+	if (container->kind == EXPR_DEREFERENCE)
+		container = container->operands.items[0];
+	if (type->kind != TYPE_POINTER || type->space == SPACE_USER ||
+	    container->type->kind != TYPE_POINTER || container->type->space != SPACE_USER)
+		return type;
+	return type_pointer(checker->types, type->target, SPACE_USER, type->size);
+}
+
+/* What is read out of scratch memory need not point into it. */
+static struct expr *new_part(struct checker *checker, struct place place, enum expr_kind kind,
+			     const struct type *type, struct expr *container)
+{
+	struct expr *part =
+		new_unary(checker, kind, as_read_from(checker, type, container), container);
+
+	part->position = position_of(place);
+	notes_of(part)->place = place;
+	notes_of(part)->scratch &= !type_is_scalar(type) && type->kind != TYPE_STRING;
+	return part;
+}
+
+struct expr *dereference(struct checker *checker, struct place place, struct expr *pointer)
+{
+	return new_part(checker, place, EXPR_DEREFERENCE, pointer->type->target, pointer);
+}
+
+static struct expr *dereference_checked(struct checker *checker, struct place place,
+					struct expr *operand)
+{
+	struct expr *pointer = decay(checker, operand, true);
+
+	if (pointer->type->kind != TYPE_POINTER)
+		return fail(checker, place, "D_DEREF_NONPTR",
+			    "only a pointer can be dereferenced, and this is %s",
+			    spell_type_of(checker, operand));
+
+	const struct type *target = pointer->type->target;
+
+	if (target->kind == TYPE_VOID)
+		return fail(checker, place, "D_DEREF_VOID",
+			    "a pointer to void cannot be dereferenced; cast it first");
+	if (target->kind == TYPE_FUNCTION)
+		return fail(checker, place, "D_DEREF_FUNC",
+			    "a pointer to a function cannot be dereferenced");
+	require_complete(checker, place, "D_OP_INCOMPLETE", target);
+	return dereference(checker, place, pointer);
+}
+
+struct expr *check_dereference(struct checker *checker, const struct node *node)
+{
+	struct expr *operand = check_operand(checker, node->left);
+	const struct translation *translation = notes_of(operand)->translation;
+
+	if (translation && translation->is_pointer)
+		return new_translation(
+			checker, node->place,
+			(struct translation){ translation->translator, translation->input });
+	return dereference_checked(checker, node->place, operand);
+}
+
+struct expr *check_address(struct checker *checker, const struct node *node)
+{
+	struct expr *operand = check_expression(checker, node->left);
+	bool is_named = node->left->kind == NODE_NAME && !strchr(node->left->name, '`');
+
+	if (operand->kind == EXPR_VARIABLE || is_dynamic(operand) ||
+	    (is_named && !is_constant(operand)))
+		return fail(checker, node->place, "D_ADDROF_VAR",
+			    "a D variable has no address that & can take");
+	if (!is_lvalue(operand))
+		return fail(checker, node->place, "D_ADDROF_LVAL",
+			    "& takes something that lies in memory");
+	if (operand->kind == EXPR_MEMBER && operand->member.bit_size)
+		return fail(checker, node->place, "D_ADDROF_BITFIELD",
+			    "a bit-field has no address");
+
+	struct expr *address = address_of(checker, operand);
+	const struct expr *container = operand;
+
+	while (container->kind != EXPR_VARIABLE && container->kind != EXPR_DEREFERENCE)
+		container = container->operands.items[0];
+	notes_of(address)->scratch = container->kind == EXPR_DEREFERENCE &&
+				     notes_of(container->operands.items[0])->scratch;
+	notes_of(address)->is_value = true;
+	return address;
+}
+
+static void offer_members(struct suggestion *suggestion, const struct type *record, unsigned depth)
+{
+	struct member_list members = type_members(record);
+
+	for (size_t i = 0; i < members.count && depth < MAX_NESTING; i++) {
+		if (members.items[i].name[0])
+			suggestion_offer(suggestion, members.items[i].name);
+		else
+			offer_members(suggestion, members.items[i].type, depth + 1);
+	}
+}
+
+bool find_member(struct checker *checker, struct place place, const char *tag,
+		 const struct type *record, const char *name, struct member *member)
+{
+	struct suggestion near = { name };
+
+	if (type_find_member(record, name, member))
+		return true;
+	offer_members(&near, record, 0);
+	fail(checker, place, tag, "%s has no member %s%s", spell(checker, record), name,
+	     did_you_mean(checker->arena, &near));
+	return false;
+}
+
+static struct expr *refuse_container(struct checker *checker, const struct node *node,
+				     const struct expr *container, bool is_pointer)
+{
+	const struct type *type = container->type;
+	const char *spelling = spell_type_of(checker, container);
+
+	if (node->kind == NODE_DOT)
+		return fail(checker, node->place, "D_OP_SOU", ". takes a struct or union, not %s%s",
+			    spelling, is_pointer ? "; use ->" : "");
+	return fail(checker, node->place, is_pointer ? "D_OP_SOU" : "D_OP_PTR",
+		    "-> takes a pointer to a struct or union, not %s%s", spelling,
+		    type_is_record(type) || notes_of(container)->translation ? "; use ."
+		    : type_is_scalar(type)                                   ? "; cast it first"
+									     : "");
+}
+
+struct expr *check_member(struct checker *checker, const struct node *node)
+{
+	struct expr *container = decay(checker, check_operand(checker, node->left), false);
+	const struct translation *translation = notes_of(container)->translation;
+	bool is_pointer =
+		translation ? translation->is_pointer : container->type->kind == TYPE_POINTER;
+	struct member member;
+
+	if (is_pointer != (node->kind == NODE_ARROW))
+		return refuse_container(checker, node, container, is_pointer);
+	if (translation)
+		return translate_member(checker, translation, node);
+
+	const struct type *record = is_pointer ? container->type->target : container->type;
+
+	if (!type_is_record(record))
+		return refuse_container(checker, node, container, is_pointer);
+	if (!require_complete(checker, node->place, "D_OP_INCOMPLETE", record) ||
+	    !find_member(checker, node->place, "D_TYPE_MEMBER", record, node->name, &member))
+		return container;
+	if (is_pointer)
+		container = dereference(checker, node->place, container);
+
+	struct expr *expr = new_part(checker, node->place, EXPR_MEMBER, member.type, container);
+
+	expr->member = member;
+	expr->member.type = expr->type;
+	return expr;
+}
+
+/* An array of no length, or of length 1 in memory, is C's way to end a struct with more. */
+static bool has_bounds(const struct expr *array)
+{
+	const struct expr *container = array;
+
+	if (array->type->kind != TYPE_ARRAY)
+		return array->type->kind == TYPE_STRING;
+	while (container->kind == EXPR_MEMBER)
+		container = container->operands.items[0];
+	return array->type->count > (container->kind == EXPR_DEREFERENCE);
+}
+
+static struct expr *new_element(struct checker *checker, struct place place, struct expr *array,
+				struct expr *index)
+{
+	if (is_constant(index) && (uint64_t)index->integer >= array->type->count)
+		return fail(checker, notes_of(index)->place, "D_ARR_BOUNDS",
+			    "the index %" PRId64 " lies outside %s, which ends at %" PRIu64,
+			    index->integer, spell(checker, array->type), array->type->count - 1);
+
+	struct expr *element = new_part(checker, place, EXPR_ELEMENT, array->type->target, array);
+
+	add_operand(checker, element, convert(checker, index, type_integer(sizeof(int64_t), true)));
+	return element;
+}
+
+struct expr *check_subscript(struct checker *checker, const struct node *node)
+{
+	if (node->left->kind == NODE_NAME && takes_keys(checker, node->left))
+		return check_name(checker, node->left, node);
+
+	struct expr *base = check_expression(checker, node->left);
+
+	if (notes_of(base)->is_aggregation)
+		return base;
+	if (node->list.count != 1)
+		return fail(checker, node->place, "D_ARR_BADREF",
+			    "this is %s and not an associative array, so it takes one index",
+			    spell_type_of(checker, base));
+
+	struct expr *index = check_expression(checker, node->list.items[0]);
+
+	if (type_is_integer(base->type) && type_is_integer(index->type))
+		return dereference_checked(checker, node->place, base);
+	if (!type_is_integer(index->type))
+		return fail(checker, node->list.items[0]->place, "D_OP_INCOMPAT",
+			    "%s cannot be indexed by %s", spell_type_of(checker, base),
+			    spell_type_of(checker, index));
+	if (has_bounds(base))
+		return new_element(checker, node->place, base, index);
+	base = decay(checker, base, false);
+	if (has_sized_target(checker, base->type))
+		base = offset_pointer(checker, node->place, OP_ADD, base, index);
+	return dereference_checked(checker, node->place, base);
+}

@@ -1,0 +1,134 @@
+/* A clause as a whole, once for each group of its probes whose args[] have the same types. */
+#include "lang/checker.h"
+
+const char *spell_probe(struct checker *checker, const struct probe *probe)
+{
+	const struct probe_name *name = &probe->name;
+
+	return arena_printf(checker->arena, "%s:%s:%s:%s", name->provider, name->module,
+			    name->function, name->name);
+}
+
+type_list argument_types(struct checker *checker, struct place place, const struct probe *probe)
+{
+	type_list types = { 0 };
+
+	if (probe->provider->argument_types && !failed(checker))
+		diagnose_error(
+			&checker->session->diagnostics, place, "D_ARGS_TYPE",
+			probe->provider->argument_types(checker->session->catalog, probe, &types));
+	return types;
+}
+
+/*
+ * A clause that waits for its probes under -Z cannot be checked beyond its first use of args[]. The
+ * rest is still read, for the variables and aggregations that other clauses may rely on.
+ */
+static void excuse_missing_probe(struct checker *checker)
+{
+	if (!checker->clause.probe && checker->clause.arguments_read)
+		forget_failure(checker);
+}
+
+static bool is_empty(const struct node *node)
+{
+	vec_for_each(child, &node->list)
+		if (node->kind == NODE_BLOCK && !is_empty(*child))
+			return false;
+	return node->kind == NODE_BLOCK;
+}
+
+static void check_body(struct checker *checker, const struct item *item, struct clause *clause)
+{
+	checker->clause.speculated = checker->clause.committed = checker->clause.recorded = false;
+	clause->body = (stmt_list){ 0 };
+	vec_for_each(statement, &item->body->list) {
+		if (failed(checker))
+			return;
+		check_statement(checker, *statement, &clause->body);
+		excuse_missing_probe(checker);
+	}
+	if (is_empty(item->body) || (clause->body.count == 1 && clause->body.items[0]->action &&
+				     checker->clause.speculated))
+		vec_push_in(checker->arena, &clause->body,
+			    new_action(checker, item->place, ACTION_DEFAULT));
+}
+
+static void check_predicate(struct checker *checker, const struct item *item, struct clause *clause)
+{
+	if (!item->predicate)
+		return;
+	clause->predicate =
+		check_condition(checker, item->predicate, "D_PRED_SCALAR", "a predicate");
+	excuse_missing_probe(checker);
+}
+
+/* The predicate may read a variable that only the body declares, as in /n == 0/ { n++; }. */
+static void check_parts(struct checker *checker, const struct item *item, struct clause *clause)
+{
+	checker->tentative = true;
+	check_predicate(checker, item, clause);
+	checker->tentative = false;
+	if (failed_with(checker, "D_IDENT_UNDEF") || failed_with(checker, "D_VAR_UNDEF")) {
+		forget_failure(checker);
+		check_body(checker, item, clause);
+
+		struct error *in_body = diagnostics_take(&checker->session->diagnostics);
+
+		check_predicate(checker, item, clause);
+		if (!in_body)
+			return;
+		error_free(in_body);
+	}
+	check_body(checker, item, clause);
+}
+
+static struct clause *check_for(struct checker *checker, const struct item *item, uint32_t number,
+				const struct probe *probe)
+{
+	struct clause *clause =
+		ARENA_NEW(checker->arena, struct clause, number, position_of(item->place));
+
+	checker->clause = (struct clause_state){ probe };
+	check_parts(checker, item, clause);
+	return clause;
+}
+
+/* Fills `key` with the types of the arguments that the clause reads. */
+static void read_types(struct checker *checker, struct place place, const struct probe *probe,
+		       uint32_t read, const struct type *key[MAX_PROBE_ARGUMENTS])
+{
+	type_list types = read ? argument_types(checker, place, probe) : (type_list){ 0 };
+
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++)
+		key[i] = read & 1U << i && i < types.count ? types.items[i] : NULL;
+}
+
+void check_clause(struct checker *checker, const struct item *item, uint32_t number,
+		  const probe_list *probes, struct program *program)
+{
+	CLEANUP(map_free) struct map groups = { 0 };
+	struct clause *first =
+		check_for(checker, item, number, probes->count ? probes->items[0] : NULL);
+	uint32_t read = checker->clause.arguments_read;
+
+	for (size_t i = 0; i < probes->count && !failed(checker); i++) {
+		const struct probe *probe = probes->items[i];
+		const struct type *key[MAX_PROBE_ARGUMENTS];
+
+		read_types(checker, item->place, probe, read, key);
+
+		struct clause **group = (struct clause **)map_slot(&groups, key, sizeof(key));
+
+		if (!*group) {
+			*group = i ? check_for(checker, item, number, probe) : first;
+			vec_push_in(checker->arena, &program->clauses, *group);
+		}
+		vec_push_in(checker->arena, &(*group)->probes, probe);
+	}
+	if (failed(checker) && read && probes->count > 1)
+		diagnose_context(&checker->session->diagnostics, (struct place){ 0 },
+				 "args[] are those of %s",
+				 spell_probe(checker, checker->clause.probe));
+	checker->clause = (struct clause_state){ 0 };
+}

@@ -1,0 +1,153 @@
+/* The kernel's variables, functions and enumerators. */
+#include <bpf/btf.h>
+
+#include "lang/checker.h"
+#include "probe/kernel.h"
+
+static bool is_per_cpu(struct checker *checker, const char *module, const char *name)
+{
+	const struct btf *btf = NULL;
+
+	error_free(type_store_btf(checker->types, module, &btf));
+
+	uint32_t section =
+		btf ? type_store_find_id(checker->types, btf, BTF_KIND_DATASEC, ".data..percpu")
+		    : 0;
+
+	if (!section)
+		return false;
+
+	const struct btf_type *raw = btf__type_by_id(btf, section);
+	uint32_t variable = type_store_find_id(checker->types, btf, BTF_KIND_VAR, name);
+
+	for (uint32_t i = 0; i < btf_vlen(raw); i++)
+		if (btf_var_secinfos(raw)[i].type == variable)
+			return true;
+	return false;
+}
+
+/* BTF describes few variables, so a script or the library may declare the type with `extern`. */
+static const struct type *type_of_symbol(struct checker *checker,
+					 const struct kernel_symbol *symbol)
+{
+	const char *key = arena_printf(checker->arena, "`%s", symbol->name);
+	const struct symbol *declared = find_own_symbol(checker, key);
+	const struct type *type = NULL;
+
+	if (declared)
+		return declared->type;
+	if (symbol->is_function)
+		return type_function(checker->types, type_void(), (struct member_list){ 0 });
+	error_free(type_of_kernel_symbol(checker->types, symbol->module, symbol->name, &type));
+	declared = type ? NULL : find_symbol(checker, key);
+	return declared ? declared->type : type ?: type_integer(sizeof(uint64_t), false);
+}
+
+static void refuse_symbol(struct checker *checker, struct place place, const char *module,
+			  const char *name)
+{
+	struct kernel_symbols symbols = { 0 };
+	struct suggestion near = { name };
+	bool has_module = !module, has_variables = false;
+
+	error_free(kallsyms_all(kernel_symbols(checker->session->catalog), &symbols));
+	for (const struct kernel_symbol *symbol = symbols.items;
+	     symbol < symbols.items + symbols.count; symbol++) {
+		has_variables |= !strcmp(symbol->name, "init_task");
+		if (module && strcmp(symbol->module, module))
+			continue;
+		has_module = true;
+		suggestion_offer(&near, symbol->name);
+	}
+	if (!has_module)
+		fail(checker, place, "D_IDENT_UNDEF", "the module %s is not loaded", module);
+	else if (!has_variables)
+		fail(checker, place, "D_IDENT_UNDEF",
+		     "%s is not among this kernel's symbols, which leave out variables: they need "
+		     "CONFIG_KALLSYMS_ALL%s",
+		     name, did_you_mean(checker->arena, &near));
+	else
+		fail(checker, place, "D_IDENT_UNDEF", "%s has no symbol %s%s",
+		     module ?: "the kernel", name, did_you_mean(checker->arena, &near));
+}
+
+/* NULL after a fault. */
+static const struct kernel_symbol *find_kernel_symbol(struct checker *checker, struct place place,
+						      const char *module, const char *name)
+{
+	const struct kernel_symbol *symbol = NULL;
+
+	if (!diagnose_error(&checker->session->diagnostics, place, "D_IDENT_UNDEF",
+			    kallsyms_find(kernel_symbols(checker->session->catalog), module, name,
+					  &symbol)) &&
+	    !symbol)
+		refuse_symbol(checker, place, module, name);
+	return symbol;
+}
+
+/* A per-CPU variable means the copy of the CPU that the probe fired on. */
+static struct expr *on_this_cpu(struct checker *checker, struct place place, struct expr *address)
+{
+	const struct kernel_symbol *offsets =
+		find_kernel_symbol(checker, place, NULL, "__per_cpu_offset");
+	struct expr *table = new_integer(checker, place, pointer_to(checker, address->type),
+					 offsets ? (int64_t)offsets->address : 0);
+	struct expr *entry = offset_pointer(checker, place, OP_ADD, table,
+					    new_builtin(checker, place, BUILTIN_CPU, int_type()));
+
+	return new_binary(checker, place, OP_ADD, address, dereference(checker, place, entry));
+}
+
+struct expr *check_kernel_enumerator(struct checker *checker, struct place place,
+				     const char *module, const char *name)
+{
+	const struct type *type = NULL;
+
+	error_free(type_of_kernel_enumerator(checker->types, module, name, &type));
+
+	struct enumerator_list enumerators =
+		type ? type_enumerators(type) : (struct enumerator_list){ 0 };
+
+	for (size_t i = 0; i < enumerators.count; i++) {
+		int64_t value = enumerators.items[i].value;
+
+		if (!strcmp(enumerators.items[i].name, name))
+			return new_integer(checker, place,
+					   value == (int32_t)value
+						   ? int_type()
+						   : type_integer(type->size, type->is_signed),
+					   value);
+	}
+	return NULL;
+}
+
+struct expr *check_kernel_symbol(struct checker *checker, const struct node *name)
+{
+	const char *backquote = strchr(name->name, '`');
+	const char *module = backquote == name->name ? NULL
+						     : arena_strndup(checker->arena, name->name,
+								     backquote - name->name);
+	struct expr *enumerator =
+		module ? check_kernel_enumerator(checker, name->place, module, backquote + 1)
+		       : NULL;
+
+	if (enumerator)
+		return enumerator;
+
+	const struct kernel_symbol *symbol =
+		find_kernel_symbol(checker, name->place, module, backquote + 1);
+
+	if (!symbol)
+		return new_integer(checker, name->place, int_type(), 0);
+
+	const struct type *type = type_of_symbol(checker, symbol);
+	struct expr *address = new_integer(checker, name->place, value_type(checker, VALUE_ADDRESS),
+					   (int64_t)symbol->address);
+
+	if (!symbol->is_function && is_per_cpu(checker, symbol->module, symbol->name))
+		address = on_this_cpu(checker, name->place, address);
+	if (type->kind != TYPE_FUNCTION)
+		require_complete(checker, name->place, "D_OP_INCOMPLETE", type);
+	return dereference(checker, name->place,
+			   convert(checker, address, pointer_to(checker, type)));
+}

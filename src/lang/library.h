@@ -1,0 +1,28 @@
+/*
+ * The D that ships inside the program, and that of the folders given with -L. A file is parsed
+ * only once a name that occurs in it is wanted, and the checker looks at a declaration only when
+ * it is used. So a library costs nothing, and may speak of types that this kernel lacks.
+ */
+#pragma once
+
+#include "lang/parser.h"
+
+struct library;
+
+/* `is_type` is the parser's last resort; see struct vocabulary. */
+struct library *library_create(struct session *session, bool (*is_type)(void *, const char *),
+			       void *context);
+void library_destroy(struct library *library);
+
+/*
+ * The item that declares "x", "self->x", "this->x", "`x" or "struct x", or NULL. Folders come
+ * before the built-in files. A fault in a file is left in the session's diagnostics.
+ */
+const struct item *library_find(struct library *library, const char *key);
+
+/* Appends the items of one kind from all files in which the word occurs. */
+void library_items_near(struct library *library, const char *word, enum item_kind kind,
+			item_list *items);
+
+/* Offers every plain name. This parses the whole library. */
+void library_offer(struct library *library, struct suggestion *suggestion);

@@ -1,0 +1,114 @@
+/* The statements of a clause. */
+#include "lang/parser.h"
+
+static struct node *parse_statement(struct parser *parser);
+
+/* if: "if" "(" expression ")" statement ["else" statement] */
+static struct node *parse_if(struct parser *parser)
+{
+	struct node node = { NODE_IF, .place = take(parser).place };
+
+	expect(parser, "(");
+	node.condition = parse_expression(parser);
+	expect(parser, ")");
+	node.left = parse_statement(parser);
+	if (take_if(parser, "else"))
+		node.right = parse_statement(parser);
+	return new_node(parser, node);
+}
+
+/* while: "while" "(" expression ")" statement */
+static struct node *parse_while(struct parser *parser)
+{
+	struct node node = { NODE_LOOP, .place = take(parser).place };
+
+	expect(parser, "(");
+	node.condition = parse_expression(parser);
+	expect(parser, ")");
+	node.left = parse_statement(parser);
+	return new_node(parser, node);
+}
+
+static struct node *parse_optional(struct parser *parser, const char *closing)
+{
+	struct node *node = next_is(parser, closing) ? NULL : parse_expression(parser);
+
+	expect(parser, closing);
+	return node;
+}
+
+/* for: "for" "(" [expression] ";" [expression] ";" [expression] ")" statement */
+static struct node *parse_for(struct parser *parser)
+{
+	struct node loop = { NODE_LOOP, .place = take(parser).place };
+	struct node block = { NODE_BLOCK, .place = loop.place };
+
+	expect(parser, "(");
+
+	struct node *start = parse_optional(parser, ";");
+
+	loop.condition = parse_optional(parser, ";");
+	loop.right = parse_optional(parser, ")");
+	loop.left = parse_statement(parser);
+	if (start)
+		vec_push_in(parser->arena, &block.list, start);
+	vec_push_in(parser->arena, &block.list, new_node(parser, loop));
+	return new_node(parser, block);
+}
+
+/* simple: ["break" | "continue" | expression] ";", though a closing brace may stand for the ";" */
+static struct node *parse_simple(struct parser *parser)
+{
+	struct token token = *peek(parser);
+	struct node *node;
+
+	if (token.kind == TOKEN_KEYWORD && is_specifier_word(token.text) &&
+	    !token_is(&token, "self") && !token_is(&token, "this"))
+		parser_fail(
+			parser, token.place, "D_SYNTAX",
+			"a declaration cannot stand inside a clause; move it before the clause");
+	if (take_if(parser, "break"))
+		node = new_node(parser, (struct node){ NODE_BREAK, .place = token.place });
+	else if (take_if(parser, "continue"))
+		node = new_node(parser, (struct node){ NODE_CONTINUE, .place = token.place });
+	else if (next_is(parser, ";"))
+		node = new_node(parser, (struct node){ NODE_BLOCK, .place = token.place });
+	else
+		node = parse_expression(parser);
+	if (!next_is(parser, "}"))
+		expect(parser, ";");
+	return node;
+}
+
+/* statement: block | if | while | for | simple */
+static struct node *parse_statement(struct parser *parser)
+{
+	struct node *node;
+
+	descend(parser);
+	if (next_is(parser, "{"))
+		node = parse_block(parser);
+	else if (next_is(parser, "if"))
+		node = parse_if(parser);
+	else if (next_is(parser, "while"))
+		node = parse_while(parser);
+	else if (next_is(parser, "for"))
+		node = parse_for(parser);
+	else
+		node = parse_simple(parser);
+	ascend(parser);
+	return node;
+}
+
+/* block: "{" {statement} "}" */
+struct node *parse_block(struct parser *parser)
+{
+	struct node node = { NODE_BLOCK, .place = peek(parser)->place };
+
+	expect(parser, "{");
+	while (!next_is(parser, "}") && peek(parser)->kind != TOKEN_END)
+		vec_push_in(parser->arena, &node.list, parse_statement(parser));
+	if (!take_if(parser, "}"))
+		parser_fail(parser, node.place, "D_SYNTAX", "this brace is never closed");
+	return new_node(parser, node);
+}

@@ -1,0 +1,150 @@
+/* Tokens in and nodes out: what every rule of the grammar uses. */
+#include "lang/parser.h"
+
+enum {
+	LONGEST_QUOTED_TOKEN = 40
+};
+
+void vocabulary_free(struct vocabulary *vocabulary)
+{
+	map_free(&vocabulary->typedefs);
+	map_free(&vocabulary->values);
+	map_free(&vocabulary->tags);
+}
+
+bool parser_failed(const struct parser *parser)
+{
+	return parser->lexer.session->diagnostics.error;
+}
+
+void parser_fail(struct parser *parser, struct place place, const char *tag, const char *format,
+		 ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	diagnose_v(&parser->lexer.session->diagnostics, place, tag, format, args);
+	va_end(args);
+}
+
+const struct token *peek(struct parser *parser)
+{
+	if (!parser->has_token)
+		parser->token = lexer_token(&parser->lexer);
+	if (parser_failed(parser))
+		parser->token.kind = TOKEN_END;
+	parser->has_token = true;
+	return &parser->token;
+}
+
+struct token take(struct parser *parser)
+{
+	struct token token = *peek(parser);
+
+	parser->has_token = false;
+	return token;
+}
+
+struct lexer look_ahead(struct parser *parser)
+{
+	peek(parser);
+	return parser->lexer;
+}
+
+bool token_is(const struct token *token, const char *spelling)
+{
+	return (token->kind == TOKEN_PUNCTUATOR || token->kind == TOKEN_KEYWORD) &&
+	       token->text[0] == spelling[0] && !strcmp(token->text, spelling);
+}
+
+bool next_is(struct parser *parser, const char *spelling)
+{
+	return token_is(peek(parser), spelling);
+}
+
+bool take_if(struct parser *parser, const char *spelling)
+{
+	if (!next_is(parser, spelling))
+		return false;
+	take(parser);
+	return true;
+}
+
+void expected(struct parser *parser, const char *what)
+{
+	const struct token *token = peek(parser);
+
+	if (token->kind == TOKEN_END)
+		parser_fail(parser, token->place, "D_SYNTAX",
+			    "expected %s, but the script ends here", what);
+	else
+		parser_fail(parser, token->place, "D_SYNTAX", "expected %s before '%.*s'", what,
+			    (int)MIN(token->length, LONGEST_QUOTED_TOKEN), token->place.at);
+}
+
+void expect(struct parser *parser, const char *spelling)
+{
+	if (!take_if(parser, spelling))
+		expected(parser, arena_printf(parser->arena, "'%s'", spelling));
+}
+
+const char *expect_word(struct parser *parser, const char *what)
+{
+	if (peek(parser)->kind != TOKEN_IDENTIFIER && peek(parser)->kind != TOKEN_KEYWORD)
+		expected(parser, what);
+	return take(parser).text;
+}
+
+static void refuse_nesting(struct parser *parser, struct place place)
+{
+	parser_fail(parser, place, "D_NESTING",
+		    "this is nested more than %d deep; each operator of a chain and each else if "
+		    "counts as a level",
+		    MAX_NESTING);
+}
+
+void descend(struct parser *parser)
+{
+	if (++parser->depth > MAX_NESTING)
+		refuse_nesting(parser, peek(parser)->place);
+}
+
+void ascend(struct parser *parser)
+{
+	parser->depth--;
+}
+
+static unsigned height_of(const struct node *node)
+{
+	return node ? node->height : 0;
+}
+
+struct node *new_node(struct parser *parser, struct node node)
+{
+	unsigned below =
+		MAX(height_of(node.condition), MAX(height_of(node.left), height_of(node.right)));
+
+	vec_for_each(child, &node.list)
+		below = MAX(below, height_of(*child));
+	node.height = below + 1;
+	if (node.height > MAX_NESTING)
+		refuse_nesting(parser, node.place);
+	return arena_copy(parser->arena, &node, sizeof(node));
+}
+
+bool names_type(struct parser *parser, const char *name)
+{
+	const struct vocabulary *vocabulary = parser->vocabulary;
+
+	if (map_get_string(&vocabulary->typedefs, name))
+		return true;
+	return !map_get_string(&vocabulary->values, name) &&
+	       vocabulary->is_type(vocabulary->context, name);
+}
+
+const char *tag_key(struct arena *arena, enum base_kind base, const char *name)
+{
+	const char *keyword = base == BASE_ENUM ? "enum" : base == BASE_UNION ? "union" : "struct";
+
+	return arena_printf(arena, "%s %s", keyword, name);
+}

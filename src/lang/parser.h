@@ -1,0 +1,87 @@
+/*
+ * A recursive-descent parser. Each grammar rule stands above the function that parses it.
+ *
+ * C's grammar needs to know which identifiers are types, but asking the kernel costs a script its
+ * quick start. So the parser decides from the tokens around an identifier where it can, then from
+ * how the script has used the name so far, and asks only about what is left, as in `(u32) - 1`.
+ */
+#pragma once
+
+#include "lang/lexer.h"
+#include "lang/syntax.h"
+
+/* What the sources that are parsed with it have shown about their identifiers. */
+struct vocabulary {
+	struct map typedefs, values;
+	struct map tags; /* "struct NAME" for each that has a body */
+
+	bool (*is_type)(void *context, const char *name);
+	void *context;
+};
+
+void vocabulary_free(struct vocabulary *vocabulary);
+
+/* A fault is left in the session's diagnostics. */
+item_list parse(struct session *session, const struct source *source, struct vocabulary *vocabulary,
+		enum description_field field);
+
+/* The name under which a tag is kept: "struct NAME". */
+const char *tag_key(struct arena *arena, enum base_kind base, const char *name);
+
+/* The rest is for the parser's own files. */
+
+struct parser {
+	struct lexer lexer;
+	struct arena *arena;
+	struct vocabulary *vocabulary;
+	enum description_field field;
+
+	struct token token; /* read only when it is first looked at */
+	bool has_token;
+	unsigned depth;
+	bool in_predicate;
+};
+
+const struct token *peek(struct parser *parser);
+struct token take(struct parser *parser);
+
+/* `spelling` is a punctuator or a keyword. */
+bool token_is(const struct token *token, const char *spelling);
+bool next_is(struct parser *parser, const char *spelling);
+bool take_if(struct parser *parser, const char *spelling);
+void expect(struct parser *parser, const char *spelling);
+
+/* Takes an identifier or a keyword, since the kernel has members called `self` and `string`. */
+const char *expect_word(struct parser *parser, const char *what);
+
+/* A lexer that stands after the next token. */
+struct lexer look_ahead(struct parser *parser);
+
+bool parser_failed(const struct parser *parser);
+PRINTF_LIKE(4, 5)
+void parser_fail(struct parser *parser, struct place place, const char *tag, const char *format,
+		 ...);
+
+/* "expected WHAT, not ..." at the next token. */
+void expected(struct parser *parser, const char *what);
+
+/* These bracket each rule that can contain itself. Too deep a nest is a fault. */
+void descend(struct parser *parser);
+void ascend(struct parser *parser);
+
+/* Copies the node into the arena, and refuses it if it is too high. */
+struct node *new_node(struct parser *parser, struct node node);
+
+struct node *parse_expression(struct parser *parser);
+struct node *parse_assignment(struct parser *parser);
+struct node *parse_conditional(struct parser *parser);
+struct node *parse_block(struct parser *parser);
+
+/* Whether the identifier names a type, when nothing around it tells. */
+bool names_type(struct parser *parser, const char *name);
+bool is_specifier_word(const char *word);
+
+struct specifiers *parse_specifiers(struct parser *parser);
+struct declarator *parse_declarator(struct parser *parser, struct specifiers *specifiers);
+struct declarator *parse_type_name(struct parser *parser);
+void parse_declaration(struct parser *parser, item_list *items);

@@ -1,0 +1,188 @@
+#include "lang/script.h"
+
+#include "lang/checker.h"
+
+/* A clause as it was written, and the probes that it has been checked for. */
+struct written_clause {
+	const struct item *item;
+	struct map probes;
+};
+
+struct script_source {
+	item_list items;
+	size_t matched;
+};
+
+struct script {
+	struct session session;
+	struct vocabulary vocabulary;
+	struct checker checker;
+	struct program program;
+	VEC(struct script_source) sources;
+	VEC(struct written_clause) clauses;
+};
+
+struct script *script_create(const struct script_settings *settings)
+{
+	struct script *script = xcalloc(1, sizeof(*script));
+	struct session *session = &script->session;
+
+	*session = (struct session){
+		.diagnostics.options = settings->options,
+		.catalog = settings->catalog,
+		.options = settings->options,
+		.name = settings->name ?: "dowse",
+		.arguments = settings->arguments,
+	};
+	while (session->arguments && session->arguments[session->argument_count])
+		session->argument_count++;
+	script->vocabulary =
+		(struct vocabulary){ .is_type = checker_knows_type, .context = &script->checker };
+	script->checker = (struct checker){
+		.session = session,
+		.arena = &session->arena,
+		.types = settings->catalog->types,
+		.options = settings->options,
+		.library = library_create(session, checker_knows_type, &script->checker),
+		.vocabulary = &script->vocabulary,
+		.program = &script->program,
+	};
+	return script;
+}
+
+void script_destroy(struct script *script)
+{
+	vec_for_each(clause, &script->clauses)
+		map_free(&clause->probes);
+	library_destroy(script->checker.library);
+	checker_free(&script->checker);
+	vocabulary_free(&script->vocabulary);
+	arena_free(&script->session.arena);
+	free(script);
+}
+
+static struct error *add_source(struct script *script, const struct source *source,
+				enum description_field field)
+{
+	struct session *session = &script->session;
+	item_list items = parse(session, source, &script->vocabulary, field);
+
+	if (!items.count && !session->options->empty)
+		diagnose(&session->diagnostics, (struct place){ source->name, NULL, 1, 1 },
+			 "D_EMPTY", "the script is empty");
+	vec_push_in(&session->arena, &script->sources, (struct script_source){ items });
+	return diagnostics_take(&session->diagnostics);
+}
+
+struct error *script_add_text(struct script *script, const char *label, const char *text,
+			      enum description_field field)
+{
+	struct source source = { 0 };
+
+	TRY(source_from_bytes(&script->session.arena, label, text, strlen(text), &source));
+	return add_source(script, &source, field);
+}
+
+struct error *script_add_file(struct script *script, const char *path)
+{
+	struct session *session = &script->session;
+	struct source source = { 0 };
+
+	TRY(source_from_file(&session->arena, path, &source));
+	if (session->options->cpp)
+		TRY(source_preprocess(&session->arena, session->options, &source));
+	return add_source(script, &source, DESCRIBES_NAME);
+}
+
+/* The probes that the clause's descriptions match, and that it has not met before. */
+static probe_list new_probes(struct checker *checker, struct written_clause *clause)
+{
+	probe_list matches = { 0 }, fresh = { 0 };
+
+	vec_for_each(description, &clause->item->descriptions)
+		if (!failed(checker))
+			match_description(checker, description,
+					  !checker->options->zdefs && !checker->started, &matches);
+	vec_for_each(probe, &matches) {
+		void **known = map_slot(&clause->probes, probe, sizeof(*probe));
+
+		if (!*known)
+			vec_push_in(checker->arena, &fresh, *probe);
+		*known = (void *)*probe;
+	}
+	return fresh;
+}
+
+static void check_item(struct script *script, struct script_source *source, const struct item *item)
+{
+	struct checker *checker = &script->checker;
+
+	if (item->kind != ITEM_CLAUSE) {
+		declare(checker, item);
+		return;
+	}
+	vec_push_in(checker->arena, &script->clauses, (struct written_clause){ item });
+
+	probe_list probes = new_probes(checker, &vec_last(&script->clauses));
+
+	source->matched += probes.count;
+	if (!failed(checker))
+		check_clause(checker, item, script->clauses.count - 1, &probes, &script->program);
+}
+
+static struct error *finish(struct checker *checker)
+{
+	if (checker->destructive && !checker->options->destructive)
+		fail(checker, checker->destructive_place, "D_DESTRUCTIVE",
+		     "%s() changes the system, and destructive actions are not allowed without -w",
+		     checker->destructive);
+	checker->started = true;
+	return diagnostics_take(&checker->session->diagnostics);
+}
+
+struct error *script_check(struct script *script, struct program **program)
+{
+	struct session *session = &script->session;
+
+	vec_for_each(source, &script->sources)
+		vec_for_each(item, &source->items)
+			if (!failed(&script->checker))
+				check_item(script, source, *item);
+	if (session->argument_count && !session->last_argument_used && !session->options->argref)
+		diagnose(&session->diagnostics, (struct place){ 0 }, "D_MACRO_UNUSED",
+			 "the argument '%s' is left over: the script does not use $%zu",
+			 session->arguments[session->argument_count - 1], session->argument_count);
+	*program = &script->program;
+	return finish(&script->checker);
+}
+
+struct error *script_check_new_probes(struct script *script, struct program **added)
+{
+	struct checker *checker = &script->checker;
+	struct program *program = arena_alloc(checker->arena, sizeof(*program));
+
+	checker->nodes = 0;
+	for (size_t i = 0; i < script->clauses.count && !failed(checker); i++) {
+		probe_list probes = new_probes(checker, &script->clauses.items[i]);
+
+		if (probes.count && !failed(checker))
+			check_clause(checker, script->clauses.items[i].item, i, &probes, program);
+	}
+	program->variables = script->program.variables;
+	program->aggregations = script->program.aggregations;
+	*added = program;
+	return finish(checker);
+}
+
+size_t script_matched(const struct script *script, size_t source)
+{
+	return script->sources.items[source].matched;
+}
+
+const char *script_first_description(const struct script *script, size_t source)
+{
+	vec_for_each(item, &script->sources.items[source].items)
+		if ((*item)->kind == ITEM_CLAUSE)
+			return (*item)->descriptions.items[0].text;
+	return NULL;
+}
