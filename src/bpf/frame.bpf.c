@@ -11,7 +11,7 @@ INLINE uint64_t claim_one_of(uint64_t first, uint64_t count)
 	for (uint64_t i = 0; i < count; i++) {
 		uint64_t frame = LINKED(frames) + (first + i) * LINKED(frame_size);
 
-		if (!__sync_val_compare_and_swap((uint64_t *)at(frame & ~UINT64_C(7)), 0, frame))
+		if (!__sync_val_compare_and_swap((uint64_t *)words_at(frame), 0, frame))
 			return frame;
 		PIN(i);
 	}
@@ -33,5 +33,5 @@ ROUTINE uint64_t frame_claim(void)
 /* For processors on which a plain store could overtake the frame's last uses. */
 ROUTINE uint64_t frame_release(uint64_t frame)
 {
-	return __sync_lock_test_and_set((uint64_t *)at(frame & ~UINT64_C(7)), 0);
+	return __sync_lock_test_and_set((uint64_t *)words_at(frame), 0);
 }

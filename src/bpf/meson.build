@@ -1,6 +1,7 @@
 # Each name stands for NAME.bpf.c, which runs in the kernel.
 runtime_names = [
   'aggregate',
+  'copy',
   'frame',
   'number',
   'path',
@@ -10,6 +11,7 @@ runtime_names = [
   'speculation',
   'string',
   'task',
+  'user_memory',
   'variable',
   'vtime',
 ]

@@ -94,7 +94,7 @@ ROUTINE uint64_t d_strtoll(uint64_t work, uint64_t string, int64_t base)
 	if (base == 16 && prefix[0] == '0' && (prefix[1] | ('a' - 'A')) == 'x')
 		digits.start += 2;
 	take_digits(&digits, string_size());
-	*(uint64_t *)at(work & ~UINT64_C(7)) = sign == '-' ? -digits.value : digits.value;
+	*(uint64_t *)words_at(work) = sign == '-' ? -digits.value : digits.value;
 	return work;
 }
 

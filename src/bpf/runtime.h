@@ -2,7 +2,8 @@
  * C that runs in the kernel. Dowse's linker adds to each program just the functions that it calls.
  *
  * A ROUTINE is verified once, on its own, so it takes only scalars and pointers to structs. A
- * PER_CALL routine may take any pointer, at the price of being verified at every call.
+ * PER_CALL routine may take any pointer, at the price of being verified at every call. In a
+ * sleepable program, a call of NAME goes to NAME_sleeping if there is one.
  */
 #pragma once
 
@@ -63,6 +64,12 @@ INLINE void *at(uint64_t offset)
 	return MAP_DATA(memory) + (offset & LINKED(memory_mask));
 }
 
+/* The same for a place that is a multiple of 8, which the verifier must see before any atomic. */
+INLINE void *words_at(uint64_t offset)
+{
+	return MAP_DATA(memory) + (offset & LINKED(word_mask));
+}
+
 INLINE uint8_t *byte_at(uint64_t offset)
 {
 	return at(offset);
@@ -75,7 +82,7 @@ INLINE struct control *control(void)
 
 INLINE struct cpu_area *cpu_area(uint64_t cpu)
 {
-	return at(LINKED(cpu_areas) + cpu * LINKED(cpu_area_size));
+	return words_at(LINKED(cpu_areas) + cpu * LINKED(cpu_area_size));
 }
 
 INLINE void count_drop(enum drop_kind kind)

@@ -157,7 +157,7 @@ DEFINE_LOOP(span_bytes, struct span, span_byte)
 /* `state` holds the place to go on from, then a copy of the string. A NULL string goes on. */
 ROUTINE uint64_t d_strtok(uint64_t result, uint64_t string, uint64_t delimiters, uint64_t state)
 {
-	uint64_t *rest = at(state & ~UINT64_C(7));
+	uint64_t *rest = words_at(state);
 	struct span span = { .next = delimiters, .set = result, .over_delimiters = true };
 
 	if (string) {

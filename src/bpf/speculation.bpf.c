@@ -6,7 +6,7 @@
 
 INLINE struct speculation *speculation_at(uint64_t id)
 {
-	return at((LINKED(speculations) + (id - 1) * sizeof(struct speculation)) & ~UINT64_C(7));
+	return words_at(LINKED(speculations) + (id - 1) * sizeof(struct speculation));
 }
 
 struct search {

@@ -183,7 +183,7 @@ static void emit_indexing(struct emitter *emitter, const struct instruction *ins
 
 	load_into(emitter, offset, instruction->in[1]);
 	if (instruction->op == IR_MEMORY) {
-		refer_to(emitter, "memory_mask");
+		refer_to(emitter, instruction->code ? "word_mask" : "memory_mask");
 		put(emitter, BPF_ALU64 | BPF_AND | BPF_K, offset, 0, 0, 0);
 	} else {
 		put(emitter, BPF_JMP | BPF_JLE | BPF_K, offset, 0, 1, instruction->in[2].number);

@@ -164,10 +164,11 @@ struct value ir_index(struct ir_function *ir, struct value base, struct value of
 						     .in = { base, offset, constant(limit) } }));
 }
 
-struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset)
+struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset,
+		       bool aligned)
 {
-	return ir_tracked(ir,
-			  define(ir, (struct instruction){ IR_MEMORY, .in = { memory, offset } }));
+	return ir_tracked(ir, define(ir, (struct instruction){ IR_MEMORY, aligned,
+							       .in = { memory, offset } }));
 }
 
 struct value ir_load(struct ir_function *ir, struct value pointer, unsigned size)

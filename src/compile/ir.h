@@ -34,7 +34,7 @@ enum ir_op {
 	IR_EXTEND,        /* result = the low `size` bytes of in[0], with sign if `code` */
 	IR_TO_BIG_ENDIAN, /* result = the low `size` bytes of in[0], so ordered */
 	IR_INDEX,         /* result = in[0] + in[1], or in[0] if in[1] is above in[2] */
-	IR_MEMORY,        /* result = in[0] + (in[1] & the mask of D's memory) */
+	IR_MEMORY,        /* result = in[0] + (in[1] & the mask of D's memory), aligned if `code` */
 	IR_LOAD,          /* result = `size` bytes at in[0] */
 	IR_CONTEXT,       /* result = the function's argument number `code`, before all else */
 	IR_STORE,         /* `size` bytes at in[0] = in[1] */
@@ -116,7 +116,8 @@ struct value ir_to_big_endian(struct ir_function *ir, struct value value, unsign
 /* Pointer arithmetic that the verifier accepts whatever it has forgotten about the offset. */
 struct value ir_index(struct ir_function *ir, struct value base, struct value offset,
 		      uint32_t limit);
-struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset);
+struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset,
+		       bool aligned);
 
 struct value ir_load(struct ir_function *ir, struct value pointer, unsigned size);
 void ir_store(struct ir_function *ir, struct value pointer, unsigned size, struct value value);

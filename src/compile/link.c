@@ -16,9 +16,8 @@ struct linker {
 	struct executable *executable;
 };
 
-static bool find_constant(const struct linker *linker, const char *symbol, uint64_t *value)
+static bool find_constant(const struct image *image, const char *symbol, uint64_t *value)
 {
-	const struct image *image = linker->image;
 	const struct options *options = image->options;
 	const struct {
 		const char *name;
@@ -40,11 +39,12 @@ static bool find_constant(const struct linker *linker, const char *symbol, uint6
 		{ "ordered_stores", arch_host()->ordered_stores },
 		{ "scratchsize", options->scratchsize },
 		{ "shared_frames", image->memory.shared_frames },
-		{ "sleepable", linker->executable->sleepable },
+
 		{ "specsize", options->specsize },
 		{ "speculations", image->memory.speculations },
 		{ "stop_when_full", options->bufpolicy == BUFFER_FILL },
 		{ "string_size", options->strsize + 1 },
+		{ "word_mask", image->memory.mask & ~UINT64_C(7) },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
@@ -95,7 +95,7 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	if (field)
 		TRY(find_field(linker->image, field, &value));
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)
-			     : !find_constant(linker, symbol, &value))
+			     : !find_constant(linker->image, symbol, &value))
 		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);
 
 	instruction->imm = value;
@@ -122,6 +122,17 @@ static uint32_t include(const struct linker *linker, const struct object_functio
 	return vec_last(&executable->functions).start;
 }
 
+static const struct object_function *find_function(const struct linker *linker, const char *name)
+{
+	const struct map *runtime = &linker->image->runtime;
+	const struct object_function *found = map_get_string(&linker->executable->generated, name);
+
+	if (!found && linker->executable->sleepable)
+		found = map_get_string(runtime,
+				       arena_printf(&linker->image->arena, "%s_sleeping", name));
+	return found ?: map_get_string(runtime, name);
+}
+
 static struct error *resolve(const struct linker *linker, uint32_t at, const char *symbol)
 {
 	struct executable *executable = linker->executable;
@@ -129,9 +140,7 @@ static struct error *resolve(const struct linker *linker, uint32_t at, const cha
 	if (executable->code.items[at].code != (BPF_JMP | BPF_CALL))
 		return resolve_value(linker, symbol, &executable->code.items[at]);
 
-	const struct object_function *callee =
-		map_get_string(&executable->generated, symbol)
-			?: map_get_string(&linker->image->runtime, symbol);
+	const struct object_function *callee = find_function(linker, symbol);
 
 	if (!callee)
 		return error_new("the BPF runtime has no function %s", symbol);

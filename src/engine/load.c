@@ -121,10 +121,25 @@ static const char *last_lines(const char *log)
 	return start;
 }
 
+/* Where the log names a helper that the program may not call, or NULL. */
+static const char *withheld_helper(const char *log)
+{
+	static const char *const complaints[] = { "unknown func ", "invalid func ",
+						  "cannot use helper " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(complaints); i++) {
+		const char *found = strstr(log, complaints[i]);
+
+		if (found)
+			return found + strlen(complaints[i]);
+	}
+	return NULL;
+}
+
 static struct error *explain_rejection(const struct executable *executable, int code,
 				       const char *log)
 {
-	const char *mechanism = executable->mechanism->name;
+	const char *mechanism = executable->mechanism->name, *helper = withheld_helper(log);
 
 	if (code == EPERM || code == ENOSYS || code == ENOMEM)
 		return refusal(code, "load a BPF program");
@@ -136,12 +151,10 @@ static struct error *explain_rejection(const struct executable *executable, int 
 	if (access("/sys/kernel/btf/vmlinux", F_OK))
 		return error_new(
 			"this kernel has no BTF: use one built with CONFIG_DEBUG_INFO_BTF");
-	if (strstr(log, "unknown func") || strstr(log, "cannot use helper") ||
-	    strstr(log, "invalid func"))
-		return error_new(
-			"this kernel withholds a BPF helper that the script needs: use Linux 6.1 "
-			"or later, without lockdown\n%s",
-			last_lines(log));
+	if (helper)
+		return error_new("this kernel does not let the script use %.*s: use Linux 6.1 or "
+				 "later, without lockdown",
+				 (int)strcspn(helper, "#\n"), helper);
 	if (!*log)
 		return error_system(code,
 				    "this kernel cannot run programs on %s: use one built with "

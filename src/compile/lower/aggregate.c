@@ -29,7 +29,7 @@ static struct value value_in_cpu_area(struct lowering *lowering,
 		ir_alu(ir, BPF_ADD, ir_alu(ir, BPF_MUL, cpu, constant(memory->cpu_area_size)),
 		       constant(memory->cpu_areas));
 	struct value in_use =
-		displaced(pointer_to(lowering, area, memory->cpu_area_size),
+		displaced(ir_memory(ir, memory_at(0), area, true),
 			  lowering->image->aggregations[aggregation->index].in_cpu_area);
 
 	ir_store(ir, in_use, WORD, constant(true));

@@ -104,7 +104,7 @@ struct function *begin_function(struct lowering *lowering, struct function *func
 	lowering->function = function;
 	lowering->ir = ir;
 	ir->takes_frame = true;
-	ir_set_frame(ir, ir_memory(ir, memory_at(0), ir_argument(ir, 0)));
+	ir_set_frame(ir, ir_memory(ir, memory_at(0), ir_argument(ir, 0), true));
 	return caller;
 }
 

@@ -70,7 +70,7 @@ struct value pointer_to(struct lowering *lowering, struct value offset, uint64_t
 	if (offset.kind != VALUE_REGISTER && !is_constant(offset))
 		return offset;
 	need_reach(lowering, size);
-	return ir_memory(lowering->ir, memory_at(0), offset);
+	return ir_memory(lowering->ir, memory_at(0), offset, false);
 }
 
 static unsigned widest_piece(uint64_t size)

@@ -130,7 +130,7 @@ static void claim_frame(struct lowering *lowering, label none_free)
 	struct value frame = ir_call(ir, "frame_claim");
 
 	ir_branch(ir, BPF_JEQ, frame, constant(0), none_free);
-	ir_set_frame(ir, ir_memory(ir, memory_at(0), frame));
+	ir_set_frame(ir, ir_memory(ir, memory_at(0), frame, true));
 }
 
 static void release_frame(struct lowering *lowering)
