@@ -42,7 +42,7 @@ const struct type *value_type(struct checker *checker, enum value_type type)
 	case VALUE_SCRATCH:
 		break;
 	}
-	return pointer_to(checker, type_void());
+	return kernel_pointer(checker, type_void());
 }
 
 bool check_argument_count(struct checker *checker, const struct node *call,

@@ -39,7 +39,7 @@ static struct expr *current_thread(struct checker *checker,
 				   .name = "vmlinux`task_struct" };
 	const struct type *type = check_type(checker, &(struct declarator){ &task });
 
-	return new_builtin(checker, name->place, BUILTIN_CURTHREAD, pointer_to(checker, type));
+	return new_builtin(checker, name->place, BUILTIN_CURTHREAD, kernel_pointer(checker, type));
 }
 
 static struct expr *new_argument(struct checker *checker, struct place place, int64_t index)

@@ -85,7 +85,7 @@ struct expr *check_address(struct checker *checker, const struct node *node)
 		return fail(checker, node->place, "D_ADDROF_BITFIELD",
 			    "a bit-field has no address");
 
-	struct expr *address = address_of(checker, operand);
+	struct expr *address = take_address(checker, operand);
 	const struct expr *container = operand;
 
 	while (container->kind != EXPR_VARIABLE && container->kind != EXPR_DEREFERENCE)

@@ -79,7 +79,7 @@ const struct type *string_type(struct checker *checker)
 	return type_string(checker->types, checker->options->strsize);
 }
 
-const struct type *pointer_to(struct checker *checker, const struct type *target)
+const struct type *kernel_pointer(struct checker *checker, const struct type *target)
 {
 	return type_pointer(checker->types, target, SPACE_KERNEL, sizeof(uint64_t));
 }

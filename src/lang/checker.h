@@ -141,7 +141,7 @@ const char *spell_type_of(struct checker *checker, const struct expr *expr);
 
 const struct type *int_type(void);
 const struct type *string_type(struct checker *checker);
-const struct type *pointer_to(struct checker *checker, const struct type *target);
+const struct type *kernel_pointer(struct checker *checker, const struct type *target);
 
 struct expr *new_expr(struct checker *checker, struct place place, enum expr_kind kind,
 		      const struct type *type);
@@ -171,7 +171,7 @@ const struct type *common_type(const struct type *a, const struct type *b);
 bool is_character_array(const struct type *type);
 bool is_string_like(const struct type *type);
 bool pointers_agree(const struct type *a, const struct type *b);
-struct expr *address_of(struct checker *checker, struct expr *lvalue);
+struct expr *take_address(struct checker *checker, struct expr *lvalue);
 
 /* An array or a function becomes a pointer; with `strings_too`, so does a string. */
 struct expr *decay(struct checker *checker, struct expr *expr, bool strings_too);

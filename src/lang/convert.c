@@ -94,7 +94,7 @@ static struct expr *address_as(struct checker *checker, struct expr *lvalue,
 	return new_unary(checker, EXPR_ADDRESS, type, lvalue);
 }
 
-struct expr *address_of(struct checker *checker, struct expr *lvalue)
+struct expr *take_address(struct checker *checker, struct expr *lvalue)
 {
 	return address_as(checker, lvalue, lvalue->type);
 }
@@ -105,7 +105,7 @@ struct expr *decay(struct checker *checker, struct expr *expr, bool strings_too)
 
 	if (kind == TYPE_ARRAY || (kind == TYPE_STRING && strings_too))
 		return address_as(checker, expr, expr->type->target);
-	return kind == TYPE_FUNCTION ? address_of(checker, expr) : expr;
+	return kind == TYPE_FUNCTION ? take_address(checker, expr) : expr;
 }
 
 /* An array with no stated length, as at the end of a struct, is read up to its NUL. */
@@ -149,7 +149,7 @@ struct expr *as_recorded(struct checker *checker, struct expr *expr)
 	const struct type *type = notes_of(expr)->recorded_as;
 
 	if (!type && expr->type->kind == TYPE_FUNCTION)
-		return address_of(checker, expr);
+		return take_address(checker, expr);
 	return type ? convert(checker, expr, type) : expr;
 }
 

@@ -373,7 +373,7 @@ struct expr *translate_into_scratch(struct checker *checker, const struct expr *
 {
 	struct place place = notes_of(translated)->place;
 	struct expr *whole = translate_whole(checker, translated);
-	const struct type *type = pointer_to(checker, whole->type);
+	const struct type *type = kernel_pointer(checker, whole->type);
 	struct expr *memory = new_builtin(checker, place, BUILTIN_ALLOCA, type);
 
 	add_operand(

@@ -90,7 +90,7 @@ static struct expr *on_this_cpu(struct checker *checker, struct place place, str
 {
 	const struct kernel_symbol *offsets =
 		find_kernel_symbol(checker, place, NULL, "__per_cpu_offset");
-	struct expr *table = new_integer(checker, place, pointer_to(checker, address->type),
+	struct expr *table = new_integer(checker, place, kernel_pointer(checker, address->type),
 					 offsets ? (int64_t)offsets->address : 0);
 	struct expr *entry = offset_pointer(checker, place, OP_ADD, table,
 					    new_builtin(checker, place, BUILTIN_CPU, int_type()));
@@ -149,5 +149,5 @@ struct expr *check_kernel_symbol(struct checker *checker, const struct node *nam
 	if (type->kind != TYPE_FUNCTION)
 		require_complete(checker, name->place, "D_OP_INCOMPLETE", type);
 	return dereference(checker, name->place,
-			   convert(checker, address, pointer_to(checker, type)));
+			   convert(checker, address, kernel_pointer(checker, type)));
 }
