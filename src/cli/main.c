@@ -98,7 +98,7 @@ static struct error *dispatch(int argc, char **argv, int *status)
 		if (!strcmp(argv[1], command->name))
 			return command->run(argc - 1, argv + 1, status);
 	}
-	return no_such_command(argv[1]);
+	return argv[1][0] == '-' ? command_trace(argc, argv, status) : no_such_command(argv[1]);
 }
 
 int main(int argc, char **argv)

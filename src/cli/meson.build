@@ -1,5 +1,8 @@
 cli_sources = files(
   'cfi.c',
   'disasm.c',
+  'list.c',
   'main.c',
+  'session.c',
+  'trace.c',
 )
