@@ -20,7 +20,7 @@ struct error *image_extend(struct image *image)
 
 struct error *image_create(struct program *program, struct catalog *catalog, struct image **result)
 {
-	CLEANUP(image_destroy_at) struct image *image = xcalloc(1, sizeof(*image));
+	CLEANUP(image_free_at) struct image *image = xcalloc(1, sizeof(*image));
 	int cpu_count = libbpf_num_possible_cpus();
 
 	if (cpu_count < 0)
@@ -38,7 +38,7 @@ struct error *image_create(struct program *program, struct catalog *catalog, str
 	return NULL;
 }
 
-void image_destroy(struct image *image)
+void image_free(struct image *image)
 {
 	vec_for_each(executable, &image->executables)
 		map_free(&(*executable)->generated);

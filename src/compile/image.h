@@ -133,7 +133,7 @@ MUST_USE struct error *image_create(struct program *program, struct catalog *cat
 /* Appends programs for the probes that the program has gained since. */
 MUST_USE struct error *image_extend(struct image *image);
 
-void image_destroy(struct image *image);
-DEFINE_CLEANUP(struct image *, image_destroy)
+void image_free(struct image *image);
+DEFINE_CLEANUP(struct image *, image_free)
 
 void image_print(const struct image *image, FILE *out);

@@ -54,7 +54,7 @@ void tracer_destroy(struct tracer *tracer)
 	harvest_free(&tracer->harvest);
 	buffers_free(&tracer->buffers);
 	kernel_free(&tracer->kernel);
-	image_destroy(tracer->image);
+	image_free(tracer->image);
 	free(tracer->drops_reported);
 	free(tracer);
 }
