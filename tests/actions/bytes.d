@@ -1,7 +1,7 @@
 /*
  * trace() of a struct, tracemem() and rawbytes all show bytes.
  *
- * test-flags: -q -x strsize=4
+ * test-flags: -q -x strsize=8
  */
 struct { char a, b; } pair;
 

@@ -59,8 +59,8 @@ test_a_plain_word_may_be_parsed_again() {
 
 test_characters_are_text_and_numbers_are_part_of_the_command() {
 	# shellcheck disable=SC2016
-	run dowse -qwn 'BEGIN { system("echo a%cb $((%d + 1))", 59, -3); exit(0); }'
-	assert_equal "$stdout" 'a;b -2'
+	run dowse -qwn 'BEGIN { system("echo a%cb", 59); system("echo $((%d + 1))", -3); exit(0); }'
+	assert_equal "$stdout" $'a;b\n-2'
 }
 
 test_output_keeps_its_order_and_signals_are_not_inherited() {

@@ -99,7 +99,7 @@ test_wrong_usage_is_status_2() {
 	assert_refused 2 'no flag -j' dowse -j
 	assert_refused 2 'no flag --quiet' dowse --quiet
 	assert_refused 2 '-n needs an argument' dowse -n
-	assert_refused 2 "did you mean 'layout'?" dowse layuot
+	assert_refused 2 "did you mean 'disasm'?" dowse disams
 	assert_refused 2 'only one -c or -p' dowse -n BEGIN -c true -p 1
 	assert_refused 2 'invalid pid' dowse -n BEGIN -p 12x
 }
@@ -113,5 +113,5 @@ test_a_faulty_option_or_file_is_status_1() {
 
 test_version_and_help() {
 	assert_matches "$(dowse -V)" '^dowse: Dowse [0-9]+\.[0-9]+\.[0-9]+$'
-	assert_matches "$(dowse --help)" '^  layout +[A-Za-z]'
+	assert_matches "$(dowse --help)" '^  disasm +[A-Za-z]'
 }

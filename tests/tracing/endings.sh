@@ -57,7 +57,9 @@ test_stop_holds_the_process_until_it_is_continued() {
 	assert_equal "$stdout" $'held\n3'
 }
 
+# A kernel may forbid all writes to user memory; those of the guests do not.
 test_copyoutstr_changes_what_a_call_sees() {
+	needs guest
 	run dowse -qw -c 'sh -c "echo before"' \
 		-n 'syscall::write:entry /pid == $target/ { copyoutstr("after!\n", arg1, 7); }'
 	assert_equal "$stdout" 'after!'
