@@ -14,10 +14,6 @@ enum {
 	MOST_SHARED_FRAMES = 64,
 	ROOM_FOR_LATE_PROBES = 8192,
 
-	/* Creating a buffer costs time, so a script that prints only now and then gets a small one.
-	 */
-	QUIET_BUFFER = 256 * 1024,
-	BUSY_BUFFER = 4 << 20,
 	FEWEST_RECORDS = 64,
 
 	FOLLOWED_THREADS = 32 * 1024,

@@ -3,6 +3,12 @@
 
 #include "compile/image.h"
 
+/* Creating a buffer costs time, so a script that prints only now and then gets a small one. */
+enum {
+	QUIET_BUFFER = 256 * 1024,
+	BUSY_BUFFER = 4 << 20,
+};
+
 /* Finds the sites of new probes, and appends an executable for each group that can share one. */
 MUST_USE struct error *group_sites(struct image *image);
 

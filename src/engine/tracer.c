@@ -163,24 +163,27 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 static struct error *trace(struct tracer *tracer, struct target *target)
 {
 	const struct options *options = tracer->image->options;
+	uint64_t status_period = options->statusrate ?: SECOND;
 	uint64_t last_status = time_by(CLOCK_MONOTONIC);
 
 	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
 	if (target)
 		TRY(target_release(target));
-	while (!is_stopped(tracer)) {
+	for (bool ending = false; !ending;) {
 		bool settling = tracer->buffers.runs.count && options->bufpolicy == BUFFER_SWITCH;
-		uint64_t nap =
-			MIN(options->switchrate, settling ? SETTLING_TIME : options->statusrate);
+		uint64_t nap = MIN(options->switchrate, settling ? SETTLING_TIME : status_period);
 
-		if (waiter_sleep(&tracer->waiter, target, nap) || is_stopped(tracer))
+		if (waiter_sleep(&tracer->waiter, target, nap) ||
+		    (is_stopped(tracer) && !options->statusrate))
 			break;
 
 		uint64_t now = time_by(CLOCK_MONOTONIC);
 
 		TRY(deliver_settled(tracer, now));
-		if (now - last_status >= options->statusrate) {
+		ending = is_stopped(tracer) && !options->statusrate;
+		if (now - last_status >= status_period) {
 			last_status = now;
+			ending = is_stopped(tracer);
 			report_drops(tracer);
 			set_wall_clock(tracer);
 		}

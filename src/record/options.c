@@ -357,7 +357,7 @@ struct options options_default(void)
 		.looplimit = 1024,
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,
-		.statusrate = SECOND,
+
 		.cpppath = "cpp",
 		.stackindent = 14,
 		.printsize = 2 * KIB,

@@ -31,7 +31,7 @@ struct options {
 
 	/* Periods in nanoseconds. */
 	uint64_t switchrate;
-	uint64_t statusrate;
+	uint64_t statusrate; /* how often to look for drops and exit(); 0 sees exit() at once */
 
 	bool destructive;
 	bool zdefs;

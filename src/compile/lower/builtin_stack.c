@@ -9,6 +9,11 @@ enum {
 /* Returns the size of the frames that were found. The kernel zeroes the rest. */
 static struct value capture_stack(struct lowering *lowering, struct value frames, uint64_t size)
 {
+	/* BEGIN and END fire nowhere in the kernel; all that would show is Dowse running them. */
+	if (!lowering->executable->mechanism->attach) {
+		zero_bytes(lowering, frames, size);
+		return constant(0);
+	}
 	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
 			 constant(size), constant(0));
 }

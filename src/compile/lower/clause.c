@@ -137,8 +137,7 @@ static void lower_clause(struct lowering *lowering, const void *items, size_t in
 	if (lowering->scratch.kind && !outer)
 		ir_store(ir, displaced(lowering->scratch, offsetof(struct scratch, used)), WORD,
 			 constant(0));
-	if (lowering->tokens.kind)
-		ir_store(ir, lowering->tokens, WORD, constant(0));
+
 	if (clause->predicate)
 		lower_predicate(lowering, clause->predicate, next);
 	lower_body(lowering);

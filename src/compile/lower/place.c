@@ -157,10 +157,15 @@ static struct value bytes_of(struct lowering *lowering, const struct place *plac
 void copy_from_place(struct lowering *lowering, const struct place *place, struct value to,
 		     uint64_t size)
 {
-	if (place->kind == PLACE_FOREIGN)
-		read_foreign(lowering, to, size, address_of(lowering, place), place->space);
-	else
+	if (place->kind != PLACE_FOREIGN) {
 		copy_bytes(lowering, to, bytes_of(lowering, place, size), size);
+		return;
+	}
+	/* As in DTrace, a member of NULL is reported as address 0. */
+	if (!is_constant(place->offset) || place->offset.number)
+		fault_if(lowering, BPF_JEQ, place->base, constant(0), FAULT_BAD_ADDRESS,
+			 constant(0));
+	read_foreign(lowering, to, size, address_of(lowering, place), place->space);
 }
 
 static bool lies_in_memory(const struct place *place)

@@ -85,8 +85,10 @@ static void set_up_locals(struct lowering *lowering)
 		lowering->scratch =
 			frame_local(lowering, sizeof(struct scratch) + image->options->scratchsize +
 						      SCRATCH_GUARD);
-	if (uses[BUILTIN_STRTOK])
+	if (uses[BUILTIN_STRTOK]) {
 		lowering->tokens = frame_local(lowering, WORD + image->options->strsize + 1);
+		ir_store(lowering->ir, lowering->tokens, WORD, constant(0));
+	}
 }
 
 /* The verifier lets no separate function take the context of fentry and its kin. */

@@ -24,6 +24,16 @@ static bool closes_speculation(const struct action *action)
 	return action->kind == ACTION_COMMIT || action->kind == ACTION_DISCARD;
 }
 
+/* A buffer that the user made small fills as DTrace's does, with each string at its full size. */
+static uint32_t recorded_size(const struct lowering *lowering, const struct expr *value)
+{
+	uint64_t bufsize = lowering->image->options->bufsize;
+
+	if (value->type->kind == TYPE_STRING && bufsize && bufsize < QUIET_BUFFER)
+		return value->type->size;
+	return field_size_for(lowering->image, lowering->clause->clause, value);
+}
+
 static uint32_t action_id(struct lowering *lowering, const struct stmt *stmt)
 {
 	struct image *image = lowering->image;
@@ -33,8 +43,7 @@ static uint32_t action_id(struct lowering *lowering, const struct stmt *stmt)
 	if (*id)
 		return (uintptr_t)*id;
 	for (size_t i = 0; i < action->fields.count; i++)
-		action->fields.items[i].size =
-			field_size_for(image, lowering->clause->clause, stmt->operands.items[i]);
+		action->fields.items[i].size = recorded_size(lowering, stmt->operands.items[i]);
 
 	uint32_t cut_count = action_cuts(action) ? action->aggregations.count : 0;
 	uint32_t size =
