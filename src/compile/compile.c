@@ -25,6 +25,9 @@ struct error *image_create(struct program *program, struct catalog *catalog, str
 
 	if (cpu_count < 0)
 		return error_system(-cpu_count, "cannot count the CPUs; is /sys mounted?");
+	if (catalog->options->cpu >= cpu_count)
+		return error_new("there is no CPU %ld: they are numbered 0 to %d",
+				 catalog->options->cpu, cpu_count - 1);
 	image->program = program;
 	image->catalog = catalog;
 	image->options = catalog->options;

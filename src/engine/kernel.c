@@ -79,11 +79,42 @@ static void allow_many_descriptors(void)
 	}
 }
 
+/* About how much the kernel takes for a map as soon as it is made. */
+static uint64_t footprint(const struct map_spec *spec)
+{
+	enum {
+		BUCKET_SIZE = 16,
+		ELEMENT_OVERHEAD = 48
+	};
+	uint64_t each = spec->value_size;
+
+	if (spec->flags & BPF_F_NO_PREALLOC)
+		each = BUCKET_SIZE;
+	else if (spec->type == BPF_MAP_TYPE_HASH)
+		each += spec->key_size + BUCKET_SIZE + ELEMENT_OVERHEAD;
+	return each * spec->max_entries;
+}
+
+/* The kernel would grant any size, and kill other processes to make room. */
+static struct error *check_memory(const struct image *image)
+{
+	uint64_t total = 0, present = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+
+	vec_for_each(spec, &image->maps)
+		total += footprint(spec);
+	if (total <= present / 4)
+		return NULL;
+	return error_new("tracing would take %lu MiB, over a quarter of this machine's memory: "
+			 "lower bufsize, aggsize or dynvarsize",
+			 total >> 20);
+}
+
 struct error *kernel_attach(struct kernel *kernel)
 {
 	const struct image *image = kernel->image;
 
 	if (!kernel->memory) {
+		TRY(check_memory(image));
 		allow_many_descriptors();
 		TRY(map_memory(kernel));
 	}

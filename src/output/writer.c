@@ -3,9 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+
+enum {
+	PATIENCE_SECONDS = 5,
+	STALLED = -1, /* a failure that is no errno */
+};
 
 static struct error *open_to_append(const char *path, int *fd)
 {
@@ -32,17 +38,57 @@ void writer_close(struct writer *writer)
 	text_free(&writer->buffer);
 }
 
+static void interrupt(UNUSED int signal)
+{
+}
+
+static bool is_asked_to_stop(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}
+
+/*
+ * The engine blocks the signals that end a run, so only an alarm can break a write that a stalled
+ * reader holds up. Another program may also have left the descriptor non-blocking.
+ */
+static ssize_t write_some(int fd, const char *bytes, size_t size)
+{
+	ssize_t written;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	alarm(PATIENCE_SECONDS);
+	while ((written = write(fd, bytes, size)) < 0 && errno == EAGAIN &&
+	       poll(&(struct pollfd){ fd, POLLOUT }, 1, -1) > 0)
+		continue;
+	alarm(0);
+	return written;
+}
+
 void writer_drain(struct writer *writer)
 {
-	if (!writer->failure)
-		writer->failure =
-			file_write_all(writer->fd, writer->buffer.bytes, writer->buffer.length);
+	for (size_t done = 0; done < writer->buffer.length && !writer->failure;) {
+		ssize_t written = write_some(writer->fd, writer->buffer.bytes + done,
+					     writer->buffer.length - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			writer->failure = errno;
+		else if (is_asked_to_stop())
+			writer->failure = STALLED;
+	}
 	writer->buffer.length = 0;
 	writer->flushes++;
 }
 
 struct error *writer_check(const struct writer *writer)
 {
+	if (writer->failure == STALLED)
+		return error_new("gave up the rest of the output, which nothing is reading");
 	return writer->failure ? error_system(writer->failure, "cannot write the output") : NULL;
 }
 

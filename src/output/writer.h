@@ -10,7 +10,7 @@ struct writer {
 	int fd;
 	int original_fd; /* a copy of what `fd` was before writer_redirect(), or -1 */
 	bool terminal;
-	int failure; /* the errno of the first write that failed */
+	int failure; /* why the first write that failed did, or 0 */
 };
 
 /* Appends to the file, or writes to standard output if `path` is NULL. */

@@ -260,7 +260,7 @@ static const struct option table[] = {
 	{ STORED(aggsortrev, set_flag), .dynamic = true },
 	{ STORED(argref, set_flag) },
 	{ STORED(bufpolicy, set_choice), .text = "switch|fill|ring" },
-	{ STORED(bufsize, set_size), 64, GIB },
+	{ STORED(bufsize, set_size), 64, 256 * MIB },
 	{ STORED(cpp, set_flag) },
 	{ STORED(cpppath, set_string), .text = "" },
 	{ STORED(cpu, set_count), 0, MAX_CPU },

@@ -33,3 +33,16 @@ test_only_a_terminal_gets_escapes() {
 	assert_equal "$(script -qec 'dowse -qs escape.d' /dev/null </dev/null | tr -d '\r')" \
 		$'\e[1m''\033[2Jé \a|\033[2Jé|\033[2Jé'
 }
+
+test_a_stalled_reader_cannot_keep_dowse_from_ending() {
+	mkfifo pipe
+	exec 3<>pipe
+	head -c 65536 /dev/zero >&3
+	dowse -n BEGIN >pipe 2>stderr &
+	wait_until grep -qs matched stderr
+	kill -TERM $!
+	status=0
+	wait $! || status=$?
+	assert_status 1
+	assert_contains "$(<stderr)" 'nothing is reading'
+}

@@ -107,6 +107,7 @@ test_wrong_usage_is_status_2() {
 test_a_faulty_option_or_file_is_status_1() {
 	assert_refused 1 "cannot set option 'bufsize' to 'lots'" dowse -b lots -n BEGIN
 	assert_refused 1 "did you mean 'strsize'?" dowse -x strsiz=8 -n BEGIN
+	assert_refused 1 'no CPU 8191' dowse -x cpu=8191 -n BEGIN
 	assert_refused 1 'missing.d' dowse -s missing.d
 	assert_refused 1 "failed to open output file 'no/file'" dowse -o no/file -n BEGIN
 }

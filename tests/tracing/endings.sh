@@ -23,6 +23,12 @@ test_a_closed_pipe_ends_the_run_quietly() {
 	done
 }
 
+test_sizes_that_would_exhaust_memory_are_refused() {
+	needs guest
+	assert_refused 1 'a quarter of this machine' dowse -x dynvarsize=1g \
+		-n 'BEGIN { a[1] = "x"; exit(0); }'
+}
+
 test_missing_privilege_gets_one_sentence() {
 	needs setpriv
 	local unprivileged=(setpriv --bounding-set=-all --inh-caps=-all "$DOWSE")
