@@ -14,6 +14,7 @@ static void parse_description(struct parser *parser, struct item *clause)
 	description.text = lexer_description(&parser->lexer);
 	if (parser->lexer.next == description.place.at)
 		expected(parser, "a probe description");
+	parser->previous = description.place;
 	vec_push_in(parser->arena, &clause->descriptions, description);
 }
 

@@ -42,6 +42,7 @@ struct token take(struct parser *parser)
 	struct token token = *peek(parser);
 
 	parser->has_token = false;
+	parser->previous = token.place;
 	return token;
 }
 
@@ -75,8 +76,8 @@ void expected(struct parser *parser, const char *what)
 	const struct token *token = peek(parser);
 
 	if (token->kind == TOKEN_END)
-		parser_fail(parser, token->place, "D_SYNTAX",
-			    "expected %s, but the script ends here", what);
+		parser_fail(parser, parser->previous, "D_SYNTAX",
+			    "expected %s after this, but the script ends", what);
 	else
 		parser_fail(parser, token->place, "D_SYNTAX", "expected %s before '%.*s'", what,
 			    (int)MIN(token->length, LONGEST_QUOTED_TOKEN), token->place.at);

@@ -38,6 +38,7 @@ struct parser {
 
 	struct token token; /* read only when it is first looked at */
 	bool has_token;
+	struct place previous; /* of the last token or description that was taken */
 	unsigned depth;
 	bool in_predicate;
 };

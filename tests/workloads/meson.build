@@ -1,6 +1,8 @@
 # Programs for tests to trace. Each name stands for NAME.c; they are on a test's PATH.
 workload_names = [
   'calls',
+  'random_expressions',
+  'random_program',
   'timed_calls',
 ]
 

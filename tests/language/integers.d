@@ -1,0 +1,30 @@
+/*
+ * Signs, widths and the types of constants.
+ *
+ * test-flags: -q
+ */
+int i;
+unsigned int u;
+unsigned char byte;
+
+BEGIN
+{
+	i = -11;
+	u = 1;
+	byte = 200;
+	printf("%d %d %d\n", i > 0, i > u, i > 1L);
+	printf("%d %d %d %d\n", i / 4, i % 4, i >> 1, (unsigned)i >> 28);
+	printf("%d %d %d %d\n", sizeof(1), sizeof(2147483648), sizeof(0x80000000), sizeof('a'));
+	printf("%d %d %d\n", 1 ^^ 2, 0 ^^ i, 010 + 0x10 + '\n' + '\x01' + '\101');
+
+	/* As an operand the sum is C's; recorded as it is, it is a char, as in DTrace. */
+	printf("%d %d %d\n", (int)(byte + byte), byte + byte > 255, byte + byte);
+
+	/* A variable takes the type of its first value. */
+	narrow = 0;
+	narrow = 0x100000001;
+	wide++;
+	wide += 0x100000000;
+	printf("%d %d\n", narrow, wide);
+	exit(0);
+}

@@ -1,0 +1,24 @@
+/*
+ * if, else, for, while, break and continue; and a predicate that reads what its body declares.
+ *
+ * test-flags: -q
+ */
+BEGIN /firings == 0/
+{
+	firings++;
+	for (i = 0; i < 10; i++) {
+		if (i % 2)
+			continue;
+		else if (i == 8)
+			break;
+		for (j = 0, total = 0; j <= i; j++)
+			total += j; // a comment to the end of the line
+		printf("%d:%d ", i, total);
+	}
+	while (i-- > 6)
+		printf("<%d>", i);
+	for (;;)
+		if (++firings == 5) { break }
+	if (i) if (!i) printf("inner"); else printf(" dangling");
+	printf(" %d", firings), printf("\n"), exit(0)
+}
