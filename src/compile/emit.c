@@ -111,10 +111,13 @@ static uint8_t in_register(struct emitter *emitter, struct value value, uint8_t 
 
 static struct operand operand_for(struct emitter *emitter, struct value pointer, uint8_t temporary)
 {
-	if (base_of(emitter, pointer) >= 0 && pointer.number == (int16_t)pointer.number)
-		return (struct operand){ base_of(emitter, pointer), pointer.number };
-	load_into(emitter, temporary, pointer);
-	return (struct operand){ temporary, 0 };
+	/* The offset stays in the instruction where it can: a context allows no arithmetic. */
+	bool keeps_offset =
+		pointer.kind != VALUE_MAP_DATA && pointer.number == (int16_t)pointer.number;
+	int16_t offset = keeps_offset ? pointer.number : 0;
+
+	return (struct operand){ in_register(emitter, displaced(pointer, -offset), temporary),
+				 offset };
 }
 
 /* Where to compute a result, which settle() then takes home. */
