@@ -153,3 +153,48 @@ inline int ESERVERFAULT = 526;
 inline int EBADTYPE = 527;
 inline int EJUKEBOX = 528;
 inline int EIOCBQUEUED = 529;
+
+inline string errno_name[int n] =
+	n == 1 ? "EPERM" : n == 2 ? "ENOENT" : n == 3 ? "ESRCH" : n == 4 ? "EINTR" :
+	n == 5 ? "EIO" : n == 6 ? "ENXIO" : n == 7 ? "E2BIG" : n == 8 ? "ENOEXEC" :
+	n == 9 ? "EBADF" : n == 10 ? "ECHILD" : n == 11 ? "EAGAIN" : n == 12 ? "ENOMEM" :
+	n == 13 ? "EACCES" : n == 14 ? "EFAULT" : n == 15 ? "ENOTBLK" : n == 16 ? "EBUSY" :
+	n == 17 ? "EEXIST" : n == 18 ? "EXDEV" : n == 19 ? "ENODEV" : n == 20 ? "ENOTDIR" :
+	n == 21 ? "EISDIR" : n == 22 ? "EINVAL" : n == 23 ? "ENFILE" : n == 24 ? "EMFILE" :
+	n == 25 ? "ENOTTY" : n == 26 ? "ETXTBSY" : n == 27 ? "EFBIG" : n == 28 ? "ENOSPC" :
+	n == 29 ? "ESPIPE" : n == 30 ? "EROFS" : n == 31 ? "EMLINK" : n == 32 ? "EPIPE" :
+	n == 33 ? "EDOM" : n == 34 ? "ERANGE" : n == 35 ? "EDEADLK" : n == 36 ? "ENAMETOOLONG" :
+	n == 37 ? "ENOLCK" : n == 38 ? "ENOSYS" : n == 39 ? "ENOTEMPTY" : n == 40 ? "ELOOP" :
+	n == 42 ? "ENOMSG" : n == 43 ? "EIDRM" : n == 44 ? "ECHRNG" : n == 45 ? "EL2NSYNC" :
+	n == 46 ? "EL3HLT" : n == 47 ? "EL3RST" : n == 48 ? "ELNRNG" : n == 49 ? "EUNATCH" :
+	n == 50 ? "ENOCSI" : n == 51 ? "EL2HLT" : n == 52 ? "EBADE" : n == 53 ? "EBADR" :
+	n == 54 ? "EXFULL" : n == 55 ? "ENOANO" : n == 56 ? "EBADRQC" : n == 57 ? "EBADSLT" :
+	n == 59 ? "EBFONT" : n == 60 ? "ENOSTR" : n == 61 ? "ENODATA" : n == 62 ? "ETIME" :
+	n == 63 ? "ENOSR" : n == 64 ? "ENONET" : n == 65 ? "ENOPKG" : n == 66 ? "EREMOTE" :
+	n == 67 ? "ENOLINK" : n == 68 ? "EADV" : n == 69 ? "ESRMNT" : n == 70 ? "ECOMM" :
+	n == 71 ? "EPROTO" : n == 72 ? "EMULTIHOP" : n == 73 ? "EDOTDOT" : n == 74 ? "EBADMSG" :
+	n == 75 ? "EOVERFLOW" : n == 76 ? "ENOTUNIQ" : n == 77 ? "EBADFD" : n == 78 ? "EREMCHG" :
+	n == 79 ? "ELIBACC" : n == 80 ? "ELIBBAD" : n == 81 ? "ELIBSCN" : n == 82 ? "ELIBMAX" :
+	n == 83 ? "ELIBEXEC" : n == 84 ? "EILSEQ" : n == 85 ? "ERESTART" : n == 86 ? "ESTRPIPE" :
+	n == 87 ? "EUSERS" : n == 88 ? "ENOTSOCK" : n == 89 ? "EDESTADDRREQ" :
+	n == 90 ? "EMSGSIZE" : n == 91 ? "EPROTOTYPE" : n == 92 ? "ENOPROTOOPT" :
+	n == 93 ? "EPROTONOSUPPORT" : n == 94 ? "ESOCKTNOSUPPORT" : n == 95 ? "EOPNOTSUPP" :
+	n == 96 ? "EPFNOSUPPORT" : n == 97 ? "EAFNOSUPPORT" : n == 98 ? "EADDRINUSE" :
+	n == 99 ? "EADDRNOTAVAIL" : n == 100 ? "ENETDOWN" : n == 101 ? "ENETUNREACH" :
+	n == 102 ? "ENETRESET" : n == 103 ? "ECONNABORTED" : n == 104 ? "ECONNRESET" :
+	n == 105 ? "ENOBUFS" : n == 106 ? "EISCONN" : n == 107 ? "ENOTCONN" :
+	n == 108 ? "ESHUTDOWN" : n == 109 ? "ETOOMANYREFS" : n == 110 ? "ETIMEDOUT" :
+	n == 111 ? "ECONNREFUSED" : n == 112 ? "EHOSTDOWN" : n == 113 ? "EHOSTUNREACH" :
+	n == 114 ? "EALREADY" : n == 115 ? "EINPROGRESS" : n == 116 ? "ESTALE" :
+	n == 117 ? "EUCLEAN" : n == 118 ? "ENOTNAM" : n == 119 ? "ENAVAIL" : n == 120 ? "EISNAM" :
+	n == 121 ? "EREMOTEIO" : n == 122 ? "EDQUOT" : n == 123 ? "ENOMEDIUM" :
+	n == 124 ? "EMEDIUMTYPE" : n == 125 ? "ECANCELED" : n == 126 ? "ENOKEY" :
+	n == 127 ? "EKEYEXPIRED" : n == 128 ? "EKEYREVOKED" : n == 129 ? "EKEYREJECTED" :
+	n == 130 ? "EOWNERDEAD" : n == 131 ? "ENOTRECOVERABLE" : n == 132 ? "ERFKILL" :
+	n == 133 ? "EHWPOISON" : n == 512 ? "ERESTARTSYS" : n == 513 ? "ERESTARTNOINTR" :
+	n == 514 ? "ERESTARTNOHAND" : n == 515 ? "ENOIOCTLCMD" :
+	n == 516 ? "ERESTART_RESTARTBLOCK" : n == 517 ? "EPROBE_DEFER" : n == 518 ? "EOPENSTALE" :
+	n == 519 ? "ENOPARAM" : n == 521 ? "EBADHANDLE" : n == 522 ? "ENOTSYNC" :
+	n == 523 ? "EBADCOOKIE" : n == 524 ? "ENOTSUPP" : n == 525 ? "ETOOSMALL" :
+	n == 526 ? "ESERVERFAULT" : n == 527 ? "EBADTYPE" : n == 528 ? "EJUKEBOX" :
+	n == 529 ? "EIOCBQUEUED" : lltostr(n);

@@ -1,8 +1,10 @@
 /* ppid, curpsinfo and curlwpsinfo. A member that no translator gives has no meaning on Linux. */
 
-inline pid_t task_pid[struct task_struct *task] = task->tgid;
-inline pid_t task_tid[struct task_struct *task] = task->pid;
-inline pid_t __pid_number(struct pid *identity) = identity ? identity->numbers[0].nr : 0;
+/* As Dowse's own pid namespace numbers a task; 0 for one outside it. */
+inline pid_t task_pid[struct task_struct *task] =
+	__in_pid_namespace ? __pid_number(task->group_leader->thread_pid) : task->tgid;
+inline pid_t task_tid[struct task_struct *task] =
+	__in_pid_namespace ? __pid_number(task->thread_pid) : task->pid;
 
 inline pid_t ppid = task_pid[curthread->real_parent];
 

@@ -5,6 +5,7 @@ runtime_names = [
   'frame',
   'number',
   'path',
+  'pid',
   'pointer',
   'record',
   'search',

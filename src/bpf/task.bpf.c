@@ -1,4 +1,6 @@
 /* Subroutines that walk the kernel's own structures. */
+#include "bpf/task.h"
+
 #include "bpf/strings.h"
 
 enum {
@@ -6,30 +8,13 @@ enum {
 	LONGEST_PATH = 4096,
 };
 
-/* An unreadable word comes back as 0, which ends each of the walks below. */
-INLINE uint64_t word_at(uint64_t address)
-{
-	uint64_t word;
-
-	probe_read_kernel(&word, sizeof(word), address);
-	return word;
-}
-
-INLINE uint32_t int_at(uint64_t address)
-{
-	uint32_t number;
-
-	probe_read_kernel(&number, sizeof(number), address);
-	return number;
-}
-
 struct ancestry {
 	uint64_t task, wanted, found;
 };
 
 INLINE bool check_ancestor(struct ancestry *walk)
 {
-	uint64_t pid = int_at(walk->task + FIELD(task_struct, tgid));
+	uint64_t pid = process_number(walk->task);
 
 	walk->found = pid == walk->wanted;
 	walk->task = word_at(walk->task + FIELD(task_struct, real_parent));

@@ -37,6 +37,8 @@ static struct error *collect(struct session *session, probe_list *probes)
 		return catalog_match(session->catalog, &(struct probe_name){ "", "", "", "" },
 				     probes);
 	vec_for_each(clause, &session->program->clauses) {
+		if ((*clause)->is_source)
+			continue;
 		vec_for_each(probe, &(*clause)->probes) {
 			void **slot = map_slot(&seen, probe, sizeof(*probe));
 

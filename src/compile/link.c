@@ -37,6 +37,7 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		{ "memory_reach", image->memory.reach },
 		{ "nspec", options->nspec },
 		{ "ordered_stores", arch_host()->ordered_stores },
+		{ "pid_namespace", image->catalog->pid_namespace },
 		{ "scratchsize", options->scratchsize },
 		{ "shared_frames", image->memory.shared_frames },
 

@@ -250,6 +250,7 @@ static const struct subroutine subroutines[] = {
 
 	{ { "rand", 0, 0 }, BUILTIN_RAND, VALUE_INT },
 	{ { "speculation", 0, 0 }, BUILTIN_SPECULATION, VALUE_INT },
+	{ { "__pid_number", 1, 1 }, BUILTIN_PID_NUMBER, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "progenyof", 1, 1 }, BUILTIN_PROGENYOF, VALUE_INT, { VALUE_INT } },
 	{ { "d_path", 1, 1 }, BUILTIN_D_PATH, VALUE_STRING, { VALUE_POINTER }, finish_d_path },
 

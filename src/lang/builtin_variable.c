@@ -1,8 +1,9 @@
 /* The built-in variables. Those that D itself can express are in lib/, and only reserved here. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "arch/arch.h"
-#include "lang/checker.h"
+#include "lang/provider.h"
 
 typedef struct expr *variable_checker(struct checker *checker,
 				      const struct builtin_variable *variable,
@@ -29,6 +30,21 @@ static struct expr *null(struct checker *checker, UNUSED const struct builtin_va
 			 const struct node *name, UNUSED const struct node *keys)
 {
 	return new_integer(checker, name->place, int_type(), 0);
+}
+
+static struct expr *page_size(struct checker *checker,
+			      UNUSED const struct builtin_variable *variable,
+			      const struct node *name, UNUSED const struct node *keys)
+{
+	return new_integer(checker, name->place, int_type(), sysconf(_SC_PAGESIZE));
+}
+
+static struct expr *in_pid_namespace(struct checker *checker,
+				     UNUSED const struct builtin_variable *variable,
+				     const struct node *name, UNUSED const struct node *keys)
+{
+	return new_integer(checker, name->place, int_type(),
+			   !!checker->session->catalog->pid_namespace);
 }
 
 static struct expr *current_thread(struct checker *checker,
@@ -91,6 +107,8 @@ static struct expr *typed_argument(struct checker *checker,
 		return fail(checker, name->place, "D_ARGS_IDX",
 			    "there is no args[%" PRId64 "]: %s has %zu typed argument%s", index,
 			    spell_probe(checker, probe), types.count, types.count == 1 ? "" : "s");
+	if (declared_probe_of(probe))
+		return declared_argument(checker, name->place, declared_probe_of(probe), index);
 	if (!type_is_scalar(types.items[index]))
 		return fail(checker, name->place, "D_ARGS_TYPE",
 			    "args[%" PRId64
@@ -213,6 +231,8 @@ static const struct builtin_variable variables[] = {
 	{ "curlwpsinfo", from_library },
 	{ "fds", from_library, .takes_keys = true },
 	{ "curcpu", current_cpu },
+	{ "__page_size", page_size },
+	{ "__in_pid_namespace", in_pid_namespace },
 	{ "__cpu_package", topology, 0, .takes_keys = true },
 	{ "__cpu_node", topology, 1, .takes_keys = true },
 };

@@ -74,8 +74,12 @@ struct expr *check_address(struct checker *checker, const struct node *node)
 	struct expr *operand = check_expression(checker, node->left);
 	bool is_named = node->left->kind == NODE_NAME && !strchr(node->left->name, '`');
 
-	if (operand->kind == EXPR_VARIABLE || is_dynamic(operand) ||
-	    (is_named && !is_constant(operand)))
+	/* A source hands its probe a this-> struct by its address. */
+	bool may_lend = (checker->source || checker->environment.in_library) &&
+			operand->kind == EXPR_VARIABLE && operand->variable->scope == SCOPE_CLAUSE;
+
+	if (!may_lend && (operand->kind == EXPR_VARIABLE || is_dynamic(operand) ||
+			  (is_named && !is_constant(operand))))
 		return fail(checker, node->place, "D_ADDROF_VAR",
 			    "a D variable has no address that & can take");
 	if (!is_lvalue(operand))

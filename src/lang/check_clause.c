@@ -1,5 +1,5 @@
 /* A clause as a whole, once for each group of its probes whose args[] have the same types. */
-#include "lang/checker.h"
+#include "lang/provider.h"
 
 const char *spell_probe(struct checker *checker, const struct probe *probe)
 {
@@ -94,14 +94,16 @@ static struct clause *check_for(struct checker *checker, const struct item *item
 	return clause;
 }
 
-/* Fills `key` with the types of the arguments that the clause reads. */
+/* Fills `key` with the types of the arguments that the clause reads, and with how they are made. */
 static void read_types(struct checker *checker, struct place place, const struct probe *probe,
-		       uint32_t read, const struct type *key[MAX_PROBE_ARGUMENTS])
+		       uint32_t read, const void *key[MAX_PROBE_ARGUMENTS + 1])
 {
 	type_list types = read ? argument_types(checker, place, probe) : (type_list){ 0 };
 
 	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++)
 		key[i] = read & 1U << i && i < types.count ? types.items[i] : NULL;
+	key[MAX_PROBE_ARGUMENTS] =
+		read && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
 }
 
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
@@ -114,7 +116,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 
 	for (size_t i = 0; i < probes->count && !failed(checker); i++) {
 		const struct probe *probe = probes->items[i];
-		const struct type *key[MAX_PROBE_ARGUMENTS];
+		const void *key[MAX_PROBE_ARGUMENTS + 1];
 
 		read_types(checker, item->place, probe, read, key);
 

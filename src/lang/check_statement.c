@@ -1,5 +1,5 @@
 /* Statements, and the order that speculation demands of a clause's actions. */
-#include "lang/checker.h"
+#include "lang/provider.h"
 
 struct stmt *new_stmt(struct checker *checker, struct place place, enum stmt_kind kind)
 {
@@ -168,6 +168,9 @@ void check_statement(struct checker *checker, const struct node *node, stmt_list
 		break;
 	case NODE_LOOP:
 		vec_push_in(checker->arena, list, check_loop(checker, node));
+		break;
+	case NODE_FIRE:
+		vec_push_in(checker->arena, list, check_fire(checker, node));
 		break;
 	case NODE_BREAK:
 	case NODE_CONTINUE:

@@ -109,11 +109,13 @@ struct checker {
 	struct map script_symbols, library_symbols;
 	struct map library_items; /* those that have been declared */
 	VEC(struct translator *) translators;
+	VEC(struct declared_provider *) providers;
 	struct map type_notes;
 	struct map typedefs; /* the built-in ones that have been made */
 
 	struct environment environment;
 	struct clause_state clause;
+	const struct declared_source *source; /* that the clause belongs to, if any */
 	bool tentative; /* an unknown name may yet be assigned, so the kernel is not asked about it
 			 */
 	unsigned depth,
@@ -393,6 +395,10 @@ struct expr *cpu_package(struct checker *checker, struct expr *cpu);
 struct expr *cpu_node(struct checker *checker, struct expr *cpu);
 
 /* description.c */
+
+/* Returns false after a fault. */
+bool description_pattern(struct checker *checker, const struct description *description,
+			 struct probe_name *pattern);
 
 /* Appends the matches. No match is a fault only if `required`. */
 void match_description(struct checker *checker, const struct description *description,

@@ -38,6 +38,16 @@ static bool split(struct checker *checker, const struct description *description
 	return true;
 }
 
+bool description_pattern(struct checker *checker, const struct description *description,
+			 struct probe_name *pattern)
+{
+	const char *fields[FIELDS];
+	bool is_valid = split(checker, description, fields);
+
+	*pattern = name_from(fields);
+	return is_valid;
+}
+
 /* Offers what stands in one field of the probes that match all the other fields. */
 static void offer_field(struct catalog *catalog, const char *const fields[FIELDS], size_t index,
 			struct suggestion *near)

@@ -7,3 +7,4 @@ struct embedded_file {
 };
 
 extern const struct embedded_file embedded_library[];
+extern const struct embedded_file embedded_tools[];

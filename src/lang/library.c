@@ -12,6 +12,8 @@ struct library_file {
 	bool parsed;
 	item_list items;
 	struct map by_key;
+	bool scanned;
+	string_list providers;
 };
 
 struct library {
@@ -206,6 +208,63 @@ void library_items_near(struct library *library, const char *word, enum item_kin
 			if ((*item)->kind == kind)
 				vec_push_in(&library->session->arena, items, *item);
 	}
+}
+
+static const string_list *providers_in(struct library *library, struct library_file *file)
+{
+	static const char start[] = "\nprovider ";
+	struct arena *arena = &library->session->arena;
+
+	for (const char *at = file->source.text - 1; !file->scanned && (at = strstr(at, start));) {
+		at += strlen(start);
+		at += strspn(at, " \t");
+		vec_push_in(arena, &file->providers,
+			    arena_strndup(arena, at, identifier_length(at)));
+	}
+	file->scanned = true;
+	return &file->providers;
+}
+
+string_list library_provider_names(struct library *library)
+{
+	string_list names = { 0 };
+	struct library_file *file;
+
+	for (size_t i = 0; (file = file_at(library, i)); i++)
+		vec_for_each(name, providers_in(library, file))
+			vec_push_in(&library->session->arena, &names, *name);
+	return names;
+}
+
+static struct library_file *file_of_provider(struct library *library, const char *name)
+{
+	struct library_file *file;
+
+	for (size_t i = 0; (file = file_at(library, i)); i++)
+		vec_for_each(declared, providers_in(library, file))
+			if (!strcmp(*declared, name))
+				return file;
+	return NULL;
+}
+
+const struct item *library_provider(struct library *library, const char *name)
+{
+	struct library_file *file = file_of_provider(library, name);
+
+	if (!file)
+		return NULL;
+	parse_file(library, file);
+	vec_for_each(item, &file->items)
+		if ((*item)->kind == ITEM_PROVIDER && !strcmp((*item)->provider->name, name))
+			return *item;
+	return NULL;
+}
+
+bool library_provider_mentions(struct library *library, const char *name, const char *text)
+{
+	const struct library_file *file = file_of_provider(library, name);
+
+	return file && mentions(file, text);
 }
 
 void library_offer(struct library *library, struct suggestion *suggestion)

@@ -24,5 +24,14 @@ const struct item *library_find(struct library *library, const char *key);
 void library_items_near(struct library *library, const char *word, enum item_kind kind,
 			item_list *items);
 
+/* The names in the lines that start with "provider NAME". This parses nothing. */
+string_list library_provider_names(struct library *library);
+
+/* The declaration of one of those, or NULL after a fault. */
+const struct item *library_provider(struct library *library, const char *name);
+
+/* Whether a text occurs in that provider's file. */
+bool library_provider_mentions(struct library *library, const char *name, const char *text);
+
 /* Offers every plain name. This parses the whole library. */
 void library_offer(struct library *library, struct suggestion *suggestion);

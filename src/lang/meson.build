@@ -8,6 +8,7 @@ sources += files(
   'check_expression.c',
   'check_format.c',
   'check_operator.c',
+  'check_provider.c',
   'check_statement.c',
   'check_type.c',
   'check_variable.c',
@@ -28,8 +29,10 @@ sources += files(
   'parse_declaration.c',
   'parse_expression.c',
   'parse_item.c',
+  'parse_provider.c',
   'parse_statement.c',
   'parser.c',
+  'provider.c',
   'script.c',
   'source.c',
 )

@@ -278,7 +278,7 @@ static struct declarator *parse_typed(struct parser *parser)
 }
 
 /* parameters: (specifiers declarator | "...") {"," ...} */
-static void parse_parameters(struct parser *parser, struct derivation *derivation)
+void parse_parameters(struct parser *parser, struct derivation *derivation)
 {
 	do {
 		derivation->variadic = take_if(parser, "...");

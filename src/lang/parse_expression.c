@@ -92,7 +92,7 @@ static bool type_name_follows(struct parser *parser, bool after_sizeof)
 }
 
 /* arguments: [assignment {"," assignment}] */
-static node_list parse_arguments(struct parser *parser, const char *closing)
+node_list parse_arguments(struct parser *parser, const char *closing)
 {
 	node_list list = { 0 };
 

@@ -23,7 +23,7 @@ static void parse_description(struct parser *parser, struct item *clause)
  *
  * On the command line, the last clause may do without its block.
  */
-static struct item *parse_clause(struct parser *parser)
+struct item *parse_clause(struct parser *parser)
 {
 	struct item *clause = new_item(parser, ITEM_CLAUSE, lexer_skip(&parser->lexer));
 
@@ -125,7 +125,7 @@ static const char *leading_word(struct parser *parser, bool *is_declaration)
 	return word;
 }
 
-/* item: clause | inline | translator | declaration | ";" */
+/* item: clause | inline | translator | provider | declaration | ";" */
 static void parse_item(struct parser *parser, item_list *items)
 {
 	bool is_declaration;
@@ -137,6 +137,8 @@ static void parse_item(struct parser *parser, item_list *items)
 		vec_push_in(parser->arena, items, parse_inline(parser));
 	else if (!strcmp(word, "translator"))
 		vec_push_in(parser->arena, items, parse_translator(parser));
+	else if (is_declaration && !strcmp(word, "provider"))
+		vec_push_in(parser->arena, items, parse_provider(parser));
 	else if (is_declaration)
 		parse_declaration(parser, items);
 	else

@@ -56,7 +56,8 @@ static struct node *parse_for(struct parser *parser)
 	return new_node(parser, block);
 }
 
-/* simple: ["break" | "continue" | expression] ";", though a closing brace may stand for the ";" */
+/* simple: ["break" | "continue" | fire | expression] ";", though a closing brace may stand for the
+ * ";" */
 static struct node *parse_simple(struct parser *parser)
 {
 	struct token token = *peek(parser);
@@ -71,6 +72,8 @@ static struct node *parse_simple(struct parser *parser)
 		node = new_node(parser, (struct node){ NODE_BREAK, .place = token.place });
 	else if (take_if(parser, "continue"))
 		node = new_node(parser, (struct node){ NODE_CONTINUE, .place = token.place });
+	else if (next_is_fire(parser))
+		node = parse_fire(parser);
 	else if (next_is(parser, ";"))
 		node = new_node(parser, (struct node){ NODE_BLOCK, .place = token.place });
 	else

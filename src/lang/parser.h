@@ -41,6 +41,7 @@ struct parser {
 	struct place previous; /* of the last token or description that was taken */
 	unsigned depth;
 	bool in_predicate;
+	bool in_source; /* of a provider, where `fire` is a keyword */
 };
 
 const struct token *peek(struct parser *parser);
@@ -86,3 +87,10 @@ struct specifiers *parse_specifiers(struct parser *parser);
 struct declarator *parse_declarator(struct parser *parser, struct specifiers *specifiers);
 struct declarator *parse_type_name(struct parser *parser);
 void parse_declaration(struct parser *parser, item_list *items);
+void parse_parameters(struct parser *parser, struct derivation *derivation);
+node_list parse_arguments(struct parser *parser, const char *closing);
+struct item *parse_clause(struct parser *parser);
+
+struct item *parse_provider(struct parser *parser);
+bool next_is_fire(struct parser *parser);
+struct node *parse_fire(struct parser *parser);

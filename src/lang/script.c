@@ -1,6 +1,6 @@
 #include "lang/script.h"
 
-#include "lang/checker.h"
+#include "lang/provider.h"
 
 /* A clause as it was written, and the probes that it has been checked for. */
 struct written_clause {
@@ -47,6 +47,7 @@ struct script *script_create(const struct script_settings *settings)
 		.vocabulary = &script->vocabulary,
 		.program = &script->program,
 	};
+	announce_library_providers(&script->checker);
 	return script;
 }
 
@@ -117,6 +118,10 @@ static void check_item(struct script *script, struct script_source *source, cons
 {
 	struct checker *checker = &script->checker;
 
+	if (item->kind == ITEM_PROVIDER) {
+		declare_provider(checker, item);
+		return;
+	}
 	if (item->kind != ITEM_CLAUSE) {
 		declare(checker, item);
 		return;
@@ -144,10 +149,12 @@ struct error *script_check(struct script *script, struct program **program)
 {
 	struct session *session = &script->session;
 
+	announce_library_providers(&script->checker); /* a pragma may have added a folder */
 	vec_for_each(source, &script->sources)
 		vec_for_each(item, &source->items)
 			if (!failed(&script->checker))
 				check_item(script, source, *item);
+	check_sources(&script->checker, &script->program, script->clauses.count);
 	if (session->argument_count && !session->last_argument_used && !session->options->argref)
 		diagnose(&session->diagnostics, (struct place){ 0 }, "D_MACRO_UNUSED",
 			 "the argument '%s' is left over: the script does not use $%zu",
@@ -168,6 +175,7 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 		if (probes.count && !failed(checker))
 			check_clause(checker, script->clauses.items[i].item, i, &probes, program);
 	}
+	check_sources(checker, program, script->clauses.count);
 	program->variables = script->program.variables;
 	program->aggregations = script->program.aggregations;
 	*added = program;

@@ -58,6 +58,7 @@ enum node_kind {
 	NODE_LOOP,  /* for (; condition; right) left */
 	NODE_BREAK,
 	NODE_CONTINUE,
+	NODE_FIRE, /* fire name(list) */
 };
 
 typedef VEC(struct node *) node_list;
@@ -159,11 +160,14 @@ struct description {
 	enum description_field field;
 };
 
+typedef VEC(struct description) description_list;
+
 enum item_kind {
 	ITEM_CLAUSE,      /* descriptions /predicate/ body */
 	ITEM_DECLARATION, /* declarator; */
 	ITEM_INLINE,      /* inline declarator = body; */
 	ITEM_TRANSLATOR,  /* translator declarator < input > { members }; */
+	ITEM_PROVIDER,
 };
 
 struct member_translation {
@@ -176,10 +180,29 @@ struct member_translation {
 struct item {
 	enum item_kind kind;
 	struct place place;
-	VEC(struct description) descriptions;
+	description_list descriptions;
 	struct node *predicate, *body;
 	struct declarator *declarator, *input;
 	VEC(struct member_translation) members;
+	const struct provider_syntax *provider;
 };
 
 typedef VEC(struct item *) item_list;
+
+/* probe names(given) : (shown); */
+struct probe_syntax {
+	description_list names;
+	struct derivation given, shown;
+};
+
+/* for names { clauses } else { clauses } */
+struct source_syntax {
+	description_list names;
+	VEC(item_list) alternatives;
+};
+
+struct provider_syntax {
+	const char *name;
+	VEC(struct probe_syntax) probes;
+	VEC(struct source_syntax) sources;
+};

@@ -93,8 +93,9 @@ enum builtin {
 
 	/* These walk kernel structures, whose offsets compile/ takes from the type store. */
 	BUILTIN_EXECARGS,
-	BUILTIN_PROGENYOF, /* (pid_t) */
-	BUILTIN_D_PATH,    /* (struct path *) */
+	BUILTIN_PID_NUMBER, /* (struct pid *): as our pid namespace numbers it */
+	BUILTIN_PROGENYOF,  /* (pid_t) */
+	BUILTIN_D_PATH,     /* (struct path *) */
 
 	BUILTIN_COUNT,
 };
@@ -220,6 +221,7 @@ struct clause {
 	bool may_gain_probes; /* after the start, as a library or a module is loaded */
 	struct expr *predicate;
 	stmt_list body; /* an empty clause has the default action here */
+	bool is_source; /* it belongs to a provider that is declared in D */
 };
 
 struct program {

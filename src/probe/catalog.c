@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "probe/providers.h"
@@ -34,6 +35,14 @@ bool probe_name_matches(const struct probe_name *pattern, const struct probe_nam
 	       glob_matches(pattern->provider, name->provider);
 }
 
+static uint32_t own_pid_namespace(void)
+{
+	const ino_t first = 0xEFFFFFFC; /* PROC_PID_INIT_INO */
+	struct stat file;
+
+	return stat("/proc/self/ns/pid", &file) || file.st_ino == first ? 0 : file.st_ino;
+}
+
 struct catalog *catalog_create(const struct options *options, pid_t target)
 {
 	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
@@ -41,6 +50,7 @@ struct catalog *catalog_create(const struct options *options, pid_t target)
 	catalog->types = type_store_create();
 	catalog->options = options;
 	catalog->target = target;
+	catalog->pid_namespace = own_pid_namespace();
 	catalog->next_id = FIRST_PASSING_ID;
 	for (size_t i = 0; i < ARRAY_SIZE(builtin_providers); i++)
 		catalog_add_provider(catalog, builtin_providers[i]);

@@ -51,7 +51,8 @@ struct catalog {
 	struct arena arena;
 	struct type_store *types;
 	const struct options *options;
-	pid_t target; /* 0 if there is none */
+	pid_t target;           /* 0 if there is none */
+	uint32_t pid_namespace; /* the inode of our own, or 0 if that is the machine's first */
 
 	VEC(const struct provider *) providers;
 	struct map by_name, by_id;

@@ -73,7 +73,7 @@ static const struct type *pointer_to(struct catalog *catalog, char *target)
 static void add_field(struct catalog *catalog, struct event *event, const struct event_field *field)
 {
 	char *spelling = field->declaration;
-	struct location location = { LOCATION_CONTEXT, .offset = field->offset };
+	struct location location = { LOCATION_EVENT_FIELD, .offset = field->offset };
 	const struct type *type;
 
 	if (skip_word(&spelling, "__data_loc "))
@@ -85,13 +85,13 @@ static void add_field(struct catalog *catalog, struct event *event, const struct
 
 	/* What is left is the type of the field, or of its elements. */
 	*strchrnul(spelling, '[') = '\0';
-	if (location.kind == LOCATION_CONTEXT || location.kind == LOCATION_EVENT_ARRAY)
+	if (location.kind == LOCATION_EVENT_FIELD || location.kind == LOCATION_EVENT_ARRAY)
 		*(strrchr(spelling, ' ') ?: spelling) = '\0';
 	trim_end(spelling);
 
 	char *star = strrchr(spelling, '*');
 
-	if (location.kind != LOCATION_CONTEXT) {
+	if (location.kind != LOCATION_EVENT_FIELD) {
 		type = pointer_to(catalog, spelling);
 	} else if (star && !star[1]) {
 		*star = '\0';
@@ -102,7 +102,7 @@ static void add_field(struct catalog *catalog, struct event *event, const struct
 		type = type_alias(catalog->types, type_integer(field->size, field->is_signed),
 				  arena_strdup(&catalog->arena, spelling));
 	}
-	if (location.kind == LOCATION_CONTEXT && field->offset % field->size)
+	if (location.kind == LOCATION_EVENT_FIELD && field->offset % field->size)
 		location.kind = LOCATION_UNKNOWN;
 	vec_push_in(&catalog->arena, &event->types, type);
 	vec_push_in(&catalog->arena, &event->locations, location);

@@ -24,8 +24,9 @@ enum location_kind {
 	LOCATION_SYSCALL,   /* argument number `offset` of the current system call */
 	LOCATION_KERNEL_PC, /* the interrupted instruction if it is the kernel's, else 0 */
 	LOCATION_USER_PC,
-	LOCATION_EVENT_ARRAY, /* the address of what lies at `offset` in a trace event */
-	LOCATION_EVENT_DATA,  /* the same for data whose place is in the 16 bits at `offset` */
+	LOCATION_EVENT_FIELD, /* what lies at `offset` in a trace event */
+	LOCATION_EVENT_ARRAY, /* its address */
+	LOCATION_EVENT_DATA,  /* the address of the data that it locates */
 };
 
 struct location {
@@ -64,7 +65,7 @@ enum context_kind {
 	CONTEXT_ARGUMENTS, /* an array of words: raw tracepoints, fentry */
 	CONTEXT_REGISTERS, /* struct pt_regs: kprobes, uprobes */
 	CONTEXT_SAMPLE,    /* struct bpf_perf_event_data, which starts with the registers */
-	CONTEXT_EVENT,     /* a trace event: each field must be read at its own size */
+	CONTEXT_EVENT,     /* a trace event */
 };
 
 /* How a program learns which of its probes fired. */

@@ -100,6 +100,22 @@ static struct value site_tag(struct lowering *lowering)
 		      constant(32));
 }
 
+/* The verifier holds each load against the event's size, and wants it aligned. */
+static struct value event_field(struct lowering *lowering, int64_t offset, unsigned size)
+{
+	return ir_load(lowering->ir, displaced(context(lowering), offset), size);
+}
+
+/* A trip through the frame makes a plain number of the pointer. */
+static struct value event_address(struct lowering *lowering, struct value offset)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value pointer = frame_local(lowering, WORD);
+
+	ir_store(ir, pointer, WORD, context(lowering));
+	return ir_alu(ir, BPF_ADD, ir_load(ir, pointer, WORD), offset);
+}
+
 static struct value read_location(struct lowering *lowering, const struct location *location)
 {
 	switch (location->kind) {
@@ -110,6 +126,14 @@ static struct value read_location(struct lowering *lowering, const struct locati
 		return constant(location->offset);
 	case LOCATION_TAG:
 		return site_tag(lowering);
+	case LOCATION_EVENT_FIELD:
+		return event_field(lowering, location->offset, location->size ?: WORD);
+	case LOCATION_EVENT_ARRAY:
+		return event_address(lowering, constant(location->offset));
+	case LOCATION_EVENT_DATA:
+		return event_address(lowering, ir_extend(lowering->ir,
+							 event_field(lowering, location->offset, 4),
+							 2, false));
 	case LOCATION_CONTEXT:
 		return from_context(lowering, location->offset);
 	case LOCATION_VALUE:

@@ -85,7 +85,18 @@ static const struct expr *without_conversions(const struct expr *expr, uint64_t 
 	return expr;
 }
 
-/* The sum or difference in `n += x` or `n--`, if n is a global that BPF can add to atomically. */
+/* A global, or a member of a global or of an element. An element itself is freed when it is 0. */
+static bool is_shared_counter(const struct expr *target)
+{
+	const struct expr *whole = target;
+
+	while (whole->kind == EXPR_MEMBER && !whole->member.bit_size)
+		whole = whole->operands.items[0];
+	return whole->kind == EXPR_VARIABLE && whole->variable->scope == SCOPE_GLOBAL &&
+	       (whole != target || !whole->operands.count);
+}
+
+/* The sum or difference in `n += x` or `n--`, if n is one that BPF can add to atomically. */
 static const struct expr *as_counting(const struct expr *assignment)
 {
 	const struct expr *target = assignment->operands.items[0];
@@ -93,9 +104,9 @@ static const struct expr *as_counting(const struct expr *assignment)
 	const struct expr *sum = without_conversions(assignment->operands.items[1], size);
 	struct survey survey = survey_start(NULL);
 
-	if (!assignment->reads_old || target->kind != EXPR_VARIABLE || target->operands.count ||
-	    target->variable->scope != SCOPE_GLOBAL || !type_is_integer(target->type) || size < 4 ||
-	    sum->kind != EXPR_BINARY || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
+	if (!assignment->reads_old || !is_shared_counter(target) ||
+	    !type_is_integer(target->type) || size < 4 || sum->kind != EXPR_BINARY ||
+	    (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
 	    without_conversions(sum->operands.items[0], size)->kind != EXPR_OLD_VALUE)
 		return NULL;
 	visit_expr(&survey.visitor, sum->operands.items[1]);
@@ -112,8 +123,14 @@ static struct value count_atomically(struct lowering *lowering, const struct exp
 	if (sum->op == OP_SUBTRACT)
 		addend = ir_alu(ir, BPF_SUB, constant(0), addend);
 
-	struct value old = ir_atomic_add(ir, place->base, size_of_place(place), addend);
+	struct value old = ir_variable(ir);
+	label dropped = ir_label(ir);
 
+	ir_move(ir, old, constant(0));
+	ir_move(ir, old,
+		ir_atomic_add(ir, bytes_to_write(lowering, place, dropped), size_of_place(place),
+			      addend));
+	ir_place(ir, dropped);
 	return as_type(lowering, assignment->gives_old ? old : ir_alu(ir, BPF_ADD, old, addend),
 		       place->type);
 }

@@ -43,6 +43,15 @@ static struct value by_routine(struct lowering *lowering, const struct expr *cal
 		       call->type);
 }
 
+/* The helper gives the numbers of the machine's first pid namespace. */
+static struct value lower_pid(struct lowering *lowering, const struct expr *call)
+{
+	if (lowering->image->catalog->pid_namespace)
+		return by_routine(lowering, call);
+	return rule_of(call)->shift ? by_helper(lowering, call)
+				    : by_helper_low_half(lowering, call);
+}
+
 static struct value work_buffer(struct lowering *lowering)
 {
 	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1));
@@ -184,8 +193,10 @@ static struct value lower_raise(struct lowering *lowering, const struct expr *ca
 
 /* execname and the probe's names are in string.c. */
 static const struct rule rules[BUILTIN_COUNT] = {
-	[BUILTIN_PID] = HELPER(get_current_pid_tgid, .shift = 32),
-	[BUILTIN_TID] = { by_helper_low_half, BPF_FUNC_get_current_pid_tgid },
+	[BUILTIN_PID] = { lower_pid, BPF_FUNC_get_current_pid_tgid, .shift = 32,
+			  .routine = "current_process_number" },
+	[BUILTIN_TID] = { lower_pid, BPF_FUNC_get_current_pid_tgid,
+			  .routine = "current_thread_number" },
 	[BUILTIN_UID] = { by_helper_low_half, BPF_FUNC_get_current_uid_gid },
 	[BUILTIN_GID] = HELPER(get_current_uid_gid, .shift = 32),
 	[BUILTIN_CPU] = HELPER(get_smp_processor_id),
@@ -237,6 +248,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_NETWORK_ORDER] = { lower_network_order },
 	[BUILTIN_RAND] = HELPER(get_prandom_u32, .shift = 1),
 	[BUILTIN_SPECULATION] = { by_routine, .routine = "speculation_open" },
+	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
 	[BUILTIN_PROGENYOF] = { by_routine, .routine = "d_progenyof" },
 	[BUILTIN_RAISE] = { lower_raise },
 };

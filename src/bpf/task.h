@@ -1,0 +1,28 @@
+/* Reading the kernel's own structures. */
+#pragma once
+
+#include "bpf/runtime.h"
+
+/* An unreadable word comes back as 0, which ends a walk. */
+INLINE uint64_t word_at(uint64_t address)
+{
+	uint64_t word;
+
+	probe_read_kernel(&word, sizeof(word), address);
+	return word;
+}
+
+INLINE uint32_t int_at(uint64_t address)
+{
+	uint32_t number;
+
+	probe_read_kernel(&number, sizeof(number), address);
+	return number;
+}
+
+/*
+ * These number a struct pid, and a task's process, as Dowse's own pid namespace does. What lies
+ * outside that has the number 0.
+ */
+ROUTINE uint64_t pid_number(uint64_t pid);
+ROUTINE uint64_t process_number(uint64_t task);

@@ -1,0 +1,123 @@
+/* Providers that are declared in D. */
+#include "lang/parser.h"
+
+/* A probe's name may hold hyphens, so it is read as a description is. */
+static struct description parse_probe_name(struct parser *parser)
+{
+	struct description name = { .place = lexer_skip(&parser->lexer) };
+
+	name.text = lexer_description(&parser->lexer);
+	if (!glob_is_literal(name.text) || strchr(name.text, ':'))
+		parser_fail(parser, name.place, "D_SYNTAX", "expected a probe's name");
+	return name;
+}
+
+/* names: NAME {"," NAME} */
+static description_list parse_names(struct parser *parser)
+{
+	description_list names = { 0 };
+
+	do
+		vec_push_in(parser->arena, &names, parse_probe_name(parser));
+	while (take_if(parser, ","));
+	return names;
+}
+
+/* signature: "(" [parameters] ")" */
+static struct derivation parse_signature(struct parser *parser)
+{
+	struct derivation signature = { DERIVE_FUNCTION, peek(parser)->place };
+
+	expect(parser, "(");
+	if (!next_is(parser, ")"))
+		parse_parameters(parser, &signature);
+	expect(parser, ")");
+	return signature;
+}
+
+/* probes: "probe" names signature [":" signature] ";" */
+static struct probe_syntax parse_probes(struct parser *parser)
+{
+	take(parser);
+
+	struct probe_syntax probes = { .names = parse_names(parser) };
+
+	probes.given = parse_signature(parser);
+	probes.shown = take_if(parser, ":") ? parse_signature(parser) : probes.given;
+	expect(parser, ";");
+	return probes;
+}
+
+/* alternative: "{" {clause} "}" */
+static item_list parse_alternative(struct parser *parser)
+{
+	item_list clauses = { 0 };
+
+	expect(parser, "{");
+	while (!parser_failed(parser) && !strchr("}", *lexer_skip(&parser->lexer).at))
+		vec_push_in(parser->arena, &clauses, parse_clause(parser));
+	expect(parser, "}");
+	return clauses;
+}
+
+/* source: "for" names alternative {"else" alternative} */
+static struct source_syntax parse_source(struct parser *parser)
+{
+	take(parser);
+
+	struct source_syntax source = { .names = parse_names(parser) };
+
+	parser->in_source = true;
+	do
+		vec_push_in(parser->arena, &source.alternatives, parse_alternative(parser));
+	while (take_if(parser, "else"));
+	parser->in_source = false;
+	return source;
+}
+
+static bool next_is_word(struct parser *parser, const char *word)
+{
+	return peek(parser)->kind == TOKEN_IDENTIFIER && !strcmp(peek(parser)->text, word);
+}
+
+/* provider: "provider" IDENTIFIER "{" {probes | source} "}" ";" */
+struct item *parse_provider(struct parser *parser)
+{
+	struct provider_syntax *provider = arena_alloc(parser->arena, sizeof(*provider));
+	struct item *item = ARENA_NEW(parser->arena, struct item, ITEM_PROVIDER, take(parser).place,
+				      .provider = provider);
+	enum description_field field = parser->field;
+
+	provider->name = expect_word(parser, "a provider's name");
+	parser->field = DESCRIBES_NAME;
+	expect(parser, "{");
+	while (!take_if(parser, "}") && !parser_failed(parser)) {
+		if (next_is(parser, "for"))
+			vec_push_in(parser->arena, &provider->sources, parse_source(parser));
+		else if (next_is_word(parser, "probe"))
+			vec_push_in(parser->arena, &provider->probes, parse_probes(parser));
+		else
+			expected(parser, "'probe', 'for' or '}'");
+	}
+	expect(parser, ";");
+	parser->field = field;
+	return item;
+}
+
+bool next_is_fire(struct parser *parser)
+{
+	return parser->in_source && next_is_word(parser, "fire");
+}
+
+/* fire: "fire" NAME "(" arguments ")" */
+struct node *parse_fire(struct parser *parser)
+{
+	take(parser);
+
+	struct description name = parse_probe_name(parser);
+	struct node node = { NODE_FIRE, .place = name.place, .name = name.text };
+
+	expect(parser, "(");
+	node.list = parse_arguments(parser, ")");
+	return new_node(parser, node);
+}
