@@ -33,6 +33,7 @@ libraries = [
 ]
 
 subdir('lib')
+subdir('tools')
 subdir('src')
-dowse = executable('dowse', cli_sources, dependencies: core, install: true)
+dowse = executable('dowse', cli_sources, tools_source, dependencies: core, install: true)
 subdir('tests')

@@ -16,3 +16,4 @@ command_fn command_disasm;
 
 /* For the ':' or '?' that getopt_long() gave a command. */
 ERROR_RESULT struct error *flag_error(int flag, char **argv);
+command_fn command_run;

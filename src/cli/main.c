@@ -17,6 +17,7 @@ static const struct command {
 } commands[] = {
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
 	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
+	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
 	{ 0 },
 };
 

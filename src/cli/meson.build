@@ -3,6 +3,7 @@ cli_sources = files(
   'disasm.c',
   'list.c',
   'main.c',
+  'run.c',
   'session.c',
   'trace.c',
 )

@@ -1,0 +1,146 @@
+/* dowse run: the ready D scripts of tools/. */
+#include <getopt.h>
+
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "cli/session.h"
+#include "lang/embedded.h"
+
+#define TARGET_MACRO "$target"
+
+static const char usage[] =
+	"usage: dowse run [NAME [FLAG...] [ARGUMENT...]]\n"
+	"\n"
+	"Runs a ready D script. With no name, it lists them.\n"
+	"\n"
+	"  -c COMMAND       trace only this command, and stop when it ends\n"
+	"  -p PID           trace only this process, and stop when it ends\n"
+	"  -o FILE          append the output to a file\n"
+	"  -x NAME[=VALUE]  set an option\n"
+	"  --show           print the script, whose first comment tells its arguments\n";
+
+struct request {
+	struct session session;
+	struct writer writer;
+	const char *output;
+	bool show, help;
+};
+
+static void request_free(struct request *request)
+{
+	session_close(&request->session);
+	writer_close(&request->writer);
+}
+
+static const char *name_of(struct arena *arena, const struct embedded_file *tool)
+{
+	const char *name = strrchr(tool->name, '/') + 1;
+
+	return arena_strndup(arena, name, strcspn(name, "."));
+}
+
+/* A tool's first line of comment says what it is for. */
+static void list_tools(struct arena *arena)
+{
+	for (const struct embedded_file *tool = embedded_tools; tool->name; tool++) {
+		const char *summary = tool->text + strspn(tool->text, "\n/* ");
+
+		printf("%-12s %.*s\n", name_of(arena, tool), (int)strcspn(summary, "\n"), summary);
+	}
+}
+
+static struct error *find_tool(struct arena *arena, const char *name,
+			       const struct embedded_file **tool)
+{
+	struct suggestion near = { .wanted = name };
+
+	for (*tool = embedded_tools; (*tool)->name; ++*tool) {
+		if (!strcmp(name, name_of(arena, *tool)))
+			return NULL;
+		suggestion_offer(&near, name_of(arena, *tool));
+	}
+	if (near.best)
+		return error_usage("there is no tool '%s'; did you mean '%s'?", name, near.best);
+	return error_usage("there is no tool '%s'; 'dowse run' lists them", name);
+}
+
+static struct error *parse_flags(struct request *request, int argc, char **argv)
+{
+	static const struct option words[] = { { "show", no_argument, NULL, 's' },
+					       { "help", no_argument, NULL, 'h' },
+					       { 0 } };
+
+	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:x:", words, NULL)) != -1;) {
+		if (flag == 'c' || flag == 'p')
+			TRY(session_choose_target(&request->session, flag, optarg));
+		else if (flag == 'x')
+			TRY(session_set_option(&request->session, optarg));
+		else if (flag == 'o')
+			request->output = optarg;
+		else if (flag == ':')
+			return error_usage("-%c needs an argument", optopt);
+		else if (flag == '?')
+			return error_usage("run has no flag %s; see dowse run --help",
+					   argv[optind - 1]);
+		request->show |= flag == 's';
+		request->help |= flag == 'h';
+	}
+	return NULL;
+}
+
+/* An argument may name a probe of the target, whose pid nobody can know beforehand. */
+static struct error *name_target(struct arena *arena, const struct session *session,
+				 char **arguments)
+{
+	for (char **argument = arguments; *argument; argument++) {
+		const char *macro = strstr(*argument, TARGET_MACRO);
+
+		if (macro && !session->target)
+			return error_usage(TARGET_MACRO " needs a process: name one with -c or -p");
+		if (macro)
+			*argument =
+				arena_printf(arena, "%.*s%d%s", (int)(macro - *argument), *argument,
+					     session->target->pid, macro + strlen(TARGET_MACRO));
+	}
+	return NULL;
+}
+
+static struct error *run_tool(struct arena *arena, struct request *request,
+			      const struct embedded_file *tool, char **arguments, int *status)
+{
+	struct session *session = &request->session;
+
+	session->arguments = (const char *const *)arguments;
+	TRY(session_open(session));
+	TRY(name_target(arena, session, arguments));
+	TRY(script_add_text(session->script, tool->name, tool->text + 1, DESCRIBES_NAME));
+	TRY(session_check(session));
+	TRY(writer_open(&request->writer, request->output));
+	return session_print(session, &request->writer, status);
+}
+
+struct error *command_run(int argc, char **argv, int *status)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	CLEANUP(request_free) struct request request = { .session = session_new() };
+	const struct embedded_file *tool;
+
+	TRY(parse_flags(&request, argc, argv));
+	if (request.help) {
+		fputs(usage, stdout);
+		return NULL;
+	}
+	if (optind == argc && argc > 1)
+		return error_usage("which tool? 'dowse run' lists them");
+	if (optind == argc) {
+		list_tools(&arena);
+		return NULL;
+	}
+	TRY(find_tool(&arena, argv[optind], &tool));
+	if (request.show) {
+		fputs(tool->text + 1, stdout);
+		return NULL;
+	}
+	return writer_forgive_closed_pipe(
+		run_tool(&arena, &request, tool, argv + optind + 1, status));
+}

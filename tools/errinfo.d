@@ -1,0 +1,17 @@
+/*
+ * Counts of the system calls that fail, and why.
+ */
+
+#pragma D option quiet
+
+syscall:::return
+/errno && (!$target || pid == $target)/
+{
+	@[execname, probefunc, errno, errno_name[errno]] = count();
+}
+
+END
+{
+	printf("%-16s %-24s %5s %-16s %8s\n", "COMMAND", "CALL", "ERRNO", "NAME", "COUNT");
+	printa("%-16s %-24s %5d %-16s %@8d\n", @);
+}

@@ -1,0 +1,18 @@
+/*
+ * Each new program, with its arguments.
+ *
+ * With -c or -p it follows that process and its descendants.
+ */
+
+#pragma D option quiet
+
+BEGIN
+{
+	printf("%7s %7s %5s %s\n", "PID", "PPID", "UID", "ARGUMENTS");
+}
+
+proc:::exec-success
+/!$target || progenyof($target)/
+{
+	printf("%7d %7d %5d %s\n", pid, ppid, uid, execargs);
+}

@@ -1,0 +1,25 @@
+/*
+ * A histogram of I/O times for each device.
+ */
+
+#pragma D option quiet
+
+uint64_t began[uintptr_t];
+
+io:::start
+/!$target || pid == $target/
+{
+	began[arg0] = timestamp;
+}
+
+io:::done
+/began[arg0]/
+{
+	@[args[1]->dev_statname] = quantize((timestamp - began[arg0]) / 1000);
+	began[arg0] = 0;
+}
+
+END
+{
+	printa("%s (microseconds)%@d\n", @);
+}

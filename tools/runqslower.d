@@ -1,0 +1,33 @@
+/*
+ * Threads that waited long for a CPU.
+ *
+ * $1: the least wait to show, in microseconds (default 10000).
+ */
+
+#pragma D option quiet
+#pragma D option defaultargs
+
+inline uint64_t threshold = ($$1 == "" ? 10000 : $1) * 1000;
+
+uint64_t queued[uintptr_t];
+
+BEGIN
+{
+	printf("%-20s %-16s %7s %7s %10s\n", "TIME", "COMMAND", "PID", "TID", "WAIT(us)");
+}
+
+sched:::enqueue
+/(!$target || args[1]->pr_pid == $target) && !queued[arg0]/
+{
+	queued[arg0] = timestamp;
+}
+
+sched:::dequeue
+/queued[arg0]/
+{
+	this->wait = timestamp - queued[arg0];
+	queued[arg0] = 0;
+	if (this->wait >= threshold)
+		printf("%-20Y %-16s %7d %7d %10d\n", walltimestamp, args[1]->pr_fname,
+		       args[1]->pr_pid, args[0]->pr_lwpid, this->wait / 1000);
+}
