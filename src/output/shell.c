@@ -142,13 +142,11 @@ static struct error *add_string(struct command *command, const char *format, con
 	TRY(check_place(command, format, value));
 	vec_push_in(&command->arena, &command->values, arena_strdup(&command->arena, value));
 
-	char inside = innermost(command);
+	/* This form is one unsplit word both outside double quotes and inside them. */
+	const char *pause = innermost(command) == '\'' ? "'" : "";
 
-	text_printf(&command->script,
-		    inside == '"'    ? "${dowse_%zu}"
-		    : inside == '\'' ? "'\"${dowse_%zu}\"'"
-				     : "\"${dowse_%zu}\"",
-		    command->values.count);
+	text_printf(&command->script, "%s${dowse_%zu+\"$dowse_%zu\"}%s", pause,
+		    command->values.count, command->values.count, pause);
 	command->scanned = command->script.length;
 	return NULL;
 }

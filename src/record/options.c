@@ -248,7 +248,8 @@ static struct error *refuse(UNUSED struct options *options, const struct option 
 #define IGNORED(name, setter) name, setter, NOWHERE, .most = UINT64_MAX - 1
 #define REFUSED(name, reason) name, refuse, NOWHERE, .text = reason
 
-#define NO_OBJECTS "Dowse writes no object files"
+#define NO_OBJECTS "Dowse links no D into object files"
+#define ONE_CHART "Dowse draws histograms as Oracle DTrace does, in one way only"
 #define NO_CTF "Dowse takes its types from BTF, not from CTF"
 #define SEE_CODE "use -S to see what the compiler makes"
 
@@ -317,11 +318,20 @@ static const struct option table[] = {
 	/* What Dowse always does. */
 	{ IGNORED("encoding", set_choice), .text = "ascii" },
 	{ IGNORED("evaltime", set_choice), .text = "exec|preinit" },
-	{ IGNORED("knodefs", set_flag) },
-	{ IGNORED("pspec", set_choice), .text = "name" },
+	{ IGNORED("kdefs", set_flag) },
+	{ IGNORED("linkmode", set_choice), .text = "kernel" },
 	{ IGNORED("temporal", set_flag), .dynamic = true },
+	{ IGNORED("udefs", set_flag) },
+	/* With these a script gets the same result, or an error that names the missing symbol. */
+	{ IGNORED("knodefs", set_flag) },
 	{ IGNORED("unodefs", set_flag) },
+	/* Dowse names the addresses of every process without stopping it. */
+	{ IGNORED("sysslice", set_string), .text = "" },
+	{ IGNORED("useruid", set_count) },
 
+	{ REFUSED("agghist", ONE_CHART) },
+	{ REFUSED("aggpack", ONE_CHART) },
+	{ REFUSED("aggzoom", ONE_CHART) },
 	{ REFUSED("aggpercpu", "add cpu to the aggregation's keys instead") },
 	{ REFUSED("amin", "Dowse keeps no stability attributes") },
 	{ REFUSED("bpflog", SEE_CODE) },
@@ -331,15 +341,13 @@ static const struct option table[] = {
 	{ REFUSED("dtypes", NO_CTF) },
 	{ REFUSED("grabanon", "Dowse has no anonymous tracing") },
 	{ REFUSED("jstackframes", "set ustackframes instead") },
-	{ REFUSED("kdefs", NO_OBJECTS) },
 	{ REFUSED("lazyload", NO_OBJECTS) },
 	{ REFUSED("ldpath", NO_OBJECTS) },
-	{ REFUSED("linkmode", NO_OBJECTS) },
 	{ REFUSED("linktype", NO_OBJECTS) },
+	{ REFUSED("pspec", "write an ambiguous probe description with its colons, as :::NAME") },
 	{ REFUSED("strip", NO_OBJECTS) },
 	{ REFUSED("syslibdir", "the standard library is built in; libdir adds to it") },
 	{ REFUSED("tree", SEE_CODE) },
-	{ REFUSED("udefs", NO_OBJECTS) },
 	{ REFUSED("verbose", SEE_CODE) },
 	{ REFUSED("version", "Dowse speaks one version of D") },
 };

@@ -29,6 +29,7 @@ test_a_string_arrives_whole_in_every_kind_of_quotes() {
 		'printf "<%%s>\n" "$(printf %%s %s)"'
 		'printf "<%%s>\n" "$(printf %%s "%s")"'
 		'printf "<%%s>\n" "`printf %%s %s`"'
+		'printf "<%%s>\n" "$(case x in x) printf %%s %s ;; esac)"'
 		'show() { printf "<%%s>\n" %s; }; show other'
 		"true \"'\" \\'; printf '<%%s>\\n' %s"
 	) expected='' text=$hostile
