@@ -44,6 +44,9 @@ struct arch {
 	uint16_t compat_flag_offset;
 	uint32_t compat_flag;
 
+	/* Members of struct task_struct with a thread's pointer to its TLS: native, then compat. */
+	const char *thread_pointers[2];
+
 	/* Whether other CPUs see plain stores in the order that they were made. */
 	bool ordered_stores;
 };

@@ -5,11 +5,8 @@
  */
 #pragma once
 
+#include "arch/condition.h"
 #include "base/text.h"
-
-enum {
-	NOT_A_REGISTER = -1
-};
 
 enum control {
 	CONTROL_NEXT,
@@ -17,36 +14,6 @@ enum control {
 	CONTROL_JUMP,
 	CONTROL_RETURN,
 	CONTROL_STOP, /* a trap or a halt */
-};
-
-/* How the two sides of the last comparison stand. Each even one is followed by its opposite. */
-enum relation {
-	RELATION_EQUAL,
-	RELATION_NOT_EQUAL,
-	RELATION_LESS,
-	RELATION_NOT_LESS,
-	RELATION_GREATER,
-	RELATION_NOT_GREATER,
-	RELATION_BELOW, /* unsigned */
-	RELATION_NOT_BELOW,
-	RELATION_ABOVE,
-	RELATION_NOT_ABOVE,
-	RELATION_NEGATIVE, /* their difference */
-	RELATION_NOT_NEGATIVE,
-	RELATION_OTHER,
-};
-
-/*
- * When a conditional instruction acts. Pack the `flags` bits of the flags register together, lowest
- * first, and put above them a 1 if (counter & counter_mask) == counter_value. That number picks a
- * bit of `truth`.
- */
-struct condition {
-	enum relation relation;
-	uint32_t flags;
-	int counter; /* or NOT_A_REGISTER */
-	uint64_t counter_mask, counter_value;
-	uint64_t truth;
 };
 
 enum operand_kind {
@@ -147,8 +114,6 @@ struct decoder {
 
 /* Takes an ELF header's e_machine. NULL if there is no decoder for it. */
 const struct decoder *decoder_for(unsigned machine);
-
-bool condition_holds(const struct condition *condition, uint64_t flags, uint64_t counter);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {

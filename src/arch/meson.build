@@ -1,6 +1,7 @@
 sources += files(
   'decoder.c',
   'frame_abi.c',
+  'operand_text.c',
   'x86_64.c',
   'x86_decoder.c',
   'x86_effect.c',

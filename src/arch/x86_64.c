@@ -69,6 +69,7 @@ static const struct arch x86_64 = {
 	/* TS_COMPAT in thread_info.status. Unlike the code segment, it also shows `int $0x80`. */
 	.compat_flag_offset = 16,
 	.compat_flag = 0x2,
+	.thread_pointers = { "thread.fsbase" }, /* 32-bit programs keep theirs in a descriptor */
 	.ordered_stores = true,
 };
 

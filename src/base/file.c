@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 enum {
 	READ_SIZE = 64 * 1024
@@ -37,4 +39,21 @@ int file_write_all(int fd, const void *bytes, size_t size)
 		done += MAX(written, 0);
 	}
 	return 0;
+}
+
+struct error *file_replace(const char *path, const void *bytes, size_t size)
+{
+	struct stat old;
+	bool exists = !lstat(path, &old), in_place = exists && !S_ISREG(old.st_mode);
+	AUTO_FREE char *draft = xasprintf("%s.%d.tmp", path, getpid());
+	AUTO_CLOSE int fd = open(in_place ? path : draft,
+				 O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL),
+				 exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE);
+	int code = fd < 0 ? errno : file_write_all(fd, bytes, size);
+
+	if (!code && !in_place && rename(draft, path))
+		code = errno;
+	if (code && !in_place && fd >= 0)
+		unlink(draft);
+	return code ? error_system(code, "cannot write %s", path) : NULL;
 }

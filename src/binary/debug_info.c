@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <zlib.h>
 
-#include "binary/decompress.h"
+#include "binary/compress.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MINI_DEBUG_LIMIT (256 << 20)

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "binary/compress.h"
 #include "binary/debug_info.h"
-#include "binary/decompress.h"
 
 /* A sparse file can claim any size at no cost to its maker. */
 #define READ_LIMIT (UINT64_C(2) << 30)

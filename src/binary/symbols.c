@@ -53,6 +53,7 @@ static bool classify(const struct raw_symbol *raw, struct symbol *symbol)
 		symbol->kind = SYMBOL_IFUNC;
 		return true;
 	case STT_OBJECT:
+	case STT_TLS:
 		symbol->kind = SYMBOL_OBJECT;
 		return true;
 	case STT_NOTYPE:
@@ -113,7 +114,11 @@ static struct error *add_table(struct builder *builder, const struct elf_file *f
 				symbol.address += section->address;
 		}
 		strip_version(&builder->owner->arena, &symbol);
-		vec_push(&builder->symbols, symbol);
+		if (GELF_ST_TYPE(raw.info) == STT_TLS)
+			vec_push_in(&builder->owner->arena, &builder->owner->symbols->thread_locals,
+				    symbol);
+		else
+			vec_push(&builder->symbols, symbol);
 	}
 	return NULL;
 }

@@ -24,6 +24,7 @@ struct symbol_table {
 	/* By address. Of the names for one address, the one that a programmer would use is first.
 	 */
 	VEC(struct symbol) symbols;
+	VEC(struct symbol) thread_locals; /* in no order; an address is an offset in PT_TLS */
 	const struct elf_file *file;
 	bool complete; /* it has the local symbols too */
 };

@@ -17,8 +17,8 @@
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk);
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position);
 
-/* Replaces the address in *word with what is there. Returns UNWIND_GOING, or why it cannot. */
-UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t *word);
+/* Replaces the address in a slot with what is there. Returns UNWIND_GOING, or why it cannot. */
+UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot);
 
 /* Makes the state's `mapping` the executable one that holds the address. */
 UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address);
@@ -83,7 +83,7 @@ UNWIND_INLINE uint32_t unwind_fetch(uint64_t walk, struct unwind_state *state, u
 	if (state->status[slot] != SLOT_IS_IN_MEMORY)
 		return state->status[slot] == SLOT_IS_KNOWN ? UNWIND_GOING : UNWIND_UNSUPPORTED;
 
-	uint32_t end = unwind_load(walk, &state->values[slot]);
+	uint32_t end = unwind_load(walk, slot);
 
 	state->status[slot] = end ? SLOT_IS_LOST : SLOT_IS_KNOWN;
 	return end;
@@ -116,7 +116,7 @@ UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t position)
 	if (end)
 		return end;
 	state->values[SLOT_CFA] = unwind_wrap(state, state->values[base] + rule->cfa.offset);
-	end = rule->cfa.is_in_memory ? unwind_load(walk, &state->values[SLOT_CFA]) : UNWIND_GOING;
+	end = rule->cfa.is_in_memory ? unwind_load(walk, SLOT_CFA) : UNWIND_GOING;
 	if (end)
 		return end;
 	state->values[SLOT_CFA] += rule->cfa_addend;
@@ -149,7 +149,7 @@ UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_stat
 	state->status[SLOT_FP] = SLOT_IS_IN_MEMORY;
 	state->status[SLOT_SECOND_FP] = SLOT_IS_LOST;
 	state->is_return = state->by_frame_pointer = true;
-	return unwind_load(walk, &state->values[SLOT_PC]);
+	return unwind_load(walk, SLOT_PC);
 }
 
 /* Records the current frame and moves to its caller. UNWIND_NOT_LOADED changes nothing. */

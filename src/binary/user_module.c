@@ -60,6 +60,21 @@ static struct user_module *share_module(struct user_modules *modules, const char
 	return *slot;
 }
 
+static struct user_module *unreadable_module(struct user_modules *modules, const char *path,
+					     const struct build_id *build_id)
+{
+	char hex[2 * BUILD_ID_MAX + 1];
+	AUTO_FREE char *key = xasprintf("%s %s", build_id_hex(build_id, hex), path);
+	struct user_module *module = map_get_string(&modules->by_contents, key);
+
+	if (!module) {
+		module = add_module(modules, path, NULL);
+		module->build_id = *build_id;
+		map_put_string(&modules->by_contents, key, module);
+	}
+	return module;
+}
+
 struct user_module *user_module_of_file(struct user_modules *modules, int fd, int root,
 					const char *path, const struct build_id *build_id)
 {
@@ -73,9 +88,9 @@ struct user_module *user_module_of_file(struct user_modules *modules, int fd, in
 	}
 	close_at(&root);
 
-	struct user_module *module = add_module(modules, path, NULL);
+	struct user_module *module = unreadable_module(modules, path, build_id);
 
-	module->build_id = *build_id;
+	module->is_gone = fd < 0;
 	return module;
 }
 

@@ -13,6 +13,7 @@ struct user_module {
 	const char *name, *path;
 	struct build_id build_id;
 	struct elf_file *file; /* NULL if it had gone, or is damaged */
+	bool is_gone;
 	struct perf_map *perf_map;
 	struct stat status; /* of the file as it was opened */
 
@@ -21,7 +22,7 @@ struct user_module {
 };
 
 struct user_modules {
-	bool with_source_lines;
+	bool with_source_lines, without_names;
 	struct arena arena;
 	VEC(struct user_module *) all;
 	struct map by_contents, by_pid, traces;

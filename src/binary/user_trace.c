@@ -61,7 +61,9 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 	place->symbol = NULL;
 	place->address = offset;
 	place->offset = place->source_count = 0;
-	if (module && module->perf_map) {
+	if (module && module->owner->without_names) {
+		user_module_address(module, offset, &place->address);
+	} else if (module && module->perf_map) {
 		const struct perf_symbol *symbol = perf_map_find(module->perf_map, call);
 
 		if (symbol) {

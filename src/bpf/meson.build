@@ -3,6 +3,7 @@ runtime_names = [
   'aggregate',
   'copy',
   'frame',
+  'loader',
   'number',
   'path',
   'pid',
@@ -13,6 +14,9 @@ runtime_names = [
   'string',
   'task',
   'user_memory',
+  'ustack',
+  'ustack_mapping',
+  'ustack_message',
   'variable',
   'vtime',
 ]

@@ -5,6 +5,7 @@
 
 enum {
 	DEEPEST_ANCESTRY = 4096,
+	DEEPEST_CGROUP = 64,
 	LONGEST_PATH = 4096,
 };
 
@@ -29,6 +30,20 @@ ROUTINE uint64_t d_progenyof(uint64_t pid)
 
 	check_ancestors(&walk, DEEPEST_ANCESTRY);
 	return walk.found;
+}
+
+HELPER(123, uint64_t, get_current_ancestor_cgroup_id, int level);
+
+ROUTINE uint64_t d_incgroup(uint64_t wanted)
+{
+#pragma nounroll
+	for (int level = 0; level < DEEPEST_CGROUP; level++) {
+		uint64_t id = get_current_ancestor_cgroup_id(level);
+
+		if (!id || id == wanted)
+			return id != 0;
+	}
+	return false;
 }
 
 struct joining {

@@ -15,6 +15,7 @@ static const struct command {
 	command_fn *run;
 	const char *summary;
 } commands[] = {
+	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
 	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
 	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
@@ -46,6 +47,7 @@ static const char help[] =
 	"  -L FOLDER      also read the D libraries in a folder\n"
 	"  -e             compile, but do not run\n"
 	"  -S             show the BPF\n"
+	"  -h, -G         write the C header, or the object, for the provider in -s FILE\n"
 	"  -V             show the version\n"
 	"\n"
 	"Example:\n"

@@ -3,6 +3,8 @@ cli_sources = files(
   'disasm.c',
   'list.c',
   'main.c',
+  'profile.c',
+  'provider.c',
   'run.c',
   'session.c',
   'trace.c',

@@ -77,7 +77,9 @@ struct error *session_compile(struct session *session)
 	TRY(session_check(session));
 	if (session->tracer)
 		return NULL;
-	return tracer_create(session->program, session->catalog, &session->tracer);
+	TRY(tracer_create(session->program, session->catalog, &session->tracer));
+	tracer_follow(session->tracer, session->script);
+	return NULL;
 }
 
 struct error *session_attach(struct session *session)

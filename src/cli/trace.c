@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/list.h"
+#include "cli/provider.h"
 
 /* The argument of -s, -n, -f, -m, -P or -i. */
 struct source {
@@ -15,6 +16,7 @@ struct request {
 	struct session session;
 	VEC(struct source) sources;
 	const char *output;
+	int build; /* 'h' or 'G' */
 	bool list, verbose, show_code, compile_only, version;
 	struct writer writer;
 };
@@ -51,11 +53,22 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 		return session_choose_target(&request->session, flag, value);
 	case 'x':
 		return session_set_option(&request->session, value);
+	case '3':
+	case '6':
+		/* -32 and -64 come with -G, which takes the word size from its objects instead. */
+		if (strcmp(value, flag == '3' ? "2" : "4"))
+			return error_usage(
+				"there is no flag -%c; put -- before a negative argument", flag);
+		break;
 	case 'a':
 	case 'A':
 		return error_usage("-%c is for anonymous tracing, which Dowse does not have", flag);
 	case 'o':
 		request->output = value;
+		break;
+	case 'h':
+	case 'G':
+		request->build = flag;
 		break;
 	case 'e':
 		request->compile_only = true;
@@ -80,7 +93,7 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 
 static struct error *parse_flags(struct request *request, int argc, char **argv)
 {
-	static const char flags[] = ":aAb:c:CD:ef:FHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
+	static const char flags[] = ":3:6:aAb:c:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
 	static const struct option words[] = { { "version", no_argument, NULL, 'V' }, { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, flags, words, NULL)) != -1;) {
@@ -190,6 +203,16 @@ static struct error *serve(struct request *request, int *status)
 	return session_print(session, &request->writer, status);
 }
 
+static struct error *build_provider(const struct request *request)
+{
+	const struct source *source = request->sources.count == 1 ? request->sources.items : NULL;
+	struct provider_request build = { request->build,
+					  source && source->flag == 's' ? source->text : NULL,
+					  request->output, request->session.arguments };
+
+	return provider_build(&build, &request->session.options);
+}
+
 struct error *command_trace(int argc, char **argv, int *status)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -202,6 +225,8 @@ struct error *command_trace(int argc, char **argv, int *status)
 		puts("dowse: Dowse " DOWSE_VERSION);
 		return NULL;
 	}
+	if (request.build)
+		return build_provider(&request);
 	if (!request.sources.count && !request.list)
 		return error_usage(
 			"nothing to trace: give -n 'PROGRAM' or -s FILE, or see dowse --help");

@@ -6,6 +6,7 @@
 #include "compile/passes.h"
 #include "compile/survey.h"
 #include "probe/raw_tracepoint.h"
+#include "probe/uprobe.h"
 
 struct grouping {
 	struct image *image;
@@ -62,9 +63,17 @@ static void add_location(struct text *key, const struct site *site, size_t index
 	if (index < site->argument_count)
 		location = site->arguments[index];
 
-	int64_t parts[] = { location.kind,  location.space, location.offset,
-			    location.base,  location.index, location.scale,
-			    location.shift, location.size,  location.is_signed };
+	int64_t parts[] = { location.kind,
+			    location.space,
+			    location.offset,
+			    location.base,
+			    location.index,
+			    location.scale,
+			    location.shift,
+			    location.size,
+			    location.is_signed,
+			    location.address_size,
+			    location.adds_thread_pointer };
 
 	ADD_TO_KEY(key, parts);
 }
@@ -99,6 +108,7 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 		return;
 	if (site->mechanism->selector == SELECT_NONE)
 		ADD_TO_KEY(key, site);
+	ADD_TO_KEY(key, site->condition);
 	ADD_TO_KEY(key, site->btf_id);
 	ADD_TO_KEY(key, site->btf_fd);
 	vec_for_each(clause, clauses) {
@@ -207,12 +217,33 @@ static void add_vtime_keeper(struct image *image)
 		       map_get_string(&image->runtime, "vtime_on_switch"));
 }
 
+/* So does noticing a dlopen(). */
+static void add_loader_watch(struct image *image)
+{
+	site_list sites = { 0 };
+
+	uprobe_loader_sites(image->catalog, &sites);
+	if (!sites.count)
+		return;
+
+	struct executable *executable = add_executable(image, sites.items[0].mechanism);
+
+	vec_for_each(site, &sites) {
+		vec_push_in(&image->arena, &executable->sites, site);
+		vec_push_in(&image->arena, &executable->cookies, site->tag);
+	}
+	map_put_string(&executable->generated, "loader_changed",
+		       map_get_string(&image->runtime, "loader_changed"));
+}
+
 struct error *group_sites(struct image *image)
 {
 	CLEANUP(grouping_free) struct grouping grouping = { .image = image };
 
-	if (!image->memory.sealed)
+	if (!image->memory.sealed) {
 		add_vtime_keeper(image);
+		add_loader_watch(image);
+	}
 	find_enablings(image);
 	for (size_t i = 0; i < image->catalog->providers.count; i++)
 		TRY(add_sites_of(&grouping, image->catalog->providers.items[i]));

@@ -63,6 +63,7 @@ struct aggregation_storage {
 	uint32_t generation;  /* the counter's place in memory, or 0 */
 	uint32_t in_cpu_area; /* if not 0, a word that says it is in use, then the value */
 	uint32_t map, reserve;
+	bool is_cut;   /* by the script; if not, only the engine ends its generations */
 	uint32_t cost; /* of one key, against aggsize */
 };
 
@@ -96,6 +97,12 @@ struct buffer_layout {
 	uint64_t largest_record;
 };
 
+/* All 0 if the script has no use for it. */
+struct unwinder_layout {
+	uint32_t tables, messages; /* maps */
+	uint64_t mask;
+};
+
 struct image {
 	struct arena arena;
 	struct program *program;
@@ -112,6 +119,7 @@ struct image {
 	struct variable_storage *variables;
 	struct memory_layout memory;
 	struct buffer_layout buffers;
+	struct unwinder_layout unwinder;
 
 	struct map enablings;  /* struct enabling by probe ID */
 	struct map action_ids; /* by the action's address */

@@ -45,6 +45,7 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		{ "speculations", image->memory.speculations },
 		{ "stop_when_full", options->bufpolicy == BUFFER_FILL },
 		{ "string_size", options->strsize + 1 },
+		{ "unwind_mask", image->unwinder.mask },
 		{ "word_mask", image->memory.mask & ~UINT64_C(7) },
 	};
 

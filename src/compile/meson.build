@@ -12,5 +12,7 @@ sources += files(
   'runtime.c',
   'storage.c',
   'survey.c',
+  'unwind_maps.c',
+  'usdt_header.c',
 )
 subdir('lower')

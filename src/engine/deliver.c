@@ -90,6 +90,8 @@ static struct error *deliver_action(struct courier *courier, const struct action
 	for (uint32_t i = 0; i < layout->cut_count; i++)
 		TRY(harvest_through(courier->harvest, layout->action->aggregations.items[i],
 				    cuts[i]));
+	user_stacks_resolve(courier->harvest->stacks, layout->action->fields.items,
+			    layout->action->fields.count, payload);
 	return courier->sink->action(courier->sink, &courier->firing, layout->action, payload);
 }
 

@@ -95,6 +95,14 @@ static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation,
 	vec_push(&crop->sheaves, sheaf);
 }
 
+/* Overwrites the key. */
+static void add_to_table(struct harvest *harvest, const struct aggregation *aggregation, void *key,
+			 const uint64_t *value)
+{
+	user_stacks_resolve(harvest->stacks, aggregation->keys.items, aggregation->keys.count, key);
+	table_add(aggregation->table, key, value);
+}
+
 /* Returns whether the entry was taken, and must now be deleted. */
 static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *value)
 {
@@ -109,7 +117,7 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 	if (storage->generation)
 		keep_sheaf(crop, aggregation, generation, key + 1, value);
 	else
-		table_add(aggregation->table, key + 1, value);
+		add_to_table(harvest, aggregation, key + 1, value);
 	__atomic_fetch_sub(&kernel_cpu_area(harvest->kernel, cpu)->aggregation_used, storage->cost,
 			   __ATOMIC_RELAXED);
 	return !harvest->complete;
@@ -186,11 +194,12 @@ static struct error *read_ended_generations(struct harvest *harvest)
 	return read_maps(harvest);
 }
 
-static void add_earliest(struct crop *crop, const struct aggregation *aggregation)
+static void add_earliest(struct harvest *harvest, const struct aggregation *aggregation)
 {
-	AUTO_FREE struct sheaf *sheaf = vec_pop(&crop->sheaves);
+	AUTO_FREE struct sheaf *sheaf = vec_pop(&harvest->crops[aggregation->index].sheaves);
 
-	table_add(aggregation->table, sheaf->words + aggregation_words(aggregation), sheaf->words);
+	add_to_table(harvest, aggregation, sheaf->words + aggregation_words(aggregation),
+		     sheaf->words);
 }
 
 struct error *harvest_through(struct harvest *harvest, const struct aggregation *aggregation,
@@ -201,7 +210,29 @@ struct error *harvest_through(struct harvest *harvest, const struct aggregation 
 	if (!harvest->complete && !is_earlier(generation, crop->read_below))
 		TRY(read_ended_generations(harvest));
 	while (crop->sheaves.count && !is_earlier(generation, vec_last(&crop->sheaves)->generation))
-		add_earliest(crop, aggregation);
+		add_earliest(harvest, aggregation);
+	return NULL;
+}
+
+struct error *harvest_user_stacks(struct harvest *harvest)
+{
+	const struct kernel *kernel = harvest->kernel;
+	const struct aggregation_storage *storage = kernel->image->aggregations;
+	bool any = false;
+
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		if (aggregation_has_user_stack(aggregation_at(harvest, i))) {
+			__atomic_fetch_add((uint64_t *)(kernel->memory + storage[i].generation), 1,
+					   __ATOMIC_SEQ_CST);
+			any = true;
+		}
+	}
+	if (any)
+		TRY(read_ended_generations(harvest));
+	for (size_t i = 0; i < aggregation_count(harvest); i++) {
+		while (!storage[i].is_cut && harvest->crops[i].sheaves.count)
+			add_earliest(harvest, aggregation_at(harvest, i));
+	}
 	return NULL;
 }
 
@@ -229,6 +260,6 @@ void harvest_finish(struct harvest *harvest)
 {
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
 		while (harvest->crops[i].sheaves.count)
-			add_earliest(&harvest->crops[i], aggregation_at(harvest, i));
+			add_earliest(harvest, aggregation_at(harvest, i));
 	}
 }

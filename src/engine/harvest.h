@@ -1,13 +1,14 @@
 /* Moves aggregations' data from the kernel into their tables. */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/user_stacks.h"
 
 struct harvest {
 	struct kernel *kernel;
 	struct crop *crops;       /* by aggregation */
 	bool complete;            /* no probe can fire again, and everything has been read */
 	int outer_map, inner_map; /* see wait_for_probes(); 0 until needed */
+	struct user_stacks *stacks;
 };
 
 /* Also gives each aggregation its table. */
@@ -17,6 +18,9 @@ void harvest_free(struct harvest *harvest);
 /* Brings the table up to the end of a generation that a probe has cut. */
 MUST_USE struct error *harvest_through(struct harvest *harvest,
 				       const struct aggregation *aggregation, uint32_t generation);
+
+/* Empties the maps of the aggregations that have a user stack in their key. */
+MUST_USE struct error *harvest_user_stacks(struct harvest *harvest);
 
 /* Reads all that is left, once END has run. Generations still wait for their cuts. */
 MUST_USE struct error *harvest_rest(struct harvest *harvest);

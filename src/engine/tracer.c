@@ -5,6 +5,7 @@
 
 #include "engine/buffers.h"
 #include "engine/deliver.h"
+#include "engine/late_probes.h"
 #include "engine/wait.h"
 
 enum {
@@ -24,6 +25,7 @@ struct tracer {
 	struct harvest harvest;
 	struct courier courier;
 	struct waiter waiter;
+	struct late_probes late;
 
 	uint64_t (*drops_reported)[DROP_KIND_COUNT]; /* by CPU */
 	uint64_t missed_reported;
@@ -52,11 +54,17 @@ void tracer_destroy(struct tracer *tracer)
 	waiter_free(&tracer->waiter);
 	courier_free(&tracer->courier);
 	harvest_free(&tracer->harvest);
+	user_stacks_destroy(tracer->harvest.stacks);
 	buffers_free(&tracer->buffers);
 	kernel_free(&tracer->kernel);
 	image_free(tracer->image);
 	free(tracer->drops_reported);
 	free(tracer);
+}
+
+void tracer_follow(struct tracer *tracer, struct script *script)
+{
+	tracer->late.script = script;
 }
 
 void tracer_print_code(const struct tracer *tracer, FILE *out)
@@ -66,6 +74,8 @@ void tracer_print_code(const struct tracer *tracer, FILE *out)
 
 struct error *tracer_attach(struct tracer *tracer)
 {
+	TRY(user_stacks_create(&tracer->kernel, &tracer->harvest.stacks));
+	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
 	TRY(kernel_attach(&tracer->kernel));
 	return waiter_open(&tracer->waiter, &tracer->kernel);
 }
@@ -177,6 +187,10 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 		    (is_stopped(tracer) && !options->statusrate))
 			break;
 
+		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image);
+		if (user_stacks_serve(tracer->harvest.stacks))
+			TRY(harvest_user_stacks(&tracer->harvest));
+
 		uint64_t now = time_by(CLOCK_MONOTONIC);
 
 		TRY(deliver_settled(tracer, now));
@@ -220,6 +234,7 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, struct si
 
 	tracer_stop(tracer);
 	kernel_detach(&tracer->kernel);
+	late_probes_finish(&tracer->late, &tracer->kernel);
 	TRY(error);
 	TRY(deliver_everything(tracer));
 	take_exit(tracer, status);

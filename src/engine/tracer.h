@@ -5,6 +5,7 @@
 
 #include "lang/tree.h"
 
+struct script;
 struct target;
 struct tracer;
 
@@ -13,6 +14,9 @@ MUST_USE struct error *tracer_create(struct program *program, struct catalog *ca
 				     struct tracer **tracer);
 void tracer_destroy(struct tracer *tracer);
 DEFINE_CLEANUP(struct tracer *, tracer_destroy)
+
+/* Has the script matched again whenever a watched process loads a library. */
+void tracer_follow(struct tracer *tracer, struct script *script);
 
 /* Prints the BPF of every program. */
 void tracer_print_code(const struct tracer *tracer, FILE *out);

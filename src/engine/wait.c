@@ -56,12 +56,14 @@ bool waiter_sleep(struct waiter *waiter, struct target *target, uint64_t nanosec
 	enum {
 		DOORBELL,
 		SIGNALS,
-		TARGET
+		TARGET,
+		USER_STACKS
 	};
 	struct pollfd watched[] = {
 		[DOORBELL] = { ring_buffer__epoll_fd(waiter->doorbell), POLLIN },
 		[SIGNALS] = { waiter->signals, POLLIN },
 		[TARGET] = { target ? target->pidfd : -1, POLLIN },
+		[USER_STACKS] = { waiter->user_stacks, POLLIN },
 	};
 	struct timespec timeout = { nanoseconds / SECOND, nanoseconds % SECOND };
 

@@ -8,7 +8,8 @@
 
 struct waiter {
 	struct ring_buffer *doorbell;
-	int signals; /* 0 until it is opened */
+	int signals;     /* 0 until it is opened */
+	int user_stacks; /* or -1 */
 	sigset_t old_mask;
 };
 

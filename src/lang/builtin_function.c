@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include <linux/perf_event.h>
+
 #include "lang/checker.h"
 
 enum {
@@ -176,6 +178,8 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 			     is_user ? "D_USTACK_FRAMES" : "D_STACK_SIZE",
 			     "the frame count of %s() must be a constant above 0", call->name);
 	}
+	if (!is_user)
+		frames = MIN(frames, PERF_MAX_STACK_DEPTH);
 	expr->operands.count = 0;
 	expr->type = type_trace(checker->types, is_user ? TRACE_USER_STACK : TRACE_STACK,
 				MIN((uint64_t)frames, options->maxframes));
@@ -252,6 +256,7 @@ static const struct subroutine subroutines[] = {
 	{ { "speculation", 0, 0 }, BUILTIN_SPECULATION, VALUE_INT },
 	{ { "__pid_number", 1, 1 }, BUILTIN_PID_NUMBER, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "progenyof", 1, 1 }, BUILTIN_PROGENYOF, VALUE_INT, { VALUE_INT } },
+	{ { "incgroup", 1, 1 }, BUILTIN_INCGROUP, VALUE_INT, { VALUE_INT64 } },
 	{ { "d_path", 1, 1 }, BUILTIN_D_PATH, VALUE_STRING, { VALUE_POINTER }, finish_d_path },
 
 	{ { "stack", 0, 1 }, BUILTIN_STACK, VALUE_VOID, { VALUE_INT64 }, finish_stack },

@@ -114,6 +114,12 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 		check_for(checker, item, number, probes->count ? probes->items[0] : NULL);
 	uint32_t read = checker->clause.arguments_read;
 
+	/* The compiler sets its storage aside at the start, even if it has no probe yet. */
+	if (first && checker->session->catalog->may_match_later) {
+		first->may_gain_probes = true;
+		if (!probes->count)
+			vec_push_in(checker->arena, &program->clauses, first);
+	}
 	for (size_t i = 0; i < probes->count && !failed(checker); i++) {
 		const struct probe *probe = probes->items[i];
 		const void *key[MAX_PROBE_ARGUMENTS + 1];

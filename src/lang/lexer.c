@@ -239,6 +239,17 @@ static bool in_description(const char *at)
 	       (at[0] == '\\' && at[1] != '\n');
 }
 
+/* Whether a slash belongs to a module's path, as in uprobe:/bin/sh:main:entry, and not a predicate.
+ */
+static bool is_in_path(const char *before, const char *at)
+{
+	size_t length = strcspn(at, ": \t\n{}()=<>&|!\"");
+
+	if (!strchr(before, ':') || strchr(before, ':') != strrchr(before, ':'))
+		return false;
+	return *at == '/' && at[length] == ':';
+}
+
 const char *lexer_description(struct lexer *lexer)
 {
 	CLEANUP(text_free) struct text text = { 0 };
@@ -246,7 +257,7 @@ const char *lexer_description(struct lexer *lexer)
 	while (!lexer->session->diagnostics.error) {
 		if (*lexer->next == '$')
 			text_puts(&text, macro_text(lexer));
-		else if (in_description(lexer->next))
+		else if (in_description(lexer->next) || is_in_path(text_string(&text), lexer->next))
 			text_putc(&text, *lexer->next++);
 		else
 			break;

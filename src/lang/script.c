@@ -128,6 +128,8 @@ static void check_item(struct script *script, struct script_source *source, cons
 	}
 	vec_push_in(checker->arena, &script->clauses, (struct written_clause){ item });
 
+	checker->session->catalog->may_match_later = false;
+
 	probe_list probes = new_probes(checker, &vec_last(&script->clauses));
 
 	source->matched += probes.count;

@@ -96,6 +96,7 @@ enum builtin {
 	BUILTIN_PID_NUMBER, /* (struct pid *): as our pid namespace numbers it */
 	BUILTIN_PROGENYOF,  /* (pid_t) */
 	BUILTIN_D_PATH,     /* (struct path *) */
+	BUILTIN_INCGROUP,   /* (uint64_t) */
 
 	BUILTIN_COUNT,
 };

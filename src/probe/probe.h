@@ -53,6 +53,7 @@ struct catalog {
 	const struct options *options;
 	pid_t target;           /* 0 if there is none */
 	uint32_t pid_namespace; /* the inode of our own, or 0 if that is the machine's first */
+	bool may_match_later; /* a provider sets it if a pattern could gain probes while tracing */
 
 	VEC(const struct provider *) providers;
 	struct map by_name, by_id;

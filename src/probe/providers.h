@@ -10,6 +10,8 @@ extern const struct provider cpc_provider;
 extern const struct provider rawtp_provider;
 extern const struct provider sdt_provider;
 extern const struct provider fbt_provider;
+extern const struct provider pid_provider;
+extern const struct provider usdt_provider;
 
 /* Where each provider's own range of probe IDs starts. */
 enum {

@@ -38,6 +38,8 @@ struct location {
 	uint8_t shift; /* low bits to drop first, as for %ah */
 	uint8_t size;  /* bytes that count; 0 means 8 */
 	bool is_signed;
+	uint8_t address_size;     /* of a program whose addresses are narrower than ours, or 0 */
+	bool adds_thread_pointer; /* to the address */
 };
 
 struct site {
@@ -48,6 +50,9 @@ struct site {
 	const struct location *arguments;
 	size_t argument_count;
 	uint32_t tag; /* travels in the cookie, so it may differ among a program's sites */
+
+	/* If not NULL, it fires only where this holds, as a conditional jump would. */
+	const struct condition *condition;
 
 	/* What the program is loaded against, if anything. */
 	uint32_t btf_id;
@@ -69,7 +74,7 @@ enum context_kind {
 };
 
 /* How a program learns which of its probes fired. */
-enum selector {
+enum probe_selector {
 	SELECT_NONE, /* it cannot, so each probe gets its own program */
 	SELECT_COOKIE,
 	SELECT_SYSCALL_ENTRY, /* by site->number, plus SYSCALL_COMPAT_BASE for a 32-bit call */
@@ -98,7 +103,7 @@ struct mechanism {
 	enum bpf_prog_type program_type;
 	uint32_t attach_type;
 	enum context_kind context;
-	enum selector selector;
+	enum probe_selector selector;
 	bool may_sleep;      /* its programs may be loaded as sleepable */
 	bool holds_no_locks; /* it fires in a thread's own context, where task storage is safe */
 

@@ -40,6 +40,15 @@ struct aggregation {
 
 size_t aggregation_words(const struct aggregation *aggregation);
 
+static inline bool aggregation_has_user_stack(const struct aggregation *aggregation)
+{
+	vec_for_each(key, &aggregation->keys) {
+		if (key->type->kind == TYPE_TRACE && key->type->form == TRACE_USER_STACK)
+			return true;
+	}
+	return false;
+}
+
 struct table *table_create(const struct aggregation *aggregation);
 void table_destroy(struct table *table);
 

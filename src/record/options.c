@@ -16,6 +16,7 @@
 #define DAY (86400 * SECOND)
 
 enum {
+	MAX_USER_FRAMES = 2048,
 	MAX_FRAMES = 127, /* the kernel's own default for perf_event_max_stack */
 	MAX_CPU = 8191,
 };
@@ -273,7 +274,7 @@ static const struct option table[] = {
 	{ STORED(errtags, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
 	{ STORED(looplimit, set_count), 1, 65536 },
-	{ STORED(maxframes, set_count), 1, MAX_FRAMES },
+	{ STORED(maxframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(nolibs, set_flag) },
 	{ STORED(noresolve, set_flag) },
 	{ STORED(nspec, set_count), 0, 65536 },
@@ -289,7 +290,7 @@ static const struct option table[] = {
 	{ STORED(strsize, set_size), 2, 32 * KIB },
 	{ STORED(switchrate, set_rate), .dynamic = true },
 	{ STORED(unwindsize, set_size), 4 * KIB, 4 * GIB },
-	{ STORED(ustackframes, set_count), 1, MAX_FRAMES },
+	{ STORED(ustackframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(zdefs, set_flag) },
 	{ "libdir", add_string, offsetof(struct options, libdirs), .text = "" },
 
@@ -361,7 +362,7 @@ struct options options_default(void)
 		.nspec = 16,
 		.stackframes = 20,
 		.ustackframes = 100,
-		.maxframes = MAX_FRAMES,
+		.maxframes = MAX_USER_FRAMES,
 		.looplimit = 1024,
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,

@@ -100,7 +100,12 @@ const struct type *type_from_btf(struct type_store *store, const struct btf *btf
 MUST_USE struct error *type_find_kernel(struct type_store *store, const char *module,
 					const char *name, const struct type **type);
 
-/* The same for the type of a variable or function. BTF describes few of the variables. */
+/* The offset of a member of a kernel struct. `paths` lists alternatives: "a.sec a_sec". */
+MUST_USE struct error *type_kernel_offset(struct type_store *store, const char *name,
+					  const char *paths, uint64_t *offset);
+
+/* Like type_find_kernel(), for the type of a variable or function. BTF describes few of the
+ * variables. */
 MUST_USE struct error *type_of_kernel_symbol(struct type_store *store, const char *module,
 					     const char *name, const struct type **type);
 

@@ -228,3 +228,22 @@ struct error *type_of_kernel_enumerator(struct type_store *store, const char *mo
 {
 	return search(store, module, find_enumerator, name, type);
 }
+
+struct error *type_kernel_offset(struct type_store *store, const char *name, const char *paths,
+				 uint64_t *offset)
+{
+	AUTO_FREE char *copy = xstrdup(paths);
+	const struct type *outer;
+
+	TRY(type_find_kernel(store, "vmlinux", name, &outer));
+	for (char *rest = copy, *path; outer && (path = strsep(&rest, " "));) {
+		struct member member = { .type = outer };
+
+		for (*offset = 0; type_find_member(member.type, strsep(&path, "."), &member);) {
+			*offset += member.bit_offset / 8;
+			if (!path)
+				return NULL;
+		}
+	}
+	return error_new("this kernel's %s has none of: %s", name, paths);
+}

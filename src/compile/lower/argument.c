@@ -1,5 +1,6 @@
 /* Reading a probe's arguments from where its site says that they are. */
 #include "arch/arch.h"
+#include "arch/condition.h"
 #include "compile/lower/lower.h"
 
 /* The verifier knows these two pointers' types, so plain loads can follow them. */
@@ -80,12 +81,32 @@ static struct value effective_address(struct lowering *lowering, const struct lo
 	return sum;
 }
 
+/* The register itself is saved only at a switch, but the C library sets it once for each thread. */
+static struct value thread_pointer(struct lowering *lowering, bool is_compat)
+{
+	const char *path = arch_host()->thread_pointers[is_compat];
+	uint64_t offset = 0;
+	struct error *error =
+		path ? type_kernel_offset(lowering->image->catalog->types, "struct task_struct",
+					  path, &offset)
+		     : error_new("thread-local arguments cannot be read on this processor");
+
+	if (error)
+		lowering_fail(lowering, "%s", error->message);
+	error_free(error);
+	return ir_load(lowering->ir, displaced(current_task(lowering), offset), WORD);
+}
+
 static struct value load_from(struct lowering *lowering, const struct location *location)
 {
-	unsigned size = location->size ?: WORD;
-	struct value copy = local(lowering, WORD);
+	unsigned size = location->size ?: WORD, address_size = location->address_size ?: WORD;
+	struct value copy = local(lowering, WORD), address = effective_address(lowering, location);
 
-	read_foreign(lowering, copy, size, effective_address(lowering, location), location->space);
+	if (location->adds_thread_pointer)
+		address = ir_alu(lowering->ir, BPF_ADD, address,
+				 thread_pointer(lowering, address_size < WORD));
+	read_foreign(lowering, copy, size, ir_extend(lowering->ir, address, address_size, false),
+		     location->space);
 	return ir_load(lowering->ir, copy, size);
 }
 
@@ -170,4 +191,33 @@ struct value lower_argument(struct lowering *lowering, uint64_t index)
 		ir_alu(ir, BPF_RSH, read_location(lowering, location), constant(location->shift));
 
 	return ir_extend(ir, value, location->size ?: WORD, location->is_signed);
+}
+
+struct value lower_condition(struct lowering *lowering, const struct condition *condition)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value flags = from_context(lowering, condition_flags_offset()), row = constant(0);
+	unsigned used = 0;
+
+	for (uint32_t left = condition->flags; left; left &= left - 1, used++) {
+		struct value flag =
+			ir_alu(ir, BPF_RSH, flags, constant(__builtin_ctz(left) - used));
+
+		row = ir_alu(ir, BPF_OR, row, ir_alu(ir, BPF_AND, flag, constant(1 << used)));
+	}
+	if (condition->counter != NOT_A_REGISTER) {
+		struct value counter = from_context(lowering, condition_counter_offset(condition));
+		struct value both = ir_variable(ir);
+		label differs = ir_label(ir);
+
+		ir_move(ir, both, row);
+		ir_branch(ir, BPF_JNE,
+			  ir_alu(ir, BPF_AND, counter, constant(condition->counter_mask)),
+			  constant(condition->counter_value), differs);
+		ir_move(ir, both, ir_alu(ir, BPF_OR, row, constant(1 << used)));
+		ir_place(ir, differs);
+		row = both;
+	}
+	return ir_alu(ir, BPF_AND, ir_alu(ir, BPF_RSH, constant(condition->truth), row),
+		      constant(1));
 }

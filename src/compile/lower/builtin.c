@@ -212,6 +212,10 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_STACKDEPTH] = { lower_stackdepth },
 	[BUILTIN_STACK] = { lower_stack },
 	[BUILTIN_KERNEL_NAME] = { lower_kernel_name },
+	[BUILTIN_UCALLER] = { lower_ucaller },
+	[BUILTIN_USTACKDEPTH] = { lower_ustackdepth },
+	[BUILTIN_USTACK] = { lower_ustack },
+	[BUILTIN_USER_NAME] = { lower_user_name },
 
 	[BUILTIN_STRLEN] = STRING_ROUTINE(strlen, 1),
 	[BUILTIN_STRJOIN] = STRING_ROUTINE(strjoin, 2),
@@ -250,6 +254,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_SPECULATION] = { by_routine, .routine = "speculation_open" },
 	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
 	[BUILTIN_PROGENYOF] = { by_routine, .routine = "d_progenyof" },
+	[BUILTIN_INCGROUP] = { by_routine, .routine = "d_incgroup" },
 	[BUILTIN_RAISE] = { lower_raise },
 };
 

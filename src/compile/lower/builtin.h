@@ -9,5 +9,8 @@ typedef struct value builtin_fn(struct lowering *lowering, const struct expr *ca
 builtin_fn lower_alloca, lower_bcopy, lower_copyin, lower_copyinstr, lower_copyinto, lower_copyout,
 	lower_copyoutstr;
 
+/* builtin_ustack.c */
+builtin_fn lower_ustack, lower_user_name, lower_ucaller, lower_ustackdepth;
+
 /* builtin_stack.c */
 builtin_fn lower_stack, lower_kernel_name, lower_caller, lower_stackdepth;

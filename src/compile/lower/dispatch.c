@@ -13,7 +13,7 @@ enum {
 
 static bool selects_syscall(const struct lowering *lowering)
 {
-	enum selector selector = lowering->executable->mechanism->selector;
+	enum probe_selector selector = lowering->executable->mechanism->selector;
 
 	return selector == SELECT_SYSCALL_ENTRY || selector == SELECT_SYSCALL_RETURN;
 }

@@ -183,6 +183,9 @@ struct value lower_argument(struct lowering *lowering, uint64_t index);
 struct value current_task(struct lowering *lowering);
 struct value user_registers(struct lowering *lowering);
 
+/* 1 if an instruction with this condition would act on the probe's registers, else 0. */
+struct value lower_condition(struct lowering *lowering, const struct condition *condition);
+
 /* Not 0 during a 32-bit system call. */
 struct value in_compat_syscall(struct lowering *lowering);
 

@@ -6,6 +6,7 @@ sources += files(
   'builtin.c',
   'builtin_copy.c',
   'builtin_stack.c',
+  'builtin_ustack.c',
   'clause.c',
   'dispatch.c',
   'expr.c',

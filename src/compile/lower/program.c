@@ -157,9 +157,12 @@ static void lower_entry(struct lowering *lowering, struct plan plan)
 	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
 	entry.exits[OUTCOME_STOP] = ir_label(ir);
 
+	const struct condition *condition = lowering->executable->sites.items[0]->condition;
 	struct value row = select_probe(lowering, done);
 
 	check_open(lowering, done);
+	if (condition)
+		ir_branch(ir, BPF_JEQ, lower_condition(lowering, condition), constant(0), done);
 	if (plan.has_frame)
 		claim_frame(lowering, done);
 	if (row.kind) {

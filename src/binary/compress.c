@@ -1,4 +1,4 @@
-#include "binary/decompress.h"
+#include "binary/compress.h"
 
 #define ZLIB_CONST
 #include <lzma.h>
@@ -99,4 +99,18 @@ struct error *decompress(const void *bytes, size_t size, size_t limit, struct te
 	if (output->length > limit)
 		return error_new("%s data expands to more than %zu bytes", format->name, limit);
 	return complete ? NULL : error_new("%s data is corrupt or cut short", format->name);
+}
+
+void compress_gzip(const void *bytes, size_t size, struct text *output)
+{
+	z_stream stream = { .next_in = bytes, .avail_in = size };
+
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
+			 Z_DEFAULT_STRATEGY))
+		allocated(NULL);
+	stream.avail_out = deflateBound(&stream, size);
+	stream.next_out = (uint8_t *)text_extend(output, stream.avail_out);
+	deflate(&stream, Z_FINISH);
+	output->length -= stream.avail_out;
+	deflateEnd(&stream);
 }

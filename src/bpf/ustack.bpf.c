@@ -1,0 +1,240 @@
+/* ustack() and its kin. The step is in binary/unwinder.h, and the protocol in ustack_abi.h. */
+#include "bpf/ustack.h"
+
+#include "binary/unwinder.h"
+
+enum {
+	FORM_STACK
+}; /* USER_STACK of enum user_trace_form */
+
+ROUTINE uint64_t ustack_search(uint64_t table, uint64_t offset)
+{
+	return unwind_search(table, offset);
+}
+
+ROUTINE uint64_t ustack_apply(uint64_t work, uint64_t rule)
+{
+	return unwind_apply(work, rule);
+}
+
+/* A stack goes to and fro between a program and its libraries, so the one before is kept. */
+ROUTINE uint64_t ustack_locate(uint64_t work, uint64_t address)
+{
+	struct ustack_work *w = work_at(work);
+
+	if (address - w->previous.start < w->previous.end - w->previous.start) {
+		w->found = w->previous;
+	} else {
+		/* The first try can miss while another thread changes the tree. */
+		if ((!ustack_describe(work, address) && !ustack_describe(work, address)) ||
+		    !(w->flags & VM_EXEC))
+			return false;
+		if (w->found.table <= TABLE_ABSENT && !ustack_announce(work))
+			w->found.table = TABLE_NOT_LOADED;
+	}
+	w->previous = w->trace.state.mapping;
+	w->trace.state.mapping = w->found;
+	return true;
+}
+
+ROUTINE uint64_t ustack_load(uint64_t work, uint64_t slot)
+{
+	struct unwind_state *state = unwind_state_of(work);
+	uint64_t *value = &state->values[slot % UNWIND_SLOTS];
+	uint32_t half = 0;
+	long failed;
+
+	if (state->word_size == 8)
+		return probe_read_user(value, 8, *value) ? UNWIND_UNREADABLE : UNWIND_GOING;
+	failed = probe_read_user(&half, 4, *value);
+	*value = half;
+	return failed ? UNWIND_UNREADABLE : UNWIND_GOING;
+}
+
+UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
+{
+	return &work_at(walk)->trace.state;
+}
+
+UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
+{
+	return MAP_DATA(unwind_tables) + (position & LINKED(unwind_mask));
+}
+
+UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
+{
+	return ustack_load(walk, slot);
+}
+
+UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
+{
+	return ustack_locate(walk, address);
+}
+
+UNWIND_INLINE uint64_t unwind_call_search(uint64_t table, uint64_t offset)
+{
+	return ustack_search(table, offset);
+}
+
+UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
+{
+	return ustack_apply(walk, rule);
+}
+
+INLINE void add_frame(uint64_t work, uint64_t key, uint64_t offset)
+{
+	struct ustack_work *w = work_at(work);
+
+	if (w->trace.state.count < w->capacity)
+		*(struct raw_frame *)at(work + USTACK_WORK_SIZE(w->trace.state.count)) =
+			(struct raw_frame){ key, offset };
+	w->hash = stir(stir(w->hash, key), offset);
+}
+
+UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
+{
+	add_frame(walk, unwind_state_of(walk)->mapping.file, offset | (uint64_t)is_return << 63);
+}
+
+ROUTINE uint64_t ustack_step(uint64_t work)
+{
+	return unwind_step(work);
+}
+
+ROUTINE uint64_t ustack_steps(uint64_t work)
+{
+#pragma nounroll
+	for (int i = 0; i < STEPS_PER_BATCH; i++) {
+		uint64_t end = ustack_step(work);
+
+		if (end)
+			return end;
+	}
+	return UNWIND_GOING;
+}
+
+/* False for a thread that has no user side. */
+ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, uint64_t form)
+{
+	const struct unwind_setup *setup = &unwind_memory()->setup;
+	struct ustack_work *w = work_at(work);
+	struct unwind_state *state = &w->trace.state;
+
+	w->mm = kernel_word(get_current_task() + FIELD(task_struct, mm));
+	w->capacity = capacity;
+	w->hash = stir(setup->seed, form);
+	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
+	w->trace.form = form;
+	probe_read_kernel(&state->values[SLOT_SAVED],
+			  at_most(setup->registers_size, 8 * (UNWIND_SLOTS - SLOT_SAVED)),
+			  task_pt_regs(get_current_task_btf()));
+	state->word_size =
+		(uint16_t)state->values[setup->compat_slot % UNWIND_SLOTS] == setup->compat_value
+			? 4
+			: 8;
+	for (int slot = 0; slot < FOLLOWED_SLOTS; slot++) {
+		state->values[slot] = state->values[setup->slots[slot] % UNWIND_SLOTS];
+		state->status[slot] = SLOT_IS_KNOWN;
+	}
+	state->status[SLOT_CFA] = state->status[SLOT_UNKNOWN] = SLOT_IS_LOST;
+	state->is_innermost = true;
+	state->is_return = state->by_frame_pointer = false;
+	state->count = 0;
+	state->limit = limit;
+	return w->mm && state->values[SLOT_SP];
+}
+
+ROUTINE uint64_t ustack_walk(uint64_t work)
+{
+#pragma nounroll
+	for (int i = 0; i <= MAX_USER_FRAMES / STEPS_PER_BATCH; i++) {
+		uint64_t end = ustack_steps(work);
+
+		if (end)
+			return end;
+	}
+	return UNWIND_FRAME_LIMIT;
+}
+
+/* The engine reads the ring when it meets a value that it does not know, so it is seldom woken. */
+ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
+{
+	struct ustack_work *w = work_at(work);
+	uint64_t hash = stir(w->hash, end) | HASH_BIT;
+
+	if (ONCE(*sent_slot(hash)) == hash)
+		return hash;
+	w->trace.head = (struct message){ MESSAGE_TRACE, hash };
+	w->trace.end = end;
+	if (!ustack_send_trace(work, ring_used() > unwind_memory()->setup.ring_size / 16
+					     ? FORCE_WAKEUP
+					     : NO_WAKEUP))
+		return TRACE_LOST;
+	ONCE(*sent_slot(hash)) = hash;
+	return hash;
+}
+
+/* The registers that are still in memory may lie below the part of the stack that is sent. */
+INLINE uint64_t defer(uint64_t work)
+{
+	unwind_fetch(work, unwind_state_of(work), SLOT_FP);
+	unwind_fetch(work, unwind_state_of(work), SLOT_SECOND_FP);
+	return ustack_defer(work);
+}
+
+ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
+{
+	if (!ustack_begin(work, frames, frames, FORM_STACK))
+		return TRACE_EMPTY;
+
+	uint64_t end = ustack_walk(work);
+	uint64_t serial = end == UNWIND_NOT_LOADED ? defer(work) : 0;
+
+	return serial ?: ustack_finish(work, end);
+}
+
+/* These two cannot wait for the engine, but they have it load the table for the next time. */
+ROUTINE uint64_t d_ustackdepth(uint64_t work)
+{
+	if (ustack_begin(work, 0, MAX_USER_FRAMES, FORM_STACK) &&
+	    ustack_walk(work) == UNWIND_NOT_LOADED)
+		defer(work);
+	return unwind_state_of(work)->count;
+}
+
+ROUTINE uint64_t d_ucaller(uint64_t work)
+{
+	if (!ustack_begin(work, 0, MAX_USER_FRAMES, FORM_STACK))
+		return 0;
+
+	uint64_t end = ustack_step(work);
+
+	if (end == UNWIND_NOT_LOADED)
+		defer(work);
+	return end ? 0 : unwind_state_of(work)->values[SLOT_PC];
+}
+
+/*
+ * usym(), umod() and uaddr(): a frame in a file and then the bare address, or only the address.
+ * Most of .bss has no file behind it, but it follows the file's last mapping.
+ */
+ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form)
+{
+	struct ustack_work *w = work_at(work);
+	bool is_known = ustack_begin(work, 2, 0, form) && ustack_describe(work, address);
+
+	if (is_known && w->source.kind == SOURCE_PROCESS && !(w->flags & VM_EXEC))
+		is_known =
+			ustack_describe(work, w->found.start - 1) && w->source.kind == SOURCE_FILE;
+	if (is_known && !ustack_announce(work))
+		return TRACE_LOST;
+	if (is_known) {
+		add_frame(work, w->found.file, address - w->found.start + w->found.offset);
+		w->trace.state.count++;
+	}
+	if (!is_known || !(w->flags & VM_EXEC)) {
+		add_frame(work, 0, address);
+		w->trace.state.count++;
+	}
+	return ustack_finish(work, UNWIND_COMPLETE);
+}

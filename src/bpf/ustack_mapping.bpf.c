@@ -1,0 +1,114 @@
+/*
+ * From a user address to a file and an offset, by reading the process's own tree of VMAs.
+ *
+ * So Dowse keeps no copy of any process's mappings: nothing goes stale at exec() or dlclose(), a
+ * new process needs no set-up, and processes that are not traced cost nothing. bpf_find_vma() would
+ * do, but it works only once per interrupt. No lock is taken, so what is found is checked.
+ *
+ * The tree is a maple tree, as it has been since Linux 6.1. A node is 256 bytes: its parent, the
+ * last address of each child, and the children. A pointer to one has its type in bits 3 to 6.
+ */
+#include "bpf/ustack.h"
+
+enum {
+	MAPLE_LEAF = 1,
+	MAPLE_WITH_GAPS = 3,
+	PIVOTS = 15,
+	PIVOTS_WITH_GAPS = 9,
+	DEEPEST_TREE = 8,
+};
+
+ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
+{
+	struct ustack_work *w = work_at(work);
+	uint64_t entry = kernel_word(w->mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
+
+	w->range_end = 0;
+#pragma nounroll
+	for (int depth = 0; depth < DEEPEST_TREE; depth++) {
+		uint64_t type = entry >> 3 & 15;
+		uint64_t pivots = type == MAPLE_WITH_GAPS ? PIVOTS_WITH_GAPS : PIVOTS, child = 0;
+
+		if (probe_read_kernel(w->node, sizeof(w->node), entry & ~UINT64_C(255)))
+			return 0;
+			/* A pivot of 0 means that the child reaches as far as the node does. */
+#pragma nounroll
+		for (; child < pivots; child++) {
+			uint64_t last = w->node[1 + child];
+
+			if (!last)
+				break;
+			if (last >= address) {
+				w->range_end = last + 1;
+				break;
+			}
+		}
+		entry = w->node[(1 + pivots + child) % 32];
+		if (type == MAPLE_LEAF)
+			return entry;
+	}
+	return 0;
+}
+
+INLINE uint64_t loaded_table(uint64_t key)
+{
+	const struct file_slot *slots = &unwind_memory()->files[key % FILE_SLOTS];
+
+	for (int i = 0; i < FILE_PROBES; i++) {
+		if (ONCE(slots[i].key) == key)
+			return ONCE(slots[i].table);
+	}
+	return TABLE_NOT_LOADED;
+}
+
+INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setup)
+{
+	struct file_identity *identity = &w->source.identity;
+	uint64_t inode = kernel_word(w->file + FIELD(file, f_inode));
+	uint64_t filesystem = kernel_word(inode + FIELD(inode, i_sb));
+
+	identity->device = kernel_int(filesystem + FIELD(super_block, s_dev));
+	identity->inode = kernel_word(inode + FIELD(inode, i_ino));
+	identity->size = kernel_word(inode + FIELD(inode, i_size));
+	identity->seconds = kernel_word(inode + setup->mtime_seconds);
+	identity->nanoseconds = kernel_int(inode + setup->mtime_nanoseconds);
+	w->source.kind = SOURCE_FILE;
+	w->found.offset = kernel_word(w->vma + FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
+	w->found.file = file_key(setup->seed, identity);
+}
+
+ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t address)
+{
+	const struct unwind_setup *setup = &unwind_memory()->setup;
+	struct ustack_work *w = work_at(work);
+	struct unwind_mapping *found = &w->found;
+
+	w->vma = ustack_find_vma(work, address);
+	if (!w->vma)
+		return false;
+	found->start = kernel_word(w->vma + FIELD(vm_area_struct, vm_start));
+	found->end = kernel_word(w->vma + FIELD(vm_area_struct, vm_end));
+	w->flags = kernel_word(w->vma + FIELD(vm_area_struct, vm_flags));
+	w->file = kernel_word(w->vma + FIELD(vm_area_struct, vm_file));
+	if (address < found->start || address >= found->end ||
+	    kernel_word(w->vma + FIELD(vm_area_struct, vm_mm)) != w->mm)
+		return false;
+
+	/* A JIT that maps its code twice does so through a shared file. */
+	if (w->file && !(w->flags & VM_SHARED)) {
+		describe_file(w, setup);
+	} else if (found->start == kernel_word(w->mm + setup->vdso)) {
+		w->source.kind = SOURCE_VDSO;
+		found->offset = 0;
+		found->file = vdso_key(setup->seed, w->trace.state.word_size);
+	} else {
+		w->source.kind = SOURCE_PROCESS;
+		found->offset = found->start;
+		found->file =
+			stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32) | HASH_BIT;
+		found->table = TABLE_ABSENT;
+		return true;
+	}
+	found->table = loaded_table(found->file);
+	return true;
+}

@@ -1,0 +1,66 @@
+/* The sizes of the unwinder's maps. The kernel clears a map as it makes it, so each MiB costs time.
+ */
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "bpf/ustack_abi.h"
+#include "compile/passes.h"
+#include "compile/survey.h"
+#include "probe/user_object.h"
+
+enum {
+	MESSAGES_SIZE = 8 << 20,
+	SPARE_WITH_TARGET = 5 << 20,
+	SPARE_WITHOUT_TARGET = 30 << 20,
+	LARGEST_TABLES = 256 << 20,
+	FILE_BYTES_PER_TABLE_BYTE = 8, /* at least, in Debian's programs */
+};
+
+static bool names_user_code(const struct image *image)
+{
+	struct survey survey = survey_start(NULL);
+
+	vec_for_each(clause, &image->program->clauses)
+		visit_clause(&survey.visitor, *clause);
+	return survey.builtins[BUILTIN_USTACK] || survey.builtins[BUILTIN_USER_NAME] ||
+	       survey.builtins[BUILTIN_UCALLER] || survey.builtins[BUILTIN_USTACKDEPTH];
+}
+
+static uint64_t guess_size(struct catalog *catalog)
+{
+	const process_file_list *files = NULL;
+	uint64_t size = SPARE_WITH_TARGET;
+	struct stat status;
+
+	if (catalog->target)
+		error_free(user_files_of_process(catalog, catalog->target, &files));
+	if (!files)
+		return SPARE_WITHOUT_TARGET;
+	vec_for_each(file, files) {
+		AUTO_CLOSE int fd = file->is_vdso ? -1 : process_open_file(catalog->target, file);
+
+		if (fd >= 0 && !fstat(fd, &status))
+			size += MIN(status.st_size / FILE_BYTES_PER_TABLE_BYTE, LARGEST_TABLES / 8);
+	}
+	return size;
+}
+
+struct error *size_unwind_maps(struct image *image)
+{
+	if (image->options->unwindsize > LARGEST_TABLES)
+		return error_new("unwindsize is past the limit of %d MiB", LARGEST_TABLES >> 20);
+	if (!names_user_code(image))
+		return NULL;
+
+	uint64_t size = image->options->unwindsize ?: guess_size(image->catalog);
+
+	size = MIN(next_power_of_two(MAX(size, sizeof(struct unwind_memory))), LARGEST_TABLES);
+	image->unwinder.mask = size - 1;
+	image->unwinder.tables =
+		add_map(image, (struct map_spec){ "unwind_tables", BPF_MAP_TYPE_ARRAY, sizeof(int),
+						  size + UNWIND_MEMORY_REACH, 1, BPF_F_MMAPABLE });
+	image->unwinder.messages =
+		add_map(image, (struct map_spec){ "unwind_messages", BPF_MAP_TYPE_RINGBUF,
+						  .max_entries = MESSAGES_SIZE });
+	return NULL;
+}

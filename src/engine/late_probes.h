@@ -1,0 +1,17 @@
+/* Probes that come to exist while tracing, as a library is loaded. */
+#pragma once
+
+#include "engine/kernel.h"
+
+struct script;
+
+struct late_probes {
+	struct script *script; /* NULL to add none */
+	uint64_t loader_changes;
+};
+
+/* Attaches to whatever has appeared, and lets a process that was held for it go on. */
+void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image);
+
+/* Call once the probes are detached, so that no process stays held. */
+void late_probes_finish(struct late_probes *late, const struct kernel *kernel);

@@ -1,0 +1,262 @@
+#include "engine/user_stacks.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+#include "arch/frame_abi.h"
+#include "engine/deferred_stack.h"
+#include "probe/user_object.h"
+
+#define DEFERRED_PER_DRAIN 1024
+#define MESSAGES_PER_TURN 65536
+
+struct user_stacks {
+	struct user_files files;
+	int messages_fd;
+	struct ring_buffer *ring;
+
+	struct map parts;  /* by the ID of the message that they belong to */
+	struct map traces; /* by the kernel's value */
+	user_frame_list frames;
+	size_t deferred; /* since the last drain */
+	size_t turn_left;
+};
+
+static void free_parts(struct message_parts *parts)
+{
+	text_free(&parts->bytes);
+	text_free(&parts->path);
+	vec_free(&parts->mappings);
+	free(parts);
+}
+
+DEFINE_CLEANUP(struct message_parts *, free_parts)
+
+static void take_part(struct user_stacks *stacks, const struct message *head)
+{
+	void **slot = map_slot(&stacks->parts, &head->id, sizeof(head->id));
+	struct message_parts *parts = *slot = *slot ?: xcalloc(1, sizeof(*parts));
+
+	if (head->kind == MESSAGE_BYTES) {
+		text_append(&parts->bytes, ((const struct bytes_message *)head)->bytes, CHUNK_SIZE);
+	} else if (head->kind == MESSAGE_MAPPING) {
+		vec_push(&parts->mappings, ((const struct mapping_message *)head)->mapping);
+	} else {
+		AUTO_FREE char *below = text_take(&parts->path);
+
+		text_printf(&parts->path, "/%.255s%s", ((const struct name_message *)head)->name,
+			    below);
+	}
+}
+
+static void take_trace(struct user_stacks *stacks, const struct trace_message *message, size_t size,
+		       const struct message_parts *parts)
+{
+	const struct raw_frame *raw = (const struct raw_frame *)(message + 1);
+	user_frame_list *frames = &stacks->frames;
+	unsigned end = message->end;
+	uint64_t address;
+
+	frames->count = 0;
+	for (size_t i = 0; i < (size - sizeof(*message)) / sizeof(*raw); i++) {
+		const struct user_file *file = user_files_find(&stacks->files, raw[i].key);
+
+		vec_push(frames, { file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
+				   raw[i].offset >> 63 });
+	}
+	if (parts) {
+		end = deferred_stack_finish(&stacks->files, message, parts, frames);
+		stacks->deferred++;
+	}
+
+	/* Data comes as a place in a file, which may turn out to lie outside it, and an address. */
+	bool has_choice = message->form != USER_STACK && frames->count == 2;
+	size_t first = has_choice && !user_module_address(frames->items[0].module,
+							  frames->items[0].offset, &address);
+
+	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
+		(void *)user_trace_intern(&stacks->files.modules, message->form, end,
+					  has_choice ? frames->items + first : frames->items,
+					  has_choice ? 1 : frames->count);
+}
+
+static void take_whole(struct user_stacks *stacks, const struct message *head, size_t size)
+{
+	CLEANUP(free_parts_at)
+	struct message_parts *parts = map_remove(&stacks->parts, &head->id, sizeof(head->id))
+					      ?: xcalloc(1, sizeof(*parts));
+
+	if (head->kind == MESSAGE_SOURCE)
+		user_files_announce(&stacks->files, (const struct source_message *)head,
+				    text_string(&parts->path), &parts->bytes);
+	else
+		take_trace(stacks, (const struct trace_message *)head, size, parts);
+}
+
+/* libbpf would go on for as long as messages keep coming. */
+static int take_message(void *context, void *data, size_t size)
+{
+	struct user_stacks *stacks = context;
+	const struct message *head = data;
+
+	if (head->kind == MESSAGE_TRACE)
+		take_trace(stacks, data, size, NULL);
+	else if (head->kind < MESSAGE_SOURCE)
+		take_part(stacks, head);
+	else
+		take_whole(stacks, head, size);
+	return --stacks->turn_left ? 0 : -EAGAIN;
+}
+
+static void take_messages(struct user_stacks *stacks)
+{
+	stacks->turn_left = MESSAGES_PER_TURN;
+	ring_buffer__consume(stacks->ring);
+}
+
+bool user_stacks_serve(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return false;
+	take_messages(stacks);
+	if (stacks->deferred < DEFERRED_PER_DRAIN)
+		return false;
+	stacks->deferred = 0;
+	return true;
+}
+
+/* A value's message is sent before the value is, but may wait behind one that a CPU is writing. */
+static const struct user_trace *trace_of(struct user_stacks *stacks, uint64_t value)
+{
+	const struct user_trace *trace = map_get(&stacks->traces, &value, sizeof(value));
+
+	for (int tries = 0; !trace && value != TRACE_LOST && tries < 1000; tries++) {
+		if (tries)
+			nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
+		take_messages(stacks);
+		trace = map_get(&stacks->traces, &value, sizeof(value));
+	}
+	if (!trace) {
+		trace = user_trace_intern(&stacks->files.modules, USER_STACK, UNWIND_LOST, NULL, 0);
+		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)trace;
+	}
+	return trace;
+}
+
+void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
+			 void *bytes)
+{
+	for (const struct field *field = fields; stacks && count--; field++) {
+		uint64_t *value = (uint64_t *)((char *)bytes + field->offset);
+
+		if (field->type->kind == TYPE_TRACE && field->type->form >= TRACE_USER_STACK &&
+		    *value != TRACE_EMPTY)
+			*value = (uintptr_t)trace_of(stacks, *value);
+	}
+}
+
+static struct error *describe_kernel(struct type_store *types, struct unwind_setup *setup)
+{
+	const struct frame_abi *abi = frame_abi_for(arch_host()->elf_machine);
+
+	if (!abi)
+		return error_new("Dowse does not know the frames of %s", arch_host()->name);
+
+	const uint8_t followed[FOLLOWED_SLOTS] = { abi->pc, abi->sp, abi->fp, abi->second_fp };
+
+	for (size_t i = 0; i < FOLLOWED_SLOTS; i++)
+		setup->slots[i] = SLOT_SAVED + abi->registers[followed[i]].word;
+	setup->registers_size = arch_host()->registers_size;
+	setup->compat_slot = SLOT_SAVED + abi->compat_word;
+	setup->compat_value = abi->compat ? abi->compat_value : UINT64_MAX;
+	setup->page_size = sysconf(_SC_PAGESIZE);
+
+	/* Linux 6.7 and 6.11 each renamed these. */
+	TRY(type_kernel_offset(types, "struct inode", "i_mtime_sec __i_mtime.tv_sec i_mtime.tv_sec",
+			       &setup->mtime_seconds));
+	TRY(type_kernel_offset(types, "struct inode",
+			       "i_mtime_nsec __i_mtime.tv_nsec i_mtime.tv_nsec",
+			       &setup->mtime_nanoseconds));
+	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso", &setup->vdso));
+	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso_image",
+			       &setup->vdso_image));
+	TRY(type_kernel_offset(types, "struct vdso_image", "data", &setup->vdso_data));
+	return type_kernel_offset(types, "struct vdso_image", "size", &setup->vdso_size);
+}
+
+static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel)
+{
+	const struct unwinder_layout *layout = &kernel->image->unwinder;
+	struct user_files *files = &stacks->files;
+	int tables;
+
+	TRY(kernel_map(kernel, layout->tables, &tables));
+	TRY(kernel_map(kernel, layout->messages, &stacks->messages_fd));
+	files->used = sizeof(struct unwind_memory);
+	files->capacity = layout->mask + 1;
+
+	void *memory = mmap(NULL, files->capacity, PROT_READ | PROT_WRITE, MAP_SHARED, tables, 0);
+
+	if (memory == MAP_FAILED)
+		return error_system(errno, "cannot map the unwind tables");
+	files->memory = memory;
+	stacks->ring = ring_buffer__new(stacks->messages_fd, take_message, stacks, NULL);
+	return stacks->ring ? NULL : error_system(errno, "cannot open the buffer for user stacks");
+}
+
+struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks)
+{
+	const struct image *image = kernel->image;
+	struct catalog *catalog = image->catalog;
+	const process_file_list *target_files = NULL;
+
+	if (!image->unwinder.mask)
+		return NULL;
+
+	CLEANUP(user_stacks_destroy_at) struct user_stacks *made = xcalloc(1, sizeof(*made));
+	struct user_files *files = &made->files;
+
+	TRY(open_maps(made, kernel));
+
+	struct unwind_setup *setup = &files->memory->setup;
+
+	TRY(error_wrap(describe_kernel(catalog->types, setup), "cannot unwind user stacks"));
+	if (getrandom(&setup->seed, sizeof(setup->seed), GRND_INSECURE) < 0)
+		return error_system(errno, "cannot get a random number");
+	setup->ring_size = image->maps.items[image->unwinder.messages].max_entries;
+	files->memory->serial = FIRST_SERIAL;
+	files->modules.with_source_lines = image->options->srclines;
+	files->modules.without_names = image->options->noresolve;
+	if (catalog->target)
+		error_free(user_files_of_process(catalog, catalog->target, &target_files));
+	if (target_files)
+		user_files_preload(files, catalog->target, target_files);
+	*stacks = TAKE(made);
+	return NULL;
+}
+
+void user_stacks_destroy(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	ring_buffer__free(stacks->ring);
+	if (stacks->files.memory)
+		munmap(stacks->files.memory, stacks->files.capacity);
+	map_for_each(entry, &stacks->parts)
+		free_parts(entry->value);
+	map_free(&stacks->parts);
+	map_free(&stacks->traces);
+	vec_free(&stacks->frames);
+	user_files_free(&stacks->files);
+	free(stacks);
+}
+
+int user_stacks_messages_fd(const struct user_stacks *stacks)
+{
+	return stacks ? stacks->messages_fd : -1;
+}

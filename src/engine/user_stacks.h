@@ -1,0 +1,29 @@
+/*
+ * The engine's side of the in-kernel unwinder: see bpf/ustack_abi.h for how the two work together.
+ * A script that names no place in a user program has none, and every function here accepts NULL.
+ */
+#pragma once
+
+#include "engine/kernel.h"
+
+struct user_stacks;
+
+/* Loads the tables of the target, if there is one. */
+MUST_USE struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks);
+
+/* Ends the life of every struct user_trace. */
+void user_stacks_destroy(struct user_stacks *stacks);
+DEFINE_CLEANUP(struct user_stacks *, user_stacks_destroy)
+
+/* Becomes readable when user_stacks_serve() has urgent work. */
+int user_stacks_messages_fd(const struct user_stacks *stacks);
+
+/*
+ * Opens new files and finishes deferred stacks. Returns true when it is time to drain the
+ * aggregations, in which each deferred stack has taken a key of its own.
+ */
+bool user_stacks_serve(struct user_stacks *stacks);
+
+/* In a record's payload or a key, makes each user trace a pointer to a struct user_trace. */
+void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
+			 void *bytes);

@@ -1,0 +1,65 @@
+/* Stacks with weights, and the forms in which they are written. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/text.h"
+
+enum frame_kind {
+	FRAME_PROCESS, /* the root of each stack */
+	FRAME_USER,
+	FRAME_JIT,
+	FRAME_KERNEL,
+	FRAME_NOTE, /* why a stack is incomplete */
+};
+
+/* One for each function, or with srclines for each line. Its text is printable UTF-8. */
+struct profile_frame {
+	enum frame_kind kind;
+	const char *function;
+	const char *module, *file; /* "" if unknown */
+	unsigned line;
+	size_t index; /* from 0, in order of first appearance */
+};
+
+struct profile_sample {
+	const struct profile_frame *const *frames; /* outermost first */
+	size_t count;
+	uint64_t weight;
+};
+
+struct profile {
+	const char *title;
+	bool is_off_cpu;    /* weights are nanoseconds, and not numbers of samples */
+	uint64_t period;    /* of sampling, in nanoseconds */
+	uint64_t start;     /* nanoseconds since 1970 */
+	uint64_t duration;  /* nanoseconds */
+	uint64_t total;     /* of the weights */
+	struct map frames;  /* to struct profile_frame */
+	struct map samples; /* to struct profile_sample */
+	struct arena arena;
+};
+
+void profile_free(struct profile *profile);
+
+void profile_set_title(struct profile *profile, const char *title);
+
+/* The one frame like this. Its strings may hold any bytes, and `module` and `file` may be NULL. */
+const struct profile_frame *profile_frame(struct profile *profile, struct profile_frame wanted);
+void profile_add(struct profile *profile, const struct profile_frame *const *frames, size_t count,
+		 uint64_t weight);
+
+/* "1,204 samples" or "3.21 s" */
+void profile_put_weight(const struct profile *profile, uint64_t weight, struct text *out);
+
+/* Orders frames by what is shown of them, so that the lines of one function are equal. */
+int profile_compare_frames(const struct profile_frame *a, const struct profile_frame *b);
+
+/* The samples in order of their stacks, for the caller to free. */
+const struct profile_sample **profile_sorted(const struct profile *profile);
+
+/* The hottest functions, as a table. */
+void profile_write_top(const struct profile *profile, size_t limit, struct text *out);
+
+typedef void profile_writer(const struct profile *profile, struct text *out);
+profile_writer profile_write_folded, profile_write_svg, profile_write_html, profile_write_pprof;

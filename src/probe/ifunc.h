@@ -1,0 +1,10 @@
+/* The functions that an IFUNC, such as glibc's strlen, may resolve to. */
+#pragma once
+
+#include "flow/image.h"
+
+typedef VEC(const struct function *) function_list;
+
+/* The list grows in the image's arena. Fails if there is none. */
+MUST_USE struct error *ifunc_targets(struct elf_file *file, const struct function *resolver,
+				     function_list *targets);

@@ -1,0 +1,296 @@
+/*
+ * Any function or instruction of a user program: pidN:MODULE:FUNCTION:NAME in one process, and
+ * uprobe:PATH:FUNCTION:NAME in every process that runs a file.
+ *
+ * A return probe sits on each instruction that leaves the function. The kernel's uretprobes would
+ * replace the return address on the stack, which breaks Go, C++ exceptions and every unwinder.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+#include "flow/select.h"
+#include "probe/ifunc.h"
+#include "probe/providers.h"
+#include "probe/uprobe.h"
+
+#define SITE_LIMIT 250000
+
+struct pid_probe {
+	pid_t pid; /* 0 for all */
+	struct user_object *object;
+	struct selection selection;
+};
+
+struct search {
+	struct catalog *catalog;
+	const struct probe_name *pattern;
+	const char *provider;
+	pid_t pid;
+	probe_list *matches;
+	size_t sites, skipped;
+	bool found_function;
+	struct error *refusal; /* why the first function that was left out cannot be probed */
+};
+
+static void refuse(struct search *search, struct error *why)
+{
+	search->skipped++;
+	if (search->refusal)
+		error_free(why);
+	else
+		search->refusal = why;
+}
+
+static struct error *resolve_ifunc(struct user_object *object, struct selection *selection)
+{
+	const struct function *resolver = selection->spots.items[0].function;
+	function_list targets = { 0 };
+
+	selection->spots = (spot_list){ 0 };
+	if (selection->kind != SELECTION_ENTRY && selection->kind != SELECTION_RETURN)
+		return error_new("%s is an IFUNC, so it has only entry and return; name one of the "
+				 "functions that it resolves to",
+				 resolver->symbol->name);
+	TRY(ifunc_targets(object->file, resolver, &targets));
+	vec_for_each(target, &targets) {
+		vec_for_each(point, &(*target)->code->points) {
+			bool fits = selection->kind == SELECTION_RETURN
+					    ? point->exit != EXIT_NONE
+					    : point == (*target)->code->points.items;
+
+			if (fits && !point_hazard(point, false))
+				vec_push_in(&object->image->arena, &selection->spots,
+					    { *target, point });
+		}
+	}
+	return NULL;
+}
+
+static void add_probe(struct search *search, struct user_object *object, struct selection selection)
+{
+	struct catalog *catalog = search->catalog;
+	struct probe_name name = { search->provider,
+				   user_object_module(object, search->pattern->module),
+				   selection.function, selection.name };
+	struct error *error = selection.spots.items[0].function->symbol->kind == SYMBOL_IFUNC
+				      ? resolve_ifunc(object, &selection)
+				      : NULL;
+
+	if (error)
+		refuse(search, error);
+	if (!selection.spots.count)
+		return;
+
+	struct probe *probe = catalog_probe(catalog, &pid_provider, &name, 0);
+
+	/* Two files may have one name. */
+	if (probe->detail && ((const struct pid_probe *)probe->detail)->object != object) {
+		name.module = object->file->path;
+		probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	}
+	if (!probe->detail)
+		probe->detail = ARENA_NEW(&catalog->arena, struct pid_probe, search->pid, object,
+					  selection);
+	vec_push_in(&catalog->arena, search->matches, probe);
+}
+
+static struct error *search_name(struct search *search, struct user_object *object,
+				 const char *name, bool inlined)
+{
+	CLEANUP(selector_free)
+	struct selector selector = {
+		.function = search->pattern->function,
+		.name = name,
+		.base = 16,
+		.limit = SITE_LIMIT - search->sites,
+		.search_inlined = inlined,
+	};
+	struct image *image;
+
+	TRY(user_object_image(object, &image));
+	TRY(selector_search(&selector, image));
+	search->sites += selector.spot_count;
+	search->found_function |= selector.found_function;
+	if (search->sites > SITE_LIMIT)
+		return error_new("that is more than %d instructions; name fewer functions",
+				 SITE_LIMIT);
+	vec_for_each(selection, &selector.selections)
+		add_probe(search, object, *selection);
+	vec_for_each(spot, &selector.skipped)
+		refuse(search, error_new("%s cannot be probed: it is %s", spot_name(spot),
+					 point_hazard(spot->point, false)));
+	return NULL;
+}
+
+static struct error *search_object(struct search *search, struct user_object *object)
+{
+	const char *name = search->pattern->name;
+
+	if (!glob_is_literal(name) && glob_matches(name, "return"))
+		TRY(search_name(search, object, "return", false));
+	if (!glob_is_literal(name) && glob_matches(name, "entry"))
+		TRY(search_name(search, object, "entry", false));
+	return search_name(search, object, name, false);
+}
+
+/* Reading DWARF is slow, so inlined copies are sought only in one file, and as a last resort. */
+static struct error *search_objects(struct search *search, const user_object_list *objects)
+{
+	vec_for_each(object, objects)
+		TRY(search_object(search, *object));
+	if (search->found_function || objects->count != 1 ||
+	    !glob_is_literal(search->pattern->function))
+		return NULL;
+
+	struct error *error = search_name(search, objects->items[0], search->pattern->name, true);
+
+	if (error && error->code == ENODATA)
+		error_free(TAKE(error));
+	return error;
+}
+
+static struct error *find_objects(struct search *search, user_object_list *objects)
+{
+	struct catalog *catalog = search->catalog;
+	const char *provider = search->pattern->provider, *module = search->pattern->module;
+	char *end;
+
+	if (!strcmp(provider, "uprobe")) {
+		if (!strchr(module, '/'))
+			return error_new("uprobe takes a path as its module, as in "
+					 "uprobe:/usr/bin/bash:readline:entry");
+		vec_push_in(&catalog->arena, objects, NULL);
+		return user_object_at_path(catalog, module, objects->items);
+	}
+
+	long pid = strtol(provider + strlen("pid"), &end, 10);
+
+	if (*end)
+		return NULL;
+	if (pid <= 0 || pid > INT_MAX)
+		return error_new("there is no process %s", provider + strlen("pid"));
+	if (pid == getpid())
+		return error_new("Dowse cannot probe itself");
+	search->pid = pid;
+	TRY(user_objects_of_process(catalog, pid, module, objects));
+	if (!glob_is_literal(module) || !objects->count)
+		user_objects_expect_more(catalog, pid);
+	return NULL;
+}
+
+static struct error *match(struct catalog *catalog, UNUSED const struct provider *provider,
+			   const struct probe_name *pattern, probe_list *matches)
+{
+	struct search search = { catalog, pattern, pattern->provider, .matches = matches };
+	user_object_list objects = { 0 };
+	size_t before = matches->count;
+
+	if (!strcmp(pattern->provider, "pid") || !strcmp(pattern->provider, "pid*"))
+		return error_new("pid needs a process, as in pid$target; for every process, use "
+				 "uprobe:PATH:FUNCTION:NAME");
+	if ((strcmp(pattern->provider, "uprobe") &&
+	     !glob_matches("pid[0-9]*", pattern->provider)) ||
+	    !selector_accepts(pattern->name, 16))
+		return NULL;
+	TRY(find_objects(&search, &objects));
+
+	struct error *error = search_objects(&search, &objects);
+
+	/* A glob takes what it can, as the kernel's providers do. */
+	if (!error && glob_is_literal(pattern->function) && matches->count == before)
+		return search.refusal;
+	if (!error && search.refusal && glob_is_literal(pattern->function) &&
+	    glob_is_literal(pattern->name))
+		error_report(error_wrap(TAKE(search.refusal), "warning"));
+	error_free(search.refusal);
+	return error;
+}
+
+/* As at a function's entry. A 32-bit program has them all on the stack. */
+static const struct location *entry_arguments(struct arena *arena, unsigned word)
+{
+	const struct arch *arch = arch_host();
+	struct location *arguments = arena_array(arena, MAX_PROBE_ARGUMENTS, sizeof(*arguments));
+	size_t in_registers = word == sizeof(void *) ? arch->argument_count : 0;
+	int64_t offset = word == sizeof(void *) ? arch->stack_arguments_offset : word;
+
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
+		bool on_stack = i >= in_registers;
+
+		arguments[i] = (struct location){
+			.kind = on_stack ? LOCATION_MEMORY : LOCATION_VALUE,
+			.space = SPACE_USER,
+			.offset = on_stack ? offset + (int64_t)(i - in_registers) * word : 0,
+			.base = on_stack ? arch->sp : arch->arguments[i],
+			.index = NO_REGISTER,
+			.size = word,
+		};
+	}
+	return arguments;
+}
+
+/* The instruction's offset, and the result: which a function that ends in a jump does not have yet.
+ */
+static const struct location *return_arguments(struct arena *arena, const struct point *point,
+					       unsigned word)
+{
+	struct location arguments[] = {
+		{ LOCATION_TAG },
+		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
+		  .size = word },
+	};
+
+	if (point->exit == EXIT_TAIL_CALL)
+		arguments[1] = (struct location){ LOCATION_UNKNOWN };
+	return arena_copy(arena, arguments, sizeof(arguments));
+}
+
+static struct error *append_sites(struct catalog *catalog, const struct probe *probe,
+				  site_list *list)
+{
+	const struct pid_probe *detail = probe->detail;
+	unsigned word = detail->object->file->address_size;
+	bool returns = detail->selection.kind == SELECTION_RETURN;
+
+	vec_for_each(spot, &detail->selection.spots) {
+		const struct instruction *instruction = &spot->point->instruction;
+		struct site site = {
+			.probe = probe,
+			.arguments = returns ? return_arguments(&catalog->arena, spot->point, word)
+					     : entry_arguments(&catalog->arena, word),
+			.argument_count = returns ? 2 : MAX_PROBE_ARGUMENTS,
+			.tag = point_offset(spot->point),
+			.condition = returns && instruction->is_conditional
+					     ? &instruction->condition
+					     : NULL,
+		};
+
+		TRY(uprobe_site(catalog, detail->object, instruction->address, 0, detail->pid,
+				&site));
+		vec_push_in(&catalog->arena, list, site);
+	}
+	return NULL;
+}
+
+/* Of the probes on one instruction, the kernel runs first the one that was attached last. */
+static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
+{
+	static const enum selection_kind order[] = { SELECTION_RETURN, SELECTION_INSTRUCTION,
+						     SELECTION_LINE, SELECTION_ENTRY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		vec_for_each(probe, enabled) {
+			if (((const struct pid_probe *)(*probe)->detail)->selection.kind ==
+			    order[i])
+				TRY(append_sites(catalog, *probe, list));
+		}
+	}
+	return NULL;
+}
+
+const struct provider pid_provider = {
+	.match = match,
+	.sites = sites,
+};

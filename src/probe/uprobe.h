@@ -1,0 +1,23 @@
+/* Attaching to instructions of user programs. A site's `detail` is a struct uprobe_place. */
+#pragma once
+
+#include "probe/user_object.h"
+
+struct uprobe_place {
+	const struct user_object *object;
+	uint64_t offset;    /* in the file */
+	uint64_t semaphore; /* the file offset of a counter that the kernel raises, or 0 */
+	pid_t pid;          /* 0 for every process */
+};
+
+/* The quickest way that this kernel has. */
+const struct mechanism *uprobe_mechanism(struct catalog *catalog);
+
+/* Makes a site, with no arguments yet, for the instruction at a link-time address. */
+MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
+				   uint64_t address, uint64_t semaphore_address, pid_t pid,
+				   struct site *site);
+
+/* Appends a site where each watched process's linker reports a change. Its tag is a signal, or 0.
+ */
+void uprobe_loader_sites(struct catalog *catalog, site_list *sites);

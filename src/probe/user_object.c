@@ -1,0 +1,230 @@
+#include "probe/user_object.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "flow/image.h"
+
+struct object_cache {
+	struct map processes; /* from a pid to its process_file_list */
+	struct map by_inode;  /* NULL for a file that cannot be used */
+	watched_list watched;
+};
+
+struct inode_key {
+	uint64_t device, inode;
+};
+
+static void destroy_cache(void *value)
+{
+	struct object_cache *cache = value;
+
+	map_for_each(entry, &cache->by_inode) {
+		struct user_object *object = entry->value;
+
+		if (!object)
+			continue;
+		image_destroy_at(&object->image);
+		close_at(&object->file->root);
+		elf_file_close(object->file);
+	}
+	map_free(&cache->by_inode);
+	map_free(&cache->processes);
+}
+
+static struct object_cache *cache_of(struct catalog *catalog)
+{
+	static const char key;
+	struct catalog_state *state = catalog_state(catalog, &key);
+
+	if (!state->value) {
+		state->value = arena_alloc(&catalog->arena, sizeof(struct object_cache));
+		state->destroy = destroy_cache;
+	}
+	return state->value;
+}
+
+static struct user_object *new_object(struct catalog *catalog, struct elf_file *file)
+{
+	return ARENA_NEW(&catalog->arena, struct user_object, file, .name = basename(file->path));
+}
+
+/* One bad library must not keep the others from being probed, so it gets only a warning. */
+static struct user_object *open_mapped(struct catalog *catalog, pid_t pid,
+				       const struct process_file *mapped, bool warn)
+{
+	struct map *by_inode = &cache_of(catalog)->by_inode;
+	struct inode_key key = { mapped->device, mapped->inode };
+	size_t known = by_inode->entries.count;
+	void **slot = map_slot(by_inode, &key, sizeof(key));
+	struct elf_file *file = NULL;
+
+	if (by_inode->entries.count == known)
+		return *slot;
+
+	int fd = process_open_file(pid, mapped);
+	struct error *error = fd < 0 ? error_system(errno, "cannot open %s", mapped->path)
+				     : elf_file_adopt(fd, mapped->path, &file);
+
+	if (!file) {
+		(warn ? error_report : error_free)(error_wrap(error, "warning"));
+		if (fd < 0)
+			map_remove(by_inode, &key, sizeof(key));
+		return NULL;
+	}
+	file->root = process_open_root(pid);
+	return *slot = new_object(catalog, file);
+}
+
+static bool is_called(const struct process_file *file, const char *pattern)
+{
+	AUTO_FREE char *name = xstrdup(basename(file->path));
+
+	if (strchr(pattern, '/')) {
+		AUTO_FREE char *real = realpath(pattern, NULL);
+
+		return glob_matches(pattern, file->path) || (real && !strcmp(real, file->path));
+	}
+	if ((file->is_program && !strcmp(pattern, "a.out")) ||
+	    (file->is_loader && (!strcmp(pattern, "ld.so") || !strcmp(pattern, "ld.so.1"))))
+		return true;
+	for (char *dot; !glob_matches(pattern, name); *dot = '\0') {
+		dot = strrchr(name, '.');
+		if (!dot || !glob_is_literal(pattern))
+			return false;
+	}
+	return true;
+}
+
+static void add_objects(struct catalog *catalog, pid_t pid, const process_file_list *files,
+			const char *module, bool warn, user_object_list *objects)
+{
+	vec_for_each(file, files) {
+		struct user_object *object = !file->is_vdso && is_called(file, module)
+						     ? open_mapped(catalog, pid, file, warn)
+						     : NULL;
+		bool is_new = object;
+
+		vec_for_each(other, objects)
+			is_new &= *other != object;
+		if (!is_new)
+			continue;
+		object->is_program |= file->is_program;
+		object->is_loader |= file->is_loader;
+		vec_push_in(&catalog->arena, objects, object);
+	}
+}
+
+struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
+				    const process_file_list **list)
+{
+	struct map *processes = &cache_of(catalog)->processes;
+	process_file_list *files = map_get(processes, &pid, sizeof(pid));
+
+	if (!files) {
+		files = arena_alloc(&catalog->arena, sizeof(*files));
+
+		struct error *error = process_files(pid, &catalog->arena, files);
+
+		if (error && error->code == ENOENT) {
+			error_free(error);
+			return error_new("there is no process %d", pid);
+		}
+		TRY(error);
+		*map_slot(processes, &pid, sizeof(pid)) = files;
+	}
+	*list = files;
+	return NULL;
+}
+
+struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const char *module,
+				      user_object_list *objects)
+{
+	const process_file_list *files;
+
+	TRY(user_files_of_process(catalog, pid, &files));
+	add_objects(catalog, pid, files, module, true, objects);
+	return NULL;
+}
+
+void user_objects_of_all(struct catalog *catalog, const char *module, user_object_list *objects)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	pid_list pids = { 0 };
+
+	process_list(&arena, &pids);
+	vec_for_each(pid, &pids) {
+		const process_file_list *known =
+			map_get(&cache_of(catalog)->processes, pid, sizeof(*pid));
+		process_file_list files = { 0 };
+
+		if (!known)
+			error_free(process_files(*pid, &arena, &files));
+		add_objects(catalog, *pid, known ?: &files, module, false, objects);
+	}
+}
+
+struct error *user_object_at_path(struct catalog *catalog, const char *path,
+				  struct user_object **object)
+{
+	struct map *by_inode = &cache_of(catalog)->by_inode;
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+	AUTO_FREE char *real = realpath(path, NULL);
+	struct stat status;
+
+	TRY(elf_file_open(real && strncmp(path, "/proc/", strlen("/proc/")) ? real : path, &file));
+	if ((file->type != ET_EXEC && file->type != ET_DYN) || fstat(file->fd, &status))
+		return error_new("%s is neither a program nor a shared library", path);
+
+	struct inode_key key = { status.st_dev, status.st_ino };
+	void **slot = map_slot(by_inode, &key, sizeof(key));
+
+	if (!*slot)
+		*slot = new_object(catalog, TAKE(file));
+	*object = *slot;
+	return NULL;
+}
+
+struct error *user_object_image(struct user_object *object, struct image **image)
+{
+	if (!object->image)
+		TRY(image_of_file(object->file, &object->image));
+	*image = object->image;
+	return NULL;
+}
+
+const char *user_object_module(const struct user_object *object, const char *pattern)
+{
+	return !strcmp(pattern, "a.out") ? "a.out" : object->name;
+}
+
+void user_objects_expect_more(struct catalog *catalog, pid_t pid)
+{
+	struct object_cache *cache = cache_of(catalog);
+
+	catalog->may_match_later = true;
+	vec_for_each(known, &cache->watched) {
+		if (known->pid == pid)
+			return;
+	}
+	vec_push_in(
+		&catalog->arena, &cache->watched,
+		{ pid, catalog->options->destructive || process_status(pid, "PPid") == getpid() });
+}
+
+const watched_list *user_objects_watched(struct catalog *catalog)
+{
+	return &cache_of(catalog)->watched;
+}
+
+/* What has been unloaded stays listed: its probes fire again if it comes back. */
+bool user_objects_refresh(struct catalog *catalog, pid_t pid)
+{
+	process_file_list *files = map_get(&cache_of(catalog)->processes, &pid, sizeof(pid));
+	size_t before = files ? files->count : 0;
+
+	if (files)
+		error_free(process_files(pid, &catalog->arena, files));
+	return files && files->count > before;
+}
