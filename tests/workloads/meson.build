@@ -2,7 +2,9 @@
 workload_names = [
   'calls',
   'random_expressions',
+  'odd_calls',
   'random_program',
+  'random_strings',
   'timed_calls',
 ]
 
