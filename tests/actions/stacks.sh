@@ -19,3 +19,13 @@ test_a_format_indents_by_its_left_width() {
 test_a_key_stands_above_its_value() {
 	assert_equal "$(layout '@[stack(1)] = sum(5);')" $'\n\n              F\n                5'
 }
+
+test_the_tracers_own_frames_are_left_out() {
+	local script
+
+	for script in 'stack();' 'for (i = 0; i < 1; i++) stack();'; do
+		run dowse -q -c 'calls 1' -n "syscall::getppid:entry /pid == \$target/ { $script }"
+		assert_contains "$stdout" syscall
+		assert_lacks "$stdout" bpf_
+	done
+}

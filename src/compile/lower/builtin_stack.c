@@ -6,6 +6,17 @@ enum {
 	DEEPEST_STACK = 127
 };
 
+/*
+ * A probe that has no registers unwinds from the helper's call, so the stack starts with this
+ * program's functions and the trampoline that ran it. ERROR's depth is one more than is certain.
+ */
+static unsigned own_frames(const struct lowering *lowering)
+{
+	if (lowering->executable->mechanism->context != CONTEXT_ARGUMENTS)
+		return 0;
+	return lowering->function->depth - lowering->in_error_probe + 1;
+}
+
 /* Returns the size of the frames that were found. The kernel zeroes the rest. */
 static struct value capture_stack(struct lowering *lowering, struct value frames, uint64_t size)
 {
@@ -15,7 +26,7 @@ static struct value capture_stack(struct lowering *lowering, struct value frames
 		return constant(0);
 	}
 	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
-			 constant(size), constant(0));
+			 constant(size), constant(own_frames(lowering)));
 }
 
 struct value lower_stack(struct lowering *lowering, const struct expr *call)
