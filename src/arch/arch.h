@@ -30,6 +30,7 @@ struct arch {
 	size_t register_count;
 	uint16_t registers_size;
 	uint16_t pc, sp;
+	uint8_t kprobe_pc_excess; /* a kprobe sees the pc this far past its instruction's start */
 
 	/* A function's integer arguments at its entry: registers first, then the stack. */
 	uint16_t arguments[ARCH_MAX_ARGUMENT_REGISTERS];
@@ -52,3 +53,6 @@ struct arch {
 };
 
 const struct arch *arch_host(void);
+
+/* One of the host's, or NULL. */
+const struct arch_register *arch_register_named(const char *name);

@@ -1,4 +1,5 @@
 sources += files(
+  'arch.c',
   'decoder.c',
   'frame_abi.c',
   'operand_text.c',
@@ -7,4 +8,5 @@ sources += files(
   'x86_effect.c',
   'x86_hazard.c',
   'x86_syscalls.c',
+  'x86_thread.c',
 )

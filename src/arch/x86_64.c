@@ -49,6 +49,7 @@ static const struct arch x86_64 = {
 	.registers_size = AT(WORDS),
 	.pc = AT(RIP),
 	.sp = AT(RSP),
+	.kprobe_pc_excess = 1,
 	.arguments = { AT(RDI), AT(RSI), AT(RDX), AT(RCX), AT(R8), AT(R9) },
 	.argument_count = 6,
 	.stack_arguments_offset = 8,

@@ -1,5 +1,6 @@
 sources += files(
   'arena.c',
+  'errno_name.c',
   'error.c',
   'file.c',
   'map.c',

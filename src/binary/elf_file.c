@@ -119,6 +119,11 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 	return NULL;
 }
 
+bool elf_file_is_kernel(const struct elf_file *file)
+{
+	return elf_file_section(file, ".modinfo") || elf_file_section(file, "__param");
+}
+
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
 {
 	vec_for_each(section, &file->sections) {

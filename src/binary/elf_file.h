@@ -73,6 +73,9 @@ void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 #define AUTO_ELF_FILE CLEANUP(elf_file_close_at)
 
+/* Whether it is vmlinux or a module, or the debug file of one. */
+bool elf_file_is_kernel(const struct elf_file *file);
+
 /* Each gives the first that fits, or NULL. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);

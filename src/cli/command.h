@@ -14,6 +14,8 @@ command_fn command_trace;
 command_fn command_cfi;
 command_fn command_profile;
 command_fn command_disasm;
+command_fn command_step;
+command_fn command_why;
 
 /* For the ':' or '?' that getopt_long() gave a command. */
 ERROR_RESULT struct error *flag_error(int flag, char **argv);

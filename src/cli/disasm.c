@@ -48,12 +48,6 @@ static void request_free(struct request *request)
 	text_free(&request->out);
 }
 
-static bool is_kernel_code(const struct request *request, const struct function *function)
-{
-	return function->image->is_live || (int64_t)function->symbol->address < 0 ||
-	       elf_file_section(request->subject.files.items[0].file, ".modinfo");
-}
-
 /* Where the instruction is now or, failing that, where it was linked to be. */
 static bool address_of(struct request *request, const struct spot *spot, uint64_t *address)
 {
@@ -103,7 +97,7 @@ static void print_point(struct request *request, const struct spot *spot)
 	const struct point *point = spot->point;
 	const char *hazard = point_is_filler(point)
 				     ? NULL
-				     : point_hazard(point, is_kernel_code(request, spot->function));
+				     : point_hazard(point, spot->function->image->is_kernel);
 	struct text *out = &request->out;
 	uint64_t address;
 
@@ -188,7 +182,7 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 		if (flag == 'O')
 			vec_push(&request->objects, optarg);
 		if (flag == 'S')
-			vec_push(&request->sources.folders, optarg);
+			TRY(sources_add_folder(&request->sources, optarg));
 		request->show_bytes |= flag == 'b';
 		request->show_help |= flag == 'h';
 		if (flag != 'p')
@@ -216,7 +210,7 @@ static struct error *open_file(struct request *request, const char *path)
 
 	const struct elf_file *file = request->subject.files.items[0].file;
 
-	if (!elf_file_section(file, ".modinfo") && !elf_file_section(file, ".init.text"))
+	if (!request->subject.files.items[0].image->is_kernel)
 		return NULL;
 	open_kernel(request);
 	error_free(kernel_code_add_object(request->kernel, path));

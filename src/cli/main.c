@@ -17,6 +17,8 @@ static const struct command {
 } commands[] = {
 	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
+	{ "why", command_why, "name the test that made a function fail" },
+	{ "step", command_step, "record a call, instruction by instruction" },
 	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
 	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
 	{ 0 },

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "compile/passes.h"
 #include "compile/survey.h"
+#include "probe/named.h"
 #include "probe/raw_tracepoint.h"
 #include "probe/uprobe.h"
 
@@ -91,6 +92,27 @@ static uint32_t arguments_read(struct grouping *grouping, const struct clause *c
 	return *(uint32_t *)*slot;
 }
 
+struct recipe_collector {
+	struct visitor visitor;
+	struct grouping *grouping;
+	const struct site *site;
+};
+
+static void add_recipe(struct visitor *visitor, const struct expr *expr)
+{
+	struct recipe_collector *collector =
+		CONTAINER_OF(visitor, struct recipe_collector, visitor);
+	struct grouping *grouping = collector->grouping;
+
+	if (expr->kind != EXPR_NAMED)
+		return;
+
+	const struct recipe *recipe =
+		site_recipe(grouping->image->catalog, collector->site, expr->string);
+
+	ADD_TO_KEY(&grouping->key, recipe);
+}
+
 static bool selects_by_number(const struct mechanism *mechanism)
 {
 	return mechanism->selector == SELECT_SYSCALL_ENTRY ||
@@ -114,6 +136,10 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	vec_for_each(clause, clauses) {
 		ADD_TO_KEY(key, *clause);
 		arguments |= arguments_read(grouping, *clause);
+		if (site->spot)
+			visit_clause(&(struct recipe_collector){ { add_recipe }, grouping, site }
+					      .visitor,
+				     *clause);
 	}
 	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
 		if (arguments & 1U << i)

@@ -16,9 +16,8 @@ enum {
 	REGISTER_FLAGS,
 };
 
-/* Has no padding, so that formulas can be compared as bytes. */
 struct term {
-	int64_t kind;
+	enum term_kind kind;
 	int64_t value;
 };
 
@@ -46,8 +45,3 @@ bool formula_push_entry_stack(struct formula *formula, const struct decoder *dec
 
 /* As `struct arch` names it. */
 const char *register_name(const struct decoder *decoder, int number);
-
-static inline size_t formula_size(const struct formula *formula)
-{
-	return offsetof(struct formula, terms) + formula->count * sizeof(struct term);
-}

@@ -223,6 +223,28 @@ static bool leaves_result_alone(struct image *image, uint64_t address)
 	return code->points.count;
 }
 
+/*
+ * The kernel lists no sizes, so padding and even other sections may follow a function. Cuts off
+ * what is only that, and returns whether there was any.
+ */
+static bool trim_pieces(const struct code *code, struct code_piece *pieces)
+{
+	bool has_trimmed = false;
+
+	for (size_t i = 0; i < code->pieces.count; i++) {
+		size_t end = 0;
+
+		vec_for_each(point, &code->points) {
+			if (point->piece == &code->pieces.items[i] && point->is_certain &&
+			    !point_is_filler(point))
+				end = point_offset(point) + point->instruction.length;
+		}
+		has_trimmed |= end < pieces[i].size;
+		pieces[i].size = end;
+	}
+	return has_trimmed;
+}
+
 static struct error *decode_function(struct image *image, struct function *function)
 {
 	struct code_surroundings surroundings = { name_at, read_entry, image };
@@ -239,6 +261,9 @@ static struct error *decode_function(struct image *image, struct function *funct
 		vec_push(&pieces, piece);
 	}
 	if (parts.count)
+		function->code = code_decode(&image->arena, image->decoder, pieces.items,
+					     pieces.count, &surroundings);
+	if (image->is_live && trim_pieces(function->code, pieces.items))
 		function->code = code_decode(&image->arena, image->decoder, pieces.items,
 					     pieces.count, &surroundings);
 	vec_for_each(point, &function->code->points) {

@@ -29,7 +29,8 @@ struct image {
 	const char *name; /* as a probe's module */
 	const struct decoder *decoder;
 	const struct symbol_table *symbols;
-	bool is_live; /* the running kernel's */
+	bool is_kernel; /* vmlinux or a module */
+	bool is_live;   /* the running kernel's */
 	bool is_big_endian;
 
 	const struct image_source *source;

@@ -296,6 +296,7 @@ struct error *image_of_file(struct elf_file *file, struct image **image)
 		.name = basename(file->path),
 		.decoder = decoder,
 		.symbols = elf_file_symbols(file),
+		.is_kernel = elf_file_is_kernel(file),
 		.is_big_endian = file->big_endian,
 		.source = &source,
 	};

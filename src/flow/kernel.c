@@ -160,6 +160,7 @@ static struct live_image *image_named(struct kernel_code *kernel, const char *mo
 		.name = module,
 		.decoder = decoder_for(arch_host()->elf_machine),
 		.symbols = &self->symbols,
+		.is_kernel = true,
 		.is_live = true,
 		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 		.source = &source,

@@ -17,6 +17,7 @@ struct analyser {
 	struct state_graph *graph;
 	node_list *first_passes; /* by the point that they end at */
 	node_list pending;
+	uint8_t **marks; /* by outcome and node */
 };
 
 static const struct point *origin_point(const struct code *code, const struct value *value)
@@ -216,10 +217,9 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 	}
 }
 
-static bool *find_settled(struct analyser *analyser, const struct outcome *outcome)
+static bool *find_settled(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks)
 {
 	const struct state_graph *graph = analyser->graph;
-	AUTO_FREE uint8_t *marks = xcalloc(graph->nodes.count, sizeof(*marks));
 	bool *settled = arena_array(analyser->arena, graph->nodes.count, sizeof(*settled));
 
 	vec_for_each(node, &graph->nodes) {
@@ -286,21 +286,60 @@ static bool share_a_test(const struct outcome *a, const struct outcome *b)
 	return false;
 }
 
-/* Where one test settles two outcomes that may be equal, it takes their origins to tell which. */
+/* The forks at which a call that could still have come to either outcome gives up the second. */
+static void find_partings(const struct analyser *analyser, size_t kept, size_t lost,
+			  fork_list *forks)
+{
+	const uint8_t *to_kept = analyser->marks[kept], *to_lost = analyser->marks[lost];
+
+	vec_for_each(node, &analyser->graph->nodes) {
+		vec_for_each(edge, &(*node)->edges) {
+			struct fork fork = { (*node)->last, edge->way };
+
+			if (to_lost[(*node)->index] & to_kept[edge->to->index] &
+				    ~to_lost[edge->to->index] & LEADS_TO_IT &&
+			    !fork_list_has(forks, fork))
+				vec_push(forks, fork);
+		}
+	}
+}
+
+/*
+ * Where one test settles two outcomes that may be equal, the fork at which they parted tells which
+ * it is. If they part at the same one, as at the end of a loop, it takes their origins.
+ */
+static void tell_apart(struct analyser *analyser, size_t first, size_t second)
+{
+	const struct outcome *outcomes = analyser->analysis->outcomes.items;
+	AUTO_VEC fork_list to_first = { 0 };
+	AUTO_VEC fork_list to_second = { 0 };
+	bool overlap = false;
+
+	if ((outcomes[first].kind == OUTCOME_CONSTANT &&
+	     outcomes[second].kind == OUTCOME_CONSTANT) ||
+	    !share_a_test(&outcomes[first], &outcomes[second]))
+		return;
+	find_partings(analyser, first, second, &to_first);
+	find_partings(analyser, second, first, &to_second);
+	vec_for_each(fork, to_first.count <= to_second.count ? &to_first : &to_second)
+		watch(analyser, fork->point, fork->way);
+	vec_for_each(fork, &to_first)
+		overlap |= fork_list_has(&to_second, *fork);
+	if (overlap && outcomes[first].kind != OUTCOME_ARGUMENT)
+		watch(analyser, outcomes[first].origin, WAY_ANY);
+	if (overlap && outcomes[second].kind != OUTCOME_ARGUMENT)
+		watch(analyser, outcomes[second].origin, WAY_ANY);
+}
+
 static void choose_watches(struct analyser *analyser, bool whole_path)
 {
 	struct analysis *analysis = analyser->analysis;
 
-	vec_for_each(outcome, &analysis->outcomes) {
-		vec_for_each(test, &outcome->tests)
+	for (size_t i = 0; i < analysis->outcomes.count; i++) {
+		vec_for_each(test, &analysis->outcomes.items[i].tests)
 			watch(analyser, test->point, test->way);
-		vec_for_each(other, &analysis->outcomes) {
-			if (other != outcome && outcome->kind != OUTCOME_ARGUMENT &&
-			    (outcome->kind != OUTCOME_CONSTANT ||
-			     other->kind != OUTCOME_CONSTANT) &&
-			    share_a_test(outcome, other))
-				watch(analyser, outcome->origin, WAY_ANY);
-		}
+		for (size_t other = 0; other < i; other++)
+			tell_apart(analyser, other, i);
 	}
 	vec_for_each(point, &analysis->code->points) {
 		if (whole_path && point->is_reached && instruction_is_branch(&point->instruction))
@@ -342,8 +381,12 @@ struct error *analyse_outcomes(struct arena *arena, const struct code *code,
 	*analysis = analyser.analysis;
 	graph->watched = arena_array(arena, code->points.count, sizeof(*graph->watched));
 	graph->settled = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->settled));
+	analyser.marks = arena_array(arena, (*analysis)->outcomes.count, sizeof(*analyser.marks));
 	for (size_t i = 0; i < (*analysis)->outcomes.count; i++) {
-		graph->settled[i] = find_settled(&analyser, &(*analysis)->outcomes.items[i]);
+		analyser.marks[i] =
+			arena_array(arena, graph->nodes.count, sizeof(**analyser.marks));
+		graph->settled[i] =
+			find_settled(&analyser, &(*analysis)->outcomes.items[i], analyser.marks[i]);
 		find_tests(&analyser, &(*analysis)->outcomes.items[i], graph->settled[i]);
 	}
 	choose_watches(&analyser, whole_path);

@@ -9,6 +9,10 @@
 
 #include "flow/code.h"
 
+enum {
+	MAX_ERRNO = 4095
+};
+
 /* The return values of interest. */
 struct wanted {
 	int64_t low, high;

@@ -81,6 +81,17 @@ const char *spot_name(const struct spot *spot)
 			    spot->point->piece->name, point_offset(spot->point));
 }
 
+/* The kernel allows no probe on a landing pad. */
+struct spot spot_of_entry(const struct function *function)
+{
+	const struct point *first = function->code->points.items;
+
+	return (struct spot){ function, function->image->is_live && first->instruction.is_landing &&
+							first->next
+						? first->next
+						: first };
+}
+
 static bool admit(const struct search *search, const struct spot *spot)
 {
 	bool is_safe = !point_hazard(spot->point, search->image->is_live);
@@ -190,15 +201,11 @@ static void find_line(const struct search *search, const struct spot *sample, sp
 static void select_named(const struct search *search, const struct function *function)
 {
 	struct arena *arena = &search->image->arena;
-	struct spot entry = { function, function->code->points.items };
+	struct spot entry = spot_of_entry(function);
 	spot_list spots = { 0 };
 
 	if (search->form == FORM_LINE)
 		find_line(search, &entry, &spots);
-	/* The kernel moves a probe on a landing pad to the next instruction itself. */
-	if (search->form == FORM_ENTRY && search->image->is_live &&
-	    entry.point->instruction.is_landing && entry.point->next)
-		entry.point = entry.point->next;
 	if (search->form == FORM_ENTRY)
 		vec_push_in(arena, &spots, entry);
 	vec_for_each(point, &function->code->points) {

@@ -49,3 +49,6 @@ void selector_free(struct selector *selector);
 
 /* "function+0x1c", in the image's arena. */
 const char *spot_name(const struct spot *spot);
+
+/* Where a probe sees the function begin. It must have an instruction. */
+struct spot spot_of_entry(const struct function *function);

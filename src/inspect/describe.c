@@ -1,6 +1,8 @@
 #include "inspect/describe.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -13,6 +15,16 @@ enum {
 };
 
 typedef VEC(const char *) line_list;
+
+struct error *sources_add_folder(struct sources *sources, const char *folder)
+{
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_system(errno, "cannot look for source files in %s", folder);
+	vec_push(&sources->folders, folder);
+	return NULL;
+}
 
 void sources_free(struct sources *sources)
 {

@@ -10,6 +10,7 @@ struct sources {
 	struct arena arena;
 };
 
+MUST_USE struct error *sources_add_folder(struct sources *sources, const char *folder);
 void sources_free(struct sources *sources);
 
 /* The line without the blanks around it, or NULL if the file cannot be found. */

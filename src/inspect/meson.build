@@ -1,5 +1,16 @@
 sources += files(
+  'debugger.c',
   'describe.c',
+  'evidence.c',
   'place_name.c',
+  'probing.c',
+  'step_kernel.c',
+  'step_print.c',
+  'step_process.c',
   'subject.c',
+  'why_plan.c',
+  'why_report.c',
+  'why_script.c',
+  'why_sink.c',
+  'why_words.c',
 )

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/suggest.h"
@@ -66,8 +67,8 @@ static struct error *add_if_new_library(struct subject *subject, const char *pat
 
 	const struct elf_section *text = elf_file_section(file, ".text");
 
-	if (file->type == ET_REL || (int64_t)(text ? text->address : 0) < 0)
-		return NULL; /* the kernel's */
+	if (elf_file_is_kernel(file))
+		return NULL;
 	if (file->type != ET_DYN || file->fd < 0 || (text && text->type == SHT_NOBITS))
 		return error_new("%s is not from the same build as any file of pid %d", path,
 				 subject->pid);
@@ -101,6 +102,35 @@ struct error *subject_add_process(struct subject *subject, pid_t pid, const char
 	for (size_t i = 0; i < object_count; i++)
 		TRY(add_if_new_library(subject, objects[i]));
 	return NULL;
+}
+
+static struct subject_file *file_of_mapping(const struct subject *subject,
+					    const struct process_file *mapping)
+{
+	struct stat status;
+
+	vec_for_each(each, &subject->files) {
+		if (each->mapping.inode
+			    ? each->mapping.inode == mapping->inode
+			    : !fstat(each->file->fd, &status) && status.st_ino == mapping->inode)
+			return each;
+	}
+	return NULL;
+}
+
+void subject_refresh(struct subject *subject)
+{
+	process_file_list mappings = { 0 };
+
+	error_free(process_files(subject->pid, &subject->arena, &mappings));
+	vec_for_each(mapping, &mappings) {
+		struct subject_file *known = file_of_mapping(subject, mapping);
+
+		if (known)
+			known->mapping = *mapping;
+		else if (!mapping->is_vdso)
+			error_free(add_mapping(subject, mapping, NULL, 0));
+	}
 }
 
 void subject_free(struct subject *subject)

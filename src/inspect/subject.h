@@ -49,6 +49,9 @@ MUST_USE struct error *subject_add_file(struct subject *subject, const char *pat
  */
 MUST_USE struct error *subject_add_process(struct subject *subject, pid_t pid,
 					   const char *const *objects, size_t object_count);
+
+/* Learns where the process has loaded its libraries since, and adds new ones. */
+void subject_refresh(struct subject *subject);
 void subject_free(struct subject *subject);
 
 struct finding {

@@ -73,8 +73,7 @@ static struct expr *raw_argument(struct checker *checker, const struct builtin_v
 	return new_argument(checker, name->place, variable->number);
 }
 
-static int64_t constant_index(struct checker *checker, const struct node *name,
-			      const struct node *keys)
+int64_t constant_index(struct checker *checker, const struct node *name, const struct node *keys)
 {
 	if (keys->list.count != 1)
 		fail(checker, keys->place, "D_PROTO_LEN", "%s takes one index", name->name);

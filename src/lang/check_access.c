@@ -143,6 +143,11 @@ static struct expr *refuse_container(struct checker *checker, const struct node 
 
 struct expr *check_member(struct checker *checker, const struct node *node)
 {
+	struct expr *variable = check_local(checker, node);
+
+	if (variable)
+		return variable;
+
 	struct expr *container = decay(checker, check_operand(checker, node->left), false);
 	const struct translation *translation = notes_of(container)->translation;
 	bool is_pointer =
@@ -197,13 +202,8 @@ static struct expr *new_element(struct checker *checker, struct place place, str
 	return element;
 }
 
-struct expr *check_subscript(struct checker *checker, const struct node *node)
+struct expr *subscript(struct checker *checker, struct expr *base, const struct node *node)
 {
-	if (node->left->kind == NODE_NAME && takes_keys(checker, node->left))
-		return check_name(checker, node->left, node);
-
-	struct expr *base = check_expression(checker, node->left);
-
 	if (notes_of(base)->is_aggregation)
 		return base;
 	if (node->list.count != 1)
@@ -225,4 +225,11 @@ struct expr *check_subscript(struct checker *checker, const struct node *node)
 	if (has_sized_target(checker, base->type))
 		base = offset_pointer(checker, node->place, OP_ADD, base, index);
 	return dereference_checked(checker, node->place, base);
+}
+
+struct expr *check_subscript(struct checker *checker, const struct node *node)
+{
+	if (node->left->kind == NODE_NAME && takes_keys(checker, node->left))
+		return check_name(checker, node->left, node);
+	return subscript(checker, check_expression(checker, node->left), node);
 }

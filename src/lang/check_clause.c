@@ -84,26 +84,28 @@ static void check_parts(struct checker *checker, const struct item *item, struct
 }
 
 static struct clause *check_for(struct checker *checker, const struct item *item, uint32_t number,
-				const struct probe *probe)
+				const struct probe *probe, const probe_list *all)
 {
 	struct clause *clause =
 		ARENA_NEW(checker->arena, struct clause, number, position_of(item->place));
 
-	checker->clause = (struct clause_state){ probe };
+	checker->clause = (struct clause_state){ probe, .all_probes = all };
 	check_parts(checker, item, clause);
 	return clause;
 }
 
-/* Fills `key` with the types of the arguments that the clause reads, and with how they are made. */
+/* Fills `key` with the types of what the clause reads, and with how its arguments are made. */
 static void read_types(struct checker *checker, struct place place, const struct probe *probe,
-		       uint32_t read, const void *key[MAX_PROBE_ARGUMENTS + 1])
+		       const struct clause_state *read, const void **key)
 {
-	type_list types = read ? argument_types(checker, place, probe) : (type_list){ 0 };
+	uint32_t arguments = read->arguments_read;
+	type_list types = arguments ? argument_types(checker, place, probe) : (type_list){ 0 };
 
 	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++)
-		key[i] = read & 1U << i && i < types.count ? types.items[i] : NULL;
-	key[MAX_PROBE_ARGUMENTS] =
-		read && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
+		*key++ = arguments & 1U << i && i < types.count ? types.items[i] : NULL;
+	*key++ = arguments && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
+	vec_for_each(name, &read->names_read)
+		*key++ = named_type(checker, place, probe, *name);
 }
 
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
@@ -111,8 +113,10 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 {
 	CLEANUP(map_free) struct map groups = { 0 };
 	struct clause *first =
-		check_for(checker, item, number, probes->count ? probes->items[0] : NULL);
-	uint32_t read = checker->clause.arguments_read;
+		check_for(checker, item, number, probes->count ? probes->items[0] : NULL, probes);
+	struct clause_state read = checker->clause;
+	size_t key_size = (MAX_PROBE_ARGUMENTS + 1 + read.names_read.count) * sizeof(void *);
+	const void **key = arena_alloc(checker->arena, key_size);
 
 	/* The compiler sets its storage aside at the start, even if it has no probe yet. */
 	if (first && checker->session->catalog->may_match_later) {
@@ -122,19 +126,18 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 	}
 	for (size_t i = 0; i < probes->count && !failed(checker); i++) {
 		const struct probe *probe = probes->items[i];
-		const void *key[MAX_PROBE_ARGUMENTS + 1];
 
-		read_types(checker, item->place, probe, read, key);
+		read_types(checker, item->place, probe, &read, key);
 
-		struct clause **group = (struct clause **)map_slot(&groups, key, sizeof(key));
+		struct clause **group = (struct clause **)map_slot(&groups, key, key_size);
 
 		if (!*group) {
-			*group = i ? check_for(checker, item, number, probe) : first;
+			*group = i ? check_for(checker, item, number, probe, probes) : first;
 			vec_push_in(checker->arena, &program->clauses, *group);
 		}
 		vec_push_in(checker->arena, &(*group)->probes, probe);
 	}
-	if (failed(checker) && read && probes->count > 1)
+	if (failed(checker) && read.arguments_read && probes->count > 1)
 		diagnose_context(&checker->session->diagnostics, (struct place){ 0 },
 				 "args[] are those of %s",
 				 spell_probe(checker, checker->clause.probe));

@@ -90,6 +90,8 @@ struct environment {
 struct clause_state {
 	const struct probe *probe; /* NULL if it has none */
 	uint32_t arguments_read;   /* a bit for each index of args[] */
+	const probe_list *all_probes;
+	VEC(const char *) names_read; /* see check_named.c */
 	unsigned loops;
 	bool speculated, committed, recorded;
 };
@@ -218,6 +220,8 @@ struct expr *check_address(struct checker *checker, const struct node *node);
 struct expr *check_member(struct checker *checker, const struct node *node);
 struct expr *check_subscript(struct checker *checker, const struct node *node);
 
+struct expr *subscript(struct checker *checker, struct expr *base, const struct node *node);
+
 /* Reports a missing member under `tag`. */
 bool find_member(struct checker *checker, struct place place, const char *tag,
 		 const struct type *record, const char *name, struct member *member);
@@ -236,6 +240,16 @@ struct expr *check_key(struct checker *checker, const struct node *node);
 /* Converts each argument or key to its type. */
 void match_types(struct checker *checker, struct place place, const char *name, expr_list *values,
 		 const type_list *types);
+
+/* check_named.c */
+
+/* Each gives NULL unless the probe is on an instruction and knows the name, or it is local.NAME. */
+struct expr *check_named(struct checker *checker, const struct node *name, const struct node *keys);
+struct expr *check_local(struct checker *checker, const struct node *member);
+
+const struct type *named_type(struct checker *checker, struct place place,
+			      const struct probe *probe, const char *name);
+const char *naming_hint(struct checker *checker, const char *name);
 
 /* names.c */
 
@@ -263,6 +277,7 @@ bool builtin_yields(const struct builtin_variable *variable);
 struct expr *check_builtin_variable(struct checker *checker,
 				    const struct builtin_variable *variable,
 				    const struct node *name, const struct node *keys);
+int64_t constant_index(struct checker *checker, const struct node *name, const struct node *keys);
 void offer_builtin_variables(struct suggestion *suggestion);
 
 /* builtin_function.c */

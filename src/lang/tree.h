@@ -132,6 +132,7 @@ enum expr_kind {
 	EXPR_STRING,  /* `string` */
 	EXPR_ARGUMENT,      /* the probe's argument number `integer`, as a 64-bit scalar */
 	EXPR_USER_REGISTER, /* the one at offset `integer` in struct pt_regs */
+	EXPR_NAMED,         /* what the probe knows as `string`: see probe/named.h */
 	EXPR_BUILTIN,       /* builtin(operands...) */
 
 	EXPR_VARIABLE,    /* lvalue: variable[operands...] */

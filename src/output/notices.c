@@ -39,6 +39,8 @@ static const char *fault_format(enum fault_kind kind)
 		return "index out of bounds (%" PRId64 ")";
 	case FAULT_LOOP_LIMIT:
 		return "loop ran past looplimit";
+	case FAULT_OPTIMISED_OUT:
+		return "variable is optimised out, or not in scope,";
 	}
 	return "unknown fault";
 }

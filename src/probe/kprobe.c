@@ -16,7 +16,7 @@ enum {
 };
 
 struct refusals {
-	size_t count;
+	size_t count, optional;
 	struct text names;
 };
 
@@ -55,6 +55,9 @@ static void note_refusal(struct refusals *refusals, const struct site *site)
 		text_printf(&refusals->names, "%s%s:%s:%s:%s", refusals->count ? ", " : "",
 			    name->provider, name->module, name->function, name->name);
 	refusals->count++;
+	refusals->optional += site->was_refused != NULL;
+	if (site->was_refused)
+		*site->was_refused = true;
 }
 
 static struct error *conclude(const struct attachment *attachment, struct refusals *refusals,
@@ -65,7 +68,7 @@ static struct error *conclude(const struct attachment *attachment, struct refusa
 	if (!error && refusals->count) {
 		error = error_new("the kernel does not allow a probe at %s",
 				  text_string(&refusals->names));
-		if (refusals->count < attachment->count)
+		if (refusals->count < attachment->count || refusals->optional == refusals->count)
 			error_report(TAKE(error));
 	}
 	text_free(&refusals->names);

@@ -9,9 +9,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
-#include "flow/select.h"
 #include "probe/ifunc.h"
+#include "probe/instruction.h"
 #include "probe/providers.h"
 #include "probe/uprobe.h"
 
@@ -118,6 +117,10 @@ static struct error *search_name(struct search *search, struct user_object *obje
 				 SITE_LIMIT);
 	vec_for_each(selection, &selector.selections)
 		add_probe(search, object, *selection);
+	if (glob_is_literal(selector.function) && selector.selections.count) {
+		instruction_report_skipped(&selector);
+		return NULL;
+	}
 	vec_for_each(spot, &selector.skipped)
 		refuse(search, error_new("%s cannot be probed: it is %s", spot_name(spot),
 					 point_hazard(spot->point, false)));
@@ -140,12 +143,15 @@ static struct error *search_objects(struct search *search, const user_object_lis
 {
 	vec_for_each(object, objects)
 		TRY(search_object(search, *object));
-	if (search->found_function || objects->count != 1 ||
-	    !glob_is_literal(search->pattern->function))
+	if (search->found_function || !glob_is_literal(search->pattern->function))
 		return NULL;
 
-	struct error *error = search_name(search, objects->items[0], search->pattern->name, true);
+	struct error *error = NULL;
 
+	vec_for_each(object, objects) {
+		if (!error && (objects->count == 1 || (*object)->is_program))
+			error = search_name(search, *object, search->pattern->name, true);
+	}
 	if (error && error->code == ENODATA)
 		error_free(TAKE(error));
 	return error;
@@ -208,67 +214,17 @@ static struct error *match(struct catalog *catalog, UNUSED const struct provider
 	return error;
 }
 
-/* As at a function's entry. A 32-bit program has them all on the stack. */
-static const struct location *entry_arguments(struct arena *arena, unsigned word)
-{
-	const struct arch *arch = arch_host();
-	struct location *arguments = arena_array(arena, MAX_PROBE_ARGUMENTS, sizeof(*arguments));
-	size_t in_registers = word == sizeof(void *) ? arch->argument_count : 0;
-	int64_t offset = word == sizeof(void *) ? arch->stack_arguments_offset : word;
-
-	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
-		bool on_stack = i >= in_registers;
-
-		arguments[i] = (struct location){
-			.kind = on_stack ? LOCATION_MEMORY : LOCATION_VALUE,
-			.space = SPACE_USER,
-			.offset = on_stack ? offset + (int64_t)(i - in_registers) * word : 0,
-			.base = on_stack ? arch->sp : arch->arguments[i],
-			.index = NO_REGISTER,
-			.size = word,
-		};
-	}
-	return arguments;
-}
-
-/* The instruction's offset, and the result: which a function that ends in a jump does not have yet.
- */
-static const struct location *return_arguments(struct arena *arena, const struct point *point,
-					       unsigned word)
-{
-	struct location arguments[] = {
-		{ LOCATION_TAG },
-		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
-		  .size = word },
-	};
-
-	if (point->exit == EXIT_TAIL_CALL)
-		arguments[1] = (struct location){ LOCATION_UNKNOWN };
-	return arena_copy(arena, arguments, sizeof(arguments));
-}
-
 static struct error *append_sites(struct catalog *catalog, const struct probe *probe,
 				  site_list *list)
 {
 	const struct pid_probe *detail = probe->detail;
-	unsigned word = detail->object->file->address_size;
-	bool returns = detail->selection.kind == SELECTION_RETURN;
 
 	vec_for_each(spot, &detail->selection.spots) {
-		const struct instruction *instruction = &spot->point->instruction;
-		struct site site = {
-			.probe = probe,
-			.arguments = returns ? return_arguments(&catalog->arena, spot->point, word)
-					     : entry_arguments(&catalog->arena, word),
-			.argument_count = returns ? 2 : MAX_PROBE_ARGUMENTS,
-			.tag = point_offset(spot->point),
-			.condition = returns && instruction->is_conditional
-					     ? &instruction->condition
-					     : NULL,
-		};
+		struct site site = instruction_site(catalog, probe, spot,
+						    detail->selection.kind == SELECTION_RETURN);
 
-		TRY(uprobe_site(catalog, detail->object, instruction->address, 0, detail->pid,
-				&site));
+		TRY(uprobe_site(catalog, detail->object, spot->point->instruction.address, 0,
+				detail->pid, &site));
 		vec_push_in(&catalog->arena, list, site);
 	}
 	return NULL;
@@ -290,7 +246,16 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 	return NULL;
 }
 
+static size_t spots(const struct probe *probe, const struct spot **list)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	*list = detail->selection.spots.items;
+	return detail->selection.spots.count;
+}
+
 const struct provider pid_provider = {
 	.match = match,
 	.sites = sites,
+	.spots = spots,
 };

@@ -10,6 +10,7 @@
 #include "record/sink.h"
 
 struct catalog;
+struct spot;
 
 struct probe {
 	struct probe_name name;
@@ -44,6 +45,9 @@ struct provider {
 	/* Appends the sites of all its enabled probes at once, so it can choose how to attach. */
 	struct error *(*sites)(struct catalog *catalog, const probe_list *enabled,
 			       site_list *sites);
+
+	/* If its probes sit on instructions: gives them, and returns how many. See named.h. */
+	size_t (*spots)(const struct probe *probe, const struct spot **spots);
 };
 
 /* Every probe that this run has heard of, and what providers need to find more. */

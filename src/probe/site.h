@@ -58,6 +58,9 @@ struct site {
 	uint32_t btf_id;
 	int btf_fd;
 
+	const struct spot *spot; /* the instruction, if its provider has `spots` */
+	bool *was_refused; /* if set, the run can do without the site, and this says if it must */
+
 	/* Their meaning is the mechanism's. */
 	const char *name;
 	uint64_t number;

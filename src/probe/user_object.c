@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "binary/debug_info.h"
 #include "flow/image.h"
 
 struct object_cache {
@@ -47,6 +48,8 @@ static struct object_cache *cache_of(struct catalog *catalog)
 
 static struct user_object *new_object(struct catalog *catalog, struct elf_file *file)
 {
+	vec_for_each(path, &catalog->options->objects)
+		elf_file_offer_debug_file(file, *path);
 	return ARENA_NEW(&catalog->arena, struct user_object, file, .name = basename(file->path));
 }
 

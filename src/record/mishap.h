@@ -11,6 +11,7 @@ enum fault_kind {
 	FAULT_BAD_SIZE = 10,
 	FAULT_BAD_INDEX = 11,
 	FAULT_LOOP_LIMIT = 12,
+	FAULT_OPTIMISED_OUT = 13,
 };
 
 enum drop_kind {

@@ -273,6 +273,7 @@ static const struct option table[] = {
 	{ STORED(empty, set_flag) },
 	{ STORED(errtags, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
+	{ STORED(instlimit, set_count), 1, 1000000 },
 	{ STORED(looplimit, set_count), 1, 65536 },
 	{ STORED(maxframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(nolibs, set_flag) },
@@ -292,6 +293,7 @@ static const struct option table[] = {
 	{ STORED(unwindsize, set_size), 4 * KIB, 4 * GIB },
 	{ STORED(ustackframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(zdefs, set_flag) },
+	{ "object", add_string, offsetof(struct options, objects), .text = "" },
 	{ "libdir", add_string, offsetof(struct options, libdirs), .text = "" },
 
 	{ FOR_CPP("cppargs", add_words, "") },
@@ -364,6 +366,7 @@ struct options options_default(void)
 		.ustackframes = 100,
 		.maxframes = MAX_USER_FRAMES,
 		.looplimit = 1024,
+		.instlimit = 1000,
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,
 

@@ -26,6 +26,7 @@ struct options {
 	uint64_t ustackframes;
 	uint64_t maxframes; /* caps the two above, and the argument of stack() and ustack() */
 	uint64_t looplimit; /* the most turns that one loop may take */
+	uint64_t instlimit; /* the most instructions that kinst, why or step may probe */
 	enum buffer_policy bufpolicy;
 	int64_t cpu; /* the only CPU to trace on, or -1 */
 
@@ -44,6 +45,7 @@ struct options {
 	bool cpp;
 	const char *cpppath;
 	string_list cpp_arguments; /* -DNAME=1, -UNAME, -IFOLDER and the like, in the order given */
+	string_list objects;       /* files with debug information */
 	string_list libdirs;
 	bool nolibs;
 

@@ -1,6 +1,7 @@
 # Programs for tests to trace. Each name stands for NAME.c; they are on a test's PATH.
 workload_names = [
   'calls',
+  'failing',
   'random_expressions',
   'odd_calls',
   'random_program',
@@ -11,6 +12,7 @@ workload_names = [
 # These are built a second time, as NAME32, where the compiler can.
 workload_names_32 = [
   'calls',
+  'failing',
 ]
 
 # A workload is the same in every build: sanitizers would add system calls, frames and threads.

@@ -215,6 +215,8 @@ static struct value lower_by_kind(struct lowering *lowering, const struct expr *
 		return zeros(lowering, expr->type->size);
 	case EXPR_ARGUMENT:
 		return lower_argument(lowering, expr->integer);
+	case EXPR_NAMED:
+		return lower_named(lowering, expr->string);
 	case EXPR_USER_REGISTER:
 		return lower_user_register(lowering, expr->integer);
 	case EXPR_BUILTIN:

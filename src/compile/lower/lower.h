@@ -189,6 +189,10 @@ struct value lower_condition(struct lowering *lowering, const struct condition *
 /* Not 0 during a 32-bit system call. */
 struct value in_compat_syscall(struct lowering *lowering);
 
+/* recipe.c */
+
+struct value lower_named(struct lowering *lowering, const char *name);
+
 /* clause.c */
 
 /* `guarded` if they are the executable's own, and the probe table says which of them run. */

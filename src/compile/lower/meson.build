@@ -15,6 +15,7 @@ sources += files(
   'local.c',
   'place.c',
   'program.c',
+  'recipe.c',
   'record.c',
   'statement.c',
   'string.c',

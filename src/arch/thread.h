@@ -1,0 +1,19 @@
+/* A thread that ptrace has stopped. Each call returns 0 or an errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+enum {
+	MAX_BREAKPOINTS = 4
+};
+
+/* Fills in the host's struct pt_regs, even for a 32-bit thread. */
+MUST_USE int thread_read_registers(pid_t tid, void *registers);
+
+/* Replaces its hardware breakpoints, which change no code and hold for this thread alone. */
+MUST_USE int thread_set_breakpoints(pid_t tid, const uint64_t *addresses, size_t count);
+
+/* A thread steps past the breakpoint that stopped it. This makes it stop there again instead. */
+MUST_USE int thread_stay(pid_t tid);

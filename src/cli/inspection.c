@@ -1,0 +1,98 @@
+#include "cli/inspection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "probe/instruction.h"
+
+void inspection_close(struct inspection *inspection)
+{
+	session_close(&inspection->session);
+	subject_free(&inspection->subject);
+	sources_free(&inspection->sources);
+	arena_free(&inspection->arena);
+}
+
+struct error *inspection_take_flag(struct inspection *inspection, int flag, char **argv)
+{
+	switch (flag) {
+	case 'c':
+	case 'p':
+		return session_choose_target(&inspection->session, flag, optarg);
+	case 'x':
+		return session_set_option(&inspection->session, optarg);
+	case FLAG_OBJECT:
+		return options_set(&inspection->session.options, "object", optarg);
+	case FLAG_SOURCE:
+		return sources_add_folder(&inspection->sources, optarg);
+	case FLAG_ALL:
+		inspection->all_processes = true;
+		return NULL;
+	default:
+		return flag_error(flag, argv);
+	}
+}
+
+struct error *parse_count(const char *flag, const char *text, uint64_t low, uint64_t high,
+			  uint64_t *count)
+{
+	char *end;
+
+	*count = strtoull(text, &end, 10);
+	if (*end || end == text || *text == '-' || *count < low || *count > high)
+		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				   flag, low, high, text);
+	return NULL;
+}
+
+static struct error *find_in_kernel(struct inspection *inspection)
+{
+	subject_free(&inspection->subject);
+	inspection->subject.name = "the running kernel";
+	TRY(instruction_kernel(inspection->session.catalog, &inspection->subject.kernel));
+	return subject_find(&inspection->subject, &inspection->name, &inspection->finding);
+}
+
+struct error *inspection_find(struct inspection *inspection, const char *place)
+{
+	struct session *session = &inspection->session;
+	const string_list *objects = &session->options.objects;
+
+	TRY(place_name_parse(&inspection->arena, place, &inspection->name));
+	TRY(session_open(session));
+	if (!session->target)
+		return find_in_kernel(inspection);
+	TRY(subject_add_process(&inspection->subject, session->target->pid, objects->items,
+				objects->count));
+
+	struct error *in_process =
+		subject_find(&inspection->subject, &inspection->name, &inspection->finding);
+
+	if (!in_process || in_process->code != ENOENT)
+		return in_process;
+
+	struct error *in_kernel = find_in_kernel(inspection);
+
+	in_kernel = error_wrap(in_kernel, "%s\ndowse", in_process->message);
+	error_free(in_process);
+	return in_kernel;
+}
+
+struct error *inspection_attach(struct inspection *inspection, struct probing *probing)
+{
+	struct session *session = &inspection->session;
+
+	TRY(instruction_check_limit(&session->options, probing->probes.entries.count));
+	TRY(script_add_text(session->script, "--if", text_string(&probing->script),
+			    DESCRIBES_NAME));
+	return session_attach(session);
+}
+
+const char *inspection_scope(const struct inspection *inspection)
+{
+	if (!inspection->session.target || inspection->subject.pid || inspection->all_processes)
+		return NULL;
+	return inspection->session.command ? "pid == $target || progenyof($target)"
+					   : "pid == $target";
+}

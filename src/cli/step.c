@@ -1,0 +1,142 @@
+/* dowse step: a call, instruction by instruction. */
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/inspection.h"
+#include "inspect/step.h"
+
+static const char help[] =
+	"usage: dowse step [FLAG...] [MODULE`]FUNCTION[+FROM[..+TO]] [-c COMMAND | -p PID]\n"
+	"\n"
+	"Records the next call of a function, and prints each instruction with the registers that\n"
+	"it changed. The function is the process's if that has one of the name, and otherwise the\n"
+	"kernel's.\n"
+	"\n"
+	"  -n COUNT         record so many calls (default: 1)\n"
+	"  --regs           print all registers after each instruction\n"
+	"  --over           do not go into callees; always so in the kernel, and with a range\n"
+	"  --limit N        stop a call after N instructions (default: 100000)\n" INSPECTION_HELP;
+
+enum {
+	FLAG_REGS = FIRST_OWN_FLAG,
+	FLAG_OVER,
+	FLAG_LIMIT,
+};
+
+enum {
+	DEFAULT_LIMIT = 100000,
+	MAX_LIMIT = 10000000,
+};
+
+static struct error *parse_flags(struct inspection *inspection, struct step_settings *settings,
+				 int argc, char **argv, bool *show_help)
+{
+	static const struct option words[] = {
+		{ "regs", no_argument, NULL, FLAG_REGS },
+		{ "over", no_argument, NULL, FLAG_OVER },
+		{ "limit", required_argument, NULL, FLAG_LIMIT },
+		INSPECTION_WORDS,
+		{ 0 },
+	};
+
+	for (int flag;
+	     (flag = getopt_long(argc, argv, ":hn:" INSPECTION_FLAGS, words, NULL)) != -1;) {
+		if (flag == 'n')
+			TRY(parse_count("-n", optarg, 1, INT32_MAX, &settings->count));
+		else if (flag == FLAG_LIMIT)
+			TRY(parse_count("--limit", optarg, 1, MAX_LIMIT, &settings->limit));
+		else if (flag == FLAG_REGS)
+			settings->all_registers = true;
+		else if (flag == FLAG_OVER)
+			settings->over = true;
+		else if (flag == 'h')
+			*show_help = true;
+		else
+			TRY(inspection_take_flag(inspection, flag, argv));
+	}
+	return NULL;
+}
+
+static struct error *choose_range(const struct inspection *inspection,
+				  struct step_settings *settings)
+{
+	const struct place_name *name = &inspection->name;
+	const struct code *code = inspection->finding.functions.items[0]->code;
+	const struct code_piece *piece = inspection->finding.point->piece;
+
+	settings->over = true;
+	TRY(code_find_offset(code, piece, name->offset, &settings->first));
+	if (name->has_end && name->end != piece->size)
+		return code_find_offset(code, piece, name->end, &settings->last);
+	for (settings->last = settings->first;
+	     settings->last < &vec_last(&code->points) && settings->last[1].piece == piece;)
+		settings->last++;
+	return NULL;
+}
+
+static struct error *choose_code(struct inspection *inspection, struct step_settings *settings)
+{
+	const struct finding *finding = &inspection->finding;
+	const struct symbol *symbol = finding->functions.items[0]->symbol;
+
+	settings->subject = &inspection->subject;
+	settings->sources = &inspection->sources;
+	settings->functions = &finding->functions;
+	settings->name = inspection->name.function ?: symbol->name;
+	settings->scope = inspection_scope(inspection);
+	settings->announces = !inspection->session.command;
+	if (finding->is_inlined)
+		return error_new("%s exists only inlined; step through %s, which has a copy of it",
+				 settings->name, symbol->name);
+	if (symbol->kind == SYMBOL_IFUNC)
+		return error_new(
+			"%s only chooses among implementations; name the one that it picks",
+			symbol->name);
+	return inspection->name.has_offset ? choose_range(inspection, settings) : NULL;
+}
+
+static struct error *step_kernel(struct inspection *inspection,
+				 const struct step_settings *settings, uint64_t *calls, int *status)
+{
+	struct session *session = &inspection->session;
+	CLEANUP(kernel_stepper_free)
+	struct kernel_stepper stepper = {
+		.settings = settings,
+		.probing.catalog = session->catalog,
+		.options = &session->options,
+	};
+
+	TRY(kernel_stepper_prepare(&stepper));
+	TRY(inspection_attach(inspection, &stepper.probing));
+	stepper.tracer = session->tracer;
+	TRY(session_run(session, &stepper.sink, status));
+	kernel_stepper_finish(&stepper);
+	*calls = stepper.finished;
+	return NULL;
+}
+
+struct error *command_step(int argc, char **argv, int *status)
+{
+	CLEANUP(inspection_close) struct inspection inspection = { session_new() };
+	struct step_settings settings = { .count = 1, .limit = DEFAULT_LIMIT };
+	bool show_help = false;
+	uint64_t calls = 0;
+
+	TRY(parse_flags(&inspection, &settings, argc, argv, &show_help));
+	if (show_help) {
+		fputs(help, stdout);
+		return NULL;
+	}
+	if (argc - optind != 1)
+		return error_usage("name one function; see dowse step --help");
+	TRY(inspection_find(&inspection, argv[optind]));
+	TRY(choose_code(&inspection, &settings));
+	if (inspection.subject.pid)
+		TRY(step_process(&settings, inspection.session.target, &calls));
+	else
+		TRY(step_kernel(&inspection, &settings, &calls, status));
+	if (!calls)
+		return error_new("no call of %s %s", settings.name,
+				 settings.first ? "reached that range" : "was seen");
+	return NULL;
+}

@@ -1,0 +1,314 @@
+/*
+ * Follows a kernel function with a probe on each instruction. Each sends the registers, so what an
+ * instruction changed is the difference from the next record of the same call.
+ */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "engine/tracer.h"
+#include "flow/select.h"
+#include "inspect/step.h"
+#include "output/notices.h"
+
+/* A record's fields. `self->call[frame]` counts a call's records from 1. */
+enum {
+	AT_THREAD,
+	AT_FRAME,
+	AT_SEQUENCE,
+	AT_REGISTERS, /* absent from the record that ends a call */
+};
+
+enum {
+	MAX_UNPROBED_RUN = 16
+};
+
+struct call {
+	struct transcript transcript;
+	struct spot last; /* has run, but is not yet shown */
+	struct registers registers;
+	uint64_t sequence;
+	bool has_gaps;
+};
+
+static bool is_probed(const struct kernel_stepper *stepper, const struct point *point)
+{
+	return step_shows(stepper->settings, point) && !point_hazard(point, true) &&
+	       !probing_was_refused(&stepper->probing, point);
+}
+
+static void add(struct kernel_stepper *stepper, struct call *call, const struct point *point,
+		struct step step)
+{
+	void **line = map_slot(&stepper->lines, &point, sizeof(point));
+
+	if (!*line) {
+		struct step_line made = step_line_of(&stepper->arena, stepper->settings->sources,
+						     &(struct spot){ call->last.function, point },
+						     point->instruction.address);
+
+		*line = arena_copy(&stepper->arena, &made, sizeof(made));
+	}
+	step.line = *line;
+	if (step_shows(stepper->settings, point) &&
+	    call->transcript.shown < stepper->settings->limit)
+		transcript_add(&call->transcript, stepper->settings, &step);
+}
+
+static const struct point *way_on(const struct point *point, const struct registers *registers)
+{
+	const struct instruction *instruction = &point->instruction;
+	const struct condition *condition = &instruction->condition;
+	bool jumps = instruction->control == CONTROL_JUMP || instruction->control == CONTROL_RETURN;
+
+	if (instruction_is_branch(instruction)) {
+		if (!registers)
+			return NULL;
+		jumps = condition_holds(condition, registers->values[FLAGS_INDEX],
+					registers->values[MAX(condition->counter, 0)]);
+	}
+	if (!jumps)
+		return point->next;
+	return point->jumps_to.count == 1 ? point->jumps_to.items[0] : NULL;
+}
+
+/* The kernel's own tracing can disturb scratch registers, as at a function's first instruction. */
+static uint32_t may_change(const struct decoder *decoder, const struct instruction *instruction)
+{
+	if (instruction->control == CONTROL_CALL)
+		return UINT32_MAX;
+	return instruction->writes | (uint32_t)instruction->sets_flags << FLAGS_INDEX |
+	       (uint32_t)(instruction->stack_change ||
+			  (instruction->to.kind == OPERAND_REGISTER &&
+			   instruction->to.reg == decoder->stack_register))
+		       << decoder->stack_register;
+}
+
+/* Shows the last instruction, and those without probes that must have run between it and `next`. */
+static void catch_up(struct kernel_stepper *stepper, struct call *call, const struct point *next,
+		     const struct registers *now)
+{
+	const struct decoder *decoder = call->last.function->image->decoder;
+	const struct point *run[MAX_UNPROBED_RUN] = { call->last.point };
+	const struct point *point = way_on(run[0], &call->registers);
+	uint32_t changes[MAX_UNPROBED_RUN];
+	size_t count = 1;
+
+	for (; point && count < ARRAY_SIZE(run) && step_shows(stepper->settings, point) &&
+	       !is_probed(stepper, point);
+	     point = way_on(point, NULL))
+		run[count++] = point;
+	if (point != next)
+		now = NULL;
+
+	uint32_t changed = now ? registers_changed(decoder, &call->registers, now) : 0;
+
+	for (size_t i = count; i--; changed &= ~changes[i])
+		changes[i] = changed & may_change(decoder, &run[i]->instruction);
+	for (size_t i = 0; i < count; i++)
+		add(stepper, call, run[i],
+		    (struct step){ .before = &call->registers,
+				   .after = now,
+				   .changed = changes[i],
+				   .remark = i ? "not probed" : NULL });
+}
+
+static void finish(struct kernel_stepper *stepper, struct call *call, const char *ending)
+{
+	const struct step_settings *settings = stepper->settings;
+
+	if (call->last.point)
+		catch_up(stepper, call, NULL, NULL);
+	if (call->transcript.shown == settings->limit)
+		ending = "stopped at the limit; --limit raises it";
+	if (call->transcript.shown && stepper->finished < settings->count)
+		transcript_finish(&call->transcript, settings, ++stepper->finished,
+				  call->has_gaps ? "some records were lost; raise -x bufsize"
+						 : ending);
+	text_free(&call->transcript.text);
+	free(call);
+}
+
+static void take_registers(struct kernel_stepper *stepper, struct call *call,
+			   const struct spot *spot, const struct field *fields, const void *payload)
+{
+	int count = spot->function->image->decoder->register_count;
+	struct registers now = { .values[FLAGS_INDEX] = field_integer(&fields[count], payload) };
+
+	for (int i = 0; i < count; i++)
+		now.values[i] = field_integer(&fields[i], payload);
+	if (call->last.point)
+		catch_up(stepper, call, spot->point, &now);
+	call->last = *spot;
+	call->registers = now;
+}
+
+static void announce(const struct kernel_stepper *stepper)
+{
+	if (stepper->settings->announces)
+		fprintf(stderr, "dowse: waiting for a call of %s, with %zu probes\n",
+			stepper->settings->name, stepper->probing.probes.entries.count);
+}
+
+static struct error *take_action(struct sink *sink, const struct firing *firing,
+				 const struct action *action, const void *payload)
+{
+	struct kernel_stepper *stepper = CONTAINER_OF(sink, struct kernel_stepper, sink);
+	const struct field *fields = action->fields.items;
+
+	if (firing->probe_id == PROBE_BEGIN) {
+		announce(stepper);
+		return NULL;
+	}
+
+	int64_t key[] = { field_integer(&fields[AT_THREAD], payload),
+			  field_integer(&fields[AT_FRAME], payload) };
+	uint64_t sequence = field_integer(&fields[AT_SEQUENCE], payload);
+	struct call *call = map_get(&stepper->calls, key, sizeof(key));
+
+	if (call && sequence <= call->sequence)
+		finish(stepper, TAKE(call), "its return was not seen");
+	if (!call)
+		call = *map_slot(&stepper->calls, key, sizeof(key)) = xcalloc(1, sizeof(*call));
+	call->transcript.thread = (pid_t)key[0];
+	call->has_gaps |= sequence != call->sequence + 1;
+	call->sequence = sequence;
+	if (action->fields.count > AT_REGISTERS)
+		take_registers(
+			stepper, call,
+			map_get(&stepper->spots, &firing->probe_id, sizeof(firing->probe_id)),
+			&fields[AT_REGISTERS], payload);
+	if (action->fields.count == AT_REGISTERS ||
+	    call->transcript.shown == stepper->settings->limit)
+		finish(stepper, map_remove(&stepper->calls, key, sizeof(key)), NULL);
+	if (stepper->finished == stepper->settings->count)
+		tracer_stop(stepper->tracer);
+	return NULL;
+}
+
+static void take_fault(UNUSED struct sink *sink, const struct firing *firing,
+		       const struct fault *fault)
+{
+	notice_fault(firing, fault);
+}
+
+static void take_drops(struct sink *sink, const struct drops *drops)
+{
+	notice_drops(CONTAINER_OF(sink, struct kernel_stepper, sink)->options, drops);
+}
+
+static void write_register(struct text *out, const char *name)
+{
+	text_puts(out, ", regs[R_");
+	while (*name)
+		text_putc(out, (char)toupper((unsigned char)*name++));
+	text_putc(out, ']');
+}
+
+static void write_registers(struct text *out, const struct decoder *decoder, const char *frame,
+			    uint64_t limit)
+{
+	text_printf(out, "/self->call[%s] && self->call[%s] <= %" PRIu64 "/ { printf(\"", frame,
+		    frame, limit + 1);
+	for (int i = 0; i <= AT_REGISTERS + decoder->register_count; i++)
+		text_puts(out, "%d ");
+	text_printf(out, "\", tid, %s, self->call[%s]++", frame, frame);
+	for (int i = 0; i < decoder->register_count; i++)
+		write_register(out, decoder->register_names[i]);
+	write_register(out, decoder->flags_name);
+	text_puts(out, "); }\n");
+}
+
+/* One clause serves all instructions that find their frame in the same way. */
+static void write_instructions(struct kernel_stepper *stepper, const struct function *function,
+			       size_t number, bool by_frame)
+{
+	struct probing *probing = &stepper->probing;
+	const char *frame = NULL;
+
+	vec_for_each(point, &function->code->points) {
+		struct spot spot = { function, point };
+		const char *own = probing_frame(probing, &spot, number);
+
+		if (point_is_filler(point) || !is_probed(stepper, point) ||
+		    !strcmp(own, "dowse_frame") != by_frame)
+			continue;
+
+		const struct probe *probe = probing_probe(probing, &spot, false);
+
+		*map_slot(&stepper->spots, &probe->id, sizeof(probe->id)) =
+			arena_copy(&stepper->arena, &spot, sizeof(spot));
+		text_puts(&probing->script, frame ? ", " : "");
+		probing_describe(probing, probe);
+		frame = own;
+	}
+	if (frame)
+		write_registers(&probing->script, function->image->decoder, frame,
+				stepper->settings->limit);
+}
+
+static struct error *write_function(struct kernel_stepper *stepper, const struct function *function,
+				    size_t number)
+{
+	const struct step_settings *settings = stepper->settings;
+	struct probing *probing = &stepper->probing;
+	struct spot entry = spot_of_entry(function);
+	struct text *out = &probing->script;
+
+	if (!entry.point || point_hazard(entry.point, true))
+		return error_new("%s cannot be probed at its entry", function->symbol->name);
+	probing_describe(probing, probing_probe(probing, &entry, false));
+	/* With a range, it is not known beforehand which calls will count. */
+	text_printf(out,
+		    "/(%s) && (%d || begun < %" PRIu64
+		    ")/ { begun++; self->call[dowse_frame] = 1; ",
+		    settings->scope ?: "1", settings->first != NULL, settings->count);
+	probing_entry(probing, function, number);
+	text_puts(out, "}\n");
+	write_instructions(stepper, function, number, true);
+	write_instructions(stepper, function, number, false);
+	vec_for_each(point, &function->code->points) {
+		if (!point->exit || point_hazard(point, true))
+			continue;
+		probing_describe(probing,
+				 probing_probe(probing, &(struct spot){ function, point }, false));
+		text_printf(
+			out,
+			"/%sself->call[dowse_frame]/ { printf(\"%%d %%d %%d\", tid, dowse_frame, "
+			"self->call[dowse_frame]); self->call[dowse_frame] = 0; }\n",
+			point->instruction.is_conditional ? "taken && " : "");
+	}
+	return NULL;
+}
+
+struct error *kernel_stepper_prepare(struct kernel_stepper *stepper)
+{
+	const function_list *functions = stepper->settings->functions;
+
+	stepper->sink =
+		(struct sink){ .action = take_action, .fault = take_fault, .drops = take_drops };
+	text_puts(&stepper->probing.script, "BEGIN { begun = 0ULL; trace(0); }\n");
+	for (size_t i = 0; i < functions->count; i++)
+		TRY(write_function(stepper, functions->items[i], i));
+	return NULL;
+}
+
+void kernel_stepper_finish(struct kernel_stepper *stepper)
+{
+	map_for_each(entry, &stepper->calls)
+		finish(stepper, entry->value, "it had not returned when tracing ended");
+	map_free(&stepper->calls);
+}
+
+void kernel_stepper_free(struct kernel_stepper *stepper)
+{
+	map_for_each(entry, &stepper->calls) {
+		text_free(&((struct call *)entry->value)->transcript.text);
+		free(entry->value);
+	}
+	map_free(&stepper->calls);
+	map_free(&stepper->spots);
+	map_free(&stepper->lines);
+	probing_free(&stepper->probing);
+	arena_free(&stepper->arena);
+}

@@ -1,0 +1,343 @@
+/*
+ * Steps through calls in a process. Each thread runs freely until a hardware breakpoint shows that
+ * it has entered the function; the others go on meanwhile. A call is over when the stack pointer
+ * rises above where it started. Signal handlers, and callees with --over, run freely too, up to a
+ * breakpoint at the place that they come back to.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "arch/arch.h"
+#include "base/file.h"
+#include "inspect/debugger.h"
+#include "inspect/step.h"
+
+enum {
+	MAX_ENTRIES = MAX_BREAKPOINTS - 1,
+	LONGEST_INSTRUCTION = 16,
+};
+
+struct known_instruction {
+	struct step_line line;
+	struct instruction instruction;
+	const struct point *point; /* NULL outside any known function */
+};
+
+struct call {
+	struct transcript transcript;
+	uint64_t entry_stack, steps;
+	unsigned depth;
+	struct registers registers; /* before `next` */
+	const struct known_instruction *next;
+
+	/* While it runs freely: where it comes back to, and whether `next` has then run. */
+	uint64_t resume_pc, resume_stack;
+	bool is_in_callee;
+};
+
+struct stepper {
+	const struct step_settings *settings;
+	const struct decoder *decoder;
+	struct debugger debugger;
+	int memory;
+	struct breakpoints idle; /* the entries or, until they are loaded, the loader's hook */
+	bool awaits_library;
+	struct map calls;        /* by tid */
+	struct map instructions; /* by address */
+	uint64_t finished;
+	struct arena arena;
+};
+
+static uint64_t register_named(const uint8_t *raw, const char *name)
+{
+	uint64_t value;
+
+	memcpy(&value, raw + arch_register_named(name)->offset, sizeof(value));
+	return value;
+}
+
+/* False if the thread has just been killed. */
+static bool read_registers(const struct stepper *stepper, pid_t tid, struct registers *registers)
+{
+	const struct decoder *decoder = stepper->decoder;
+	AUTO_FREE uint8_t *raw = xcalloc(1, arch_host()->registers_size);
+	uint64_t mask = UINT64_MAX >> (64 - 8 * decoder->word_size);
+
+	if (thread_read_registers(tid, raw))
+		return false;
+	for (int i = 0; i < decoder->register_count; i++)
+		registers->values[i] = register_named(raw, decoder->register_names[i]) & mask;
+	registers->values[FLAGS_INDEX] = register_named(raw, decoder->flags_name);
+	registers->pc = register_named(raw, decoder->pc_name);
+	return true;
+}
+
+/* A stub, a stripped function, the vdso or generated code. */
+static void decode_from_memory(struct stepper *stepper, struct image *image, uint64_t in_file,
+			       struct known_instruction *known)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+	uint64_t address = known->line.address;
+	uint8_t bytes[LONGEST_INSTRUCTION];
+	ssize_t size = MAX(pread(stepper->memory, bytes, sizeof(bytes), (off_t)address), 0);
+
+	stepper->decoder->decode(bytes, size, address, &known->instruction);
+	stepper->decoder->print(bytes, size, address, NULL, &text);
+	known->line.assembly = arena_strdup(&stepper->arena, text_string(&text));
+	known->line.place =
+		image ? arena_printf(&stepper->arena, "%s`0x%" PRIx64, image->name, in_file) : "?";
+}
+
+static const struct known_instruction *instruction_at(struct stepper *stepper, uint64_t address)
+{
+	struct subject *subject = stepper->settings->subject;
+	struct known_instruction *known =
+		map_get(&stepper->instructions, &address, sizeof(address));
+	struct spot spot = { 0 };
+	uint64_t in_file = 0;
+
+	if (known)
+		return known;
+	known = ARENA_NEW(&stepper->arena, struct known_instruction, .line.address = address);
+	*map_slot(&stepper->instructions, &address, sizeof(address)) = known;
+	if (!subject_image_at(subject, address, &in_file))
+		subject_refresh(subject);
+
+	struct image *image = subject_image_at(subject, address, &in_file);
+
+	if (image)
+		error_free(image_function_around(image, in_file, &spot.function));
+	known->point = spot.point =
+		spot.function ? code_point_at(spot.function->code, in_file) : NULL;
+	if (!spot.point) {
+		decode_from_memory(stepper, image, in_file, known);
+		return known;
+	}
+	known->line = step_line_of(&stepper->arena, stepper->settings->sources, &spot, address);
+	known->instruction = spot.point->instruction;
+	return known;
+}
+
+/* The dynamic linker calls this for debuggers whenever it has mapped a library. */
+static bool find_loader_hook(const struct subject *subject, uint64_t *address)
+{
+	vec_for_each(each, &subject->files) {
+		const struct symbol *hook = symbol_named(each->image->symbols, "_dl_debug_state");
+
+		if (hook && subject_run_time_address(subject, each->image, hook->address, address))
+			return true;
+	}
+	return false;
+}
+
+static struct error *find_entries(struct stepper *stepper)
+{
+	const struct step_settings *settings = stepper->settings;
+	struct breakpoints *idle = &stepper->idle;
+
+	*idle = (struct breakpoints){ 0 };
+	vec_for_each(function, settings->functions) {
+		idle->count += subject_run_time_address(settings->subject, (*function)->image,
+							(*function)->symbol->address,
+							&idle->addresses[idle->count]);
+	}
+	stepper->awaits_library = !idle->count;
+	if (!idle->count && !find_loader_hook(settings->subject, &idle->addresses[idle->count++]))
+		return error_new("%s is not loaded, and the process has no dynamic linker",
+				 settings->functions->items[0]->image->name);
+	return NULL;
+}
+
+static void finish(struct stepper *stepper, struct call *call, const char *ending)
+{
+	pid_t tid = call->transcript.thread;
+
+	if (call->transcript.shown && stepper->finished < stepper->settings->count)
+		transcript_finish(&call->transcript, stepper->settings, ++stepper->finished,
+				  ending);
+	text_free(&call->transcript.text);
+	free(map_remove(&stepper->calls, &tid, sizeof(tid)));
+}
+
+static uint64_t stack_of(const struct stepper *stepper, const struct registers *registers)
+{
+	return registers->values[stepper->decoder->stack_register];
+}
+
+static void begin(struct stepper *stepper, pid_t tid, const struct registers *now)
+{
+	struct call *call = xcalloc(1, sizeof(*call));
+
+	*call = (struct call){ .transcript.thread = tid,
+			       .entry_stack = stack_of(stepper, now),
+			       .registers = *now,
+			       .next = instruction_at(stepper, now->pc) };
+	*map_slot(&stepper->calls, &tid, sizeof(tid)) = call;
+}
+
+static void show_next(const struct stepper *stepper, struct call *call, const struct registers *now,
+		      const char *remark)
+{
+	if (step_shows(stepper->settings, call->next->point))
+		transcript_add(&call->transcript, stepper->settings,
+			       &(struct step){ &call->next->line, call->depth, &call->registers,
+					       now,
+					       now ? registers_changed(stepper->decoder,
+								       &call->registers, now)
+						   : 0,
+					       remark });
+}
+
+static void advance(struct stepper *stepper, struct call *call, const struct registers *now)
+{
+	const struct instruction *done = &call->next->instruction;
+	bool has_called = done->control == CONTROL_CALL &&
+			  stack_of(stepper, now) < stack_of(stepper, &call->registers);
+
+	if (has_called && stepper->settings->over && now->pc != call->registers.pc + done->length) {
+		call->resume_pc = call->registers.pc + done->length;
+		call->resume_stack = stack_of(stepper, &call->registers);
+		call->is_in_callee = true;
+		return;
+	}
+	show_next(stepper, call, now, NULL);
+	call->depth += has_called;
+	call->depth -= done->control == CONTROL_RETURN && call->depth;
+	call->registers = *now;
+	call->next = instruction_at(stepper, now->pc);
+	if (stack_of(stepper, now) > call->entry_stack)
+		finish(stepper, call, NULL);
+	else if (++call->steps == stepper->settings->limit)
+		finish(stepper, call, "stopped at the limit; --limit raises it");
+}
+
+static void abandon(struct stepper *stepper, struct call *call, const char *ending)
+{
+	show_next(stepper, call, NULL, "the last that it began");
+	finish(stepper, call, ending);
+}
+
+static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct call *call,
+				     const struct registers *now)
+{
+	if (stepper->awaits_library) {
+		subject_refresh(stepper->settings->subject);
+		TRY(find_entries(stepper));
+		if (!stepper->awaits_library)
+			debugger_interrupt(&stepper->debugger);
+		return NULL;
+	}
+	if (call && now->pc == call->resume_pc && stack_of(stepper, now) >= call->resume_stack) {
+		bool was_in_callee = call->is_in_callee;
+
+		call->resume_pc = 0;
+		call->is_in_callee = false;
+		if (was_in_callee)
+			advance(stepper, call, now);
+		return NULL;
+	}
+	for (size_t i = 0; i < stepper->idle.count; i++) {
+		if (now->pc != stepper->idle.addresses[i] ||
+		    (call && stack_of(stepper, now) < call->entry_stack))
+			continue;
+		if (call)
+			abandon(stepper, call, "it was left by a long jump or an exception");
+		begin(stepper, tid, now);
+		break;
+	}
+	return NULL;
+}
+
+static void take_signal(const struct stepper *stepper, const struct thread *thread,
+			struct call *call, const struct registers *now)
+{
+	if (!call || call->resume_pc || thread_stay(thread->tid))
+		return;
+	call->resume_pc = now->pc;
+	call->resume_stack = stack_of(stepper, now);
+	if (!stepper->settings->first)
+		text_printf(&call->transcript.text, "   signal %d (%s) arrived\n", thread->signal,
+			    strsignal(thread->signal));
+}
+
+static struct error *take_stop(struct stepper *stepper, struct thread *thread, enum stop_kind kind)
+{
+	struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
+	struct registers now = { 0 };
+
+	if (kind == STOP_EXIT && call)
+		abandon(stepper, call, "the thread ended before the call did");
+	if (kind == STOP_EXIT || kind == STOP_OTHER || !read_registers(stepper, thread->tid, &now))
+		return NULL;
+	if (kind == STOP_BREAKPOINT)
+		return take_breakpoint(stepper, thread->tid, call, &now);
+	if (kind == STOP_SIGNAL)
+		take_signal(stepper, thread, call, &now);
+	else if (call)
+		advance(stepper, call, &now);
+	return NULL;
+}
+
+static struct error *resume(const struct stepper *stepper, struct thread *thread)
+{
+	const struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
+	struct breakpoints breakpoints = stepper->idle;
+
+	if (call && !call->resume_pc)
+		return debugger_resume(thread, true, &(struct breakpoints){ 0 });
+	if (call)
+		breakpoints.addresses[breakpoints.count++] = call->resume_pc;
+	return debugger_resume(thread, false, &breakpoints);
+}
+
+static struct error *run(struct stepper *stepper, struct target *target)
+{
+	const struct step_settings *settings = stepper->settings;
+	struct thread *thread;
+	bool must_announce = settings->announces;
+
+	TRY(find_entries(stepper));
+	TRY(debugger_open(&stepper->debugger, target));
+	for (enum stop_kind kind;
+	     (kind = debugger_wait(&stepper->debugger, &thread)) != STOP_END;) {
+		TRY(take_stop(stepper, thread, kind));
+		if (stepper->finished == settings->count)
+			return NULL;
+		if (kind != STOP_EXIT)
+			TRY(resume(stepper, thread));
+		if (must_announce)
+			fprintf(stderr, "dowse: waiting for a call of %s\n", settings->name);
+		must_announce = false;
+	}
+	if (stepper->debugger.has_executed)
+		error_report(error_new("pid %d has run another program, which is not followed",
+				       target->pid));
+	return NULL;
+}
+
+struct error *step_process(const struct step_settings *settings, struct target *target,
+			   uint64_t *calls)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", target->pid);
+	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	struct stepper stepper = { settings, settings->functions->items[0]->image->decoder,
+				   .memory = memory };
+
+	if (settings->functions->count > MAX_ENTRIES)
+		return error_new("%s means %zu functions, but only %d can be awaited at once; name "
+				 "one, as `dowse disasm` does",
+				 settings->name, settings->functions->count, MAX_ENTRIES);
+
+	struct error *error = run(&stepper, target);
+
+	debugger_close(&stepper.debugger);
+	while (stepper.calls.entries.count)
+		finish(&stepper, stepper.calls.entries.items[0].value,
+		       "it had not returned when stepping ended");
+	*calls = stepper.finished;
+	map_free(&stepper.calls);
+	map_free(&stepper.instructions);
+	arena_free(&stepper.arena);
+	return error;
+}

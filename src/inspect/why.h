@@ -1,0 +1,103 @@
+/*
+ * The parts of `dowse why`. A plan says which functions are followed, and which of their forks are
+ * watched. From it comes a D script, whose records are put together into calls, each of which is
+ * explained and then counted in a report.
+ */
+#pragma once
+
+#include "inspect/evidence.h"
+#include "inspect/subject.h"
+
+struct why_settings {
+	struct wanted wanted;
+	const char *name;      /* the function, as it was asked for */
+	const char *condition; /* --if, or NULL */
+	const char *scope;     /* a D predicate for the processes to follow, or NULL */
+	uint64_t depth;
+	uint64_t frames;
+	uint64_t count; /* of failing calls to stop after, or 0 */
+	bool whole_path;
+};
+
+struct watch {
+	struct fork fork;
+	witness_list witnesses;
+};
+
+/* Where a call is seen to end: in the function itself, or in one that it went on to. */
+struct ending {
+	struct spot spot;
+	enum {
+		ENDING_RETURN,
+		ENDING_RETURNED, /* after the return from the function that starts there */
+		ENDING_UNSEEN,   /* a tail call that cannot be followed */
+	} kind;
+};
+
+struct traced {
+	size_t number;
+	const struct function *function;
+	struct wanted wanted;
+	struct analysis *analysis;
+	unsigned depth;
+	bool is_root;   /* its calls are what was asked about */
+	bool is_callee; /* it may also explain another's result */
+	VEC(struct watch) watches;
+	VEC(struct ending) endings;
+	VEC(struct traced *) callees; /* by outcome; NULL for one that is not followed */
+};
+
+struct plan {
+	const struct why_settings *settings;
+	struct subject *subject;
+	struct sources *sources;
+	VEC(struct traced *) traced;
+	struct arena arena;
+};
+
+MUST_USE struct error *plan_make(struct plan *plan, const function_list *roots);
+
+/* Adds what only tracing needs: the endings, and the values to read at each test. */
+MUST_USE struct error *plan_tracing(struct plan *plan);
+
+/* "-EINVAL", "0", or "an error" for any. */
+void why_print_value(struct text *out, int64_t value);
+void why_print_wanted(struct text *out, const struct wanted *wanted);
+
+/* Lines that start with "decided at". `callee` names the target of an indirect call, if known. */
+void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
+		       const struct verdict *verdict, const char *callee);
+void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
+		    size_t count);
+
+/* For --static: each outcome with its tests, and a probe for each. */
+void why_print_plan(struct text *out, const struct plan *plan);
+
+/* One function's part in a failure. */
+struct level {
+	char *decision, *values;
+};
+
+typedef VEC(struct level) level_list;
+
+struct names;
+struct type;
+
+struct report {
+	struct map groups;
+	struct arena arena;
+	uint64_t failures;
+};
+
+/* A stack as it was recorded. */
+struct callers {
+	const struct type *type;
+	const void *bytes;
+	size_t size;
+	bool starts_inside; /* its first frame is the function's own */
+};
+
+void report_add(struct report *report, int64_t value, const level_list *levels,
+		const struct callers *callers);
+void report_print(struct report *report, const char *name, uint64_t calls, struct names *names);
+void report_free(struct report *report);

@@ -1,0 +1,236 @@
+#include "flow/select.h"
+#include "inspect/why.h"
+
+enum {
+	MAX_TRACED = 64,
+	MAX_TAIL_CALLEES = 16,
+};
+
+static struct traced *find_traced(const struct plan *plan, const struct function *function)
+{
+	vec_for_each(traced, &plan->traced) {
+		if ((*traced)->function == function)
+			return *traced;
+	}
+	return NULL;
+}
+
+static struct wanted wanted_from(const struct plan *plan, const struct function *function)
+{
+	struct wanted wanted = plan->settings->wanted;
+	unsigned word = function->image->decoder->word_size;
+	int size = function_result_size(function);
+
+	wanted.size = size > 0                  ? MIN(next_power_of_two(size), word)
+		      : word < sizeof(uint64_t) ? word
+						: 0;
+	if (wanted.low == wanted.high && wanted.low > 0)
+		wanted.low = wanted.high = wanted_normalise(&wanted, wanted.low);
+	return wanted;
+}
+
+static struct error *add_traced(struct plan *plan, const struct function *function, unsigned depth,
+				struct traced **traced)
+{
+	if (plan->traced.count == MAX_TRACED)
+		return error_new(
+			"that would follow more than %d functions; name fewer, or lower --depth",
+			MAX_TRACED);
+	*traced = ARENA_NEW(&plan->arena, struct traced, plan->traced.count, function,
+			    wanted_from(plan, function), .depth = depth);
+	vec_push_in(&plan->arena, &plan->traced, *traced);
+	return analyse_outcomes(&plan->arena, function->code, &(*traced)->wanted,
+				plan->settings->whole_path, &(*traced)->analysis);
+}
+
+static bool is_part(const struct function *function)
+{
+	return strstr(function->symbol->name, ".part.");
+}
+
+/* The part that the compiler split off a function is no deeper than that function. */
+static struct error *add_callees(struct plan *plan, struct traced *traced)
+{
+	vec_for_each(outcome, &traced->analysis->outcomes) {
+		const struct function *function =
+			outcome->kind == OUTCOME_CALL
+				? subject_callee(plan->subject, &(struct spot){ traced->function,
+										outcome->origin })
+				: NULL;
+		struct traced *callee = NULL;
+
+		if (function && function_result_size(function)) {
+			unsigned depth =
+				traced->depth +
+				!(is_part(function) && same_stem(function->symbol->name,
+								 traced->function->symbol->name));
+
+			callee = depth > plan->settings->depth ? NULL : find_traced(plan, function);
+			if (!callee && depth <= plan->settings->depth)
+				TRY(add_traced(plan, function, depth, &callee));
+		}
+		if (callee)
+			callee->is_callee = true;
+		vec_push_in(&plan->arena, &traced->callees, callee);
+	}
+	return NULL;
+}
+
+static struct error *check_root(const struct function *function)
+{
+	if (function->symbol->kind == SYMBOL_IFUNC)
+		return error_new(
+			"%s only chooses among implementations; name the one that it picks",
+			function->symbol->name);
+	if (!function_result_size(function))
+		return error_new("%s returns nothing", function->symbol->name);
+	return NULL;
+}
+
+struct error *plan_make(struct plan *plan, const function_list *roots)
+{
+	CLEANUP(text_free) struct text wanted = { 0 };
+	struct error *unfit = NULL;
+	size_t outcome_count = 0;
+
+	vec_for_each(root, roots) {
+		struct traced *traced;
+
+		error_free(unfit);
+		unfit = check_root(*root);
+		if (unfit)
+			continue;
+		TRY(add_traced(plan, *root, 0, &traced));
+		traced->is_root = true;
+		outcome_count += traced->analysis->outcomes.count;
+	}
+	if (!plan->traced.count)
+		return unfit;
+	error_free(unfit);
+	why_print_wanted(&wanted, &plan->settings->wanted);
+	if (!outcome_count)
+		return error_new("no path through %s returns %s", plan->settings->name,
+				 text_string(&wanted));
+	for (size_t i = 0; i < plan->traced.count; i++)
+		TRY(add_callees(plan, plan->traced.items[i]));
+	return NULL;
+}
+
+static bool has_hazard(const struct spot *spot)
+{
+	const char *hazard = point_hazard(spot->point, spot->function->image->is_live);
+
+	if (hazard)
+		error_report(error_new("skipping %s: it is %s", spot_name(spot), hazard));
+	return hazard;
+}
+
+static void add_ending(struct plan *plan, struct traced *traced, struct ending ending)
+{
+	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.spot))
+		vec_push_in(&plan->arena, &traced->endings, ending);
+}
+
+/* Only a return probe sees the result of a tail call in the kernel, but it can miss calls. */
+static void find_kernel_endings(struct plan *plan, struct traced *traced)
+{
+	const struct function *function = traced->function;
+	bool needs_return_probe = false;
+
+	vec_for_each(point, &function->code->points) {
+		if (point->exit == EXIT_RETURN)
+			add_ending(plan, traced,
+				   (struct ending){ { function, point }, ENDING_RETURN });
+		needs_return_probe |= point->exit == EXIT_TAIL_CALL && point->is_reached;
+	}
+	if (needs_return_probe)
+		add_ending(plan, traced,
+			   (struct ending){ { function, function->code->points.items },
+					    ENDING_RETURNED });
+}
+
+static bool is_listed(const function_list *functions, const struct function *function)
+{
+	vec_for_each(known, functions) {
+		if (*known == function)
+			return true;
+	}
+	return false;
+}
+
+/* A return probe would harm a process, so a call ends where the target of its tail call returns. */
+static void find_user_endings(struct plan *plan, struct traced *traced)
+{
+	function_list chain = { 0 };
+
+	vec_push_in(&plan->arena, &chain, traced->function);
+	for (size_t i = 0; i < chain.count; i++) {
+		vec_for_each(point, &chain.items[i]->code->points) {
+			struct spot spot = { chain.items[i], point };
+			const struct function *next = point->exit == EXIT_TAIL_CALL
+							      ? subject_callee(plan->subject, &spot)
+							      : NULL;
+
+			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
+				vec_push_in(&plan->arena, &chain, next);
+			if (point->exit && !(next && is_listed(&chain, next)))
+				add_ending(plan, traced,
+					   (struct ending){ spot, point->exit == EXIT_RETURN
+									  ? ENDING_RETURN
+									  : ENDING_UNSEEN });
+		}
+	}
+}
+
+/* The call explains a result that comes from a callee, and the test that passes it on does not. */
+static const struct outcome *outcome_decided_by(const struct traced *traced, struct fork fork)
+{
+	vec_for_each(outcome, &traced->analysis->outcomes) {
+		if (outcome->kind != OUTCOME_CALL && fork_list_has(&outcome->tests, fork))
+			return outcome;
+	}
+	return NULL;
+}
+
+static void find_watches(struct plan *plan, struct traced *traced)
+{
+	const fork_list *forks = &traced->analysis->watches;
+
+	for (size_t i = 0; i < forks->count;) {
+		struct watch watch = { forks->items[i] };
+		struct spot spot = { traced->function, watch.fork.point };
+		const struct outcome *outcome = outcome_decided_by(traced, watch.fork);
+		struct citation citation;
+
+		if (has_hazard(&spot)) {
+			analysis_unwatch(traced->analysis, spot.point);
+			continue;
+		}
+		if (outcome) {
+			citation_of_test(&spot, outcome, &citation);
+			witnesses_find(&plan->arena, plan->sources, &spot, &citation,
+				       &watch.witnesses);
+		}
+		vec_push_in(&plan->arena, &traced->watches, watch);
+		i++;
+	}
+}
+
+struct error *plan_tracing(struct plan *plan)
+{
+	vec_for_each(each, &plan->traced) {
+		struct traced *traced = *each;
+		struct spot entry = spot_of_entry(traced->function);
+		const char *hazard = point_hazard(entry.point, traced->function->image->is_live);
+
+		if (hazard)
+			return error_new("%s cannot be probed: its first instruction is %s",
+					 traced->function->symbol->name, hazard);
+		if (traced->function->image->is_live)
+			find_kernel_endings(plan, traced);
+		else
+			find_user_endings(plan, traced);
+		find_watches(plan, traced);
+	}
+	return NULL;
+}

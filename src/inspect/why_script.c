@@ -1,0 +1,229 @@
+/*
+ * For each function that is followed, `self->callN[frame]` holds the state of each open call. A
+ * watch sends a record only when it goes its one way, so a call that succeeds mostly sends none.
+ */
+#include <inttypes.h>
+
+#include "flow/select.h"
+#include "inspect/why_trace.h"
+
+struct writer_state {
+	struct why_script *script;
+	struct text *out;
+	const struct plan *plan;
+	const struct traced *traced;
+	bool has_callees;
+};
+
+static void send(const struct writer_state *state, struct meaning meaning, const char *frame,
+		 const char *datum)
+{
+	meaning.traced = state->traced;
+	text_printf(state->out, "printf(\"%%d %%d %%d %%d\", %zu, tid, %s, %s); ",
+		    state->script->meanings.count, frame, datum);
+	vec_push(&state->script->meanings, meaning);
+}
+
+static bool is_part(const struct traced *traced)
+{
+	return strstr(traced->function->symbol->name, ".part.");
+}
+
+/* A .part is called by the rest of its function, which may have been inlined into the caller. */
+static bool may_be_asked_about(const struct plan *plan, const struct traced *traced)
+{
+	return traced->is_root &&
+	       !(traced->is_callee && is_part(traced) && plan->settings->condition);
+}
+
+static void write_entry(const struct writer_state *state)
+{
+	const struct why_settings *settings = state->plan->settings;
+	const struct traced *traced = state->traced;
+	struct probing *probing = &state->script->probing;
+	struct spot entry = spot_of_entry(traced->function);
+	struct text *out = state->out;
+
+	probing_describe(probing, probing_probe(probing, &entry, false));
+	if (settings->scope)
+		text_printf(out, "/%s/ ", settings->scope);
+	text_puts(out, "{ ");
+	probing_entry(probing, traced->function, traced->number);
+	text_printf(out, "this->state = %s ? %d : 0; ", traced->is_callee ? "self->inside" : "0",
+		    CALL_OPEN | CALL_SUBORDINATE);
+	if (may_be_asked_about(state->plan, traced)) {
+		text_printf(out, "if (%s(\n%s\n)) { this->state = %d; %s} ",
+			    is_part(traced) ? "!this->state && " : "", settings->condition ?: "1",
+			    CALL_OPEN, state->has_callees ? "self->inside++; " : "");
+	}
+	text_printf(out, "self->call%zu[dowse_frame] = this->state; }\n", traced->number);
+}
+
+static void open_clause(const struct writer_state *state, const struct probe *probe,
+			const char *frame, enum way way)
+{
+	probing_describe(&state->script->probing, probe);
+	text_printf(state->out, "/%sself->call%zu[%s]/ { ",
+		    way == WAY_ANY     ? ""
+		    : way == WAY_TAKEN ? "taken && "
+				       : "!taken && ",
+		    state->traced->number, frame);
+}
+
+static void send_state(const struct writer_state *state, struct meaning meaning, const char *frame)
+{
+	AUTO_FREE char *call = xasprintf("self->call%zu[%s]", state->traced->number, frame);
+
+	send(state, meaning, frame, call);
+	text_printf(state->out, "%s |= %d; ", call, CALL_NOTED);
+}
+
+static uint32_t next_line(const struct text *text)
+{
+	uint32_t line = 1;
+
+	for (size_t i = 0; i < text->length; i++)
+		line += text->bytes[i] == '\n';
+	return line;
+}
+
+/* Each reading has a clause of its own, since a bad pointer ends a clause. */
+static void write_watch(const struct writer_state *state, const struct watch *watch)
+{
+	struct probing *probing = &state->script->probing;
+	struct spot spot = { state->traced->function, watch->fork.point };
+	const struct probe *probe = probing_probe(probing, &spot, false);
+	const char *frame = probing_frame(probing, &spot, state->traced->number);
+
+	open_clause(state, probe, frame, watch->fork.way);
+	send_state(state, (struct meaning){ MEANS_EVENT, .watch = watch }, frame);
+	text_puts(state->out, "}\n");
+	for (size_t i = 0; i < watch->witnesses.count; i++) {
+		AUTO_FREE char *name = xasprintf("dowse_witness_%d_%zu", watch->fork.way, i);
+
+		if (watch->witnesses.items[i].absence)
+			continue;
+		vec_push(&state->script->quiet_lines, next_line(state->out));
+		spot_probe_define(probing->catalog, probe, name,
+				  &watch->witnesses.items[i].formula);
+		open_clause(state, probe, frame, watch->fork.way);
+		send(state, (struct meaning){ MEANS_READING, .watch = watch, .index = i }, frame,
+		     name);
+		text_puts(state->out, "}\n");
+	}
+}
+
+static void write_callee(const struct writer_state *state, size_t index)
+{
+	struct probing *probing = &state->script->probing;
+	const struct outcome *outcome = &state->traced->analysis->outcomes.items[index];
+	struct spot spot = { state->traced->function, outcome->origin };
+	bool in_kernel = spot.function->image->is_live;
+	struct formula target = { 0 };
+
+	if (outcome->kind != OUTCOME_CALL || !spot.point->instruction.is_indirect ||
+	    spot.point->target_name || (spot.point->exit && !in_kernel) ||
+	    point_hazard(spot.point, in_kernel) ||
+	    !formula_push_operand(&target, &spot.point->instruction.left))
+		return;
+
+	const struct probe *probe = probing_probe(probing, &spot, false);
+	const char *frame = probing_frame(probing, &spot, state->traced->number);
+
+	spot_probe_define(probing->catalog, probe, "dowse_target", &target);
+	open_clause(state, probe, frame, WAY_ANY);
+	send_state(state, (struct meaning){ MEANS_CALLEE, .index = index }, frame);
+	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
+}
+
+static void write_verdict(const struct writer_state *state, const struct ending *ending)
+{
+	const struct wanted *wanted = &state->traced->wanted;
+	unsigned frames = (unsigned)state->plan->settings->frames;
+	struct text *out = state->out;
+
+	if (wanted->size)
+		text_printf(out, "this->value = (int64_t)(int%u_t)dowse_result; ",
+			    8 * wanted->size);
+	else
+		text_puts(out, "this->value = dowse_result >> 32 ? (int64_t)dowse_result : "
+			       "(int64_t)(int32_t)dowse_result; ");
+	text_printf(out, "if ((uint64_t)this->value - 0x%" PRIx64 "ULL <= %" PRId64 ") { ",
+		    (uint64_t)wanted->low, wanted->high - wanted->low);
+	send(state, (struct meaning){ MEANS_STATE }, "dowse_frame", "this->state");
+	send(state, (struct meaning){ MEANS_FAILURE, .ending = ending }, "dowse_frame",
+	     "this->value");
+	if (frames && state->traced->is_root)
+		text_printf(out, "%s(%u); ",
+			    ending->spot.function->image->is_live ? "stack" : "ustack",
+			    frames + (ending->kind == ENDING_RETURN));
+	text_puts(out, "} else ");
+}
+
+static void write_ending(const struct writer_state *state, const struct ending *ending)
+{
+	struct probing *probing = &state->script->probing;
+	const struct probe *probe =
+		probing_probe(probing, &ending->spot, ending->kind == ENDING_RETURNED);
+	bool is_conditional =
+		ending->kind != ENDING_RETURNED && ending->spot.point->instruction.is_conditional;
+	struct formula result = { 0 };
+	struct text *out = state->out;
+	size_t number = state->traced->number;
+
+	formula_push(&result, TERM_REGISTER,
+		     ending->spot.function->image->decoder->result_register);
+	spot_probe_define(probing->catalog, probe, "dowse_result", &result);
+	open_clause(state, probe, "dowse_frame", is_conditional ? WAY_TAKEN : WAY_ANY);
+	text_printf(out,
+		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
+		    number, number);
+	text_printf(out, "if (!(this->state & %d)) { @[%d] = count(); %s} ", CALL_SUBORDINATE,
+		    ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
+		    state->has_callees ? "self->inside--; " : "");
+	if (ending->kind != ENDING_UNSEEN)
+		write_verdict(state, ending);
+	text_printf(out, "if (this->state & %d) { ", CALL_NOTED);
+	send(state, (struct meaning){ MEANS_SUCCESS }, "dowse_frame", "0");
+	text_puts(out, "} }\n");
+}
+
+static void write_endings(struct writer_state *state, bool own)
+{
+	for (size_t i = state->plan->traced.count; i--;) {
+		state->traced = state->plan->traced.items[i];
+		vec_for_each(ending, &state->traced->endings) {
+			if ((ending->spot.function == state->traced->function) == own)
+				write_ending(state, ending);
+		}
+	}
+}
+
+/* One return may end several calls, through tail calls. The innermost must be seen first. */
+void why_script_write(struct why_script *script, const struct plan *plan)
+{
+	struct writer_state state = { script, &script->probing.script, plan };
+
+	text_puts(state.out, "this int64_t state, value; self int64_t inside;\nBEGIN { ");
+	send(&state, (struct meaning){ MEANS_BEGIN }, "0", "0");
+	text_puts(state.out, "}\n");
+	vec_for_each(traced, &plan->traced)
+		state.has_callees |= (*traced)->is_callee;
+	vec_for_each(traced, &plan->traced) {
+		state.traced = *traced;
+		write_entry(&state);
+		vec_for_each(watch, &state.traced->watches)
+			write_watch(&state, watch);
+		for (size_t i = 0; i < state.traced->analysis->outcomes.count; i++)
+			write_callee(&state, i);
+	}
+	write_endings(&state, true);
+	write_endings(&state, false);
+}
+
+void why_script_free(struct why_script *script)
+{
+	probing_free(&script->probing);
+	vec_free(&script->meanings);
+	vec_free(&script->quiet_lines);
+}

@@ -1,0 +1,372 @@
+/* Puts records together into calls, and explains each call that failed. */
+#include <stdio.h>
+
+#include "engine/tracer.h"
+#include "inspect/why_trace.h"
+#include "output/names.h"
+#include "output/notices.h"
+
+enum {
+	MAX_EVENTS = 1 << 14,
+	MAX_EXPLANATIONS = 1 << 12,
+};
+
+struct call_key {
+	uint64_t function, thread, frame;
+};
+
+struct reading {
+	size_t event, witness;
+	uint64_t value;
+};
+
+struct seen_callee {
+	size_t outcome;
+	char *name;
+};
+
+struct call {
+	struct call_key key;
+	int64_t state;
+	fork_list events;
+	VEC(struct reading) readings;
+	VEC(struct seen_callee) callees;
+	bool is_too_long;
+};
+
+/* What one path through a function comes to. */
+struct explanation {
+	verdict_list verdicts;
+	char *words;
+};
+
+/* A callee's, kept until its caller returns. */
+struct failure {
+	int64_t value;
+	level_list levels;
+};
+
+static void call_destroy(struct call *call)
+{
+	if (!call)
+		return;
+	vec_for_each(callee, &call->callees)
+		free(callee->name);
+	vec_free(&call->callees);
+	vec_free(&call->events);
+	vec_free(&call->readings);
+	free(call);
+}
+
+static void failure_destroy(struct failure *failure)
+{
+	if (!failure)
+		return;
+	vec_for_each(level, &failure->levels) {
+		free(level->decision);
+		free(level->values);
+	}
+	vec_free(&failure->levels);
+	free(failure);
+}
+
+static void forget_explanations(struct why_sink *self)
+{
+	map_for_each(entry, &self->explanations) {
+		struct explanation *explanation = entry->value;
+
+		vec_free(&explanation->verdicts);
+		free(explanation->words);
+		free(explanation);
+	}
+	map_free(&self->explanations);
+}
+
+static void end_call(struct why_sink *self, const struct call_key *key)
+{
+	self->current = NULL;
+	call_destroy(map_remove(&self->calls, key, sizeof(*key)));
+}
+
+/* What is left of an earlier call in the same frame, which never returned, is dropped. */
+static struct call *open_call(struct why_sink *self, const struct call_key *key, int64_t state)
+{
+	bool is_first_record = !(state & CALL_NOTED);
+
+	if (is_first_record)
+		end_call(self, key);
+
+	struct call **slot = (struct call **)map_slot(&self->calls, key, sizeof(*key));
+
+	if (!*slot) {
+		*slot = xcalloc(1, sizeof(**slot));
+		(*slot)->key = *key;
+	}
+	(*slot)->state = state;
+	return *slot;
+}
+
+static const char *callee_of(const struct call *call, const struct traced *traced,
+			     const struct outcome *outcome)
+{
+	vec_for_each(callee, &call->callees) {
+		if (&traced->analysis->outcomes.items[callee->outcome] == outcome)
+			return callee->name;
+	}
+	return NULL;
+}
+
+static void put_into_words(const struct why_sink *self, const struct call *call,
+			   struct explanation *explanation)
+{
+	const struct traced *traced = self->meaning->traced;
+	struct text words = { 0 };
+
+	vec_for_each(verdict, &explanation->verdicts) {
+		text_puts(&words, verdict == explanation->verdicts.items ? "" : "or else\n");
+		why_print_verdict(&words, self->plan, traced, verdict,
+				  callee_of(call, traced, verdict->outcome));
+	}
+	if (call->is_too_long)
+		text_printf(&words, "no verdict: it passed more than %d watched tests\n",
+			    MAX_EVENTS);
+	else if (!explanation->verdicts.count)
+		text_puts(&words, "no verdict: it took a path that the code does not show, as "
+				  "after a fault or an exception\n");
+	if (self->plan->settings->whole_path || !explanation->verdicts.count)
+		why_print_path(&words, traced, call->events.items, call->events.count);
+	explanation->words = text_take(&words);
+}
+
+static const struct explanation *explain(struct why_sink *self, const struct call *call)
+{
+	const struct traced *traced = self->meaning->traced;
+	const struct ending *ending = self->meaning->ending;
+	bool is_own_return =
+		ending->kind == ENDING_RETURN && ending->spot.function == traced->function;
+	CLEANUP(text_free) struct text key = { 0 };
+
+	text_printf(&key, "%p %jd %d", (void *)ending, (intmax_t)self->datum, call->is_too_long);
+	vec_for_each(event, &call->events)
+		text_printf(&key, " %zx.%d", point_index(traced->function->code, event->point),
+			    event->way);
+	vec_for_each(callee, &call->callees)
+		text_printf(&key, " %zu=%s", callee->outcome, callee->name);
+
+	struct explanation *explanation = map_get(&self->explanations, key.bytes, key.length);
+
+	if (explanation)
+		return explanation;
+	if (self->explanations.entries.count == MAX_EXPLANATIONS)
+		forget_explanations(self);
+	explanation = *map_slot(&self->explanations, key.bytes, key.length) =
+		xcalloc(1, sizeof(*explanation));
+	if (!call->is_too_long)
+		analysis_explain(traced->analysis, call->events.items, call->events.count,
+				 is_own_return ? ending->spot.point : NULL, self->datum,
+				 &explanation->verdicts);
+	put_into_words(self, call, explanation);
+	return explanation;
+}
+
+static const struct watch *watch_of(const struct traced *traced, struct fork fork)
+{
+	vec_for_each(watch, &traced->watches) {
+		if (watch->fork.point == fork.point && watch->fork.way == fork.way)
+			return watch;
+	}
+	return NULL;
+}
+
+static void print_witness(struct text *out, const struct call *call, const struct witness *witness,
+			  struct reading wanted)
+{
+	text_printf(out, "%s%s=", out->length ? " " : "", witness->name);
+	vec_for_each(reading, &call->readings) {
+		if (reading->event == wanted.event && reading->witness == wanted.witness) {
+			witness_print(out, witness, reading->value);
+			return;
+		}
+	}
+	text_printf(out, "<%s>", witness->absence ?: "unreadable");
+}
+
+static char *values_at(const struct traced *traced, const struct call *call,
+		       const struct verdict *verdict)
+{
+	const struct watch *watch = verdict && verdict->outcome->kind != OUTCOME_CALL
+					    ? watch_of(traced, verdict->test)
+					    : NULL;
+	struct text values = { 0 };
+
+	for (size_t i = 0; watch && i < watch->witnesses.count; i++)
+		print_witness(&values, call, &watch->witnesses.items[i],
+			      (struct reading){ verdict->events_seen, i });
+	return text_take(&values);
+}
+
+static void add_callee_levels(const struct why_sink *self, const struct call *call,
+			      const struct verdict *verdict, struct failure *failure)
+{
+	const struct traced *traced = self->meaning->traced;
+	const struct traced *callee =
+		traced->callees.items[verdict->outcome - traced->analysis->outcomes.items];
+	struct call_key key = { callee ? callee->number : SIZE_MAX, call->key.thread };
+	const struct failure *below = map_get(&self->last_failures, &key, sizeof(key));
+
+	/* A recursion that passes an error up is shown once. */
+	for (size_t i = 0; below && below->value == failure->value && i < below->levels.count;
+	     i++) {
+		const struct level *level = &below->levels.items[i];
+
+		if (strcmp(level->decision, failure->levels.items[0].decision))
+			vec_push(&failure->levels, (struct level){ xstrdup(level->decision),
+								   xstrdup(level->values) });
+	}
+}
+
+static void finish_failure(struct why_sink *self, const struct callers *callers)
+{
+	const struct traced *traced = self->meaning->traced;
+	const struct call *call = self->current;
+	const struct explanation *explanation = explain(self, call);
+	const struct verdict *verdict =
+		explanation->verdicts.count == 1 ? explanation->verdicts.items : NULL;
+	struct call_key key = call->key, last_key = { key.function, key.thread };
+	struct failure *failure = xcalloc(1, sizeof(*failure));
+	uint64_t limit = self->plan->settings->count;
+
+	failure->value = self->datum;
+	vec_push(&failure->levels,
+		 (struct level){ xstrdup(explanation->words), values_at(traced, call, verdict) });
+	if (verdict)
+		add_callee_levels(self, call, verdict, failure);
+	if (!(call->state & CALL_SUBORDINATE) && (!limit || self->report.failures < limit))
+		report_add(&self->report, failure->value, &failure->levels, callers);
+	if (limit && self->report.failures == limit)
+		tracer_stop(self->tracer);
+	failure_destroy(map_remove(&self->last_failures, &last_key, sizeof(last_key)));
+	if (traced->is_callee)
+		*map_slot(&self->last_failures, &last_key, sizeof(last_key)) = failure;
+	else
+		failure_destroy(failure);
+	end_call(self, &key);
+}
+
+/* A watch that the kernel refused would otherwise pass for one that never fires. */
+static void begin(struct why_sink *self)
+{
+	vec_for_each(traced, &self->plan->traced) {
+		vec_for_each(watch, &(*traced)->watches) {
+			if (probing_was_refused(&self->script->probing, watch->fork.point))
+				analysis_unwatch((*traced)->analysis, watch->fork.point);
+		}
+	}
+	if (self->announces)
+		fprintf(stderr, "dowse: watching %s with %zu probes; Ctrl-C prints the report\n",
+			self->plan->settings->name, self->script->probing.probes.entries.count);
+}
+
+static void take_record(struct why_sink *self, const struct call_key *key)
+{
+	const struct meaning *meaning = self->meaning;
+	struct call *call = NULL;
+
+	if (meaning->kind == MEANS_EVENT || meaning->kind == MEANS_CALLEE ||
+	    meaning->kind == MEANS_STATE)
+		call = open_call(self, key, self->datum);
+	else if (meaning->kind == MEANS_SUCCESS)
+		end_call(self, key);
+	else
+		call = map_get(&self->calls, key, sizeof(*key));
+	self->current = call;
+	if (!call)
+		return;
+	call->is_too_long |= call->events.count == MAX_EVENTS;
+	if (meaning->kind == MEANS_EVENT && !call->is_too_long)
+		vec_push(&call->events, meaning->watch->fork);
+	if (meaning->kind == MEANS_READING && !call->is_too_long)
+		vec_push(&call->readings,
+			 (struct reading){ call->events.count, meaning->index, self->datum });
+	if (meaning->kind == MEANS_FAILURE &&
+	    !(meaning->traced->is_root && self->plan->settings->frames))
+		finish_failure(self, &(struct callers){ 0 });
+}
+
+static void take_callee(struct call *call, size_t outcome, const char *name)
+{
+	vec_for_each(callee, &call->callees) {
+		if (callee->outcome == outcome) {
+			free(callee->name);
+			callee->name = xstrdup(name);
+			return;
+		}
+	}
+	vec_push(&call->callees, (struct seen_callee){ outcome, xstrdup(name) });
+}
+
+static struct error *take_action(struct sink *sink, UNUSED const struct firing *firing,
+				 const struct action *action, const void *payload)
+{
+	struct why_sink *self = CONTAINER_OF(sink, struct why_sink, sink);
+	const struct field *fields = action->fields.items;
+
+	if (action->kind == ACTION_PRINTF) {
+		self->meaning = &self->script->meanings.items[field_integer(&fields[0], payload)];
+		self->datum = field_integer(&fields[3], payload);
+		if (self->meaning->kind == MEANS_BEGIN)
+			begin(self);
+		else
+			take_record(self, &(struct call_key){ self->meaning->traced->number,
+							      field_integer(&fields[1], payload),
+							      field_integer(&fields[2], payload) });
+	} else if (self->current && self->meaning->kind == MEANS_CALLEE) {
+		take_callee(
+			self->current, self->meaning->index,
+			names_describe(self->names, fields->type, field_bytes(fields, payload)));
+	} else if (self->current) {
+		finish_failure(self,
+			       &(struct callers){ fields->type, field_bytes(fields, payload),
+						  fields->size,
+						  self->meaning->ending->kind == ENDING_RETURN });
+	}
+	return NULL;
+}
+
+/* A witness behind a bad pointer shows as unreadable. */
+static void take_fault(struct sink *sink, const struct firing *firing, const struct fault *fault)
+{
+	const struct why_script *script = CONTAINER_OF(sink, struct why_sink, sink)->script;
+
+	vec_for_each(line, &script->quiet_lines) {
+		if (*line == fault->line)
+			return;
+	}
+	notice_fault(firing, fault);
+}
+
+static void take_drops(struct sink *sink, const struct drops *drops)
+{
+	struct why_sink *self = CONTAINER_OF(sink, struct why_sink, sink);
+
+	self->has_lost_records = true;
+	notice_drops(self->options, drops);
+}
+
+void why_sink_init(struct why_sink *sink)
+{
+	sink->sink =
+		(struct sink){ .action = take_action, .fault = take_fault, .drops = take_drops };
+}
+
+void why_sink_free(struct why_sink *sink)
+{
+	map_for_each(entry, &sink->calls)
+		call_destroy(entry->value);
+	map_for_each(entry, &sink->last_failures)
+		failure_destroy(entry->value);
+	map_free(&sink->calls);
+	map_free(&sink->last_failures);
+	forget_explanations(sink);
+	report_free(&sink->report);
+}

@@ -1,0 +1,69 @@
+/* The script that `dowse why` runs, and the sink that reads its records. */
+#pragma once
+
+#include "inspect/probing.h"
+#include "inspect/why.h"
+
+/* Each record is four numbers: its index among the `meanings`, the thread, the frame and a datum.
+ */
+enum meaning_kind {
+	MEANS_BEGIN,
+	MEANS_EVENT,   /* a watch fired; the datum is the call's state before that */
+	MEANS_CALLEE,  /* the same, before an indirect call; its target's name follows */
+	MEANS_READING, /* a witness of the last event */
+	MEANS_STATE,   /* the call has failed; its result comes next */
+	MEANS_FAILURE, /* its stack follows */
+	MEANS_SUCCESS, /* sent only if the call has had records */
+};
+
+struct meaning {
+	enum meaning_kind kind;
+	const struct traced *traced;
+	const struct watch *watch;
+	const struct ending *ending;
+	size_t index; /* of the witness or the outcome */
+};
+
+/* The state of a call. */
+enum {
+	CALL_OPEN = 1,
+	CALL_NOTED = 2,       /* it has had records */
+	CALL_SUBORDINATE = 4, /* it is followed only to explain its caller's result */
+};
+
+/* The keys of the script's aggregation. */
+enum {
+	COUNT_CALLS,
+	COUNT_UNSEEN,
+};
+
+struct why_script {
+	struct probing probing;
+	VEC(struct meaning) meanings;
+	VEC(uint32_t) quiet_lines; /* where a fault is to be expected */
+};
+
+void why_script_write(struct why_script *script, const struct plan *plan);
+void why_script_free(struct why_script *script);
+
+struct why_sink {
+	struct sink sink;
+
+	/* The caller's to set. */
+	const struct plan *plan;
+	const struct why_script *script;
+	const struct options *options;
+	struct names *names;
+	struct tracer *tracer;
+	bool announces; /* that tracing has begun */
+
+	struct report report;
+	struct map calls, last_failures, explanations;
+	struct call *current; /* that of the last record */
+	const struct meaning *meaning;
+	int64_t datum;
+	bool has_lost_records;
+};
+
+void why_sink_init(struct why_sink *sink);
+void why_sink_free(struct why_sink *sink);

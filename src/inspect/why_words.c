@@ -1,0 +1,301 @@
+/* How `dowse why` puts a verdict into words. */
+#include <inttypes.h>
+
+#include "base/errno_name.h"
+#include "flow/select.h"
+#include "inspect/why.h"
+
+enum {
+	MAX_SHOWN_FORKS = 64
+};
+
+void why_print_value(struct text *out, int64_t value)
+{
+	const char *name = value < 0 && value >= -MAX_ERRNO ? errno_name(-value) : NULL;
+
+	if (name)
+		text_printf(out, "-%s", name);
+	else
+		text_printf(out, "%" PRId64, value);
+}
+
+void why_print_wanted(struct text *out, const struct wanted *wanted)
+{
+	if (wanted->low == wanted->high)
+		why_print_value(out, wanted->low);
+	else
+		text_puts(out, "an error");
+}
+
+static bool is_move(const struct point *point)
+{
+	const struct instruction *instruction = &point->instruction;
+
+	return instruction->operation == OPERATION_SELECT &&
+	       (instruction->left.kind != OPERAND_CONSTANT ||
+		instruction->right.kind != OPERAND_CONSTANT);
+}
+
+/* "jne taken", "cmovb not moved", or a whole instruction. */
+static void print_fork(struct text *out, const struct spot *spot, enum way way)
+{
+	if (way == WAY_ANY) {
+		describe_instruction(out, spot);
+		return;
+	}
+	describe_mnemonic(out, spot);
+	if (spot->point->instruction.operation == OPERATION_SELECT && !is_move(spot->point))
+		text_puts(out, way == WAY_TAKEN ? " true" : " false");
+	else
+		text_printf(out, " %s%s", way == WAY_TAKEN ? "" : "not ",
+			    is_move(spot->point) ? "moved" : "taken");
+}
+
+static void print_line(struct text *out, const struct plan *plan, const struct source_frame *frame)
+{
+	const char *line = sources_line(plan->sources, frame);
+
+	text_printf(out, "%s%s\n", line ? ": " : "", line ?: "");
+}
+
+/* "drv.c:212 (f+0x268, jne taken): if (len)", or without a line "f+0x268 (jne taken): test ...". */
+static void print_place(struct text *out, const struct plan *plan, const struct spot *spot,
+			enum way way, const struct citation *citation)
+{
+	const struct point *comparison = comparison_before(spot->function->code, spot->point);
+
+	if (citation->count) {
+		describe_position(out, &citation->frames[citation->chosen]);
+		text_printf(out, " (%s, ", spot_name(spot));
+	} else {
+		text_printf(out, "%s (", spot_name(spot));
+	}
+	print_fork(out, spot, way);
+	text_putc(out, ')');
+	if (citation->count && sources_line(plan->sources, &citation->frames[citation->chosen])) {
+		print_line(out, plan, &citation->frames[citation->chosen]);
+		return;
+	}
+	if (comparison) {
+		text_puts(out, ": ");
+		describe_instruction(out, &(struct spot){ spot->function, comparison });
+		text_puts(out, "; ");
+		describe_instruction(out, spot);
+	}
+	text_putc(out, '\n');
+}
+
+static void print_function(struct text *out, const char *name)
+{
+	AUTO_FREE char *plain = name ? demangle(name, false) : NULL;
+
+	text_puts(out, plain ?: name ?: "?");
+}
+
+static void print_inlining(struct text *out, const struct plan *plan,
+			   const struct citation *citation)
+{
+	const struct source_frame *frames = citation->frames;
+
+	if (citation->count && citation->chosen) {
+		text_puts(out, "  inside ");
+		print_function(out, frames[citation->chosen - 1].function);
+		text_puts(out, " at ");
+		describe_position(out, &frames[citation->chosen - 1]);
+		print_line(out, plan, &frames[citation->chosen - 1]);
+	}
+	for (size_t i = citation->chosen + 1; i < citation->count; i++) {
+		text_puts(out, "  in ");
+		print_function(out, frames[i - 1].function);
+		text_puts(out, ", inlined at ");
+		describe_position(out, &frames[i]);
+		text_putc(out, '\n');
+	}
+}
+
+static void print_callee(struct text *out, const struct spot *call, const char *seen)
+{
+	const struct instruction *instruction = &call->point->instruction;
+
+	if (instruction->is_system_call)
+		text_puts(out, "a system call");
+	else if (call->point->target_name)
+		print_function(out, call->point->target_name);
+	else if (instruction->is_indirect)
+		text_printf(out, "%s%san indirect call", seen ?: "", seen ? ", through " : "");
+	else
+		describe_address(out, call->function->image, instruction->target);
+}
+
+static const struct traced *followed(const struct traced *traced, const struct outcome *outcome)
+{
+	return traced->callees.items[outcome - traced->analysis->outcomes.items];
+}
+
+static void print_call(struct text *out, const struct plan *plan, const struct traced *traced,
+		       const struct outcome *outcome, const char *callee)
+{
+	struct spot call = { traced->function, outcome->origin };
+	struct citation citation;
+
+	citation_find(&call, outcome, &citation);
+	print_place(out, plan, &call, WAY_ANY, &citation);
+	print_inlining(out, plan, &citation);
+	text_puts(out, "the value came from ");
+	print_callee(out, &call, callee);
+	if (!followed(traced, outcome) && traced->depth == plan->settings->depth &&
+	    subject_callee(plan->subject, &call))
+		text_printf(out, "; --depth %u follows it", traced->depth + 1);
+	text_putc(out, '\n');
+}
+
+static void print_origin(struct text *out, const struct plan *plan, const struct traced *traced,
+			 const struct outcome *outcome)
+{
+	struct spot origin = { traced->function, outcome->origin };
+	struct citation citation;
+
+	if (outcome->kind == OUTCOME_ARGUMENT) {
+		text_puts(out, "the value came from the caller\n");
+	} else if (outcome->kind != OUTCOME_CONSTANT) {
+		text_printf(out, "the value was %s at ",
+			    outcome->kind == OUTCOME_LOAD ? "loaded" : "computed");
+		citation_find(&origin, outcome, &citation);
+		print_place(out, plan, &origin, WAY_ANY, &citation);
+	}
+}
+
+static void print_test(struct text *out, const struct plan *plan, const struct spot *test,
+		       enum way way, const struct outcome *outcome)
+{
+	const struct point *call = tested_call(test->function->code, test->point);
+	struct citation citation;
+
+	citation_of_test(test, outcome, &citation);
+	print_place(out, plan, test, way, &citation);
+	print_inlining(out, plan, &citation);
+	if (call) {
+		text_puts(out, "it tests the result of ");
+		print_callee(out, &(struct spot){ test->function, call }, NULL);
+		text_putc(out, '\n');
+	}
+	if (is_move(test->point))
+		text_puts(out, "the value came from a conditional move, not a branch\n");
+	else if (test->point->instruction.operation == OPERATION_SELECT)
+		text_puts(out, "the value was computed from the test's flags, with no branch\n");
+}
+
+void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
+		       const struct verdict *verdict, const char *callee)
+{
+	const struct outcome *outcome = verdict->outcome;
+	struct spot origin = { traced->function, outcome->origin };
+	struct citation citation;
+
+	text_puts(out, "decided at ");
+	if (outcome->kind == OUTCOME_CALL) {
+		print_call(out, plan, traced, outcome, callee);
+	} else if (verdict->test.point) {
+		print_test(out, plan, &(struct spot){ traced->function, verdict->test.point },
+			   verdict->test.way, outcome);
+		print_origin(out, plan, traced, outcome);
+	} else {
+		citation_find(&origin, outcome, &citation);
+		print_place(out, plan, &origin, WAY_ANY, &citation);
+		text_puts(out, outcome->kind == OUTCOME_ARGUMENT
+				       ? "the value came from the caller\n"
+				       : "no test leads to another result\n");
+	}
+}
+
+void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
+		    size_t count)
+{
+	size_t first = count > MAX_SHOWN_FORKS ? count - MAX_SHOWN_FORKS : 0;
+
+	text_puts(out, first ? "the end of its path:\n" : count ? "path:\n" : "");
+	for (size_t i = first; i < count; i++) {
+		struct spot spot = { traced->function, events[i].point };
+		struct citation citation;
+
+		citation_find(&spot, &(struct outcome){ .origin = spot.point }, &citation);
+		text_printf(out, "  %s ", spot_name(&spot));
+		print_fork(out, &spot, events[i].way);
+		if (citation.count) {
+			text_puts(out, ", at ");
+			describe_position(out, &citation.frames[citation.chosen]);
+		}
+		text_putc(out, '\n');
+	}
+}
+
+static void print_probe(struct text *out, const struct spot *spot, enum way way)
+{
+	bool in_kernel = spot->function->image->is_kernel;
+	const char *module = spot->function->image->name,
+		   *hazard = point_hazard(spot->point, in_kernel);
+
+	if (hazard) {
+		text_printf(out, "no probe: it is %s\n", hazard);
+		return;
+	}
+	text_puts(out, in_kernel ? "kinst:" : "pid$target:");
+	if (in_kernel && !spot->function->image->is_live && !strstr(module, ".ko"))
+		module = "vmlinux";
+	for (; *module && !(in_kernel && *module == '.'); module++)
+		text_putc(out, in_kernel && *module == '-' ? '_' : *module);
+	text_printf(out, ":%s:0x%" PRIx64 "%s\n", spot->point->piece->name,
+		    point_offset(spot->point),
+		    way == WAY_ANY     ? ""
+		    : way == WAY_TAKEN ? " /taken/"
+				       : " /!taken/");
+}
+
+static void print_outcome(struct text *out, const struct plan *plan, const struct traced *traced,
+			  const struct outcome *outcome)
+{
+	static const char *const verbs[] = { [OUTCOME_CONSTANT] = " is set",
+					     [OUTCOME_CALL] = "",
+					     [OUTCOME_LOAD] = " may be loaded",
+					     [OUTCOME_COMPUTED] = " may be computed",
+					     [OUTCOME_ARGUMENT] = " may be passed in" };
+	struct spot origin = { traced->function, outcome->origin };
+	struct citation citation;
+
+	if (outcome->kind == OUTCOME_CONSTANT)
+		why_print_value(out, outcome->value);
+	else
+		why_print_wanted(out, &plan->settings->wanted);
+	text_puts(out, verbs[outcome->kind]);
+	if (outcome->kind == OUTCOME_CALL) {
+		text_puts(out, " may come from ");
+		print_callee(out, &origin, NULL);
+	}
+	text_puts(out, " at ");
+	citation_find(&origin, outcome, &citation);
+	print_place(out, plan, &origin, WAY_ANY, &citation);
+	text_puts(out, "    ");
+	print_probe(out, &origin, WAY_ANY);
+	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
+		struct fork fork = outcome->tests.items[i];
+		struct spot test = { traced->function, fork.point };
+
+		text_puts(out, "  decided at ");
+		citation_of_test(&test, outcome, &citation);
+		print_place(out, plan, &test, fork.way, &citation);
+		text_puts(out, "    ");
+		print_probe(out, &test, fork.way);
+	}
+}
+
+void why_print_plan(struct text *out, const struct plan *plan)
+{
+	vec_for_each(traced, &plan->traced) {
+		for (int constants = 1; constants >= 0; constants--) {
+			vec_for_each(outcome, &(*traced)->analysis->outcomes) {
+				if ((outcome->kind == OUTCOME_CONSTANT) == constants)
+					print_outcome(out, plan, *traced, outcome);
+			}
+		}
+	}
+}

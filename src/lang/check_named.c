@@ -1,0 +1,119 @@
+/* What a probe on an instruction can read by name: `taken`, regs[] and C variables. */
+#include <inttypes.h>
+
+#include "arch/arch.h"
+#include "lang/checker.h"
+#include "probe/named.h"
+
+static struct named_value value_at(struct checker *checker, struct place place,
+				   const struct probe *probe, const char *name)
+{
+	struct named_value value = { 0 };
+
+	diagnose_error(&checker->session->diagnostics, place, "D_ARGS_TYPE",
+		       probe_named_value(checker->session->catalog, probe, name, &value));
+	return value;
+}
+
+const struct type *named_type(struct checker *checker, struct place place,
+			      const struct probe *probe, const char *name)
+{
+	return value_at(checker, place, probe, name).type;
+}
+
+/* Sums up all of the clause's probes. The type is that of the first that knows the name. */
+static struct named_value value_anywhere(struct checker *checker, struct place place,
+					 const char *name)
+{
+	struct named_value total = { 0 };
+
+	vec_for_each(probe, checker->clause.all_probes) {
+		struct named_value value = value_at(checker, place, *probe, name);
+
+		total.sites += MAX(value.sites, 1);
+		total.missing += value.sites ? value.missing : 1;
+		total.absence = total.absence ?: value.absence;
+		if (!total.type) {
+			total.type = value.type;
+			total.is_address = value.is_address;
+		}
+	}
+	return total;
+}
+
+static bool is_on_instruction(const struct checker *checker)
+{
+	return checker->clause.probe && checker->clause.probe->provider->spots &&
+	       !checker->environment.in_library;
+}
+
+/* NULL if no probe of the clause knows the name. */
+static struct expr *read_named(struct checker *checker, struct place place, const char *name)
+{
+	struct named_value own = value_at(checker, place, checker->clause.probe, name);
+	struct named_value all =
+		own.type && !own.missing ? own : value_anywhere(checker, place, name);
+	const struct named_value *typed = own.type ? &own : &all;
+
+	if (!typed->type)
+		return NULL;
+	if (all.missing == all.sites)
+		return fail(checker, place, "D_VAR_UNDEF", "%s", all.absence);
+	vec_push_in(checker->arena, &checker->clause.names_read, name);
+
+	struct expr *expr =
+		new_expr(checker, place, EXPR_NAMED, type_integer(sizeof(uint64_t), false));
+
+	expr->string = name;
+	expr = convert(checker, expr, typed->type);
+	return typed->is_address ? dereference(checker, place, expr) : expr;
+}
+
+static struct expr *read_register(struct checker *checker, const struct node *name,
+				  const struct node *keys)
+{
+	int64_t index = constant_index(checker, name, keys);
+
+	if ((uint64_t)index >= arch_host()->registers_size / sizeof(uint64_t))
+		return fail(checker, name->place, "D_UNKNOWN",
+			    "a probe cannot read register number %" PRId64, index);
+	return read_named(checker, name->place,
+			  arena_printf(checker->arena, "regs[%" PRId64 "]",
+				       index * (int64_t)sizeof(uint64_t)));
+}
+
+struct expr *check_named(struct checker *checker, const struct node *name, const struct node *keys)
+{
+	if (!is_on_instruction(checker) || name->scope != SCOPE_GLOBAL)
+		return NULL;
+	if (keys && !strcmp(name->name, "regs"))
+		return read_register(checker, name, keys);
+
+	struct expr *value = read_named(checker, name->place, name->name);
+
+	return value && keys ? subscript(checker, value, keys) : value;
+}
+
+struct expr *check_local(struct checker *checker, const struct node *member)
+{
+	const struct node *left = member->left;
+
+	if (member->kind == NODE_ARROW || left->kind != NODE_NAME || left->scope != SCOPE_GLOBAL ||
+	    strcmp(left->name, "local") || !is_on_instruction(checker) ||
+	    find_own_symbol(checker, "local"))
+		return NULL;
+	return read_named(checker, member->place,
+			  arena_printf(checker->arena, "local.%s", member->name))
+		       ?: fail(checker, member->place, "D_VAR_UNDEF",
+			       "no variable %s is in scope at this probe%s", member->name,
+			       naming_hint(checker, member->name));
+}
+
+const char *naming_hint(struct checker *checker, const char *name)
+{
+	if (is_on_instruction(checker))
+		return probe_naming_hint(checker->session->catalog, checker->clause.probe, name);
+	return strcmp(name, "regs") && strcmp(name, "taken")
+		       ? ""
+		       : "; only kinst and pid probes have it";
+}

@@ -1,0 +1,144 @@
+#include "probe/instruction.h"
+
+#include <inttypes.h>
+
+#include "arch/arch.h"
+#include "probe/kernel.h"
+#include "probe/kprobe.h"
+
+enum {
+	NAMED_SKIPS = 8
+};
+
+static void destroy_kernel(void *kernel)
+{
+	kernel_code_destroy(kernel);
+}
+
+static bool is_kernel_object(const char *path)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+
+	error_free(elf_file_open(path, &file));
+	return !file || elf_file_is_kernel(file);
+}
+
+struct error *instruction_kernel(struct catalog *catalog, struct kernel_code **kernel)
+{
+	struct kallsyms *kallsyms = kernel_symbols(catalog);
+	struct catalog_state *state = catalog_state(catalog, destroy_kernel);
+
+	if (!state->value) {
+		CLEANUP(kernel_code_destroy_at)
+		struct kernel_code *made = kernel_code_create(kallsyms);
+
+		vec_for_each(path, &catalog->options->objects) {
+			if (!catalog->target || is_kernel_object(*path))
+				TRY(kernel_code_add_object(made, *path));
+		}
+		*state = (struct catalog_state){ state->key, TAKE(made), destroy_kernel };
+	}
+	*kernel = state->value;
+	return NULL;
+}
+
+struct error *instruction_check_limit(const struct options *options, size_t count)
+{
+	if (count <= options->instlimit)
+		return NULL;
+	return error_new("that would probe more than %" PRIu64
+			 " instructions; name fewer, or raise the limit with -x instlimit=N",
+			 options->instlimit);
+}
+
+void instruction_report_skipped(const struct selector *selector)
+{
+	for (size_t i = 0; i < MIN(selector->skipped.count, NAMED_SKIPS); i++) {
+		const struct spot *spot = &selector->skipped.items[i];
+
+		error_report(error_new("skipping %s: it is %s", spot_name(spot),
+				       point_hazard(spot->point, spot->function->image->is_live)));
+	}
+	if (selector->skipped.count > NAMED_SKIPS)
+		error_report(error_new("skipping %zu more; `dowse disasm` marks them",
+				       selector->skipped.count - NAMED_SKIPS));
+}
+
+/* As at a function's entry. A 32-bit program has them all on the stack. */
+static const struct location *entry_arguments(struct arena *arena, const struct image *image)
+{
+	const struct arch *arch = arch_host();
+	unsigned word = image->decoder->word_size;
+	struct location *arguments = arena_array(arena, MAX_PROBE_ARGUMENTS, sizeof(*arguments));
+	size_t in_registers = word == sizeof(void *) ? arch->argument_count : 0;
+	int64_t offset = word == sizeof(void *) ? arch->stack_arguments_offset : word;
+
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
+		bool on_stack = i >= in_registers;
+
+		arguments[i] = (struct location){
+			.kind = on_stack ? LOCATION_MEMORY : LOCATION_VALUE,
+			.space = image->is_live ? SPACE_KERNEL : SPACE_USER,
+			.offset = on_stack ? offset + (int64_t)(i - in_registers) * word : 0,
+			.base = on_stack ? arch->sp : arch->arguments[i],
+			.index = NO_REGISTER,
+			.size = word,
+		};
+	}
+	return arguments;
+}
+
+/* The instruction's offset, and the result: which a tail call does not have yet. */
+static const struct location *return_arguments(struct arena *arena, const struct spot *spot)
+{
+	struct location arguments[] = {
+		{ LOCATION_TAG },
+		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
+		  .size = spot->function->image->decoder->word_size },
+	};
+
+	if (spot->point->exit == EXIT_TAIL_CALL)
+		arguments[1] = (struct location){ LOCATION_UNKNOWN };
+	return arena_copy(arena, arguments, sizeof(arguments));
+}
+
+struct site instruction_site(struct catalog *catalog, const struct probe *probe,
+			     const struct spot *spot, bool is_return)
+{
+	const struct instruction *instruction = &spot->point->instruction;
+	const struct image *image = spot->function->image;
+
+	return (struct site){
+		.probe = probe,
+		.mechanism = image->is_live ? &kprobe_mechanism : NULL,
+		.number = image->is_live ? instruction->address : 0,
+		.arguments = is_return ? return_arguments(&catalog->arena, spot)
+				       : entry_arguments(&catalog->arena, image),
+		.argument_count = is_return ? 2 : MAX_PROBE_ARGUMENTS,
+		.tag = point_offset(spot->point),
+		.condition =
+			is_return && instruction->is_conditional ? &instruction->condition : NULL,
+		.spot = spot,
+	};
+}
+
+/* The list stops at a parameter that takes more than a word, since the rest would be misplaced. */
+void instruction_entry_types(struct catalog *catalog, const struct spot *spot, type_list *types)
+{
+	const struct function *function = spot->function;
+	const struct type *type = NULL;
+
+	if (function->image->is_live && !spot->inlined &&
+	    spot->point == spot_of_entry(function).point)
+		error_free(type_of_kernel_symbol(catalog->types, function->image->name,
+						 spot->point->piece->name, &type));
+	if (!type || type->kind != TYPE_FUNCTION)
+		return;
+
+	struct member_list parameters = type_members(type);
+
+	for (size_t i = 0; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS) &&
+			   parameters.items[i].type->size <= sizeof(void *);
+	     i++)
+		vec_push_in(&catalog->arena, types, kernel_word_type(parameters.items[i].type));
+}

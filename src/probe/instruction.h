@@ -1,0 +1,37 @@
+/* Probes on single instructions: what kinst, pid, `dowse why` and `dowse step` share. */
+#pragma once
+
+#include "flow/kernel.h"
+#include "flow/select.h"
+#include "probe/probe.h"
+
+/* The catalog's one view of the kernel's code, with the debug files of -x object. */
+MUST_USE struct error *instruction_kernel(struct catalog *catalog, struct kernel_code **kernel);
+
+/* Fails, and says how to raise the limit, if that is too many instructions to probe. */
+MUST_USE struct error *instruction_check_limit(const struct options *options, size_t count);
+
+/* Says on standard error which instructions were left out, and why. */
+void instruction_report_skipped(const struct selector *selector);
+
+/* A site with its arguments. It has a mechanism only in the kernel: see uprobe_site(). */
+struct site instruction_site(struct catalog *catalog, const struct probe *probe,
+			     const struct spot *spot, bool is_return);
+
+/* The types of args[] at the entry of a kernel function, if BTF has them. */
+void instruction_entry_types(struct catalog *catalog, const struct spot *spot, type_list *types);
+
+/*
+ * Makes a probe for a client that has found its instruction itself. No other description matches
+ * it. With `has_returned` it fires after the return from the kernel function that starts there.
+ */
+const struct probe *spot_probe_add(struct catalog *catalog, const struct spot *spot,
+				   bool has_returned, pid_t pid);
+
+/* Lets the probe's clauses read a formula by name. */
+void spot_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
+		       const struct formula *formula);
+
+/* These take any probe. */
+bool spot_probe_has_returned(const struct probe *probe);
+bool spot_probe_was_refused(const struct probe *probe);

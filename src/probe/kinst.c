@@ -1,0 +1,114 @@
+/* Any instruction of the kernel or a module: kinst:MODULE:FUNCTION:OFFSET, as FreeBSD has it. */
+#include "probe/instruction.h"
+#include "probe/kprobe.h"
+#include "probe/providers.h"
+
+struct kinst_probe {
+	struct selection selection;
+	bool was_refused;
+};
+
+static void add_probes(struct catalog *catalog, const struct selector *selector,
+		       probe_list *matches)
+{
+	vec_for_each(selection, &selector->selections) {
+		struct probe_name name = { kinst_provider.name,
+					   selection->spots.items[0].function->image->name,
+					   selection->function, selection->name };
+		struct probe *probe = catalog_probe(catalog, &kinst_provider, &name, 0);
+
+		if (!probe->detail)
+			probe->detail = ARENA_NEW(&catalog->arena, struct kinst_probe, *selection);
+		vec_push_in(&catalog->arena, matches, probe);
+	}
+}
+
+static struct error *search(struct selector *selector, const image_list *images, const char *module)
+{
+	vec_for_each(image, images) {
+		if (glob_matches(module, (*image)->name) &&
+		    !(selector->search_inlined && selector->found_function))
+			TRY(selector_search(selector, *image));
+	}
+	return NULL;
+}
+
+/* It has millions of probes, so it answers only a description that names it and a function. */
+static struct error *match(struct catalog *catalog, const struct provider *provider,
+			   const struct probe_name *pattern, probe_list *matches)
+{
+	CLEANUP(selector_free)
+	struct selector selector = { pattern->function, pattern->name, 10,
+				     catalog->options->instlimit };
+	struct kernel_code *kernel;
+	const image_list *images;
+
+	if (strcmp(pattern->provider, provider->name))
+		return NULL;
+	if (!selector_accepts(pattern->name, 10))
+		return error_new("'%s' is not an offset (28 or 0x1c), a range (0x10-0x40), entry, "
+				 "return, branches, calls or a line (line-212, drv.c-212)",
+				 pattern->name);
+	TRY(kprobes_available());
+	TRY(instruction_kernel(catalog, &kernel));
+	TRY(kernel_code_images(kernel, &images));
+	TRY(search(&selector, images, pattern->module));
+	selector.search_inlined = !selector.found_function;
+	if (selector.search_inlined)
+		TRY(search(&selector, images, pattern->module));
+	TRY(instruction_check_limit(catalog->options, selector.spot_count));
+	instruction_report_skipped(&selector);
+	add_probes(catalog, &selector, matches);
+	return NULL;
+}
+
+static size_t spots(const struct probe *probe, const struct spot **list)
+{
+	const struct kinst_probe *detail = probe->detail;
+
+	*list = detail->selection.spots.items;
+	return detail->selection.spots.count;
+}
+
+static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
+				    type_list *types)
+{
+	const struct selection *selection = &((const struct kinst_probe *)probe->detail)->selection;
+
+	if (selection->kind != SELECTION_RETURN)
+		instruction_entry_types(catalog, selection->spots.items, types);
+	return NULL;
+}
+
+/* Of the probes on one instruction, the kernel runs first the one that was attached last. */
+static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
+{
+	static const enum selection_kind order[] = { SELECTION_RETURN, SELECTION_INSTRUCTION,
+						     SELECTION_LINE, SELECTION_ENTRY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		vec_for_each(probe, enabled) {
+			struct kinst_probe *detail = (struct kinst_probe *)(*probe)->detail;
+
+			for (size_t k = 0; detail->selection.kind == order[i] &&
+					   k < detail->selection.spots.count;
+			     k++) {
+				struct site site = instruction_site(
+					catalog, *probe, &detail->selection.spots.items[k],
+					order[i] == SELECTION_RETURN);
+
+				site.was_refused = enabled->count > 1 ? &detail->was_refused : NULL;
+				vec_push_in(&catalog->arena, list, site);
+			}
+		}
+	}
+	return instruction_check_limit(catalog->options, list->count);
+}
+
+const struct provider kinst_provider = {
+	.name = "kinst",
+	.match = match,
+	.argument_types = argument_types,
+	.sites = sites,
+	.spots = spots,
+};

@@ -1,0 +1,258 @@
+#include "probe/named.h"
+
+#include "arch/arch.h"
+#include "base/suggest.h"
+#include "flow/select.h"
+#include "probe/instruction.h"
+#include "probe/local_type.h"
+
+/* What a name comes to at one instruction. */
+struct resolution {
+	bool is_known;
+	const char *absence;
+	struct formula formula;
+	bool is_variable, is_aggregate;
+	struct local local;
+	const struct recipe *recipe;
+};
+
+struct naming {
+	struct map resolutions; /* by spot and name */
+	struct map recipes;
+	struct map definitions; /* by probe and name */
+};
+
+static void naming_destroy(void *value)
+{
+	struct naming *naming = value;
+
+	map_free(&naming->resolutions);
+	map_free(&naming->recipes);
+	map_free(&naming->definitions);
+}
+
+static struct naming *naming_of(struct catalog *catalog)
+{
+	struct catalog_state *state = catalog_state(catalog, naming_destroy);
+
+	if (!state->value)
+		state->value = arena_alloc(&catalog->arena, sizeof(struct naming));
+	state->destroy = naming_destroy;
+	return state->value;
+}
+
+static void **slot_for(struct map *map, const void *owner, const char *name)
+{
+	AUTO_FREE char *key = xasprintf("%p %s", owner, name);
+
+	return map_slot(map, key, strlen(key));
+}
+
+void spot_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
+		       const struct formula *formula)
+{
+	*slot_for(&naming_of(catalog)->definitions, probe, name) =
+		arena_copy(&catalog->arena, formula, sizeof(*formula));
+}
+
+static const struct recipe *intern(struct catalog *catalog, const struct spot *spot,
+				   const struct recipe_step *steps, size_t count)
+{
+	struct recipe head = { spot->function->image->is_live ? SPACE_KERNEL : SPACE_USER, count };
+	CLEANUP(text_free) struct text bytes = { 0 };
+
+	text_append(&bytes, &head, sizeof(head));
+	text_append(&bytes, steps, count * sizeof(*steps));
+
+	void **slot = map_slot(&naming_of(catalog)->recipes, bytes.bytes, bytes.length);
+
+	return *slot ?: (*slot = arena_copy(&catalog->arena, bytes.bytes, bytes.length));
+}
+
+static struct recipe_step step_of(const struct spot *spot, struct term term)
+{
+	static const uint8_t codes[] = {
+		[OPERATION_ADD] = BPF_ADD,
+		[OPERATION_SUBTRACT] = BPF_SUB,
+		[OPERATION_MULTIPLY] = BPF_MUL,
+		[OPERATION_AND] = BPF_AND,
+		[OPERATION_OR] = BPF_OR,
+		[OPERATION_XOR] = BPF_XOR,
+		[OPERATION_SHIFT_LEFT] = BPF_LSH,
+		[OPERATION_SHIFT_RIGHT] = BPF_RSH,
+		[OPERATION_SHIFT_SIGNED] = BPF_ARSH,
+	};
+	const struct image *image = spot->function->image;
+
+	switch (term.kind) {
+	case TERM_REGISTER:
+		/* A kprobe sees the program counter as it is after its breakpoint. */
+		if (term.value == REGISTER_PC && image->is_live)
+			return (struct recipe_step){ STEP_CONSTANT,
+						     (int64_t)spot->point->instruction.address };
+		return (struct recipe_step){
+			STEP_REGISTER,
+			arch_register_named(register_name(image->decoder, (int)term.value))->offset
+		};
+	case TERM_LOAD:
+		return (struct recipe_step){ STEP_LOAD, term.value };
+	case TERM_OPERATION:
+		return (struct recipe_step){ STEP_ALU, codes[term.value] };
+	default:
+		return (struct recipe_step){ STEP_CONSTANT, term.value };
+	}
+}
+
+static const struct recipe *recipe_of(struct catalog *catalog, const struct spot *spot,
+				      const struct formula *formula)
+{
+	struct recipe_step steps[MAX_TERMS];
+
+	for (size_t i = 0; i < formula->count; i++)
+		steps[i] = step_of(spot, formula->terms[i]);
+	return intern(catalog, spot, steps, formula->count);
+}
+
+static const struct recipe *register_recipe(struct catalog *catalog, const struct spot *spot,
+					    int64_t offset, bool has_returned)
+{
+	struct recipe_step steps[] = { { STEP_REGISTER, offset },
+				       { STEP_CONSTANT, arch_host()->kprobe_pc_excess },
+				       { STEP_ALU, BPF_SUB } };
+	bool is_advanced =
+		offset == arch_host()->pc && spot->function->image->is_live && !has_returned;
+
+	return intern(catalog, spot, steps, is_advanced ? ARRAY_SIZE(steps) : 1);
+}
+
+/* An instruction that always goes elsewhere is taken, and one that never does is not. */
+static void resolve_taken(const struct spot *spot, struct resolution *resolution)
+{
+	const struct instruction *instruction = &spot->point->instruction;
+
+	resolution->is_known = true;
+	if (instruction->is_conditional)
+		formula_push_condition(&resolution->formula, &instruction->condition);
+	else
+		formula_push(&resolution->formula, TERM_CONSTANT,
+			     instruction->control != CONTROL_NEXT);
+}
+
+static void resolve_variable(const struct spot *spot, const char *name,
+			     struct resolution *resolution)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	local_list locals = { 0 };
+	bool is_address = false;
+
+	locals_at(&arena, spot, &locals);
+	vec_for_each(local, &locals) {
+		if (!strcmp(local->name, name))
+			*resolution = (struct resolution){ .is_known = true,
+							   .is_variable = true,
+							   .local = *local };
+	}
+	if (!resolution->is_known)
+		return;
+
+	unsigned size = local_scalar_size(&resolution->local);
+
+	resolution->is_aggregate = !size;
+	resolution->absence =
+		local_locate(&resolution->local, spot, &resolution->formula, &is_address);
+	if (!resolution->absence && !size && !is_address)
+		resolution->absence = "a structure that is not in memory";
+	if (is_address && spot->function->image->decoder->word_size < sizeof(uint64_t))
+		formula_apply(&resolution->formula, OPERATION_AND, UINT32_MAX);
+	if (size && is_address)
+		formula_push(&resolution->formula, TERM_LOAD, size);
+}
+
+static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
+					const struct spot *spot, const char *name)
+{
+	struct naming *naming = naming_of(catalog);
+	const struct formula *defined = *slot_for(&naming->definitions, probe, name);
+	struct resolution **slot = (struct resolution **)slot_for(&naming->resolutions, spot, name);
+	bool has_returned = spot_probe_has_returned(probe);
+
+	if (*slot)
+		return *slot;
+
+	struct resolution *resolution = *slot = arena_alloc(&catalog->arena, sizeof(*resolution));
+
+	if (!strncmp(name, "regs[", strlen("regs["))) {
+		resolution->is_known = true;
+		resolution->recipe = register_recipe(
+			catalog, spot, strtol(name + strlen("regs["), NULL, 10), has_returned);
+		return resolution;
+	}
+	if (defined)
+		*resolution = (struct resolution){ .is_known = true, .formula = *defined };
+	else if (!strcmp(name, "taken"))
+		resolve_taken(spot, resolution);
+	else
+		resolve_variable(spot, strchr(name, '.') ? strchr(name, '.') + 1 : name,
+				 resolution);
+	if (resolution->is_known && !resolution->absence)
+		resolution->recipe = recipe_of(catalog, spot, &resolution->formula);
+	return resolution;
+}
+
+static struct error *find_type(struct catalog *catalog, const struct spot *spot, const char *name,
+			       const struct resolution *resolution, struct named_value *value)
+{
+	value->is_address = resolution->is_aggregate;
+	if (resolution->is_variable)
+		return local_d_type(catalog, spot->function->image, &resolution->local,
+				    &value->type);
+	value->type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
+					    : type_integer(sizeof(int32_t), true);
+	return NULL;
+}
+
+struct error *probe_named_value(struct catalog *catalog, const struct probe *probe,
+				const char *name, struct named_value *value)
+{
+	const struct spot *spots = NULL;
+
+	*value = (struct named_value){ .sites = probe->provider->spots
+							? probe->provider->spots(probe, &spots)
+							: 0 };
+	for (const struct spot *spot = spots; spot && spot < spots + value->sites; spot++) {
+		const struct resolution *resolution = resolve(catalog, probe, spot, name);
+
+		if (resolution->is_known && !value->type)
+			TRY(find_type(catalog, spot, name, resolution, value));
+		if (!resolution->recipe && !value->missing++)
+			value->absence = arena_printf(&catalog->arena, "%s is %s at %s", name,
+						      resolution->absence ?: "not in scope",
+						      spot_name(spot));
+	}
+	return NULL;
+}
+
+const struct recipe *site_recipe(struct catalog *catalog, const struct site *site, const char *name)
+{
+	return site->spot ? resolve(catalog, site->probe, site->spot, name)->recipe : NULL;
+}
+
+const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe, const char *name)
+{
+	const struct spot *spot;
+	struct suggestion near = { name };
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+	local_list locals = { 0 };
+
+	if (!probe->provider->spots || !probe->provider->spots(probe, &spot))
+		return "";
+	if (!image_source_at(spot->function->image, spot->point->instruction.address, frames))
+		return arena_printf(&catalog->arena,
+				    "; there is no debug information for the variables of %s (-x "
+				    "object=FILE names it)",
+				    spot->point->piece->name);
+	locals_at(&catalog->arena, spot, &locals);
+	vec_for_each(local, &locals)
+		suggestion_offer(&near, local->name);
+	return near.best ? arena_printf(&catalog->arena, "; did you mean %s?", near.best) : "";
+}

@@ -1,0 +1,45 @@
+/*
+ * What a probe on an instruction can read by name: `taken`, regs[] and the function's C variables.
+ * A name is one of those identifiers, "local.NAME" for a variable alone, or "regs[OFFSET]" with the
+ * register's place in struct pt_regs.
+ */
+#pragma once
+
+#include "probe/probe.h"
+
+enum step_kind {
+	STEP_CONSTANT,
+	STEP_REGISTER, /* at offset `value` in the context */
+	STEP_LOAD,     /* `value` bytes from the address on top */
+	STEP_ALU,      /* BPF_ADD and its kin, on the two on top */
+};
+
+enum {
+	MAX_RECIPE_STEPS = 64
+};
+
+/* How to get a value at one site, in postfix order. Equal recipes are one object. */
+struct recipe {
+	uint64_t space; /* enum address_space */
+	uint64_t count;
+	struct recipe_step {
+		int64_t kind, value;
+	} steps[];
+};
+
+struct named_value {
+	const struct type *type; /* NULL if the probe has nothing of that name */
+	bool is_address;         /* the recipes give where it lies, and `type` is a pointer to it */
+	size_t sites, missing; /* how many sites the probe has, and at how many it cannot be read */
+	const char *absence;   /* why not, at the first of them: a whole sentence */
+};
+
+MUST_USE struct error *probe_named_value(struct catalog *catalog, const struct probe *probe,
+					 const char *name, struct named_value *value);
+
+/* NULL if it cannot be read there. */
+const struct recipe *site_recipe(struct catalog *catalog, const struct site *site,
+				 const char *name);
+
+/* For a name that a probe on an instruction does not know: a hint that starts with "; ", or "". */
+const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe, const char *name);

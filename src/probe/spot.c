@@ -1,0 +1,105 @@
+/* The probes that `dowse why` and `dowse step` make for themselves, named spot:::NUMBER. */
+#include <stdio.h>
+
+#include "probe/instruction.h"
+#include "probe/kprobe.h"
+#include "probe/uprobe.h"
+
+struct spot_probe {
+	struct spot spot;
+	pid_t pid;
+	bool has_returned, was_refused;
+};
+
+static const struct provider spot_provider;
+
+const struct probe *spot_probe_add(struct catalog *catalog, const struct spot *spot,
+				   bool has_returned, pid_t pid)
+{
+	struct catalog_state *state = catalog_state(catalog, &spot_provider);
+	char number[16];
+
+	if (!state->value)
+		catalog_add_provider(catalog, &spot_provider);
+	state->value = catalog;
+	snprintf(number, sizeof(number), "%u", catalog->next_id);
+
+	struct probe_name name = { spot_provider.name, spot->function->image->name, spot_name(spot),
+				   number };
+	struct probe *probe = catalog_probe(catalog, &spot_provider, &name, 0);
+
+	probe->detail = ARENA_NEW(&catalog->arena, struct spot_probe, *spot, pid, has_returned);
+	return probe;
+}
+
+static struct spot_probe *detail_of(const struct probe *probe)
+{
+	return probe->provider == &spot_provider ? (struct spot_probe *)probe->detail : NULL;
+}
+
+bool spot_probe_has_returned(const struct probe *probe)
+{
+	return detail_of(probe) && detail_of(probe)->has_returned;
+}
+
+bool spot_probe_was_refused(const struct probe *probe)
+{
+	return detail_of(probe) && detail_of(probe)->was_refused;
+}
+
+static struct error *match(struct catalog *catalog, const struct provider *provider,
+			   const struct probe_name *pattern, probe_list *matches)
+{
+	uint32_t id = strtoul(pattern->name, NULL, 10);
+	const struct probe *probe = map_get(&catalog->by_id, &id, sizeof(id));
+
+	if (probe && probe->provider == provider)
+		vec_push_in(&catalog->arena, matches, probe);
+	return NULL;
+}
+
+static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
+				    type_list *types)
+{
+	instruction_entry_types(catalog, &detail_of(probe)->spot, types);
+	return NULL;
+}
+
+static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
+{
+	vec_for_each(probe, enabled) {
+		struct spot_probe *detail = (struct spot_probe *)(*probe)->detail;
+		struct image *image = detail->spot.function->image;
+		struct site site = instruction_site(catalog, *probe, &detail->spot, false);
+
+		if (detail->has_returned)
+			site.mechanism = &kretprobe_mechanism;
+		/* Without its entry, nothing of a function can be followed. */
+		if (detail->spot.point != spot_of_entry(detail->spot.function).point)
+			site.was_refused = &detail->was_refused;
+		if (image->is_live)
+			TRY(kprobes_available());
+		else
+			TRY(uprobe_site(catalog,
+					ARENA_NEW(&catalog->arena, struct user_object,
+						  image_debug_file(image), .name = image->name),
+					detail->spot.point->instruction.address, 0, detail->pid,
+					&site));
+		vec_push_in(&catalog->arena, list, site);
+	}
+	return NULL;
+}
+
+static size_t spots(const struct probe *probe, const struct spot **list)
+{
+	*list = &((const struct spot_probe *)probe->detail)->spot;
+	return 1;
+}
+
+static const struct provider spot_provider = {
+	.name = "spot",
+	.match = match,
+	.argument_types = argument_types,
+	.sites = sites,
+	.spots = spots,
+};
