@@ -167,9 +167,10 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 	bool is_user = expr->builtin == BUILTIN_USTACK;
 	int64_t frames = is_user ? options->ustackframes : options->stackframes;
 
-	if (expr->operands.count > 1 && !is_constant(expr->operands.items[1]))
+	if (expr->operands.count > 1 &&
+	    (!is_constant(expr->operands.items[1]) || expr->operands.items[1]->integer < 0))
 		fail(checker, call->list.items[1]->place, "D_USTACK_STRSIZE",
-		     "argument 2 of %s() must be an integer constant", call->name);
+		     "argument 2 of %s() must be an integer constant, 0 or more", call->name);
 	if (expr->operands.count) {
 		frames =
 			is_constant(expr->operands.items[0]) ? expr->operands.items[0]->integer : 0;
@@ -372,6 +373,6 @@ struct expr *check_call(struct checker *checker, const struct node *call)
 	struct expr *expr = new_expr(checker, call->place, EXPR_INTEGER, type_void());
 
 	notes_of(expr)->is_action = find_action(call->name);
-	notes_of(expr)->is_aggregation = !notes_of(expr)->is_action;
+	notes_of(expr)->is_aggregating_function = !notes_of(expr)->is_action;
 	return expr;
 }

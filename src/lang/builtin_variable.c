@@ -200,7 +200,7 @@ static const struct builtin_variable variables[] = {
 	{ "vtimestamp", plain, BUILTIN_VTIMESTAMP, "uint64_t" },
 	{ "walltimestamp", plain, BUILTIN_WALLTIMESTAMP, "int64_t" },
 	{ "id", plain, BUILTIN_ID, "uint_t" },
-	{ "epid", plain, BUILTIN_EPID, "uint_t" },
+	{ "epid", plain, BUILTIN_EPID, "uint64_t" },
 	{ "caller", plain, BUILTIN_CALLER, "uintptr_t" },
 	{ "ucaller", plain, BUILTIN_UCALLER, "uint64_t" },
 	{ "stackdepth", plain, BUILTIN_STACKDEPTH, "uint32_t" },

@@ -80,7 +80,7 @@ static void check_print(struct checker *checker, const struct node *call, struct
 static void check_tracemem(struct checker *checker, const struct node *call, struct stmt *stmt)
 {
 	struct expr *address = decay(checker, check_expression(checker, call->list.items[0]), true);
-	const struct expr *size = check_expression(checker, call->list.items[1]);
+	const struct expr *size = check_argument(checker, call, 1, VALUE_INT64);
 
 	if (!type_is_scalar(address->type))
 		fail(checker, call->list.items[0]->place, "D_TRACEMEM_ADDR",

@@ -82,6 +82,10 @@ static int64_t check_parameter(struct checker *checker, const struct node *call,
 	bool is_wrong_type =
 		!is_constant(given) || (parameter.is_step && given->integer <= 0 && !is_huge);
 
+	if (!type_is_integer(given->type) && !parameter.is_step)
+		fail(checker, call->list.items[index]->place, "D_PROTO_ARG",
+		     "the %s of %s() must be an integer, not %s", parameter.name, call->name,
+		     spell_type_of(checker, given));
 	if (!is_wrong_type && !is_huge && given->integer >= parameter.least &&
 	    given->integer <= parameter.most)
 		return given->integer;

@@ -95,9 +95,8 @@ static struct expr *check_comma(struct checker *checker, const struct node *node
 	vec_for_each(item, &node->list) {
 		struct expr *operand = check_expression(checker, *item);
 
-		if (is_dynamic(operand) || notes_of(operand)->is_action)
-			return fail(checker, (*item)->place,
-				    is_dynamic(operand) ? "D_OP_DYN" : "D_OP_ACT",
+		if (is_misplaced(operand))
+			return fail(checker, (*item)->place, "D_CG_EXPR",
 				    "%s cannot be part of an expression",
 				    spell_type_of(checker, operand));
 		add_operand(checker, sequence, operand);

@@ -243,7 +243,7 @@ static bool unify_branches(struct checker *checker, struct expr **left, struct e
 		*right = convert(checker, b, type);
 		return true;
 	}
-	if (is_dynamic(*left) || is_dynamic(*right))
+	if (is_misplaced(*left) || is_misplaced(*right))
 		return false;
 	return ((*left)->type->kind == TYPE_VOID && (*right)->type->kind == TYPE_VOID) ||
 	       unify(checker, left, right);

@@ -69,10 +69,9 @@ static struct stmt *check_value_statement(struct checker *checker, const struct 
 
 	if (node->kind == NODE_AGGREGATION)
 		fail(checker, node->place, "D_AGG_NULL", "this aggregation is given nothing");
-	if (is_dynamic(value) || notes_of(value)->is_action)
+	if (is_misplaced(value))
 		fail(checker, node->place, "D_CG_EXPR", "%s cannot stand alone here",
-		     notes_of(value)->is_aggregation ? "an aggregating function"
-						     : spell_type_of(checker, value));
+		     spell_type_of(checker, value));
 	if (node->kind == NODE_CALL && value->type->kind == TYPE_TRACE) {
 		stmt = new_action(checker, node->place, ACTION_TRACE);
 		add_field(checker, stmt, value);

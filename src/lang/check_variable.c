@@ -111,6 +111,7 @@ static struct expr *new_variable(struct checker *checker, struct place place,
 	expr->variable = variable;
 	notes_of(expr)->writable = true;
 	notes_of(expr)->scratch = symbol->holds_scratch;
+	notes_of(expr)->maybe_other = symbol->holds_other;
 	return expr;
 }
 
@@ -267,8 +268,9 @@ static bool may_be_other_pointer(const struct expr *value)
 	if (value->kind == EXPR_CONDITIONAL)
 		return may_be_other_pointer(value->operands.items[1]) ||
 		       may_be_other_pointer(value->operands.items[2]);
-	return !notes_of(value)->scratch && !(value->kind == EXPR_INTEGER && !value->integer) &&
-	       value->kind != EXPR_VARIABLE;
+	if (value->kind == EXPR_VARIABLE)
+		return notes_of(value)->maybe_other && !notes_of(value)->scratch;
+	return !notes_of(value)->scratch && !(value->kind == EXPR_INTEGER && !value->integer);
 }
 
 /* As in DTrace, a pointer variable leads either into scratch memory or elsewhere, never both. */
@@ -314,7 +316,8 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 	*value = translation && !translation->is_pointer ? translate_whole(checker, *value)
 							 : as_recorded(checker, *value);
 	if ((*value)->type->kind == TYPE_VOID)
-		return fail(checker, node->place, "D_OP_INCOMPAT",
+		return fail(checker, node->place,
+			    node->right->kind == NODE_CALL ? "D_CG_EXPR" : "D_OP_INCOMPAT",
 			    "%s cannot be kept in a variable", spell_type_of(checker, *value));
 	if (!(*value)->type->size)
 		*value = decay(checker, *value, false);

@@ -66,6 +66,8 @@ const char *spell_type_of(struct checker *checker, const struct expr *expr)
 				    notes->translation->is_pointer ? " *" : "");
 	if (notes->is_aggregation)
 		return "an aggregation";
+	if (notes->is_aggregating_function)
+		return "an aggregating function";
 	return notes->is_action ? "an action" : spell(checker, expr->type);
 }
 
@@ -270,6 +272,12 @@ bool is_lvalue(const struct expr *expr)
 		expr = expr->operands.items[0];
 	return !notes_of(expr)->is_value &&
 	       (expr->kind == EXPR_VARIABLE || expr->kind == EXPR_DEREFERENCE);
+}
+
+bool is_misplaced(const struct expr *expr)
+{
+	return notes_of(expr)->is_action || notes_of(expr)->is_aggregating_function ||
+	       is_dynamic(expr);
 }
 
 bool is_dynamic(const struct expr *expr)

@@ -61,6 +61,7 @@ struct notes {
 	bool is_value;    /* an inline or a cast: no lvalue, whatever its kind */
 	bool writable;    /* it lies in a variable or in scratch memory, or may point there */
 	bool scratch;     /* it comes from alloca() or copyin() */
+	bool maybe_other; /* it is a variable that has been assigned some other pointer */
 	bool from_inline; /* a constant, but not one that is written here */
 	bool is_test;     /* a constant that rests on __has_type() or its kin */
 
@@ -70,7 +71,7 @@ struct notes {
 
 	/* These have no value, and the type void. */
 	bool is_action;
-	bool is_aggregation;
+	bool is_aggregation, is_aggregating_function;
 	const struct translation *translation;
 };
 
@@ -166,6 +167,9 @@ bool is_constant(const struct expr *expr); /* of an integer type */
 bool is_null(const struct expr *expr);
 bool is_lvalue(const struct expr *expr);
 bool is_dynamic(const struct expr *expr); /* an aggregation or a translation */
+
+/* Dynamic, an action or an aggregating function: it cannot be evaluated, even for its effect. */
+bool is_misplaced(const struct expr *expr);
 
 /* convert.c */
 

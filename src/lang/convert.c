@@ -165,9 +165,7 @@ static struct expr *cast_scalar(struct checker *checker, struct expr *operand,
 
 static struct expr *cast(struct checker *checker, struct expr *operand, const struct type *type)
 {
-	bool has_value = !is_dynamic(operand) && !notes_of(operand)->is_action;
-
-	if (type->kind == TYPE_VOID && has_value) {
+	if (type->kind == TYPE_VOID && !is_misplaced(operand)) {
 		struct expr *sequence = new_unary(checker, EXPR_SEQUENCE, type, operand);
 
 		add_operand(checker, sequence,

@@ -127,6 +127,17 @@ static void set_line(struct lexer *lexer, struct place place, const char *number
 	lexer->place.file = file ?: lexer->place.file;
 }
 
+/* #pragma D (attributes | binding) VALUE NAME: Dowse keeps neither stabilities nor versions. */
+static void skip_stability(struct lexer *lexer, struct place place, const char *name)
+{
+	const char *value = next_word(lexer);
+
+	if (!value || !next_word(lexer))
+		diagnose(&lexer->session->diagnostics, place, "D_PRAGMA_MALFORM",
+			 "#pragma D %s takes a value and a name", name);
+	skip_line(lexer);
+}
+
 /* Returns false if it does not know the directive. */
 static bool obey(struct lexer *lexer, struct place place, const char *name)
 {
@@ -139,7 +150,9 @@ static bool obey(struct lexer *lexer, struct place place, const char *name)
 	else if (!strcmp(name, "error"))
 		diagnose(&lexer->session->diagnostics, place, "D_PRAGERR", "#error%.*s",
 			 (int)strcspn(lexer->next, "\n"), lexer->next);
-	else if (!strcmp(name, "ident") || !strcmp(name, "attributes") || !strcmp(name, "binding"))
+	else if (!strcmp(name, "attributes") || !strcmp(name, "binding"))
+		skip_stability(lexer, place, name);
+	else if (!strcmp(name, "ident"))
 		skip_line(lexer);
 	else
 		return false;
@@ -153,7 +166,7 @@ static void obey_pragma(struct lexer *lexer, struct place place)
 
 	if (is_ours)
 		name = next_word(lexer);
-	if (name && obey(lexer, place, name))
+	if (!name || obey(lexer, place, name))
 		return;
 	if (is_ours)
 		diagnose(&lexer->session->diagnostics, place, "D_PRAGMA_INVAL",

@@ -245,7 +245,7 @@ static void check_modifiers(struct parser *parser, const struct specifiers *spec
 		parser_fail(parser, place, "D_DECL_LONGINT", "only an integer is short or long");
 	else if ((specifiers->is_signed && specifiers->is_unsigned) || specifiers->longs > 2 ||
 		 (specifiers->shorts && specifiers->shorts + specifiers->longs > 1))
-		parser_fail(parser, place, "D_DECL_COMBO", "these words contradict each other");
+		parser_fail(parser, place, "D_UNKNOWN", "these words contradict each other");
 }
 
 /* specifiers: (storage-class | qualifier | type-keyword | tagged | IDENTIFIER)... */

@@ -1,9 +1,10 @@
 /*
- * Usage: random_program SEED CLAUSES
+ * Usage: random_program SEED CLAUSES [copyout]
  *
  * Prints a valid D program that uses every kind of statement, variable, subroutine, action and
  * aggregation at random. It needs -w and -c. Its clauses run only in the target, and what would
- * change the system stands behind a variable that is never set.
+ * change the system stands behind a variable that is never set. A kernel in lockdown refuses
+ * copyout() even so, which is why that must be asked for.
  */
 #include "generator.h"
 
@@ -16,6 +17,7 @@ enum {
 struct program {
 	struct generator generator;
 	unsigned names; /* how many variables and aggregations there are of each kind */
+	bool copyout;
 	unsigned nesting, loops;
 };
 
@@ -311,15 +313,11 @@ static const char *const records[] = {
 };
 
 static const char *const destructive[] = {
-	"raise($i);",
-	"stop();",
-	"system(\"true %s\", $s);",
-	"freopen(\"%s\", $s);",
-	"ftruncate();",
-	"copyout($a, $i, $i);",
-	"copyoutstr($s, $i, $i);",
-	"setopt($s, $s);",
+	"raise($i);",           "stop();",      "system(\"true %s\", $s);",
+	"freopen(\"%s\", $s);", "ftruncate();", "setopt($s, $s);",
 };
+
+static const char *const user_writes[] = { "copyout($a, $i, $i);", "copyoutstr($s, $i, $i);" };
 
 static const char *const compound_statements[] = {
 	"if ($i) {\n$b}",
@@ -429,7 +427,9 @@ static void fill(struct generator *generator, char letter)
 		EXPAND_ONE_OF(generator, records);
 		break;
 	case 'd':
-		EXPAND_ONE_OF(generator, destructive);
+		expand(generator, program->copyout && below(generator, 2)
+					  ? PICK(generator, user_writes)
+					  : PICK(generator, destructive));
 		break;
 	default:
 		fill_value(program, letter);
@@ -458,11 +458,13 @@ int main(int argc, char **argv)
 {
 	static const unsigned string_sizes[] = { 256, 256, 256, 7, 64, 1000, 4096 };
 
-	if (argc != 3)
+	if (argc != 3 && argc != 4)
 		return 2;
 
 	unsigned clauses = strtoul(argv[2], NULL, 0);
-	struct program program = { { strtoull(argv[1], NULL, 0), .fill = fill }, 1 + clauses / 16 };
+	struct program program = { { strtoull(argv[1], NULL, 0), .fill = fill },
+				   1 + clauses / 16,
+				   argc == 4 };
 
 	printf("#pragma D option strsize=%u\n%s", PICK(&program.generator, string_sizes), prologue);
 	for (unsigned i = 0; i < program.names; i++)
