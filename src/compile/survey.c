@@ -28,9 +28,11 @@ void visit_stmt(struct visitor *visitor, const struct stmt *stmt)
 	visit_expr(visitor, stmt->condition);
 
 	visitor->nesting++;
+	visitor->loop_nesting += stmt->kind == STMT_LOOP;
 	visit_statements(visitor, &stmt->body);
 	visit_statements(visitor, &stmt->otherwise);
 	visit_statements(visitor, &stmt->step);
+	visitor->loop_nesting -= stmt->kind == STMT_LOOP;
 	visitor->nesting--;
 
 	if (stmt->kind == STMT_FIRE && visitor->follow_fire) {
@@ -64,7 +66,9 @@ static void survey_stmt(struct visitor *visitor, const struct stmt *stmt)
 	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
 
 	survey->weight += stmt->kind == STMT_AGGREGATE || stmt->kind == STMT_ACTION ? 4 : 1;
-	survey->loops |= stmt->kind == STMT_LOOP;
+	survey->loops += stmt->kind == STMT_LOOP;
+	survey->loop_depth =
+		MAX(survey->loop_depth, visitor->loop_nesting + (stmt->kind == STMT_LOOP));
 	survey->records |= stmt->kind == STMT_ACTION;
 	survey->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
 }

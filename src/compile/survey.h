@@ -11,6 +11,7 @@ struct visitor {
 	/* If set, the clauses that STMT_FIRE runs are visited too. */
 	const struct image *follow_fire;
 	unsigned nesting; /* of the statement being visited, in ifs and loops */
+	unsigned loop_nesting;
 };
 
 void visit_expr(struct visitor *visitor, const struct expr *expr);
@@ -23,7 +24,8 @@ struct survey {
 	size_t weight;      /* roughly, the code that it needs */
 	uint32_t arguments; /* a bit for each */
 	bool builtins[BUILTIN_COUNT];
-	bool loops, exits, records, reads_old;
+	unsigned loops, loop_depth;
+	bool exits, records, reads_old;
 };
 
 /* An empty survey. Visit with its `visitor` to add to it. */

@@ -58,28 +58,29 @@ static void check_predicate(struct checker *checker, const struct item *item, st
 {
 	if (!item->predicate)
 		return;
+	checker->clause.conditionals++;
 	clause->predicate =
 		check_condition(checker, item->predicate, "D_PRED_SCALAR", "a predicate");
+	postpone_unassigned(checker);
+	checker->clause.conditionals--;
 	excuse_missing_probe(checker);
 }
 
-/* The predicate may read a variable that only the body declares, as in /n == 0/ { n++; }. */
+/*
+ * A predicate, an `if` or a loop may read a variable that is assigned only further on in the
+ * clause, as in /n == 0/ { n++; }. Such a clause is checked twice, the first time just to learn the
+ * types.
+ */
 static void check_parts(struct checker *checker, const struct item *item, struct clause *clause)
 {
-	checker->tentative = true;
+	checker->clause.first_pass = true;
 	check_predicate(checker, item, clause);
-	checker->tentative = false;
-	if (failed_with(checker, "D_IDENT_UNDEF") || failed_with(checker, "D_VAR_UNDEF")) {
-		forget_failure(checker);
-		check_body(checker, item, clause);
-
-		struct error *in_body = diagnostics_take(&checker->session->diagnostics);
-
-		check_predicate(checker, item, clause);
-		if (!in_body)
-			return;
-		error_free(in_body);
-	}
+	check_body(checker, item, clause);
+	checker->clause.first_pass = false;
+	if (!checker->clause.postponed)
+		return;
+	forget_failure(checker);
+	check_predicate(checker, item, clause);
 	check_body(checker, item, clause);
 }
 

@@ -6,6 +6,20 @@ struct stmt *new_stmt(struct checker *checker, struct place place, enum stmt_kin
 	return ARENA_NEW(checker->arena, struct stmt, kind, position_of(place));
 }
 
+bool is_tentative(const struct checker *checker)
+{
+	return checker->clause.first_pass && checker->clause.conditionals;
+}
+
+void postpone_unassigned(struct checker *checker)
+{
+	if (!is_tentative(checker) ||
+	    !(failed_with(checker, "D_IDENT_UNDEF") || failed_with(checker, "D_VAR_UNDEF")))
+		return;
+	forget_failure(checker);
+	checker->clause.postponed = true;
+}
+
 static void order_speculate(struct checker *checker, struct place place)
 {
 	struct clause_state *clause = &checker->clause;
@@ -120,6 +134,7 @@ static void check_if(struct checker *checker, const struct node *node, stmt_list
 
 	stmt->condition =
 		check_condition(checker, node->condition, "D_OP_SCALAR", "the condition of if");
+	postpone_unassigned(checker);
 	if (notes_of(stmt->condition)->is_test) {
 		check_statement(checker, stmt->condition->integer ? node->left : node->right, list);
 		return;
@@ -135,6 +150,7 @@ static struct stmt *check_loop(struct checker *checker, const struct node *node)
 	if (node->condition)
 		stmt->condition = check_condition(checker, node->condition, "D_OP_SCALAR",
 						  "a loop's condition");
+	postpone_unassigned(checker);
 	checker->clause.loops++;
 	check_statement(checker, node->left, &stmt->body);
 	check_statement(checker, node->right, &stmt->step);
@@ -152,10 +168,8 @@ static struct stmt *check_jump(struct checker *checker, const struct node *node)
 	return new_stmt(checker, node->place, is_break ? STMT_BREAK : STMT_CONTINUE);
 }
 
-void check_statement(struct checker *checker, const struct node *node, stmt_list *list)
+static void check_by_kind(struct checker *checker, const struct node *node, stmt_list *list)
 {
-	if (!node || failed(checker))
-		return;
 	switch (node->kind) {
 	case NODE_BLOCK:
 	case NODE_COMMA:
@@ -178,4 +192,17 @@ void check_statement(struct checker *checker, const struct node *node, stmt_list
 	default:
 		vec_push_in(checker->arena, list, check_simple(checker, node));
 	}
+}
+
+void check_statement(struct checker *checker, const struct node *node, stmt_list *list)
+{
+	if (!node || failed(checker))
+		return;
+
+	bool is_conditional = node->kind == NODE_IF || node->kind == NODE_LOOP;
+
+	checker->clause.conditionals += is_conditional;
+	check_by_kind(checker, node, list);
+	postpone_unassigned(checker);
+	checker->clause.conditionals -= is_conditional;
 }

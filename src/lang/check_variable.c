@@ -140,19 +140,19 @@ static struct expr *read_unknown(struct checker *checker, const struct node *nam
 {
 	const char *key = variable_key(checker, name->scope, name->name);
 	bool is_plain = name->scope == SCOPE_GLOBAL && !keys;
-	struct expr *found = checker->tentative ? NULL : check_named(checker, name, keys);
+	struct expr *found = is_tentative(checker) ? NULL : check_named(checker, name, keys);
 
-	if (!found && is_plain && !checker->tentative)
+	if (!found && is_plain && !is_tentative(checker))
 		found = check_kernel_enumerator(checker, name->place, NULL, key);
 	if (found)
 		return found;
 	check_keys(checker, keys);
 
-	const char *hint = checker->tentative ? "" : naming_hint(checker, key);
+	const char *hint = is_tentative(checker) ? "" : naming_hint(checker, key);
 
 	return fail(checker, name->place, is_plain ? "D_IDENT_UNDEF" : "D_VAR_UNDEF",
 		    "%s has not been declared or assigned before this point%s", key,
-		    *hint || checker->tentative ? hint : near_symbol(checker, key, false));
+		    *hint || is_tentative(checker) ? hint : near_symbol(checker, key, false));
 }
 
 struct expr *check_name(struct checker *checker, const struct node *name, const struct node *keys)

@@ -93,7 +93,8 @@ struct clause_state {
 	uint32_t arguments_read;   /* a bit for each index of args[] */
 	const probe_list *all_probes;
 	VEC(const char *) names_read; /* see check_named.c */
-	unsigned loops;
+	unsigned loops, conditionals; /* that enclose this point; a predicate is a conditional */
+	bool first_pass, postponed;   /* see check_parts() */
 	bool speculated, committed, recorded;
 };
 
@@ -119,8 +120,6 @@ struct checker {
 	struct environment environment;
 	struct clause_state clause;
 	const struct declared_source *source; /* that the clause belongs to, if any */
-	bool tentative; /* an unknown name may yet be assigned, so the kernel is not asked about it
-			 */
 	unsigned depth,
 		expansions; /* how many expressions, and how many inlines, enclose this one */
 	size_t nodes;
@@ -338,6 +337,12 @@ struct aggregation *check_aggregation_name(struct checker *checker, const struct
 /* check_statement.c and check_clause.c */
 
 struct stmt *new_stmt(struct checker *checker, struct place place, enum stmt_kind kind);
+
+/* Whether an unknown name may yet be assigned, so that the kernel is not to be asked about it. */
+bool is_tentative(const struct checker *checker);
+
+/* Leaves a read of such a name to the second pass. */
+void postpone_unassigned(struct checker *checker);
 void check_statement(struct checker *checker, const struct node *node, stmt_list *list);
 
 const char *spell_probe(struct checker *checker, const struct probe *probe);

@@ -1,5 +1,5 @@
 /*
- * if, else, for, while, break and continue; and a predicate that reads what its body declares.
+ * if, else, for, while, break and continue; and conditions that read what is declared further on.
  *
  * test-flags: -q
  */
@@ -19,6 +19,11 @@ BEGIN /firings == 0/
 		printf("<%d>", i);
 	for (;;)
 		if (++firings == 5) { break }
+	for (k = 0; k < 2; k++) {
+		if (this->last != "")
+			printf(" %s", this->last);
+		this->last = "again";
+	}
 	if (i) if (!i) printf("inner"); else printf(" dangling");
 	printf(" %d", firings), printf("\n"), exit(0)
 }

@@ -12,13 +12,14 @@ enum {
 	DEEPEST_EXPRESSION = 4,
 	DEEPEST_STATEMENT = 3,
 	MOST_STATEMENTS = 8,
+	MOST_LOOPS = 100, /* what the manual promises for one probe */
 };
 
 struct program {
 	struct generator generator;
 	unsigned names; /* how many variables and aggregations there are of each kind */
 	bool copyout;
-	unsigned nesting, loops;
+	unsigned nesting, loops, all_loops;
 };
 
 static const char *const prologue =
@@ -319,10 +320,13 @@ static const char *const destructive[] = {
 
 static const char *const user_writes[] = { "copyout($a, $i, $i);", "copyoutstr($s, $i, $i);" };
 
-static const char *const compound_statements[] = {
+static const char *const branches[] = {
 	"if ($i) {\n$b}",
 	"if ($i) {\n$b} else {\n$b}",
 	"if ($i) { $x } else if ($i) { $x } else { $x }",
+};
+
+static const char *const loops[] = {
 	"for ($t = 0; $t < 3; $t++) {\n$l}",
 	"$t = 4; while ($t-- > 0 && $i) {\n$l}",
 };
@@ -356,8 +360,11 @@ static void print_statement(struct program *program)
 	if (program->loops && !below(generator, 8)) {
 		expand(generator, below(generator, 2) ? "if ($i) break;" : "if ($i) continue;");
 	} else if (program->nesting < DEEPEST_STATEMENT && !below(generator, 6)) {
+		bool is_loop = program->all_loops < MOST_LOOPS && below(generator, 5) < 2;
+
+		program->all_loops += is_loop;
 		program->nesting++;
-		EXPAND_ONE_OF(generator, compound_statements);
+		expand(generator, is_loop ? PICK(generator, loops) : PICK(generator, branches));
 		program->nesting--;
 	} else {
 		EXPAND_ONE_OF(generator, simple_statements);

@@ -138,12 +138,15 @@ void follow_outcome(struct lowering *lowering, const struct function *callee, st
 	}
 }
 
+/* Loops are functions too, so an item is too heavy to move if they would then lie too deep. */
 static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
 			size_t index)
 {
 	struct survey survey = survey_start(lowering->image);
 
 	sequence->visit(&survey.visitor, sequence->items, index);
+	if (lowering->function->depth + 1 + survey.loop_depth > DEEPEST_FUNCTION)
+		return lowering->function_weight + 1;
 	return survey.weight;
 }
 

@@ -8,6 +8,7 @@ enum {
 	HEAVIEST_COMPACT = 250,
 	FUNCTION_WEIGHT = 300,
 	MOST_PARTS = 60, /* of the kernel's 256 functions, given that parts may be half full */
+	FEWEST_PARTS = 30,
 
 	/* All functions in a chain of calls share 512 bytes of stack, the runtime's among them. */
 	COMPACT_STACK = 224,
@@ -225,6 +226,12 @@ static struct error *reserve_frame(struct memory_layout *memory, uint64_t size)
 	return NULL;
 }
 
+/* Each loop is a function too. */
+static size_t most_parts(const struct survey *survey)
+{
+	return MOST_PARTS - MIN(survey->loops / 2, MOST_PARTS - FEWEST_PARTS);
+}
+
 struct error *generate_code(struct image *image, struct executable *executable)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -233,7 +240,8 @@ struct error *generate_code(struct image *image, struct executable *executable)
 	if (executable->generated.entries.count)
 		return NULL;
 	visit_everything(&blank.survey.visitor, &blank);
-	blank.function_weight = MAX(FUNCTION_WEIGHT, blank.survey.weight / MOST_PARTS);
+	blank.function_weight =
+		MAX(FUNCTION_WEIGHT, blank.survey.weight / most_parts(&blank.survey));
 	blank.compact = blank.survey.weight <= HEAVIEST_COMPACT && !blank.survey.loops &&
 			!clauses_of(image, PROBE_ERROR).count;
 	if (executable->probes.count == 1)

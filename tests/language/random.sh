@@ -1,0 +1,41 @@
+# Seeded generators against the compiler. SEEDS='1 2 3' tries others.
+# test-where: anywhere
+# test-timeout: 300
+
+test_random_expressions_agree_with_the_c_compiler() {
+	local seed
+
+	for seed in ${SEEDS:-$([[ $PLACE == host ]] && echo 1 2 3 || echo 4)}; do
+		random_expressions d "$seed" 200 >random.d
+		random_expressions c "$seed" 200 | cc -w -fwrapv -x c - -o random
+		./random >expected
+		dowse -qs random.d >actual
+		diff -B expected actual || fail "random_expressions with seed $seed differs from C"
+	done
+}
+
+# Usage: load_program SEED CLAUSES
+load_program() {
+	local copyout=()
+
+	[[ $PLACE == host ]] || copyout=(copyout)
+	random_program "$1" "$2" "${copyout[@]}" >random.d
+	run dowse -qw -o /dev/null -s random.d -c /bin/true
+	[[ $status == 0 ]] || fail "random_program $1 $2 was refused: $(tail -n 20 <<<"$stderr")"
+}
+
+test_random_programs_load() {
+	local seed
+
+	for seed in ${SEEDS:-$([[ $PLACE == host ]] && seq 12 || seq 21 23)}; do
+		load_program "$seed" 8
+	done
+}
+
+test_large_random_programs_load() {
+	local seed
+
+	for seed in ${SEEDS:-1}; do
+		load_program "$seed" "$([[ $PLACE == host ]] && echo 300 || echo 60)"
+	done
+}
