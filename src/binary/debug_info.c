@@ -1,7 +1,6 @@
 #include "binary/debug_info.h"
 
 #include <dlfcn.h>
-#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <zlib.h>
@@ -311,50 +310,71 @@ static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holde
 	return NULL;
 }
 
-/* Left to itself, libdw would open whatever path the file names. */
-static struct error *join_supplement(struct debug_info *info, struct elf_file *holder)
+struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder)
+{
+	*holder = holds_dwarf(file) ? file : elf_file_debug_file(file);
+	if (!*holder)
+		*holder = info_of(file)->separate = try_debuginfod(&file->build_id);
+	if (*holder && holds_dwarf(*holder))
+		return check_dwarf_size(*holder);
+
+	struct error *error = error_new(
+		"%s has no DWARF: build it with -g, or install its debug package", file->path);
+
+	error->code = ENODATA;
+	return error;
+}
+
+static struct error *find_supplement(struct elf_file *holder, const struct elf_section *section,
+				     struct elf_file **supplement)
 {
 	struct build_id id = { 0 };
 	struct wanted wanted = { &id };
-	const char *name;
-	const void *bytes;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
+	struct reader link;
 
-	if (!size)
-		return NULL;
-	if (size < 0 || size > BUILD_ID_MAX)
+	TRY(elf_file_read_section(holder, section, &link));
+
+	const char *name = reader_string(&link);
+
+	if (!reader_left(&link) || reader_left(&link) > BUILD_ID_MAX)
 		return error_new("%s has a damaged .gnu_debugaltlink", holder->path);
-	id.size = size;
-	memcpy(id.bytes, bytes, size);
+	id.size = reader_left(&link);
+	memcpy(id.bytes, reader_bytes(&link, id.size), id.size);
 
 	AUTO_FREE char *directory = directory_of(holder);
 	char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", directory, name);
 
-	info->supplement =
-		try_path(holder, &wanted, path) ?: try_build_id(holder, &wanted) ?: try_debuginfod(&id);
-	if (!info->supplement)
+	*supplement = try_path(holder, &wanted, path)
+			      ?: try_build_id(holder, &wanted) ?: try_debuginfod(&id);
+	if (!*supplement)
 		return error_new("the DWARF of %s needs %s, which is missing", holder->path, name);
-	TRY(begin_dwarf(info_of(info->supplement), info->supplement));
-	dwarf_setalt(info->dwarf, info->supplement->debug_info->dwarf);
 	return NULL;
 }
 
+struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **supplement)
+{
+	const struct elf_section *section = elf_file_section(holder, ".gnu_debugaltlink");
+	struct debug_info *info = info_of(holder);
+
+	if (section && !info->supplement)
+		TRY(find_supplement(holder, section, &info->supplement));
+	*supplement = info->supplement;
+	return NULL;
+}
+
+/* Left to itself, libdw would open whatever path the file names for its supplement. */
 static struct error *open_dwarf(struct elf_file *file, struct debug_info *info)
 {
-	struct elf_file *holder = holds_dwarf(file) ? file : elf_file_debug_file(file);
+	struct elf_file *holder, *supplement;
 
-	if (!holder)
-		holder = info->separate = try_debuginfod(&file->build_id);
-	if (!holder || !holds_dwarf(holder)) {
-		struct error *error =
-			error_new("%s has no DWARF: build it with -g, or install its debug package",
-				  file->path);
-
-		error->code = ENODATA;
-		return error;
-	}
+	TRY(elf_file_dwarf_holder(file, &holder));
 	TRY(begin_dwarf(info, holder));
-	return join_supplement(info, holder);
+	TRY(elf_file_supplement(holder, &supplement));
+	if (!supplement)
+		return NULL;
+	TRY(begin_dwarf(info_of(supplement), supplement));
+	dwarf_setalt(info->dwarf, supplement->debug_info->dwarf);
+	return NULL;
 }
 
 struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf)

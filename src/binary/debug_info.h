@@ -26,5 +26,9 @@ struct elf_file *elf_file_mini_debug_file(struct elf_file *file);
  */
 MUST_USE struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf);
 
+/* The first steps of that, for a reader of its own. *supplement is NULL if none is needed. */
+MUST_USE struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder);
+MUST_USE struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **supplement);
+
 /* For elf_file_close(). */
 void debug_info_close(struct debug_info *info);

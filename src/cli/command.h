@@ -11,12 +11,18 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 /* The tracer, which has no name: it gets the whole command line. */
 command_fn command_trace;
 
+command_fn command_btf;
 command_fn command_cfi;
 command_fn command_profile;
 command_fn command_disasm;
 command_fn command_step;
 command_fn command_why;
+command_fn command_layout;
 
 /* For the ':' or '?' that getopt_long() gave a command. */
 ERROR_RESULT struct error *flag_error(int flag, char **argv);
 command_fn command_run;
+
+/* Takes decimal, or hexadecimal after 0x. */
+MUST_USE struct error *parse_count(const char *flag, const char *text, uint64_t least,
+				   uint64_t most, uint64_t *count);

@@ -34,18 +34,6 @@ struct error *inspection_take_flag(struct inspection *inspection, int flag, char
 	}
 }
 
-struct error *parse_count(const char *flag, const char *text, uint64_t low, uint64_t high,
-			  uint64_t *count)
-{
-	char *end;
-
-	*count = strtoull(text, &end, 10);
-	if (*end || end == text || *text == '-' || *count < low || *count > high)
-		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-				   flag, low, high, text);
-	return NULL;
-}
-
 static struct error *find_in_kernel(struct inspection *inspection)
 {
 	subject_free(&inspection->subject);

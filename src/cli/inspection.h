@@ -1,6 +1,7 @@
 /* What `why` and `step` share: their common flags, and finding the function that they are about. */
 #pragma once
 
+#include "cli/command.h"
 #include <getopt.h>
 
 #include "cli/session.h"
@@ -46,9 +47,6 @@ void inspection_close(struct inspection *inspection);
 
 /* Takes one of the flags above, or getopt_long()'s complaint. */
 MUST_USE struct error *inspection_take_flag(struct inspection *inspection, int flag, char **argv);
-
-MUST_USE struct error *parse_count(const char *flag, const char *text, uint64_t low, uint64_t high,
-				   uint64_t *count);
 
 /* Starts or grabs the target, and looks for the function in it first and then in the kernel. */
 MUST_USE struct error *inspection_find(struct inspection *inspection, const char *place);

@@ -1,5 +1,9 @@
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/suggest.h"
@@ -16,11 +20,13 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
+	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
+	{ "btf", command_btf, "make BTF from DWARF; compare it, check it, or print it as C" },
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
 	{ "why", command_why, "name the test that made a function fail" },
 	{ "step", command_step, "record a call, instruction by instruction" },
 	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
-	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
+	{ "layout", command_layout, "show the offsets, holes and cache lines of a struct" },
 	{ 0 },
 };
 
@@ -73,6 +79,19 @@ struct error *flag_error(int flag, char **argv)
 				   argv[0]);
 	return error_usage("%s has no flag %s; see dowse %s --help", argv[0], argv[optind - 1],
 			   argv[0]);
+}
+
+struct error *parse_count(const char *flag, const char *text, uint64_t least, uint64_t most,
+			  uint64_t *count)
+{
+	char *end;
+
+	errno = 0;
+	*count = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	if (!isdigit((unsigned char)*text) || *end || errno || *count < least || *count > most)
+		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				   flag, least, most, text);
+	return NULL;
 }
 
 static struct error *no_such_command(const char *name)

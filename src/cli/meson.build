@@ -1,7 +1,11 @@
 cli_sources = files(
+  'btf.c',
+  'btf_encode.c',
+  'btf_input.c',
   'cfi.c',
   'disasm.c',
   'inspection.c',
+  'layout.c',
   'list.c',
   'main.c',
   'profile.c',

@@ -77,7 +77,7 @@ static void request_free(struct request *request)
 	vec_free(&request->outputs);
 }
 
-static struct error *parse_count(int flag, const char *text, long highest, long *count)
+static struct error *parse_flag_value(int flag, const char *text, long highest, long *count)
 {
 	char *end;
 
@@ -99,9 +99,9 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	case 'x':
 		return session_set_option(&request->session, value);
 	case 'F':
-		return parse_count(flag, value, HIGHEST_RATE, &request->rate);
+		return parse_flag_value(flag, value, HIGHEST_RATE, &request->rate);
 	case 'n':
-		return parse_count(flag, value, INT32_MAX, &request->top);
+		return parse_flag_value(flag, value, INT32_MAX, &request->top);
 	case 'd':
 		request->seconds = strtod(value, &end);
 		if (strcmp(end, "s") && *end)

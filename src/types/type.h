@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 struct btf;
+struct map;
 struct type_store;
 
 enum type_kind {
@@ -88,6 +89,9 @@ DEFINE_CLEANUP(struct type_store *, type_store_destroy)
 /* The kernel's BTF (module NULL or "vmlinux") or a module's. The store keeps it. */
 MUST_USE struct error *type_store_btf(struct type_store *store, const char *module,
 				      const struct btf **btf);
+
+/* The BTF of the kernel and of every module that has any, by name. */
+const struct map *type_store_modules(struct type_store *store);
 
 /* `btf` must outlive the store. Its pointers, at any depth, lead into `space`. */
 const struct type *type_from_btf(struct type_store *store, const struct btf *btf, uint32_t id,

@@ -166,7 +166,7 @@ static uint32_t find_enumerator(UNUSED struct type_store *store, const struct bt
 }
 
 /* A module that is unloaded meanwhile simply has no types. */
-static void open_all_modules(struct type_store *store)
+const struct map *type_store_modules(struct type_store *store)
 {
 	struct dirent **entries = NULL;
 	int count = store->all_modules_open ? 0 : scandir(BTF_FOLDER, &entries, NULL, alphasort);
@@ -179,6 +179,7 @@ static void open_all_modules(struct type_store *store)
 	}
 	free(entries);
 	store->all_modules_open = true;
+	return &store->modules;
 }
 
 static const struct type *find_in(struct type_store *store, const struct btf *btf, finder *find,
@@ -204,8 +205,7 @@ static struct error *search(struct type_store *store, const char *module, finder
 			*type = find_in(store, btf__base_btf(btf), find, name);
 		return NULL;
 	}
-	open_all_modules(store);
-	map_for_each(entry, &store->modules)
+	map_for_each(entry, type_store_modules(store))
 		if (!*type && entry->value != btf)
 			*type = find_in(store, entry->value, find, name);
 	return NULL;

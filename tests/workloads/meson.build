@@ -6,6 +6,7 @@ workload_names = [
   'odd_calls',
   'random_program',
   'random_strings',
+  'random_structs',
   'timed_calls',
 ]
 

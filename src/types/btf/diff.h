@@ -1,0 +1,20 @@
+/* Compares two sets of types by structure. */
+#pragma once
+
+#include <stdio.h>
+
+#include "types/btf/fields.h"
+
+struct diff_options {
+	const char *names[2];
+	bool common_only; /* what only one side has is no difference */
+	bool types_only;  /* no functions or variables */
+
+	/* The second was compiled from the first's header, with what header.h says that adds. */
+	bool round_trip;
+};
+
+/* Prints a line for each difference, and returns how many. A base's types may stand in for its own.
+ */
+size_t btf_diff(const struct btf *first, const struct btf *second,
+		const struct diff_options *options, FILE *out);

@@ -1,0 +1,114 @@
+#include "types/btf/load.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "binary/compress.h"
+
+enum {
+	RAW_LIMIT = 1 << 30
+};
+
+/* Nothing marks BTF as split, but that it makes no sense alone. */
+static struct error *parse(struct btf_source source, const struct load_request *request,
+			   struct btf **btf)
+{
+	struct error *error = btf_parse(&source, request->standard, btf);
+
+	if (!error || !request->base)
+		return error;
+
+	source.base = request->base;
+
+	struct error *as_split = btf_parse(&source, request->standard, btf);
+
+	if (as_split && error->code != ENOLINK) {
+		error_free(as_split);
+		return error;
+	}
+	error_free(error);
+	return as_split;
+}
+
+static struct error *load_raw(const char *path, struct load_request *request, struct btf **btf)
+{
+	CLEANUP(text_free) struct text raw = { 0 };
+
+	TRY(file_read(path, RAW_LIMIT, &raw));
+	request->found = FORMAT_BTF;
+	return error_wrap(parse((struct btf_source){ raw.bytes, raw.length }, request, btf), "%s",
+			  path);
+}
+
+static struct error *load_section(struct elf_file *elf, const struct elf_section *section,
+				  struct load_request *request, struct btf **btf)
+{
+	struct reader contents;
+
+	TRY(elf_file_read_section(elf, section, &contents));
+
+	struct btf_source source = { contents.bytes, contents.size,
+				     .pointer_size = elf->address_size };
+
+	request->found = FORMAT_BTF;
+	return error_wrap(parse(source, request, btf), "%s", elf->path);
+}
+
+static struct error *load_elf(struct elf_file *elf, struct load_request *request, struct btf **btf)
+{
+	const struct elf_section *section = elf_file_section(elf, ".BTF");
+	bool has_btf = section && section->size && section->type != SHT_NOBITS;
+
+	if (request->preferred == FORMAT_BTF && has_btf)
+		return load_section(elf, section, request, btf);
+	if (request->preferred == FORMAT_BTF && request->insists)
+		return error_new("%s has no .BTF section", elf->path);
+	request->found = FORMAT_DWARF;
+
+	struct error *error = dwarf_convert(elf, &request->conversion, btf, &request->omitted);
+
+	if (!error || error->code != ENODATA || !has_btf || request->insists)
+		return error;
+	error_free(error);
+	return load_section(elf, section, request, btf);
+}
+
+/* Whatever is not ELF is taken for BTF, and so is what cannot be read twice, such as a pipe. */
+static bool is_raw(const char *path)
+{
+	AUTO_CLOSE int fd = open_regular_file(-1, path);
+	char magic[8] = { 0 };
+
+	if (fd < 0)
+		return errno == ENOEXEC;
+	return read(fd, magic, sizeof(magic)) >= 0 && memcmp(magic, ELFMAG, SELFMAG) &&
+	       !is_compressed(magic, sizeof(magic));
+}
+
+static const char *take_prefix(const char *source, struct load_request *request)
+{
+	static const char *const prefixes[] = { [FORMAT_BTF] = "btf:", [FORMAT_DWARF] = "dwarf:" };
+
+	for (size_t format = 0; format < ARRAY_SIZE(prefixes); format++) {
+		if (!strncmp(source, prefixes[format], strlen(prefixes[format]))) {
+			request->preferred = format;
+			request->insists = true;
+			return source + strlen(prefixes[format]);
+		}
+	}
+	return source;
+}
+
+struct error *btf_load(const char *source, struct load_request *request, struct btf **btf)
+{
+	const char *path = take_prefix(source, request);
+	AUTO_ELF_FILE struct elf_file *elf = NULL;
+
+	if (is_raw(path)) {
+		if (request->insists && request->preferred == FORMAT_DWARF)
+			return error_new("%s is not an ELF file, so it has no DWARF", path);
+		return load_raw(path, request, btf);
+	}
+	TRY(elf_file_open(path, &elf));
+	return load_elf(elf, request, btf);
+}

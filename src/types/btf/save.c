@@ -1,0 +1,250 @@
+/*
+ * An ELF file gets a new tail: the BTF, the section names and the section headers. Nothing else
+ * moves, so what is loaded stays the same to the byte.
+ */
+#include "types/btf/save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+#define SECTION_NAME ".BTF"
+
+/* A field's offset and size, in the structure of the file's class. */
+#define FIELD(elf, structure, name)                                                          \
+	((elf)->address_size == 4 ? (struct field){ offsetof(Elf32_##structure, name),       \
+						    sizeof(((Elf32_##structure *)0)->name) } \
+				  : (struct field){ offsetof(Elf64_##structure, name),       \
+						    sizeof(((Elf64_##structure *)0)->name) })
+
+struct field {
+	size_t offset, size;
+};
+
+/* A file that takes another's place when it is complete. */
+struct draft {
+	char *path, *target;
+	int fd;
+};
+
+static void draft_discard(struct draft *draft)
+{
+	if (draft->fd >= 0) {
+		close(draft->fd);
+		unlink(draft->path);
+	}
+	free(draft->path);
+	free(draft->target);
+}
+
+static struct error *draft_begin(struct draft *draft, const char *target)
+{
+	struct stat old;
+
+	draft->target = realpath(target, NULL) ?: xstrdup(target);
+	draft->path = xasprintf("%s.dowse-%d", draft->target, getpid());
+
+	bool replaces = !stat(draft->target, &old);
+
+	draft->fd =
+		open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+	if (draft->fd < 0)
+		return error_system(errno, "cannot write %s", target);
+	if (!replaces)
+		return NULL;
+
+	/* A file that changes hands must not stay set-user-ID. */
+	mode_t kept = fchown(draft->fd, old.st_uid, old.st_gid) ? ACCESSPERMS : ALLPERMS;
+
+	return fchmod(draft->fd, old.st_mode & kept)
+		       ? error_system(errno, "cannot write %s", target)
+		       : NULL;
+}
+
+static struct error *draft_finish(struct draft *draft, const void *bytes, size_t size)
+{
+	int code = file_write_all(draft->fd, bytes, size);
+
+	if (!code && rename(draft->path, draft->target))
+		code = errno;
+	if (code)
+		return error_system(code, "cannot write %s", draft->target);
+	close(draft->fd);
+	draft->fd = -1;
+	return NULL;
+}
+
+struct error *btf_save_raw(const struct btf *btf, const char *path)
+{
+	CLEANUP(draft_discard) struct draft draft = { .fd = -1 };
+	uint32_t size;
+	const void *bytes = allocated((void *)btf__raw_data(btf, &size));
+	struct stat status;
+
+	if (stat(path, &status) || S_ISREG(status.st_mode)) {
+		TRY(draft_begin(&draft, path));
+		return draft_finish(&draft, bytes, size);
+	}
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int code = fd < 0 ? errno : file_write_all(fd, bytes, size);
+
+	return code ? error_system(code, "cannot write %s", path) : NULL;
+}
+
+static size_t names_index(const struct elf_file *elf)
+{
+	size_t index = 0;
+
+	elf_getshdrstrndx(elf->elf, &index);
+	return index;
+}
+
+/* Where the contents end: all of them, or those that stay in place. */
+static uint64_t end_of_contents(const struct elf_file *elf, bool all)
+{
+	const struct elf_section *old = elf_file_section(elf, SECTION_NAME);
+	GElf_Ehdr header;
+
+	gelf_getehdr(elf->elf, &header);
+
+	uint64_t end = MAX(gelf_fsize(elf->elf, ELF_T_EHDR, 1, EV_CURRENT),
+			   header.e_phoff + elf->segments.count * header.e_phentsize);
+
+	if (all)
+		end = MAX(end, header.e_shoff + elf->sections.count * header.e_shentsize);
+	vec_for_each(segment, &elf->segments)
+		end = MAX(end, segment->offset + segment->file_size);
+	vec_for_each(section, &elf->sections) {
+		if (section->index && section->type != SHT_NOBITS &&
+		    (all || (section != old && section->index != names_index(elf))))
+			end = MAX(end, section->offset + section->size);
+	}
+	return end;
+}
+
+static const char *obstacle(const struct elf_file *elf)
+{
+	const struct elf_section *old = elf_file_section(elf, SECTION_NAME);
+
+	if (elf->fd < 0)
+		return "it is compressed";
+	if (!names_index(elf) || names_index(elf) >= elf->sections.count)
+		return "it has no section headers";
+	if (old && old->size && old->flags & SHF_ALLOC)
+		return "its " SECTION_NAME " is part of the loaded image";
+	if (elf_file_section(elf, ".BTF.ext"))
+		return "its .BTF.ext refers to the BTF that it has";
+	if (end_of_contents(elf, true) > elf->size)
+		return "it is cut short";
+	if (align_up(end_of_contents(elf, true), 8) < elf->size)
+		return "a signature or other data follows its sections";
+	return NULL;
+}
+
+struct error *btf_check_room(const struct elf_file *elf)
+{
+	const char *why = obstacle(elf);
+
+	return why ? error_new("cannot put BTF into %s, as %s; use -o", elf->path, why) : NULL;
+}
+
+static void put(const struct elf_file *elf, void *structure, struct field field, uint64_t value)
+{
+	uint8_t *bytes = (uint8_t *)structure + field.offset;
+
+	for (size_t i = 0; i < field.size; i++, value >>= 8)
+		bytes[elf->big_endian ? field.size - 1 - i : i] = value;
+}
+
+struct tail {
+	uint64_t offset;
+	struct text bytes;
+	char header[sizeof(Elf64_Ehdr)];
+};
+
+static uint64_t tail_align(struct tail *tail, unsigned alignment)
+{
+	uint64_t end = tail->offset + tail->bytes.length;
+
+	text_repeat(&tail->bytes, 0, align_up(end, alignment) - end);
+	return align_up(end, alignment);
+}
+
+static void describe_btf(const struct elf_file *elf, char *section, uint64_t offset, uint64_t size)
+{
+	put(elf, section, FIELD(elf, Shdr, sh_type), SHT_PROGBITS);
+	put(elf, section, FIELD(elf, Shdr, sh_flags), 0);
+	put(elf, section, FIELD(elf, Shdr, sh_addr), 0);
+	put(elf, section, FIELD(elf, Shdr, sh_offset), offset);
+	put(elf, section, FIELD(elf, Shdr, sh_size), size);
+	put(elf, section, FIELD(elf, Shdr, sh_addralign), 4);
+}
+
+static struct error *make_tail(const struct elf_file *elf, const struct btf *btf, struct tail *tail)
+{
+	const struct elf_section *old = elf_file_section(elf, SECTION_NAME);
+	const struct elf_section *names = &elf->sections.items[names_index(elf)];
+	size_t entry_size = gelf_fsize(elf->elf, ELF_T_SHDR, 1, EV_CURRENT);
+	size_t count = elf->sections.count + !old;
+	uint32_t btf_size;
+	const void *raw = allocated((void *)btf__raw_data(btf, &btf_size));
+	uint64_t btf_at = tail_align(tail, 4), names_at = btf_at + btf_size;
+	GElf_Ehdr header;
+
+	text_append(&tail->bytes, raw, btf_size);
+	TRY(elf_file_copy(elf, names->offset, text_extend(&tail->bytes, names->size), names->size));
+	text_append(&tail->bytes, SECTION_NAME, old ? 0 : sizeof(SECTION_NAME));
+
+	uint64_t table_at = tail_align(tail, 8);
+	char *table = memset(text_extend(&tail->bytes, count * entry_size), 0, count * entry_size);
+	char *section = table + (old ? old->index : count - 1) * entry_size;
+
+	gelf_getehdr(elf->elf, &header);
+	TRY(elf_file_copy(elf, header.e_shoff, table, elf->sections.count * entry_size));
+	TRY(elf_file_copy(elf, 0, tail->header, sizeof(tail->header)));
+	describe_btf(elf, section, btf_at, btf_size);
+	if (!old)
+		put(elf, section, FIELD(elf, Shdr, sh_name), names->size);
+	put(elf, table + names->index * entry_size, FIELD(elf, Shdr, sh_offset), names_at);
+	put(elf, table + names->index * entry_size, FIELD(elf, Shdr, sh_size),
+	    names->size + (old ? 0 : sizeof(SECTION_NAME)));
+
+	/* A count that is too large for the file's header goes in the null section. */
+	put(elf, table, FIELD(elf, Shdr, sh_size), count < SHN_LORESERVE ? 0 : count);
+	put(elf, tail->header, FIELD(elf, Ehdr, e_shnum), count < SHN_LORESERVE ? count : 0);
+	put(elf, tail->header, FIELD(elf, Ehdr, e_shoff), table_at);
+	return NULL;
+}
+
+static void tail_free(struct tail *tail)
+{
+	text_free(&tail->bytes);
+}
+
+struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf)
+{
+	CLEANUP(draft_discard) struct draft draft = { .fd = -1 };
+	CLEANUP(tail_free) struct tail tail = { 0 };
+	off_t copied = gelf_fsize(elf->elf, ELF_T_EHDR, 1, EV_CURRENT);
+
+	TRY(btf_check_room(elf));
+	tail.offset = end_of_contents(elf, false);
+	TRY(make_tail(elf, btf, &tail));
+	TRY(draft_begin(&draft, elf->path));
+
+	int code = file_write_all(draft.fd, tail.header, copied);
+
+	while (!code && (uint64_t)copied < tail.offset) {
+		ssize_t sent = sendfile(draft.fd, elf->fd, &copied, tail.offset - copied);
+
+		code = sent > 0 ? 0 : sent ? errno : EIO;
+	}
+	if (code)
+		return error_system(code, "cannot write %s", elf->path);
+	return draft_finish(&draft, tail.bytes.bytes, tail.bytes.length);
+}

@@ -1,0 +1,13 @@
+/* Writes BTF. A file is replaced in one step, or left as it was. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "types/btf/fields.h"
+
+MUST_USE struct error *btf_save_raw(const struct btf *btf, const char *path);
+
+/* Whether btf_save_in_elf() can work, to be known before the conversion. */
+MUST_USE struct error *btf_check_room(const struct elf_file *elf);
+
+/* Adds or replaces the .BTF section. */
+MUST_USE struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf);

@@ -1,0 +1,372 @@
+/*
+ * The members of structs and unions, and the values of enums. As C has no inheritance, a base class
+ * gives its members to the derived one. A Rust enum becomes a struct around a union of its
+ * variants.
+ */
+#include "types/dwarf/translate.h"
+
+enum {
+	BIT_FIELD_LIMIT = 255,
+	BIT_FIELD_OFFSET_LIMIT = 0xffffff,
+};
+
+struct gathering {
+	struct translator *translator;
+	bool is_c;
+	unsigned bases; /* so far: repeated inheritance can double them at each level */
+};
+
+static void gather(struct gathering *gathering, const struct entry *parent, uint64_t bit_offset);
+
+/* Before DWARF 4 it is an expression. Returns false if it depends on the object. */
+static bool byte_offset(const struct entry *member, uint64_t *offset)
+{
+	*offset = entry_number(member, AT_MEMBER_LOCATION);
+	if (!entry_has(member, AT_MEMBER_LOCATION) || entry_is_number(member, AT_MEMBER_LOCATION))
+		return true;
+
+	struct reader expression = entry_block(member, AT_MEMBER_LOCATION);
+	unsigned operation = reader_unsigned(&expression, 1);
+
+	*offset = reader_uleb128(&expression);
+	return (operation == DW_OP_plus_uconst || operation == DW_OP_constu) &&
+	       !expression.failed && !reader_left(&expression);
+}
+
+/*
+ * The older encoding counts from the most significant bit of a storage unit. The count is negative
+ * where a packed field sticks out of its unit.
+ */
+static uint64_t bit_offset_of(const struct entry *member, uint64_t bytes)
+{
+	if (entry_has(member, AT_DATA_BIT_OFFSET))
+		return entry_number(member, AT_DATA_BIT_OFFSET);
+	if (!entry_has(member, AT_BIT_OFFSET))
+		return bytes * 8;
+
+	uint64_t from_top = entry_number(member, AT_BIT_OFFSET);
+
+	if (member->place.unit->contents.big_endian)
+		return bytes * 8 + from_top;
+
+	uint64_t storage = entry_number(member, AT_BYTE_SIZE)
+				   ?: type_size_at(entry_reference(member, AT_TYPE));
+
+	return (bytes + storage) * 8 - from_top - entry_number(member, AT_BIT_SIZE);
+}
+
+static void add_field(struct translator *translator, struct field field)
+{
+	field.order = translator->fields.count;
+	vec_push(&translator->fields, field);
+}
+
+static void gather_member(struct gathering *gathering, const struct entry *member, uint64_t base)
+{
+	struct translator *translator = gathering->translator;
+	struct field field = {
+		.name = name_of(translator, entry_string(member, AT_NAME)),
+		.bit_size = entry_number(member, AT_BIT_SIZE),
+	};
+	uint64_t bytes;
+
+	/* A static member, or padding. */
+	if (entry_has(member, AT_DECLARATION) || (!field.name && entry_has(member, AT_BIT_SIZE)))
+		return;
+	if (!byte_offset(member, &bytes)) {
+		omit(translator, OMIT_MEMBER);
+		return;
+	}
+	field.bit_offset = base + bit_offset_of(member, bytes);
+	field.type = node_of_type(translator, member);
+	field.extent = field.bit_size;
+	if (!gathering->is_c) {
+		uint64_t whole = 8 * type_size_at(entry_reference(member, AT_TYPE));
+
+		field.bit_size = MIN(field.bit_size, whole); /* C++ pads a wider one */
+		field.extent = field.bit_size ?: whole;
+	}
+	field.has_notes = member->has_children || translator->options->alignments;
+	field.source = member->place;
+	add_field(translator, field);
+}
+
+static void gather_base(struct gathering *gathering, const struct entry *inheritance, uint64_t base)
+{
+	struct translator *translator = gathering->translator;
+	struct entry class;
+	uint64_t bytes;
+
+	type_resolve(entry_reference(inheritance, AT_TYPE), &class);
+	if (!byte_offset(inheritance, &bytes) || entry_has(&class, AT_DECLARATION)) {
+		omit(translator, OMIT_BASE);
+		return;
+	}
+	if (++translator->depth > TYPE_DEPTH_LIMIT || ++gathering->bases > BTF_MAX_VLEN)
+		fault_at(inheritance->place, "the class inherits without end");
+	gather(gathering, &class, base + bytes * 8);
+	translator->depth--;
+}
+
+static uint32_t record_of_fields(struct translator *translator, const struct entry *entry,
+				 uint32_t name, unsigned kind, uint64_t size, size_t first);
+
+/* A union's members lie at its start, so any other is wrapped in a struct. */
+static void gather_alternative(struct gathering *gathering, const struct entry *member,
+			       uint64_t size)
+{
+	struct translator *translator = gathering->translator;
+	size_t first = translator->fields.count;
+
+	gather_member(gathering, member, 0);
+	if (translator->fields.count == first)
+		return;
+
+	struct field *field = &translator->fields.items[first];
+
+	field->name = field->name ?: name_of(translator, "tag");
+	if (field->bit_offset)
+		add_field(translator,
+			  (struct field){ .type = record_of_fields(translator, NULL, 0,
+								   BTF_KIND_STRUCT, size, first),
+					  .extent = size * 8 });
+}
+
+static void gather_variants(struct gathering *gathering, const struct entry *part, uint64_t size)
+{
+	struct translator *translator = gathering->translator;
+	size_t first = translator->fields.count;
+	struct entry child, member;
+
+	entry_for_each_child(&child, part) {
+		if (child.tag == DW_TAG_member)
+			gather_alternative(gathering, &child, size);
+		if (child.tag != DW_TAG_variant)
+			continue;
+		entry_for_each_child(&member, &child) {
+			if (member.tag == DW_TAG_member)
+				gather_alternative(gathering, &member, size);
+		}
+	}
+
+	uint32_t type = record_of_fields(translator, NULL, 0, BTF_KIND_UNION, size, first);
+
+	add_field(translator, (struct field){ .type = type, .extent = size * 8 });
+}
+
+static void gather(struct gathering *gathering, const struct entry *parent, uint64_t bit_offset)
+{
+	struct entry child;
+
+	entry_for_each_child(&child, parent) {
+		if (child.tag == DW_TAG_member)
+			gather_member(gathering, &child, bit_offset);
+		else if (child.tag == DW_TAG_inheritance)
+			gather_base(gathering, &child, bit_offset);
+		else if (child.tag == DW_TAG_variant_part)
+			gather_variants(gathering, &child, entry_number(parent, AT_BYTE_SIZE));
+	}
+}
+
+/* Of two at one offset, one without a size comes first. */
+static int compare_fields(const void *a, const void *b)
+{
+	const struct field *left = a, *right = b;
+
+	if (left->bit_offset != right->bit_offset)
+		return left->bit_offset < right->bit_offset ? -1 : 1;
+	if (!left->extent != !right->extent)
+		return left->extent ? 1 : -1;
+	return (left->order > right->order) - (left->order < right->order);
+}
+
+/* A derived class may hide a name. The hidden member, which comes earlier, gets a suffix. */
+static void rename_hidden(struct translator *translator, struct field *fields, size_t count)
+{
+	CLEANUP(map_free) struct map seen = { 0 };
+
+	for (size_t i = count; i--;) {
+		uintptr_t *uses = (uintptr_t *)map_slot(&seen, &fields[i].name, sizeof(uint32_t));
+
+		if (!fields[i].name || !(*uses)++)
+			continue;
+		fields[i].name =
+			name_of(translator,
+				arena_printf(&translator->reading.arena, "%s___%ju",
+					     pool_string(&translator->graph.names, fields[i].name),
+					     (uintmax_t)*uses));
+	}
+}
+
+/* Rust orders members as it likes, and C++ lets them share bytes: the larger one then stays. */
+static size_t put_in_order(struct translator *translator, struct field *fields, size_t count)
+{
+	size_t kept = 0;
+
+	qsort(fields, count, sizeof(*fields), compare_fields);
+	for (size_t i = 0; i < count; i++) {
+		struct field *last = kept ? &fields[kept - 1] : NULL;
+
+		if (!last || fields[i].bit_offset >= last->bit_offset + last->extent) {
+			fields[kept++] = fields[i];
+			continue;
+		}
+		omit(translator, OMIT_MEMBER);
+		if (fields[i].extent > last->extent)
+			*last = fields[i];
+	}
+	return kept;
+}
+
+/*
+ * Before version 15, clang describes a bit-field that is as wide as its type as a plain member. In
+ * a packed struct that rounds its offset down, into the field before it.
+ */
+static void restore_wide_bit_fields(struct field *fields, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		uint64_t end = fields[i - 1].bit_offset + fields[i - 1].bit_size;
+		struct entry member;
+
+		if (end % 8 == 0 || fields[i].bit_size || fields[i].bit_offset != end - end % 8)
+			continue;
+		entry_read(fields[i].source, &member);
+		fields[i].bit_offset = end;
+		fields[i].bit_size = fields[i].extent =
+			8 * type_size_at(entry_reference(&member, AT_TYPE));
+	}
+}
+
+static bool fits_btf(const struct field *field)
+{
+	if (!field->bit_size)
+		return field->bit_offset <= UINT32_MAX;
+	return field->bit_size <= BIT_FIELD_LIMIT && field->bit_offset <= BIT_FIELD_OFFSET_LIMIT;
+}
+
+static void check_bounds(const struct field *field, uint64_t size)
+{
+	if (field->source.unit &&
+	    (field->bit_offset > size * 8 || field->extent > size * 8 - field->bit_offset))
+		fault_at(field->source, "the member lies outside its struct");
+}
+
+/* Takes the fields from `first` on off their stack. `entry` may be NULL. */
+static uint32_t record_of_fields(struct translator *translator, const struct entry *entry,
+				 uint32_t name, unsigned kind, uint64_t size, size_t first)
+{
+	struct record_mark mark = record_begin(translator, name, size);
+	size_t end = translator->fields.count;
+	/* With bit-fields, BTF has 24 bits for every offset. The far members matter more. */
+	bool near =
+		first == end || vec_last(&translator->fields).bit_offset <= BIT_FIELD_OFFSET_LIMIT;
+	bool has_bit_fields = false;
+	unsigned count = 0;
+
+	if (entry)
+		record_notes(translator, entry, -1);
+	for (size_t i = first; i < end; i++) {
+		const struct field *field = &translator->fields.items[i];
+		struct entry member;
+
+		check_bounds(field, size);
+		if (!fits_btf(field) || (field->bit_size && !near) || count == BTF_MAX_VLEN) {
+			omit(translator, OMIT_MEMBER);
+			continue;
+		}
+		vec_push(&translator->words, field->name);
+		vec_push(&translator->words, field->type);
+		vec_push(&translator->words, field->bit_size << 24 | field->bit_offset);
+		has_bit_fields |= field->bit_size;
+		if (field->has_notes) {
+			entry_read(field->source, &member);
+			record_notes(translator, &member, count);
+		}
+		count++;
+	}
+	translator->fields.count = first;
+	return record_end(translator, mark, btf_info(kind, count, has_bit_fields));
+}
+
+static uint32_t composite_node(struct translator *translator, const struct entry *entry,
+			       uint32_t name)
+{
+	struct gathering gathering = { translator, language_is_c(entry->place.unit->language
+									 ?: translator->language) };
+	bool is_union = entry->tag == DW_TAG_union_type;
+	uint64_t size = entry_number(entry, AT_BYTE_SIZE);
+	size_t first = translator->fields.count;
+
+	if (!entry_is_number(entry, AT_BYTE_SIZE) || size > UINT32_MAX)
+		return omit(translator, OMIT_TYPE);
+	gather(&gathering, entry, 0);
+
+	size_t count = translator->fields.count - first;
+
+	if (count && !is_union)
+		restore_wide_bit_fields(translator->fields.items + first, count);
+	if (count && gathering.bases)
+		rename_hidden(translator, translator->fields.items + first, count);
+	if (count && !gathering.is_c && !is_union)
+		translator->fields.count =
+			first + put_in_order(translator, translator->fields.items + first, count);
+	return record_of_fields(translator, entry, name,
+				is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT, size, first);
+}
+
+static bool enum_is_signed(const struct entry *entry)
+{
+	struct entry type, child;
+
+	type_resolve(entry_reference(entry, AT_TYPE), &type);
+
+	uint64_t encoding = entry_number(&type, AT_ENCODING) ?: entry_number(entry, AT_ENCODING);
+
+	if (encoding)
+		return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	entry_for_each_child(&child, entry) {
+		if (entry_is_negative(&child, AT_CONST_VALUE))
+			return true;
+	}
+	return false;
+}
+
+static uint32_t enum_node(struct translator *translator, const struct entry *entry, uint32_t name)
+{
+	uint64_t size =
+		entry_number(entry, AT_BYTE_SIZE) ?: type_size_at(entry_reference(entry, AT_TYPE));
+	bool old_kernel = translator->options->no_enum64;
+	bool wide = size == 8 && !old_kernel;
+	struct entry child;
+	unsigned count = 0;
+
+	if (size > 8 || size != next_power_of_two(size))
+		return node_of_bytes(translator, size);
+
+	struct record_mark mark = record_begin(translator, name, size);
+
+	entry_for_each_child(&child, entry) {
+		uint64_t value = entry_number(&child, AT_CONST_VALUE);
+
+		if (child.tag != DW_TAG_enumerator)
+			continue;
+		if (count == BTF_MAX_VLEN) {
+			omit(translator, OMIT_MEMBER);
+			continue;
+		}
+		vec_push(&translator->words, name_of(translator, entry_string(&child, AT_NAME)));
+		vec_push(&translator->words, value);
+		if (wide)
+			vec_push(&translator->words, value >> 32);
+		count++;
+	}
+	return record_end(translator, mark,
+			  btf_info(wide ? BTF_KIND_ENUM64 : BTF_KIND_ENUM, count,
+				   !old_kernel && enum_is_signed(entry)));
+}
+
+uint32_t node_of_body(struct translator *translator, const struct entry *entry, uint32_t name)
+{
+	return entry->tag == DW_TAG_enumeration_type ? enum_node(translator, entry, name)
+						     : composite_node(translator, entry, name);
+}

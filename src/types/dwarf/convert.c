@@ -1,0 +1,233 @@
+#include "types/dwarf/convert.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include "base/progress.h"
+#include "types/dwarf/translate.h"
+
+/* Units that are translated together. */
+struct job {
+	struct unit_header **headers;
+	size_t count;
+	struct worker *worker; /* in whose graph its roots are */
+	struct error *error;
+};
+
+struct worker {
+	struct conversion *conversion;
+	struct translator translator;
+	pthread_t thread;
+	struct omissions omitted;
+	bool has_namesakes;
+};
+
+struct conversion {
+	const struct convert_options *options;
+	struct dwarf_file *file;
+	struct linked linked;
+	VEC(struct unit_header *) headers;
+	VEC(struct job) jobs;
+	root_list *roots; /* by job */
+	struct worker *workers;
+	size_t worker_count;
+	size_t next_job; /* atomic */
+	bool failed;     /* atomic */
+};
+
+const char *omission_name(enum omission kind, uint64_t count)
+{
+	static const char *const names[OMISSION_KINDS][2] = {
+		[OMIT_UNIT] = { "unit in another language than C, C++ or Rust",
+				"units in other languages than C, C++ or Rust" },
+		[OMIT_TYPE] = { "type that BTF cannot express", "types that BTF cannot express" },
+		[OMIT_MEMBER] = { "member that overlaps another or is past BTF's limits",
+				  "members that overlap others or are past BTF's limits" },
+		[OMIT_BASE] = { "virtual or undefined base class",
+				"virtual or undefined base classes" },
+		[OMIT_OPAQUE] = { "type that is kept only as bytes",
+				  "types that are kept only as bytes" },
+		[OMIT_UNTYPED_FUNCTION] = { "function that was built without types",
+					    "functions that were built without types" },
+		[OMIT_CLONE] = { "copy of a function that the compiler changed",
+				 "copies of functions that the compiler changed" },
+		[OMIT_NAMESAKE] = { "function that has another's name but not its type",
+				    "functions that have another's name but not its type" },
+		[OMIT_ALIAS] = { "variable that shares another's address",
+				 "variables that share another's address" },
+	};
+
+	return names[kind][count != 1];
+}
+
+static void add_omissions(struct omissions *total, const struct omissions *part)
+{
+	for (int kind = 0; kind < OMISSION_KINDS; kind++)
+		total->counts[kind] += part->counts[kind];
+}
+
+static void run_job(struct worker *worker, size_t index)
+{
+	struct conversion *conversion = worker->conversion;
+	struct translator *translator = &worker->translator;
+	struct job *job = &conversion->jobs.items[index];
+	root_list *roots = &conversion->roots[index];
+
+	job->worker = worker;
+	job->error = translate_units(translator, job->headers, job->count);
+	if (job->error)
+		__atomic_store_n(&conversion->failed, true, __ATOMIC_RELAXED);
+	if (job->error || !translator->roots.count)
+		*roots = (root_list){ 0 };
+	else
+		*roots = (root_list){ memcpy(xcalloc(translator->roots.count, sizeof(struct root)),
+					     translator->roots.items,
+					     translator->roots.count * sizeof(struct root)),
+				      translator->roots.count, translator->roots.count };
+	add_omissions(&worker->omitted, &translator->omitted);
+	worker->has_namesakes |= translator->has_namesakes;
+}
+
+/* Jobs are taken in order, so the first faulty one is found with any number of threads. */
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct conversion *conversion = worker->conversion;
+	CLEANUP(progress_end)
+	struct progress progress = progress_begin("converting DWARF units", conversion->jobs.count);
+
+	while (!__atomic_load_n(&conversion->failed, __ATOMIC_RELAXED)) {
+		size_t index = __atomic_fetch_add(&conversion->next_job, 1, __ATOMIC_RELAXED);
+
+		if (index >= conversion->jobs.count)
+			break;
+		run_job(worker, index);
+		progress.done = index;
+		if (worker == conversion->workers)
+			progress_step(&progress);
+	}
+	return NULL;
+}
+
+static size_t processor_count(void)
+{
+	cpu_set_t usable;
+
+	return sched_getaffinity(0, sizeof(usable), &usable) ? CPU_SETSIZE : CPU_COUNT(&usable);
+}
+
+/* A thread that cannot be started leaves its share to the others. */
+static void run_workers(struct conversion *conversion)
+{
+	size_t wanted =
+		MIN(conversion->options->threads ?: processor_count(), conversion->jobs.count);
+
+	conversion->workers = xcalloc(wanted + 1, sizeof(struct worker));
+	do {
+		struct worker *worker = &conversion->workers[conversion->worker_count];
+
+		*worker =
+			(struct worker){ conversion, { conversion->options, &conversion->linked } };
+		if (conversion->worker_count && pthread_create(&worker->thread, NULL, work, worker))
+			break;
+	} while (++conversion->worker_count < wanted);
+	work(conversion->workers);
+	for (size_t i = 1; i < conversion->worker_count; i++)
+		pthread_join(conversion->workers[i].thread, NULL);
+}
+
+/* Type units are translated as references lead to them. The rest make one last job. */
+static void run_unreached(struct conversion *conversion)
+{
+	AUTO_VEC VEC(struct unit_header *) unreached = { 0 };
+
+	vec_for_each(header, &conversion->file->units) {
+		if (header->kind == DW_UT_type && !header->reached &&
+		    header == dwarf_file_unit_signed(conversion->file, header->signature))
+			vec_push(&unreached, header);
+	}
+	vec_push(&conversion->jobs, { unreached.items, unreached.count });
+	run_job(conversion->workers, conversion->jobs.count - 1);
+}
+
+static struct error *translate_all(struct conversion *conversion)
+{
+	vec_for_each(header, &conversion->file->units) {
+		if (header->kind != DW_UT_type && header->kind != DW_UT_partial)
+			vec_push(&conversion->headers, header);
+	}
+	vec_for_each(header, &conversion->headers)
+		vec_push(&conversion->jobs, { header, 1 });
+	conversion->roots = xcalloc(conversion->jobs.count + 1, sizeof(root_list));
+	run_workers(conversion);
+	if (!conversion->failed)
+		run_unreached(conversion);
+	vec_for_each(job, &conversion->jobs) {
+		if (job->error)
+			return TAKE(job->error);
+	}
+	return NULL;
+}
+
+static void absorb_worker(struct conversion *conversion, struct worker *worker)
+{
+	struct graph *joined = &conversion->workers->translator.graph;
+	AUTO_FREE uint32_t *numbers = graph_absorb(joined, &worker->translator.graph);
+
+	translator_free(&worker->translator);
+	for (size_t i = 0; i < conversion->jobs.count; i++) {
+		if (conversion->jobs.items[i].worker != worker)
+			continue;
+		vec_for_each(root, &conversion->roots[i])
+			*root = (struct root){ numbers[root->tag], numbers[root->id] };
+	}
+}
+
+static void conversion_free(struct conversion *conversion)
+{
+	for (size_t i = 0; i < conversion->jobs.count; i++) {
+		error_free(conversion->jobs.items[i].error);
+		vec_free(&conversion->roots[i]);
+	}
+	for (size_t i = 0; i < conversion->worker_count; i++)
+		translator_free(&conversion->workers[i].translator);
+	free(conversion->workers);
+	free(conversion->roots);
+	vec_free(&conversion->jobs);
+	vec_free(&conversion->headers);
+	pool_free(&conversion->linked.function_names);
+	dwarf_file_close(conversion->file);
+}
+
+struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *options,
+			    struct btf **btf, struct omissions *omitted)
+{
+	CLEANUP(conversion_free) struct conversion conversion = { options };
+	struct emission emission = { options, elf, omitted };
+	bool has_namesakes = false;
+
+	TRY(dwarf_file_open(elf, &conversion.file));
+	if (options->functions || options->variables != VARIABLES_NONE)
+		linked_init(&conversion.linked, elf);
+	TRY(translate_all(&conversion));
+	for (size_t i = 0; i < conversion.worker_count; i++) {
+		add_omissions(omitted, &conversion.workers[i].omitted);
+		has_namesakes |= conversion.workers[i].has_namesakes;
+		if (i)
+			absorb_worker(&conversion, &conversion.workers[i]);
+	}
+
+	struct graph *graph = &conversion.workers->translator.graph;
+
+	TRY(error_wrap(graph_bind(graph, conversion.roots, conversion.jobs.count), "%s",
+		       elf->path));
+	TRY(graph_emit(graph, conversion.roots, conversion.jobs.count, &emission, btf));
+
+	/* Serial numbers are a unit's own, so types that bear them can come out twice. */
+	if (has_namesakes && btf__dedup(*btf, NULL)) {
+		btf__free(TAKE(*btf));
+		return error_system(errno, "%s: cannot deduplicate the types", elf->path);
+	}
+	return NULL;
+}

@@ -1,0 +1,174 @@
+/*
+ * Reads DWARF entries. A reading is one thread's view of a file: it loads units as references lead
+ * into them. The first fault ends it: every later read gives nothing, so callers check once.
+ */
+#pragma once
+
+#include <dwarf.h>
+
+#include "types/dwarf/file.h"
+
+/* LLVM's, for btf_type_tag and btf_decl_tag. */
+#define TAG_ANNOTATION 0x6000
+
+/* The attributes that matter here. */
+enum attribute {
+	AT_NAME,
+	AT_LINKAGE_NAME,
+	AT_TYPE,
+	AT_SIBLING,
+	AT_ORIGIN, /* abstract_origin or import */
+	AT_SPECIFICATION,
+	AT_SIGNATURE,
+	AT_BYTE_SIZE,
+	AT_BIT_SIZE,
+	AT_BIT_OFFSET,
+	AT_DATA_BIT_OFFSET,
+	AT_MEMBER_LOCATION,
+	AT_ALIGNMENT,
+	AT_ENCODING,
+	AT_CONST_VALUE,
+	AT_UPPER_BOUND,
+	AT_COUNT,
+	AT_VECTOR,
+	AT_DECLARATION,
+	AT_EXTERNAL,
+	AT_INLINE,
+	AT_PROTOTYPED,
+	AT_CONVENTION,
+	AT_LOCATION,
+	AT_LOW_PC,
+	AT_RANGES,
+	AT_LANGUAGE,
+	AT_DIRECTORY,
+	AT_SPLIT_NAME,
+	AT_SPLIT_ID,
+	AT_STRINGS_BASE,
+	AT_ADDRESSES_BASE,
+	AT_RANGES_BASE,
+	AT_SPLIT_RANGES_BASE,
+	ATTRIBUTE_COUNT,
+};
+
+/* How to read one attribute, or to step over a run of unwanted ones. */
+struct step {
+	uint16_t form;
+	uint8_t attribute; /* ATTRIBUTE_COUNT if it is unwanted */
+	int32_t size;      /* -1 if it varies */
+	int64_t constant;
+};
+
+struct abbrev {
+	uint64_t code;
+	uint32_t tag;
+	bool has_children;
+	int32_t size; /* of all attributes, or -1 if it varies */
+	uint32_t step_count;
+	const struct step *steps;
+	uint64_t present; /* a bit for each enum attribute */
+};
+
+struct abbrev_table {
+	VEC(struct abbrev) list; /* by code */
+	bool annotates;          /* one has TAG_ANNOTATION */
+};
+
+struct unit {
+	struct reading *reading;
+	struct unit_header *header;
+	struct dwarf_file *file;
+	struct reader contents;
+	const struct abbrev_table *abbrevs;
+	const struct unit *skeleton; /* of a split unit */
+	uint32_t tag, language;
+	bool imported;
+	uint64_t base_address, strings_base, addresses_base, ranges_base, split_ranges_base;
+	struct scope_table *scopes; /* made by names.c */
+};
+
+struct reading {
+	struct error *error;
+	struct arena arena;
+	struct map units, abbrev_tables;
+	struct dwarf_file *split_file;
+};
+
+/* Where an entry is. A null `unit` stands for no entry. */
+struct place {
+	struct unit *unit;
+	uint32_t offset;
+};
+
+struct entry {
+	struct place place;
+	uint32_t end; /* of its attributes */
+	uint32_t tag; /* 0 for the end of a list of children, and after a fault */
+	bool has_children;
+	uint64_t present;
+	uint16_t forms[ATTRIBUTE_COUNT];
+	uint64_t values[ATTRIBUTE_COUNT]; /* for a string or block, its offset in the unit */
+};
+
+/* Leaves the reading as new, and returns its fault. */
+MUST_USE struct error *reading_end(struct reading *reading);
+
+/* NULL after a fault. */
+struct unit *unit_load(struct reading *reading, struct unit_header *header);
+
+/* As unit_load(), but a skeleton gives the split unit that it stands for. Once in a reading. */
+struct unit *unit_load_full(struct reading *reading, struct unit_header *header);
+
+PRINTF_LIKE(2, 3) void fault_at(struct place place, const char *format, ...);
+
+/* Keeps the first fault, and frees later ones. Accepts NULL. Returns whether there is a fault. */
+bool reading_fail(struct reading *reading, struct error *error);
+
+/* NULL after a fault. */
+const struct abbrev_table *abbrev_table_load(struct unit *unit);
+/* -1 if it varies. */
+int form_size(const struct unit_header *header, unsigned form);
+
+void entry_read(struct place place, struct entry *entry);
+
+/* Each gives an entry with tag 0 if there is none. */
+void entry_first_child(const struct entry *parent, struct entry *child);
+void entry_next_sibling(struct entry *entry);
+
+#define entry_for_each_child(child, parent) \
+	for (entry_first_child(parent, child); (child)->tag; entry_next_sibling(child))
+
+/* Visits every entry of a unit in order, without reading attributes. */
+struct walk {
+	struct place place;
+	uint32_t tag, depth;
+	bool has_children;
+	uint32_t next;
+};
+
+struct walk walk_unit(struct unit *unit);
+
+/* The end of a list of children is visited too, with tag 0 and the depth of its parent. */
+bool walk_next(struct walk *walk);
+
+static inline bool entry_has(const struct entry *entry, enum attribute attribute)
+{
+	return entry->present >> attribute & 1;
+}
+
+/* Each gives 0, "", an empty reader or no place if the attribute is absent. */
+uint64_t entry_number(const struct entry *entry, enum attribute attribute);
+const char *entry_string(const struct entry *entry, enum attribute attribute);
+struct reader entry_block(const struct entry *entry, enum attribute attribute);
+struct place entry_reference(const struct entry *entry, enum attribute attribute);
+
+/* Whether the attribute is there as a plain number, not as an expression or a reference. */
+bool entry_is_number(const struct entry *entry, enum attribute attribute);
+bool entry_is_negative(const struct entry *entry, enum attribute attribute);
+
+/* Where a function begins, or where a variable lies. Each returns false if there is no one place.
+ */
+bool entry_code_address(const struct entry *entry, uint64_t *address);
+bool entry_data_address(const struct entry *entry, uint64_t *address);
+
+/* Replaces an entry by the one that it is an instance or the definition of, if there is one. */
+bool entry_follow_origin(struct entry *entry, unsigned *hops);

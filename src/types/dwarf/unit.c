@@ -1,0 +1,102 @@
+/* Loads units, and finds the other half of a split one. */
+#include "types/dwarf/entry.h"
+
+static void read_root(struct unit *unit, struct entry *root)
+{
+	entry_read((struct place){ unit, unit->header->root }, root);
+}
+
+/* A split unit has no attributes for its tables: they begin right after their headers. */
+static void find_tables(struct unit *unit, const struct entry *root)
+{
+	const struct unit_header *header = unit->header;
+	unsigned length_size = header->offset_size == 8 ? 12 : 4;
+
+	unit->strings_base = header->strings_offset + (header->version < 5 ? 0 : length_size + 4);
+	unit->ranges_base = header->ranges_offset + length_size + 8;
+	if (entry_has(root, AT_STRINGS_BASE))
+		unit->strings_base = entry_number(root, AT_STRINGS_BASE);
+	if (entry_has(root, AT_RANGES_BASE))
+		unit->ranges_base = entry_number(root, AT_RANGES_BASE);
+	unit->addresses_base = entry_number(root, AT_ADDRESSES_BASE);
+	unit->split_ranges_base = entry_number(root, AT_SPLIT_RANGES_BASE);
+}
+
+struct unit *unit_load(struct reading *reading, struct unit_header *header)
+{
+	void **slot = map_slot(&reading->units, &header, sizeof(header));
+	struct entry root;
+
+	if (*slot || reading->error)
+		return reading->error ? NULL : *slot;
+
+	struct unit *unit = *slot =
+		ARENA_NEW(&reading->arena, struct unit, reading, header, header->section->file);
+
+	if (reading_fail(reading, unit_header_read(header, &reading->arena, &unit->contents)))
+		return NULL;
+	unit->abbrevs = abbrev_table_load(unit);
+	if (!unit->abbrevs)
+		return NULL;
+	read_root(unit, &root);
+	unit->tag = root.tag;
+	unit->language = entry_number(&root, AT_LANGUAGE);
+	find_tables(unit, &root);
+	if (entry_has(&root, AT_LOW_PC) && header->kind != DW_UT_split_compile)
+		entry_code_address(&root, &unit->base_address);
+	return reading->error ? NULL : unit;
+}
+
+static uint64_t split_id(struct unit *unit)
+{
+	struct entry root;
+
+	read_root(unit, &root);
+	return unit->header->version < 5 ? entry_number(&root, AT_SPLIT_ID)
+					 : unit->header->signature;
+}
+
+static struct unit *load_split(struct unit *skeleton, const struct entry *root)
+{
+	struct reading *reading = skeleton->reading;
+	const struct dwarf_file *package = skeleton->file->package;
+	uint64_t id = split_id(skeleton);
+	struct unit_header *packaged = package ? dwarf_file_unit_signed(package, id) : NULL;
+
+	if (packaged)
+		return unit_load(reading, packaged);
+
+	const char *directory = entry_string(root, AT_DIRECTORY);
+	const char *name = entry_string(root, AT_SPLIT_NAME);
+
+	if (reading_fail(reading, dwarf_file_open_split(skeleton->file, directory, name,
+							&reading->split_file)))
+		return NULL;
+	vec_for_each(header, &reading->split_file->units) {
+		struct unit *unit = header->kind == DW_UT_type ? NULL : unit_load(reading, header);
+
+		if (unit && split_id(unit) == id)
+			return unit;
+	}
+	reading_fail(reading, error_new("%s is from another build than %s",
+					reading->split_file->elf->path, skeleton->file->elf->path));
+	return NULL;
+}
+
+struct unit *unit_load_full(struct reading *reading, struct unit_header *header)
+{
+	struct unit *unit = unit_load(reading, header);
+	struct entry root;
+
+	if (!unit)
+		return NULL;
+	read_root(unit, &root);
+	if (!entry_has(&root, AT_SPLIT_NAME))
+		return unit;
+
+	struct unit *split = load_split(unit, &root);
+
+	if (split)
+		split->skeleton = unit;
+	return split;
+}
