@@ -96,6 +96,8 @@ static bool add_symbol(struct parser *parser, const char *name)
 		operand->use = USE_GOT_RELATIVE;
 	else if (skip(parser, "@tpoff") || skip(parser, "@ntpoff"))
 		operand->use = USE_THREAD_RELATIVE;
+	else if (skip(parser, "@dtpoff"))
+		operand->use = USE_BLOCK_RELATIVE;
 	return true;
 }
 

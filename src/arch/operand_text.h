@@ -20,6 +20,7 @@ enum symbol_use {
 	USE_PC_RELATIVE,
 	USE_GOT_RELATIVE,
 	USE_THREAD_RELATIVE,
+	USE_BLOCK_RELATIVE, /* to the file's own thread-local variables */
 };
 
 /* base + (index << scale) + offset + symbol. Registers are byte offsets in struct pt_regs. */

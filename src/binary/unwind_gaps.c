@@ -3,9 +3,10 @@
  *
  *  - lld and mold describe no PLT, and nobody describes .init and .fini. These are simple enough to
  *    follow exactly.
- *  - glibc ends the entry for clone() just before its system call.
- *  - Anything else is unwound by its frame pointer, if it is seen to set one up. Its prologue and
- *    its returns, where that would skip the caller, get exact rules.
+ *  - glibc ends the entry for clone() just before its system call, and has none for the start of
+ *    its dynamic linker.
+ *  - Anything else is unwound by its frame pointer, if it is seen to set one up. Where that would
+ *    skip the caller, in a prologue, at a return or in a function with no frame, rules are exact.
  */
 #include "arch/decoder.h"
 #include "binary/symbols.h"
@@ -151,6 +152,19 @@ static bool has_frame_pointer(struct sweep sweep)
 	return false;
 }
 
+/* Then the return address stays where the call put it. */
+static bool is_frameless(struct sweep sweep)
+{
+	const struct frame_abi *abi = sweep.builder->abi;
+	int32_t depth = 0;
+
+	while (sweep_next(&sweep)) {
+		if (!follow_depth(&sweep, &depth) || depth || writes(&sweep, abi->fp))
+			return false;
+	}
+	return sweep.offset == sweep.size && sweep.size < FUNCTION_WINDOW;
+}
+
 static void cover_function(struct unwind_builder *builder, uint64_t start, uint64_t end,
 			   bool is_entry)
 {
@@ -162,6 +176,10 @@ static void cover_function(struct unwind_builder *builder, uint64_t start, uint6
 	bool in_prologue = is_entry;
 	int32_t depth = 0;
 
+	if (is_entry && sweep.size && is_frameless(sweep)) {
+		add_depth(builder, start, 0);
+		return;
+	}
 	while (is_entry && sweep_next(&sweep)) {
 		const struct instruction *at = &sweep.instruction;
 
@@ -170,11 +188,34 @@ static void cover_function(struct unwind_builder *builder, uint64_t start, uint6
 		else
 			add_kind(builder, at->address, body);
 		in_prologue = in_prologue && instruction_falls_through(at) &&
-			      at->control != CONTROL_CALL && !writes(&sweep, builder->abi->fp) &&
+			      (at->control != CONTROL_CALL || at->is_system_call) &&
+			      !writes(&sweep, builder->abi->fp) &&
 			      !writes(&sweep, builder->abi->second_fp) &&
 			      follow_depth(&sweep, &depth);
 	}
 	add_kind(builder, start + sweep.offset, body);
+}
+
+/* Old linkers give a library the start of its code as an entry point. */
+static bool is_program(const struct elf_file *file)
+{
+	const struct elf_section *text = elf_file_section(file, ".text");
+
+	return file->type == ET_EXEC || elf_file_segment(file, PT_INTERP) || !text ||
+	       file->entry != text->address;
+}
+
+/* Nothing calls the entry point. Returns where its code ends: at the first jump away. */
+static uint64_t cover_start(struct unwind_builder *builder, uint64_t end)
+{
+	uint64_t start = builder->file->entry;
+	CLEANUP(sweep_end)
+	struct sweep sweep = sweep_begin(builder, start, MIN(end - start, FUNCTION_WINDOW));
+
+	add_kind(builder, start, RULE_OUTERMOST);
+	while (sweep_next(&sweep) && instruction_falls_through(&sweep.instruction))
+		continue;
+	return start + MAX(sweep.offset, 1);
 }
 
 static bool continues_with_system_call(struct unwind_builder *builder, uint64_t start, uint64_t end)
@@ -217,6 +258,12 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 
 		if (here && here->size && here->address + here->size > start)
 			stop = MIN(stop, here->address + here->size);
+		if (start < builder->file->entry && builder->file->entry < stop)
+			stop = builder->file->entry;
+		if (start == builder->file->entry && is_program(builder->file)) {
+			start = cover_start(builder, end);
+			continue;
+		}
 		cover_function(builder, start, stop,
 			       here && here->address == start && here->kind == SYMBOL_FUNCTION &&
 				       !strstr(here->name, ".cold"));

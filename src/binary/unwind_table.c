@@ -117,13 +117,20 @@ static void add_row(void *context, const struct cfi_fde *fde, const struct cfi_r
 	struct cfi_evaluation evaluation = { fde->cie, .pc_register = builder->abi->pc };
 	uint64_t end = MIN(row->end, builder->range->end);
 
+	/* A return address is looked up less one, which the 32-bit vdso does not allow for. */
+	bool starts_early = fde->cie->is_signal_frame && row->start == fde->start &&
+			    fde->start > builder->range->start &&
+			    builder->last_rule.kind <= RULE_FRAME_POINTER;
+
 	for (evaluation.pc = row->start; evaluation.pc < end; evaluation.pc++) {
 		struct unwind_rule rule = compile_row(builder->abi, &evaluation, row);
 		bool varies = evaluation.used_pc && builder->budget;
 
 		if (evaluation.used_pc && !varies)
 			rule = (struct unwind_rule){ RULE_UNSUPPORTED };
-		unwind_builder_add(builder, evaluation.pc, &rule);
+		unwind_builder_add(builder,
+				   evaluation.pc - (starts_early && evaluation.pc == row->start),
+				   &rule);
 		if (!varies)
 			break;
 		builder->budget--;

@@ -6,6 +6,9 @@
 enum {
 	FORM_STACK
 }; /* USER_STACK of enum user_trace_form */
+enum {
+	MAPPING_BATCHES = 64
+};
 
 ROUTINE uint64_t ustack_search(uint64_t table, uint64_t offset)
 {
@@ -15,40 +18,6 @@ ROUTINE uint64_t ustack_search(uint64_t table, uint64_t offset)
 ROUTINE uint64_t ustack_apply(uint64_t work, uint64_t rule)
 {
 	return unwind_apply(work, rule);
-}
-
-/* A stack goes to and fro between a program and its libraries, so the one before is kept. */
-ROUTINE uint64_t ustack_locate(uint64_t work, uint64_t address)
-{
-	struct ustack_work *w = work_at(work);
-
-	if (address - w->previous.start < w->previous.end - w->previous.start) {
-		w->found = w->previous;
-	} else {
-		/* The first try can miss while another thread changes the tree. */
-		if ((!ustack_describe(work, address) && !ustack_describe(work, address)) ||
-		    !(w->flags & VM_EXEC))
-			return false;
-		if (w->found.table <= TABLE_ABSENT && !ustack_announce(work))
-			w->found.table = TABLE_NOT_LOADED;
-	}
-	w->previous = w->trace.state.mapping;
-	w->trace.state.mapping = w->found;
-	return true;
-}
-
-ROUTINE uint64_t ustack_load(uint64_t work, uint64_t slot)
-{
-	struct unwind_state *state = unwind_state_of(work);
-	uint64_t *value = &state->values[slot % UNWIND_SLOTS];
-	uint32_t half = 0;
-	long failed;
-
-	if (state->word_size == 8)
-		return probe_read_user(value, 8, *value) ? UNWIND_UNREADABLE : UNWIND_GOING;
-	failed = probe_read_user(&half, 4, *value);
-	*value = half;
-	return failed ? UNWIND_UNREADABLE : UNWIND_GOING;
 }
 
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
@@ -61,14 +30,37 @@ UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 	return MAP_DATA(unwind_tables) + (position & LINKED(unwind_mask));
 }
 
+/* Only little-endian machines have 32-bit programs here. */
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 {
-	return ustack_load(walk, slot);
+	struct unwind_state *state = unwind_state_of(walk);
+	uint64_t *value = &state->values[slot], address = *value;
+
+	*value = 0;
+	return probe_read_user(value, at_most(state->word_size, sizeof(*value)), address)
+		       ? UNWIND_UNREADABLE
+		       : UNWIND_GOING;
 }
 
+/* A stack goes to and fro between a program and its libraries, so the mapping before is kept. */
 UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 {
-	return ustack_locate(walk, address);
+	struct ustack_work *w = work_at(walk);
+
+	if (address - w->previous.start < w->previous.end - w->previous.start) {
+		w->found = w->previous;
+	} else {
+		bool is_mapped = look_up(walk, address);
+
+		/* The first try can miss while another thread changes the tree. */
+		if (!is_mapped)
+			is_mapped = look_up(walk, address);
+		if (!is_mapped || !(w->flags & VM_EXEC))
+			return false;
+	}
+	w->previous = w->trace.state.mapping;
+	w->trace.state.mapping = w->found;
+	return true;
 }
 
 UNWIND_INLINE uint64_t unwind_call_search(uint64_t table, uint64_t offset)
@@ -120,7 +112,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	struct ustack_work *w = work_at(work);
 	struct unwind_state *state = &w->trace.state;
 
-	w->mm = kernel_word(get_current_task() + FIELD(task_struct, mm));
+	w->mm = word_at(get_current_task() + FIELD(task_struct, mm));
 	w->capacity = capacity;
 	w->hash = stir(setup->seed, form);
 	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
@@ -144,7 +136,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	return w->mm && state->values[SLOT_SP];
 }
 
-ROUTINE uint64_t ustack_walk(uint64_t work)
+INLINE uint64_t walk_all(uint64_t work)
 {
 #pragma nounroll
 	for (int i = 0; i <= MAX_USER_FRAMES / STEPS_PER_BATCH; i++) {
@@ -162,7 +154,7 @@ ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
 	struct ustack_work *w = work_at(work);
 	uint64_t hash = stir(w->hash, end) | HASH_BIT;
 
-	if (ONCE(*sent_slot(hash)) == hash)
+	if (is_announced(hash))
 		return hash;
 	w->trace.head = (struct message){ MESSAGE_TRACE, hash };
 	w->trace.end = end;
@@ -174,12 +166,32 @@ ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
 	return hash;
 }
 
-/* The registers that are still in memory may lie below the part of the stack that is sent. */
+/* Returns the walk's serial number, or 0. The mapping that it stopped in was the last one found. */
 INLINE uint64_t defer(uint64_t work)
 {
-	unwind_fetch(work, unwind_state_of(work), SLOT_FP);
-	unwind_fetch(work, unwind_state_of(work), SLOT_SECOND_FP);
-	return ustack_defer(work);
+	const struct unwind_setup *setup = &unwind_memory()->setup;
+	struct ustack_work *w = work_at(work);
+
+	/* The rest is kept for finished stacks, which are far smaller. */
+	if (ring_used() > setup->ring_size - setup->ring_size / 4)
+		return 0;
+	name_process(w);
+	if (!ustack_announce(work))
+		return 0;
+
+	/* These may still be in memory, below the part of the stack that is sent. */
+	unwind_fetch(work, &w->trace.state, SLOT_FP);
+	unwind_fetch(work, &w->trace.state, SLOT_SECOND_FP);
+	w->trace.head = (struct message){ MESSAGE_DEFERRED, next_serial() };
+	w->trace.has_all_mappings = false;
+	ustack_send_stack(work);
+	w->cursor = 0;
+#pragma nounroll
+	for (int i = 0; i < MAPPING_BATCHES; i++) {
+		if (!ustack_send_mappings(work))
+			break;
+	}
+	return ustack_send_trace(work, FORCE_WAKEUP) ? w->trace.head.id : 0;
 }
 
 ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
@@ -187,7 +199,7 @@ ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 	if (!ustack_begin(work, frames, frames, FORM_STACK))
 		return TRACE_EMPTY;
 
-	uint64_t end = ustack_walk(work);
+	uint64_t end = walk_all(work);
 	uint64_t serial = end == UNWIND_NOT_LOADED ? defer(work) : 0;
 
 	return serial ?: ustack_finish(work, end);
@@ -197,7 +209,7 @@ ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 ROUTINE uint64_t d_ustackdepth(uint64_t work)
 {
 	if (ustack_begin(work, 0, MAX_USER_FRAMES, FORM_STACK) &&
-	    ustack_walk(work) == UNWIND_NOT_LOADED)
+	    walk_all(work) == UNWIND_NOT_LOADED)
 		defer(work);
 	return unwind_state_of(work)->count;
 }
@@ -221,13 +233,15 @@ ROUTINE uint64_t d_ucaller(uint64_t work)
 ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form)
 {
 	struct ustack_work *w = work_at(work);
-	bool is_known = ustack_begin(work, 2, 0, form) && ustack_describe(work, address);
+	bool is_known = ustack_begin(work, 2, 0, form) && look_up(work, address);
 
 	if (is_known && w->source.kind == SOURCE_PROCESS && !(w->flags & VM_EXEC))
-		is_known =
-			ustack_describe(work, w->found.start - 1) && w->source.kind == SOURCE_FILE;
-	if (is_known && !ustack_announce(work))
-		return TRACE_LOST;
+		is_known = look_up(work, w->found.start - 1) && w->source.kind == SOURCE_FILE;
+	if (is_known && !is_announced(w->found.file)) {
+		name_process(w);
+		if (!ustack_announce(work))
+			return TRACE_LOST;
+	}
 	if (is_known) {
 		add_frame(work, w->found.file, address - w->found.start + w->found.offset);
 		w->trace.state.count++;

@@ -1,7 +1,10 @@
-/* Shared by the three files of the in-kernel unwinder. `work` is the place of a ustack_work. */
+/*
+ * Shared by the three files of the in-kernel unwinder. `work` is the place of a ustack_work.
+ * BPF allows eight nested calls, and these routines keep to four: the script has the rest.
+ */
 #pragma once
 
-#include "bpf/runtime.h"
+#include "bpf/task.h"
 #include "bpf/ustack_abi.h"
 
 HELPER(131, void *, ringbuf_reserve, void *map, uint64_t size, uint64_t flags);
@@ -41,35 +44,44 @@ INLINE uint64_t ring_used(void)
 	return ringbuf_query(MAP(unwind_messages), 0);
 }
 
-/* An unreadable one comes back as 0. */
-INLINE uint64_t kernel_word(uint64_t address)
-{
-	uint64_t word;
-
-	probe_read_kernel(&word, sizeof(word), address);
-	return word;
-}
-
-INLINE uint32_t kernel_int(uint64_t address)
-{
-	uint32_t number;
-
-	probe_read_kernel(&number, sizeof(number), address);
-	return number;
-}
-
 /* The VMA that holds an address, or 0. Sets `range_end` to the end of it, or of the hole. */
 uint64_t ustack_find_vma(uint64_t work, uint64_t address);
 
-/* Fills in `vma`, `file`, `flags`, `found` and most of `source`. False if nothing is mapped there.
+/* Fills in `vma`, `file`, `flags`, `found` and most of `source`. False unless it holds the address.
  */
-uint64_t ustack_describe(uint64_t work, uint64_t address);
+uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address);
 
-/* Makes sure that the engine knows the key of what was described last. */
+/* Makes sure that the engine knows the key of what was described last. Call name_process() first.
+ */
 uint64_t ustack_announce(uint64_t work);
 
-/* Sends what the engine needs to finish the walk. Returns its serial number, or 0. */
-uint64_t ustack_defer(uint64_t work);
+/* Each sends a part of what the engine needs to finish a walk. The second returns whether to go on.
+ */
+uint64_t ustack_send_stack(uint64_t work);
+uint64_t ustack_send_mappings(uint64_t work);
 
 /* Sends the trace message and its frames. */
 uint64_t ustack_send_trace(uint64_t work, uint64_t flags);
+
+INLINE bool look_up(uint64_t work, uint64_t address)
+{
+	return ustack_describe(work, ustack_find_vma(work, address), address);
+}
+
+INLINE bool is_announced(uint64_t key)
+{
+	return ONCE(*sent_slot(key)) == key;
+}
+
+INLINE uint64_t next_serial(void)
+{
+	return __sync_fetch_and_add(&unwind_memory()->serial, 1);
+}
+
+INLINE void name_process(struct ustack_work *w)
+{
+	uint64_t task = get_current_task();
+
+	w->source.pid = process_number(task);
+	w->source.parent = process_number(word_at(task + FIELD(task_struct, real_parent)));
+}

@@ -21,7 +21,7 @@ enum {
 ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 {
 	struct ustack_work *w = work_at(work);
-	uint64_t entry = kernel_word(w->mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
+	uint64_t entry = word_at(w->mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
 
 	w->range_end = 0;
 #pragma nounroll
@@ -64,40 +64,40 @@ INLINE uint64_t loaded_table(uint64_t key)
 INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setup)
 {
 	struct file_identity *identity = &w->source.identity;
-	uint64_t inode = kernel_word(w->file + FIELD(file, f_inode));
-	uint64_t filesystem = kernel_word(inode + FIELD(inode, i_sb));
+	uint64_t inode = word_at(w->file + FIELD(file, f_inode));
+	uint64_t filesystem = word_at(inode + FIELD(inode, i_sb));
 
-	identity->device = kernel_int(filesystem + FIELD(super_block, s_dev));
-	identity->inode = kernel_word(inode + FIELD(inode, i_ino));
-	identity->size = kernel_word(inode + FIELD(inode, i_size));
-	identity->seconds = kernel_word(inode + setup->mtime_seconds);
-	identity->nanoseconds = kernel_int(inode + setup->mtime_nanoseconds);
+	identity->device = int_at(filesystem + FIELD(super_block, s_dev));
+	identity->inode = word_at(inode + FIELD(inode, i_ino));
+	identity->size = word_at(inode + FIELD(inode, i_size));
+	identity->seconds = word_at(inode + setup->mtime_seconds);
+	identity->nanoseconds = int_at(inode + setup->mtime_nanoseconds);
 	w->source.kind = SOURCE_FILE;
-	w->found.offset = kernel_word(w->vma + FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
+	w->found.offset = word_at(w->vma + FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
 	w->found.file = file_key(setup->seed, identity);
 }
 
-ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t address)
+ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 {
 	const struct unwind_setup *setup = &unwind_memory()->setup;
 	struct ustack_work *w = work_at(work);
 	struct unwind_mapping *found = &w->found;
 
-	w->vma = ustack_find_vma(work, address);
-	if (!w->vma)
+	w->vma = vma;
+	if (!vma)
 		return false;
-	found->start = kernel_word(w->vma + FIELD(vm_area_struct, vm_start));
-	found->end = kernel_word(w->vma + FIELD(vm_area_struct, vm_end));
-	w->flags = kernel_word(w->vma + FIELD(vm_area_struct, vm_flags));
-	w->file = kernel_word(w->vma + FIELD(vm_area_struct, vm_file));
+	found->start = word_at(w->vma + FIELD(vm_area_struct, vm_start));
+	found->end = word_at(w->vma + FIELD(vm_area_struct, vm_end));
+	w->flags = word_at(w->vma + FIELD(vm_area_struct, vm_flags));
+	w->file = word_at(w->vma + FIELD(vm_area_struct, vm_file));
 	if (address < found->start || address >= found->end ||
-	    kernel_word(w->vma + FIELD(vm_area_struct, vm_mm)) != w->mm)
+	    word_at(w->vma + FIELD(vm_area_struct, vm_mm)) != w->mm)
 		return false;
 
 	/* A JIT that maps its code twice does so through a shared file. */
 	if (w->file && !(w->flags & VM_SHARED)) {
 		describe_file(w, setup);
-	} else if (found->start == kernel_word(w->mm + setup->vdso)) {
+	} else if (found->start == word_at(w->mm + setup->vdso)) {
 		w->source.kind = SOURCE_VDSO;
 		found->offset = 0;
 		found->file = vdso_key(setup->seed, w->trace.state.word_size);
@@ -106,7 +106,7 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t address)
 		found->offset = found->start;
 		found->file =
 			stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32) | HASH_BIT;
-		found->table = TABLE_ABSENT;
+		found->table = is_announced(found->file) ? TABLE_ABSENT : TABLE_NOT_LOADED;
 		return true;
 	}
 	found->table = loaded_table(found->file);

@@ -3,16 +3,11 @@
 
 enum {
 	HEADER_CHUNKS = 4, /* a build ID lies in a file's first page */
+	VDSO_CHUNKS = 32,
 	SEGMENTS_BEFORE_CODE = 4,
 	DEEPEST_PATH = 64,
 	MAPPINGS_PER_BATCH = 64,
-	MAPPING_BATCHES = 64,
 };
-
-INLINE uint64_t next_serial(void)
-{
-	return __sync_fetch_and_add(&unwind_memory()->serial, 1);
-}
 
 INLINE void *reserve(enum message_kind kind, uint64_t id, uint64_t size)
 {
@@ -41,14 +36,13 @@ ROUTINE uint64_t ustack_send_chunk(uint64_t id, uint64_t address, uint64_t in_ke
 }
 
 /* Stops at the first page that cannot be read. */
-ROUTINE uint64_t ustack_send_bytes(uint64_t id, uint64_t start, uint64_t end, uint64_t in_kernel)
+INLINE void send_bytes(uint64_t id, uint64_t start, uint64_t end, int most_chunks, bool in_kernel)
 {
 #pragma nounroll
-	for (int i = 0; i < MAX_CHUNKS; i++, start += CHUNK_SIZE) {
+	for (int i = 0; i < most_chunks; i++, start += CHUNK_SIZE) {
 		if (start >= end || !ustack_send_chunk(id, start, in_kernel))
 			break;
 	}
-	return 0;
 }
 
 /* Takes one step towards the root of the mount namespace. */
@@ -57,20 +51,20 @@ ROUTINE uint64_t ustack_send_name(uint64_t work)
 	struct ustack_work *w = work_at(work);
 	uint64_t dentry = w->dentry, mount = w->mount;
 
-	if (dentry == kernel_word(mount + FIELD(mount, mnt) + FIELD(vfsmount, mnt_root))) {
-		w->dentry = kernel_word(mount + FIELD(mount, mnt_mountpoint));
-		w->mount = kernel_word(mount + FIELD(mount, mnt_parent));
+	if (dentry == word_at(mount + FIELD(mount, mnt) + FIELD(vfsmount, mnt_root))) {
+		w->dentry = word_at(mount + FIELD(mount, mnt_mountpoint));
+		w->mount = word_at(mount + FIELD(mount, mnt_parent));
 		return w->mount != mount;
 	}
 
-	uint64_t name = kernel_word(dentry + FIELD(dentry, d_name) + FIELD(qstr, name));
+	uint64_t name = word_at(dentry + FIELD(dentry, d_name) + FIELD(qstr, name));
 	struct name_message *message = reserve(MESSAGE_NAME, w->source.head.id, sizeof(*message));
 
 	if (!message)
 		return false;
 	probe_read_kernel_str(message->name, sizeof(message->name), name);
 	ringbuf_submit(message, NO_WAKEUP);
-	w->dentry = kernel_word(dentry + FIELD(dentry, d_parent));
+	w->dentry = word_at(dentry + FIELD(dentry, d_parent));
 	return w->dentry != dentry;
 }
 
@@ -81,11 +75,11 @@ INLINE uint64_t find_header(uint64_t work, const struct ustack_work *w)
 
 #pragma nounroll
 	for (int i = 0; i <= SEGMENTS_BEFORE_CODE; i++) {
-		uint64_t start = kernel_word(vma + FIELD(vm_area_struct, vm_start));
+		uint64_t start = word_at(vma + FIELD(vm_area_struct, vm_start));
 
-		if (kernel_word(vma + FIELD(vm_area_struct, vm_file)) != w->file)
+		if (word_at(vma + FIELD(vm_area_struct, vm_file)) != w->file)
 			return 0;
-		if (!kernel_word(vma + FIELD(vm_area_struct, vm_pgoff)))
+		if (!word_at(vma + FIELD(vm_area_struct, vm_pgoff)))
 			return start;
 		vma = ustack_find_vma(work, start - 1);
 	}
@@ -97,9 +91,9 @@ INLINE void send_file(uint64_t work, struct ustack_work *w)
 	uint64_t path = w->file + FIELD(file, f_path);
 	uint64_t header = find_header(work, w);
 
-	ustack_send_bytes(w->source.head.id, header, header + HEADER_CHUNKS * CHUNK_SIZE, false);
-	w->dentry = kernel_word(path + FIELD(path, dentry));
-	w->mount = kernel_word(path + FIELD(path, mnt)) - FIELD(mount, mnt);
+	send_bytes(w->source.head.id, header, UINT64_MAX, HEADER_CHUNKS, false);
+	w->dentry = word_at(path + FIELD(path, dentry));
+	w->mount = word_at(path + FIELD(path, mnt)) - FIELD(mount, mnt);
 #pragma nounroll
 	for (int i = 0; i < DEEPEST_PATH; i++) {
 		if (!ustack_send_name(work))
@@ -110,11 +104,11 @@ INLINE void send_file(uint64_t work, struct ustack_work *w)
 /* The kernel's own copy is always in memory, and the process's may not be. */
 INLINE void send_vdso(const struct ustack_work *w, const struct unwind_setup *setup)
 {
-	uint64_t image = kernel_word(w->mm + setup->vdso_image);
-	uint64_t data = kernel_word(image + setup->vdso_data);
+	uint64_t image = word_at(w->mm + setup->vdso_image);
+	uint64_t data = word_at(image + setup->vdso_data);
 
-	ustack_send_bytes(w->source.head.id, data, data + kernel_word(image + setup->vdso_size),
-			  true);
+	send_bytes(w->source.head.id, data, data + word_at(image + setup->vdso_size), VDSO_CHUNKS,
+		   true);
 }
 
 ROUTINE uint64_t ustack_announce(uint64_t work)
@@ -124,17 +118,12 @@ ROUTINE uint64_t ustack_announce(uint64_t work)
 	struct source_message *source = &w->source;
 	uint64_t key = w->found.file;
 
-	if (ONCE(*sent_slot(key)) == key)
+	if (is_announced(key))
 		return true;
 	if (ring_used() > setup->ring_size - setup->ring_size / 8)
 		return false;
-
-	uint64_t parent = kernel_word(get_current_task() + FIELD(task_struct, real_parent));
-
 	source->head = (struct message){ MESSAGE_SOURCE, next_serial() };
 	source->key = key;
-	source->pid = get_current_pid_tgid() >> 32;
-	source->parent = kernel_int(parent + FIELD(task_struct, tgid));
 	source->start = w->found.start;
 	source->end = w->found.end;
 	if (source->kind == SOURCE_FILE)
@@ -157,8 +146,8 @@ ROUTINE uint64_t ustack_send_trace(uint64_t work, uint64_t flags)
 			       at_most(size, LINKED(memory_reach)), flags);
 }
 
-/* Sends the mapping at `cursor` if it holds code, and moves on. False at the end of memory. */
-ROUTINE uint64_t ustack_send_mapping(uint64_t work)
+/* Describes the mapping at `cursor` if it holds code, and moves on; to 0 at the end of memory. */
+ROUTINE uint64_t ustack_next_mapping(uint64_t work)
 {
 	struct ustack_work *w = work_at(work);
 	uint64_t address = w->cursor;
@@ -169,40 +158,49 @@ ROUTINE uint64_t ustack_send_mapping(uint64_t work)
 		vma = ustack_find_vma(work, address);
 	}
 	w->cursor = w->range_end;
-	if (kernel_word(vma + FIELD(vm_area_struct, vm_flags)) & VM_EXEC &&
-	    ustack_describe(work, address)) {
-		struct mapping_message *message =
-			ustack_announce(work)
-				? reserve(MESSAGE_MAPPING, w->trace.head.id, sizeof(*message))
-				: NULL;
+	return word_at(vma + FIELD(vm_area_struct, vm_flags)) & VM_EXEC &&
+	       ustack_describe(work, vma, address);
+}
 
-		if (!message)
-			return false;
-		message->mapping = w->found;
-		ringbuf_submit(message, NO_WAKEUP);
-	}
-	w->trace.has_all_mappings = !w->cursor;
-	return w->cursor > address;
+ROUTINE uint64_t ustack_send_mapping(uint64_t work)
+{
+	struct ustack_work *w = work_at(work);
+	struct mapping_message *message =
+		reserve(MESSAGE_MAPPING, w->trace.head.id, sizeof(*message));
+
+	if (!message)
+		return false;
+	message->mapping = w->found;
+	ringbuf_submit(message, NO_WAKEUP);
+	return true;
 }
 
 ROUTINE uint64_t ustack_send_mappings(uint64_t work)
 {
+	struct ustack_work *w = work_at(work);
+
 #pragma nounroll
 	for (int i = 0; i < MAPPINGS_PER_BATCH; i++) {
-		if (!ustack_send_mapping(work))
+		if (ustack_next_mapping(work) &&
+		    !(ustack_announce(work) && ustack_send_mapping(work)))
 			return false;
+		if (!w->cursor) {
+			w->trace.has_all_mappings = true;
+			return false;
+		}
 	}
 	return true;
 }
 
 /* The main thread's arguments and environment are no part of any frame. */
-INLINE void send_stack(uint64_t work, struct ustack_work *w)
+ROUTINE uint64_t ustack_send_stack(uint64_t work)
 {
+	struct ustack_work *w = work_at(work);
 	uint64_t sp = w->trace.state.values[SLOT_SP];
 	uint64_t vma = ustack_find_vma(work, sp);
-	uint64_t first = kernel_word(vma + FIELD(vm_area_struct, vm_start));
-	uint64_t end = kernel_word(vma + FIELD(vm_area_struct, vm_end));
-	uint64_t outermost = kernel_word(w->mm + FIELD(mm_struct, start_stack));
+	uint64_t first = word_at(vma + FIELD(vm_area_struct, vm_start));
+	uint64_t end = word_at(vma + FIELD(vm_area_struct, vm_end));
+	uint64_t outermost = word_at(w->mm + FIELD(mm_struct, start_stack));
 	uint64_t start = (sp - RED_ZONE) / CHUNK_SIZE * CHUNK_SIZE;
 	uint8_t byte;
 
@@ -210,25 +208,6 @@ INLINE void send_stack(uint64_t work, struct ustack_work *w)
 		start = sp / CHUNK_SIZE * CHUNK_SIZE;
 	w->trace.stack_start = start;
 	w->trace.stack_end = outermost >= sp && outermost < end ? outermost + 1 : end;
-	ustack_send_bytes(w->trace.head.id, start, w->trace.stack_end, false);
-}
-
-ROUTINE uint64_t ustack_defer(uint64_t work)
-{
-	const struct unwind_setup *setup = &unwind_memory()->setup;
-	struct ustack_work *w = work_at(work);
-
-	/* The rest is kept for finished stacks, which are far smaller. */
-	if (ring_used() > setup->ring_size - setup->ring_size / 4)
-		return 0;
-	w->trace.head = (struct message){ MESSAGE_DEFERRED, next_serial() };
-	w->trace.has_all_mappings = false;
-	send_stack(work, w);
-	w->cursor = 0;
-#pragma nounroll
-	for (int i = 0; i < MAPPING_BATCHES; i++) {
-		if (!ustack_send_mappings(work))
-			break;
-	}
-	return ustack_send_trace(work, FORCE_WAKEUP) ? w->trace.head.id : 0;
+	send_bytes(w->trace.head.id, start, w->trace.stack_end, MAX_CHUNKS, false);
+	return 0;
 }

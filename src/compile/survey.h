@@ -30,3 +30,9 @@ struct survey {
 
 /* An empty survey. Visit with its `visitor` to add to it. */
 struct survey survey_start(const struct image *follow_fire);
+
+static inline bool survey_has_unwinder(const struct survey *survey)
+{
+	return survey->builtins[BUILTIN_USTACK] || survey->builtins[BUILTIN_USER_NAME] ||
+	       survey->builtins[BUILTIN_UCALLER] || survey->builtins[BUILTIN_USTACKDEPTH];
+}

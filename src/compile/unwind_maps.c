@@ -22,8 +22,7 @@ static bool names_user_code(const struct image *image)
 
 	vec_for_each(clause, &image->program->clauses)
 		visit_clause(&survey.visitor, *clause);
-	return survey.builtins[BUILTIN_USTACK] || survey.builtins[BUILTIN_USER_NAME] ||
-	       survey.builtins[BUILTIN_UCALLER] || survey.builtins[BUILTIN_USTACKDEPTH];
+	return survey_has_unwinder(&survey);
 }
 
 static uint64_t guess_size(struct catalog *catalog)

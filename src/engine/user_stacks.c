@@ -25,6 +25,7 @@ struct user_stacks {
 	user_frame_list frames;
 	size_t deferred; /* since the last drain */
 	size_t turn_left;
+	uint64_t default_limit; /* ustackframes */
 };
 
 static void free_parts(struct message_parts *parts)
@@ -73,6 +74,10 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 		end = deferred_stack_finish(&stacks->files, message, parts, frames);
 		stacks->deferred++;
 	}
+
+	/* ustack(3) gets what it asked for. */
+	if (end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
+		end = UNWIND_COMPLETE;
 
 	/* Data comes as a place in a file, which may turn out to lie outside it, and an address. */
 	bool has_choice = message->form != USER_STACK && frames->count == 2;
@@ -229,6 +234,7 @@ struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **sta
 	if (getrandom(&setup->seed, sizeof(setup->seed), GRND_INSECURE) < 0)
 		return error_system(errno, "cannot get a random number");
 	setup->ring_size = image->maps.items[image->unwinder.messages].max_entries;
+	made->default_limit = image->options->ustackframes;
 	files->memory->serial = FIRST_SERIAL;
 	files->modules.with_source_lines = image->options->srclines;
 	files->modules.without_names = image->options->noresolve;

@@ -212,7 +212,7 @@ static bool find_symbol(struct elf_file *file, const struct text_operand *operan
 			uint64_t *address)
 {
 	const struct symbol_table *table = elf_file_symbols(file);
-	bool is_thread_local = operand->use == USE_THREAD_RELATIVE;
+	bool is_thread_local = operand->use >= USE_THREAD_RELATIVE;
 	const struct symbol *symbols =
 		is_thread_local ? table->thread_locals.items : table->symbols.items;
 	size_t count = is_thread_local ? table->thread_locals.count : table->symbols.count;
@@ -227,6 +227,13 @@ static bool find_symbol(struct elf_file *file, const struct text_operand *operan
 		*address = symbols[i].address;
 	}
 	return found;
+}
+
+/* The C library can be run too, but it is linked as a library, with a name of its own. */
+static bool is_program(const struct elf_file *file)
+{
+	return file->type == ET_EXEC ||
+	       (elf_file_segment(file, PT_INTERP) && !strstr(basename(file->path), ".so"));
 }
 
 /* Does the linker's work on an operand's symbol. */
@@ -246,10 +253,11 @@ static bool link_symbol(const struct usdt_site *site, const struct text_operand 
 		if (!anchor && !got)
 			return false;
 		address -= anchor ? anchor->address : got->address;
-	} else if (operand->use == USE_THREAD_RELATIVE) {
-		if (!tls)
-			return false;
-		address -= align_up(tls->memory_size, MAX(tls->alignment, 1));
+	} else if (operand->use >= USE_THREAD_RELATIVE) {
+		/* In a program, the linker rewrites the code so that all of them are
+		 * thread-relative. */
+		if (tls && (operand->use == USE_THREAD_RELATIVE || is_program(file)))
+			address -= align_up(tls->memory_size, MAX(tls->alignment, 1));
 	} else if (file->type != ET_EXEC) {
 		if (location->base != NO_REGISTER)
 			return false;

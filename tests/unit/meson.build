@@ -3,6 +3,7 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 # Each name stands for NAME_test.c.
 unit_tests = [
   'base',
+  'binary',
   'format',
   'kallsyms',
   'options',

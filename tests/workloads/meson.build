@@ -7,6 +7,8 @@ workload_names = [
   'random_program',
   'random_strings',
   'random_structs',
+  'spin',
+  'stacks',
   'timed_calls',
 ]
 
@@ -14,7 +16,13 @@ workload_names = [
 workload_names_32 = [
   'calls',
   'failing',
+  'stacks',
 ]
+
+if cc.has_header('sys/sdt.h')
+  workload_names += 'functions'
+  workload_names_32 += 'functions'
+endif
 
 # A workload is the same in every build: sanitizers would add system calls, frames and threads.
 workload_options = ['b_sanitize=none', 'optimization=2', 'debug=true']
@@ -25,9 +33,12 @@ foreach name : workload_names
     override_options: workload_options, build_by_default: false)
 endforeach
 
+# Debian installs <sys/sdt.h> for the native word size alone.
+flags_32 = ['-m32', '-idirafter', '/usr/include/x86_64-linux-gnu']
+
 if cc.links('#include <errno.h>\nint main(void) { return 0; }', args: '-m32', name: '32-bit programs')
   foreach name : workload_names_32
-    workloads += executable(name + '32', name + '.c', c_args: '-m32', link_args: ['-m32', '-pthread'],
+    workloads += executable(name + '32', name + '.c', c_args: flags_32, link_args: ['-m32', '-pthread'],
       override_options: workload_options, build_by_default: false)
   endforeach
 endif

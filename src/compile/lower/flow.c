@@ -2,7 +2,8 @@
 
 /* The kernel allows calls 8 deep, and the runtime takes 2 of them. */
 enum {
-	DEEPEST_FUNCTION = 6
+	DEEPEST_FUNCTION = 6,
+	DEEPEST_WITH_UNWINDER = 4,
 };
 
 void lowering_fail(struct lowering *lowering, const char *format, ...)
@@ -88,7 +89,8 @@ void fault_unless_place(struct lowering *lowering, struct value place, struct va
 
 bool may_begin_function(const struct lowering *lowering)
 {
-	return lowering->function->depth < DEEPEST_FUNCTION;
+	return lowering->function->depth <
+	       (survey_has_unwinder(&lowering->survey) ? DEEPEST_WITH_UNWINDER : DEEPEST_FUNCTION);
 }
 
 struct function *begin_function(struct lowering *lowering, struct function *function,

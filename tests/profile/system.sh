@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# test-where: guest
+# test-needs: x86_64
+
+# shellcheck source=tests/profile/data/helpers.sh
+source "$HERE/data/helpers.sh"
+
+test_a_cgroup_takes_in_those_below_it_and_nothing_else() {
+	mkdir groups
+	mount -t cgroup2 none groups
+	defer umount -l groups
+	mkdir -p groups/outer/inner
+	cp "$WORKLOADS/spin" outsider
+	./outsider 100000 &
+	(echo "$BASHPID" >groups/outer/inner/cgroup.procs && exec spin 100000) &
+	wait_until grep -q spin "/proc/$!/comm"
+	dowse profile --cgroup groups/outer -F 97 -d 1 -o out.folded >/dev/null
+	assert_between "$(percent out.folded '^spin;_start;.*;main;heavy')" 80 100
+	assert_equal "$(weight out.folded '^outsider')" 0
+}
+
+test_the_whole_system_off_cpu() {
+	(while sleep 0.05; do :; done) &
+	dowse profile --off-cpu -d 1.5 -o out.folded >/dev/null
+	assert_between "$(weight out.folded '^sleep;.*;clock_nanosleep;.*do_nanosleep_.k.')" 40000 100000000
+}

@@ -1,0 +1,125 @@
+# shellcheck shell=bash
+# test-where: host
+# test-needs: x86_64
+
+# shellcheck source=tests/ustack/data/helpers.sh
+source "$HERE/data/helpers.sh"
+
+# every_stack_is_whole PROGRAM LEAST: reads stacks, which must all reach main and say nothing more.
+every_stack_is_whole() {
+	only "$1" >stacks.txt
+	assert_equal "$(grep -v 'main _start$' stacks.txt | sort | uniq -c)" ''
+	assert_between "$(wc -l <stacks.txt)" "$2" 1000000
+}
+
+check_stepping() {
+	build_stacks -o stacks -Wl,-z,lazy "$@"
+	trace_stacks './stacks stepped' >all
+	every_stack_is_whole stacks 300 <all
+	assert_equal "$(grep -vc 'stepped.*main' stacks.txt)" 0
+	grep -q 'ld-linux' all
+}
+
+test_each_instruction_of_a_lazy_call_ld() { check_stepping; }
+test_each_instruction_of_a_lazy_call_lld() { needs ld.lld && check_stepping -fuse-ld=lld; }
+test_each_instruction_of_a_lazy_call_mold() { needs mold && check_stepping -fuse-ld=mold; }
+test_each_instruction_of_a_lazy_call_32_bit() { needs 32-bit && check_stepping -m32; }
+
+test_each_instruction_of_a_realigned_frame() {
+	needs uprobes 32-bit
+	for program in stacks stacks32; do
+		MARKS='pid$target:a.out:realigned:, pid$target:a.out:grown:' trace_stacks "$program realigned" |
+			every_stack_is_whole $program 40
+	done
+}
+
+test_the_system_call_of_pthread_create() {
+	MARKS='syscall::clone*:entry' trace_stacks 'stacks thread' | every_stack_is_whole stacks 1
+}
+
+test_the_dynamic_linker_is_outermost_at_first() {
+	assert_lacks "$(MARKS='syscall::mmap:entry' trace_stacks 'stacks plain')" '['
+}
+
+test_debug_frame_in_a_separate_file() {
+	build_stacks -o stacks -g -fno-asynchronous-unwind-tables
+	objcopy --only-keep-debug --compress-debug-sections stacks stacks.debug
+	objcopy --strip-all --add-gnu-debuglink=stacks.debug stacks
+	assert_equal "$(trace_stacks ./stacks | only stacks)" "$EVERY_WAY"
+}
+
+test_code_without_tables_goes_by_frame_pointers() {
+	build_stacks -o stacks -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	assert_equal "$(trace_stacks ./stacks | only stacks)" "$EVERY_WAY"
+	assert_equal "$(MARKS='pid$target:a.out:mark:entry, pid$target:a.out:mark:return' \
+		trace_stacks './stacks plain' | only stacks | uniq -c | squeeze)" '2 mark plain main _start'
+}
+
+test_code_with_neither_ends_the_stack_and_says_so() {
+	build_stacks -o stacks -fno-asynchronous-unwind-tables
+	assert_equal "$(trace_stacks './stacks plain' | only stacks)" \
+		'mark plain main [no unwind table or frame pointer]'
+}
+
+test_a_page_that_cannot_be_read_ends_the_stack_and_says_so() {
+	assert_matches "$(trace_stacks 'stacks unreadable' | only stacks)" \
+		'^mark hide_callers make_room( unreadable)? \[stack page not in memory\]$'
+}
+
+test_the_frame_limit() {
+	assert_matches "$(trace_stacks 'stacks deep 200' | only stacks)" '^mark( descend){98} \[frame limit reached\]$'
+	assert_matches "$(trace_stacks 'stacks deep 2000' -x ustackframes=2048 | only stacks | tr ' ' '\n' | uniq -c | xargs)" \
+		'^1 mark 2001 descend 1 deep 1 main 1 _start$'
+}
+
+test_a_library_that_takes_the_place_of_another() {
+	build_library one.so first
+	build_library two.so second -O0
+	assert_equal "$(trace_stacks 'stacks libraries ./one.so,./two.so,./one.so' | sed 's/\(one\|two\)\.so/stacks/g' | only stacks)" \
+		"$(printf 'mark %s library_call libraries main _start\n' first second first)"
+}
+
+# With no room for tables, every stack is deferred. They are more than the keys that would fit.
+test_deferred_stacks_merge_into_one_key() {
+	[[ -x /usr/bin/python3 ]] || skip 'needs python3'
+	printf 'import os, time\nfor _ in range(6000): os.getppid(); time.sleep(1e-4)\n' >often.py
+	run dowse -q -x unwindsize=4k -x aggsize=48k -c '/usr/bin/python3 -S often.py' \
+		-n 'syscall::getppid:entry /pid == $target/ { @[ustack()] = count(); }'
+	assert_contains "$stderr" 'raise -x unwindsize'
+	assert_matches "$(xargs <<<"$stdout")" '^libc.so.6`getppid[^ ]* .*Py_BytesMain.*`_start[^ ]* 6000$'
+}
+
+test_programs_that_live_for_a_millisecond() {
+	for i in {1..20}; do
+		cp "$WORKLOADS/stacks" "copy$i"
+	done
+	trace_stacks 'sh -c "for p in ./copy*; do $p plain; done"' | grep mark | sed 's/copy[0-9]*`/copy`/g' | every_stack_is_whole copy 20
+}
+
+test_generated_code() {
+	assert_matches "$(trace_stacks 'stacks jit')" '`mark[^|]*\|0x[0-9a-f]+006\|stacks`jit.*`_start[^|]*$'
+}
+
+test_go() {
+	needs go
+	cat >main.go <<-'EOF'
+		package main
+
+		import "syscall"
+
+		//go:noinline
+		func inner() int { return syscall.Getppid() + 1 }
+
+		//go:noinline
+		func outer() int { return inner() + 1 }
+
+		func main() { outer() }
+	EOF
+	export GOCACHE=$BUILD/go-cache GOPATH=$SCRATCH/go
+	go build -o with-tables main.go
+	go build -o without -ldflags=-w main.go
+	for program in with-tables without; do
+		assert_matches "$(trace_stacks ./$program | only $program)" \
+			'main.inner main.outer main.main runtime.main runtime.goexit(.abi0)?$'
+	done
+}
