@@ -38,6 +38,11 @@ struct arch {
 	uint8_t stack_arguments_offset;
 	uint16_t return_value;
 
+	/* Structs and unions by value. A large one goes on the stack unless it goes by address. */
+	uint8_t largest_record_in_registers;
+	bool passes_large_records_by_address;
+	bool passes_result_address_first; /* of a large result, in the first argument's register */
+
 	struct syscall_abi native, compat;
 	uint16_t syscall_number;
 

@@ -7,6 +7,7 @@ sources += files(
   'elf_file.c',
   'empty_object.c',
   'kallsyms.c',
+  'kernel_file.c',
   'perf_map.c',
   'process.c',
   'source.c',

@@ -87,7 +87,7 @@ static void open_modules(struct request *request)
 	if (!request->kernel || request->sources.count > 1)
 		return;
 	map_for_each(entry, type_store_modules(request->kernel)) {
-		if (btf__base_btf(entry->value))
+		if (entry->value != request->sources.items[0].btf)
 			vec_push(&request->sources, { entry->key, entry->value });
 	}
 }
@@ -247,7 +247,7 @@ static struct error *show_in_module(struct request *request, const char *module,
 	bool found = false;
 
 	TRY(type_store_btf(request->kernel, module, &source.btf));
-	source.module = btf__base_btf(source.btf) ? module : NULL;
+	source.module = strcmp(module, "vmlinux") ? module : NULL;
 	TRY(show_from(request, &source, btf_first_id(source.btf), &query, &found));
 	if (!found)
 		TRY(show_from(request, &source, 1, &query, &found));

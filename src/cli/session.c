@@ -64,7 +64,7 @@ struct error *session_open(struct session *session)
 		.name = "dowse",
 		.arguments = session->arguments,
 	});
-	return NULL;
+	return catalog_read_type_files(session->catalog);
 }
 
 struct error *session_check(struct session *session)

@@ -1,16 +1,13 @@
 #include "flow/kernel.h"
 
 #include <inttypes.h>
-#include <sys/utsname.h>
 
 #include "arch/arch.h"
 #include "base/file.h"
-#include "binary/debug_info.h"
+#include "binary/kernel_file.h"
 
 enum {
 	PAGE = 4096,
-	NOTES_LIMIT = 64 << 10,
-	MODULE_LIST_LIMIT = 64 << 20,
 };
 
 struct kernel_code {
@@ -31,11 +28,6 @@ struct live_image {
 static struct live_image *live_image_of(struct image *image)
 {
 	return CONTAINER_OF(image, struct live_image, image);
-}
-
-static bool is_vmlinux(const struct image *image)
-{
-	return !strcmp(image->name, "vmlinux");
 }
 
 static struct error *read_bytes(struct image *image, uint64_t address, void *buffer, size_t size)
@@ -60,76 +52,12 @@ static struct label label_of(struct image *image, uint64_t address)
 		      : (struct label){ 0 };
 }
 
-static struct build_id running_build_id(const struct image *image)
-{
-	AUTO_FREE char *path =
-		is_vmlinux(image)
-			? xstrdup("/sys/kernel/notes")
-			: xasprintf("/sys/module/%s/notes/.note.gnu.build-id", image->name);
-	CLEANUP(text_free) struct text notes = { 0 };
-	struct build_id id = { 0 };
-
-	error_free(file_read(path, NOTES_LIMIT, &notes));
-	build_id_find(reader_over(notes.bytes, notes.length, image->is_big_endian), 4, &id);
-	return id;
-}
-
-/* Frees `path`. */
-static struct elf_file *try_file(const struct build_id *id, char *path)
-{
-	AUTO_ELF_FILE struct elf_file *file = NULL;
-
-	if (path)
-		error_free(elf_file_open(path, &file));
-	free(path);
-	return file && id->size && build_id_equal(id, &file->build_id) ? TAKE(file) : NULL;
-}
-
-/* A module's name has underscores where its file's may have hyphens. */
-static bool names_module(const char *path, const char *module)
-{
-	const char *name = basename(path);
-
-	for (; *module && (*name == *module || (*name == '-' && *module == '_')); module++)
-		name++;
-	return !*module && !strncmp(name, ".ko", 3);
-}
-
-static char *installed_module(const char *release, const char *module)
-{
-	AUTO_FREE char *path = xasprintf("/lib/modules/%s/modules.dep", release);
-	CLEANUP(text_free) struct text list = { 0 };
-
-	error_free(file_read(path, MODULE_LIST_LIMIT, &list));
-	for (char *rest = text_string(&list), *line; (line = strsep(&rest, "\n"));) {
-		*strchrnul(line, ':') = 0;
-		if (names_module(line, module))
-			return xasprintf("/lib/modules/%s/%s", release, line);
-	}
-	return NULL;
-}
-
-static struct elf_file *find_debug_file(const struct image *image)
-{
-	struct build_id id = running_build_id(image);
-	struct elf_file *file = debug_file_by_build_id(&id);
-	struct utsname system;
-
-	if (file || uname(&system))
-		return file;
-	if (!is_vmlinux(image))
-		return try_file(&id, installed_module(system.release, image->name));
-	return try_file(&id, xasprintf("/usr/lib/debug/boot/vmlinux-%s", system.release))
-		?: try_file(&id, xasprintf("/lib/modules/%s/build/vmlinux", system.release))
-		?: try_file(&id, xasprintf("/boot/vmlinux-%s", system.release));
-}
-
 static struct elf_file *debug_file(struct image *image)
 {
 	struct live_image *self = live_image_of(image);
 
 	if (!self->debug_file && !self->has_sought_debug_file)
-		self->debug_file = find_debug_file(image);
+		self->debug_file = running_kernel_file(image->name);
 	self->has_sought_debug_file = true;
 	return self->debug_file;
 }
@@ -231,7 +159,7 @@ struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_
 
 	error_free(kernel_code_images(kernel, &images));
 	vec_for_each(image, images) {
-		struct build_id id = running_build_id(*image);
+		struct build_id id = running_build_id((*image)->name);
 
 		if (id.size && build_id_equal(&id, &file->build_id))
 			return *image;

@@ -101,6 +101,7 @@ static struct expr *typed_argument(struct checker *checker,
 			    "args[] has no type here, where there is no probe");
 
 	type_list types = argument_types(checker, name->place, probe);
+	size_t word = is_possible ? argument_word(checker, name->place, probe, index) : 0;
 
 	if (!is_possible || (size_t)index >= types.count)
 		return fail(checker, name->place, "D_ARGS_IDX",
@@ -115,7 +116,7 @@ static struct expr *typed_argument(struct checker *checker,
 			    " has its first word",
 			    index, spell_probe(checker, probe), spell(checker, types.items[index]),
 			    index);
-	return convert(checker, new_argument(checker, name->place, index), types.items[index]);
+	return convert(checker, new_argument(checker, name->place, word), types.items[index]);
 }
 
 static struct symbol *library_inline(struct checker *checker, const char *name)

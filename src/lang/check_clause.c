@@ -20,6 +20,20 @@ type_list argument_types(struct checker *checker, struct place place, const stru
 	return types;
 }
 
+size_t argument_word(struct checker *checker, struct place place, const struct probe *probe,
+		     size_t index)
+{
+	size_t word = index;
+
+	if (probe->provider->argument_word && !failed(checker))
+		diagnose_error(&checker->session->diagnostics, place, "D_ARGS_TYPE",
+			       error_wrap(probe->provider->argument_word(checker->session->catalog,
+									 probe, index, &word),
+					  "cannot read args[%zu] of %s", index,
+					  spell_probe(checker, probe)));
+	return word;
+}
+
 /*
  * A clause that waits for its probes under -Z cannot be checked beyond its first use of args[]. The
  * rest is still read, for the variables and aggregations that other clauses may rely on.
@@ -102,8 +116,12 @@ static void read_types(struct checker *checker, struct place place, const struct
 	uint32_t arguments = read->arguments_read;
 	type_list types = arguments ? argument_types(checker, place, probe) : (type_list){ 0 };
 
-	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++)
-		*key++ = arguments & 1U << i && i < types.count ? types.items[i] : NULL;
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
+		bool is_read = arguments & 1U << i && i < types.count;
+
+		*key++ = is_read ? types.items[i] : NULL;
+		*key++ = is_read ? (void *)argument_word(checker, place, probe, i) : NULL;
+	}
 	*key++ = arguments && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
 	vec_for_each(name, &read->names_read)
 		*key++ = named_type(checker, place, probe, *name);
@@ -116,7 +134,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 	struct clause *first =
 		check_for(checker, item, number, probes->count ? probes->items[0] : NULL, probes);
 	struct clause_state read = checker->clause;
-	size_t key_size = (MAX_PROBE_ARGUMENTS + 1 + read.names_read.count) * sizeof(void *);
+	size_t key_size = (2 * MAX_PROBE_ARGUMENTS + 1 + read.names_read.count) * sizeof(void *);
 	const void **key = arena_alloc(checker->arena, key_size);
 
 	/* The compiler sets its storage aside at the start, even if it has no probe yet. */

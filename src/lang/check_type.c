@@ -1,5 +1,6 @@
 /* From a declarator to its type. */
 #include "lang/checker.h"
+#include "probe/user_types.h"
 
 /* These are known without the kernel's BTF, which is slow to open. */
 static const struct {
@@ -150,6 +151,31 @@ static const char *unscoped(struct checker *checker, const char *name, const cha
 	return backquote + 1;
 }
 
+/* The kernel has many a common name, so a user probe's clause asks the program first. */
+struct error *find_foreign_type(struct checker *checker, const char *module, const char *name,
+				const struct type **type)
+{
+	const struct probe *probe = checker->clause.probe;
+	bool may_be_users =
+		!checker->environment.in_library && (!module || strcmp(module, "vmlinux"));
+	bool users_first = module ? !strcmp(module, "pid") : probe && probe->provider->user_object;
+	struct catalog *catalog = checker->session->catalog;
+
+	*type = NULL;
+	if (may_be_users && users_first)
+		TRY(user_type_find(catalog, probe, module, name, type));
+	if (*type || (module && users_first))
+		return NULL;
+
+	struct error *error = type_find_kernel(checker->types, module, name, type);
+
+	if (may_be_users && !users_first && !*type)
+		error_report(user_type_find(catalog, probe, module, name, type));
+	if (*type)
+		error_free(TAKE(error));
+	return error;
+}
+
 static const struct type *find_typedef(struct checker *checker, const struct specifiers *specifiers)
 {
 	const char *module, *name = unscoped(checker, specifiers->name, &module);
@@ -162,7 +188,7 @@ static const struct type *find_typedef(struct checker *checker, const struct spe
 		return symbol->type;
 	if (!type)
 		diagnose_error(&checker->session->diagnostics, specifiers->place, "D_SYNTAX",
-			       error_wrap(type_find_kernel(checker->types, module, name, &type),
+			       error_wrap(find_foreign_type(checker, module, name, &type),
 					  "cannot find the type %s", name));
 	if (!type)
 		fail(checker, specifiers->place, "D_SYNTAX", "there is no type %s%s",
@@ -188,7 +214,7 @@ static const struct type *find_kernel_tag(struct checker *checker, const char *m
 {
 	const char *key = tag_key(checker->arena, base, name);
 	const struct type *type = NULL;
-	struct error *error = type_find_kernel(checker->types, module, key, &type);
+	struct error *error = find_foreign_type(checker, module, key, &type);
 
 	if (type)
 		return type;

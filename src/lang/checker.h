@@ -348,6 +348,14 @@ void check_statement(struct checker *checker, const struct node *node, stmt_list
 const char *spell_probe(struct checker *checker, const struct probe *probe);
 type_list argument_types(struct checker *checker, struct place place, const struct probe *probe);
 
+/* The N of the argN that holds args[index]. */
+size_t argument_word(struct checker *checker, struct place place, const struct probe *probe,
+		     size_t index);
+
+/* In the kernel or in a traced program. *type is NULL if it is absent. */
+MUST_USE struct error *find_foreign_type(struct checker *checker, const char *module,
+					 const char *name, const struct type **type);
+
 /* Appends a checked clause to `program` for each group of probes whose arguments agree. */
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
 		  const probe_list *probes, struct program *program);

@@ -1,5 +1,6 @@
 /* Which types agree, and the conversions between them. */
 #include "lang/checker.h"
+#include "types/program.h"
 
 static bool is_boolean(const struct type *type)
 {
@@ -153,12 +154,18 @@ struct expr *as_recorded(struct checker *checker, struct expr *expr)
 	return type ? convert(checker, expr, type) : expr;
 }
 
-/* A cast changes what a pointer is taken to point at, and not whose memory that is in. */
+/*
+ * A cast changes what a pointer is taken to point at, and not whose memory that is in. A number
+ * that is cast to a pointer to a program's type is an address in that program.
+ */
 static struct expr *cast_scalar(struct checker *checker, struct expr *operand,
 				const struct type *type)
 {
-	if (type->kind == TYPE_POINTER && operand->type->kind == TYPE_POINTER &&
-	    operand->type->space == SPACE_USER)
+	bool is_users = operand->type->kind == TYPE_POINTER
+				? operand->type->space == SPACE_USER
+				: type_is_of_program(checker->types, type);
+
+	if (type->kind == TYPE_POINTER && is_users)
 		type = type_pointer(checker->types, type->target, SPACE_USER, type->size);
 	return convert(checker, operand, type);
 }

@@ -69,7 +69,8 @@ static void set_option(struct lexer *lexer, struct place place)
 	/* A library is read too late to change what has been checked before it. */
 	if (!lexer->source->is_library)
 		diagnose_error(&session->diagnostics, place, "D_PRAGMA_OPTSET",
-			       options_set(session->options, name, *equals ? equals + 1 : NULL));
+			       options_set(session->options, name, *equals ? equals + 1 : NULL)
+				       ?: catalog_read_type_files(session->catalog));
 }
 
 static bool has_provider(struct catalog *catalog, const char *name)

@@ -97,9 +97,8 @@ bool checker_knows_type(void *context, const char *name)
 		       item->declarator->name && !strcmp(item->declarator->name, name);
 	if (backquote && backquote == name + 1 && strchr("CD", name[0]))
 		return true;
-	error_free(type_find_kernel(
-		checker->types,
-		backquote ? arena_strndup(checker->arena, name, backquote - name) : NULL,
+	error_free(find_foreign_type(
+		checker, backquote ? arena_strndup(checker->arena, name, backquote - name) : NULL,
 		backquote ? backquote + 1 : name, &type));
 	return type;
 }

@@ -57,6 +57,15 @@ struct catalog *catalog_create(const struct options *options, pid_t target)
 	return catalog;
 }
 
+struct error *catalog_read_type_files(struct catalog *catalog)
+{
+	const string_list *paths = &catalog->options->btf_files;
+
+	while (catalog->type_files_read < paths->count)
+		TRY(type_store_add_file(catalog->types, paths->items[catalog->type_files_read++]));
+	return NULL;
+}
+
 void catalog_destroy(struct catalog *catalog)
 {
 	type_store_destroy(catalog->types);

@@ -244,6 +244,7 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 
 	/* The kernel finds a trampoline's function by its name alone. */
 	bool trampoline = can.fentry && suits_a_trampoline(prototype) &&
+			  !type_store_is_from_file(catalog->types, probe->name.module) &&
 			  count_symbols(symbols, probe->name.function) == 1 &&
 			  (site.btf_fd = open_module_btf(catalog, probe->name.module)) >= 0;
 

@@ -24,4 +24,5 @@ sources += files(
   'uprobe.c',
   'usdt.c',
   'user_object.c',
+  'user_types.c',
 )

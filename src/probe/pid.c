@@ -13,6 +13,7 @@
 #include "probe/instruction.h"
 #include "probe/providers.h"
 #include "probe/uprobe.h"
+#include "probe/user_types.h"
 
 #define SITE_LIMIT 250000
 
@@ -20,6 +21,7 @@ struct pid_probe {
 	pid_t pid; /* 0 for all */
 	struct user_object *object;
 	struct selection selection;
+	bool is_inlined;
 };
 
 struct search {
@@ -29,7 +31,7 @@ struct search {
 	pid_t pid;
 	probe_list *matches;
 	size_t sites, skipped;
-	bool found_function;
+	bool found_function, is_inlined;
 	struct error *refusal; /* why the first function that was left out cannot be probed */
 };
 
@@ -91,7 +93,7 @@ static void add_probe(struct search *search, struct user_object *object, struct 
 	}
 	if (!probe->detail)
 		probe->detail = ARENA_NEW(&catalog->arena, struct pid_probe, search->pid, object,
-					  selection);
+					  selection, search->is_inlined);
 	vec_push_in(&catalog->arena, search->matches, probe);
 }
 
@@ -110,6 +112,7 @@ static struct error *search_name(struct search *search, struct user_object *obje
 
 	TRY(user_object_image(object, &image));
 	TRY(selector_search(&selector, image));
+	search->is_inlined = inlined;
 	search->sites += selector.spot_count;
 	search->found_function |= selector.found_function;
 	if (search->sites > SITE_LIMIT)
@@ -254,8 +257,81 @@ static size_t spots(const struct probe *probe, const struct spot **list)
 	return detail->selection.spots.count;
 }
 
+static bool same_arguments(const struct typed_arguments *a, const struct typed_arguments *b)
+{
+	for (size_t i = 0; i < a->count && a->count == b->count; i++) {
+		if (a->words[i] != b->words[i] || !type_same(a->types[i], b->types[i]))
+			return false;
+	}
+	return a->count == b->count;
+}
+
+/* Static functions of one name share a probe, so they must agree. */
+static struct error *typed_arguments(struct catalog *catalog, const struct probe *probe,
+				     struct typed_arguments *arguments)
+{
+	const struct pid_probe *detail = probe->detail;
+	const struct selection *selection = &detail->selection;
+	struct typed_arguments other;
+
+	if ((selection->kind != SELECTION_ENTRY && selection->kind != SELECTION_RETURN) ||
+	    detail->is_inlined)
+		return error_new("only the entry and return of a function that is not inlined "
+				 "have typed arguments");
+	vec_for_each(spot, &selection->spots) {
+		bool is_first = spot == selection->spots.items;
+
+		TRY(user_arguments(catalog, detail->object, spot->function->symbol,
+				   selection->kind == SELECTION_RETURN,
+				   is_first ? arguments : &other));
+		if (!is_first && !same_arguments(arguments, &other))
+			return error_new("%s has several functions %s, with different arguments",
+					 detail->object->file->path, probe->name.function);
+	}
+	return NULL;
+}
+
+/* Most files have no DWARF, which is no fault until a clause reads args[]. */
+static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
+				    type_list *types)
+{
+	struct typed_arguments arguments = { 0 };
+	struct error *error = typed_arguments(catalog, probe, &arguments);
+
+	for (size_t i = 0; !error && i < arguments.count; i++)
+		vec_push_in(&catalog->arena, types, arguments.types[i]);
+	error_free(error);
+	return NULL;
+}
+
+static struct error *argument_word(struct catalog *catalog, const struct probe *probe, size_t index,
+				   size_t *word)
+{
+	struct typed_arguments arguments = { 0 };
+
+	TRY(typed_arguments(catalog, probe, &arguments));
+	*word = index < arguments.count ? arguments.words[index] : index;
+	if (*word != NO_WORD)
+		return NULL;
+	if (!type_is_scalar(arguments.types[index]))
+		return error_new("it is %s, and only integers and pointers can be read by value",
+				 type_spelling(catalog->types, arguments.types[index]));
+	return error_new("the calling convention leaves in doubt where it is; use argN or uregs[]");
+}
+
+static struct user_object *user_object(const struct probe *probe, uint64_t *function)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	*function = detail->selection.spots.items[0].function->symbol->address;
+	return detail->object;
+}
+
 const struct provider pid_provider = {
 	.match = match,
+	.argument_types = argument_types,
+	.argument_word = argument_word,
+	.user_object = user_object,
 	.sites = sites,
 	.spots = spots,
 };

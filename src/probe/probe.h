@@ -10,6 +10,7 @@
 #include "record/sink.h"
 
 struct catalog;
+struct user_object;
 struct spot;
 
 struct probe {
@@ -42,6 +43,13 @@ struct provider {
 	struct error *(*argument_types)(struct catalog *catalog, const struct probe *probe,
 					type_list *types);
 
+	/* The N of the argN that holds args[index], or why none does. NULL if N is the index. */
+	struct error *(*argument_word)(struct catalog *catalog, const struct probe *probe,
+				       size_t index, size_t *word);
+
+	/* The file whose types a probe's clauses may name, and its function's address or 0. */
+	struct user_object *(*user_object)(const struct probe *probe, uint64_t *function);
+
 	/* Appends the sites of all its enabled probes at once, so it can choose how to attach. */
 	struct error *(*sites)(struct catalog *catalog, const probe_list *enabled,
 			       site_list *sites);
@@ -54,6 +62,7 @@ struct provider {
 struct catalog {
 	struct arena arena;
 	struct type_store *types;
+	size_t type_files_read;
 	const struct options *options;
 	pid_t target;           /* 0 if there is none */
 	uint32_t pid_namespace; /* the inode of our own, or 0 if that is the machine's first */
@@ -84,6 +93,9 @@ void catalog_destroy(struct catalog *catalog);
 DEFINE_CLEANUP(struct catalog *, catalog_destroy)
 
 void catalog_add_provider(struct catalog *catalog, const struct provider *provider);
+
+/* Reads the files that -x btf has named since the last call. */
+MUST_USE struct error *catalog_read_type_files(struct catalog *catalog);
 
 /* Appends every provider's matches. No match is not an error. */
 MUST_USE struct error *catalog_match(struct catalog *catalog, const struct probe_name *pattern,

@@ -207,6 +207,12 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+static struct user_object *user_object(const struct probe *probe, uint64_t *function)
+{
+	*function = 0;
+	return ((const struct usdt_probe *)probe->detail)->sites.items[0].object;
+}
+
 /* False if the file was stripped of the symbol, or has two of that name. */
 static bool find_symbol(struct elf_file *file, const struct text_operand *operand,
 			uint64_t *address)
@@ -349,5 +355,6 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 const struct provider usdt_provider = {
 	.match = match,
 	.argument_types = argument_types,
+	.user_object = user_object,
 	.sites = sites,
 };

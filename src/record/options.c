@@ -294,6 +294,7 @@ static const struct option table[] = {
 	{ STORED(ustackframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(zdefs, set_flag) },
 	{ "object", add_string, offsetof(struct options, objects), .text = "" },
+	{ "btf", add_string, offsetof(struct options, btf_files), .text = "" },
 	{ "libdir", add_string, offsetof(struct options, libdirs), .text = "" },
 
 	{ FOR_CPP("cppargs", add_words, "") },

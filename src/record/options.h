@@ -48,6 +48,7 @@ struct options {
 	string_list objects;       /* files with debug information */
 	string_list libdirs;
 	bool nolibs;
+	string_list btf_files; /* types for a kernel or module, as BTF or DWARF */
 
 	/* How output looks. */
 	bool quiet;

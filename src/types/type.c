@@ -15,6 +15,7 @@ struct type_store *type_store_create(void)
 void type_store_destroy(struct type_store *store)
 {
 	type_store_close_btf(store);
+	type_store_close_programs(store);
 	map_free(&store->derived);
 	map_free(&store->from_btf);
 	map_free(&store->indexes);
@@ -256,6 +257,8 @@ bool type_find_member(const struct type *type, const char *name, struct member *
 
 bool type_is_complete(const struct type *type)
 {
+	if (type_is_record(type) && !type->body->complete)
+		type_body_seek_definition(type);
 	return type->kind != TYPE_VOID && (!type->body || type->body->complete);
 }
 

@@ -90,6 +90,12 @@ DEFINE_CLEANUP(struct type_store *, type_store_destroy)
 MUST_USE struct error *type_store_btf(struct type_store *store, const char *module,
 				      const struct btf **btf);
 
+/* Takes the types of the kernel or of one module from BTF or DWARF, before any of them is used. */
+MUST_USE struct error *type_store_add_file(struct type_store *store, const char *path);
+
+/* If so, the IDs in that BTF mean nothing to the running kernel. */
+bool type_store_is_from_file(const struct type_store *store, const char *module);
+
 /* The BTF of the kernel and of every module that has any, by name. */
 const struct map *type_store_modules(struct type_store *store);
 

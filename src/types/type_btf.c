@@ -42,6 +42,8 @@ static struct type *with_body(const struct origin *origin, enum type_kind kind, 
 		ARENA_NEW(&origin->store->arena, struct type_body, .store = origin->store,
 			  .complete = kind != TYPE_FUNCTION && !btf_is_fwd(raw), .btf = origin->btf,
 			  .id = id, .space = origin->space, .pending = true);
+	if (btf_is_fwd(raw))
+		vec_push_in(&origin->store->arena, &type->body->sharers, type);
 	return type;
 }
 

@@ -9,7 +9,6 @@
 #include "types/type_store.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
-#define KERNEL_NAME "vmlinux"
 
 /* Open addressing; a slot holds a type's ID, or 0. */
 struct name_index {
@@ -25,22 +24,40 @@ static bool is_kernel(const char *module)
 	return !module || !strcmp(module, KERNEL_NAME);
 }
 
+/* NULL, with errno set, if the running kernel gives none. */
+static struct btf *open_running(struct type_store *store, const char *module)
+{
+	const struct btf *base = NULL;
+
+	if (is_kernel(module))
+		return btf__parse_raw(BTF_FOLDER "/" KERNEL_NAME);
+	error_free(type_store_btf(store, NULL, &base));
+	if (type_store_is_from_file(store, NULL))
+		base = store->running_btf = store->running_btf ?: open_running(store, NULL);
+	return base ? btf__load_module_btf(module, (struct btf *)base) : NULL;
+}
+
 static struct error *open_btf(struct type_store *store, const char *module, struct btf **btf)
 {
-	const struct btf *base;
-
-	if (is_kernel(module)) {
-		*btf = btf__load_vmlinux_btf();
-		if (!*btf)
-			return error_new("this kernel has no type information in " BTF_FOLDER
-					 ": it needs CONFIG_DEBUG_INFO_BTF");
-		return NULL;
-	}
-	TRY(type_store_btf(store, NULL, &base));
-	*btf = btf__load_module_btf(module, (struct btf *)base);
+	*btf = open_running(store, module);
 	if (*btf)
 		return NULL;
-	return error_system(errno, "module %s is not loaded, or has no types in " BTF_FOLDER,
+
+	int code = errno;
+
+	/* Providers ask again for each probe. */
+	if (!map_get_string(&store->sought_files, module))
+		*btf = btf_of_installed_file(module);
+	map_put_string(&store->sought_files, module, store);
+	if (*btf) {
+		map_put_string(&store->from_files, module, *btf);
+		return NULL;
+	}
+	if (is_kernel(module))
+		return error_new(
+			"this kernel has no type information in " BTF_FOLDER
+			": it needs CONFIG_DEBUG_INFO_BTF, its debug package or -x btf=FILE");
+	return error_system(code, "module %s is not loaded, or has no types in " BTF_FOLDER,
 			    module);
 }
 
@@ -50,7 +67,7 @@ struct error *type_store_btf(struct type_store *store, const char *module, const
 	struct btf *opened = map_get_string(&store->modules, key);
 
 	if (!opened) {
-		TRY(open_btf(store, module, &opened));
+		TRY(open_btf(store, key, &opened));
 		map_put_string(&store->modules, key, opened);
 	}
 	*btf = opened;
@@ -62,6 +79,9 @@ void type_store_close_btf(struct type_store *store)
 	map_for_each(entry, &store->modules)
 		btf__free(entry->value);
 	map_free(&store->modules);
+	map_free(&store->from_files);
+	map_free(&store->sought_files);
+	btf__free(store->running_btf);
 }
 
 static uint32_t first_own_id(const struct btf *btf)

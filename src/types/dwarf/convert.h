@@ -57,5 +57,8 @@ struct convert_options {
 MUST_USE struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *options,
 				     struct btf **btf, struct omissions *omitted);
 
+/* Whether a symbol names a compiler's copy of a function, with other parameters or only a part. */
+bool is_clone_name(const char *symbol);
+
 /* Completes "skipped 3 ...". */
 const char *omission_name(enum omission kind, uint64_t count);

@@ -76,9 +76,6 @@ void translator_free(struct translator *translator);
 
 void linked_init(struct linked *linked, struct elf_file *elf);
 
-/* Whether a symbol names a compiler's copy of a function, with other parameters or only a part. */
-bool is_clone_name(const char *symbol);
-
 bool language_is_c(uint32_t language);
 bool language_is_known(uint32_t language);
 

@@ -1,0 +1,175 @@
+/*
+ * DWARF says where a parameter is only once the prologue has run, so the calling convention decides
+ * which word holds it. From the first parameter that the convention leaves in doubt, none has one.
+ */
+#include "probe/user_types.h"
+
+#include <errno.h>
+
+#include "arch/arch.h"
+#include "probe/user_object.h"
+#include "types/program.h"
+
+enum {
+	/* Every processor has this many for floating-point arguments, or more. */
+	LEAST_FLOAT_REGISTERS = 4,
+};
+
+struct caller {
+	const struct arch *arch;
+	bool is_c;
+	unsigned word, registers;
+	uint64_t next; /* the number of the next word */
+	unsigned floats;
+	bool stack_in_doubt, all_in_doubt;
+};
+
+/* Floating-point and misaligned members change how a small struct is passed. */
+static bool holds_plain_integers(const struct type *type)
+{
+	struct member_list members =
+		type_is_record(type) ? type_members(type) : (struct member_list){ 0 };
+
+	for (size_t i = 0; i < members.count; i++) {
+		const struct member *member = &members.items[i];
+
+		if (!member->type->size ||
+		    (!member->bit_size &&
+		     member->bit_offset % (8 * type_alignment(member->type))) ||
+		    !holds_plain_integers(member->type))
+			return false;
+	}
+	if (type->kind == TYPE_ARRAY)
+		return holds_plain_integers(type->target);
+	return members.count || type_is_scalar(type);
+}
+
+static void pass_in_words(struct caller *caller, uint64_t size)
+{
+	uint64_t words = align_up(size, caller->word) / caller->word;
+
+	/* What takes two registers is never split, so later arguments may overtake it. */
+	if (caller->registers && words > 1 && caller->next + words > caller->registers)
+		caller->all_in_doubt = true;
+	caller->next += words;
+}
+
+static void pass_record(struct caller *caller, const struct type *type)
+{
+	bool is_large = type->size > caller->arch->largest_record_in_registers;
+
+	/* C++ passes some classes by a hidden pointer, and Rust does as it likes. */
+	if (!caller->is_c || (caller->registers && !is_large && !holds_plain_integers(type)))
+		caller->all_in_doubt = true;
+	else if (!caller->registers || !is_large)
+		pass_in_words(caller, type->size);
+	else if (caller->arch->passes_large_records_by_address)
+		caller->next++;
+	else
+		caller->stack_in_doubt = true;
+}
+
+/* Returns the word that holds the parameter. */
+static uint8_t pass(struct caller *caller, const struct type *type)
+{
+	uint64_t word = caller->next;
+
+	if (type_is_scalar(type) && type->size <= caller->word) {
+		caller->next++;
+		if (!caller->all_in_doubt && word < MAX_PROBE_ARGUMENTS &&
+		    (word < caller->registers || !caller->stack_in_doubt))
+			return word;
+	} else if (type_is_record(type)) {
+		pass_record(caller, type);
+	} else if (!caller->registers && type->kind != TYPE_ARRAY && type->size < 16) {
+		pass_in_words(caller, type->size);
+	} else if (type->kind == TYPE_FLOAT && type->size <= caller->word) {
+		caller->stack_in_doubt |= ++caller->floats > LEAST_FLOAT_REGISTERS;
+	} else {
+		caller->all_in_doubt = true;
+	}
+	return NO_WORD;
+}
+
+/* A result that does not fit in registers is written through a hidden first argument. */
+static void pass_result(struct caller *caller, const struct type *result)
+{
+	if (result->kind == TYPE_VOID || (!type_is_record(result) && result->size <= 8))
+		return;
+	if (!type_is_record(result))
+		caller->all_in_doubt = true;
+	else if (!caller->registers)
+		caller->next++;
+	else if (result->size > caller->arch->largest_record_in_registers)
+		caller->next += caller->arch->passes_result_address_first;
+	else
+		caller->all_in_doubt = !caller->is_c || !holds_plain_integers(result);
+}
+
+static void add(struct typed_arguments *arguments, const struct type *type, uint8_t word)
+{
+	arguments->types[arguments->count] = type;
+	arguments->words[arguments->count++] = word;
+}
+
+struct error *user_arguments(struct catalog *catalog, struct user_object *object,
+			     const struct symbol *function, bool at_return,
+			     struct typed_arguments *arguments)
+{
+	struct program_function described;
+
+	TRY(program_function(catalog->types, object->file, function, &described));
+
+	const struct type *result = described.type->target;
+	struct member_list parameters = type_members(described.type);
+	struct caller caller = { arch_host(), described.is_c, object->file->address_size };
+
+	arguments->count = 0;
+	if (at_return) {
+		add(arguments, type_integer(sizeof(int64_t), true), 0);
+		if (result->kind != TYPE_VOID)
+			add(arguments, result,
+			    type_is_scalar(result) && result->size <= caller.word ? 1 : NO_WORD);
+		return NULL;
+	}
+
+	/* A 32-bit program has its arguments on the stack, but for those of its static functions.
+	 */
+	caller.registers = caller.word == sizeof(void *) ? caller.arch->argument_count : 0;
+	pass_result(&caller, result);
+	caller.all_in_doubt |= !caller.registers && !described.is_external;
+	for (size_t i = 0; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS); i++)
+		add(arguments, parameters.items[i].type, pass(&caller, parameters.items[i].type));
+	return NULL;
+}
+
+static struct error *find_in(struct catalog *catalog, struct user_object *object, uint64_t near,
+			     const char *name, const struct type **type)
+{
+	struct error *error = program_find_type(catalog->types, object->file, name, near, type);
+
+	if (error && error->code == ENODATA)
+		error_free(TAKE(error));
+	return error;
+}
+
+struct error *user_type_find(struct catalog *catalog, const struct probe *probe, const char *module,
+			     const char *name, const struct type **type)
+{
+	bool is_anywhere = !module || !strcmp(module, "pid");
+	user_object_list objects = { 0 };
+	uint64_t near = 0;
+
+	*type = NULL;
+	if (is_anywhere && probe && probe->provider->user_object) {
+		struct user_object *own = probe->provider->user_object(probe, &near);
+
+		TRY(find_in(catalog, own, near, name, type));
+	}
+	if (!*type && catalog->target)
+		error_free(user_objects_of_process(catalog, catalog->target,
+						   is_anywhere ? "a.out" : module, &objects));
+	for (size_t i = 0; i < objects.count && !*type; i++)
+		TRY(find_in(catalog, objects.items[i], 0, name, type));
+	return NULL;
+}
