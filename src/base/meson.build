@@ -3,11 +3,13 @@ sources += files(
   'errno_name.c',
   'error.c',
   'file.c',
+  'json.c',
   'map.c',
   'memory.c',
   'progress.c',
   'reader.c',
   'suggest.c',
   'text.c',
+  'utf8.c',
   'vec.c',
 )

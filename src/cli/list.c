@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "output/escape.h"
+#include "output/json_sink.h"
 
 static void put_line(struct writer *writer, char *line)
 {
@@ -50,11 +51,38 @@ static struct error *collect(struct session *session, probe_list *probes)
 	return NULL;
 }
 
+static struct error *list_as_json(struct catalog *catalog, const probe_list *probes,
+				  bool with_arguments, struct writer *writer)
+{
+	struct json json = { &writer->buffer };
+
+	json_start(&json, "list");
+	vec_for_each(probe, probes) {
+		type_list types = { 0 };
+
+		if (with_arguments && (*probe)->provider->argument_types)
+			TRY((*probe)->provider->argument_types(catalog, *probe, &types));
+		json_open_line(&json, "probe");
+		json_probe_members(&json, (*probe)->id, &(*probe)->name);
+		if (with_arguments) {
+			json_open_array(&json, "arguments");
+			vec_for_each(type, &types)
+				json_string(&json, NULL, type_spelling(catalog->types, *type));
+			json_close(&json);
+		}
+		json_close(&json);
+		writer_pace(writer);
+	}
+	return writer_flush(writer);
+}
+
 struct error *list_probes(struct session *session, bool with_arguments, struct writer *writer)
 {
 	probe_list probes = { 0 };
 
 	TRY(collect(session, &probes));
+	if (session->options.oformat == OUTPUT_JSON)
+		return list_as_json(session->catalog, &probes, with_arguments, writer);
 	text_printf(&writer->buffer, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE",
 		    "FUNCTION", "NAME");
 	vec_for_each(probe, &probes) {

@@ -27,6 +27,8 @@ static const struct command {
 	{ "step", command_step, "record a call, instruction by instruction" },
 	{ "disasm", command_disasm, "list a function's instructions, as probes name them" },
 	{ "layout", command_layout, "show the offsets, holes and cache lines of a struct" },
+	{ "doctor", command_doctor,
+	  "tell what works on this kernel, and what would mend the rest" },
 	{ 0 },
 };
 
@@ -47,6 +49,8 @@ static const char help[] =
 	"  -q             print only what the program prints\n"
 	"  -F             indent function entries and returns\n"
 	"  -o FILE        append the output to a file\n"
+	"  --json         write JSON, one object a line\n"
+	"  --metrics FILE keep the aggregations in a file for Prometheus\n"
 	"  -w             allow destructive actions\n"
 	"  -Z             allow descriptions that match no probe\n"
 	"  -b SIZE        set the size of each CPU's buffer\n"

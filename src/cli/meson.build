@@ -4,6 +4,7 @@ cli_sources = files(
   'btf_input.c',
   'cfi.c',
   'disasm.c',
+  'doctor.c',
   'inspection.c',
   'layout.c',
   'list.c',

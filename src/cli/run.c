@@ -17,6 +17,8 @@ static const char usage[] =
 	"  -p PID           trace only this process, and stop when it ends\n"
 	"  -o FILE          append the output to a file\n"
 	"  -x NAME[=VALUE]  set an option\n"
+	"  --json           write JSON, one object a line\n"
+	"  --metrics FILE   keep the aggregations in a file for Prometheus\n"
 	"  --show           print the script, whose first comment tells its arguments\n";
 
 struct request {
@@ -68,6 +70,8 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 {
 	static const struct option words[] = { { "show", no_argument, NULL, 's' },
 					       { "help", no_argument, NULL, 'h' },
+					       { "json", no_argument, NULL, 'j' },
+					       { "metrics", required_argument, NULL, 'M' },
 					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:x:", words, NULL)) != -1;) {
@@ -77,8 +81,12 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 			TRY(session_set_option(&request->session, optarg));
 		else if (flag == 'o')
 			request->output = optarg;
+		else if (flag == 'j')
+			request->session.options.oformat = OUTPUT_JSON;
+		else if (flag == 'M')
+			request->session.options.metrics = optarg;
 		else if (flag == ':')
-			return error_usage("-%c needs an argument", optopt);
+			return flag_error(flag, argv);
 		else if (flag == '?')
 			return error_usage("run has no flag %s; see dowse run --help",
 					   argv[optind - 1]);

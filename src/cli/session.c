@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "output/json_sink.h"
+#include "output/metrics.h"
 #include "output/text_sink.h"
 
 struct session session_new(void)
@@ -114,22 +116,57 @@ static void report_end(const struct target *target)
 		fprintf(stderr, "dowse: pid %d has exited\n", target->pid);
 }
 
-static struct error *run_and_finish(struct session *session, struct text_sink *text, int *status)
+static struct error *run_into(struct session *session, struct sink *sink, struct writer *writer,
+			      struct names *names, int *status)
 {
-	TRY(session_run(session, &text->sink, status));
-	TRY(writer_flush(text->writer));
-	if (session->target && session->target->ended && !session->options.quiet)
+	const struct options *options = &session->options;
+	const struct program *program = session->program;
+	CLEANUP(metrics_destroy_at) struct metrics *metrics = NULL;
+
+	if (options->metrics && options->bufpolicy != BUFFER_SWITCH)
+		return error_usage("--metrics needs bufpolicy=switch, which reads as it goes");
+	if (options->metrics)
+		TRY(metrics_create(options->metrics, program->aggregations.items,
+				   program->aggregations.count, names, sink, &metrics));
+	TRY(session_run(session, metrics ? metrics_sink(metrics) : sink, status));
+	if (metrics)
+		TRY(metrics_write(metrics));
+	TRY(writer_flush(writer));
+	if (session->target && session->target->ended && !options->quiet)
 		report_end(session->target);
-	return text_sink_finish(text, session->program->aggregations.items,
-				session->program->aggregations.count);
+	return NULL;
+}
+
+static struct error *print_text_output(struct session *session, struct writer *writer,
+				       struct names *names, int *status)
+{
+	const struct program *program = session->program;
+	struct text_sink text =
+		text_sink_create(writer, &session->options, names, session->catalog->types);
+
+	TRY(run_into(session, &text.sink, writer, names, status));
+	return text_sink_finish(&text, program->aggregations.items, program->aggregations.count);
+}
+
+static struct error *print_json_output(struct session *session, struct writer *writer,
+				       struct names *names, int *status)
+{
+	const struct program *program = session->program;
+	struct json_sink json =
+		json_sink_create(writer, &session->options, names, session->catalog->types);
+
+	TRY(run_into(session, &json.sink, writer, names, status));
+	return json_sink_finish(&json, program->aggregations.items, program->aggregations.count);
 }
 
 struct error *session_print(struct session *session, struct writer *writer, int *status)
 {
+	TRY(session_attach(session));
+
 	CLEANUP(names_destroy_at) struct names *names = names_create();
-	struct text_sink text =
-		text_sink_create(writer, &session->options, names, session->catalog->types);
-	struct error *error = run_and_finish(session, &text, status);
+	struct error *error = session->options.oformat == OUTPUT_JSON
+				      ? print_json_output(session, writer, names, status)
+				      : print_text_output(session, writer, names, status);
 
 	writer_drain(writer);
 	return writer_forgive_closed_pipe(error);

@@ -51,5 +51,5 @@ MUST_USE struct error *session_compile(struct session *session);
 MUST_USE struct error *session_attach(struct session *session);
 MUST_USE struct error *session_run(struct session *session, struct sink *sink, int *status);
 
-/* Runs with dtrace's text as the output, and prints the aggregations at the end. */
+/* Runs with dtrace's text or JSON as the output, and prints the aggregations at the end. */
 MUST_USE struct error *session_print(struct session *session, struct writer *writer, int *status);

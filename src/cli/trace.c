@@ -63,6 +63,12 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	case 'a':
 	case 'A':
 		return error_usage("-%c is for anonymous tracing, which Dowse does not have", flag);
+	case 'j':
+		request->session.options.oformat = OUTPUT_JSON;
+		break;
+	case 'M':
+		request->session.options.metrics = value;
+		break;
 	case 'o':
 		request->output = value;
 		break;
@@ -94,11 +100,15 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 static struct error *parse_flags(struct request *request, int argc, char **argv)
 {
 	static const char flags[] = ":3:6:aAb:c:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
-	static const struct option words[] = { { "version", no_argument, NULL, 'V' }, { 0 } };
+	static const struct option words[] = { { "version", no_argument, NULL, 'V' },
+					       { "json", no_argument, NULL, 'j' },
+					       { "metrics", required_argument, NULL, 'M' },
+					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, flags, words, NULL)) != -1;) {
 		if (flag == ':')
-			return error_usage("-%c needs an argument", optopt);
+			return optopt == 'M' ? error_usage("--metrics needs a file")
+					     : error_usage("-%c needs an argument", optopt);
 		if (flag == '?' && optopt >= '0' && optopt <= '9')
 			return error_usage(
 				"there is no flag -%c; put -- before a negative argument", optopt);

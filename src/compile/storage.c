@@ -232,7 +232,8 @@ static struct error *plan_aggregations(const struct planner *planner, uint64_t *
 			       image->options->aggsize));
 
 		storage->is_cut = usage.cut_earlier || (usage.cut_at_end && usage.updated_at_end);
-		if (storage->is_cut || aggregation_has_user_stack(aggregation))
+		if (storage->is_cut || image->options->metrics ||
+		    aggregation_has_user_stack(aggregation))
 			storage->generation = take(memory_used, WORD);
 		if (!key_count && !storage->generation && tenant.value_size <= LARGEST_IN_CPU_AREA)
 			storage->in_cpu_area =

@@ -16,6 +16,7 @@ struct sheaf {
 };
 
 struct crop {
+	uint32_t ended;              /* by harvest_end_generations() */
 	uint32_t read_below;         /* every earlier generation has been read */
 	VEC(struct sheaf *) sheaves; /* by generation, the latest first */
 };
@@ -214,16 +215,35 @@ struct error *harvest_through(struct harvest *harvest, const struct aggregation 
 	return NULL;
 }
 
-struct error *harvest_user_stacks(struct harvest *harvest)
+static uint32_t end_generation(const struct harvest *harvest, size_t index)
 {
 	const struct kernel *kernel = harvest->kernel;
-	const struct aggregation_storage *storage = kernel->image->aggregations;
+	uint32_t counter = kernel->image->aggregations[index].generation;
+
+	return __atomic_fetch_add((uint64_t *)(kernel->memory + counter), 1, __ATOMIC_SEQ_CST);
+}
+
+void harvest_end_generations(struct harvest *harvest)
+{
+	for (size_t i = 0; i < aggregation_count(harvest); i++)
+		harvest->crops[i].ended = end_generation(harvest, i);
+}
+
+struct error *harvest_ended(struct harvest *harvest)
+{
+	for (size_t i = 0; i < aggregation_count(harvest); i++)
+		TRY(harvest_through(harvest, aggregation_at(harvest, i), harvest->crops[i].ended));
+	return NULL;
+}
+
+struct error *harvest_user_stacks(struct harvest *harvest)
+{
+	const struct aggregation_storage *storage = harvest->kernel->image->aggregations;
 	bool any = false;
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
 		if (aggregation_has_user_stack(aggregation_at(harvest, i))) {
-			__atomic_fetch_add((uint64_t *)(kernel->memory + storage[i].generation), 1,
-					   __ATOMIC_SEQ_CST);
+			end_generation(harvest, i);
 			any = true;
 		}
 	}

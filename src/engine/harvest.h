@@ -19,6 +19,14 @@ void harvest_free(struct harvest *harvest);
 MUST_USE struct error *harvest_through(struct harvest *harvest,
 				       const struct aggregation *aggregation, uint32_t generation);
 
+/*
+ * These two bring every table up to the moment of the first; each aggregation must have
+ * generations. The records from before that moment go to the sink in between, since they may clear
+ * a table.
+ */
+void harvest_end_generations(struct harvest *harvest);
+MUST_USE struct error *harvest_ended(struct harvest *harvest);
+
 /* Empties the maps of the aggregations that have a user stack in their key. */
 MUST_USE struct error *harvest_user_stacks(struct harvest *harvest);
 

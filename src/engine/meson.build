@@ -1,11 +1,13 @@
 sources += files(
   'buffers.c',
+  'checkup.c',
   'deferred_stack.c',
   'deliver.c',
   'harvest.c',
   'kernel.c',
   'late_probes.c',
   'load.c',
+  'overhead.c',
   'target.c',
   'tracer.c',
   'user_files.c',

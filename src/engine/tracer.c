@@ -6,6 +6,7 @@
 #include "engine/buffers.h"
 #include "engine/deliver.h"
 #include "engine/late_probes.h"
+#include "engine/overhead.h"
 #include "engine/wait.h"
 
 enum {
@@ -26,6 +27,10 @@ struct tracer {
 	struct courier courier;
 	struct waiter waiter;
 	struct late_probes late;
+	struct overhead *overhead;
+
+	uint64_t delivered;                /* the sink has every record before this time */
+	uint64_t totals_due, totals_begun; /* the second is 0 between rounds */
 
 	uint64_t (*drops_reported)[DROP_KIND_COUNT]; /* by CPU */
 	uint64_t missed_reported;
@@ -132,6 +137,8 @@ static void report_drops(struct tracer *tracer)
 static struct error *deliver_until(struct tracer *tracer, uint64_t horizon)
 {
 	TRY(buffers_merge(&tracer->buffers, horizon, deliver_record, &tracer->courier));
+	if (horizon != UINT64_MAX)
+		tracer->delivered = horizon;
 	return deliver_flush(&tracer->courier);
 }
 
@@ -170,6 +177,21 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 					     : 0);
 }
 
+/* A round takes two calls or more, between which the records of its moment settle. */
+static struct error *serve_totals(struct tracer *tracer, uint64_t now)
+{
+	if (!tracer->totals_begun && now >= tracer->totals_due) {
+		harvest_end_generations(&tracer->harvest);
+		tracer->totals_begun = time_by(CLOCK_MONOTONIC);
+		tracer->totals_due = now + tracer->image->options->metricsrate;
+	}
+	if (!tracer->totals_begun || tracer->delivered <= tracer->totals_begun)
+		return NULL;
+	tracer->totals_begun = 0;
+	TRY(harvest_ended(&tracer->harvest));
+	return tracer->courier.sink->totals(tracer->courier.sink);
+}
+
 static struct error *trace(struct tracer *tracer, struct target *target)
 {
 	const struct options *options = tracer->image->options;
@@ -177,23 +199,30 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	uint64_t last_status = time_by(CLOCK_MONOTONIC);
 
 	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
+	tracer->totals_due = last_status + options->metricsrate;
+	TRY(overhead_start(&tracer->kernel, &tracer->overhead));
 	if (target)
 		TRY(target_release(target));
 	for (bool ending = false; !ending;) {
 		bool settling = tracer->buffers.runs.count && options->bufpolicy == BUFFER_SWITCH;
 		uint64_t nap = MIN(options->switchrate, settling ? SETTLING_TIME : status_period);
 
+		if (options->metrics)
+			nap = MIN(nap, SETTLING_TIME);
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
 		    (is_stopped(tracer) && !options->statusrate))
 			break;
 
 		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image);
+		overhead_follow(tracer->overhead, &tracer->kernel);
 		if (user_stacks_serve(tracer->harvest.stacks))
 			TRY(harvest_user_stacks(&tracer->harvest));
 
 		uint64_t now = time_by(CLOCK_MONOTONIC);
 
 		TRY(deliver_settled(tracer, now));
+		if (options->metrics)
+			TRY(serve_totals(tracer, now));
 		ending = is_stopped(tracer) && !options->statusrate;
 		if (now - last_status >= status_period) {
 			last_status = now;
@@ -231,7 +260,11 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, struct si
 	tracer->courier.sink = sink;
 
 	struct error *error = begin_and_trace(tracer, target, status);
+	struct error *excess = overhead_finish(TAKE(tracer->overhead));
 
+	if (excess)
+		*status = EXIT_FAILURE;
+	error_report(excess);
 	tracer_stop(tracer);
 	kernel_detach(&tracer->kernel);
 	late_probes_finish(&tracer->late, &tracer->kernel);

@@ -27,7 +27,7 @@ MUST_USE struct error *tracer_attach(struct tracer *tracer);
 /*
  * Fires BEGIN, releases the target if there is one, and feeds the sink until the script exits, the
  * target ends, or SIGINT, SIGTERM or SIGHUP arrives. Then it detaches and fires END. Afterwards
- * the aggregations' tables are complete. *status is set only by exit().
+ * the aggregations' tables are complete. *status is set by exit(), and to 1 by the overhead limit.
  */
 MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
 				  int *status);

@@ -238,14 +238,23 @@ static void check_function(struct checker *checker, const struct node *call, str
 		stmt->weight = check_amount(checker, call, rule->weight_at);
 }
 
+static const char *name_of_key(const struct node *key)
+{
+	return key->kind == NODE_NAME || key->kind == NODE_DOT || key->kind == NODE_ARROW
+		       ? key->name
+		       : NULL;
+}
+
 static struct symbol *add_aggregation(struct checker *checker, const char *key,
-				      struct aggregation shape, const expr_list *keys)
+				      struct aggregation shape, const struct node *target,
+				      const expr_list *keys)
 {
 	struct aggregation *aggregation = arena_copy(checker->arena, &shape, sizeof(shape));
 
 	aggregation->index = checker->program->aggregations.count;
-	vec_for_each(value, keys)
-		vec_push_in(checker->arena, &aggregation->keys, (struct field){ (*value)->type });
+	for (size_t i = 0; i < keys->count; i++)
+		vec_push_in(checker->arena, &aggregation->keys,
+			    { keys->items[i]->type, .name = name_of_key(target->list.items[i]) });
 	vec_push_in(checker->arena, &checker->program->aggregations, aggregation);
 	return add_symbol(checker, key,
 			  (struct symbol){ SYMBOL_AGGREGATION, .aggregation = aggregation });
@@ -301,8 +310,9 @@ struct stmt *check_aggregation(struct checker *checker, const struct node *assig
 		return stmt;
 
 	const char *key = aggregation_key(checker, name);
-	struct symbol *symbol = find_own_symbol(checker, key)
-					?: add_aggregation(checker, key, shape, &stmt->operands);
+	struct symbol *symbol =
+		find_own_symbol(checker, key)
+			?: add_aggregation(checker, key, shape, target, &stmt->operands);
 	const char *tag = mismatch_tag(symbol->aggregation, &shape);
 
 	match_keys(checker, name->place, key, symbol, &stmt->operands);

@@ -5,6 +5,19 @@
 
 #include "output/escape.h"
 
+static const struct {
+	const char *name, *tag, *noun, *remark;
+} kinds[DROP_KIND_COUNT] = {
+	[DROP_PRINCIPAL] = { "record", "PRINCIPAL", "drop" },
+	[DROP_AGGREGATION] = { "aggregation", "AGGREGATION", "aggregation drop" },
+	[DROP_DYNAMIC] = { "variable", "DYNAMIC", "dynamic variable drop" },
+	[DROP_SPECULATIVE] = { "speculative", "SPEC", "speculative drop" },
+	[DROP_SPECULATION_UNAVAILABLE] = { "speculation", "SPECUNAVAIL", "failed speculation",
+					   "no speculative buffer available" },
+	[DROP_SCRATCH] = { "nested", "SCRATCH", "dropped firing", "probes nested too deeply" },
+	[DROP_MISSED] = { "missed", "MISSED", "missed firing", "skipped by the kernel" },
+};
+
 static void say(const char *message)
 {
 	CLEANUP(text_free) struct text safe = { 0 };
@@ -45,6 +58,16 @@ static const char *fault_format(enum fault_kind kind)
 	return "unknown fault";
 }
 
+void describe_fault(struct text *out, const struct fault *fault)
+{
+	text_printf(out, fault_format(fault->kind), fault->value);
+}
+
+const char *drop_name(enum drop_kind kind)
+{
+	return kinds[kind].name;
+}
+
 void notice_fault(const struct firing *firing, const struct fault *fault)
 {
 	const struct probe_name *probe = firing->probe;
@@ -52,7 +75,7 @@ void notice_fault(const struct firing *firing, const struct fault *fault)
 
 	text_printf(&line, "error on probe ID %" PRIu32 " (%s:%s:%s:%s): ", firing->probe_id,
 		    probe->provider, probe->module, probe->function, probe->name);
-	text_printf(&line, fault_format(fault->kind), fault->value);
+	describe_fault(&line, fault);
 	if (fault->action)
 		text_printf(&line, " in action #%" PRIu32, fault->action);
 	else
@@ -64,18 +87,6 @@ void notice_fault(const struct firing *firing, const struct fault *fault)
 
 void notice_drops(const struct options *options, const struct drops *drops)
 {
-	static const struct {
-		const char *tag, *noun, *remark;
-	} kinds[DROP_KIND_COUNT] = {
-		[DROP_PRINCIPAL] = { "PRINCIPAL", "drop" },
-		[DROP_AGGREGATION] = { "AGGREGATION", "aggregation drop" },
-		[DROP_DYNAMIC] = { "DYNAMIC", "dynamic variable drop" },
-		[DROP_SPECULATIVE] = { "SPEC", "speculative drop" },
-		[DROP_SPECULATION_UNAVAILABLE] = { "SPECUNAVAIL", "failed speculation",
-						   "no speculative buffer available" },
-		[DROP_SCRATCH] = { "SCRATCH", "dropped firing", "probes nested too deeply" },
-		[DROP_MISSED] = { "MISSED", "missed firing", "skipped by the kernel" },
-	};
 	CLEANUP(text_free) struct text line = { 0 };
 	bool per_cpu = drops->kind != DROP_DYNAMIC && drops->kind != DROP_SPECULATIVE &&
 		       drops->kind != DROP_SPECULATION_UNAVAILABLE;

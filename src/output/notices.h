@@ -1,6 +1,7 @@
-/* Faults and drops, on standard error, in dtrace's words. Every sink reports them this way. */
+/* Faults and drops, on standard error, in dtrace's words.  */
 #pragma once
 
+#include "base/text.h"
 #include "record/options.h"
 #include "record/sink.h"
 
@@ -9,3 +10,7 @@ void notice_drops(const struct options *options, const struct drops *drops);
 
 /* Like error_report(), for a message that may quote the traced system. */
 void notice_error(struct error *error);
+
+/* For other formats: the cause alone, and one word for a kind of drop. */
+void describe_fault(struct text *out, const struct fault *fault);
+const char *drop_name(enum drop_kind kind);

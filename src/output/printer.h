@@ -38,6 +38,17 @@ static inline size_t value_length(struct value value)
 	return strnlen(value.bytes, value.size);
 }
 
+/* The bytes that a tracemem() shows. */
+static inline struct value traced_memory(const struct action *action, const void *payload)
+{
+	struct value memory = field_value(action->fields.items, payload);
+
+	if (action->fields.count > 1)
+		memory.size = MIN(memory.size,
+				  (uint64_t)field_integer(&action->fields.items[1], payload));
+	return memory;
+}
+
 /* primitives.c. A negative width pads on the right. */
 
 void print_decimal(struct text *out, uint64_t bits, bool is_signed, int width);
@@ -88,6 +99,12 @@ void print_traced(const struct printer *printer, struct value value);
 void print_key(const struct printer *printer, struct value key);
 
 /* typed.c */
+
+/* The integer or bit-field at a place in `bytes`, extended as its type says. */
+uint64_t member_integer(const struct member *place, const uint8_t *bytes);
+
+/* An integer of any width, in hexadecimal. */
+void print_wide_integer(struct text *out, struct value value);
 
 /* What print() shows for its one or two fields. */
 void print_typed(const struct printer *printer, const struct action *action, const void *payload);

@@ -1,80 +1,16 @@
 #include "output/text_sink.h"
 
-#include <inttypes.h>
-
+#include "output/effects.h"
 #include "output/notices.h"
-#include "output/shell.h"
 
 static struct text_sink *text_of(struct sink *sink)
 {
 	return CONTAINER_OF(sink, struct text_sink, sink);
 }
 
-/* An action that fails does not end the run. The output so far goes first, to keep the order. */
-static void warn(struct text_sink *text, struct error *error)
+static void dump_memory(struct text *out, struct value memory)
 {
-	if (error)
-		writer_drain(text->writer);
-	notice_error(error);
-}
-
-static void trace_memory(struct text *out, const struct action *action, const void *payload)
-{
-	struct value memory = field_value(action->fields.items, payload);
-
-	if (action->fields.count > 1) {
-		uint64_t shown = field_integer(&action->fields.items[1], payload);
-
-		memory.size = MIN(memory.size, shown);
-	}
 	print_hex_dump(out, memory.bytes, memory.size);
-}
-
-static struct error *reopen(struct text_sink *text, const struct action *action,
-			    const void *payload)
-{
-	CLEANUP(text_free) struct text path = { 0 };
-	struct printer into_path = text->printer;
-
-	into_path.out = &path;
-	into_path.escape = false;
-	print_formatted(&into_path, action, payload);
-	TRY(writer_redirect(text->writer, text_string(&path)));
-	text->printer.escape = text->writer->terminal;
-	return NULL;
-}
-
-static struct error *set_option(struct options *options, const struct action *action,
-				const void *payload)
-{
-	const struct field *fields = action->fields.items;
-
-	return options_set_while_tracing(options, field_bytes(&fields[0], payload),
-					 action->fields.count > 1 ? field_bytes(&fields[1], payload)
-								  : NULL);
-}
-
-static struct error *change_table(struct names *names, const struct action *action,
-				  const void *payload)
-{
-	struct table *table = action->aggregations.items[0]->table;
-	int64_t operand = action->fields.count ? field_integer(action->fields.items, payload) : 0;
-
-	if (action->kind == ACTION_CLEAR) {
-		table_clear(table);
-	} else if (action->kind == ACTION_TRUNC) {
-		if (operand)
-			names_merge_rows(names, table);
-		table_truncate(table, operand);
-	} else if (action->kind == ACTION_DENORMALIZE) {
-		table->divisor = 1;
-	} else if (operand > 0) {
-		table->divisor = operand;
-	} else {
-		return error_new("cannot normalize @%s by %" PRId64, table->aggregation->name,
-				 operand);
-	}
-	return NULL;
 }
 
 static void print_listed(struct text_sink *text, const struct action *action)
@@ -86,8 +22,7 @@ static void print_listed(struct text_sink *text, const struct action *action)
 			   action->aggregations.count);
 }
 
-static struct error *perform(struct text_sink *text, const struct action *action,
-			     const void *payload)
+static void perform(struct text_sink *text, const struct action *action, const void *payload)
 {
 	switch (action->kind) {
 	case ACTION_PRINTF:
@@ -100,29 +35,14 @@ static struct error *perform(struct text_sink *text, const struct action *action
 		print_typed(&text->printer, action, payload);
 		break;
 	case ACTION_TRACEMEM:
-		trace_memory(text->printer.out, action, payload);
+		dump_memory(text->printer.out, traced_memory(action, payload));
 		break;
 	case ACTION_PRINTA:
 		print_listed(text, action);
 		break;
-	case ACTION_SYSTEM:
-		writer_drain(text->writer);
-		return shell_run(&text->printer, action, payload);
-	case ACTION_FREOPEN:
-		return reopen(text, action, payload);
-	case ACTION_FTRUNCATE:
-		return writer_truncate(text->writer);
-	case ACTION_SETOPT:
-		return set_option(text->options, action, payload);
-	case ACTION_CLEAR:
-	case ACTION_TRUNC:
-	case ACTION_NORMALIZE:
-	case ACTION_DENORMALIZE:
-		return change_table(text->printer.names, action, payload);
 	default:
-		break;
+		effect_perform(&text->printer, text->writer, text->options, action, payload);
 	}
-	return NULL;
 }
 
 static struct error *on_action(struct sink *sink, const struct firing *firing,
@@ -133,7 +53,7 @@ static struct error *on_action(struct sink *sink, const struct firing *firing,
 	if (!text->headed)
 		heading_print(&text->heading, &text->printer, text->writer, firing, action);
 	text->headed = true;
-	warn(text, perform(text, action, payload));
+	perform(text, action, payload);
 	return text->writer->failure ? writer_check(text->writer) : NULL;
 }
 

@@ -45,7 +45,7 @@ static uint64_t bits_of(const struct member *place)
 	return place->bit_size ?: place->type->size * 8;
 }
 
-static uint64_t read_scalar(const struct walk *walk, const struct member *place)
+uint64_t member_integer(const struct member *place, const uint8_t *bytes)
 {
 	const bool big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 	unsigned count = MIN(bits_of(place), 64);
@@ -53,7 +53,7 @@ static uint64_t read_scalar(const struct walk *walk, const struct member *place)
 
 	for (unsigned i = 0; i < count; i++) {
 		uint64_t at = place->bit_offset + i;
-		uint64_t bit = walk->bytes[at / 8] >> (big_endian ? 7 - at % 8 : at % 8) & 1;
+		uint64_t bit = bytes[at / 8] >> (big_endian ? 7 - at % 8 : at % 8) & 1;
 
 		number |= bit << (big_endian ? count - 1 - i : i);
 	}
@@ -67,7 +67,7 @@ static bool is_zero(const struct walk *walk, const struct member *place)
 	size_t start = place->bit_offset / 8, end = MIN(start + place->type->size, walk->size);
 
 	if (place->bit_size)
-		return !read_scalar(walk, place);
+		return !member_integer(place, walk->bytes);
 	while (start < end && !walk->bytes[start])
 		start++;
 	return start == end;
@@ -125,6 +125,16 @@ static void print_scalar(const struct printer *printer, const struct type *type,
 		print_decimal(printer->out, number, type->is_signed, 0);
 }
 
+void print_wide_integer(struct text *out, struct value value)
+{
+	text_puts(out, "0x");
+	for (size_t i = 0; i < value.size; i++) {
+		size_t at = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? i : value.size - 1 - i;
+
+		text_printf(out, "%02x", ((const uint8_t *)value.bytes)[at]);
+	}
+}
+
 static void print_leaf(const struct walk *walk, const struct member *place)
 {
 	static const struct format_piece general = { .argument = FORMAT_FLOAT, .conversion = 'g' };
@@ -140,14 +150,9 @@ static void print_leaf(const struct walk *walk, const struct member *place)
 	} else if (value.type->kind == TYPE_FLOAT) {
 		print_conversion(printer, &general, value);
 	} else if (type_is_scalar(value.type) && bits_of(place) <= 64) {
-		print_scalar(printer, value.type, read_scalar(walk, place));
+		print_scalar(printer, value.type, member_integer(place, walk->bytes));
 	} else {
-		text_puts(printer->out, "0x");
-		for (size_t i = 0; i < value.size; i++) {
-			size_t at = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? i : value.size - 1 - i;
-
-			text_printf(printer->out, "%02x", walk->bytes[start + at]);
-		}
+		print_wide_integer(printer->out, value);
 	}
 }
 

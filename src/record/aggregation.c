@@ -177,3 +177,30 @@ struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t i
 		return lquantize_bucket(aggregation, index);
 	return llquantize_bucket(aggregation, index);
 }
+
+int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index)
+{
+	struct bucket bucket = aggregation_bucket(aggregation, index);
+
+	/* The logarithmic ones name a negative bucket by its end that is nearer to zero. */
+	if (aggregation->function != AGGREGATE_LQUANTIZE && bucket.bound < 0)
+		return bucket.bound;
+	return aggregation_bucket(aggregation, index + 1).bound - 1;
+}
+
+const char *aggregation_function_name(const struct aggregation *aggregation)
+{
+	static const char *const names[] = {
+		[AGGREGATE_COUNT] = "count",
+		[AGGREGATE_SUM] = "sum",
+		[AGGREGATE_AVG] = "avg",
+		[AGGREGATE_STDDEV] = "stddev",
+		[AGGREGATE_MIN] = "min",
+		[AGGREGATE_MAX] = "max",
+		[AGGREGATE_QUANTIZE] = "quantize",
+		[AGGREGATE_LQUANTIZE] = "lquantize",
+		[AGGREGATE_LLQUANTIZE] = "llquantize",
+	};
+
+	return names[aggregation->function];
+}

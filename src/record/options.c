@@ -93,6 +93,17 @@ static struct error *set_count(UNUSED struct options *options, const struct opti
 	return store_within_limits(option, number, place);
 }
 
+static struct error *set_percent(UNUSED struct options *options, const struct option *option,
+				 const char *value, void *place)
+{
+	static const struct unit units[] = { { "", 1 }, { "%", 1 }, { 0 } };
+	uint64_t number;
+
+	if (!parse_scaled(value, units, &number))
+		return error_new("it takes a whole percentage, such as 5%%");
+	return store_within_limits(option, number, place);
+}
+
 static struct error *set_size(UNUSED struct options *options, const struct option *option,
 			      const char *value, void *place)
 {
@@ -276,9 +287,12 @@ static const struct option table[] = {
 	{ STORED(instlimit, set_count), 1, 1000000 },
 	{ STORED(looplimit, set_count), 1, 65536 },
 	{ STORED(maxframes, set_count), 1, MAX_USER_FRAMES },
+	{ STORED(metricsrate, set_rate) },
 	{ STORED(nolibs, set_flag) },
 	{ STORED(noresolve, set_flag) },
 	{ STORED(nspec, set_count), 0, 65536 },
+	{ STORED(oformat, set_choice), .text = "text|json" },
+	{ STORED(overhead, set_percent), 0, 100 },
 	{ STORED(printsize, set_size), 1, MIB, .dynamic = true },
 	{ STORED(quiet, set_flag), .dynamic = true },
 	{ STORED(rawbytes, set_flag), .dynamic = true },
@@ -370,6 +384,7 @@ struct options options_default(void)
 		.instlimit = 1000,
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,
+		.metricsrate = 10 * SECOND,
 
 		.cpppath = "cpp",
 		.stackindent = 14,

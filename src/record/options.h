@@ -10,6 +10,11 @@ enum buffer_policy {
 	BUFFER_RING,
 };
 
+enum output_format {
+	OUTPUT_TEXT,
+	OUTPUT_JSON,
+};
+
 typedef VEC(const char *) string_list;
 
 struct options {
@@ -34,6 +39,12 @@ struct options {
 	uint64_t switchrate;
 	uint64_t statusrate; /* how often to look for drops and exit(); 0 sees exit() at once */
 
+	uint64_t metricsrate;
+
+	/* From --metrics. It is no option of -x, so that no script can name a file to replace. */
+	const char *metrics;
+	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
+
 	bool destructive;
 	bool zdefs;
 	bool argref;
@@ -51,6 +62,7 @@ struct options {
 	string_list btf_files; /* types for a kernel or module, as BTF or DWARF */
 
 	/* How output looks. */
+	enum output_format oformat;
 	bool quiet;
 	bool flowindent;
 	bool rawbytes;

@@ -14,6 +14,7 @@ struct format;
 struct field {
 	const struct type *type;
 	uint32_t offset, size; /* set by compile/ */
+	const char *name;      /* of a key that is written as a variable or a member */
 };
 
 enum action_kind {

@@ -49,4 +49,7 @@ struct sink {
 	/* Nothing more is ready for now. An error with code EPIPE ends the run quietly. May be
 	 * NULL. */
 	struct error *(*flush)(struct sink *sink);
+
+	/* Every table is up to date. Called each `metricsrate`, if the options name `metrics`. */
+	struct error *(*totals)(struct sink *sink);
 };

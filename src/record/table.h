@@ -5,6 +5,7 @@
 #include "record/aggregation.h"
 #include "record/options.h"
 
+const char *aggregation_function_name(const struct aggregation *aggregation);
 bool aggregation_is_histogram(const struct aggregation *aggregation);
 void aggregation_merge(const struct aggregation *aggregation, uint64_t *total,
 		       const uint64_t *part);
@@ -27,6 +28,9 @@ struct bucket {
 
 /* What word number `index` of a histogram's value counts. */
 struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t index);
+
+/* The greatest value that it counts, for any but the last. */
+int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index);
 
 struct row {
 	bool cleared; /* nothing was added since table_clear() */

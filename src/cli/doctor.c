@@ -1,0 +1,90 @@
+/* dowse doctor: what works on this machine, and what would mend the rest. */
+#include <getopt.h>
+#include <sys/utsname.h>
+
+#include "base/json.h"
+#include "cli/command.h"
+#include "engine/checkup.h"
+
+static const char usage[] =
+	"usage: dowse doctor [--json]\n"
+	"\n"
+	"Tries each kernel feature and privilege that Dowse uses, and attaches no probe.\n"
+	"The exit status is 1 if one is missing that all tracing needs.\n";
+
+static const char uncounted[] =
+	"No kernel counts a profile or cpc sample that it skips because another\n"
+	"program was running on that CPU.";
+
+static const char *const verdicts[] = {
+	[VERDICT_YES] = "yes",
+	[VERDICT_NO] = "no",
+	[VERDICT_UNKNOWN] = "unknown",
+};
+
+static void print_text(const struct utsname *system, const diagnosis_list *diagnoses)
+{
+	printf("Dowse " DOWSE_VERSION " on Linux %s, %s\n\n", system->release, system->machine);
+	vec_for_each(diagnosis, diagnoses) {
+		printf("%-8s %-18s %s\n", verdicts[diagnosis->verdict], diagnosis->name,
+		       diagnosis->serves);
+		if (diagnosis->reason)
+			printf("%27s why: %s\n", "", diagnosis->reason);
+		if (diagnosis->verdict == VERDICT_NO)
+			printf("%27s remedy: %s\n", "", diagnosis->remedy);
+	}
+	printf("\n%s\n", uncounted);
+}
+
+static void print_json(const diagnosis_list *diagnoses)
+{
+	CLEANUP(text_free) struct text out = { 0 };
+	struct json json = { &out };
+
+	json_start(&json, "doctor");
+	vec_for_each(diagnosis, diagnoses) {
+		json_open_line(&json, "check");
+		json_string(&json, "name", diagnosis->name);
+		json_string(&json, "result", verdicts[diagnosis->verdict]);
+		json_bool(&json, "essential", diagnosis->essential);
+		json_string(&json, "serves", diagnosis->serves);
+		json_string(&json, "reason", diagnosis->reason);
+		json_string(&json, "remedy",
+			    diagnosis->verdict == VERDICT_NO ? diagnosis->remedy : NULL);
+		json_close(&json);
+	}
+	json_flush(&json, stdout);
+}
+
+struct error *command_doctor(int argc, char **argv, int *status)
+{
+	static const struct option words[] = { { "json", no_argument, NULL, 'j' },
+					       { "help", no_argument, NULL, 'h' },
+					       { 0 } };
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct utsname system = { 0 };
+	bool as_json = false;
+
+	for (int flag; (flag = getopt_long(argc, argv, ":h", words, NULL)) != -1;) {
+		if (flag == 'h') {
+			fputs(usage, stdout);
+			return NULL;
+		}
+		if (flag != 'j')
+			return flag_error(flag, argv);
+		as_json = true;
+	}
+	if (optind < argc)
+		return error_usage("doctor takes no argument; see dowse doctor --help");
+
+	diagnosis_list diagnoses = checkup_run(&arena);
+
+	uname(&system);
+	if (as_json)
+		print_json(&diagnoses);
+	else
+		print_text(&system, &diagnoses);
+	vec_for_each(diagnosis, &diagnoses)
+		*status |= diagnosis->essential && diagnosis->verdict != VERDICT_YES;
+	return NULL;
+}

@@ -1,0 +1,161 @@
+#include "engine/overhead.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+#include "base/file.h"
+
+enum {
+	SECOND = 1000000000,
+	WINDOW = SECOND / 25,
+	WINDOWS_TO_TRIP = 3, /* in a row, so that a burst is forgiven */
+};
+
+struct overhead {
+	struct control *control;
+	uint64_t limit; /* in percent of all CPUs */
+	pthread_t thread;
+
+	pthread_mutex_t lock; /* the thread holds it except while it sleeps */
+	pthread_cond_t wakeup;
+	VEC(int) programs;
+	bool finishing;
+	double excess; /* the share that closed the probes, or 0 */
+};
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
+}
+
+static void rest(struct overhead *overhead, uint64_t nanoseconds)
+{
+	uint64_t end = now() + nanoseconds;
+	struct timespec deadline = { end / SECOND, end % SECOND };
+
+	while (!overhead->finishing && !pthread_cond_clockwait(&overhead->wakeup, &overhead->lock,
+							       CLOCK_MONOTONIC, &deadline))
+		continue;
+}
+
+static uint64_t time_in_programs(const struct overhead *overhead)
+{
+	uint64_t total = 0;
+
+	vec_for_each(program, &overhead->programs) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
+			total += info.run_time_ns;
+	}
+	return total;
+}
+
+/* In percent of the CPUs that are on line. */
+static double sample_share(struct overhead *overhead)
+{
+	AUTO_CLOSE int timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
+	uint64_t began = now(), before = time_in_programs(overhead);
+
+	rest(overhead, WINDOW);
+
+	double spent = (double)(time_in_programs(overhead) - before);
+
+	return 100 * spent / (double)(now() - began) / (double)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static void *watch(void *argument)
+{
+	struct overhead *overhead = argument;
+
+	pthread_mutex_lock(&overhead->lock);
+	for (int over = 0; !overhead->finishing && !overhead->excess;) {
+		double share = sample_share(overhead);
+
+		if (share <= (double)overhead->limit) {
+			over = 0;
+			rest(overhead, SECOND - WINDOW);
+		} else if (++over == WINDOWS_TO_TRIP && !overhead->finishing) {
+			overhead->excess = share;
+			__atomic_store_n(&overhead->control->closed, true, __ATOMIC_SEQ_CST);
+		}
+	}
+	pthread_mutex_unlock(&overhead->lock);
+	return NULL;
+}
+
+void overhead_follow(struct overhead *overhead, const struct kernel *kernel)
+{
+	if (!overhead || overhead->programs.count == kernel->programs.count)
+		return;
+	pthread_mutex_lock(&overhead->lock);
+	for (size_t i = overhead->programs.count; i < kernel->programs.count; i++)
+		vec_push(&overhead->programs, kernel->programs.items[i]);
+	pthread_mutex_unlock(&overhead->lock);
+}
+
+/* Signals stay with the main thread, whose writes they must interrupt. */
+static int start_thread(struct overhead *overhead)
+{
+	sigset_t all, old;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+
+	int code = pthread_create(&overhead->thread, NULL, watch, overhead);
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return code;
+}
+
+struct error *overhead_start(const struct kernel *kernel, struct overhead **result)
+{
+	if (!kernel->image->options->overhead)
+		return NULL;
+
+	AUTO_CLOSE int timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
+
+	if (timing < 0)
+		return error_system(errno, "the overhead limit needs root or CAP_SYS_ADMIN");
+
+	AUTO_FREE struct overhead *overhead = xcalloc(1, sizeof(*overhead));
+
+	*overhead = (struct overhead){ kernel_control(kernel), kernel->image->options->overhead,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .wakeup = PTHREAD_COND_INITIALIZER };
+
+	int code = start_thread(overhead);
+
+	if (code)
+		return error_system(code, "cannot start the overhead limit's thread");
+	overhead_follow(overhead, kernel);
+	*result = TAKE(overhead);
+	return NULL;
+}
+
+struct error *overhead_finish(struct overhead *overhead)
+{
+	struct error *error = NULL;
+
+	if (!overhead)
+		return NULL;
+	pthread_mutex_lock(&overhead->lock);
+	overhead->finishing = true;
+	pthread_cond_signal(&overhead->wakeup);
+	pthread_mutex_unlock(&overhead->lock);
+	pthread_join(overhead->thread, NULL);
+	if (overhead->excess)
+		error = error_new("tracing was stopped: the probes took %.1f%% of the CPUs' time, "
+				  "and the overhead limit is %ju%%",
+				  overhead->excess, (uintmax_t)overhead->limit);
+	vec_free(&overhead->programs);
+	free(overhead);
+	return error;
+}
