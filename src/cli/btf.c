@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "types/btf/diff.h"
 #include "types/btf/header.h"
@@ -23,6 +24,7 @@ static const char help[] =
 	"  --base BTF     the kernel's BTF, for that of a module\n"
 	"  --common       ignore what only one side has\n"
 	"  --types        ignore functions and variables\n"
+	"  --json         have diff or check write JSON\n"
 	"  --round-trip   also compile the header with $CC, and compare the result\n"
 	"\n"
 	"A file is raw BTF, or ELF with BTF or DWARF. Of an ELF file with both, header reads the "
@@ -31,16 +33,20 @@ static const char help[] =
 
 struct arguments {
 	const char *base;
-	bool common, types, round_trip;
+	bool common, types, round_trip, as_json;
 	char **files;
 	int file_count;
 };
 
 /* The letters are those of the flags that a subcommand takes. */
 static const struct option flags[] = {
-	{ "base", required_argument, NULL, 'b' }, { "common", no_argument, NULL, 'c' },
-	{ "types", no_argument, NULL, 't' },      { "round-trip", no_argument, NULL, 'r' },
-	{ "help", no_argument, NULL, 'h' },       { 0 },
+	{ "base", required_argument, NULL, 'b' },
+	{ "common", no_argument, NULL, 'c' },
+	{ "types", no_argument, NULL, 't' },
+	{ "round-trip", no_argument, NULL, 'r' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
 };
 
 static struct load_request request_of_all(enum type_format preferred)
@@ -61,7 +67,8 @@ static struct error *diff(const struct arguments *arguments, int *status)
 		with_itself ? xasprintf("btf:%s", files[0]) : xstrdup(files[1]);
 	struct diff_options options = { { first_name, second_name },
 					arguments->common,
-					arguments->types };
+					arguments->types,
+					.as_json = arguments->as_json };
 
 	TRY(btf_input_open(first_name, arguments->base, request_of_all(FORMAT_BTF), &first));
 	TRY(btf_input_open(second_name, arguments->base, request_of_all(FORMAT_BTF), &second));
@@ -82,7 +89,7 @@ static struct error *header(const struct arguments *arguments, UNUSED int *statu
 	return NULL;
 }
 
-static struct error *round_trip(const struct btf_input *input, const char *name,
+static struct error *round_trip(const struct btf_input *input, const char *name, bool as_json,
 				size_t *differences)
 {
 	CLEANUP(text_free) struct text text = { 0 };
@@ -90,7 +97,21 @@ static struct error *round_trip(const struct btf_input *input, const char *name,
 
 	TRY(btf_header(input->btf, input->format == FORMAT_DWARF, &text));
 	return btf_round_trip(input->btf, name, text_string(&text),
-			      compiler && *compiler ? compiler : "cc", stdout, differences);
+			      compiler && *compiler ? compiler : "cc", as_json, stdout,
+			      differences);
+}
+
+static void print_json_verdict(const struct btf_input *input, const char *name)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	json_open_line(&json, "valid");
+	json_string(&json, "file", name);
+	json_string(&json, "format", input->format == FORMAT_DWARF ? "dwarf" : "btf");
+	json_unsigned(&json, "types", btf__type_cnt(input->btf) - btf_first_id(input->btf));
+	json_close(&json);
+	json_flush(&json, stdout);
 }
 
 static struct error *check(const struct arguments *arguments, int *status)
@@ -106,9 +127,11 @@ static struct error *check(const struct arguments *arguments, int *status)
 	if (input.format == FORMAT_DWARF)
 		TRY(error_wrap(btf_revalidate(input.btf, BTF_VALID), "%s", name));
 	if (arguments->round_trip)
-		TRY(round_trip(&input, name, &differences));
+		TRY(round_trip(&input, name, arguments->as_json, &differences));
 	*status = differences > 0;
-	if (!differences)
+	if (!differences && arguments->as_json)
+		print_json_verdict(&input, name);
+	else if (!differences)
 		printf("%s: %u valid types%s%s\n", name,
 		       btf__type_cnt(input.btf) - btf_first_id(input.btf),
 		       input.format == FORMAT_DWARF ? ", converted from DWARF" : "",
@@ -122,9 +145,9 @@ static const struct subcommand {
 	const char *letters;
 	int most_files;
 } subcommands[] = {
-	{ "diff", diff, "bct", 2 },
+	{ "diff", diff, "bcjt", 2 },
 	{ "header", header, "b", 1 },
-	{ "check", check, "br", 1 },
+	{ "check", check, "bjr", 1 },
 };
 
 static struct error *run_subcommand(const struct subcommand *subcommand, int argc, char **argv,
@@ -145,6 +168,7 @@ static struct error *run_subcommand(const struct subcommand *subcommand, int arg
 			return error_usage("btf %s has no flag --%s", subcommand->name,
 					   flags[index].name);
 		arguments.base = flag == 'b' ? optarg : arguments.base;
+		arguments.as_json |= flag == 'j';
 		arguments.common |= flag == 'c';
 		arguments.types |= flag == 't';
 		arguments.round_trip |= flag == 'r';
@@ -154,6 +178,8 @@ static struct error *run_subcommand(const struct subcommand *subcommand, int arg
 	if (!arguments.file_count || arguments.file_count > subcommand->most_files)
 		return error_usage("btf %s takes %s; see dowse btf --help", subcommand->name,
 				   subcommand->most_files == 1 ? "one file" : "one file or two");
+	if (arguments.as_json)
+		print_json_start("btf");
 	return subcommand->run(&arguments, status);
 }
 

@@ -1,5 +1,6 @@
 /* dowse cfi: how each function of a file finds its caller. */
 #include <fnmatch.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,7 +10,7 @@
 #include "output/cfi_listing.h"
 
 static const char help[] =
-	"usage: dowse cfi FILE [FUNCTION]\n"
+	"usage: dowse cfi [--json] FILE [FUNCTION]\n"
 	"\n"
 	"Prints the call-frame instructions of an ELF file, and the table that they make.\n"
 	"FUNCTION is a name, a glob, or an address such as 0x1139.\n"
@@ -25,21 +26,19 @@ static bool is_named(const char *pattern, const char *name)
 }
 
 /* A signal trampoline's entry starts a byte before it. */
-static struct error *print_entry(struct elf_file *file, const struct cfi_fde *fde, bool is_first)
+static struct error *print_entry(struct elf_file *file, const struct cfi_fde *fde, bool is_first,
+				 bool as_json)
 {
 	uint64_t start = fde->start + fde->cie->is_signal_frame;
 	const struct symbol *symbol = symbol_at(elf_file_symbols(file), start);
 	const struct elf_section *section = elf_file_section_at(file, start);
 	AUTO_FREE char *plain = symbol ? demangle(symbol->name, true) : NULL;
 	CLEANUP(text_free) struct text text = { 0 };
+	const char *name = plain ?: symbol ? symbol->name : section ? section->name : "?";
 
-	text_puts(&text, is_first ? "" : "\n");
+	text_puts(&text, is_first || as_json ? "" : "\n");
 
-	struct error *error = cfi_listing(&text, fde,
-					  plain
-						  ?: symbol ? symbol->name
-					     : section      ? section->name
-							    : "?");
+	struct error *error = (as_json ? cfi_listing_json : cfi_listing)(&text, fde, name);
 
 	fwrite(text.bytes, 1, text.length, stdout);
 	return error;
@@ -96,7 +95,7 @@ static struct error *choose(struct elf_file *file, const struct cfi *cfi, const 
 }
 
 static struct error *print_entries(struct elf_file *file, const struct cfi *cfi,
-				   const char *function, int *status)
+				   const char *function, bool as_json, int *status)
 {
 	AUTO_FREE bool *chosen = xcalloc(cfi->fdes.count + 1, sizeof(bool));
 	size_t printed = 0;
@@ -105,10 +104,13 @@ static struct error *print_entries(struct elf_file *file, const struct cfi *cfi,
 		return error_new("%s has no call-frame information", file->path);
 	if (function)
 		TRY(choose(file, cfi, function, chosen));
+	if (as_json)
+		print_json_start("cfi");
 	for (size_t i = 0; i < cfi->fdes.count; i++) {
-		struct error *error = !function || chosen[i]
-					      ? print_entry(file, &cfi->fdes.items[i], !printed++)
-					      : NULL;
+		struct error *error =
+			!function || chosen[i]
+				? print_entry(file, &cfi->fdes.items[i], !printed++, as_json)
+				: NULL;
 
 		*status |= error != NULL;
 		error_report(error);
@@ -119,14 +121,23 @@ static struct error *print_entries(struct elf_file *file, const struct cfi *cfi,
 struct error *command_cfi(int argc, char **argv, int *status)
 {
 	AUTO_ELF_FILE struct elf_file *file = NULL;
+	static const struct option words[] = { { "json", no_argument, NULL, 'j' },
+					       { "help", no_argument, NULL, 'h' },
+					       { 0 } };
+	bool as_json = false;
 
-	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-		fputs(help, stdout);
-		return NULL;
+	for (int flag; (flag = getopt_long(argc, argv, ":h", words, NULL)) != -1;) {
+		if (flag == 'h') {
+			fputs(help, stdout);
+			return NULL;
+		}
+		if (flag != 'j')
+			return flag_error(flag, argv);
+		as_json = true;
 	}
-	if (argc < 2 || argc > 3 || argv[1][0] == '-')
+	if (optind == argc || argc - optind > 2)
 		return error_usage("usage: dowse cfi FILE [FUNCTION]");
-	TRY(elf_file_open(argv[1], &file));
+	TRY(elf_file_open(argv[optind], &file));
 
 	CLEANUP(cfi_free) struct cfi cfi = { 0 };
 	struct error *damage = cfi_read(file, &cfi);
@@ -135,5 +146,5 @@ struct error *command_cfi(int argc, char **argv, int *status)
 		return damage;
 	*status = damage != NULL;
 	error_report(damage);
-	return print_entries(file, &cfi, argv[2], status);
+	return print_entries(file, &cfi, argv[optind + 1], as_json, status);
 }

@@ -20,6 +20,9 @@ command_fn command_step;
 command_fn command_why;
 command_fn command_layout;
 
+/* The first line of --json, on standard output. */
+void print_json_start(const char *command);
+
 /* For the ':' or '?' that getopt_long() gave a command. */
 ERROR_RESULT struct error *flag_error(int flag, char **argv);
 command_fn command_run;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "cli/command.h"
 #include "inspect/describe.h"
 #include "inspect/subject.h"
@@ -17,6 +18,7 @@ static const char help[] =
 	"\n"
 	"  -p PID          read the files of a process, and show its addresses\n"
 	"  -b, --bytes     show each instruction's bytes\n"
+	"  --json          write JSON, one instruction a line\n"
 	"  --object FILE   take debug information from this vmlinux, module or debug file\n"
 	"  --source FOLDER also look for source files in a folder\n";
 
@@ -31,7 +33,7 @@ struct request {
 	struct kernel_code *kernel;
 	VEC(const char *) objects;
 	pid_t pid;
-	bool show_bytes, show_help;
+	bool as_json, show_bytes, show_help;
 
 	struct finding finding;
 	struct image *loaded; /* what the file is in the running kernel, or NULL */
@@ -165,11 +167,59 @@ static void print_copies(struct request *request)
 	}
 }
 
+static void print_json_point(struct request *request, const struct spot *spot)
+{
+	const struct point *point = spot->point;
+	struct image *image = spot->function->image;
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+	CLEANUP(text_free) struct text bytes = { 0 }, assembly = { 0 };
+	struct json json = { &request->out };
+	uint64_t address;
+
+	for (unsigned i = 0; i < point->instruction.length; i++)
+		text_printf(&bytes, "%02x", point->piece->bytes[point_offset(point) + i]);
+	describe_instruction(&assembly, spot);
+	json_open_line(&json, "instruction");
+	json_string(&json, "module", image->name);
+	json_string(&json, "function", point->piece->name);
+	json_unsigned(&json, "offset", point_offset(point));
+	if (address_of(request, spot, &address))
+		json_address(&json, "address", address);
+	json_string(&json, "hex", text_string(&bytes));
+	json_string(&json, "text", text_string(&assembly));
+	if (image_source_at(image, point->instruction.address, frames) && frames->line) {
+		json_string(&json, "file", frames->path);
+		json_unsigned(&json, "line", frames->line);
+	}
+	json_bool(&json, "marked", point == request->finding.point);
+	json_string(&json, "hazard",
+		    point_is_filler(point) ? NULL : point_hazard(point, image->is_kernel));
+	json_close(&json);
+	json_flush(&json, stdout);
+}
+
+static void print_json(struct request *request)
+{
+	print_json_start("disasm");
+	if (request->finding.is_inlined) {
+		vec_for_each(copy, &request->finding.copies) {
+			vec_for_each(spot, &copy->spots)
+				print_json_point(request, spot);
+		}
+		return;
+	}
+	vec_for_each(function, &request->finding.functions) {
+		vec_for_each(point, &(*function)->code->points)
+			print_json_point(request, &(struct spot){ *function, point });
+	}
+}
+
 static struct error *parse_flags(struct request *request, int argc, char **argv)
 {
 	static const struct option words[] = {
 		{ "bytes", no_argument, NULL, 'b' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "json", no_argument, NULL, 'j' },
 		{ "object", required_argument, NULL, 'O' },
 		{ "source", required_argument, NULL, 'S' },
 		{ 0 },
@@ -183,6 +233,7 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 			vec_push(&request->objects, optarg);
 		if (flag == 'S')
 			TRY(sources_add_folder(&request->sources, optarg));
+		request->as_json |= flag == 'j';
 		request->show_bytes |= flag == 'b';
 		request->show_help |= flag == 'h';
 		if (flag != 'p')
@@ -272,7 +323,9 @@ struct error *command_disasm(int argc, char **argv, UNUSED int *status)
 	TRY(open_subject(&request, count == 2 ? argv[optind] : NULL));
 	unload_address(&request, &name);
 	TRY(subject_find(&request.subject, &name, &request.finding));
-	if (request.finding.is_inlined)
+	if (request.as_json)
+		print_json(&request);
+	else if (request.finding.is_inlined)
 		print_copies(&request);
 	else
 		print_functions(&request);

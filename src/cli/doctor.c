@@ -41,7 +41,7 @@ static void print_json(const diagnosis_list *diagnoses)
 	CLEANUP(text_free) struct text out = { 0 };
 	struct json json = { &out };
 
-	json_start(&json, "doctor");
+	print_json_start("doctor");
 	vec_for_each(diagnosis, diagnoses) {
 		json_open_line(&json, "check");
 		json_string(&json, "name", diagnosis->name);

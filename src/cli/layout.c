@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "cli/btf.h"
 #include "types/btf/spell.h"
@@ -24,6 +25,7 @@ static const char help[] =
 	"  --reorder         show an order of the members that takes less space\n"
 	"  --expand          open the members that are named structs too\n"
 	"  --cacheline BYTES 64 by default\n"
+	"  --json            write JSON, one type a line\n"
 	"  --sizes           list structs and unions, the largest first\n"
 	"  --waste           list those with holes or padding, the most first\n";
 
@@ -44,6 +46,7 @@ struct request {
 	const char *file, *base;
 	uint64_t offset;
 	struct layout_style style;
+	bool as_json;
 
 	struct btf_input input;
 	struct type_store *kernel;
@@ -184,11 +187,14 @@ static void find_best(const struct btf *btf, uint32_t first, const struct query 
 }
 
 static struct error *describe(const struct request *request, const struct btf *btf, uint32_t id,
-			      struct text *out)
+			      const char *module, struct text *out)
 {
 	if (request->task == NAME_MEMBER)
-		return layout_print_offset(btf, id, request->offset, out);
-	layout_print(btf, id, &request->style, out);
+		return layout_print_offset(btf, id, request->offset, request->as_json, out);
+	if (request->as_json)
+		layout_print_json(btf, id, module, &request->style, out);
+	else
+		layout_print(btf, id, &request->style, out);
 	return NULL;
 }
 
@@ -202,13 +208,14 @@ static struct error *show_from(const struct request *request, const struct sourc
 	find_best(source->btf, first, query, &ids);
 	vec_for_each(id, &ids) {
 		CLEANUP(text_free) struct text text = { 0 };
+		const char *module = *id >= btf_first_id(source->btf) ? source->module : NULL;
 
-		TRY(describe(request, source->btf, *id, &text));
+		TRY(describe(request, source->btf, *id, module, &text));
 		if (map_get(&shown, text.bytes, text.length))
 			continue;
 		*map_slot(&shown, text.bytes, text.length) = id;
-		if (source->module && *id >= btf_first_id(source->btf))
-			printf("/* in module %s */\n", source->module);
+		if (module && !request->as_json)
+			printf("/* in module %s */\n", module);
 		fputs(text_string(&text), stdout);
 		*found = true;
 	}
@@ -316,6 +323,22 @@ static void print_row(const struct row *row)
 	       module ? "`" : "", btf_is_typedef(type) ? "typedef" : btf_keyword(type), row->name);
 }
 
+static void print_json_row(const struct row *row)
+{
+	const struct btf_type *type = btf__type_by_id(row->source->btf, row->id);
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	json_open_line(&json, "size");
+	json_string(&json, "kind", btf_is_typedef(type) ? "typedef" : btf_keyword(type));
+	json_string(&json, "name", row->name);
+	json_string(&json, "module", row->source->module);
+	json_unsigned(&json, "size", row->size);
+	json_unsigned(&json, "waste", row->waste);
+	json_close(&json);
+	json_flush(&json, stdout);
+}
+
 static void list(struct request *request, char **patterns)
 {
 	AUTO_VEC VEC(struct row) rows = { 0 };
@@ -338,9 +361,10 @@ static void list(struct request *request, char **patterns)
 		}
 	}
 	vec_sort(&rows, compare_rows);
-	printf("%10s %8s  %s\n", "SIZE", "WASTE", "TYPE");
+	if (!request->as_json)
+		printf("%10s %8s  %s\n", "SIZE", "WASTE", "TYPE");
 	vec_for_each(row, &rows)
-		print_row(row);
+		(request->as_json ? print_json_row : print_row)(row);
 }
 
 static struct error *choose_task(struct request *request, enum task task)
@@ -364,6 +388,9 @@ static struct error *take_flag(struct request *request, int flag, char **argv)
 		return NULL;
 	case 'r':
 		request->style.reorder = true;
+		return NULL;
+	case 'j':
+		request->as_json = true;
 		return NULL;
 	case 'e':
 		request->style.expand = true;
@@ -416,6 +443,7 @@ struct error *command_layout(int argc, char **argv, int *status)
 		{ "cacheline", required_argument, NULL, 'c' },
 		{ "sizes", no_argument, NULL, 's' },
 		{ "waste", no_argument, NULL, 'w' },
+		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -437,6 +465,8 @@ struct error *command_layout(int argc, char **argv, int *status)
 	if (request.base && !request.file)
 		return error_usage("--base goes with --file");
 	TRY(open_types(&request));
+	if (request.as_json)
+		print_json_start("layout");
 	if (lists)
 		list(&request, argv + optind);
 	else

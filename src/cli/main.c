@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 
@@ -96,6 +97,15 @@ struct error *parse_count(const char *flag, const char *text, uint64_t least, ui
 		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 				   flag, least, most, text);
 	return NULL;
+}
+
+void print_json_start(const char *command)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	json_start(&json, command);
+	json_flush(&json, stdout);
 }
 
 static struct error *no_such_command(const char *name)

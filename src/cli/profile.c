@@ -37,6 +37,7 @@ static const char help[] =
 	"\n"
 	"  -o FILE      also write FILE.html or .svg (a flame graph), .folded, or .pb.gz (pprof);\n"
 	"               may be repeated\n"
+	"  --json       print every stack as JSON, in place of the hottest functions\n"
 	"  --off-cpu    measure the time that threads wait, instead of the time that they run\n"
 	"  -d SECONDS   stop after this long\n"
 	"  -F HERTZ     samples a second on each CPU (997)\n"
@@ -112,6 +113,8 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	case 'o':
 		vec_push(&request->outputs, value);
 		return profile_check_output(value);
+	case 'j':
+		return session_set_option(&request->session, "oformat=json");
 	case 'g':
 		request->cgroup = value;
 		return NULL;
@@ -125,6 +128,7 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 {
 	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
 					       { "off-cpu", no_argument, NULL, 'w' },
+					       { "json", no_argument, NULL, 'j' },
 					       { "help", no_argument, NULL, 'h' },
 					       { 0 } };
 
@@ -200,7 +204,10 @@ static struct error *report(const struct request *request, const struct profile 
 	CLEANUP(text_free) struct text text = { 0 };
 	struct error *failure = NULL;
 
-	profile_write_top(profile, request->top, &text);
+	if (request->session.options.oformat == OUTPUT_JSON)
+		profile_write_json(profile, &text);
+	else
+		profile_write_top(profile, request->top, &text);
 	fputs(text_string(&text), stdout);
 	vec_for_each(path, &request->outputs) {
 		error_report(failure);

@@ -20,6 +20,13 @@ enum {
 /* Gives NULL if the thing is there. An error's code is EPERM or EACCES if we may not look. */
 typedef struct error *check_fn(struct catalog *catalog);
 
+static struct error *undecided(struct error *error)
+{
+	if (error)
+		error->code = EPERM;
+	return error;
+}
+
 static struct error *has_capability(unsigned capability)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -60,11 +67,8 @@ static struct error *can_open_event(uint32_t type, uint64_t config)
 static struct error *has_symbol(struct catalog *catalog, const char *name)
 {
 	const struct kernel_symbol *symbol;
-	struct error *hidden = kallsyms_find(kernel_symbols(catalog), NULL, name, &symbol);
 
-	if (hidden)
-		hidden->code = EPERM;
-	TRY(hidden);
+	TRY(undecided(kallsyms_find(kernel_symbols(catalog), NULL, name, &symbol)));
 	return symbol ? NULL : error_new("the kernel has no %s()", name);
 }
 
@@ -157,7 +161,7 @@ static struct error *check_no_lockdown(struct catalog *catalog)
 	struct error *absent = has_symbol(catalog, "lockdown_is_locked_down");
 
 	if (!absent)
-		return error_system(EACCES, "cannot read %s, so mount securityfs", path);
+		return undecided(error_new("cannot read %s: is securityfs mounted?", path));
 	if (!absent->code)
 		error_free(TAKE(absent));
 	return absent;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "arch/frame_abi.h"
+#include "base/json.h"
 #include "binary/cfi_expression.h"
 #include "output/escape.h"
 
@@ -209,4 +210,52 @@ struct error *cfi_listing(struct text *out, const struct cfi_fde *fde, const cha
 		TRY(cfi_run(fde, put_row, &listing));
 	}
 	return NULL;
+}
+
+static void put_json_rule(struct json *json, const struct cfi_fde *fde, const struct cfi_rule *rule,
+			  int column)
+{
+	CLEANUP(text_free) struct text name = { 0 }, value = { 0 };
+	struct listing listing = { fde, frame_abi_for(fde->cie->section->file->machine), &name };
+
+	if (column < 0)
+		text_puts(&name, "cfa");
+	else
+		put_column(&listing, column);
+	listing.out = &value;
+	put_rule(&listing, rule, column < 0);
+	json_string(json, text_string(&name), text_string(&value));
+}
+
+static void put_json_row(void *json, const struct cfi_fde *fde, const struct cfi_row *row)
+{
+	if (row->start >= row->end)
+		return;
+	json_open_object(json, NULL);
+	json_address(json, "address", row->start);
+	put_json_rule(json, fde, &row->cfa, -1);
+	for (int column = 0; column < (int)row->column_count; column++) {
+		if (row->columns[column].kind != CFI_UNSPECIFIED)
+			put_json_rule(json, fde, &row->columns[column], column);
+	}
+	json_close(json);
+}
+
+struct error *cfi_listing_json(struct text *out, const struct cfi_fde *fde, const char *name)
+{
+	struct json json = { out };
+
+	json_open_line(&json, "frame");
+	json_string(&json, "function", name);
+	json_address(&json, "start", fde->start);
+	json_address(&json, "end", fde->end);
+	json_string(&json, "section", fde->cie->section->name);
+	json_bool(&json, "signal_frame", fde->cie->is_signal_frame);
+	json_open_array(&json, "rows");
+
+	struct error *error = cfi_run(fde, put_json_row, &json);
+
+	json_close(&json);
+	json_close(&json);
+	return error;
 }

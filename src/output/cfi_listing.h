@@ -4,3 +4,7 @@
 #include "binary/cfi.h"
 
 MUST_USE struct error *cfi_listing(struct text *out, const struct cfi_fde *fde, const char *name);
+
+/* The table alone, as one line. */
+MUST_USE struct error *cfi_listing_json(struct text *out, const struct cfi_fde *fde,
+					const char *name);

@@ -16,6 +16,7 @@ sources += files(
   'primitives.c',
   'printa.c',
   'profile.c',
+  'profile_json.c',
   'profile_sink.c',
   'shell.c',
   'text_sink.c',

@@ -62,4 +62,5 @@ const struct profile_sample **profile_sorted(const struct profile *profile);
 void profile_write_top(const struct profile *profile, size_t limit, struct text *out);
 
 typedef void profile_writer(const struct profile *profile, struct text *out);
-profile_writer profile_write_folded, profile_write_svg, profile_write_html, profile_write_pprof;
+profile_writer profile_write_json, profile_write_folded, profile_write_svg, profile_write_html,
+	profile_write_pprof;

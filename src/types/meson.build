@@ -26,6 +26,7 @@ sources += files(
   'dwarf/unit.c',
   'dwarf/value.c',
   'kernel_files.c',
+  'layout/json.c',
   'layout/layout.c',
   'layout/print.c',
   'pool.c',

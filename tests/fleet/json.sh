@@ -83,3 +83,35 @@ test_probes_are_listed() {
 	assert_json 'select(.type == "probe") | [.id, .provider, .name, .arguments]' '[1,"dtrace","BEGIN",[]]' \
 		dowse --json -lvn BEGIN
 }
+
+test_disasm_has_the_boundaries_of_objdump() {
+	needs objdump
+	assert_json 'select(.type == "instruction") | .address' \
+		"$(objdump --disassemble=call --no-show-raw-insn "$WORKLOADS/calls" | sed -n 's/^ *\([0-9a-f]*\):\t.*/"0x\1"/p')" \
+		dowse disasm --json "$WORKLOADS/calls" call
+}
+
+test_cfi_starts_a_function_with_only_its_return_address() {
+	needs x86_64
+	assert_json 'select(.type == "frame") | [.function, (.rows[0] | .cfa, .ra)]' '["main","rsp+8","[cfa-8]"]' \
+		dowse cfi --json "$WORKLOADS/calls" main
+}
+
+test_layout_and_btf() {
+	echo 'struct s { char a; long b; int c:3; } v;' | cc -g -c -xc - -o old.o
+	echo 'struct s { char a; int b; } v;' | cc -g -c -xc - -o new.o
+	assert_json 'select(.type == "layout") | .size, (.members[] | [.name, .offset, .hole, .bits])' \
+		$'24\n["a",0,7,null]\n["b",8,0,null]\n["c",16,0,3]' dowse layout --json --file old.o s
+	assert_json '.reordered_size // empty' 16 dowse layout --json --reorder --file old.o s
+	assert_json 'select(.path) | [.type, .path, .offset]' '["member","s.b",8]' dowse layout --json --at 9 --file old.o s
+	assert_json 'select(.name) | [.name, .size]' '["s",24]' dowse layout --json --sizes --file old.o
+	assert_json 'select(.aspect == "offset" or .type == "only") | [.part, .first // .side]' \
+		$'["member b","8"]\n["member c","first"]' dowse btf diff --json old.o new.o
+	assert_json 'select(.type == "valid") | .format' '"dwarf"' dowse btf check --json old.o
+}
+
+test_the_stacks_of_a_profile_add_up() {
+	dowse profile --json -c 'calls 1000000' >out
+	assert_equal "$(jq -s '(map(.weight) | add) == .[1].total and .[1].total > 0' out)" true
+	assert_equal "$(jq -r 'select(.frames) | .frames[-1].kind' out | sort -u)" process
+}

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "types/btf/header.h"
 #include "types/btf/spell.h"
 
@@ -300,8 +301,41 @@ static const struct fact *find_fact(const struct thing *thing, const char *subje
 static void print_change(struct differ *differ, const char *title, const struct fact *fact,
 			 const char *first, const char *second)
 {
-	fprintf(differ->out, "%s: %s%s%s: %s -> %s\n", title, fact->subject,
-		*fact->subject ? ": " : "", fact->aspect, first, second);
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	if (!differ->options->as_json) {
+		fprintf(differ->out, "%s: %s%s%s: %s -> %s\n", title, fact->subject,
+			*fact->subject ? ": " : "", fact->aspect, first, second);
+		return;
+	}
+	json_open_line(&json, "change");
+	json_string(&json, "name", title);
+	json_string(&json, "part", fact->subject);
+	json_string(&json, "aspect", fact->aspect);
+	json_string(&json, "first", first);
+	json_string(&json, "second", second);
+	json_close(&json);
+	json_flush(&json, differ->out);
+}
+
+static void print_lone(struct differ *differ, const char *title, const char *part, bool is_extra,
+		       int which)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	if (!differ->options->as_json) {
+		fprintf(differ->out, "%s: %s%s%sonly in %s\n", title, part, *part ? ": " : "",
+			is_extra ? "one more definition " : "", differ->options->names[which]);
+		return;
+	}
+	json_open_line(&json, "only");
+	json_string(&json, "name", title);
+	json_string(&json, "part", part);
+	json_string(&json, "side", which ? "second" : "first");
+	json_close(&json);
+	json_flush(&json, differ->out);
 }
 
 /* Counts what one side says that the other does not. With a `title` it also prints it. */
@@ -329,8 +363,7 @@ static size_t compare_from(struct differ *differ, const char *title, struct thin
 		}
 		reported = fact->subject;
 		if (title)
-			fprintf(differ->out, "%s: %s: only in %s\n", title, fact->subject,
-				differ->options->names[which]);
+			print_lone(differ, title, fact->subject, false, which);
 	}
 	return count;
 }
@@ -378,9 +411,7 @@ static void report_unmatched(struct differ *differ, const char *title, struct na
 			differ->count += which ? compare(differ, title, other, thing)
 					       : compare(differ, title, thing, other);
 		} else if (!may_be_alone) {
-			fprintf(differ->out, "%s: %sonly in %s\n", title,
-				others->count ? "one more definition " : "",
-				differ->options->names[which]);
+			print_lone(differ, title, "", others->count, which);
 			differ->count++;
 			thing->matched = true;
 		}

@@ -12,6 +12,7 @@ struct diff_options {
 
 	/* The second was compiled from the first's header, with what header.h says that adds. */
 	bool round_trip;
+	bool as_json;
 };
 
 /* Prints a line for each difference, and returns how many. A base's types may stand in for its own.

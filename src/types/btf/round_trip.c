@@ -50,7 +50,7 @@ static struct error *compile_header(const char *header, const char *compiler,
 }
 
 struct error *btf_round_trip(const struct btf *btf, const char *name, const char *header,
-			     const char *compiler, FILE *out, size_t *differences)
+			     const char *compiler, bool as_json, FILE *out, size_t *differences)
 {
 	AUTO_ELF_FILE struct elf_file *compiled = NULL;
 	AUTO_BTF struct btf *again = NULL;
@@ -63,9 +63,9 @@ struct error *btf_round_trip(const struct btf *btf, const char *name, const char
 				 name, btf__pointer_size(btf), compiler, compiled->address_size);
 	TRY(dwarf_convert(compiled, &(struct convert_options){ 0 }, &again, &omitted));
 
-	struct diff_options options = { { name, compiled->path },
-					.types_only = true,
-					.round_trip = true };
+	struct diff_options options = {
+		{ name, compiled->path }, .types_only = true, .round_trip = true, .as_json = as_json
+	};
 
 	*differences = btf_diff(btf, again, &options, out);
 	return NULL;

@@ -10,4 +10,5 @@
  * from the original. `compiler` is a shell command.
  */
 MUST_USE struct error *btf_round_trip(const struct btf *btf, const char *name, const char *header,
-				      const char *compiler, FILE *out, size_t *differences);
+				      const char *compiler, bool as_json, FILE *out,
+				      size_t *differences);

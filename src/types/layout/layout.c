@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "types/btf/spell.h"
 
 static uint64_t end_of(const struct placed *member)
@@ -177,15 +178,42 @@ struct search {
 	uint64_t wanted;
 	struct text path, *out;
 	size_t found;
+	bool as_json;
 };
 
 enum {
 	FOUND_LIMIT = 1000
 };
 
+/* An `id` of 0 stands for padding. */
+static void report_as_json(struct search *search, uint32_t id, uint64_t start,
+			   const struct slot *bits)
+{
+	CLEANUP(text_free) struct text type = { 0 };
+	struct json json = { search->out };
+
+	json_open_line(&json, id ? "member" : "padding");
+	json_string(&json, "path", text_string(&search->path));
+	if (id) {
+		spell_declaration(&search->speller, id, "", &type);
+		json_string(&json, "declaration", text_string(&type));
+		json_unsigned(&json, bits ? "bit_offset" : "offset",
+			      bits ? start * 8 + bits->bit_offset : start);
+		json_unsigned(&json, bits ? "bits" : "size",
+			      bits ? bits->bit_size : btf_size(search->speller.btf, id));
+	}
+	json_close(&json);
+	search->found++;
+}
+
 static void report(struct search *search, uint32_t id, uint64_t start, const struct slot *bits)
 {
 	struct text *out = search->out;
+
+	if (search->as_json) {
+		report_as_json(search, id, start, bits);
+		return;
+	}
 
 	text_puts(out, text_string(&search->path));
 	if (!bits && search->wanted > start)
@@ -235,6 +263,10 @@ static void descend_members(struct search *search, const struct btf_type *type, 
 	}
 	if (search->found > before || bit >= type->size * UINT64_C(8))
 		return;
+	if (search->as_json) {
+		report_as_json(search, 0, start, NULL);
+		return;
+	}
 	text_printf(search->out, "%s: padding%s%s\n", text_string(&search->path),
 		    last ? " after " : "", last ?: "");
 	search->found++;
@@ -258,11 +290,11 @@ static void descend(struct search *search, uint32_t id, uint64_t start)
 	}
 }
 
-struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t offset,
+struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t offset, bool as_json,
 				  struct text *out)
 {
 	const char *name = btf_name(btf, btf__type_by_id(btf, id));
-	struct search search = { { btf }, offset, .out = out };
+	struct search search = { { btf }, offset, .out = out, .as_json = as_json };
 
 	text_puts(&search.path, name);
 	if (offset < btf_size(btf, id) ||

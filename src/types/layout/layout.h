@@ -53,6 +53,10 @@ struct layout_style {
 void layout_print(const struct btf *btf, uint32_t id, const struct layout_style *style,
 		  struct text *out);
 
+/* The same as one line of JSON. `module` may be NULL. */
+void layout_print_json(const struct btf *btf, uint32_t id, const char *module,
+		       const struct layout_style *style, struct text *out);
+
 /* Writes a line for each innermost member that holds a byte of the type. */
 MUST_USE struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t offset,
-					   struct text *out);
+					   bool as_json, struct text *out);
