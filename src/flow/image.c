@@ -7,7 +7,8 @@
 
 enum {
 	FUNCTION_SIZE_LIMIT = 4 << 20,
-	SMALL_FUNCTION = 256,
+	SMALL_FUNCTION = 4096,
+	MAX_CALL_DEPTH = 3,
 };
 
 void image_destroy(struct image *image)
@@ -194,35 +195,6 @@ static void find_cold_parts(struct image *image, const struct function *function
 	}
 }
 
-/* A compiler that has seen such a callee may keep a value in the result register across the call.
- */
-static bool leaves_result_alone(struct image *image, uint64_t address)
-{
-	const struct symbol *symbol = symbol_at(image->symbols, address);
-	struct code_surroundings surroundings = { name_at, NULL, image };
-	CLEANUP(arena_free) struct arena arena = { 0 };
-	uint8_t bytes[SMALL_FUNCTION];
-
-	if (!symbol || symbol->address != address || !symbol->local || symbol->size > sizeof(bytes))
-		return false;
-
-	struct code_piece piece = { symbol->name, address, bytes, symbol->size };
-	struct error *error = image->source->read(image, address, bytes, piece.size);
-
-	error_free(error);
-	if (error)
-		return false;
-
-	const struct code *code = code_decode(&arena, image->decoder, &piece, 1, &surroundings);
-
-	vec_for_each(point, &code->points) {
-		if (point->instruction.writes >> image->decoder->result_register & 1 ||
-		    point->instruction.control == CONTROL_CALL || point->exit == EXIT_TAIL_CALL)
-			return false;
-	}
-	return code->points.count;
-}
-
 /*
  * The kernel lists no sizes, so padding and even other sections may follow a function. Cuts off
  * what is only that, and returns whether there was any.
@@ -266,11 +238,6 @@ static struct error *decode_function(struct image *image, struct function *funct
 	if (image->is_live && trim_pieces(function->code, pieces.items))
 		function->code = code_decode(&image->arena, image->decoder, pieces.items,
 					     pieces.count, &surroundings);
-	vec_for_each(point, &function->code->points) {
-		point->keeps_result = point->instruction.control == CONTROL_CALL &&
-				      !point->instruction.is_indirect &&
-				      leaves_result_alone(image, point->instruction.target);
-	}
 	return NULL;
 }
 
@@ -326,6 +293,36 @@ struct error *image_function_around(struct image *image, uint64_t address,
 		return error_new("no function of %s holds the address %#" PRIx64, image->name,
 				 address);
 	return image_function(image, symbol, function);
+}
+
+static bool leaves_result_alone(struct image *image, const struct instruction *call, unsigned depth)
+{
+	const struct symbol *symbol =
+		call->is_indirect ? NULL : symbol_at(image->symbols, call->target);
+	const struct function *callee = NULL;
+
+	if (depth < MAX_CALL_DEPTH && symbol && symbol->address == call->target &&
+	    symbol->size <= SMALL_FUNCTION)
+		error_free(image_function(image, symbol, &callee));
+	if (!callee)
+		return false;
+	vec_for_each(point, &callee->code->points) {
+		if (point->instruction.writes >> image->decoder->result_register & 1)
+			return false;
+	}
+	vec_for_each(point, &callee->code->points) {
+		if ((point->instruction.control == CONTROL_CALL || point->exit == EXIT_TAIL_CALL) &&
+		    !leaves_result_alone(image, &point->instruction, depth + 1))
+			return false;
+	}
+	return callee->code->points.count;
+}
+
+void function_study_calls(const struct function *function)
+{
+	vec_for_each(point, &function->code->points)
+		point->keeps_result = point->instruction.control == CONTROL_CALL &&
+				      leaves_result_alone(function->image, &point->instruction, 0);
 }
 
 static void add_once(struct image *image, symbol_list *found, const struct symbol *symbol)

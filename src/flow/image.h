@@ -66,6 +66,12 @@ MUST_USE struct error *image_function_around(struct image *image, uint64_t addre
 					     const struct function **function);
 
 /*
+ * Sets `keeps_result` on its calls. A compiler that has seen that a callee leaves the result
+ * register alone may keep a value there across the call.
+ */
+void function_study_calls(const struct function *function);
+
+/*
  * Appends, in the image's arena, the entries of the functions that a name or a glob means. The
  * copies that the compiler made of a function (NAME.isra.0, NAME.part.0) go by its name too.
  */

@@ -12,6 +12,8 @@ struct translation {
 	struct scopes scopes;
 	struct formula *formula;
 	bool is_address;
+	bool at_entry; /* the formula is for the entry, so it may use the values from there */
+	size_t entry_registers;
 	int depth; /* of the formula's stack */
 };
 
@@ -84,6 +86,21 @@ static const char *push_indexed_address(struct translation *translation, Dwarf_A
 	if (dwarf_getlocation_attr(attribute, op, &entry) || dwarf_formaddr(&entry, &address))
 		return too_complex;
 	return push_address(translation, address);
+}
+
+static const char *push_entry_value(struct translation *translation, Dwarf_Attribute *attribute,
+				    const Dwarf_Op *op)
+{
+	Dwarf_Attribute inner;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!translation->at_entry || dwarf_getlocation_attr(attribute, op, &inner) ||
+	    dwarf_getlocation(&inner, &ops, &count) || count != 1 || ops->atom < DW_OP_reg0 ||
+	    ops->atom > DW_OP_reg31)
+		return optimised_out;
+	translation->entry_registers++;
+	return push_register(translation, ops->atom - DW_OP_reg0, 0);
 }
 
 static const char *push_bytes(struct translation *translation, const Dwarf_Block *block)
@@ -182,6 +199,7 @@ static const char *translate_op(struct translation *translation, Dwarf_Attribute
 			       : push_bytes(translation, &block);
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
+		return push_entry_value(translation, attribute, op);
 	case DW_OP_GNU_parameter_ref:
 	case DW_OP_implicit_pointer:
 	case DW_OP_GNU_implicit_pointer:
@@ -308,4 +326,25 @@ const char *local_locate(const struct local *local, const struct spot *spot,
 	return failure
 		       ?: translation.depth != 1 || formula->count > MAX_TERMS - 4 ? too_complex
 										   : NULL;
+}
+
+bool local_locate_at_entry(const struct local *local, const struct spot *spot,
+			   struct formula *formula)
+{
+	struct translation translation = { spot, spot->function->image->decoder, .formula = formula,
+					   .is_address = true, .at_entry = true };
+	Dwarf_Die die = local->die;
+	Dwarf_Attribute attribute;
+	size_t inputs = 0;
+
+	formula->count = 0;
+	if (!scopes_at(spot, &translation.scopes) ||
+	    !dwarf_attr(&die, DW_AT_location, &attribute) ||
+	    translate(&translation, &attribute, false) || translation.is_address ||
+	    translation.depth != 1 || formula->count > MAX_TERMS)
+		return false;
+	for (size_t i = 0; i < formula->count; i++)
+		inputs += formula->terms[i].kind == TERM_REGISTER ||
+			  formula->terms[i].kind == TERM_LOAD;
+	return inputs == translation.entry_registers;
 }

@@ -15,6 +15,7 @@ struct analyser {
 	struct arena *arena;
 	struct analysis *analysis;
 	struct state_graph *graph;
+	const uint64_t *source_tests;
 	node_list *first_passes; /* by the point that they end at */
 	node_list pending;
 	uint8_t **marks; /* by outcome and node */
@@ -193,7 +194,29 @@ static bool passes_through(const struct analyser *analyser, const struct node *n
 enum {
 	LEADS_TO_IT = 1,
 	LEADS_ELSEWHERE = 2,
+	LEADS_TO_ITS_LIKE = 4,
+	LEADS_TO_SUCCESS = 8,
 };
+
+/* The compiler may copy the clean-up for each result, so that the others arrive at another copy. */
+static bool is_copied_clean_up(const struct analyser *analyser, const struct node *node,
+			       const uint8_t *marks)
+{
+	const struct code *code = analyser->analysis->code;
+	uint64_t test =
+		analyser->source_tests ? analyser->source_tests[point_index(code, node->last)] : 0;
+
+	for (size_t i = 0;
+	     test && !(marks[node->index] & LEADS_TO_SUCCESS) && i < code->points.count; i++) {
+		if (analyser->source_tests[i] != test)
+			continue;
+		vec_for_each(copy, &analyser->first_passes[i]) {
+			if (!(marks[(*copy)->index] & LEADS_TO_ITS_LIKE))
+				return true;
+		}
+	}
+	return false;
+}
 
 /* Spreads a mark backwards from the pending nodes. */
 static void spread(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks,
@@ -209,7 +232,9 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 				*source_marks & LEADS_TO_IT && !(marks[node->index] & LEADS_TO_IT);
 
 			if (*source_marks & mark ||
-			    (leaves_it && passes_through(analyser, *source, outcome)))
+			    (mark == LEADS_ELSEWHERE && leaves_it &&
+			     (passes_through(analyser, *source, outcome) ||
+			      is_copied_clean_up(analyser, *source, marks))))
 				continue;
 			*source_marks |= mark;
 			vec_push(&analyser->pending, *source);
@@ -217,23 +242,35 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 	}
 }
 
+static uint8_t marks_of_exit(const struct analysis *analysis, const struct value *result,
+			     const struct outcome *outcome)
+{
+	int64_t value = result->kind == VALUE_CONSTANT
+				? constant_result(&analysis->graph->wanted, result)
+				: 0;
+
+	return (is_exactly(analysis, result, outcome) ? LEADS_TO_IT : 0) |
+	       (is_alike(analysis, result, outcome) ? LEADS_TO_ITS_LIKE : LEADS_ELSEWHERE) |
+	       (value < 0 && value >= -MAX_ERRNO ? 0 : LEADS_TO_SUCCESS);
+}
+
 static bool *find_settled(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks)
 {
+	static const uint8_t order[] = { LEADS_TO_IT, LEADS_TO_ITS_LIKE, LEADS_TO_SUCCESS,
+					 LEADS_ELSEWHERE };
 	const struct state_graph *graph = analyser->graph;
 	bool *settled = arena_array(analyser->arena, graph->nodes.count, sizeof(*settled));
 
-	vec_for_each(node, &graph->nodes) {
-		if ((*node)->is_exit && is_exactly(analyser->analysis, &(*node)->result, outcome))
-			vec_push(&analyser->pending, *node);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		vec_for_each(node, &graph->nodes) {
+			if ((*node)->is_exit &&
+			    marks_of_exit(analyser->analysis, &(*node)->result, outcome) & order[i])
+				vec_push(&analyser->pending, *node);
+		}
+		spread(analyser, outcome, marks, order[i]);
 	}
-	spread(analyser, outcome, marks, LEADS_TO_IT);
-	vec_for_each(node, &graph->nodes) {
-		if ((*node)->is_exit && !is_alike(analyser->analysis, &(*node)->result, outcome))
-			vec_push(&analyser->pending, *node);
-	}
-	spread(analyser, outcome, marks, LEADS_ELSEWHERE);
 	for (size_t i = 0; i < graph->nodes.count; i++)
-		settled[i] = marks[i] == LEADS_TO_IT;
+		settled[i] = (marks[i] & (LEADS_TO_IT | LEADS_ELSEWHERE)) == LEADS_TO_IT;
 	return settled;
 }
 
@@ -364,13 +401,14 @@ void analysis_unwatch(struct analysis *analysis, const struct point *point)
 	analysis->watches.count = kept;
 }
 
-struct error *analyse_outcomes(struct arena *arena, const struct code *code,
-			       const struct wanted *wanted, bool whole_path,
+struct error *analyse_outcomes(struct arena *arena, const struct question *question,
 			       struct analysis **analysis)
 {
-	struct state_graph *graph = ARENA_NEW(arena, struct state_graph, .wanted = *wanted);
+	const struct code *code = question->code;
+	struct state_graph *graph =
+		ARENA_NEW(arena, struct state_graph, .wanted = question->wanted);
 	struct analyser analyser = { arena, ARENA_NEW(arena, struct analysis, code, .graph = graph),
-				     graph };
+				     graph, question->source_tests };
 
 	if (!code_point_at(code, code->pieces.items[0].address))
 		return error_new("%s does not start with an instruction",
@@ -389,7 +427,7 @@ struct error *analyse_outcomes(struct arena *arena, const struct code *code,
 			find_settled(&analyser, &(*analysis)->outcomes.items[i], analyser.marks[i]);
 		find_tests(&analyser, &(*analysis)->outcomes.items[i], graph->settled[i]);
 	}
-	choose_watches(&analyser, whole_path);
+	choose_watches(&analyser, question->whole_path);
 	vec_free(&analyser.pending);
 	return NULL;
 }

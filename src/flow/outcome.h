@@ -65,9 +65,16 @@ struct verdict {
 
 typedef VEC(struct verdict) verdict_list;
 
-/* With `whole_path`, every branch is watched both ways. */
-MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct code *code,
-					const struct wanted *wanted, bool whole_path,
+struct question {
+	const struct code *code;
+	struct wanted wanted;
+	bool whole_path; /* watch every branch, both ways */
+
+	/* By point: a number that copies of one test in the source share, or 0. May be NULL. */
+	const uint64_t *source_tests;
+};
+
+MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct question *question,
 					struct analysis **analysis);
 
 /* Gives up a watch that cannot be had. Calls may then get more than one verdict. */

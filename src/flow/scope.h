@@ -36,6 +36,10 @@ bool local_type(const struct local *local, Dwarf_Die *type);
 const char *local_locate(const struct local *local, const struct spot *spot,
 			 struct formula *formula, bool *is_address);
 
+/* For one that is optimised out: whether the registers at the function's entry give its value. */
+bool local_locate_at_entry(const struct local *local, const struct spot *spot,
+			   struct formula *formula);
+
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
 int function_result_size(const struct function *function);
 

@@ -1,9 +1,12 @@
 sources += files(
   'debugger.c',
   'describe.c',
+  'evaluate.c',
   'evidence.c',
+  'merged.c',
   'place_name.c',
   'probing.c',
+  'source_test.c',
   'step_kernel.c',
   'step_print.c',
   'step_process.c',
@@ -13,4 +16,5 @@ sources += files(
   'why_script.c',
   'why_sink.c',
   'why_words.c',
+  'witness.c',
 )

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "inspect/evidence.h"
 #include "inspect/subject.h"
+#include "inspect/witness.h"
 
 struct why_settings {
 	struct wanted wanted;
@@ -21,6 +21,7 @@ struct why_settings {
 
 struct watch {
 	struct fork fork;
+	struct merged merged;
 	witness_list witnesses;
 };
 
@@ -60,13 +61,22 @@ MUST_USE struct error *plan_make(struct plan *plan, const function_list *roots);
 /* Adds what only tracing needs: the endings, and the values to read at each test. */
 MUST_USE struct error *plan_tracing(struct plan *plan);
 
+/* NULL if the fork is not watched. */
+const struct watch *traced_watch(const struct traced *traced, struct fork fork);
+
 /* "-EINVAL", "0", or "an error" for any. */
 void why_print_value(struct text *out, int64_t value);
 void why_print_wanted(struct text *out, const struct wanted *wanted);
 
-/* Lines that start with "decided at". `callee` names the target of an indirect call, if known. */
+/* What a call showed beyond its path. */
+struct particulars {
+	const char *callee; /* the target of an indirect call, or NULL */
+	uint32_t suspects;  /* among the tests that are merged into the deciding one */
+};
+
+/* Lines that start with "decided at". */
 void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
-		       const struct verdict *verdict, const char *callee);
+		       const struct verdict *verdict, const struct particulars *particulars);
 void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
 		    size_t count);
 
@@ -95,6 +105,7 @@ struct callers {
 	const void *bytes;
 	size_t size;
 	bool starts_inside; /* its first frame is the function's own */
+	size_t shown;       /* how many callers to print */
 };
 
 void report_add(struct report *report, int64_t value, const level_list *levels,

@@ -29,6 +29,25 @@ static struct wanted wanted_from(const struct plan *plan, const struct function 
 	return wanted;
 }
 
+static const uint64_t *find_source_tests(struct plan *plan, const struct function *function)
+{
+	uint64_t *tests = arena_array(&plan->arena, function->code->points.count, sizeof(*tests));
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+
+	vec_for_each(point, &function->code->points) {
+		uint64_t *test = &tests[point_index(function->code, point)];
+		size_t count = instruction_is_branch(&point->instruction)
+				       ? image_source_at(function->image,
+							 point->instruction.address, frames)
+				       : 0;
+
+		for (size_t i = 0; i < count && frames->line; i++)
+			*test = hash_bytes((uint64_t[]){ *test, frames[i].line, frames[i].column },
+					   sizeof(uint64_t[3]));
+	}
+	return tests;
+}
+
 static struct error *add_traced(struct plan *plan, const struct function *function, unsigned depth,
 				struct traced **traced)
 {
@@ -39,8 +58,12 @@ static struct error *add_traced(struct plan *plan, const struct function *functi
 	*traced = ARENA_NEW(&plan->arena, struct traced, plan->traced.count, function,
 			    wanted_from(plan, function), .depth = depth);
 	vec_push_in(&plan->arena, &plan->traced, *traced);
-	return analyse_outcomes(&plan->arena, function->code, &(*traced)->wanted,
-				plan->settings->whole_path, &(*traced)->analysis);
+	function_study_calls(function);
+
+	struct question question = { function->code, (*traced)->wanted, plan->settings->whole_path,
+				     find_source_tests(plan, function) };
+
+	return analyse_outcomes(&plan->arena, &question, &(*traced)->analysis);
 }
 
 static bool is_part(const struct function *function)
@@ -208,7 +231,8 @@ static void find_watches(struct plan *plan, struct traced *traced)
 		}
 		if (outcome) {
 			citation_of_test(&spot, outcome, &citation);
-			witnesses_find(&plan->arena, plan->sources, &spot, &citation,
+			merged_find(plan->sources, &spot, &citation, &watch.merged);
+			witnesses_find(&plan->arena, plan->sources, &spot, &citation, &watch.merged,
 				       &watch.witnesses);
 		}
 		vec_push_in(&plan->arena, &traced->watches, watch);
@@ -231,6 +255,15 @@ struct error *plan_tracing(struct plan *plan)
 		else
 			find_user_endings(plan, traced);
 		find_watches(plan, traced);
+	}
+	return NULL;
+}
+
+const struct watch *traced_watch(const struct traced *traced, struct fork fork)
+{
+	vec_for_each(watch, &traced->watches) {
+		if (watch->fork.point == fork.point && watch->fork.way == fork.way)
+			return watch;
 	}
 	return NULL;
 }

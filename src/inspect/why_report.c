@@ -171,8 +171,13 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 		if (entry->callers.starts_inside)
 			lines = strchrnul(lines, '\n');
 		lines += *lines == '\n';
-		if (*lines)
-			tally_add(arena, &named, lines, strlen(lines), entry->count);
+
+		const char *end = lines;
+
+		for (size_t i = 0; i < entry->callers.shown && *end; i++)
+			end = strchrnul(end + 1, '\n');
+		if (end > lines)
+			tally_add(arena, &named, lines, end - lines, entry->count);
 	}
 
 	entry_list list = sorted(arena, &named.entries);

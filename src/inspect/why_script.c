@@ -59,10 +59,8 @@ static void write_entry(const struct writer_state *state)
 	text_printf(out, "self->call%zu[dowse_frame] = this->state; }\n", traced->number);
 }
 
-static void open_clause(const struct writer_state *state, const struct probe *probe,
-			const char *frame, enum way way)
+static void open_body(const struct writer_state *state, const char *frame, enum way way)
 {
-	probing_describe(&state->script->probing, probe);
 	text_printf(state->out, "/%sself->call%zu[%s]/ { ",
 		    way == WAY_ANY     ? ""
 		    : way == WAY_TAKEN ? "taken && "
@@ -87,28 +85,77 @@ static uint32_t next_line(const struct text *text)
 	return line;
 }
 
-/* Each reading has a clause of its own, since a bad pointer ends a clause. */
+static bool is_read(const struct witness *witness)
+{
+	return !witness->absence && witness->style != STYLE_ENUMERATOR;
+}
+
+static char *name_of(const struct writer_state *state, const struct watch *watch,
+		     const struct witness *witness)
+{
+	return xasprintf("dowse_%zu_%td_%td", state->traced->number,
+			 watch - state->traced->watches.items, witness - watch->witnesses.items);
+}
+
+/* A clause of its own, since a bad pointer ends a clause. */
+static void open_reading(const struct writer_state *state, const struct point *point,
+			 const char *name, const struct witness *witness)
+{
+	struct probing *probing = &state->script->probing;
+	const struct probe *probe =
+		probing_probe(probing, &(struct spot){ state->traced->function, point }, false);
+
+	vec_push(&state->script->quiet_lines, next_line(state->out));
+	spot_probe_define(probing->catalog, probe, name, &witness->formula);
+	probing_describe(probing, probe);
+}
+
+/* What is gone by the time of the test is kept in a variable, with the frame that it is from. */
+static void write_keeping(const struct writer_state *state, const struct watch *watch)
+{
+	vec_for_each(witness, &watch->witnesses) {
+		if (!witness->kept_at)
+			continue;
+
+		AUTO_FREE char *name = name_of(state, watch, witness);
+		const char *frame =
+			probing_frame(&state->script->probing,
+				      &(struct spot){ state->traced->function, witness->kept_at },
+				      state->traced->number);
+
+		open_reading(state, witness->kept_at, name, witness);
+		text_printf(state->out,
+			    "/self->call%zu[%s]/ { self->%s_frame = 0ULL; self->%s = %s; "
+			    "self->%s_frame = %s; }\n",
+			    state->traced->number, frame, name, name, name, name, frame);
+	}
+}
+
 static void write_watch(const struct writer_state *state, const struct watch *watch)
 {
 	struct probing *probing = &state->script->probing;
 	struct spot spot = { state->traced->function, watch->fork.point };
-	const struct probe *probe = probing_probe(probing, &spot, false);
 	const char *frame = probing_frame(probing, &spot, state->traced->number);
 
-	open_clause(state, probe, frame, watch->fork.way);
+	probing_describe(probing, probing_probe(probing, &spot, false));
+	open_body(state, frame, watch->fork.way);
 	send_state(state, (struct meaning){ MEANS_EVENT, .watch = watch }, frame);
 	text_puts(state->out, "}\n");
-	for (size_t i = 0; i < watch->witnesses.count; i++) {
-		AUTO_FREE char *name = xasprintf("dowse_witness_%d_%zu", watch->fork.way, i);
-
-		if (watch->witnesses.items[i].absence)
+	vec_for_each(witness, &watch->witnesses) {
+		if (!is_read(witness))
 			continue;
-		vec_push(&state->script->quiet_lines, next_line(state->out));
-		spot_probe_define(probing->catalog, probe, name,
-				  &watch->witnesses.items[i].formula);
-		open_clause(state, probe, frame, watch->fork.way);
-		send(state, (struct meaning){ MEANS_READING, .watch = watch, .index = i }, frame,
-		     name);
+
+		AUTO_FREE char *name = name_of(state, watch, witness);
+		AUTO_FREE char *kept = xasprintf("self->%s", name);
+
+		open_reading(state, spot.point, name, witness);
+		open_body(state, frame, watch->fork.way);
+		if (witness->kept_at)
+			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
+		send(state,
+		     (struct meaning){ MEANS_READING, .watch = watch,
+				       .index = witness - watch->witnesses.items },
+		     frame, witness->kept_at ? kept : name);
 		text_puts(state->out, "}\n");
 	}
 }
@@ -131,7 +178,8 @@ static void write_callee(const struct writer_state *state, size_t index)
 	const char *frame = probing_frame(probing, &spot, state->traced->number);
 
 	spot_probe_define(probing->catalog, probe, "dowse_target", &target);
-	open_clause(state, probe, frame, WAY_ANY);
+	probing_describe(probing, probe);
+	open_body(state, frame, WAY_ANY);
 	send_state(state, (struct meaning){ MEANS_CALLEE, .index = index }, frame);
 	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
 }
@@ -174,7 +222,8 @@ static void write_ending(const struct writer_state *state, const struct ending *
 	formula_push(&result, TERM_REGISTER,
 		     ending->spot.function->image->decoder->result_register);
 	spot_probe_define(probing->catalog, probe, "dowse_result", &result);
-	open_clause(state, probe, "dowse_frame", is_conditional ? WAY_TAKEN : WAY_ANY);
+	probing_describe(probing, probe);
+	open_body(state, "dowse_frame", is_conditional ? WAY_TAKEN : WAY_ANY);
 	text_printf(out,
 		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
 		    number, number);
@@ -212,6 +261,8 @@ void why_script_write(struct why_script *script, const struct plan *plan)
 	vec_for_each(traced, &plan->traced) {
 		state.traced = *traced;
 		write_entry(&state);
+		vec_for_each(watch, &state.traced->watches)
+			write_keeping(&state, watch);
 		vec_for_each(watch, &state.traced->watches)
 			write_watch(&state, watch);
 		for (size_t i = 0; i < state.traced->analysis->outcomes.count; i++)

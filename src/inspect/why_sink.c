@@ -37,7 +37,7 @@ struct call {
 /* What one path through a function comes to. */
 struct explanation {
 	verdict_list verdicts;
-	char *words;
+	struct map words; /* by the suspects among merged tests */
 };
 
 /* A callee's, kept until its caller returns. */
@@ -76,7 +76,9 @@ static void forget_explanations(struct why_sink *self)
 		struct explanation *explanation = entry->value;
 
 		vec_free(&explanation->verdicts);
-		free(explanation->words);
+		map_for_each(words, &explanation->words)
+			free(words->value);
+		map_free(&explanation->words);
 		free(explanation);
 	}
 	map_free(&self->explanations);
@@ -116,16 +118,68 @@ static const char *callee_of(const struct call *call, const struct traced *trace
 	return NULL;
 }
 
-static void put_into_words(const struct why_sink *self, const struct call *call,
-			   struct explanation *explanation)
+/* A call at its deciding test. */
+struct scene {
+	const struct call *call;
+	const struct watch *watch; /* NULL if it has no values to show */
+	size_t event;
+};
+
+static struct scene scene_of(const struct traced *traced, const struct call *call,
+			     const struct verdict *verdict)
+{
+	if (!verdict || verdict->outcome->kind == OUTCOME_CALL)
+		return (struct scene){ call };
+	return (struct scene){ call, traced_watch(traced, verdict->test), verdict->events_seen };
+}
+
+static bool find_reading(const struct scene *scene, const struct witness *witness, uint64_t *value)
+{
+	*value = witness->formula.terms[0].value;
+	vec_for_each(reading, &scene->call->readings) {
+		if (reading->event == scene->event &&
+		    &scene->watch->witnesses.items[reading->witness] == witness) {
+			*value = reading->value;
+			return true;
+		}
+	}
+	return witness->style == STYLE_ENUMERATOR;
+}
+
+static struct number read_name(void *context, const char *name, size_t length)
+{
+	const struct scene *scene = context;
+	uint64_t value;
+
+	vec_for_each(witness, &scene->watch->witnesses) {
+		if (witness->style != STYLE_REGISTER && !strncmp(witness->name, name, length) &&
+		    !witness->name[length] && find_reading(scene, witness, &value))
+			return witness_number(witness, value);
+	}
+	return (struct number){ 0 };
+}
+
+static uint32_t suspects_in(struct scene scene)
+{
+	return scene.watch && scene.watch->merged.tests.count
+		       ? merged_suspects(&scene.watch->merged, read_name, &scene)
+		       : 0;
+}
+
+static const char *words_for(const struct why_sink *self, const struct call *call,
+			     struct explanation *explanation, uint32_t suspects)
 {
 	const struct traced *traced = self->meaning->traced;
+	void **slot = map_slot(&explanation->words, &suspects, sizeof(suspects));
 	struct text words = { 0 };
 
+	if (*slot)
+		return *slot;
 	vec_for_each(verdict, &explanation->verdicts) {
 		text_puts(&words, verdict == explanation->verdicts.items ? "" : "or else\n");
 		why_print_verdict(&words, self->plan, traced, verdict,
-				  callee_of(call, traced, verdict->outcome));
+				  &(struct particulars){ callee_of(call, traced, verdict->outcome),
+							 suspects });
 	}
 	if (call->is_too_long)
 		text_printf(&words, "no verdict: it passed more than %d watched tests\n",
@@ -135,10 +189,10 @@ static void put_into_words(const struct why_sink *self, const struct call *call,
 				  "after a fault or an exception\n");
 	if (self->plan->settings->whole_path || !explanation->verdicts.count)
 		why_print_path(&words, traced, call->events.items, call->events.count);
-	explanation->words = text_take(&words);
+	return *slot = text_take(&words);
 }
 
-static const struct explanation *explain(struct why_sink *self, const struct call *call)
+static struct explanation *explain(struct why_sink *self, const struct call *call)
 {
 	const struct traced *traced = self->meaning->traced;
 	const struct ending *ending = self->meaning->ending;
@@ -165,44 +219,30 @@ static const struct explanation *explain(struct why_sink *self, const struct cal
 		analysis_explain(traced->analysis, call->events.items, call->events.count,
 				 is_own_return ? ending->spot.point : NULL, self->datum,
 				 &explanation->verdicts);
-	put_into_words(self, call, explanation);
 	return explanation;
 }
 
-static const struct watch *watch_of(const struct traced *traced, struct fork fork)
+static char *values_at(const struct scene *scene, uint32_t suspects)
 {
-	vec_for_each(watch, &traced->watches) {
-		if (watch->fork.point == fork.point && watch->fork.way == fork.way)
-			return watch;
+	struct text out = { 0 };
+	uint64_t value;
+
+	if (!scene->watch)
+		return text_take(&out);
+	vec_for_each(witness, &scene->watch->witnesses) {
+		if (witness->style == STYLE_ENUMERATOR ||
+		    (suspects && !(witness->tests & suspects)))
+			continue;
+		text_printf(&out, "%s%s=", out.length ? " " : "", witness->name);
+		if (find_reading(scene, witness, &value))
+			witness_print(&out, witness, value);
+		else
+			text_printf(&out, "<%s>",
+				    witness->absence
+					    ?: witness->kept_at ? "optimised out"
+								: "unreadable");
 	}
-	return NULL;
-}
-
-static void print_witness(struct text *out, const struct call *call, const struct witness *witness,
-			  struct reading wanted)
-{
-	text_printf(out, "%s%s=", out->length ? " " : "", witness->name);
-	vec_for_each(reading, &call->readings) {
-		if (reading->event == wanted.event && reading->witness == wanted.witness) {
-			witness_print(out, witness, reading->value);
-			return;
-		}
-	}
-	text_printf(out, "<%s>", witness->absence ?: "unreadable");
-}
-
-static char *values_at(const struct traced *traced, const struct call *call,
-		       const struct verdict *verdict)
-{
-	const struct watch *watch = verdict && verdict->outcome->kind != OUTCOME_CALL
-					    ? watch_of(traced, verdict->test)
-					    : NULL;
-	struct text values = { 0 };
-
-	for (size_t i = 0; watch && i < watch->witnesses.count; i++)
-		print_witness(&values, call, &watch->witnesses.items[i],
-			      (struct reading){ verdict->events_seen, i });
-	return text_take(&values);
+	return text_take(&out);
 }
 
 static void add_callee_levels(const struct why_sink *self, const struct call *call,
@@ -229,16 +269,19 @@ static void finish_failure(struct why_sink *self, const struct callers *callers)
 {
 	const struct traced *traced = self->meaning->traced;
 	const struct call *call = self->current;
-	const struct explanation *explanation = explain(self, call);
+	struct explanation *explanation = explain(self, call);
 	const struct verdict *verdict =
 		explanation->verdicts.count == 1 ? explanation->verdicts.items : NULL;
 	struct call_key key = call->key, last_key = { key.function, key.thread };
 	struct failure *failure = xcalloc(1, sizeof(*failure));
+	struct scene scene = scene_of(traced, call, verdict);
+	uint32_t suspects = suspects_in(scene);
 	uint64_t limit = self->plan->settings->count;
 
 	failure->value = self->datum;
 	vec_push(&failure->levels,
-		 (struct level){ xstrdup(explanation->words), values_at(traced, call, verdict) });
+		 (struct level){ xstrdup(words_for(self, call, explanation, suspects)),
+				 values_at(&scene, suspects) });
 	if (verdict)
 		add_callee_levels(self, call, verdict, failure);
 	if (!(call->state & CALL_SUBORDINATE) && (!limit || self->report.failures < limit))
@@ -328,7 +371,8 @@ static struct error *take_action(struct sink *sink, UNUSED const struct firing *
 		finish_failure(self,
 			       &(struct callers){ fields->type, field_bytes(fields, payload),
 						  fields->size,
-						  self->meaning->ending->kind == ENDING_RETURN });
+						  self->meaning->ending->kind == ENDING_RETURN,
+						  self->plan->settings->frames });
 	}
 	return NULL;
 }

@@ -165,14 +165,37 @@ static void print_origin(struct text *out, const struct plan *plan, const struct
 	}
 }
 
-static void print_test(struct text *out, const struct plan *plan, const struct spot *test,
-		       enum way way, const struct outcome *outcome)
+static void print_other_suspects(struct text *out, const struct plan *plan,
+				 const struct merged *merged, uint32_t others,
+				 struct source_frame frame)
 {
+	for (size_t i = 0; i < merged->tests.count; i++) {
+		if (!(others >> i & 1))
+			continue;
+		frame.line = merged->tests.items[i].line;
+		text_puts(out, "  or, since the compiler merged them, at ");
+		describe_position(out, &frame);
+		print_line(out, plan, &frame);
+	}
+}
+
+static void print_test(struct text *out, const struct plan *plan, const struct traced *traced,
+		       const struct verdict *verdict, uint32_t suspects)
+{
+	const struct spot *test = &(struct spot){ traced->function, verdict->test.point };
 	const struct point *call = tested_call(test->function->code, test->point);
+	const struct merged *merged =
+		suspects ? &traced_watch(traced, verdict->test)->merged : NULL;
+	size_t prime = merged ? merged_prime_suspect(merged, suspects) : 0;
 	struct citation citation;
 
-	citation_of_test(test, outcome, &citation);
-	print_place(out, plan, test, way, &citation);
+	citation_of_test(test, verdict->outcome, &citation);
+	if (merged)
+		citation.frames[citation.chosen].line = merged->tests.items[prime].line;
+	print_place(out, plan, test, verdict->test.way, &citation);
+	if (merged)
+		print_other_suspects(out, plan, merged, suspects & ~(1U << prime),
+				     citation.frames[citation.chosen]);
 	print_inlining(out, plan, &citation);
 	if (call) {
 		text_puts(out, "it tests the result of ");
@@ -186,7 +209,7 @@ static void print_test(struct text *out, const struct plan *plan, const struct s
 }
 
 void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
-		       const struct verdict *verdict, const char *callee)
+		       const struct verdict *verdict, const struct particulars *particulars)
 {
 	const struct outcome *outcome = verdict->outcome;
 	struct spot origin = { traced->function, outcome->origin };
@@ -194,10 +217,9 @@ void why_print_verdict(struct text *out, const struct plan *plan, const struct t
 
 	text_puts(out, "decided at ");
 	if (outcome->kind == OUTCOME_CALL) {
-		print_call(out, plan, traced, outcome, callee);
+		print_call(out, plan, traced, outcome, particulars->callee);
 	} else if (verdict->test.point) {
-		print_test(out, plan, &(struct spot){ traced->function, verdict->test.point },
-			   verdict->test.way, outcome);
+		print_test(out, plan, traced, verdict, particulars->suspects);
 		print_origin(out, plan, traced, outcome);
 	} else {
 		citation_find(&origin, outcome, &citation);
@@ -279,10 +301,14 @@ static void print_outcome(struct text *out, const struct plan *plan, const struc
 	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
 		struct fork fork = outcome->tests.items[i];
 		struct spot test = { traced->function, fork.point };
+		struct merged merged;
 
 		text_puts(out, "  decided at ");
 		citation_of_test(&test, outcome, &citation);
 		print_place(out, plan, &test, fork.way, &citation);
+		merged_find(plan->sources, &test, &citation, &merged);
+		print_other_suspects(out, plan, &merged, merged.orphans,
+				     citation.frames[citation.chosen]);
 		text_puts(out, "    ");
 		print_probe(out, &test, fork.way);
 	}

@@ -1,11 +1,12 @@
 /*
  * Integers, pointers and arrays are made straight from DWARF. A structure is looked up by its name
- * and size in the kernel's BTF.
+ * and size: in the kernel's BTF, or else in the BTF that the file's own DWARF is converted to.
  */
 #include "probe/local_type.h"
 
-#include <bpf/btf.h>
 #include <dwarf.h>
+
+#include "types/dwarf/convert.h"
 
 enum {
 	MAX_DEPTH = 16
@@ -37,6 +38,25 @@ unsigned local_scalar_size(const struct local *local)
 	return !local_type(local, &type) || is_aggregate(dwarf_tag(&type))
 		       ? 0
 		       : MIN(next_power_of_two(size_of(&type)), sizeof(uint64_t));
+}
+
+static void free_btf(void *btf)
+{
+	btf__free(btf);
+}
+
+static struct error *converted_btf(const struct conversion *conversion, const struct btf **btf)
+{
+	struct elf_file *file = image_debug_file(conversion->image);
+	struct catalog_state *state = catalog_state(conversion->catalog, file);
+	struct btf *made = NULL;
+
+	if (!state->value)
+		TRY(dwarf_convert(file, &(struct convert_options){ .source_names = true }, &made,
+				  &(struct omissions){ 0 }));
+	*btf = state->value = state->value ?: made;
+	state->destroy = free_btf;
+	return NULL;
 }
 
 static bool fits(const struct type *type, uint64_t size)
@@ -86,6 +106,10 @@ static struct error *convert_record(const struct conversion *conversion, Dwarf_D
 		error_free(type_store_btf(store, turn ? NULL : conversion->image->name, &btf));
 	if (btf)
 		*type = find_in(conversion, btf, kind, name, size_of(die));
+	if (name && !*type && (!btf || strcmp(conversion->image->name, "vmlinux"))) {
+		TRY(converted_btf(conversion, &btf));
+		*type = find_in(conversion, btf, kind, name, size_of(die));
+	}
 	*type = *type ?: type_declare(store, is_union ? TYPE_UNION : TYPE_STRUCT, tag);
 	return NULL;
 }

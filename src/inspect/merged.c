@@ -1,0 +1,103 @@
+#include "inspect/merged.h"
+
+/* The tests that an instruction is said to be a part of. */
+static uint32_t tests_at(const struct spot *spot, const char *path, const source_test_list *tests)
+{
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+	size_t count =
+		image_source_at(spot->function->image, spot->point->instruction.address, frames);
+	uint32_t found = 0;
+
+	for (const struct source_frame *frame = frames; frame < frames + count; frame++) {
+		for (size_t i = 0; frame->path && !strcmp(frame->path, path) && i < tests->count;
+		     i++)
+			found |= (uint32_t)(frame->line >= tests->items[i].line &&
+					    frame->line <= tests->items[i].last_line)
+				 << i;
+	}
+	return found;
+}
+
+static uint32_t tests_with_branches(const struct function *function, const char *path,
+				    const source_test_list *tests)
+{
+	uint32_t found = 0;
+
+	vec_for_each(point, &function->code->points) {
+		if (instruction_is_branch(&point->instruction))
+			found |= tests_at(&(struct spot){ function, point }, path, tests);
+	}
+	return found;
+}
+
+void merged_find(struct sources *sources, const struct spot *test, const struct citation *citation,
+		 struct merged *merged)
+{
+	const struct source_frame *frame = &citation->frames[citation->chosen];
+	source_test_list run = { 0 };
+	size_t own = 0;
+
+	*merged = (struct merged){ .start = test->point };
+	if (citation->count)
+		source_tests_around(sources, frame, &run);
+	if (run.count < 2)
+		return;
+	while (run.items[own].last_line < frame->line)
+		own++;
+
+	uint32_t branching = tests_with_branches(test->function, frame->path, &run);
+
+	merged->tests = run;
+	merged->own = own;
+	for (size_t i = own; i-- && !(branching >> i & 1);)
+		merged->orphans |= 1U << i;
+	for (size_t i = own + 1; i < run.count && !(branching >> i & 1); i++)
+		merged->orphans |= 1U << i;
+	if (!merged->orphans)
+		return;
+	for (const struct point *point = test->point;
+	     (point = point_before(test->function->code, point)) &&
+	     point->instruction.control != CONTROL_CALL;) {
+		if (tests_at(&(struct spot){ test->function, point }, frame->path, &run))
+			merged->start = point;
+	}
+}
+
+/* The first that holds, if there is one; and otherwise those that might. */
+static uint32_t suspects_among(const struct merged *merged, uint32_t set, name_reader *read,
+			       void *context)
+{
+	uint32_t unknown = 0;
+
+	for (; set; set &= set - 1) {
+		struct number value = evaluate_condition(
+			merged->tests.items[__builtin_ctz(set)].condition, read, context);
+
+		if (value.is_known && value.bits)
+			return set & -set;
+		unknown |= value.is_known ? 0 : set & -set;
+	}
+	return unknown;
+}
+
+/* If none of those holds, the branch may be half of an earlier test that has another of its own. */
+uint32_t merged_suspects(const struct merged *merged, name_reader *read, void *context)
+{
+	uint32_t own = 1U << merged->own,
+		 suspects = suspects_among(merged, own | merged->orphans, read, context);
+
+	for (size_t i = merged->own; !suspects && i--;) {
+		struct number value =
+			evaluate_condition(merged->tests.items[i].condition, read, context);
+
+		if (!value.is_known)
+			break;
+		suspects = value.bits ? 1U << i : 0;
+	}
+	return suspects ?: own;
+}
+
+size_t merged_prime_suspect(const struct merged *merged, uint32_t suspects)
+{
+	return suspects >> merged->own & 1 ? merged->own : (size_t)__builtin_ctz(suspects);
+}

@@ -1,0 +1,35 @@
+/* Just enough of C to read a run of tests such as `if (len > MAX) goto bad;`, and to evaluate them.
+ */
+#pragma once
+
+#include "inspect/describe.h"
+
+struct source_test {
+	unsigned line, last_line; /* of the `if`, and of the end of its condition */
+	const char *condition;    /* with the file's own plain macros expanded */
+};
+
+typedef VEC(struct source_test) source_test_list;
+
+/*
+ * Appends the `if` whose condition is on the frame's line, with those that stand right before and
+ * after it, if all of them leave or do the same thing.
+ */
+void source_tests_around(struct sources *sources, const struct source_frame *frame,
+			 source_test_list *tests);
+
+/* An integer as C computes with it. */
+struct number {
+	bool is_known, is_wide, is_unsigned;
+	uint64_t bits; /* extended to 64 */
+};
+
+/* `name` may have members, as in "req->len". */
+typedef struct number name_reader(void *context, const char *name, size_t length);
+
+/* Unknown if it depends on a name that is, on a call, or on syntax beyond plain operators. */
+struct number evaluate_condition(const char *text, name_reader *read, void *context);
+
+/* The length of the identifier that starts the text, and of it with its members. */
+size_t word_length(const char *text);
+size_t access_length(const char *text);
