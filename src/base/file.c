@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -56,4 +57,33 @@ struct error *file_replace(const char *path, const void *bytes, size_t size)
 	if (code && !in_place && fd >= 0)
 		unlink(draft);
 	return code ? error_system(code, "cannot write %s", path) : NULL;
+}
+
+struct closing {
+	const int *fds;
+	size_t count, next;
+};
+
+static void *close_some(void *context)
+{
+	struct closing *closing = context;
+
+	for (size_t i;
+	     (i = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < closing->count;)
+		close(closing->fds[i]);
+	return NULL;
+}
+
+void close_together(const int *fds, size_t count)
+{
+	struct closing closing = { fds, count };
+	pthread_t helpers[63];
+	size_t started = 0;
+
+	while (started + 1 < count && started < ARRAY_SIZE(helpers) &&
+	       !pthread_create(&helpers[started], NULL, close_some, &closing))
+		started++;
+	close_some(&closing);
+	while (started)
+		pthread_join(helpers[--started], NULL);
 }

@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
 {
 	while (kernel->maps.count <= index)
@@ -158,8 +160,7 @@ uint64_t kernel_missed(const struct kernel *kernel)
 
 void kernel_detach(struct kernel *kernel)
 {
-	vec_for_each(link, &kernel->links)
-		close(*link);
+	close_together(kernel->links.items, kernel->links.count);
 	vec_free(&kernel->links);
 }
 
