@@ -26,7 +26,7 @@ ROUTINE uint64_t pid_number(uint64_t pid)
 	return 0;
 }
 
-ROUTINE uint64_t process_number(uint64_t task)
+INLINE uint64_t number_of_process(uint64_t task)
 {
 	if (!LINKED(pid_namespace))
 		return int_at(task + FIELD(task_struct, tgid));
@@ -34,9 +34,14 @@ ROUTINE uint64_t process_number(uint64_t task)
 				  FIELD(task_struct, thread_pid)));
 }
 
+ROUTINE uint64_t process_number(uint64_t task)
+{
+	return number_of_process(task);
+}
+
 ROUTINE uint64_t current_process_number(void)
 {
-	return process_number(get_current_task());
+	return number_of_process(get_current_task());
 }
 
 ROUTINE uint64_t current_thread_number(void)

@@ -153,6 +153,21 @@ static struct error *resolve(const struct linker *linker, uint32_t at, const cha
 	return NULL;
 }
 
+static unsigned call_depth(const struct linker *linker, const struct object_function *function)
+{
+	unsigned deepest = 0;
+
+	vec_for_each(reference, &function->references) {
+		if (function->code.items[reference->at].code != (BPF_JMP | BPF_CALL))
+			continue;
+
+		unsigned depth = call_depth(linker, find_function(linker, reference->symbol));
+
+		deepest = MAX(deepest, depth);
+	}
+	return 1 + deepest;
+}
+
 struct error *link_executable(struct image *image, struct executable *executable)
 {
 	const struct linker linker = { image, executable };
@@ -169,5 +184,11 @@ struct error *link_executable(struct image *image, struct executable *executable
 			"the clauses of one probe need %zu BPF functions and the kernel allows "
 			"%d: use fewer loops",
 			executable->functions.count, MAX_FUNCTIONS);
+
+	/* Newer kernels allow more, but a script that loads on one should load on all. */
+	if (call_depth(&linker, executable->functions.items[0].function) > MAX_CALL_DEPTH)
+		return error_new("the clauses of one probe make more than %d BPF calls in a chain: "
+				 "nest fewer loops",
+				 MAX_CALL_DEPTH);
 	return NULL;
 }

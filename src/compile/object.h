@@ -10,6 +10,10 @@ enum {
 	LOAD_WIDE = BPF_LD | BPF_DW
 };
 
+enum {
+	MAX_CALL_DEPTH = 8 /* functions that are active at once, the entry among them */
+};
+
 /* Instruction number `at` is a call of `symbol`, or takes its value. */
 struct reference {
 	uint32_t at;

@@ -2,6 +2,10 @@
 
 #include "compile/passes.h"
 
+enum {
+	USUAL_ROUTINE_DEPTH = 2
+};
+
 void visit_expr(struct visitor *visitor, const struct expr *expr)
 {
 	if (!expr || !visitor->expr)
@@ -25,10 +29,10 @@ void visit_stmt(struct visitor *visitor, const struct stmt *stmt)
 		visit_expr(visitor, *operand);
 	visit_expr(visitor, stmt->value);
 	visit_expr(visitor, stmt->weight);
+	visitor->loop_nesting += stmt->kind == STMT_LOOP;
 	visit_expr(visitor, stmt->condition);
 
 	visitor->nesting++;
-	visitor->loop_nesting += stmt->kind == STMT_LOOP;
 	visit_statements(visitor, &stmt->body);
 	visit_statements(visitor, &stmt->otherwise);
 	visit_statements(visitor, &stmt->step);
@@ -49,14 +53,36 @@ void visit_clause(struct visitor *visitor, const struct clause *clause)
 	visit_statements(visitor, &clause->body);
 }
 
+/* How many functions of the runtime are active at once. The linker checks the result. */
+static unsigned routine_depth(enum builtin builtin)
+{
+	switch (builtin) {
+	case BUILTIN_USTACK:
+	case BUILTIN_USER_NAME:
+	case BUILTIN_UCALLER:
+	case BUILTIN_USTACKDEPTH:
+	case BUILTIN_PROGENYOF:
+		return USUAL_ROUTINE_DEPTH + 2;
+	default:
+		return USUAL_ROUTINE_DEPTH;
+	}
+}
+
+static void note_calls(struct survey *survey, unsigned depth)
+{
+	survey->call_depth = MAX(survey->call_depth, survey->visitor.loop_nesting + depth);
+}
+
 static void survey_expr(struct visitor *visitor, const struct expr *expr)
 {
 	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
 
 	survey->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
 	survey->reads_old |= expr->kind == EXPR_OLD_VALUE;
-	if (expr->kind == EXPR_BUILTIN)
+	if (expr->kind == EXPR_BUILTIN) {
 		survey->builtins[expr->builtin] = true;
+		note_calls(survey, routine_depth(expr->builtin));
+	}
 	if (expr->kind == EXPR_ARGUMENT && expr->integer < MAX_PROBE_ARGUMENTS)
 		survey->arguments |= 1U << expr->integer;
 }
@@ -67,13 +93,13 @@ static void survey_stmt(struct visitor *visitor, const struct stmt *stmt)
 
 	survey->weight += stmt->kind == STMT_AGGREGATE || stmt->kind == STMT_ACTION ? 4 : 1;
 	survey->loops += stmt->kind == STMT_LOOP;
-	survey->loop_depth =
-		MAX(survey->loop_depth, visitor->loop_nesting + (stmt->kind == STMT_LOOP));
+	note_calls(survey, (stmt->kind == STMT_LOOP) + USUAL_ROUTINE_DEPTH);
 	survey->records |= stmt->kind == STMT_ACTION;
 	survey->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
 }
 
 struct survey survey_start(const struct image *follow_fire)
 {
-	return (struct survey){ .visitor = { survey_expr, survey_stmt, follow_fire } };
+	return (struct survey){ .visitor = { survey_expr, survey_stmt, follow_fire },
+				.call_depth = USUAL_ROUTINE_DEPTH };
 }

@@ -24,7 +24,9 @@ struct survey {
 	size_t weight;      /* roughly, the code that it needs */
 	uint32_t arguments; /* a bit for each */
 	bool builtins[BUILTIN_COUNT];
-	unsigned loops, loop_depth;
+	unsigned loops;
+	unsigned call_depth; /* the longest chain of calls: a loop is one, and the runtime makes
+				more */
 	bool exits, records, reads_old;
 };
 

@@ -6,6 +6,8 @@
  * change the system stands behind a variable that is never set. A kernel in lockdown refuses
  * copyout() even so, which is why that must be asked for.
  */
+#include <string.h>
+
 #include "generator.h"
 
 enum {
@@ -19,7 +21,7 @@ struct program {
 	struct generator generator;
 	unsigned names; /* how many variables and aggregations there are of each kind */
 	bool copyout;
-	unsigned nesting, loops, all_loops;
+	unsigned nesting, loops, all_loops, deepest_loop;
 };
 
 static const char *const prologue =
@@ -360,7 +362,8 @@ static void print_statement(struct program *program)
 	if (program->loops && !below(generator, 8)) {
 		expand(generator, below(generator, 2) ? "if ($i) break;" : "if ($i) continue;");
 	} else if (program->nesting < DEEPEST_STATEMENT && !below(generator, 6)) {
-		bool is_loop = program->all_loops < MOST_LOOPS && below(generator, 5) < 2;
+		bool is_loop = program->all_loops < MOST_LOOPS &&
+			       program->loops < program->deepest_loop && below(generator, 5) < 2;
 
 		program->all_loops += is_loop;
 		program->nesting++;
@@ -453,9 +456,14 @@ static void declare(unsigned number)
 	}
 }
 
-static void print_clause(struct generator *generator)
+/* The manual promises this much nesting of loops, whatever is in them. */
+static void print_clause(struct program *program)
 {
-	printf("%s /pid == $target", PICK(generator, probes));
+	struct generator *generator = &program->generator;
+	const char *description = PICK(generator, probes);
+
+	program->deepest_loop = strcmp(description, "ERROR") ? 3 : 1;
+	printf("%s /pid == $target", description);
 	expand(generator, below(generator, 2) ? "/ {\n" : " && $i/ {\n");
 	EXPAND_ONE_OF(generator, bodies);
 	puts("}");
@@ -477,6 +485,6 @@ int main(int argc, char **argv)
 	for (unsigned i = 0; i < program.names; i++)
 		declare(i);
 	while (clauses--)
-		print_clause(&program.generator);
+		print_clause(&program);
 	return 0;
 }

@@ -1,11 +1,5 @@
 #include "compile/lower/lower.h"
 
-/* The kernel allows calls 8 deep, and the runtime takes 2 of them. */
-enum {
-	DEEPEST_FUNCTION = 6,
-	DEEPEST_WITH_UNWINDER = 4,
-};
-
 void lowering_fail(struct lowering *lowering, const char *format, ...)
 {
 	va_list args;
@@ -87,10 +81,9 @@ void fault_unless_place(struct lowering *lowering, struct value place, struct va
 	fault_when(lowering, BPF_JLT, place, constant(LOWEST_PLACE), place, value);
 }
 
-bool may_begin_function(const struct lowering *lowering)
+bool has_room_for_calls(const struct lowering *lowering, unsigned depth)
 {
-	return lowering->function->depth <
-	       (survey_has_unwinder(&lowering->survey) ? DEEPEST_WITH_UNWINDER : DEEPEST_FUNCTION);
+	return lowering->function->depth + depth <= MAX_CALL_DEPTH;
 }
 
 struct function *begin_function(struct lowering *lowering, struct function *function,
@@ -140,14 +133,14 @@ void follow_outcome(struct lowering *lowering, const struct function *callee, st
 	}
 }
 
-/* Loops are functions too, so an item is too heavy to move if they would then lie too deep. */
+/* An item is too heavy to move if its own calls would then lie too deep. */
 static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
 			size_t index)
 {
 	struct survey survey = survey_start(lowering->image);
 
 	sequence->visit(&survey.visitor, sequence->items, index);
-	if (lowering->function->depth + 1 + survey.loop_depth > DEEPEST_FUNCTION)
+	if (!has_room_for_calls(lowering, 1 + survey.call_depth))
 		return lowering->function_weight + 1;
 	return survey.weight;
 }
@@ -166,8 +159,7 @@ static size_t end_of_run(const struct lowering *lowering, const struct sequence 
 
 void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
 {
-	bool split = !lowering->compact && may_begin_function(lowering) &&
-		     end_of_run(lowering, sequence, 0) < sequence->count;
+	bool split = !lowering->compact && end_of_run(lowering, sequence, 0) < sequence->count;
 
 	for (size_t next = 0; next < sequence->count;) {
 		size_t end = split ? end_of_run(lowering, sequence, next) : next;

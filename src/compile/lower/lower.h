@@ -148,7 +148,7 @@ void fault_unless_place(struct lowering *lowering, struct value place, struct va
 struct function *begin_function(struct lowering *lowering, struct function *function,
 				const char *name);
 void end_function(struct lowering *lowering, struct function *caller);
-bool may_begin_function(const struct lowering *lowering);
+bool has_room_for_calls(const struct lowering *lowering, unsigned depth);
 
 /* Returns the outcome. */
 struct value call_function(struct lowering *lowering, const struct ir_function *callee);

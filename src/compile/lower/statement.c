@@ -52,8 +52,10 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 	struct value turns = frame_local(lowering, WORD), counter = ir_tracked(ir, ir_variable(ir));
 	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
 	struct function turn;
+	struct survey survey = survey_start(lowering->image);
 
-	if (!may_begin_function(lowering)) {
+	visit_stmt(&survey.visitor, loop);
+	if (!has_room_for_calls(lowering, survey.call_depth)) {
 		lowering_fail(lowering, "loops are nested too deeply for BPF, which allows only 8 "
 					"calls in a chain");
 		return;
