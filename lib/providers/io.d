@@ -57,7 +57,6 @@ struct __io_request {
 };
 
 struct __io_request __io_pending[uintptr_t];
-struct __io_request __io_blank;
 uintptr_t __io_split_from[uintptr_t];
 self struct __io_request __io_waits[int];
 self int __io_depth;
@@ -104,6 +103,9 @@ inline struct mount *__io_mount[struct super_block *fs] = (struct mount *)(
 inline string __io_path_through[struct mount *mount, struct dentry *dentry] = !mount ? "<none>" :
 	(this->__io_path.mnt = &mount->mnt, this->__io_path.dentry = dentry, d_path(&this->__io_path));
 
+inline string __io_mount_point[struct mount *mount] =
+	__io_path_through[mount, mount ? mount->mnt.mnt_root : NULL];
+
 inline string __io_path_of[struct dentry *dentry] =
 	dentry ? __io_path_through[__io_mount[dentry->d_sb], dentry] : "<none>";
 
@@ -114,7 +116,7 @@ translator fileinfo_t < struct __io_request *io > {
 	fi_offset = !__io_file[io] ? -1 : !io->page ? io->offset : io->offset +
 		(__io_folio[io->page]->index + (io->page - (struct page *)__io_folio[io->page])) * __page_size;
 	fi_fs = __io_file[io] ? stringof(__io_file[io]->d_sb->s_type->name) : "<none>";
-	fi_mount = __io_path_of[__io_file[io] ? __io_file[io]->d_sb->s_root : NULL];
+	fi_mount = __io_file[io] ? __io_mount_point[__io_mount[__io_file[io]->d_sb]] : "<none>";
 };
 
 inline uint32_t __io_device_number[struct __io_request *io] =
@@ -182,6 +184,12 @@ translator struct __io_request < struct bio *bio > {
 	offset = !__io_first_vector[bio] ? 0 : __io_first_vector[bio]->bv_offset +
 		(__has_member(struct bvec_iter, bi_bvec_done) ? bio->bi_iter.bi_bvec_done
 							      : bio->bi_iter.bi_offset);
+};
+
+/* Sources in modules fill in the rest: a translator from their types would open every module's. */
+translator struct __io_request < uint64_t size > {
+	pieces = 1;
+	bytes = size;
 };
 
 provider io {
@@ -274,10 +282,8 @@ provider io {
 	for start, done {
 		rawtp:nfs::nfs_initiate_read, rawtp:nfs::nfs_initiate_write
 		{
-			this->__io_now = __io_blank;
+			this->__io_now = xlate<struct __io_request>((uint64_t)args[0]->args.count);
 			this->__io_now.flags = (probename == "nfs_initiate_read" ? B_READ : B_WRITE) | (args[0]->dreq ? B_PHYS : B_PAGEIO);
-			this->__io_now.pieces = 1;
-			this->__io_now.bytes = args[0]->args.count;
 			this->__io_now.sector = args[0]->args.offset / 512;
 			this->__io_now.dentry = args[0]->args.context->dentry;
 			this->__io_now.offset = args[0]->args.offset;
@@ -340,10 +346,8 @@ provider io {
 		rawtp:xfs::xfs_buf_iowait
 		{
 			/* XBF_WRITE is bit 1. It may be gone already, if the I/O was quicker than its waiter. */
-			this->__io_now = __io_blank;
+			this->__io_now = xlate<struct __io_request>((uint64_t)args[0]->b_length * 512);
 			this->__io_now.flags = B_META | (args[0]->b_flags & 2 ? B_WRITE : B_READ);
-			this->__io_now.pieces = 1;
-			this->__io_now.bytes = args[0]->b_length * 512;
 			this->__io_now.sector = args[0]->b_maps->bm_bn + args[0]->b_target->bt_bdev->bd_start_sect;
 			this->__io_now.device = args[0]->b_target->bt_bdev;
 			self->__io_waits[++self->__io_depth] = this->__io_now;

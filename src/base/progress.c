@@ -17,12 +17,11 @@ struct progress progress_begin(const char *activity, size_t total)
 	return progress;
 }
 
-void progress_step(struct progress *progress)
+void progress_reach(struct progress *progress, size_t done)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	progress->done++;
 
 	long tenths = (now.tv_sec - progress->began.tv_sec) * 10 +
 		      (now.tv_nsec - progress->began.tv_nsec) / 100000000;
@@ -31,7 +30,7 @@ void progress_step(struct progress *progress)
 	    !isatty(STDERR_FILENO))
 		return;
 	progress->tenths_shown = tenths;
-	fprintf(stderr, WIPE_LINE "dowse: %s: %zu of %zu", progress->activity, progress->done,
+	fprintf(stderr, WIPE_LINE "dowse: %s: %zu of %zu", progress->activity, done,
 		progress->total);
 }
 

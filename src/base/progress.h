@@ -7,13 +7,13 @@
 
 struct progress {
 	const char *activity;
-	size_t done, total;
+	size_t total;
 	struct timespec began;
 	long tenths_shown; /* when it was last drawn; 0 if it is not on the screen */
 };
 
 struct progress progress_begin(const char *activity, size_t total);
-void progress_step(struct progress *progress);
+void progress_reach(struct progress *progress, size_t done);
 
 /* Wipes the counter. It may be called twice. */
 void progress_end(struct progress *progress);

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/progress.h"
+#include "probe/kprobe.h"
 
 struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
 {
@@ -146,8 +148,10 @@ struct error *kernel_fire(const struct kernel *kernel, uint32_t probe_id)
 
 uint64_t kernel_missed(const struct kernel *kernel)
 {
-	uint64_t missed = 0;
+	uint64_t missed = kernel->missed_by_closed_links;
 
+	vec_for_each(link, &kernel->links)
+		missed += kprobe_link_missed(*link);
 	vec_for_each(program, &kernel->programs) {
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
@@ -160,7 +164,18 @@ uint64_t kernel_missed(const struct kernel *kernel)
 
 void kernel_detach(struct kernel *kernel)
 {
-	close_together(kernel->links.items, kernel->links.count);
+	enum {
+		BATCH = 64
+	};
+	size_t count = kernel->links.count;
+	CLEANUP(progress_end) struct progress progress = progress_begin("detaching probes", count);
+
+	vec_for_each(link, &kernel->links)
+		kernel->missed_by_closed_links += kprobe_link_missed(*link);
+	for (size_t first = 0; first < count; first += BATCH) {
+		close_together(kernel->links.items + first, MIN(BATCH, count - first));
+		progress_reach(&progress, MIN(first + BATCH, count));
+	}
 	vec_free(&kernel->links);
 }
 

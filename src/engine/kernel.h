@@ -8,6 +8,7 @@ struct kernel {
 	VEC(int) maps;     /* by index; -1 until something needs it */
 	VEC(int) programs; /* by executable */
 	VEC(int) links;
+	uint64_t missed_by_closed_links;
 
 	uint8_t *memory; /* D's, mapped */
 };

@@ -3,7 +3,12 @@
 #include <signal.h>
 
 #include "lang/script.h"
+#include "probe/kernel.h"
 #include "probe/user_object.h"
+
+enum {
+	MODULE_CHECK_PERIOD = 100000000
+};
 
 static bool loader_has_run(struct late_probes *late, const struct kernel *kernel)
 {
@@ -33,11 +38,26 @@ static struct error *add_probes(struct script *script, struct kernel *kernel, st
 	return kernel_attach(kernel);
 }
 
-void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image)
+uint64_t late_probes_patience(struct catalog *catalog)
 {
-	bool has_new_code = false;
+	return kernel_expects_modules(catalog) ? MODULE_CHECK_PERIOD : UINT64_MAX;
+}
 
-	if (!loader_has_run(late, kernel))
+static bool has_new_modules(struct late_probes *late, struct catalog *catalog, uint64_t now)
+{
+	if (now - late->modules_checked < MODULE_CHECK_PERIOD)
+		return false;
+	late->modules_checked = now;
+	return kernel_has_new_modules(catalog);
+}
+
+void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image,
+		       uint64_t now)
+{
+	bool has_new_code = has_new_modules(late, image->catalog, now);
+	bool holds_processes = loader_has_run(late, kernel);
+
+	if (!holds_processes && !has_new_code)
 		return;
 	vec_for_each(watched, user_objects_watched(image->catalog))
 		has_new_code |= user_objects_refresh(image->catalog, watched->pid);
@@ -49,7 +69,8 @@ void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct i
 	if (error)
 		late->script = NULL;
 	error_report(error_wrap(error, "warning: no more probes will be added"));
-	release_processes(image->catalog);
+	if (holds_processes)
+		release_processes(image->catalog);
 }
 
 void late_probes_finish(struct late_probes *late, const struct kernel *kernel)

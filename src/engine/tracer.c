@@ -209,11 +209,13 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 
 		if (options->metrics)
 			nap = MIN(nap, SETTLING_TIME);
+		nap = MIN(nap, late_probes_patience(tracer->image->catalog));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
 		    (is_stopped(tracer) && !options->statusrate))
 			break;
 
-		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image);
+		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image,
+				  time_by(CLOCK_MONOTONIC));
 		overhead_follow(tracer->overhead, &tracer->kernel);
 		if (user_stacks_serve(tracer->harvest.stacks))
 			TRY(harvest_user_stacks(&tracer->harvest));

@@ -44,6 +44,18 @@ static void excuse_missing_probe(struct checker *checker)
 		forget_failure(checker);
 }
 
+static bool assigns(const struct node *node)
+{
+	if (!node)
+		return false;
+	vec_for_each(child, &node->list)
+		if (assigns(*child))
+			return true;
+	return node->kind == NODE_ASSIGN || node->kind == NODE_PREFIX ||
+	       node->kind == NODE_POSTFIX || assigns(node->condition) || assigns(node->left) ||
+	       assigns(node->right);
+}
+
 static bool is_empty(const struct node *node)
 {
 	vec_for_each(child, &node->list)
@@ -59,7 +71,14 @@ static void check_body(struct checker *checker, const struct item *item, struct 
 	vec_for_each(statement, &item->body->list) {
 		if (failed(checker))
 			return;
+
+		size_t sound = clause->body.count;
+
 		check_statement(checker, *statement, &clause->body);
+		if (!failed(checker))
+			continue;
+		clause->body.count = sound;
+		checker->left_unplanned |= assigns(*statement);
 		excuse_missing_probe(checker);
 	}
 	if (is_empty(item->body) || (clause->body.count == 1 && clause->body.items[0]->action &&

@@ -107,7 +107,9 @@ struct checker {
 	const struct vocabulary *vocabulary; /* the script's */
 
 	struct program *program;
-	bool started; /* the program has been compiled, so what it has cannot change */
+	bool left_unplanned; /* an assignment could not be checked, for want of its clause's probe
+			      */
+	bool started;        /* the program has been compiled, so what it has cannot change */
 
 	/* By key: "x", "self->x", "this->x", "@x", "`x" or "struct x". */
 	struct map script_symbols, library_symbols;

@@ -2,7 +2,7 @@
 
 #include "probe/kernel.h"
 
-static struct error *match(struct catalog *catalog, const struct provider *provider,
+static struct error *match(struct catalog *catalog, const struct provider *base,
 			   const struct probe_name *pattern, probe_list *matches);
 
 static struct declared_probe *find_probe(const struct declared_provider *provider, const char *name)
@@ -156,6 +156,8 @@ static struct error *find_sources(const struct declared_probe *probe)
 			choose_alternative(source);
 		if (!source->chosen)
 			return error_new("%s:::%s needs %s", provider, probe->name, source->lack);
+		if (!source->chosen->count)
+			kernel_expect_modules(probe->provider->checker->session->catalog);
 		fires |= source->chosen->count;
 		lack = lack ?: source->lack;
 	}

@@ -6,6 +6,7 @@
 struct written_clause {
 	const struct item *item;
 	struct map probes;
+	bool is_unplanned; /* no storage was set aside for something that it assigns */
 };
 
 struct script_source {
@@ -135,6 +136,8 @@ static void check_item(struct script *script, struct script_source *source, cons
 	source->matched += probes.count;
 	if (!failed(checker))
 		check_clause(checker, item, script->clauses.count - 1, &probes, &script->program);
+	vec_last(&script->clauses).is_unplanned = checker->left_unplanned;
+	checker->left_unplanned = false;
 }
 
 static struct error *finish(struct checker *checker)
@@ -169,15 +172,25 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 {
 	struct checker *checker = &script->checker;
 	struct program *program = arena_alloc(checker->arena, sizeof(*program));
+	size_t variables = script->program.variables.count;
 
 	checker->nodes = 0;
 	for (size_t i = 0; i < script->clauses.count && !failed(checker); i++) {
 		probe_list probes = new_probes(checker, &script->clauses.items[i]);
 
+		if (probes.count && script->clauses.items[i].is_unplanned)
+			fail(checker, script->clauses.items[i].item->place, "D_ARGS_TYPE",
+			     "args[] had no types when tracing began, so this clause cannot keep "
+			     "or "
+			     "aggregate them; cast arg0 and its kin instead");
 		if (probes.count && !failed(checker))
 			check_clause(checker, script->clauses.items[i].item, i, &probes, program);
 	}
 	check_sources(checker, program, script->clauses.count);
+	if (script->program.variables.count != variables)
+		fail(checker, (struct place){ 0 }, "D_UNKNOWN",
+		     "the variable %s was not in use when tracing began",
+		     script->program.variables.items[variables]->name);
 	program->variables = script->program.variables;
 	program->aggregations = script->program.aggregations;
 	*added = program;

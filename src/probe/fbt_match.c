@@ -162,8 +162,11 @@ struct error *fbt_match(struct catalog *catalog, const struct provider *provider
 	struct kernel_symbols symbols = { 0 };
 	uint32_t id = provider->first_id;
 
-	if (wanted[0] || wanted[1])
-		TRY(kernel_excuse(pattern, list_symbols(catalog, &symbols)));
+	if (!wanted[0] && !wanted[1])
+		return NULL;
+	if (catalog->options->zdefs && strcmp(pattern->module, KERNEL_MODULE_NAME))
+		kernel_expect_modules(catalog);
+	TRY(kernel_excuse(pattern, list_symbols(catalog, &symbols)));
 	for (size_t i = 0; i < symbols.count; i++) {
 		const struct kernel_symbol *symbol = &symbols.items[i];
 

@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#define MODULE_LIST "/proc/modules"
+
 enum {
 	MAX_MODULE_LIST_SIZE = 16 << 20
 };
@@ -9,6 +11,7 @@ enum {
 struct kernel {
 	struct kallsyms *symbols;
 	unsigned generation;
+	bool expects_modules;
 	struct map modules; /* by name and address */
 };
 
@@ -21,14 +24,14 @@ static void kernel_destroy(void *value)
 	free(kernel);
 }
 
-/* A line is NAME SIZE USERS DEPENDANTS STATE ADDRESS. A kernel without modules has no such file. */
+/* A line is NAME SIZE USERS DEPENDANTS STATE ADDRESS. */
 static bool read_modules(struct kernel *kernel)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 	struct map live = { 0 };
 	bool has_new = false;
 
-	error_free(file_read("/proc/modules", MAX_MODULE_LIST_SIZE, &text));
+	error_free(file_read(MODULE_LIST, MAX_MODULE_LIST_SIZE, &text));
 	for (char *rest = text_string(&text); rest;) {
 		const char *line = strsep(&rest, "\n");
 		const char *state = strstr(line, " Live ");
@@ -55,8 +58,6 @@ static struct kernel *kernel_of(struct catalog *catalog)
 
 		kernel->symbols = kallsyms_create(NULL);
 		kernel->generation = 1;
-		if (catalog->options->zdefs)
-			read_modules(kernel);
 		state->value = kernel;
 		state->destroy = kernel_destroy;
 	}
@@ -73,11 +74,27 @@ unsigned kernel_generation(struct catalog *catalog)
 	return kernel_of(catalog)->generation;
 }
 
+void kernel_expect_modules(struct catalog *catalog)
+{
+	struct kernel *kernel = kernel_of(catalog);
+
+	if (!kernel->expects_modules && !access(MODULE_LIST, R_OK)) {
+		kernel->expects_modules = true;
+		read_modules(kernel);
+	}
+	catalog->may_match_later |= kernel->expects_modules;
+}
+
+bool kernel_expects_modules(struct catalog *catalog)
+{
+	return kernel_of(catalog)->expects_modules;
+}
+
 bool kernel_has_new_modules(struct catalog *catalog)
 {
-	struct kernel *kernel = catalog_state(catalog, kernel_destroy)->value;
+	struct kernel *kernel = kernel_of(catalog);
 
-	if (!kernel || !read_modules(kernel))
+	if (!kernel->expects_modules || !read_modules(kernel))
 		return false;
 	kernel->generation++;
 	kallsyms_refresh(kernel->symbols);

@@ -12,7 +12,11 @@ NEVER_NULL struct kallsyms *kernel_symbols(struct catalog *catalog);
 /* Counts from 1, and rises whenever lists of the kernel's probes must be read again. */
 unsigned kernel_generation(struct catalog *catalog);
 
-/* Whether a module has finished loading since the last call. If so, the generation rises. */
+/* Notes that a module which is loaded later could bring probes that are wanted. */
+void kernel_expect_modules(struct catalog *catalog);
+bool kernel_expects_modules(struct catalog *catalog);
+
+/* Whether one has finished loading since the last call. If so, the generation rises. */
 bool kernel_has_new_modules(struct catalog *catalog);
 
 /* Passes a provider's error on only if the description named a provider: `-l` lists the rest. */

@@ -97,7 +97,7 @@ static struct error *attach_each(struct attachment *attachment)
 			note_refusal(&refusals, attachment->sites[i]);
 			error_free(TAKE(error));
 		}
-		progress_step(&progress);
+		progress_reach(&progress, i + 1);
 	}
 	progress_end(&progress);
 	return conclude(attachment, &refusals, error);
@@ -141,6 +141,41 @@ static struct error *attach_together(struct attachment *attachment)
 		addresses[i] = attachment->sites[i]->number;
 	return conclude(attachment, &refusals,
 			attach_batch(attachment, addresses, 0, attachment->count, &refusals));
+}
+
+/* struct bpf_link_info is newer than some distributions' headers. */
+struct link_info {
+	uint32_t type, id;
+	uint64_t program;
+	union {
+		struct {
+			uint64_t addresses, count_and_flags, missed;
+		} multi;
+		struct {
+			uint32_t type, padding;
+			uint64_t name, length_and_offset, address, missed;
+		} event;
+	};
+};
+
+uint64_t kprobe_link_missed(int link)
+{
+	enum {
+		EVENT_KPROBE = 3,
+		EVENT_KRETPROBE,
+	};
+	struct link_info info;
+	uint32_t size = sizeof(info);
+
+	memset(&info, 0, size);
+	if (bpf_obj_get_info_by_fd(link, &info, &size))
+		return 0;
+	if (info.type == BPF_LINK_TYPE_KPROBE_MULTI)
+		return info.multi.missed;
+	if (info.type == BPF_LINK_TYPE_PERF_EVENT &&
+	    (info.event.type == EVENT_KPROBE || info.event.type == EVENT_KRETPROBE))
+		return info.event.missed;
+	return 0;
 }
 
 #define KPROBE_MECHANISM(title, type, function)                                               \

@@ -25,4 +25,5 @@ sources += files(
   'usdt.c',
   'user_object.c',
   'user_types.c',
+  'watchpoint.c',
 )

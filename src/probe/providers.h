@@ -13,6 +13,7 @@ extern const struct provider fbt_provider;
 extern const struct provider pid_provider;
 extern const struct provider usdt_provider;
 extern const struct provider kinst_provider;
+extern const struct provider watchpoint_provider;
 
 /* Where each provider's own range of probe IDs starts. */
 enum {

@@ -57,6 +57,8 @@ struct error *tracepoints_matching(struct catalog *catalog, const struct probe_n
 
 	if (!listing)
 		listing = state->value = arena_alloc(&catalog->arena, sizeof(*listing));
+	if (catalog->options->zdefs)
+		kernel_expect_modules(catalog);
 	if (listing->generation != kernel_generation(catalog))
 		TRY(kernel_excuse(pattern, read_listing(catalog, listing)));
 	vec_for_each(each, &listing->all) {
