@@ -56,7 +56,7 @@ assert_status() {
 
 # assert_equal ACTUAL EXPECTED
 assert_equal() {
-	[[ $1 == "$2" ]] || fail "$(diff -u --label expected --label actual <(echo "$2") <(echo "$1"))"
+	[[ $1 == "$2" ]] || fail "$(diff -u --label expected --label actual <(echo "$2") <(echo "$1") || true)"
 }
 
 # assert_contains TEXT PART
@@ -91,10 +91,15 @@ assert_refused() {
 	assert_contains "$stderr" "$2"
 }
 
+# nap SECONDS: sleeps without starting a program.
+nap() {
+	read -rt "$1" <>"$NEVER" || true
+}
+
 # Waits for a command to succeed. The test's time limit ends the wait.
 wait_until() {
 	until "$@"; do
-		sleep 0.05
+		nap "$POLL"
 	done
 }
 
@@ -108,9 +113,9 @@ defer() {
 start_tracing() {
 	dowse -n 'BEGIN { printf("tracing\n"); }' "$@" >"$SCRATCH/stdout" 2>"$SCRATCH/stderr" &
 	tracer=$!
-	until grep -qs tracing "$SCRATCH/stdout"; do
+	until [[ -s $SCRATCH/stdout && $(<"$SCRATCH/stdout") == *tracing* ]]; do
 		kill -0 "$tracer" 2>/dev/null || fail 'dowse ended early:' "$(<"$SCRATCH/stderr")"
-		sleep 0.05
+		nap 0.02
 	done
 }
 

@@ -2,14 +2,18 @@
 workload_names = [
   'calls',
   'failing',
-  'random_expressions',
+  'lives',
   'odd_calls',
+  'random_expressions',
   'random_program',
   'random_strings',
   'random_structs',
+  'sockets',
   'spin',
   'stacks',
   'timed_calls',
+  'touches',
+  'turns',
 ]
 
 # These are built a second time, as NAME32, where the compiler can.

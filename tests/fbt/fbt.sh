@@ -1,0 +1,85 @@
+# Kernel functions, through each way of attaching.
+# test-timeout: 20
+
+add='echo add >/sys/module/subject/parameters/run'
+typed='
+	fbt::ksys_write:entry /pid == $target/ { printf("write %d %d\n", args[0], args[2]); }
+	fbt::vfs_write:entry /pid == $target/ {
+		printf("to %s from %a\n", stringof(args[0]->f_path.dentry->d_name.name), func(caller)); }
+	fbt::vfs_write:return /pid == $target/ { printf("wrote %d\n", args[1]); }'
+
+check_typed() {
+	run dowse -qn "$typed" "$@" -c 'dd if=/dev/zero of=/dev/full bs=123 count=1 status=none'
+	assert_contains "$stdout" $'write 1 123\nto full from vmlinux`ksys_write\nwrote -28'
+}
+
+test_a_few_functions_use_fentry() {
+	check_typed -S
+	assert_contains "$stderr" fexit
+	assert_lacks "$stderr" kprobe
+}
+
+test_many_functions_use_kprobes_and_agree() {
+	check_typed -S -n 'fbt::vfs_*:entry /pid == 0 && pid/ { }'
+	assert_lacks "$stderr" fexit
+	if has linux-6.12; then
+		assert_contains "$stderr" kprobe_multi
+	fi
+}
+
+test_an_int_result_keeps_its_sign() {
+	run dowse -qc 'mkdir /' -n 'fbt::do_mkdirat:return /pid == $target/ { printf("%d %d", arg1, args[1]); }'
+	assert_equal "$stdout" '-17 -17'
+}
+
+test_a_module_with_types() {
+	modprobe loop
+	run dowse -lvn fbt:loop:lo_ioctl:entry
+	assert_contains "$stdout" 'args[0]: struct block_device *'
+	truncate -s 1M image
+	run dowse -qc 'losetup --find image' -n 'fbt:loop:lo_ioctl:entry /pid == $target/ {
+		@[stringof(args[0]->bd_disk->disk_name), args[2]] = count(); }'
+	losetup --detach-all
+	assert_matches "$stdout" "^ *loop0 +$((0x4c0a)) +1" # LOOP_CONFIGURE
+}
+
+test_a_module_that_is_loaded_later_and_arguments_on_the_stack() {
+	defer rmmod subject
+	start_tracing -qZn 'fbt:subject:subject_add:entry { printf("%d %d %d %d\n", arg0, arg5, arg6, arg7); }
+		fbt:subject:subject_add:return { printf("= %d\n", arg1); }'
+	insmod "$BUILD/modules/$PLACE/subject.ko"
+	wait_until eval "$add; grep -q = stdout"
+	stop_tracing
+	assert_contains "$stdout" $'1 6 7 8\n= 36'
+}
+
+test_a_late_clause_cannot_keep_its_typed_arguments() {
+	defer rmmod crc7
+	start_tracing -qZn 'fbt:crc7:crc7_be:entry { @[args[2]] = count(); }'
+	modprobe crc7
+	wait_until grep -q 'cast arg0' stderr
+	stop_tracing
+	assert_status 0
+}
+
+test_flow_is_indented() {
+	run dowse -F -c 'dd if=/dev/zero of=/dev/null count=1 status=none' \
+		-n 'fbt::ksys_write:, fbt::vfs_write: /pid == $target/ { }'
+	assert_equal "$(sed -n 's/^ *[0-9]\+ \+\?\( *[-<][->] [a-z_]*\).*/\1/p' <<<"$stdout" | xargs)" \
+		'-> ksys_write -> vfs_write <- vfs_write <- ksys_write'
+	assert_matches "$stdout" '[0-9]    +-> vfs_write'
+}
+
+test_a_glob_lists_what_ftrace_does_less_what_is_unsafe() {
+	mkdir tracefs
+	mount -t tracefs tracefs tracefs
+	defer umount tracefs
+	run dowse -ln 'fbt:vmlinux:tcp_*:entry, fbt:vmlinux:*rcu_read_*lock:entry'
+	assert_equal "$(awk 'NR > 1 && $4 !~ /srcu/ { print $4 }' <<<"$stdout" | sort)" \
+		"$(grep '^tcp_[^ ]*$' tracefs/available_filter_functions | grep -v cold | sort -u)"
+}
+
+test_a_forbidden_function_is_named() {
+	assert_refused 1 'does not allow a probe at fbt:vmlinux:exc_page_fault:entry' \
+		dowse -n 'fbt::exc_page_fault:entry { }' -c true
+}

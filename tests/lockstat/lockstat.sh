@@ -1,0 +1,24 @@
+# Each kind of lock is held for 50 ms while a known thread waits for it.
+
+test_each_kind_of_wait() {
+	insmod "$BUILD/modules/$PLACE/subject.ko"
+	defer rmmod subject
+	echo 'for kind in mutex spin rwlock rwsem; do echo $kind >/sys/module/subject/parameters/run; done' >contend
+	run dowse -qc 'taskset -c 1 sh contend' -n '
+		uint64_t began;
+		inline string lock = arg0 == (uintptr_t)&subject`subject_mutex ? "mutex" :
+		    arg0 == (uintptr_t)&subject`subject_spinlock ? "spinlock" :
+		    arg0 == (uintptr_t)&subject`subject_rwlock ? "rwlock" :
+		    arg0 == (uintptr_t)&subject`subject_rwsem ? "rwsem" : "";
+		lockstat:::adaptive-block, lockstat:::spin-spin /pid == $target && lock != ""/ {
+			printf("%s %s %d\n", probename, lock, args[1] > 0 && args[1] < timestamp - began); }
+		lockstat:::rw-* /pid == $target && lock != ""/ {
+			printf("%s %s %d %d\n", probename, lock, args[1] > 0 && args[1] < timestamp - began,
+			    args[2] == RW_READER); }
+		syscall::write:entry /pid == $target/ { began = timestamp; }'
+	assert_status 0
+	assert_equal "$stdout" 'adaptive-block mutex 1
+spin-spin spinlock 1
+rw-spin rwlock 1 1
+rw-block rwsem 1 1'
+}
