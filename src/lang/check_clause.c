@@ -157,7 +157,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 	const void **key = arena_alloc(checker->arena, key_size);
 
 	/* The compiler sets its storage aside at the start, even if it has no probe yet. */
-	if (first && checker->session->catalog->may_match_later) {
+	if (checker->session->catalog->may_match_later) {
 		first->may_gain_probes = true;
 		if (!probes->count)
 			vec_push_in(checker->arena, &program->clauses, first);

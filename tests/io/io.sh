@@ -204,7 +204,7 @@ serve_nfs() {
 	echo Y >/proc/fs/nfsd/v4_end_grace
 	echo "nfsd 127.0.0.1 $forever self" >/proc/net/rpc/auth.unix.ip/channel
 	echo "self $PWD/served $forever $root_and_any_port 0 0 0" >/proc/net/rpc/nfsd.export/channel
-	echo "self 1 \\x00000000 $forever $PWD/served" >/proc/net/rpc/nfsd.fh/channel
+	printf '%s\n' "self 1 \\x00000000 $forever $PWD/served" >/proc/net/rpc/nfsd.fh/channel
 	mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ mounted
 	defer umount mounted
 }

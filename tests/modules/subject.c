@@ -39,7 +39,7 @@ static void keep(bool may_sleep)
 		mdelay(HOLD_MS);
 }
 
-static void hold(struct work_struct *work)
+static void hold(struct work_struct *work __always_unused)
 {
 	if (sysfs_streq(kind, "mutex")) {
 		mutex_lock(&subject_mutex);
@@ -89,7 +89,7 @@ static void contend(void)
 	flush_work(&holder);
 }
 
-static int run(const char *word, const struct kernel_param *parameter)
+static int run(const char *word, const struct kernel_param *parameter __always_unused)
 {
 	kind = word;
 	if (sysfs_streq(word, "add"))

@@ -103,9 +103,8 @@ static void *work(void *argument)
 		if (index >= conversion->jobs.count)
 			break;
 		run_job(worker, index);
-		progress.done = index;
 		if (worker == conversion->workers)
-			progress_step(&progress);
+			progress_reach(&progress, index + 1);
 	}
 	return NULL;
 }
