@@ -29,8 +29,16 @@ libraries = [
   cc.find_library('iberty'),
   dependency('threads'),
   cc.find_library('m'),
-  cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
+  cc.find_library('dl'),
+  # Loaded on first need: linking it would slow every start.
+  dependency('capstone').partial_dependency(compile_args: true, includes: true),
 ]
+
+# Debian has no Zydis for s390x. Without it, Dowse reads no x86 code.
+zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',
+  required: host_machine.cpu_family() == 'x86_64')
+libraries += zydis
+add_project_arguments('-DHAVE_ZYDIS=@0@'.format(zydis.found().to_int()), language: 'c')
 
 subdir('lib')
 subdir('tools')

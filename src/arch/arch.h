@@ -32,6 +32,11 @@ struct arch {
 	uint16_t pc, sp;
 	uint8_t kprobe_pc_excess; /* a kprobe sees the pc this far past its instruction's start */
 
+	/* The bit of a register that tells whether the kernel or a program was running. */
+	uint16_t mode_register;
+	uint8_t mode_bit;
+	bool mode_is_set_in_kernel;
+
 	/* A function's integer arguments at its entry: registers first, then the stack. */
 	uint16_t arguments[ARCH_MAX_ARGUMENT_REGISTERS];
 	uint8_t argument_count;
@@ -44,7 +49,8 @@ struct arch {
 	bool passes_result_address_first; /* of a large result, in the first argument's register */
 
 	struct syscall_abi native, compat;
-	uint16_t syscall_number;
+	uint16_t syscall_number; /* a signed field that still holds it when the call returns */
+	uint8_t syscall_number_size;
 
 	/* Bits of a 32-bit word in struct task_struct that are set during a compat system call. */
 	uint16_t compat_flag_offset;

@@ -24,22 +24,35 @@ enum relation {
 	RELATION_OTHER,
 };
 
+/* How a register stands to what a branch compares it with. */
+enum order {
+	ORDER_ABOVE,
+	ORDER_EQUAL,
+	ORDER_BELOW,
+};
+
 /*
  * When a conditional instruction acts. Pack the `flags` bits of the flags register together, lowest
- * first, and put above them a 1 if (counter & counter_mask) == counter_value. That number picks a
- * bit of `truth`.
+ * first. If there is a `counter`, put above them its order against `counter_value` or the `rival`
+ * register, both sides masked and with the `sign` bit flipped. That number picks a bit of `truth`.
  */
 struct condition {
 	enum relation relation;
-	uint32_t flags;
+	uint64_t flags;
 	int counter; /* or NOT_A_REGISTER */
 	uint64_t counter_mask, counter_value;
 	uint64_t truth;
+	bool has_rival;
+	int rival;
+	uint64_t sign;
 };
 
-bool condition_holds(const struct condition *condition, uint64_t flags, uint64_t counter);
+/* `registers` are the general ones, by number. */
+bool condition_holds(const struct condition *condition, uint64_t flags, const uint64_t *registers);
 
-/* Where this machine's struct pt_regs keeps the flags, and the counter of a condition that has one.
- */
+/* For a condition on the flags alone. */
+void condition_negate(struct condition *condition);
+
+/* Where this machine's struct pt_regs keeps the flags, and a general register. */
 uint16_t condition_flags_offset(void);
-uint16_t condition_counter_offset(const struct condition *condition);
+uint16_t condition_register_offset(int number);

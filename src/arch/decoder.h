@@ -62,26 +62,37 @@ struct instruction {
 	struct condition condition;
 	uint64_t target;
 	uint64_t reference; /* a fixed address that it loads, or that may be a table's; or 0 */
+	uint64_t page;      /* the start of one that it loads, for the next to add to; or 0 */
 
 	enum operation operation;
 	struct operand to, left, right;
 	int stack_change;       /* added to the stack pointer, after the operands were found */
 	uint32_t reads, writes; /* sets of general registers; pushing and popping do not count */
-	bool sets_flags;
+	bool sets_flags; /* a branch that is a COMPARE or a TEST does not: it decides for itself */
+	bool tests_result; /* the flags are those of comparing `to` with 0 */
+	bool is_logical;   /* it compares without signs, whatever a later condition calls that */
 
 	/* Why a probe must not go here, to follow "it is"; or NULL. */
 	const char *uprobe_hazard, *kprobe_hazard;
+	bool reserves, releases; /* an exclusive load, and the store that fails after any trap */
+	bool borrows_reference;  /* it executes the one instruction at its `reference` */
 };
 
 /* What one kind of ELF relocation stores. */
 struct relocation_form {
 	unsigned size;
 	bool is_relative;
+	unsigned shift; /* how many of the value's low bits are dropped */
+	uint64_t kept;  /* the bits around the field that takes it */
 };
 
 struct decoder {
 	unsigned word_size;
-	unsigned return_address_size; /* what a call pushes */
+	bool is_big_endian;
+	unsigned return_address_size; /* what a call pushes; if 0, it sets the `link_register` */
+	unsigned entry_frame_size;    /* from the stack pointer at an entry up to DWARF's CFA */
+	unsigned table_distance_size; /* in a jump table that holds distances from itself */
+	int link_register;
 	int stack_register, frame_register, result_register;
 	int argument_registers[8], argument_count;
 
@@ -114,6 +125,27 @@ struct decoder {
 
 /* Takes an ELF header's e_machine. NULL if there is no decoder for it. */
 const struct decoder *decoder_for(unsigned machine);
+
+/* For decoders: notes what is read and, if all its operands have a form, the operation. */
+void instruction_set(struct instruction *instruction, enum operation operation, struct operand left,
+		     struct operand right);
+
+static inline struct operand operand_constant(int64_t value)
+{
+	return (struct operand){ OPERAND_CONSTANT, 8, .reg = NOT_A_REGISTER, .value = value };
+}
+
+/* The set of the register that it is, or that its address starts from. */
+static inline uint32_t operand_registers(const struct operand *operand)
+{
+	return operand->kind >= OPERAND_REGISTER && operand->reg >= 0 ? 1U << operand->reg : 0;
+}
+
+static inline bool instruction_compares(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_COMPARE ||
+	       instruction->operation == OPERATION_TEST;
+}
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {

@@ -1,11 +1,18 @@
 /* What call-frame tables mean on one kind of machine. Registers have their DWARF numbers. */
 #pragma once
 
+#include "arch/frame_chain.h"
 #include "base/macros.h"
 
 struct frame_register {
 	const char *name;
 	uint8_t word; /* where the kernel's struct pt_regs keeps it */
+};
+
+/* Where a signal handler returns to, in a vDSO that has no table for it. Offsets are from sp. */
+struct signal_return {
+	const char *symbol;
+	uint16_t pc, first_register;
 };
 
 struct frame_abi {
@@ -15,7 +22,12 @@ struct frame_abi {
 	const struct frame_register *registers;
 	unsigned register_count;
 	uint8_t pc, sp, fp;
-	uint8_t second_fp; /* the only other register that a frame is anchored to across a call */
+	uint8_t second_fp;  /* the only other register that a frame is anchored to across a call */
+	bool has_link;      /* `second_fp` is instead where a call leaves the return address */
+	bool signs_returns; /* return addresses may carry a signature in their top bits */
+	uint8_t save_area;  /* the CFA lies this far above the caller's stack pointer */
+	enum frame_chain chain;
+	struct signal_return signal_returns[2];
 
 	/* The same kernel's 32-bit programs, and how a word of pt_regs gives one away. */
 	const struct frame_abi *compat;

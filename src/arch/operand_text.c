@@ -3,6 +3,10 @@
  *
  *	-8(%rbp,%rax,4)    table+8(%rip)    %fs:count@tpoff    $5    %eax
  *	DWORD PTR -8[rbp+rax*4]    QWORD PTR table[rip+8]    OFFSET FLAT:name    5    eax
+ *
+ * So are arm64's and s390x's:
+ *
+ *	[sp, 12]    [x0, x1]    w2    160(%r15)    8(%r1,%r2)    %r3
  */
 #include "arch/operand_text.h"
 
@@ -15,6 +19,7 @@
 #include "arch/frame_abi.h"
 
 struct parser {
+	const struct frame_abi *abi;
 	const char *next;
 	struct text_operand *operand;
 	bool is_att, is_immediate, is_memory;
@@ -48,12 +53,22 @@ static bool names_part(const char *name, const char *full, uint8_t *shift)
 	return !strncmp(name, full + 1, 2) && (!name[2] || !strcmp(name + 2, "l"));
 }
 
-static bool find_register(const char *name, uint16_t *offset, uint8_t *shift)
+static bool names_register(const struct frame_abi *abi, const char *name, const char *full,
+			   uint8_t *shift)
 {
-	const struct frame_abi *abi = frame_abi_for(EM_X86_64);
+	if (abi->machine == EM_X86_64)
+		return names_part(name, full, shift);
+	return !strcmp(name, full) ||
+	       (name[0] == 'w' && full[0] == 'x' && !strcmp(name + 1, full + 1));
+}
+
+static bool find_register(struct parser *parser, const char *name, uint16_t *offset)
+{
+	const struct frame_abi *abi = parser->abi;
 
 	for (size_t i = 0; i < abi->register_count; i++) {
-		if (i != abi->pc && names_part(name, abi->registers[i].name, shift)) {
+		if (i != abi->pc && abi->registers[i].name &&
+		    names_register(abi, name, abi->registers[i].name, &parser->operand->shift)) {
 			*offset = abi->registers[i].word * 8;
 			return true;
 		}
@@ -118,7 +133,7 @@ static bool read_word(struct parser *parser, bool is_scaled)
 		parser->operand->use = USE_PC_RELATIVE;
 		return true;
 	}
-	if (find_register(word, &offset, &parser->operand->shift))
+	if (find_register(parser, word, &offset))
 		return add_register(parser, offset, is_scaled);
 	return !marked && add_symbol(parser, word);
 }
@@ -146,7 +161,7 @@ static bool read_sum(struct parser *parser)
 	while (*parser->next) {
 		if (strchr("([", *parser->next) && !parser->is_immediate)
 			parser->is_memory = true;
-		if (strchr("+-,()[] ", *parser->next)) {
+		if (strchr("+-,()[]# ", *parser->next)) {
 			parser->negative ^= *parser->next == '-';
 			parser->commas += *parser->next++ == ',';
 			continue;
@@ -161,7 +176,8 @@ static bool read_sum(struct parser *parser)
 bool operand_parse(unsigned machine, const char *text, struct text_operand *operand)
 {
 	const char *size_name = strcasestr(text, " PTR ");
-	struct parser parser = { size_name ? size_name + strlen(" PTR ") : text, operand,
+	struct parser parser = { frame_abi_for(machine == EM_386 ? EM_X86_64 : machine),
+				 size_name ? size_name + strlen(" PTR ") : text, operand,
 				 .is_att = strpbrk(text, "%$"), .is_memory = size_name };
 
 	*operand =
@@ -171,7 +187,7 @@ bool operand_parse(unsigned machine, const char *text, struct text_operand *oper
 	operand->adds_thread_pointer = machine == EM_386
 					       ? skip(&parser, "%gs:") || skip(&parser, "gs:")
 					       : skip(&parser, "%fs:") || skip(&parser, "fs:");
-	if ((machine != EM_X86_64 && machine != EM_386) || !*parser.next || !read_sum(&parser))
+	if (!parser.abi || !*parser.next || !read_sum(&parser))
 		return false;
 	if (parser.is_immediate)
 		operand->form = TEXT_IMMEDIATE;

@@ -12,8 +12,11 @@ enum {
 /* Fills in the host's struct pt_regs, even for a 32-bit thread. */
 MUST_USE int thread_read_registers(pid_t tid, void *registers);
 
-/* Replaces its hardware breakpoints, which change no code and hold for this thread alone. */
+/*
+ * Replaces its hardware breakpoints, which change no code and hold for this thread alone. It may
+ * stop at other addresses too.
+ */
 MUST_USE int thread_set_breakpoints(pid_t tid, const uint64_t *addresses, size_t count);
 
-/* A thread steps past the breakpoint that stopped it. This makes it stop there again instead. */
+/* Makes sure that a breakpoint at the very next instruction will stop it. */
 MUST_USE int thread_stay(pid_t tid);

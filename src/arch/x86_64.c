@@ -1,7 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
-#include "arch/x86_syscalls.h"
+#include "arch/syscalls.h"
 
 /* The words of struct pt_regs, which is part of the kernel's ABI. */
 enum {
@@ -50,6 +50,9 @@ static const struct arch x86_64 = {
 	.pc = AT(RIP),
 	.sp = AT(RSP),
 	.kprobe_pc_excess = 1,
+	.mode_register = AT(RIP),
+	.mode_bit = 63,
+	.mode_is_set_in_kernel = true,
 	.arguments = { AT(RDI), AT(RSI), AT(RDX), AT(RCX), AT(R8), AT(R9) },
 	.argument_count = 6,
 	.stack_arguments_offset = 8,
@@ -58,17 +61,18 @@ static const struct arch x86_64 = {
 	.return_value = AT(RAX),
 	.native = {
 		.names = x86_64_syscalls,
-		.count = X86_SYSCALL_COUNT,
+		.count = SYSCALL_COUNT,
 		.arguments = { AT(RDI), AT(RSI), AT(RDX), AT(R10), AT(R8), AT(R9) },
 		.word_size = 8,
 	},
 	.compat = {
 		.names = i386_syscalls,
-		.count = X86_SYSCALL_COUNT,
+		.count = SYSCALL_COUNT,
 		.arguments = { AT(RBX), AT(RCX), AT(RDX), AT(RSI), AT(RDI), AT(RBP) },
 		.word_size = 4,
 	},
 	.syscall_number = AT(ORIG_RAX),
+	.syscall_number_size = 4,
 	/* TS_COMPAT in thread_info.status. Unlike the code segment, it also shows `int $0x80`. */
 	.compat_flag_offset = 16,
 	.compat_flag = 0x2,

@@ -270,6 +270,8 @@ static void print_32(const uint8_t *bytes, size_t size, uint64_t address, const 
 const struct decoder x86_64_decoder = {
 	.word_size = 8,
 	.return_address_size = 8,
+	.entry_frame_size = 8,
+	.table_distance_size = 4,
 	.stack_register = 7,
 	.frame_register = 6,
 	.result_register = 0,
@@ -289,6 +291,8 @@ const struct decoder x86_64_decoder = {
 const struct decoder x86_32_decoder = {
 	.word_size = 4,
 	.return_address_size = 4,
+	.entry_frame_size = 4,
+	.table_distance_size = 4,
 	.stack_register = 4,
 	.frame_register = 5,
 	.result_register = 0,

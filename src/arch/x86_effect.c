@@ -31,12 +31,6 @@ static uint32_t set_of(const struct x86_instruction *x86, ZydisRegister reg)
 	return number == NOT_A_REGISTER ? 0 : 1U << number;
 }
 
-static struct operand constant(int64_t value)
-{
-	return (struct operand){ OPERAND_CONSTANT, .size = 8, .reg = NOT_A_REGISTER,
-				 .value = value };
-}
-
 static struct operand general(const struct x86_instruction *x86, ZydisRegister reg)
 {
 	int number = dwarf_number(x86, reg);
@@ -68,7 +62,7 @@ static struct operand operand_at(const struct x86_instruction *x86, unsigned ind
 	case ZYDIS_OPERAND_TYPE_MEMORY:
 		return memory(x86, operand);
 	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-		return constant(operand->imm.value.s);
+		return operand_constant(operand->imm.value.s);
 	default:
 		return (struct operand){ OPERAND_NONE };
 	}
@@ -125,11 +119,8 @@ static struct condition coded_condition(unsigned code)
 	struct condition condition = even[code >> 1 & 7];
 
 	condition.counter = NOT_A_REGISTER;
-	if (code & 1) {
-		condition.truth ^= (1U << (1U << __builtin_popcount(condition.flags))) - 1;
-		if (condition.relation != RELATION_OTHER)
-			condition.relation ^= 1;
-	}
+	if (code & 1)
+		condition_negate(&condition);
 	return condition;
 }
 
@@ -137,9 +128,9 @@ static struct condition coded_condition(unsigned code)
 static struct condition counted_condition(const struct x86_instruction *x86)
 {
 	static const struct condition kinds[] = {
-		{ RELATION_OTHER, ZERO, .counter_value = 1, .truth = 0x1 },
-		{ RELATION_OTHER, ZERO, .counter_value = 1, .truth = 0x2 },
-		{ RELATION_OTHER, 0, .counter_value = 1, .truth = 0x1 },
+		{ RELATION_OTHER, ZERO, .counter_value = 1, .truth = 0x11 },
+		{ RELATION_OTHER, ZERO, .counter_value = 1, .truth = 0x22 },
+		{ RELATION_OTHER, 0, .counter_value = 1, .truth = 0x5 },
 		{ RELATION_OTHER, 0, .counter_value = 0, .truth = 0x2 },
 	};
 	struct condition condition = kinds[x86->info.opcode & 3];
@@ -203,11 +194,12 @@ static void describe_arithmetic(const struct x86_instruction *x86, struct instru
 			   first.reg == second.reg;
 
 	if (with_itself && (mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_SUB))
-		set(instruction, OPERATION_MOVE, first, constant(0), none);
+		set(instruction, OPERATION_MOVE, first, operand_constant(0), none);
 	else if (with_itself && mnemonic == ZYDIS_MNEMONIC_SBB)
-		select_by(instruction, CODE_BELOW, first, constant(-1), constant(0));
+		select_by(instruction, CODE_BELOW, first, operand_constant(-1),
+			  operand_constant(0));
 	else if (with_itself && mnemonic == ZYDIS_MNEMONIC_TEST)
-		set(instruction, OPERATION_COMPARE, none, first, constant(0));
+		set(instruction, OPERATION_COMPARE, none, first, operand_constant(0));
 	else if (mnemonic == ZYDIS_MNEMONIC_TEST)
 		set(instruction, OPERATION_TEST, none, first, second);
 	else if (mnemonic == ZYDIS_MNEMONIC_CMP)
@@ -216,12 +208,12 @@ static void describe_arithmetic(const struct x86_instruction *x86, struct instru
 		 second.value == -1)
 		set(instruction, OPERATION_MOVE, first, second, none);
 	else if (mnemonic == ZYDIS_MNEMONIC_NEG)
-		set(instruction, OPERATION_SUBTRACT, first, constant(0), first);
+		set(instruction, OPERATION_SUBTRACT, first, operand_constant(0), first);
 	else if (mnemonic == ZYDIS_MNEMONIC_NOT)
-		set(instruction, OPERATION_XOR, first, first, constant(-1));
+		set(instruction, OPERATION_XOR, first, first, operand_constant(-1));
 	else if (mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_DEC)
 		set(instruction, OPERATION_ADD, first, first,
-		    constant(mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1));
+		    operand_constant(mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1));
 	else if (mnemonic == ZYDIS_MNEMONIC_IMUL && x86->info.operand_count_visible == 3)
 		set(instruction, OPERATION_MULTIPLY, first, second, operand_at(x86, 2));
 	else if (binary_operation(mnemonic))
@@ -235,7 +227,7 @@ static void describe_address(const struct x86_instruction *x86, struct instructi
 
 	if (!mem->index)
 		set(instruction, OPERATION_ADD, operand_at(x86, 0), general(x86, mem->base),
-		    constant(mem->disp.value));
+		    operand_constant(mem->disp.value));
 }
 
 static void describe_leave(const struct x86_instruction *x86, struct instruction *instruction)
@@ -244,7 +236,8 @@ static void describe_leave(const struct x86_instruction *x86, struct instruction
 
 	set(instruction, OPERATION_ADD,
 	    general(x86, wide ? ZYDIS_REGISTER_RSP : ZYDIS_REGISTER_ESP),
-	    general(x86, wide ? ZYDIS_REGISTER_RBP : ZYDIS_REGISTER_EBP), constant(wide ? 8 : 4));
+	    general(x86, wide ? ZYDIS_REGISTER_RBP : ZYDIS_REGISTER_EBP),
+	    operand_constant(wide ? 8 : 4));
 }
 
 static void describe_by_mnemonic(const struct x86_instruction *x86, struct instruction *instruction)
@@ -284,7 +277,8 @@ static void describe_by_category(const struct x86_instruction *x86, struct instr
 		select_by(instruction, x86->info.opcode, first, operand_at(x86, 1), first);
 		break;
 	case ZYDIS_CATEGORY_SETCC:
-		select_by(instruction, x86->info.opcode, first, constant(1), constant(0));
+		select_by(instruction, x86->info.opcode, first, operand_constant(1),
+			  operand_constant(0));
 		break;
 	case ZYDIS_CATEGORY_PUSH:
 		instruction->stack_change = -width;

@@ -1,21 +1,8 @@
-#include "arch/x86_syscalls.h"
+#include "arch/syscalls.h"
 
 /* clang-format off */
 
-/* From 424 on, a call has the same number everywhere. */
-#define COMMON_SYSCALLS \
-	[424] = "pidfd_send_signal", "io_uring_setup", "io_uring_enter", "io_uring_register", \
-	"open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick", "pidfd_open", \
-	"clone3", "close_range", "openat2", "pidfd_getfd", "faccessat2", "process_madvise", \
-	"epoll_pwait2", "mount_setattr", "quotactl_fd", "landlock_create_ruleset", \
-	"landlock_add_rule", "landlock_restrict_self", "memfd_secret", "process_mrelease", \
-	"futex_waitv", [450] = "set_mempolicy_home_node", "cachestat", "fchmodat2", \
-	"map_shadow_stack", "futex_wake", "futex_wait", "futex_requeue", "statmount", \
-	"listmount", "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal", \
-	"setxattrat", "getxattrat", "listxattrat", "removexattrat", "open_tree_attr", \
-	"file_getattr", "file_setattr", "listns", "rseq_slice_yield"
-
-const char *const x86_64_syscalls[X86_SYSCALL_COUNT] = {
+const char *const x86_64_syscalls[SYSCALL_COUNT] = {
 	[0] = "read", "write", "open", "close", "stat", "fstat", "lstat", "poll", "lseek",
 	"mmap", "mprotect", "munmap", "brk", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn",
 	"ioctl", "pread64", "pwrite64", "readv", "writev", "access", "pipe", "select",
@@ -72,7 +59,7 @@ const char *const x86_64_syscalls[X86_SYSCALL_COUNT] = {
 	COMMON_SYSCALLS
 };
 
-const char *const i386_syscalls[X86_SYSCALL_COUNT] = {
+const char *const i386_syscalls[SYSCALL_COUNT] = {
 	[0] = "restart_syscall", "exit", "fork", "read", "write", "open", "close", "waitpid",
 	"creat", "link", "unlink", "execve", "chdir", "time", "mknod", "chmod", "lchown",
 	"break", "oldstat", "lseek", "getpid", "mount", "umount", "setuid", "getuid", "stime",

@@ -13,6 +13,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/frame_chain.h"
+
 /* The first four are followed from frame to frame. The rest are known only in the innermost. */
 enum unwind_slot {
 	SLOT_PC,
@@ -24,7 +26,7 @@ enum unwind_slot {
 	SLOT_SAVED, /* from here on, a copy of struct pt_regs */
 
 	FOLLOWED_SLOTS = SLOT_CFA,
-	UNWIND_SLOTS = 32,
+	UNWIND_SLOTS = 64,
 };
 
 enum {
@@ -99,7 +101,9 @@ struct unwind_state {
 	uint64_t next_values[FOLLOWED_SLOTS];
 	uint8_t status[UNWIND_SLOTS];
 	uint8_t next_status[FOLLOWED_SLOTS];
+	uint64_t pc_mask; /* drops the signature from a return address */
 	uint8_t word_size;
+	uint8_t chain; /* enum frame_chain */
 	uint8_t is_innermost;
 	uint8_t is_return;        /* the pc follows a call */
 	uint8_t by_frame_pointer; /* that is how this frame was found */

@@ -58,7 +58,7 @@ static void add_kind(struct unwind_builder *builder, uint64_t address, enum unwi
 	unwind_builder_add(builder, address, &(struct unwind_rule){ kind });
 }
 
-/* `depth` bytes lie between the stack pointer and the return address. */
+/* The stack pointer is `depth` bytes lower than it was at the entry. */
 static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t depth)
 {
 	int word = builder->abi->word_size;
@@ -71,6 +71,10 @@ static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t 
 			    { 0, SLOT_SECOND_FP } },
 	};
 
+	if (builder->abi->has_link) {
+		rule.cfa.offset = depth;
+		rule.caller[SLOT_PC] = rule.caller[SLOT_SECOND_FP];
+	}
 	unwind_builder_add(builder, address, &rule);
 }
 
@@ -87,6 +91,8 @@ static bool follow_depth(const struct sweep *sweep, int32_t *depth)
 
 	if (at->control == CONTROL_NEXT)
 		*depth -= at->stack_change;
+	if (sweep->builder->abi->has_link && writes(sweep, sweep->builder->abi->second_fp))
+		return false;
 	if (!writes(sweep, sweep->builder->abi->sp))
 		return true;
 	if ((!adds && at->operation != OPERATION_SUBTRACT) || at->left.kind != OPERAND_REGISTER ||

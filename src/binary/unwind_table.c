@@ -1,4 +1,5 @@
 #include "binary/cfi_expression.h"
+#include "binary/symbols.h"
 #include "binary/unwind_builder.h"
 
 #define LONGEST_SPAN (UINT64_C(1) << 30)
@@ -8,6 +9,15 @@
 typedef VEC(struct code_range) range_list;
 
 static const struct unwind_source unknown = { .slot = SLOT_UNKNOWN };
+
+static uint32_t rule_number(struct unwind_builder *builder, const struct unwind_rule *rule)
+{
+	void **number = map_slot(&builder->rules, rule, sizeof(*rule));
+
+	if (!*number)
+		*number = (void *)builder->rules.entries.count;
+	return (uintptr_t)*number - 1;
+}
 
 void unwind_builder_add(struct unwind_builder *builder, uint64_t address,
 			const struct unwind_rule *rule)
@@ -21,12 +31,7 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address,
 		builder->rows.count--;
 	if (builder->rows.count > ROW_LIMIT)
 		return;
-
-	void **number = map_slot(&builder->rules, rule, sizeof(*rule));
-
-	if (!*number)
-		*number = (void *)builder->rules.entries.count;
-	vec_push(&builder->rows, { offset, (uintptr_t)*number - 1 });
+	vec_push(&builder->rows, { offset, rule_number(builder, rule) });
 	builder->last_rule = *rule;
 }
 
@@ -34,7 +39,7 @@ static unsigned slot_of(const struct frame_abi *abi, int column)
 {
 	if (column == CFI_BASE_CFA)
 		return SLOT_CFA;
-	if (column < 0 || (unsigned)column >= abi->register_count)
+	if (column < 0 || (unsigned)column >= abi->register_count || !abi->registers[column].name)
 		return SLOT_UNKNOWN;
 	if (column == abi->sp)
 		return SLOT_SP;
@@ -107,6 +112,9 @@ static struct unwind_rule compile_row(const struct frame_abi *abi,
 	rule.caller[SLOT_SP] = column_source(abi, evaluation, row, abi->sp);
 	rule.caller[SLOT_FP] = column_source(abi, evaluation, row, abi->fp);
 	rule.caller[SLOT_SECOND_FP] = column_source(abi, evaluation, row, abi->second_fp);
+	/* A leaf may park the stack pointer in a floating-point register, which cannot be read. */
+	if (abi->save_area && !cie->is_signal_frame)
+		rule.caller[SLOT_SP] = (struct unwind_source){ -abi->save_area, SLOT_CFA };
 	return rule;
 }
 
@@ -213,6 +221,44 @@ static struct error *cover_range(struct unwind_builder *builder, const struct cf
 	return first_error;
 }
 
+static struct unwind_rule signal_rule(const struct frame_abi *abi,
+				      const struct signal_return *frame)
+{
+	const uint8_t saved[FOLLOWED_SLOTS] = { 0, abi->sp, abi->fp, abi->second_fp };
+	struct unwind_rule rule = { RULE_SIGNAL, .cfa.slot = SLOT_SP };
+
+	for (size_t slot = 0; slot < FOLLOWED_SLOTS; slot++)
+		rule.caller[slot] = (struct unwind_source){
+			slot == SLOT_PC ? frame->pc
+					: frame->first_register + saved[slot] * abi->word_size,
+			SLOT_CFA, true
+		};
+	return rule;
+}
+
+/* A walk looks up the byte before a return address, so the rule starts that early. */
+static void cover_signal_return(struct unwind_builder *builder, const struct signal_return *frame)
+{
+	const struct symbol *symbol = symbol_named(elf_file_symbols(builder->file), frame->symbol);
+	struct unwind_rule rule = signal_rule(builder->abi, frame);
+	AUTO_VEC __typeof__(builder->rows) old = { 0 };
+	size_t next = 0;
+	uint64_t start;
+
+	if (!symbol || !elf_file_offset_of(builder->file, symbol->address, &start))
+		return;
+	old = builder->rows;
+	builder->rows = (__typeof__(builder->rows)){ 0 };
+	for (; next < old.count && (!next || old.items[next].offset < start - 1); next++)
+		vec_push(&builder->rows, old.items[next]);
+	vec_push(&builder->rows, { start - 1, rule_number(builder, &rule) });
+	while (next < old.count && old.items[next].offset <= start + symbol->size)
+		next++;
+	for (size_t i = next - 1; i < old.count; i++)
+		vec_push(&builder->rows,
+			 { MAX(old.items[i].offset, start + symbol->size), old.items[i].rule });
+}
+
 static struct error *write_table(const struct unwind_builder *builder, struct text *text)
 {
 	const struct unwind_row *rows = builder->rows.items;
@@ -270,6 +316,10 @@ struct error *unwind_table_build(struct elf_file *file, struct text *table)
 		builder.range = range;
 		keep_first(&error, cover_range(&builder, &cfi, &next));
 		covered = range->offset + (range->end - range->start);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(builder.abi->signal_returns); i++) {
+		if (builder.abi->signal_returns[i].symbol && !strcmp(file->path, "[vdso]"))
+			cover_signal_return(&builder, &builder.abi->signal_returns[i]);
 	}
 	keep_first(&error, write_table(&builder, table));
 	cfi_free(&cfi);

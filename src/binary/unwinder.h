@@ -135,7 +135,7 @@ UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t position)
 /* The register may hold anything, so it must look like the start of a frame near this one. */
 UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_state *state)
 {
-	if (unwind_fetch(walk, state, SLOT_FP))
+	if (state->chain == CHAIN_NONE || unwind_fetch(walk, state, SLOT_FP))
 		return UNWIND_NO_TABLE;
 
 	uint64_t frame = state->values[SLOT_FP], word = state->word_size;
@@ -157,6 +157,8 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 {
 	struct unwind_state *state = unwind_state_of(walk);
 	const struct unwind_mapping *mapping = &state->mapping;
+
+	state->values[SLOT_PC] &= state->pc_mask;
 
 	/* A call that never returns may be the last instruction of its function. */
 	uint64_t address = state->values[SLOT_PC] - state->is_return;
@@ -180,6 +182,8 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 	/* No call precedes the trampoline that a signal handler returns to. */
 	unwind_record(walk, offset + state->is_return, state->is_return && kind != RULE_SIGNAL);
 	state->count++;
+	if (kind >= RULE_CALL && state->by_frame_pointer && state->chain == CHAIN_LOOSE)
+		kind = RULE_FRAME_POINTER;
 	if (kind >= RULE_CALL)
 		end = unwind_call_apply(walk, rule);
 	else if (kind == RULE_FRAME_POINTER)

@@ -129,6 +129,8 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 		state->status[slot] = SLOT_IS_KNOWN;
 	}
 	state->status[SLOT_CFA] = state->status[SLOT_UNKNOWN] = SLOT_IS_LOST;
+	state->pc_mask = setup->pc_mask;
+	state->chain = setup->chain;
 	state->is_innermost = true;
 	state->is_return = state->by_frame_pointer = false;
 	state->count = 0;
@@ -223,7 +225,7 @@ ROUTINE uint64_t d_ucaller(uint64_t work)
 
 	if (end == UNWIND_NOT_LOADED)
 		defer(work);
-	return end ? 0 : unwind_state_of(work)->values[SLOT_PC];
+	return end ? 0 : unwind_state_of(work)->values[SLOT_PC] & unwind_state_of(work)->pc_mask;
 }
 
 /*

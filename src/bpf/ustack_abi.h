@@ -46,6 +46,7 @@ struct unwind_setup {
 	uint64_t vdso_data, vdso_size;             /* in struct vdso_image */
 	uint64_t registers_size;
 	uint64_t compat_slot, compat_value;
+	uint64_t pc_mask, chain;
 	uint64_t slots[FOLLOWED_SLOTS]; /* where in the copy of pt_regs each starts out */
 };
 

@@ -128,7 +128,7 @@ ROUTINE uint64_t ustack_announce(uint64_t work)
 	source->end = w->found.end;
 	if (source->kind == SOURCE_FILE)
 		send_file(work, w);
-	else if (source->kind == SOURCE_VDSO)
+	else if (source->kind == SOURCE_VDSO && setup->vdso_image)
 		send_vdso(w, setup);
 	if (ringbuf_output(MAP(unwind_messages), source, sizeof(*source), FORCE_WAKEUP))
 		return false;

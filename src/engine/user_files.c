@@ -1,6 +1,7 @@
 #include "engine/user_files.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
@@ -103,6 +104,17 @@ static struct user_module *open_source(struct user_files *files,
 	return user_module_of_file(&files->modules, fd, root, path, &id);
 }
 
+/* The kernel sends its copy only where it has several. Section headers come last in it. */
+static struct user_module *open_vdso(struct user_files *files, struct text *contents)
+{
+	const Elf64_Ehdr *ours = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!files->memory->setup.vdso_image && ours)
+		text_append(contents, (const char *)ours,
+			    ours->e_shoff + ours->e_shnum * sizeof(Elf64_Shdr));
+	return user_module_of_vdso(&files->modules, contents);
+}
+
 static bool will_retry(const struct user_file *file)
 {
 	return file->module->is_gone && file->attempts < OPEN_ATTEMPTS;
@@ -118,7 +130,7 @@ void user_files_announce(struct user_files *files, const struct source_message *
 	if (source->kind == SOURCE_PROCESS)
 		file->module = user_module_of_process(&files->modules, source->pid);
 	else if (source->kind == SOURCE_VDSO)
-		file->module = user_module_of_vdso(&files->modules, contents);
+		file->module = open_vdso(files, contents);
 	else
 		file->module = open_source(files, source, path, contents);
 	file->attempts++;

@@ -179,6 +179,9 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	setup->registers_size = arch_host()->registers_size;
 	setup->compat_slot = SLOT_SAVED + abi->compat_word;
 	setup->compat_value = abi->compat ? abi->compat_value : UINT64_MAX;
+	setup->chain = abi->chain;
+	/* A signature takes the bits that no address uses, and a stack is as high as any. */
+	setup->pc_mask = UINT64_MAX >> (abi->signs_returns ? __builtin_clzll((uintptr_t)&abi) : 0);
 	setup->page_size = sysconf(_SC_PAGESIZE);
 
 	/* Linux 6.7 and 6.11 each renamed these. */
@@ -187,7 +190,10 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	TRY(type_kernel_offset(types, "struct inode",
 			       "i_mtime_nsec __i_mtime.tv_nsec i_mtime.tv_nsec",
 			       &setup->mtime_nanoseconds));
-	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso", &setup->vdso));
+	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso context.vdso_base",
+			       &setup->vdso));
+	if (!abi->compat)
+		return NULL; /* then every process has the vDSO that we have */
 	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso_image",
 			       &setup->vdso_image));
 	TRY(type_kernel_offset(types, "struct vdso_image", "data", &setup->vdso_data));

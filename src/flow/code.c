@@ -232,12 +232,13 @@ static bool starts_other_table(const struct code *code, uint64_t address)
 	return false;
 }
 
-/* Entries are either addresses, or 32-bit distances from the table. */
+/* Entries are either addresses, or distances from the table. */
 static bool link_table(struct builder *builder, struct point *jump, uint64_t table,
 		       bool is_relative)
 {
 	const struct code_surroundings *around = &builder->surroundings;
-	unsigned size = is_relative ? sizeof(int32_t) : builder->code->decoder->word_size;
+	const struct decoder *decoder = builder->code->decoder;
+	unsigned size = is_relative ? decoder->table_distance_size : decoder->word_size;
 
 	for (unsigned i = 0; i < MAX_CASES; i++) {
 		uint64_t entry, slot = table + i * size;
@@ -352,6 +353,48 @@ static bool is_doubtful_call(const struct point *point)
 	       (point->next->is_jumped_to || point->next->instruction.is_padding);
 }
 
+static int32_t position_of(const struct code *code, const struct point *point, struct operand place)
+{
+	if (place.kind != OPERAND_MEMORY || point->instruction.operation != OPERATION_MOVE)
+		return UNKNOWN_OFFSET;
+	place.kind = OPERAND_REGISTER;
+	return moved(offset_in(code, point, &place), place.value);
+}
+
+/* GCC for s390x reloads the return address early, into whichever register is free. */
+static bool jumps_to_saved_link(const struct code *code, const struct point *jump)
+{
+	uint32_t wanted = operand_registers(&jump->instruction.left);
+	const struct point *load = jump;
+
+	if (code->decoder->return_address_size)
+		return false;
+	while (load > code->points.items && !(load->instruction.writes & wanted))
+		load--;
+
+	int32_t position = position_of(code, load, load->instruction.left);
+
+	for (const struct point *save = code->points.items; save < load; save++) {
+		if (save->instruction.left.kind == OPERAND_REGISTER &&
+		    save->instruction.left.reg == code->decoder->link_register &&
+		    position != UNKNOWN_OFFSET &&
+		    position == position_of(code, save, save->instruction.to))
+			return true;
+	}
+	return false;
+}
+
+static void link_indirect_jump(struct builder *builder, struct point *jump)
+{
+	if (!jumps_to_saved_link(builder->code, jump)) {
+		link_switch(builder, jump);
+		return;
+	}
+	jump->instruction.control = CONTROL_RETURN;
+	jump->instruction.is_indirect = false;
+	jump->exit = EXIT_RETURN;
+}
+
 static void walk(struct builder *builder)
 {
 	while (builder->pending.count || builder->calls.count) {
@@ -363,7 +406,7 @@ static void walk(struct builder *builder)
 		struct point *point = vec_pop(&builder->pending);
 
 		if (is_bare_indirect_jump(point) && !point->target_name)
-			link_switch(builder, point);
+			link_indirect_jump(builder, point);
 		vec_for_each(target, &point->jumps_to)
 			reach(builder, point, *target);
 		if (point->next && is_doubtful_call(point))
@@ -392,12 +435,23 @@ static bool has_frame(const struct code *code)
 	return false;
 }
 
+/* arm64 adds a table's entry to a label. Nothing works out a function's address like that. */
+static bool goes_to_a_sum(const struct code *code, const struct point *jump)
+{
+	const struct instruction *before = &jump[-(jump > code->points.items)].instruction;
+
+	return !code->decoder->return_address_size &&
+	       before->writes & operand_registers(&jump->instruction.left) &&
+	       __builtin_popcount(before->reads) == 2 && before->left.kind != OPERAND_MEMORY;
+}
+
 /* A jump without a table that we can read may go to any orphan. */
 static void link_orphans(struct builder *builder, struct point *jump)
 {
 	struct code *code = builder->code;
 
-	if (jump->target_name || (!jump->stack_offset && has_frame(code))) {
+	if (jump->target_name ||
+	    (!jump->stack_offset && has_frame(code) && !goes_to_a_sum(code, jump))) {
 		jump->exit = EXIT_TAIL_CALL;
 		return;
 	}
@@ -433,6 +487,37 @@ static void build_graph(struct builder *builder)
 		point->is_certain = point->is_reached || !builder->is_suspect;
 }
 
+static void forbid(struct point *point, const char *hazard)
+{
+	struct instruction *instruction = &point->instruction;
+
+	instruction->uprobe_hazard = instruction->uprobe_hazard ?: hazard;
+	instruction->kprobe_hazard = instruction->kprobe_hazard ?: hazard;
+}
+
+/* The hazards that an instruction owes to another. */
+static void spread_hazards(struct code *code)
+{
+	const struct point *reserving = NULL;
+
+	vec_for_each(point, &code->points) {
+		struct point *borrowed = point->instruction.borrows_reference
+						 ? code_point_at(code, point->instruction.reference)
+						 : NULL;
+
+		if (borrowed)
+			forbid(borrowed, "run by an execute instruction, out of its place");
+		if (point->instruction.reserves)
+			reserving = point;
+		if (!point->instruction.releases)
+			continue;
+		for (struct point *inside = point; reserving && inside > reserving; inside--)
+			forbid(inside,
+			       "inside an exclusive sequence, which a probe would repeat for ever");
+		reserving = NULL;
+	}
+}
+
 struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 			 const struct code_piece *pieces, size_t piece_count,
 			 const struct code_surroundings *surroundings)
@@ -448,6 +533,7 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 		decode_piece(&builder, piece);
 	if (code->points.count)
 		build_graph(&builder);
+	spread_hazards(code);
 	vec_free(&builder.pending);
 	vec_free(&builder.calls);
 	return code;

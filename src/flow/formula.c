@@ -15,20 +15,20 @@ void formula_apply(struct formula *formula, enum operation operation, int64_t co
 	formula_push(formula, TERM_OPERATION, operation);
 }
 
-/* Pushes 1 if the counter has its value: only for x = 0 is the top bit of x | -x clear. */
-static void push_counter_test(struct formula *formula, const struct condition *condition)
+static void push_side(struct formula *formula, const struct condition *condition, struct term side)
 {
-	for (int turn = 0; turn < 2; turn++) {
-		if (turn)
-			formula_push(formula, TERM_CONSTANT, 0);
-		formula_push(formula, TERM_REGISTER, condition->counter);
-		formula_apply(formula, OPERATION_AND, condition->counter_mask);
-		formula_apply(formula, OPERATION_XOR, condition->counter_value);
-	}
-	formula_push(formula, TERM_OPERATION, OPERATION_SUBTRACT);
-	formula_push(formula, TERM_OPERATION, OPERATION_OR);
-	formula_apply(formula, OPERATION_SHIFT_RIGHT, 63);
-	formula_apply(formula, OPERATION_XOR, 1);
+	formula_push(formula, side.kind, side.value);
+	formula_apply(formula, OPERATION_AND, condition->counter_mask);
+	formula_apply(formula, OPERATION_XOR, condition->sign);
+}
+
+static void push_order(struct formula *formula, const struct condition *condition)
+{
+	push_side(formula, condition, (struct term){ TERM_REGISTER, condition->counter });
+	push_side(formula, condition,
+		  condition->has_rival ? (struct term){ TERM_REGISTER, condition->rival }
+				       : (struct term){ TERM_CONSTANT, condition->counter_value });
+	formula_push(formula, TERM_OPERATION, OPERATION_COMPARE);
 }
 
 void formula_push_condition(struct formula *formula, const struct condition *condition)
@@ -37,14 +37,14 @@ void formula_push_condition(struct formula *formula, const struct condition *con
 
 	formula_push(formula, TERM_CONSTANT, condition->truth);
 	formula_push(formula, TERM_CONSTANT, 0);
-	for (uint32_t rest = condition->flags; rest; rest &= rest - 1, width++) {
+	for (uint64_t rest = condition->flags; rest; rest &= rest - 1, width++) {
 		formula_push(formula, TERM_REGISTER, REGISTER_FLAGS);
-		formula_apply(formula, OPERATION_SHIFT_RIGHT, __builtin_ctz(rest) - width);
+		formula_apply(formula, OPERATION_SHIFT_RIGHT, __builtin_ctzll(rest) - width);
 		formula_apply(formula, OPERATION_AND, 1 << width);
 		formula_push(formula, TERM_OPERATION, OPERATION_OR);
 	}
 	if (condition->counter != NOT_A_REGISTER) {
-		push_counter_test(formula, condition);
+		push_order(formula, condition);
 		formula_apply(formula, OPERATION_SHIFT_LEFT, width);
 		formula_push(formula, TERM_OPERATION, OPERATION_OR);
 	}

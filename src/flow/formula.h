@@ -7,7 +7,7 @@ enum term_kind {
 	TERM_CONSTANT,
 	TERM_REGISTER,
 	TERM_LOAD,      /* `value` bytes from the address on top, padded with zeros */
-	TERM_OPERATION, /* an arithmetic enum operation, on the two on top */
+	TERM_OPERATION, /* arithmetic on the two on top, or a COMPARE for their enum order */
 };
 
 /* Beside the general registers. The program counter holds the address of the instruction. */

@@ -1,8 +1,6 @@
 /* An image of an ELF file. It applies a module's relocations, and names what a program imports. */
 #include "flow/image.h"
 
-/* The symbols that a relocatable file lacks get addresses from here on. */
-#define IMPORT_BASE UINT64_C(0x60000000)
 #define IMPORT_SPACING 0x100
 
 struct relocation {
@@ -54,6 +52,12 @@ static int64_t addend_in_place(struct file_image *self, uint64_t place, unsigned
 	return reader_signed(&bytes, size);
 }
 
+/* The symbols that a relocatable file lacks get addresses beyond it, within a call's reach. */
+static uint64_t import_base(const struct elf_file *file)
+{
+	return align_up(file->size, 1 << 24) + (1 << 26);
+}
+
 static void add_relocation(struct file_image *self, const struct relocation_table *table,
 			   const GElf_Rela *entry, const GElf_Sym *symbol, const char *name)
 {
@@ -68,7 +72,7 @@ static void add_relocation(struct file_image *self, const struct relocation_tabl
 	if (table->section->type == SHT_REL)
 		relocation.value += addend_in_place(self, relocation.place, relocation.form.size);
 	if (symbol->st_shndx == SHN_UNDEF) {
-		uint64_t address = IMPORT_BASE + GELF_R_SYM(entry->r_info) * IMPORT_SPACING;
+		uint64_t address = import_base(file) + GELF_R_SYM(entry->r_info) * IMPORT_SPACING;
 
 		add_import(self, address, name);
 		relocation.value += address;
@@ -160,20 +164,28 @@ static size_t first_relocation(struct file_image *self, uint64_t address)
 	return low;
 }
 
+static void patch(const struct relocation *relocation, uint8_t *bytes, bool big_endian)
+{
+	const struct relocation_form *form = &relocation->form;
+	uint64_t value = relocation->value - (form->is_relative ? relocation->place : 0);
+
+	value = value >> form->shift << __builtin_ctzll(~form->kept);
+	for (unsigned i = 0; i < form->size; i++) {
+		uint8_t *byte = &bytes[big_endian ? form->size - 1 - i : i];
+
+		*byte = (*byte & form->kept >> 8 * i) | (value & ~form->kept) >> 8 * i;
+	}
+}
+
 static void relocate(struct file_image *self, uint64_t address, uint8_t *bytes, size_t size)
 {
 	for (size_t i = first_relocation(self, address); i < self->relocations.count; i++) {
 		const struct relocation *relocation = &self->relocations.items[i];
 		uint64_t offset = relocation->place - address;
-		uint64_t value =
-			relocation->value - (relocation->form.is_relative ? relocation->place : 0);
-		unsigned width = relocation->form.size;
 
-		if (offset >= size || width > size - offset)
+		if (offset >= size || relocation->form.size > size - offset)
 			break;
-		for (unsigned byte = 0; byte < width; byte++)
-			bytes[offset + (self->file->big_endian ? width - 1 - byte : byte)] =
-				value >> 8 * byte;
+		patch(relocation, bytes + offset, self->file->big_endian);
 	}
 }
 
@@ -218,15 +230,19 @@ static const char *import_at(struct file_image *self, uint64_t address)
 	return map_get(&self->imports, &address, sizeof(address));
 }
 
-/* A stub jumps through a slot, which 32-bit code finds from a register that points at the table. */
+/*
+ * A stub jumps through a slot. It names the slot itself, or starts from the slot's page, or in
+ * 32-bit code from a register that points at the table.
+ */
 static const char *stub_name(struct file_image *self, uint64_t address)
 {
 	const struct elf_section *table =
 		elf_file_section(self->file, ".got.plt") ?: elf_file_section(self->file, ".got");
-	struct instruction instruction = { .address = address, .is_landing = true };
 	const struct elf_section *section = elf_file_section_at(self->file, address);
+	uint64_t base = table ? table->address : 0, slot = 0;
+	struct instruction instruction = { .address = address, .is_landing = true };
 
-	for (int turn = 0; turn < 2 && instruction.is_landing; turn++) {
+	for (int turn = 0; turn < 3 && (instruction.is_landing || instruction.page); turn++) {
 		uint64_t at = instruction_end(&instruction);
 		struct reader bytes = { 0 };
 
@@ -235,12 +251,11 @@ static const char *stub_name(struct file_image *self, uint64_t address)
 		if (!bytes.size ||
 		    !self->image.decoder->decode(bytes.bytes, bytes.size, at, &instruction))
 			return NULL;
+		base = instruction.page ?: base;
 	}
-	if (instruction.control != CONTROL_JUMP || !instruction.is_indirect)
-		return NULL;
-	if (instruction.reference || !table)
-		return import_at(self, instruction.reference);
-	return import_at(self, table->address + instruction.left.value);
+	if (instruction.left.kind == OPERAND_MEMORY)
+		slot = base + instruction.left.value;
+	return import_at(self, instruction.reference ?: slot);
 }
 
 static struct label label_of(struct image *image, uint64_t address)

@@ -48,7 +48,7 @@ static const char *push_frame_address(struct translation *translation)
 				      translation->spot->point))
 		return "in a stack frame whose place is not known";
 	translation->depth++;
-	return apply(translation, OPERATION_ADD, translation->decoder->return_address_size);
+	return apply(translation, OPERATION_ADD, translation->decoder->entry_frame_size);
 }
 
 static const char *push_frame_base(struct translation *translation, int64_t offset)

@@ -17,6 +17,15 @@ static int64_t frame_position(const struct code *code, const struct point *point
 	return base == UNKNOWN_OFFSET ? UNKNOWN_OFFSET : base + distance;
 }
 
+/* A slot goes by its least significant byte, so that a narrow load finds a wide store. */
+static int64_t slot_position(const struct code *code, const struct point *point,
+			     const struct operand *operand)
+{
+	return frame_position(code, point, operand->reg,
+			      operand->value +
+				      (code->decoder->is_big_endian ? operand->size - 1 : 0));
+}
+
 static int slot_at(const struct slice *slice, int64_t position)
 {
 	for (int i = 0; i < slice->slot_count; i++) {
@@ -32,13 +41,13 @@ int slice_cell(const struct slice *slice, const struct point *point, const struc
 		return operand->reg;
 	if (operand->kind != OPERAND_MEMORY)
 		return NO_CELL;
-	return slot_at(slice, frame_position(slice->code, point, operand->reg, operand->value));
+	return slot_at(slice, slot_position(slice->code, point, operand));
 }
 
 /* As slice_cell(), but a slot that is new gets a cell while there are any left. */
 static cell_set claim(struct slice *slice, const struct point *point, const struct operand *operand)
 {
-	int64_t position = frame_position(slice->code, point, operand->reg, operand->value);
+	int64_t position = slot_position(slice->code, point, operand);
 
 	if (operand->kind == OPERAND_MEMORY && position != UNKNOWN_OFFSET &&
 	    slot_at(slice, position) == NO_CELL &&
@@ -99,7 +108,7 @@ static struct liveness live_before(struct slice *slice, const struct point *poin
 	struct liveness live = { after.copied & kept, after.folded & kept };
 	cell_set *same_use = after.copied & to ? &live.copied : &live.folded;
 
-	if (instruction->is_conditional)
+	if (instruction->is_conditional && instruction->condition.flags)
 		live.folded |= only(FLAGS_CELL);
 	if (!((after.copied | after.folded) & to))
 		return live;
@@ -128,8 +137,13 @@ static cell_set addressed_slot(const struct slice *slice, const struct point *po
 	    instruction->to.kind != OPERAND_REGISTER ||
 	    instruction->to.reg == decoder->stack_register)
 		return 0;
-	return only(slot_at(slice, frame_position(slice->code, point, instruction->left.reg,
-						  is_sum ? instruction->right.value : 0)));
+
+	struct operand slot = { OPERAND_MEMORY, sizeof(int32_t), .reg = instruction->left.reg,
+				.value = is_sum ? instruction->right.value : 0 };
+	int narrow = slice_cell(slice, point, &slot);
+
+	slot.size = sizeof(int64_t);
+	return only(narrow == NO_CELL ? slice_cell(slice, point, &slot) : narrow);
 }
 
 cell_set slice_lent(const struct slice *slice, const struct point *point)

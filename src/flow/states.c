@@ -19,7 +19,8 @@ struct comparison {
 	struct value left;
 	uint64_t right;
 	uint16_t operation; /* COMPARE, TEST, or OTHER if the operands are not known */
-	uint16_t size;
+	uint8_t size;
+	bool is_logical;
 	uint32_t known; /* 1 + a relation that holds, or 0 */
 };
 
@@ -182,10 +183,11 @@ static void compare(const struct explorer *explorer, struct machine *machine,
 	const struct instruction *instruction = &point->instruction;
 	struct value right = read_operand(explorer, machine, point, &instruction->right);
 
+	machine->flags = (struct comparison){ 0 };
 	if (right.kind == VALUE_CONSTANT)
 		machine->flags = (struct comparison){
 			read_operand(explorer, machine, point, &instruction->left), right.bits,
-			instruction->operation, instruction->left.size
+			instruction->operation, instruction->left.size, instruction->is_logical
 		};
 }
 
@@ -214,7 +216,10 @@ static void execute(const struct explorer *explorer, struct machine *machine,
 		result = arithmetic(explorer, machine, point);
 	if (changed >> FLAGS_CELL & 1)
 		machine->flags = (struct comparison){ 0 };
-	if (operation == OPERATION_COMPARE || operation == OPERATION_TEST)
+	if (instruction->tests_result)
+		machine->flags =
+			(struct comparison){ result, 0, OPERATION_COMPARE, instruction->to.size };
+	if (instruction_compares(instruction) && instruction->sets_flags)
 		compare(explorer, machine, point);
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (changed >> cell & 1 && cell != to && cell != FLAGS_CELL)
@@ -286,7 +291,10 @@ static bool assume(const struct explorer *explorer, struct machine *machine,
 	if (flags->known == 1 + (relation ^ 1))
 		return false;
 	flags->known = 1 + relation;
-	if (flags->operation == OPERATION_OTHER)
+	if (flags->is_logical && relation >= RELATION_LESS && relation < RELATION_BELOW)
+		relation += RELATION_BELOW - RELATION_LESS;
+	if (flags->operation == OPERATION_OTHER ||
+	    (flags->operation == OPERATION_TEST && flags->is_logical && relation >= RELATION_LESS))
 		return true;
 	if (flags->left.kind == VALUE_CONSTANT)
 		return relates(flags, relation, flags->left.bits);
@@ -383,9 +391,15 @@ static void go_on(struct explorer *explorer, struct node *node, struct machine m
 {
 	const struct point *point = node->last;
 	bool is_branch = instruction_is_branch(&point->instruction);
+	bool decides_alone = is_branch && instruction_compares(&point->instruction);
+	struct comparison flags = machine.flags;
 
+	if (decides_alone)
+		compare(explorer, &machine, point);
 	if (way != WAY_ANY && !assume(explorer, &machine, point, way))
 		return;
+	if (decides_alone)
+		machine.flags = flags;
 	execute(explorer, &machine, point, way);
 	if (way != WAY_NOT_TAKEN && point->exit)
 		add_edge(explorer, node, exit_at(explorer, &machine, point), way);

@@ -8,7 +8,7 @@
 
 /* Registers have their numbers; then come the flags, and some slots of the stack frame. */
 enum {
-	FLAGS_CELL = 31,
+	FLAGS_CELL = 32,
 	FIRST_SLOT_CELL,
 	CELL_COUNT = 64,
 	NO_CELL = -1,

@@ -92,7 +92,7 @@ void debugger_interrupt(struct debugger *debugger)
 static enum stop_kind kind_of_signal(const struct thread *thread, const siginfo_t *info)
 {
 	if (info->si_signo == SIGTRAP && info->si_code == TRAP_HWBKPT)
-		return STOP_BREAKPOINT;
+		return thread->is_stepping ? STOP_STEP : STOP_BREAKPOINT;
 	if (info->si_signo == SIGTRAP && thread->is_stepping &&
 	    (info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT))
 		return STOP_STEP;
@@ -135,6 +135,9 @@ static enum stop_kind classify(struct debugger *debugger, struct thread *thread,
 	enum stop_kind kind = kind_of_signal(thread, &info);
 
 	thread->signal = kind == STOP_SIGNAL ? info.si_signo : 0;
+	if (kind == STOP_STEP && thread->is_at_breakpoint)
+		kind = STOP_OTHER;
+	thread->is_at_breakpoint = kind == STOP_BREAKPOINT;
 	return kind;
 }
 
@@ -176,8 +179,14 @@ enum stop_kind debugger_wait(struct debugger *debugger, struct thread **thread)
 struct error *debugger_resume(struct thread *thread, bool one_step,
 			      const struct breakpoints *breakpoints)
 {
+	static const struct breakpoints none;
 	int code = 0;
 
+	thread->is_at_breakpoint &= !one_step;
+	if (thread->is_at_breakpoint) {
+		one_step = true;
+		breakpoints = &none;
+	}
 	if (memcmp(breakpoints, &thread->breakpoints, sizeof(*breakpoints)))
 		code = thread_set_breakpoints(thread->tid, breakpoints->addresses,
 					      breakpoints->count);

@@ -19,7 +19,8 @@ struct thread {
 	pid_t tid;
 
 	bool is_running, is_stepping, is_in_group_stop;
-	int signal; /* to deliver when it goes on */
+	bool is_at_breakpoint; /* it must step off that before it can run on */
+	int signal;            /* to deliver when it goes on */
 	struct breakpoints breakpoints;
 };
 

@@ -47,6 +47,9 @@ const struct point *point_before(const struct code *code, const struct point *po
 
 const struct point *comparison_before(const struct code *code, const struct point *test)
 {
+	if (instruction_compares(&test->instruction))
+		return test;
+
 	const struct point *point =
 		test->instruction.is_conditional ? point_before(code, test) : NULL;
 

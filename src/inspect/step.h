@@ -24,7 +24,7 @@ struct step_settings {
 };
 
 enum {
-	FLAGS_INDEX = 31
+	FLAGS_INDEX = 32
 };
 
 /* The general registers by number, and the flags. */
@@ -58,14 +58,14 @@ struct step_line step_line_of(struct arena *arena, struct sources *sources, cons
 			      uint64_t address);
 
 /* The registers that differ, as a set of indexes. */
-uint32_t registers_changed(const struct decoder *decoder, const struct registers *before,
+uint64_t registers_changed(const struct decoder *decoder, const struct registers *before,
 			   const struct registers *after);
 
 struct step {
 	const struct step_line *line;
 	unsigned depth;
 	const struct registers *before, *after; /* either may be NULL */
-	uint32_t changed;
+	uint64_t changed;
 	const char *remark; /* or NULL */
 };
 

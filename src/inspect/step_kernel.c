@@ -65,7 +65,7 @@ static const struct point *way_on(const struct point *point, const struct regist
 		if (!registers)
 			return NULL;
 		jumps = condition_holds(condition, registers->values[FLAGS_INDEX],
-					registers->values[MAX(condition->counter, 0)]);
+					registers->values);
 	}
 	if (!jumps)
 		return point->next;
@@ -73,12 +73,12 @@ static const struct point *way_on(const struct point *point, const struct regist
 }
 
 /* The kernel's own tracing can disturb scratch registers, as at a function's first instruction. */
-static uint32_t may_change(const struct decoder *decoder, const struct instruction *instruction)
+static uint64_t may_change(const struct decoder *decoder, const struct instruction *instruction)
 {
 	if (instruction->control == CONTROL_CALL)
-		return UINT32_MAX;
-	return instruction->writes | (uint32_t)instruction->sets_flags << FLAGS_INDEX |
-	       (uint32_t)(instruction->stack_change ||
+		return UINT64_MAX;
+	return instruction->writes | (uint64_t)instruction->sets_flags << FLAGS_INDEX |
+	       (uint64_t)(instruction->stack_change ||
 			  (instruction->to.kind == OPERAND_REGISTER &&
 			   instruction->to.reg == decoder->stack_register))
 		       << decoder->stack_register;
@@ -91,7 +91,7 @@ static void catch_up(struct kernel_stepper *stepper, struct call *call, const st
 	const struct decoder *decoder = call->last.function->image->decoder;
 	const struct point *run[MAX_UNPROBED_RUN] = { call->last.point };
 	const struct point *point = way_on(run[0], &call->registers);
-	uint32_t changes[MAX_UNPROBED_RUN];
+	uint64_t changes[MAX_UNPROBED_RUN];
 	size_t count = 1;
 
 	for (; point && count < ARRAY_SIZE(run) && step_shows(stepper->settings, point) &&
@@ -101,7 +101,7 @@ static void catch_up(struct kernel_stepper *stepper, struct call *call, const st
 	if (point != next)
 		now = NULL;
 
-	uint32_t changed = now ? registers_changed(decoder, &call->registers, now) : 0;
+	uint64_t changed = now ? registers_changed(decoder, &call->registers, now) : 0;
 
 	for (size_t i = count; i--; changed &= ~changes[i])
 		changes[i] = changed & may_change(decoder, &run[i]->instruction);

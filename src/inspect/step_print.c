@@ -38,16 +38,18 @@ struct step_line step_line_of(struct arena *arena, struct sources *sources, cons
 }
 
 /* Flags that have no name, such as the one that makes the step, do not count. */
-uint32_t registers_changed(const struct decoder *decoder, const struct registers *before,
+uint64_t registers_changed(const struct decoder *decoder, const struct registers *before,
 			   const struct registers *after)
 {
-	CLEANUP(text_free) struct text flipped = { 0 };
-	uint32_t changed = 0;
+	CLEANUP(text_free) struct text old = { 0 };
+	CLEANUP(text_free) struct text new = { 0 };
+	uint64_t changed = 0;
 
 	for (int i = 0; i < decoder->register_count; i++)
-		changed |= (uint32_t)(before->values[i] != after->values[i]) << i;
-	decoder->print_flags(before->values[FLAGS_INDEX] ^ after->values[FLAGS_INDEX], &flipped);
-	return changed | (uint32_t)(flipped.length > 0) << FLAGS_INDEX;
+		changed |= (uint64_t)(before->values[i] != after->values[i]) << i;
+	decoder->print_flags(before->values[FLAGS_INDEX], &old);
+	decoder->print_flags(after->values[FLAGS_INDEX], &new);
+	return changed | (uint64_t) !!strcmp(text_string(&old), text_string(&new)) << FLAGS_INDEX;
 }
 
 static void print_flags(struct text *out, const struct decoder *decoder,

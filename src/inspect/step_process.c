@@ -26,7 +26,7 @@ struct known_instruction {
 
 struct call {
 	struct transcript transcript;
-	uint64_t entry_stack, steps;
+	uint64_t entry_stack, entry_link, steps;
 	unsigned depth;
 	struct registers registers; /* before `next` */
 	const struct known_instruction *next;
@@ -171,6 +171,7 @@ static void begin(struct stepper *stepper, pid_t tid, const struct registers *no
 
 	*call = (struct call){ .transcript.thread = tid,
 			       .entry_stack = stack_of(stepper, now),
+			       .entry_link = now->values[stepper->decoder->link_register],
 			       .registers = *now,
 			       .next = instruction_at(stepper, now->pc) };
 	*map_slot(&stepper->calls, &tid, sizeof(tid)) = call;
@@ -189,11 +190,21 @@ static void show_next(const struct stepper *stepper, struct call *call, const st
 					       remark });
 }
 
+/* Where a call pushes nothing, the stack pointer is the same before and after its return. */
+static bool has_returned(const struct stepper *stepper, const struct call *call,
+			 const struct registers *now)
+{
+	if (stack_of(stepper, now) != call->entry_stack)
+		return stack_of(stepper, now) > call->entry_stack;
+	return !stepper->decoder->return_address_size && now->pc == call->entry_link;
+}
+
 static void advance(struct stepper *stepper, struct call *call, const struct registers *now)
 {
 	const struct instruction *done = &call->next->instruction;
-	bool has_called = done->control == CONTROL_CALL &&
-			  stack_of(stepper, now) < stack_of(stepper, &call->registers);
+	bool has_called = done->control == CONTROL_CALL && !done->is_system_call &&
+			  stack_of(stepper, now) + stepper->decoder->return_address_size <=
+				  stack_of(stepper, &call->registers);
 
 	if (has_called && stepper->settings->over && now->pc != call->registers.pc + done->length) {
 		call->resume_pc = call->registers.pc + done->length;
@@ -206,7 +217,7 @@ static void advance(struct stepper *stepper, struct call *call, const struct reg
 	call->depth -= done->control == CONTROL_RETURN && call->depth;
 	call->registers = *now;
 	call->next = instruction_at(stepper, now->pc);
-	if (stack_of(stepper, now) > call->entry_stack)
+	if (has_returned(stepper, call, now))
 		finish(stepper, call, NULL);
 	else if (++call->steps == stepper->settings->limit)
 		finish(stepper, call, "stopped at the limit; --limit raises it");

@@ -21,7 +21,8 @@ struct listing {
 
 static void put_register(const struct listing *listing, uint64_t column)
 {
-	if (listing->abi && column < listing->abi->register_count)
+	if (listing->abi && column < listing->abi->register_count &&
+	    listing->abi->registers[column].name)
 		text_puts(listing->out, listing->abi->registers[column].name);
 	else
 		text_printf(listing->out, "r%" PRIu64, column);

@@ -28,7 +28,7 @@ static bool converts_as_signed(const struct format_piece *piece, const struct ty
 /* The integer at its own width: %x of an int is never more than 8 digits. */
 static uint64_t narrowed(const struct format_piece *piece, struct value value, bool is_signed)
 {
-	unsigned size = MIN(MIN(value.type->size, 8), piece->size ?: 8);
+	unsigned size = MIN(MIN(value.type->size, 8), piece->size ?: 8U);
 	unsigned unused_bits = 64 - 8 * size;
 	uint64_t shifted = (uint64_t)value_integer(value) << unused_bits;
 

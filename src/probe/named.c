@@ -97,6 +97,8 @@ static struct recipe_step step_of(const struct spot *spot, struct term term)
 	case TERM_LOAD:
 		return (struct recipe_step){ STEP_LOAD, term.value };
 	case TERM_OPERATION:
+		if (term.value == OPERATION_COMPARE)
+			return (struct recipe_step){ STEP_ORDER };
 		return (struct recipe_step){ STEP_ALU, codes[term.value] };
 	default:
 		return (struct recipe_step){ STEP_CONSTANT, term.value };

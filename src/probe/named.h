@@ -12,6 +12,7 @@ enum step_kind {
 	STEP_REGISTER, /* at offset `value` in the context */
 	STEP_LOAD,     /* `value` bytes from the address on top */
 	STEP_ALU,      /* BPF_ADD and its kin, on the two on top */
+	STEP_ORDER,    /* their enum order */
 };
 
 enum {

@@ -59,12 +59,14 @@ static struct value syscall_argument(struct lowering *lowering, size_t index)
 
 static struct value sampled_pc(struct lowering *lowering, bool in_kernel)
 {
+	const struct arch *arch = arch_host();
 	struct ir_function *ir = lowering->ir;
-	struct value pc = from_context(lowering, arch_host()->pc);
-	struct value kernel_mask = ir_alu(ir, BPF_ARSH, pc, constant(63));
+	struct value mode = ir_alu(ir, BPF_LSH, from_context(lowering, arch->mode_register),
+				   constant(63 - arch->mode_bit));
+	struct value mask = ir_alu(ir, BPF_XOR, ir_alu(ir, BPF_ARSH, mode, constant(63)),
+				   constant(in_kernel == arch->mode_is_set_in_kernel ? 0 : -1));
 
-	return ir_alu(ir, BPF_AND, pc,
-		      ir_alu(ir, BPF_XOR, kernel_mask, constant(in_kernel ? 0 : -1)));
+	return ir_alu(ir, BPF_AND, from_context(lowering, arch->pc), mask);
 }
 
 static struct value effective_address(struct lowering *lowering, const struct location *location)
@@ -193,30 +195,54 @@ struct value lower_argument(struct lowering *lowering, uint64_t index)
 	return ir_extend(ir, value, location->size ?: WORD, location->is_signed);
 }
 
+struct value lower_order(struct lowering *lowering, struct value left, struct value right)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value order = ir_variable(ir);
+	label done = ir_label(ir);
+
+	ir_move(ir, order, constant(ORDER_ABOVE));
+	ir_branch(ir, BPF_JGT, left, right, done);
+	ir_move(ir, order, constant(ORDER_EQUAL));
+	ir_branch(ir, BPF_JEQ, left, right, done);
+	ir_move(ir, order, constant(ORDER_BELOW));
+	ir_place(ir, done);
+	return order;
+}
+
+static struct value compared_side(struct lowering *lowering, const struct condition *condition,
+				  int reg)
+{
+	struct value side = reg == NOT_A_REGISTER
+				    ? constant(condition->counter_value)
+				    : from_context(lowering, condition_register_offset(reg));
+
+	return ir_alu(lowering->ir, BPF_XOR,
+		      ir_alu(lowering->ir, BPF_AND, side, constant(condition->counter_mask)),
+		      constant(condition->sign));
+}
+
 struct value lower_condition(struct lowering *lowering, const struct condition *condition)
 {
 	struct ir_function *ir = lowering->ir;
 	struct value flags = from_context(lowering, condition_flags_offset()), row = constant(0);
 	unsigned used = 0;
 
-	for (uint32_t left = condition->flags; left; left &= left - 1, used++) {
+	for (uint64_t left = condition->flags; left; left &= left - 1, used++) {
 		struct value flag =
-			ir_alu(ir, BPF_RSH, flags, constant(__builtin_ctz(left) - used));
+			ir_alu(ir, BPF_RSH, flags, constant(__builtin_ctzll(left) - used));
 
 		row = ir_alu(ir, BPF_OR, row, ir_alu(ir, BPF_AND, flag, constant(1 << used)));
 	}
 	if (condition->counter != NOT_A_REGISTER) {
-		struct value counter = from_context(lowering, condition_counter_offset(condition));
-		struct value both = ir_variable(ir);
-		label differs = ir_label(ir);
+		struct value counter = compared_side(lowering, condition, condition->counter);
+		struct value rival =
+			compared_side(lowering, condition,
+				      condition->has_rival ? condition->rival : NOT_A_REGISTER);
 
-		ir_move(ir, both, row);
-		ir_branch(ir, BPF_JNE,
-			  ir_alu(ir, BPF_AND, counter, constant(condition->counter_mask)),
-			  constant(condition->counter_value), differs);
-		ir_move(ir, both, ir_alu(ir, BPF_OR, row, constant(1 << used)));
-		ir_place(ir, differs);
-		row = both;
+		row = ir_alu(
+			ir, BPF_OR, row,
+			ir_alu(ir, BPF_LSH, lower_order(lowering, counter, rival), constant(used)));
 	}
 	return ir_alu(ir, BPF_AND, ir_alu(ir, BPF_RSH, constant(condition->truth), row),
 		      constant(1));

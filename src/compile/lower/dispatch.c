@@ -132,7 +132,8 @@ static struct value syscall_number(struct lowering *lowering, label unwanted)
 				 false);
 
 	struct value saved = displaced(user_registers(lowering), arch_host()->syscall_number);
-	struct value number = ir_extend(ir, ir_load(ir, saved, WORD), 4, true);
+	unsigned size = arch_host()->syscall_number_size;
+	struct value number = ir_extend(ir, ir_load(ir, saved, size), size, true);
 
 	/* sigreturn erases its number: it goes back to where the signal came, not to its caller. */
 	ir_branch(ir, BPF_JEQ, number, constant(-1), unwanted);

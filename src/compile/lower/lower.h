@@ -186,6 +186,9 @@ struct value user_registers(struct lowering *lowering);
 /* 1 if an instruction with this condition would act on the probe's registers, else 0. */
 struct value lower_condition(struct lowering *lowering, const struct condition *condition);
 
+/* An enum order, of two unsigned numbers. */
+struct value lower_order(struct lowering *lowering, struct value left, struct value right);
+
 /* Not 0 during a 32-bit system call. */
 struct value in_compat_syscall(struct lowering *lowering);
 

@@ -30,6 +30,9 @@ struct value lower_named(struct lowering *lowering, const char *name)
 					 WORD);
 		} else if (step->kind == STEP_LOAD) {
 			*top = load(lowering, recipe, *top, step->value);
+		} else if (step->kind == STEP_ORDER) {
+			top--;
+			*top = lower_order(lowering, top[0], top[1]);
 		} else {
 			top--;
 			*top = ir_alu(lowering->ir, step->value, top[0], top[1]);
