@@ -76,7 +76,7 @@ static void print_place(struct text *out, const struct plan *plan, const struct 
 		print_line(out, plan, &citation->frames[citation->chosen]);
 		return;
 	}
-	if (comparison) {
+	if (comparison && comparison != spot->point) {
 		text_puts(out, ": ");
 		describe_instruction(out, &(struct spot){ spot->function, comparison });
 		text_puts(out, "; ");
