@@ -37,7 +37,8 @@ int thread_set_breakpoints(pid_t tid, const uint64_t *addresses, size_t count)
 		state.registers[i].address = addresses[i];
 		state.registers[i].control = ON_EXECUTION;
 	}
-	return transfer(PTRACE_SETREGSET, tid, NT_ARM_HW_BREAK, (struct iovec){ &state, sizeof(state) });
+	return transfer(PTRACE_SETREGSET, tid, NT_ARM_HW_BREAK,
+			(struct iovec){ &state, sizeof(state) });
 }
 
 int thread_stay(UNUSED pid_t tid)

@@ -59,6 +59,9 @@ struct arch {
 	/* Members of struct task_struct with a thread's pointer to its TLS: native, then compat. */
 	const char *thread_pointers[2];
 
+	/* Below this the kernel can read memory that only a null pointer leads to. */
+	uint16_t lowest_kernel_address;
+
 	/* Whether other CPUs see plain stores in the order that they were made. */
 	bool ordered_stores;
 };

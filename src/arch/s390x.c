@@ -45,6 +45,7 @@ static const struct arch s390x = {
 	.compat = { .word_size = 4 },
 	.syscall_number = INTERRUPTION_CODE,
 	.syscall_number_size = 2,
+	.lowest_kernel_address = 8192, /* the lowcore */
 	.ordered_stores = true,
 };
 

@@ -1,4 +1,4 @@
-/* Copying to and from D's memory. Each routine returns a negative errno if it fails. */
+/* Copying to and from D's memory. Each routine returns a negative number if it fails. */
 #include "bpf/runtime.h"
 
 /* Defined in user_memory.bpf.c, so that the linker can choose the kind that the program may use. */
@@ -7,6 +7,8 @@ int64_t read_user_string(void *to, uint64_t size, uint64_t address);
 
 ROUTINE int64_t copy_from_kernel_to(uint64_t place, uint64_t size, uint64_t address)
 {
+	if (size && address < LINKED(lowest_kernel_address))
+		return -1;
 	return probe_read_kernel(at(place), at_most(size, LINKED(memory_reach)), address);
 }
 

@@ -36,6 +36,7 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		{ "memory_mask", image->memory.mask },
 		{ "memory_reach", image->memory.reach },
 		{ "nspec", options->nspec },
+		{ "lowest_kernel_address", arch_host()->lowest_kernel_address },
 		{ "ordered_stores", arch_host()->ordered_stores },
 		{ "pid_namespace", image->catalog->pid_namespace },
 		{ "scratchsize", options->scratchsize },

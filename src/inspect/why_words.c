@@ -76,9 +76,11 @@ static void print_place(struct text *out, const struct plan *plan, const struct 
 		print_line(out, plan, &citation->frames[citation->chosen]);
 		return;
 	}
-	if (comparison && comparison != spot->point) {
+	if (comparison) {
 		text_puts(out, ": ");
 		describe_instruction(out, &(struct spot){ spot->function, comparison });
+	}
+	if (comparison && comparison != spot->point) {
 		text_puts(out, "; ");
 		describe_instruction(out, spot);
 	}

@@ -1,4 +1,5 @@
 /* Finding and reading lvalues. */
+#include "arch/arch.h"
 #include "compile/lower/lower.h"
 
 struct value kernel_address(struct lowering *lowering, struct value offset)
@@ -35,6 +36,13 @@ void allow_sleep(struct lowering *lowering)
 	lowering->executable->sleepable = lowering->executable->mechanism->may_sleep;
 }
 
+static void refuse_null(struct lowering *lowering, struct value address)
+{
+	if (arch_host()->lowest_kernel_address)
+		fault_if(lowering, BPF_JLT, address, constant(arch_host()->lowest_kernel_address),
+			 FAULT_BAD_ADDRESS, address);
+}
+
 void read_foreign(struct lowering *lowering, struct value to, uint64_t size, struct value address,
 		  enum address_space space)
 {
@@ -45,6 +53,7 @@ void read_foreign(struct lowering *lowering, struct value to, uint64_t size, str
 		allow_sleep(lowering);
 		status = ir_call(ir, "read_user", to, constant(size), address);
 	} else {
+		refuse_null(lowering, address);
 		check_scratch(lowering, address, constant(size));
 		status = ir_helper(ir, BPF_FUNC_probe_read_kernel, to, constant(size), address);
 	}
@@ -60,6 +69,7 @@ void read_foreign_string(struct lowering *lowering, struct value to, uint64_t si
 		allow_sleep(lowering);
 		length = ir_call(lowering->ir, "read_user_string", to, constant(size), address);
 	} else {
+		refuse_null(lowering, address);
 		length = ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel_str, to, constant(size),
 				   address);
 	}
