@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # The unwinder reads the kernel's own structures, so these run on every kernel.
-# test-needs: x86_64
 
 # shellcheck source=tests/ustack/data/helpers.sh
 source "$HERE/data/helpers.sh"
