@@ -18,5 +18,3 @@ void btf_input_close(struct btf_input *input);
 
 /* Says on standard error what a conversion left out, of the kinds before `end`. */
 void report_omissions(const char *path, const struct omissions *omitted, enum omission end);
-
-command_fn command_btf_encode;

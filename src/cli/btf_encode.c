@@ -21,10 +21,9 @@ static const char help[] =
 	"  --alignments      record forced alignments as declaration tags\n"
 	"  -jTHREADS         the default is one for each processor; the result is the same\n"
 	"\n"
-	"To build a kernel: make PAHOLE='dowse btf encode'. That passes pahole's flags: -J,\n"
-	"--btf_base, --btf_encode_detached, --btf_features, --lang_exclude, "
-	"--skip_encoding_btf_*,\n"
-	"--btf_gen_* and --version.\n";
+	"A link to dowse that is named dowse-pahole runs this command, so a kernel can be built\n"
+	"with make PAHOLE=dowse-pahole. It takes pahole's -J, --btf_base, --btf_encode_detached,\n"
+	"--btf_features, --lang_exclude, --skip_encoding_btf_*, --btf_gen_* and --version.\n";
 
 enum {
 	THREAD_LIMIT = 4096,

@@ -12,6 +12,7 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 command_fn command_trace;
 
 command_fn command_btf;
+command_fn command_btf_encode;
 command_fn command_cfi;
 command_fn command_doctor;
 command_fn command_profile;

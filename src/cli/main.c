@@ -122,6 +122,9 @@ static struct error *no_such_command(const char *name)
 
 static struct error *dispatch(int argc, char **argv, int *status)
 {
+	/* Kbuild needs its PAHOLE to be one word. */
+	if (argc && !strcmp(basename(argv[0]), "dowse-pahole"))
+		return command_btf_encode(argc, argv, status);
 	if (argc < 2) {
 		print_help(stderr);
 		*status = STATUS_USAGE;

@@ -307,9 +307,10 @@ test_as_kbuild_calls_pahole() {
 	END
 	echo 'static __attribute__((used)) long listed(void) { return 0; }' >other.c
 	gcc -g -r kernel.c other.c -o vmlinux
-	assert_matches "$(dowse btf encode --version)" '^v1\.[0-9]+$'
+	ln -s "$DOWSE" dowse-pahole
+	assert_matches "$(./dowse-pahole --version)" '^v1\.[0-9]+$'
 
-	dowse btf encode -J --btf_gen_floats -j --lang_exclude=rust vmlinux
+	./dowse-pahole -J --btf_gen_floats -j --lang_exclude=rust vmlinux
 	run dump vmlinux
 	assert_contains "$stdout" "offset=8 size=8 (VAR 'second_per_cpu')"
 	assert_lacks "$stdout" ordinary

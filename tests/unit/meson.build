@@ -8,6 +8,7 @@ unit_tests = [
   'kallsyms',
   'options',
   'table',
+  'types',
 ]
 
 foreach name : unit_tests

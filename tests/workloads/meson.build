@@ -37,6 +37,9 @@ foreach name : workload_names
     override_options: workload_options, build_by_default: false)
 endforeach
 
+workloads += executable('shapes', '../types/data/shapes.c', '../types/data/area.c',
+  override_options: workload_options, build_by_default: false)
+
 # Debian installs <sys/sdt.h> for the native word size alone.
 flags_32 = ['-m32', '-idirafter', '/usr/include/x86_64-linux-gnu']
 

@@ -5,6 +5,8 @@ struct hidden {
 	long secret;
 };
 
+int draw(struct shape *shape, unsigned short times, ...);
+
 struct scene scene = { .title = "demo" };
 static volatile int frames[2][3];
 __thread int depth;
