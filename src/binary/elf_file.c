@@ -14,6 +14,7 @@
 
 /* A sparse file can claim any size at no cost to its maker. */
 #define READ_LIMIT (UINT64_C(2) << 30)
+#define COMPRESSED_WITH_ZSTD 2
 #define SECTION_LIMIT (1 << 20)
 #define NOTES_LIMIT (64 << 10)
 
@@ -84,6 +85,23 @@ struct error *elf_file_read_address(struct elf_file *file, uint64_t address, uin
 	return elf_file_read(file, first, size, contents);
 }
 
+/* libelf knows zstd only from 0.189. */
+static struct error *read_zstd_section(struct elf_file *file, const struct elf_section *section,
+				       uint64_t size, struct reader *contents)
+{
+	size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	AUTO_FREE char *packed = xcalloc(1, section->size);
+	CLEANUP(text_free) struct text plain = { 0 };
+
+	TRY(elf_file_copy(file, section->offset, packed, section->size));
+	TRY(error_wrap(decompress(packed + header_size, section->size - header_size,
+				  MIN(size, READ_LIMIT), &plain),
+		       "%s: %s", file->path, section->name));
+	*contents = reader_over(arena_copy(&file->arena, plain.bytes, plain.length), plain.length,
+				file->big_endian);
+	return NULL;
+}
+
 struct error *elf_file_read_section(struct elf_file *file, const struct elf_section *section,
 				    struct reader *contents)
 {
@@ -95,6 +113,9 @@ struct error *elf_file_read_section(struct elf_file *file, const struct elf_sect
 	if (section->type == SHT_NOBITS || !section->size)
 		return NULL;
 	TRY(check_range(file, section->offset, section->size));
+
+	if (compressed && gelf_getchdr(handle, &header) && header.ch_type == COMPRESSED_WITH_ZSTD)
+		return read_zstd_section(file, section, header.ch_size, contents);
 
 	/* libdw may have decompressed it already. */
 	if (compressed && gelf_getchdr(handle, &header) &&

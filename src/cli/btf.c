@@ -17,7 +17,7 @@ static const char help[] =
 	"\n"
 	"  encode         convert DWARF to BTF\n"
 	"  diff           print each difference of structure, and exit with 1 if there is one;\n"
-	"                 given one file, compare its DWARF with its BTF\n"
+	"                 given one file, compare its BTF with its DWARF, which may have more\n"
 	"  header         print the types as C, with every size and offset kept\n"
 	"  check          validate BTF, and name the first malformed type\n"
 	"\n"
@@ -66,7 +66,7 @@ static struct error *diff(const struct arguments *arguments, int *status)
 	AUTO_FREE char *second_name =
 		with_itself ? xasprintf("btf:%s", files[0]) : xstrdup(files[1]);
 	struct diff_options options = { { first_name, second_name },
-					arguments->common,
+					{ arguments->common || with_itself, arguments->common },
 					arguments->types,
 					.as_json = arguments->as_json };
 

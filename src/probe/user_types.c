@@ -13,6 +13,7 @@
 enum {
 	/* Every processor has this many for floating-point arguments, or more. */
 	LEAST_FLOAT_REGISTERS = 4,
+	MEMBER_LIMIT = 1000, /* unions of unions can have any number in 16 bytes */
 };
 
 struct caller {
@@ -25,7 +26,7 @@ struct caller {
 };
 
 /* Floating-point and misaligned members change how a small struct is passed. */
-static bool holds_plain_integers(const struct type *type)
+static bool has_plain_members(const struct type *type, unsigned *budget)
 {
 	struct member_list members =
 		type_is_record(type) ? type_members(type) : (struct member_list){ 0 };
@@ -33,15 +34,20 @@ static bool holds_plain_integers(const struct type *type)
 	for (size_t i = 0; i < members.count; i++) {
 		const struct member *member = &members.items[i];
 
-		if (!member->type->size ||
+		if (!*budget || !--*budget || !member->type->size ||
 		    (!member->bit_size &&
 		     member->bit_offset % (8 * type_alignment(member->type))) ||
-		    !holds_plain_integers(member->type))
+		    !has_plain_members(member->type, budget))
 			return false;
 	}
 	if (type->kind == TYPE_ARRAY)
-		return holds_plain_integers(type->target);
+		return has_plain_members(type->target, budget);
 	return members.count || type_is_scalar(type);
+}
+
+static bool holds_plain_integers(const struct type *type)
+{
+	return has_plain_members(type, &(unsigned){ MEMBER_LIMIT });
 }
 
 static void pass_in_words(struct caller *caller, uint64_t size)

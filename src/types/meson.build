@@ -12,6 +12,7 @@ sources += files(
   'btf/spell.c',
   'dwarf/abbrev.c',
   'dwarf/bodies.c',
+  'dwarf/bpf.c',
   'dwarf/convert.c',
   'dwarf/emit.c',
   'dwarf/entry.c',

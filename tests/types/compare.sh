@@ -57,12 +57,16 @@ test_a_bpf_object_against_its_own_dwarf() {
 		__attribute__((section("xdp"))) int run(struct event *e)
 		{
 			static volatile int calls;
+			{
+				static volatile char calls[3];
+				calls[0]++;
+			}
 			return e->id + count + calls + helper(e);
 		}
 	END
 	clang -target bpf -O2 -g -c program.c
-	assert_equal "$(dowse btf diff program.o)" \
-		$'variable calls: only in dwarf:program.o\nvariable run.calls: only in btf:program.o'
+	dowse btf diff program.o
+	dowse btf encode program.o -o - | dowse btf diff /dev/stdin program.o
 	dowse btf check --round-trip program.o
 	assert_refused 1 '.BTF.ext refers to the BTF' dowse btf encode program.o
 }

@@ -69,6 +69,7 @@ test_dwarf_3() { assert_like_plain gcc -gdwarf-3; }
 test_dwarf_64() { assert_like_plain gcc -gdwarf-5 -gdwarf64; }
 test_compressed() { assert_like_plain gcc -g -gz=zlib; }
 test_compressed_the_old_way() { assert_like_plain gcc -g -gz=zlib-gnu; }
+test_compressed_with_zstd() { assert_like_plain gcc -g -Wl,--compress-debug-sections=zstd; }
 test_type_units_4() { assert_like_plain gcc -gdwarf-4 -fdebug-types-section; }
 test_type_units_5() { assert_like_plain gcc -gdwarf-5 -fdebug-types-section; }
 test_split_gcc_4() { assert_like_plain gcc -gdwarf-4 -gsplit-dwarf; }
@@ -98,6 +99,22 @@ test_package_of_split_units() {
 	assert_same_types special
 }
 
+test_package_of_dwarf_5() {
+	needs llvm-dwp
+	assert_like_plain clang -gdwarf-5 -gsplit-dwarf
+	llvm-dwp -e special -o special.dwp
+	rm ./*.dwo
+	assert_same_types special
+}
+
+test_split_within_the_objects() {
+	build plain clang -g
+	dowse btf encode plain -o plain.btf
+	clang -O1 -g -gsplit-dwarf=single -c "$HERE"/data/{shapes,area}.c
+	clang shapes.o area.o -o special
+	assert_same_types special
+}
+
 test_a_missing_or_stale_dwo_is_named() {
 	build program gcc -g -gsplit-dwarf
 	cp program-shapes.dwo program-area.dwo
@@ -108,13 +125,17 @@ test_a_missing_or_stale_dwo_is_named() {
 }
 
 test_dwz() {
+	local form
+
 	needs dwz
-	assert_like_plain gcc -g
-	cp special other
-	dwz -m common.debug special other
-	assert_same_types special
-	rm common.debug
-	assert_refused 1 'common.debug, which is missing' dowse btf encode special -o out.btf
+	for form in --no-import-optimize --dwarf-5; do
+		assert_like_plain gcc -g
+		cp special other
+		dwz $form -m common.debug special other
+		assert_same_types special
+		rm common.debug
+		assert_refused 1 'common.debug, which is missing' dowse btf encode special -o out.btf
+	done
 }
 
 test_separate_debug_file() {
@@ -237,6 +258,17 @@ test_what_is_skipped_is_counted() {
 	run dowse btf encode big.o -o out.btf
 	assert_contains "$stderr" "skipped 1 member that overlaps another or is past BTF's limits"
 	assert_matches "$(dump out.btf)" "'c' type_id=[0-9]+ bits_offset=25165856"
+}
+
+test_malformed_dwarf_is_placed() {
+	local start
+
+	build program gcc -g
+	start=$((0x$(readelf -SW program | sed -nE 's/.* \.debug_info +PROGBITS +[0-9a-f]+ ([0-9a-f]+).*/\1/p')))
+	printf '\177' | dd of=program bs=1 seek=$((start + 12)) conv=notrunc status=none
+	cp program before
+	assert_refused 1 'program: .debug_info+0xc: unknown abbreviation 127' dowse btf encode program
+	cmp program before
 }
 
 test_into_the_file_itself() {

@@ -52,6 +52,15 @@ test_casts() {
 		END { printf("%d %d", sizeof(struct pid`file), sizeof(struct pair)); }')" '3 -4 12 16 1 16 16'
 }
 
+test_the_types_of_a_library() {
+	gcc -g -shared -fPIC "$HERE/data/hidden.c" -o libhidden.so
+	gcc -g "$HERE/data/typed.c" "$PWD/libhidden.so" -o typed
+	assert_equal "$(trace 'self userland struct pid`file *file;
+		pid$target::open_file:entry { self->file = args[0];
+			printf("%d %s", ((struct libhidden`hidden *)arg1)->secret, stringof(self->file->name)); }')" \
+		'42 notes'
+}
+
 test_cplusplus() {
 	needs g++
 	echo 'namespace ui { struct Base { int id = 7; }; struct Widget : Base { long width = 80;

@@ -154,7 +154,8 @@ static void use(struct fuzzer *fuzzer, struct btf *btf)
 		if (!btf_is_composite(type) && !btf_is_any_enum(type) && !btf_is_typedef(type))
 			continue;
 		layout_print(btf, id, &(struct layout_style){ 64, id % 2, below(fuzzer, 2) }, &out);
-		error_free(layout_print_offset(btf, id, below(fuzzer, 64), &out));
+		layout_print_json(btf, id, NULL, &(struct layout_style){ 64 }, &out);
+		error_free(layout_print_offset(btf, id, below(fuzzer, 64), id % 2, &out));
 	}
 	error_free(invalid ?: btf_header(btf, below(fuzzer, 2), &out));
 	error_free(btf_rebase(fuzzer->original, btf, &split));

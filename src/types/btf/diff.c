@@ -212,6 +212,16 @@ static void describe(struct side *side, struct thing *thing)
 			 thing->id, i);
 }
 
+/* A function's static variable is "function.name" to clang, and may have a number after it. */
+static void add_variable_title(const char *name, struct text *title)
+{
+	const char *dot = strchr(name, '.');
+
+	if (dot && !isdigit((uint8_t)dot[1]))
+		name = dot + 1;
+	text_printf(title, "variable %.*s", (int)strcspn(name, "."), name);
+}
+
 /* Leaves `title` empty for what is not compared. */
 static void make_title(struct side *side, uint32_t id, struct text *title)
 {
@@ -226,7 +236,7 @@ static void make_title(struct side *side, uint32_t id, struct text *title)
 	else if (symbols && btf_is_func(type) && btf_vlen(type) != BTF_FUNC_EXTERN)
 		text_printf(title, "function %s", name);
 	else if (symbols && btf_is_var(type) && btf_var(type)->linkage != BTF_VAR_GLOBAL_EXTERN)
-		text_printf(title, "variable %s", name);
+		add_variable_title(name, title);
 }
 
 static void note_tag(struct side *side, const struct btf_type *type)
@@ -257,7 +267,7 @@ static void list_things(struct differ *differ, int which, const struct btf *btf)
 	side->differ = differ;
 	side->speller =
 		(struct speller){ btf, spell_base, .type_tags = !differ->options->round_trip,
-				  .bare_parameters = true, .opens_arrays = true };
+				  .bare_parameters = true, .opens_typedefs = true };
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
 		if (btf_is_decl_tag(btf__type_by_id(btf, id)))
 			note_tag(side, btf__type_by_id(btf, id));
@@ -398,7 +408,7 @@ static void report_unmatched(struct differ *differ, const char *title, struct na
 			     int which)
 {
 	thing_list *others = &namesakes->sides[!which];
-	bool may_be_alone = differ->options->common_only || (which && differ->options->round_trip);
+	bool may_be_alone = differ->options->may_have_more[which];
 
 	vec_for_each(thing, &namesakes->sides[which]) {
 		if (thing->matched || thing->in_base)

@@ -63,9 +63,11 @@ struct error *btf_round_trip(const struct btf *btf, const char *name, const char
 				 name, btf__pointer_size(btf), compiler, compiled->address_size);
 	TRY(dwarf_convert(compiled, &(struct convert_options){ 0 }, &again, &omitted));
 
-	struct diff_options options = {
-		{ name, compiled->path }, .types_only = true, .round_trip = true, .as_json = as_json
-	};
+	struct diff_options options = { { name, compiled->path },
+					{ false, true },
+					.types_only = true,
+					.round_trip = true,
+					.as_json = as_json };
 
 	*differences = btf_diff(btf, again, &options, out);
 	return NULL;

@@ -83,14 +83,15 @@ struct error *btf_save_raw(const struct btf *btf, const char *path)
 	CLEANUP(draft_discard) struct draft draft = { .fd = -1 };
 	uint32_t size;
 	const void *bytes = allocated((void *)btf__raw_data(btf, &size));
+	bool is_stdout = !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
 	struct stat status;
 
-	if (stat(path, &status) || S_ISREG(status.st_mode)) {
+	if (!is_stdout && (stat(path, &status) || S_ISREG(status.st_mode))) {
 		TRY(draft_begin(&draft, path));
 		return draft_finish(&draft, bytes, size);
 	}
 
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = is_stdout ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
 	int code = fd < 0 ? errno : file_write_all(fd, bytes, size);
 
 	return code ? error_system(code, "cannot write %s", path) : NULL;

@@ -4,6 +4,7 @@
 #include "binary/elf_file.h"
 #include "types/btf/fields.h"
 
+/* "-" is standard output. */
 MUST_USE struct error *btf_save_raw(const struct btf *btf, const char *path);
 
 /* Whether btf_save_in_elf() can work, to be known before the conversion. */

@@ -21,8 +21,9 @@ static bool is_passed(const struct speller *speller, uint32_t id)
 {
 	const struct btf_type *type = btf__type_by_id(speller->btf, id);
 
-	return btf_is_mod(type) || (speller->opens_arrays && btf_is_typedef(type) &&
-				    btf_is_array(btf_bare_type(speller->btf, id)));
+	return btf_is_mod(type) ||
+	       (speller->opens_typedefs && btf_is_typedef(type) &&
+		(!btf_bare(speller->btf, id) || btf_is_array(btf_bare_type(speller->btf, id))));
 }
 
 /* Gathers the qualifiers on the way to a type, so that their order and number do not matter. */

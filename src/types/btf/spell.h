@@ -9,8 +9,8 @@ struct speller {
 
 	/* Writes a type that is no pointer, array, function or qualifier. NULL for spell_name(). */
 	void (*base)(struct speller *speller, uint32_t id, struct text *out);
-	bool flat_arrays;  /* int[2][3] as int[6], which is all that pahole records */
-	bool opens_arrays; /* a typedef of an array as that array, as gcc sometimes records it */
+	bool flat_arrays;    /* int[2][3] as int[6], which is all that pahole records */
+	bool opens_typedefs; /* of arrays and of void, which gcc does not always record */
 	bool type_tags;
 	bool bare_parameters; /* without their outermost qualifiers, which C ignores */
 };

@@ -42,7 +42,7 @@ struct emitter {
 
 	struct instance *instances; /* by node */
 	uint32_t *variant_ids;
-	bool *done; /* by variant */
+	bool *done;
 	uint32_t variant;
 	struct function_state *functions;
 	VEC(struct placement) placements;
@@ -336,12 +336,18 @@ static void find_namesakes(struct emitter *emitter)
 	}
 }
 
+/* The bytes that stand for an oversized enum may be a root both with a tag and without. */
+static bool *done_flag(struct emitter *emitter, const struct root *root)
+{
+	return &emitter->done[2 * (size_t)root->id + (root->tag != 0)];
+}
+
 static uint32_t emit_root(struct emitter *emitter, const struct root *root)
 {
 	uint32_t node = emitter->graph->variants.items[root->id].node;
 	const struct btf_type *record = graph_node(emitter->graph, node);
 
-	emitter->done[root->id] = true;
+	*done_flag(emitter, root) = true;
 	emitter->variant = root->id;
 	if (root->tag)
 		return emit_definition(emitter, node);
@@ -457,7 +463,7 @@ static void emit_units(struct emitter *emitter, const root_list *units, size_t u
 {
 	for (size_t i = 0; i < unit_count; i++) {
 		vec_for_each(root, &units[i]) {
-			uint32_t id = emitter->done[root->id] ? 0 : emit_root(emitter, root);
+			uint32_t id = *done_flag(emitter, root) ? 0 : emit_root(emitter, root);
 
 			if (root == units[0].items)
 				emitter->emission->first_root = id;
@@ -482,7 +488,7 @@ struct error *graph_emit(const struct graph *graph, const root_list *units, size
 		.identifiers = xcalloc(names, sizeof(uint32_t)),
 		.instances = xcalloc(pool_count(&graph->nodes) + 1, sizeof(struct instance)),
 		.variant_ids = xcalloc(graph->variants.count, sizeof(uint32_t)),
-		.done = xcalloc(graph->variants.count, sizeof(bool)),
+		.done = xcalloc(graph->variants.count, 2 * sizeof(bool)),
 		.functions = xcalloc(names, sizeof(struct function_state)),
 	};
 

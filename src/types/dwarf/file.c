@@ -5,10 +5,17 @@
 #include <inttypes.h>
 
 #include "binary/debug_info.h"
+#include "types/dwarf/bpf.h"
 
 enum {
 	UNIT_HEADER_LIMIT = 40,
 	PACKAGE_COLUMN_LIMIT = 8,
+};
+
+enum role {
+	BORROWED,
+	SUPPLEMENT,
+	SPLIT,
 };
 
 static const char *const section_names[SECTION_KINDS] = {
@@ -16,7 +23,7 @@ static const char *const section_names[SECTION_KINDS] = {
 	[SECTION_LINE_STR] = ".debug_line_str", [SECTION_STR_OFFSETS] = ".debug_str_offsets",
 	[SECTION_ADDR] = ".debug_addr",         [SECTION_RANGES] = ".debug_ranges",
 	[SECTION_RNGLISTS] = ".debug_rnglists", [SECTION_CU_INDEX] = ".debug_cu_index",
-	[SECTION_TU_INDEX] = ".debug_tu_index",
+	[SECTION_TU_INDEX] = ".debug_tu_index", [SECTION_SUP] = ".debug_sup",
 };
 
 struct error *dwarf_fault(const struct dwarf_section *section, uint64_t offset, const char *format,
@@ -32,15 +39,16 @@ struct error *dwarf_fault(const struct dwarf_section *section, uint64_t offset, 
 			 text_string(&message));
 }
 
-/* Whether `name` is `plain`, or its form in a split file or under GNU's old compression. */
-static bool is_named(const char *name, const char *plain)
+/* Allows for GNU's old compression. A split file may be an object file with DWARF of its own. */
+static bool is_named(const struct dwarf_file *file, const char *name, const char *plain)
 {
 	size_t length = strlen(++plain);
+	const char *suffix = file->is_split && !strstr(plain, "_index") ? ".dwo" : "";
 
 	if (*name++ != '.')
 		return false;
 	name += *name == 'z';
-	return !strncmp(name, plain, length) && (!name[length] || !strcmp(name + length, ".dwo"));
+	return !strncmp(name, plain, length) && !strcmp(name + length, suffix);
 }
 
 static struct error *load_section(struct elf_file *elf, const struct elf_section *from,
@@ -48,6 +56,8 @@ static struct error *load_section(struct elf_file *elf, const struct elf_section
 {
 	section->name = from->name;
 	TRY(elf_file_read_section(elf, from, &section->contents));
+	if (elf->machine == EM_BPF)
+		return relocate_bpf(elf, from, &section->file->arena, &section->contents);
 	if (from->name[1] != 'z' || section->contents.size < 4 ||
 	    memcmp(section->contents.bytes, "ZLIB", 4))
 		return NULL;
@@ -171,10 +181,10 @@ static struct error *add_section(struct dwarf_file *file, const struct elf_secti
 {
 	if (from->type == SHT_NOBITS)
 		return NULL;
-	if (is_named(from->name, ".debug_info") || is_named(from->name, ".debug_types"))
-		return add_units(file, from, is_named(from->name, ".debug_types"));
+	if (is_named(file, from->name, ".debug_info") || is_named(file, from->name, ".debug_types"))
+		return add_units(file, from, is_named(file, from->name, ".debug_types"));
 	for (int kind = 0; kind < SECTION_KINDS; kind++) {
-		if (is_named(from->name, section_names[kind]))
+		if (is_named(file, from->name, section_names[kind]))
 			return load_section(file->elf, from, &file->sections[kind]);
 	}
 	return NULL;
@@ -276,12 +286,13 @@ static struct error *read_package_index(struct dwarf_file *file, const struct dw
 }
 
 /* The caller closes *file even on failure. */
-static struct error *read_file(struct elf_file *elf, bool owns_elf, struct dwarf_file **opened)
+static struct error *read_file(struct elf_file *elf, enum role role, struct dwarf_file **opened)
 {
 	struct dwarf_file *file = *opened = xcalloc(1, sizeof(*file));
 
 	file->elf = elf;
-	file->owns_elf = owns_elf;
+	file->owns_elf = role != BORROWED;
+	file->is_split = role == SPLIT;
 	for (int kind = 0; kind < SECTION_KINDS; kind++)
 		file->sections[kind] = (struct dwarf_section){ file, section_names[kind] };
 	vec_for_each(section, &elf->sections)
@@ -295,7 +306,7 @@ static struct error *read_file(struct elf_file *elf, bool owns_elf, struct dwarf
 }
 
 /* Leaves *file NULL if there is no such file. */
-static struct error *try_path(const struct elf_file *from, const char *path,
+static struct error *try_path(const struct elf_file *from, const char *path, enum role role,
 			      struct dwarf_file **file)
 {
 	int fd = open_regular_file(from->root, path);
@@ -306,7 +317,7 @@ static struct error *try_path(const struct elf_file *from, const char *path,
 			       ? NULL
 			       : error_system(errno, "cannot open %s", path);
 	TRY(elf_file_adopt(fd, path, &elf));
-	return read_file(elf, true, file);
+	return read_file(elf, role, file);
 }
 
 struct error *dwarf_file_open_split(const struct dwarf_file *file, const char *directory,
@@ -320,18 +331,54 @@ struct error *dwarf_file_open_split(const struct dwarf_file *file, const char *d
 	AUTO_FREE char *beside =
 		xasprintf("%.*s%s", (int)(basename(own) - own), own, basename(name));
 
-	TRY(try_path(file->elf, as_built, &found));
+	TRY(try_path(file->elf, as_built, SPLIT, &found));
 	if (!found)
-		TRY(try_path(file->elf, beside, &found));
+		TRY(try_path(file->elf, beside, SPLIT, &found));
 	if (!found)
 		return error_new("the DWARF of %s needs %s, which is missing", own, as_built);
 	*split = TAKE(found);
 	return NULL;
 }
 
+/* Returns the other file's name, and leaves the checksum that both files have. */
+static const char *read_supplement_link(struct reader *link)
+{
+	reader_bytes(link, 3);
+
+	const char *name = reader_string(link);
+
+	*link = reader_slice(link, reader_uleb128(link));
+	return name;
+}
+
+/* DWARF 5's own way to name a supplement, which `dwz -5` uses. */
+static struct error *open_standard_supplement(struct dwarf_file *file)
+{
+	struct reader wanted = file->sections[SECTION_SUP].contents;
+	const char *name = read_supplement_link(&wanted), *own = file->elf->path;
+
+	if (!*name)
+		return NULL;
+
+	AUTO_FREE char *path =
+		xasprintf("%.*s%s", *name == '/' ? 0 : (int)(basename(own) - own), own, name);
+
+	TRY(try_path(file->elf, path, SUPPLEMENT, &file->supplement));
+	if (!file->supplement)
+		return error_new("the DWARF of %s needs %s, which is missing", own, name);
+
+	struct reader found = file->supplement->sections[SECTION_SUP].contents;
+
+	read_supplement_link(&found);
+	if (found.size != wanted.size ||
+	    (found.size && memcmp(found.bytes, wanted.bytes, found.size)))
+		return error_new("%s is from another build than %s", path, own);
+	return NULL;
+}
+
 static bool needs_relocation(const struct elf_file *elf)
 {
-	return elf->type == ET_REL &&
+	return elf->type == ET_REL && elf->machine != EM_BPF &&
 	       (elf_file_section_of_type(elf, SHT_RELA) || elf_file_section_of_type(elf, SHT_REL));
 }
 
@@ -345,11 +392,13 @@ struct error *dwarf_file_open(struct elf_file *elf, struct dwarf_file **file)
 	TRY(elf_file_dwarf_holder(elf, &holder));
 	if (needs_relocation(holder))
 		TRY(elf_file_dwarf(elf, &relocated));
-	TRY(read_file(holder, false, &opened));
+	TRY(read_file(holder, BORROWED, &opened));
 	TRY(elf_file_supplement(holder, &supplement));
 	if (supplement)
-		TRY(read_file(supplement, false, &opened->supplement));
-	TRY(try_path(elf, package, &opened->package));
+		TRY(read_file(supplement, BORROWED, &opened->supplement));
+	else
+		TRY(open_standard_supplement(opened));
+	TRY(try_path(elf, package, SPLIT, &opened->package));
 	*file = TAKE(opened);
 	return NULL;
 }

@@ -20,6 +20,7 @@ enum section_kind {
 	SECTION_RNGLISTS,
 	SECTION_CU_INDEX,
 	SECTION_TU_INDEX,
+	SECTION_SUP,
 	SECTION_KINDS,
 };
 
@@ -51,7 +52,7 @@ struct dwarf_file {
 	struct map by_signature;
 	struct dwarf_file *supplement; /* made by dwz */
 	struct dwarf_file *package;    /* FILE.dwp */
-	bool owns_elf;
+	bool owns_elf, is_split;
 	struct arena arena;
 };
 

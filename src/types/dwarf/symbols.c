@@ -166,18 +166,6 @@ static const struct symbol *object_at(const struct symbol_table *table, uint64_t
 	return NULL;
 }
 
-/* libdw leaves BPF's addresses unrelocated. A function's static variable is "function.name". */
-static uint64_t bpf_object_address(const struct symbol_table *table, const char *name)
-{
-	vec_for_each(symbol, &table->symbols) {
-		const char *dot = strchr(symbol->name, '.');
-
-		if (symbol->kind == SYMBOL_OBJECT && !strcmp(dot ? dot + 1 : symbol->name, name))
-			return symbol->address;
-	}
-	return UINT64_MAX;
-}
-
 static uint32_t variable_node(struct translator *translator, const struct entry *entry,
 			      const struct origins *origins)
 {
@@ -226,10 +214,6 @@ uint32_t node_of_variable(struct translator *translator, const struct entry *ent
 		return variable_node(translator, entry, &origins);
 
 	const struct symbol_table *symbols = translator->linked->symbols;
-
-	if (symbols->file->machine == EM_BPF)
-		address = bpf_object_address(symbols, origins.name);
-
 	const struct elf_section *section = elf_file_section_at(symbols->file, address);
 
 	if (!section || section->size > UINT32_MAX ||

@@ -164,6 +164,21 @@ static void print_columns(struct printer *printer, struct declaration *declarati
 	text_puts(printer->out, declarator);
 }
 
+static bool is_indirect(struct declaration *declaration)
+{
+	return strchr(text_string(&declaration->declarator), '*');
+}
+
+/* What a member points to has offsets and cache lines of its own. */
+static void print_target(struct printer *printer, uint32_t id)
+{
+	uint64_t cache_line = printer->cache_line;
+
+	printer->cache_line = 0;
+	print_body(printer, id, 0, false);
+	printer->cache_line = cache_line;
+}
+
 /* The type whose body is shown in a member's place, or 0. */
 static uint32_t opened_type(const struct printer *printer, const struct slot *slot,
 			    struct declaration *declaration)
@@ -172,11 +187,9 @@ static uint32_t opened_type(const struct printer *printer, const struct slot *sl
 	uint32_t bare = btf_bare(btf, declaration->base);
 	const struct btf_type *base = btf__type_by_id(btf, declaration->base);
 
-	if (strpbrk(text_string(&declaration->declarator), "*("))
-		return 0;
 	if (btf_is_tagged(base) && !base->name_off)
 		return declaration->base;
-	if (!btf_is_composite(btf__type_by_id(btf, bare)))
+	if (is_indirect(declaration) || !btf_is_composite(btf__type_by_id(btf, bare)))
 		return 0;
 	return !*slot->name || (printer->style->expand && printer->out->length < EXPANSION_LIMIT)
 		       ? bare
@@ -193,7 +206,7 @@ static void print_member(struct printer *printer, const struct placed *member, u
 	declaration_make(&printer->speller, slot->type, slot->name, &declaration);
 
 	uint32_t opened = opened_type(printer, slot, &declaration);
-	char *bound = text_string(&declaration.declarator) + strlen(slot->name);
+	const char *bound = text_string(&declaration.declarator) + strlen(slot->name);
 
 	/* To BTF, a flexible array has no elements. */
 	if (is_last && !slot->bit_size && !strcmp(bound, "[0]")) {
@@ -204,7 +217,10 @@ static void print_member(struct printer *printer, const struct placed *member, u
 	begin_line(printer);
 	text_puts(out, text_string(&declaration.qualifiers));
 	if (opened) {
-		print_body(printer, opened, base + member->offset, false);
+		if (is_indirect(&declaration))
+			print_target(printer, opened);
+		else
+			print_body(printer, opened, base + member->offset, false);
 		text_printf(out, "%s%s", *slot->name ? " " : "",
 			    text_string(&declaration.declarator));
 	} else {
