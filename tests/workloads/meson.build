@@ -14,6 +14,7 @@ workload_names = [
   'timed_calls',
   'touches',
   'turns',
+  'witness',
 ]
 
 # These are built a second time, as NAME32, where the compiler can.

@@ -1,0 +1,50 @@
+# What `meson install` adds. scripts/package checks the packages themselves.
+# test-where: host
+
+# completions LINE: what Tab offers at its end.
+completions() {
+	local COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDBREAKS=$' \t:' COMPREPLY
+
+	# shellcheck source=packaging/dowse.bash
+	source "$ROOT/packaging/dowse.bash"
+	set +e
+	_dowse dowse
+	echo "${COMPREPLY[*]}"
+}
+
+test_completion() {
+	assert_equal "$(completions 'dowse doc')" doctor
+	assert_equal "$(completions 'dowse run runqs')" runqslower
+	assert_equal "$(completions 'dowse layout --reo')" --reorder
+	assert_equal "$(completions 'dowse --me')" --metrics
+	assert_equal "$(completions 'dowse -qn sysc')" syscall:
+	assert_equal "$(completions 'dowse -n syscall::getpp')" getppid:
+	assert_equal "$(completions "dowse -n 'syscall::getppid:e")" syscall::getppid:entry
+}
+
+test_the_man_page_is_well_formed_and_has_every_command() {
+	needs mandoc
+	local command
+
+	mandoc -Tlint -Wwarning "$ROOT/packaging/dowse.8"
+	for command in $(dowse --help | awk 'listed { print $1 } /^Commands:/ { listed = 1 }'); do
+		assert_matches "$(<"$ROOT/packaging/dowse.8")" "^\\.It Cm $command( |\$)"
+	done
+}
+
+test_the_command_of_the_unit_exports_metrics() {
+	local command
+
+	echo 'BEGIN { @runs = count(); exit(0); }' >demo.d
+	command=$(sed -n 's|^ExecStart=[^ ]*|dowse|p' "$BUILD/packaging/dowse@.service")
+	command=${command//%i/demo}
+	METRICS=$PWD bash -c "${command//\/etc\/dowse/.}"
+	assert_contains "$(<dowse-demo.prom)" 'dowse_runs_total{script="dowse-demo"} 1'
+}
+
+test_a_link_named_dtrace_runs_a_script() {
+	ln -s "$DOWSE" dtrace
+	printf '#!%s -s\n#pragma D option quiet\nBEGIN { trace($1); exit(0); }\n' "$PWD/dtrace" >script
+	chmod +x script
+	assert_equal "$(./script 42)" 42
+}
