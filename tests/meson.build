@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('workloads')
+subdir('fuzz')
 alias_target('workloads', workloads)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -64,7 +65,7 @@ static struct error *split_command(struct arena *arena, const char *command, cha
 	return NULL;
 }
 
-static _Noreturn void become_command(char **argv, int report_fd)
+static _Noreturn void become_command(char **argv, int report_fd, pid_t parent)
 {
 	struct launch_failure failure = { 0 };
 	sigset_t none;
@@ -72,6 +73,9 @@ static _Noreturn void become_command(char **argv, int report_fd)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGPIPE, SIG_DFL);
+	/* However Dowse ends, the command does too, even if a probe holds it stopped just then. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(STATUS_NOT_EXECUTED);
 	failure.in_ptrace = ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0;
 	if (!failure.in_ptrace)
 		execvp(argv[0], argv);
@@ -120,6 +124,7 @@ static struct error *launch(char **argv, struct target *target)
 
 	AUTO_CLOSE int from_child = ends[0];
 	AUTO_CLOSE int to_parent = ends[1];
+	pid_t parent = getpid();
 
 	/* If SIGCHLD were inherited as ignored, there would be no status to wait for. */
 	signal(SIGCHLD, SIG_DFL);
@@ -127,7 +132,7 @@ static struct error *launch(char **argv, struct target *target)
 	if (target->pid < 0)
 		return error_system(errno, "cannot start '%s'", argv[0]);
 	if (target->pid == 0)
-		become_command(argv, to_parent);
+		become_command(argv, to_parent, parent);
 	target->started = true;
 	wait_for_exec(target);
 	if (target->ended)

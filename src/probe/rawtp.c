@@ -4,6 +4,7 @@
  * in tracefs has no group either, and goes under vmlinux.
  */
 #include <bpf/btf.h>
+#include <errno.h>
 
 #include "probe/kernel.h"
 #include "probe/providers.h"
@@ -26,17 +27,15 @@ static void add_match(struct catalog *catalog, const struct provider *provider, 
 	vec_push_in(&catalog->arena, matches, catalog_probe(catalog, provider, &full, id));
 }
 
-static struct error *match_eventless(struct catalog *catalog, const struct provider *provider,
-				     const struct probe_name *pattern, probe_list *matches)
+static struct error *match_unlisted(struct catalog *catalog, const struct provider *provider,
+				    const struct probe_name *pattern, const tracepoint_list *listed,
+				    const char *group, probe_list *matches)
 {
 	CLEANUP(map_free) struct map events = { 0 };
-	tracepoint_list listed = { 0 };
 	const struct btf *btf;
 
 	TRY(type_store_btf(catalog->types, NULL, &btf));
-	TRY(tracepoints_matching(
-		catalog, &(struct probe_name){ provider->name, "", "", pattern->name }, &listed));
-	vec_for_each(event, &listed)
+	vec_for_each(event, listed)
 		map_put_string(&events, event->name, event);
 	for (uint32_t id = 1, end = btf__type_cnt(btf); id < end; id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
@@ -47,9 +46,34 @@ static struct error *match_eventless(struct catalog *catalog, const struct provi
 			continue;
 		name += strlen(TYPE_PREFIX);
 		if (glob_matches(pattern->name, name) && !map_get_string(&events, name))
-			add_match(catalog, provider, KERNEL_MODULE_NAME, name, 0, matches);
+			add_match(catalog, provider, group, name, 0, matches);
 	}
 	return NULL;
+}
+
+static struct error *match_eventless(struct catalog *catalog, const struct provider *provider,
+				     const struct probe_name *pattern, probe_list *matches)
+{
+	tracepoint_list listed = { 0 };
+
+	TRY(tracepoints_matching(
+		catalog, &(struct probe_name){ provider->name, "", "", pattern->name }, &listed));
+	return match_unlisted(catalog, provider, pattern, &listed, KERNEL_MODULE_NAME, matches);
+}
+
+/* Without CAP_SYS_ADMIN there is only BTF, which has no groups: a whole name is taken on trust. */
+static struct error *match_without_tracefs(struct catalog *catalog, const struct provider *provider,
+					   const struct probe_name *pattern, struct error *refusal,
+					   probe_list *matches)
+{
+	bool has_group = !glob_matches(pattern->module, KERNEL_MODULE_NAME);
+
+	if (refusal->code != EPERM ||
+	    (has_group && !(glob_is_literal(pattern->module) && glob_is_literal(pattern->name))))
+		return refusal;
+	error_free(refusal);
+	return match_unlisted(catalog, provider, pattern, &(tracepoint_list){ 0 },
+			      has_group ? pattern->module : KERNEL_MODULE_NAME, matches);
 }
 
 static struct error *match(struct catalog *catalog, const struct provider *provider,
@@ -59,7 +83,11 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 
 	if (!tracepoint_is_possible(pattern))
 		return NULL;
-	TRY(tracepoints_matching(catalog, pattern, &events));
+
+	struct error *refusal = tracepoints_matching(catalog, pattern, &events);
+
+	if (refusal)
+		return match_without_tracefs(catalog, provider, pattern, refusal, matches);
 	vec_for_each(event, &events)
 		add_match(catalog, provider, event->group, event->name,
 			  provider->first_id + event->index, matches);

@@ -203,6 +203,13 @@ struct error *uprobe_site(struct catalog *catalog, const struct user_object *obj
 {
 	struct uprobe_place place = { object, .pid = pid };
 
+	/* The kernel wants the same semaphore from every probe on one instruction. */
+	vec_for_each(note, &object->notes) {
+		if (semaphore_address)
+			break;
+		if (note->address == address)
+			semaphore_address = note->semaphore;
+	}
 	if (!elf_file_offset_of(object->file, address, &place.offset))
 		return error_new("%s has no code at %#" PRIx64, object->file->path, address);
 	if (semaphore_address &&
