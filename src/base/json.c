@@ -101,6 +101,18 @@ void json_string(struct json *json, const char *key, const char *string)
 		json_literal(json, key, "null");
 }
 
+void json_lines(struct json *json, const char *key, const char *lines)
+{
+	json_open_array(json, key);
+	while (*lines) {
+		size_t length = strcspn(lines, "\n");
+
+		json_bytes(json, NULL, lines, length);
+		lines += length + (lines[length] != '\0');
+	}
+	json_close(json);
+}
+
 void json_signed(struct json *json, const char *key, int64_t number)
 {
 	begin_item(json, key);

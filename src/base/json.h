@@ -42,6 +42,9 @@ void json_signed(struct json *json, const char *key, int64_t number);
 void json_unsigned(struct json *json, const char *key, uint64_t number);
 void json_bool(struct json *json, const char *key, bool truth);
 
+/* An array with a string for each line. */
+void json_lines(struct json *json, const char *key, const char *lines);
+
 /* As the string "0x1f", since many readers round a number of more than 53 bits. */
 void json_address(struct json *json, const char *key, uint64_t address);
 

@@ -22,6 +22,8 @@ struct error *inspection_take_flag(struct inspection *inspection, int flag, char
 		return session_choose_target(&inspection->session, flag, optarg);
 	case 'x':
 		return session_set_option(&inspection->session, optarg);
+	case FLAG_JSON:
+		return session_set_option(&inspection->session, "oformat=json");
 	case FLAG_OBJECT:
 		return options_set(&inspection->session.options, "object", optarg);
 	case FLAG_SOURCE:

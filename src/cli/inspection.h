@@ -21,24 +21,26 @@ struct inspection {
 
 enum {
 	FLAG_ALL = 0x100,
+	FLAG_JSON,
 	FLAG_OBJECT,
 	FLAG_SOURCE,
 	FIRST_OWN_FLAG,
 };
 
 #define INSPECTION_FLAGS "c:p:x:"
-#define INSPECTION_WORDS                                            \
-	{ "all", no_argument, NULL, FLAG_ALL },                     \
-		{ "object", required_argument, NULL, FLAG_OBJECT }, \
-		{ "source", required_argument, NULL, FLAG_SOURCE }, \
-	{                                                           \
-		"help", no_argument, NULL, 'h'                      \
+#define INSPECTION_WORDS                                                                  \
+	{ "all", no_argument, NULL, FLAG_ALL }, { "json", no_argument, NULL, FLAG_JSON }, \
+		{ "object", required_argument, NULL, FLAG_OBJECT },                       \
+		{ "source", required_argument, NULL, FLAG_SOURCE },                       \
+	{                                                                                 \
+		"help", no_argument, NULL, 'h'                                            \
 	}
 
 #define INSPECTION_HELP                                                                       \
 	"  -c COMMAND       run a command, and follow it\n"                                   \
 	"  -p PID           follow a running process\n"                                       \
 	"  --all            in the kernel, follow every process, and not only that one\n"     \
+	"  --json           write JSON, one object a line\n"                                  \
 	"  --object FILE    take debug information from this vmlinux, module or debug file\n" \
 	"  --source FOLDER  also look for source files in a folder\n"                         \
 	"  -x NAME[=VALUE]  set an option of the tracer\n"

@@ -131,6 +131,9 @@ struct error *command_step(int argc, char **argv, int *status)
 		return error_usage("name one function; see dowse step --help");
 	TRY(inspection_find(&inspection, argv[optind]));
 	TRY(choose_code(&inspection, &settings));
+	settings.as_json = inspection.session.options.oformat == OUTPUT_JSON;
+	if (settings.as_json)
+		print_json_start("step");
 	if (inspection.subject.pid)
 		TRY(step_process(&settings, inspection.session.target, &calls));
 	else

@@ -216,7 +216,10 @@ static void conclude(const struct request *request, struct why_sink *sink)
 	CLEANUP(text_free) struct text wanted = { 0 };
 
 	why_print_wanted(&wanted, &request->settings.wanted);
-	report_print(&sink->report, name, calls + unseen, sink->names);
+	if (sink->options->oformat == OUTPUT_JSON)
+		report_print_json(&sink->report, name, calls + unseen, sink->names);
+	else
+		report_print(&sink->report, name, calls + unseen, sink->names);
 	fflush(stdout);
 	if (!calls && !unseen)
 		error_report(error_new("no call of %s was seen", name));
@@ -278,9 +281,17 @@ struct error *command_why(int argc, char **argv, int *status)
 	else
 		return error_usage("name one function; see dowse why --help");
 	TRY(make_plan(&request));
+
+	bool as_json = request.inspection.session.options.oformat == OUTPUT_JSON;
+
+	if (as_json)
+		print_json_start("why");
 	if (!request.is_static)
 		return trace(&request, status);
-	why_print_plan(&out, &request.plan);
+	if (as_json)
+		why_print_plan_json(&request.plan);
+	else
+		why_print_plan(&out, &request.plan);
 	print_escaped(&out);
 	return NULL;
 }

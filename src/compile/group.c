@@ -9,6 +9,10 @@
 #include "probe/raw_tracepoint.h"
 #include "probe/uprobe.h"
 
+enum {
+	MAX_PROBES = 250000
+};
+
 struct grouping {
 	struct image *image;
 	struct map executables; /* by what their sites have in common */
@@ -271,6 +275,9 @@ struct error *group_sites(struct image *image)
 		add_loader_watch(image);
 	}
 	find_enablings(image);
+	if (image->enablings.entries.count > MAX_PROBES)
+		return error_new("a script may enable at most %d probes, and this has %zu",
+				 MAX_PROBES, image->enablings.entries.count);
 	for (size_t i = 0; i < image->catalog->providers.count; i++)
 		TRY(add_sites_of(&grouping, image->catalog->providers.items[i]));
 	map_for_each(entry, &grouping.executables) {

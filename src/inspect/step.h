@@ -20,6 +20,7 @@ struct step_settings {
 	uint64_t limit; /* of instructions in one call */
 	bool over;      /* do not go into callees */
 	bool all_registers;
+	bool as_json;
 	bool announces; /* that it is waiting for a call */
 };
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "flow/select.h"
 #include "inspect/step.h"
 
@@ -89,12 +90,71 @@ static void print_changes(struct text *out, const struct decoder *decoder, const
 		text_printf(out, " (%s)", step->remark);
 }
 
+static void put_registers(struct json *json, const char *key, const struct decoder *decoder,
+			  const struct registers *registers, uint64_t chosen)
+{
+	CLEANUP(text_free) struct text flags = { 0 };
+
+	json_open_object(json, key);
+	for (int i = 0; i < decoder->register_count; i++) {
+		if (chosen >> i & 1)
+			json_address(json, decoder->register_names[i], registers->values[i]);
+	}
+	if (chosen >> FLAGS_INDEX & 1) {
+		decoder->print_flags(registers->values[FLAGS_INDEX], &flags);
+		json_string(json, "flags", text_string(&flags));
+	}
+	json_close(json);
+}
+
+static void add_json(struct text *out, const struct step_settings *settings,
+		     const struct step *step)
+{
+	struct json json = { out };
+
+	json_open_line(&json, "step");
+	json_address(&json, "address", step->line->address);
+	json_string(&json, "place", step->line->place);
+	json_string(&json, "text", step->line->assembly);
+	json_string(&json, "source", step->line->source);
+	json_unsigned(&json, "depth", step->depth);
+	json_string(&json, "remark", step->remark);
+	put_registers(&json, "changed", decoder_of(settings), step->after, step->changed);
+	if (settings->all_registers && step->before)
+		put_registers(&json, "before", decoder_of(settings), step->before, UINT64_MAX);
+	json_close(&json);
+}
+
+static void finish_json(struct transcript *transcript, const struct step_settings *settings,
+			uint64_t number, const char *ending)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	json_open_line(&json, "call");
+	json_string(&json, "function", settings->name);
+	json_unsigned(&json, "number", number);
+	json_signed(&json, "thread", transcript->thread);
+	json_unsigned(&json, "instructions", transcript->shown);
+	json_string(&json, "ending", ending);
+	json_close(&json);
+	json_flush(&json, stdout);
+	fputs(text_string(&transcript->text), stdout);
+	fflush(stdout);
+	text_free(&transcript->text);
+}
+
 void transcript_add(struct transcript *transcript, const struct step_settings *settings,
 		    const struct step *step)
 {
 	const struct step_line *line = step->line;
 	struct text *out = &transcript->text;
 
+	if (settings->as_json) {
+		add_json(out, settings, step);
+		transcript->shown++;
+		return;
+	}
 	if (settings->all_registers && !transcript->shown && step->before)
 		print_all(out, decoder_of(settings), step->before);
 	if (line->source && strcmp(line->source, transcript->source ?: ""))
@@ -120,6 +180,10 @@ void transcript_finish(struct transcript *transcript, const struct step_settings
 {
 	CLEANUP(text_free) struct text heading = { 0 };
 
+	if (settings->as_json) {
+		finish_json(transcript, settings, number, ending);
+		return;
+	}
 	text_printf(&heading, "%scall %" PRIu64 " of %s, in thread %d: %" PRIu64 " instruction%s\n",
 		    number > 1 ? "\n" : "", number, settings->name, transcript->thread,
 		    transcript->shown, transcript->shown == 1 ? "" : "s");

@@ -82,6 +82,7 @@ void why_print_path(struct text *out, const struct traced *traced, const struct 
 
 /* For --static: each outcome with its tests, and a probe for each. */
 void why_print_plan(struct text *out, const struct plan *plan);
+void why_print_plan_json(const struct plan *plan);
 
 /* One function's part in a failure. */
 struct level {
@@ -111,4 +112,6 @@ struct callers {
 void report_add(struct report *report, int64_t value, const level_list *levels,
 		const struct callers *callers);
 void report_print(struct report *report, const char *name, uint64_t calls, struct names *names);
+void report_print_json(struct report *report, const char *name, uint64_t calls,
+		       struct names *names);
 void report_free(struct report *report);

@@ -1,6 +1,7 @@
 /* Counts failures by what decided them, and prints the groups, the commonest first. */
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "inspect/why.h"
 #include "output/names.h"
 
@@ -158,8 +159,8 @@ static void print_values(struct text *out, struct arena *arena, size_t indent,
 }
 
 /* Stacks that differ only in the function's own frame are one. */
-static void print_stacks(struct text *out, struct arena *arena, const struct tally *recorded,
-			 struct names *names)
+static entry_list named_stacks(struct arena *arena, const struct tally *recorded,
+			       struct names *names)
 {
 	struct tally named = { 0 };
 
@@ -182,6 +183,17 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 
 	entry_list list = sorted(arena, &named.entries);
 
+	vec_for_each(entry, &list)
+		(*entry)->text = arena_strdup(arena, (*entry)->text);
+	map_free(&named.entries);
+	return list;
+}
+
+static void print_stacks(struct text *out, struct arena *arena, const struct tally *recorded,
+			 struct names *names)
+{
+	entry_list list = named_stacks(arena, recorded, names);
+
 	for (size_t i = 0; i < MIN(list.count, SHOWN_STACKS); i++) {
 		text_puts(out, "  called from");
 		if (list.count > 1)
@@ -192,7 +204,6 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 	}
 	if (list.count > SHOWN_STACKS)
 		text_printf(out, "  and from %zu more\n", list.count - SHOWN_STACKS);
-	map_free(&named.entries);
 }
 
 void report_print(struct report *report, const char *name, uint64_t calls, struct names *names)
@@ -215,6 +226,46 @@ void report_print(struct report *report, const char *name, uint64_t calls, struc
 		}
 		print_stacks(&out, &report->arena, &group->stacks, names);
 		print_escaped(&out);
+	}
+}
+
+static void put_tally(struct json *json, const char *key, entry_list list)
+{
+	json_open_array(json, key);
+	vec_for_each(entry, &list) {
+		json_open_object(json, NULL);
+		json_unsigned(json, "count", (*entry)->count);
+		json_lines(json, "lines", (*entry)->text);
+		json_close(json);
+	}
+	json_close(json);
+}
+
+void report_print_json(struct report *report, const char *name, uint64_t calls, struct names *names)
+{
+	CLEANUP(text_free) struct text out = { 0 };
+	entry_list groups = sorted(&report->arena, &report->groups);
+	struct json json = { &out };
+
+	vec_for_each(rank, &groups) {
+		const struct group *group = CONTAINER_OF(*rank, struct group, rank);
+
+		json_open_line(&json, "failure");
+		json_string(&json, "function", name);
+		json_signed(&json, "value", group->value);
+		json_unsigned(&json, "count", group->rank.count);
+		json_unsigned(&json, "calls", calls);
+		json_open_array(&json, "levels");
+		vec_for_each(level, &group->levels) {
+			json_open_object(&json, NULL);
+			json_lines(&json, "decision", level->decision);
+			put_tally(&json, "values", sorted(&report->arena, &level->values.entries));
+			json_close(&json);
+		}
+		json_close(&json);
+		put_tally(&json, "callers", named_stacks(&report->arena, &group->stacks, names));
+		json_close(&json);
+		json_flush(&json, stdout);
 	}
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/errno_name.h"
+#include "base/json.h"
 #include "flow/select.h"
 #include "inspect/why.h"
 
@@ -326,4 +327,62 @@ void why_print_plan(struct text *out, const struct plan *plan)
 			}
 		}
 	}
+}
+
+static void put_spot(struct json *json, const struct spot *spot, enum way way,
+		     const struct citation *citation)
+{
+	CLEANUP(text_free) struct text probe = { 0 };
+
+	json_string(json, "place", spot_name(spot));
+	if (citation->count) {
+		json_string(json, "file", citation->frames[citation->chosen].path);
+		json_unsigned(json, "line", citation->frames[citation->chosen].line);
+	}
+	if (point_hazard(spot->point, spot->function->image->is_kernel))
+		return;
+	print_probe(&probe, spot, way);
+	json_bytes(json, "probe", probe.bytes, probe.length - strlen("\n"));
+}
+
+static void put_outcome(struct json *json, const struct traced *traced,
+			const struct outcome *outcome)
+{
+	static const char *const kinds[] = { [OUTCOME_CONSTANT] = "constant",
+					     [OUTCOME_CALL] = "call",
+					     [OUTCOME_LOAD] = "load",
+					     [OUTCOME_COMPUTED] = "computed",
+					     [OUTCOME_ARGUMENT] = "argument" };
+	struct spot origin = { traced->function, outcome->origin };
+	struct citation citation;
+
+	json_open_line(json, "outcome");
+	json_string(json, "kind", kinds[outcome->kind]);
+	if (outcome->kind == OUTCOME_CONSTANT)
+		json_signed(json, "value", outcome->value);
+	citation_find(&origin, outcome, &citation);
+	put_spot(json, &origin, WAY_ANY, &citation);
+	json_open_array(json, "tests");
+	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
+		struct spot test = { traced->function, outcome->tests.items[i].point };
+
+		citation_of_test(&test, outcome, &citation);
+		json_open_object(json, NULL);
+		put_spot(json, &test, outcome->tests.items[i].way, &citation);
+		json_close(json);
+	}
+	json_close(json);
+	json_close(json);
+}
+
+void why_print_plan_json(const struct plan *plan)
+{
+	CLEANUP(text_free) struct text out = { 0 };
+	struct json json = { &out };
+
+	vec_for_each(traced, &plan->traced) {
+		vec_for_each(outcome, &(*traced)->analysis->outcomes)
+			put_outcome(&json, *traced, outcome);
+	}
+	json_flush(&json, stdout);
 }

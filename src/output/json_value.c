@@ -15,18 +15,6 @@ struct walk {
 static void put_place(const struct walk *walk, const char *key, const struct member *place,
 		      int depth);
 
-static void put_stack(struct json *json, const char *key, const char *frames)
-{
-	json_open_array(json, key);
-	while (*frames) {
-		size_t length = strcspn(frames, "\n");
-
-		json_bytes(json, NULL, frames, length);
-		frames += length + (frames[length] != '\0');
-	}
-	json_close(json);
-}
-
 static void put_scalar(struct json *json, const char *key, const struct type *type, uint64_t bits)
 {
 	if (type->kind == TYPE_POINTER)
@@ -133,7 +121,7 @@ void json_value(struct json *json, const char *key, struct value value, struct n
 	if (type_is_scalar(value.type))
 		put_scalar(json, key, value.type, value_integer(value));
 	else if (type_is_stack(value.type))
-		put_stack(json, key, names_describe(names, value.type, value.bytes));
+		json_lines(json, key, names_describe(names, value.type, value.bytes));
 	else if (value.type->kind == TYPE_TRACE)
 		json_string(json, key, names_describe(names, value.type, value.bytes));
 	else

@@ -115,3 +115,15 @@ test_the_stacks_of_a_profile_add_up() {
 	assert_equal "$(jq -s '(map(.weight) | add) == .[1].total and .[1].total > 0' out)" true
 	assert_equal "$(jq -r 'select(.frames) | .frames[-1].kind' out | sort -u)" process
 }
+
+test_why_and_step() {
+	needs uprobes
+	printf 'int check(int n)\n{\n\tif (n > 1)\n\t\treturn -22;\n\treturn 0;\n}\n%s\n' \
+		'int main(void) { check(1); check(2); check(3); }' >check.c
+	cc -g check.c -o check
+	assert_json 'select(.value) | [.value, .count, .calls, (.levels[0].decision[0] | contains("check.c:3"))]' \
+		'[-22,2,3,true]' dowse why --json -c ./check check
+	assert_json 'select(.value) | [.value, .line, .tests[].line]' '[-22,4,3]' dowse why --json --static ./check check
+	run dowse step --json -c ./check check
+	assert_equal "$(jq -s '.[1].instructions == length - 2 and .[2].place == "check+0x0"' stdout)" true
+}
