@@ -82,12 +82,12 @@ static uint64_t find_reference(const struct x86_instruction *x86, uint64_t next_
 	for (unsigned i = 0; i < x86->info.operand_count_visible; i++) {
 		const ZydisDecodedOperandMem *mem = &x86->operands[i].mem;
 
-		if (x86->operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY ||
-		    mem->segment == ZYDIS_REGISTER_FS || mem->segment == ZYDIS_REGISTER_GS)
+		if (x86->operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY)
 			continue;
 		if (mem->base == ZYDIS_REGISTER_RIP)
 			return next_address + mem->disp.value;
-		if (!mem->base)
+		if (!mem->base && mem->segment != ZYDIS_REGISTER_FS &&
+		    mem->segment != ZYDIS_REGISTER_GS)
 			return wrap(x86, mem->disp.value);
 	}
 	return 0;

@@ -85,12 +85,13 @@ static void print_source(struct request *request, const struct spot *spot,
 	text_putc(out, '\n');
 }
 
-static void print_bytes(struct text *out, const struct point *point)
+static void print_bytes(struct text *out, const struct spot *spot)
 {
+	const uint8_t *bytes = stored_bytes(spot);
 	int width = 0;
 
-	for (unsigned i = 0; i < point->instruction.length; i++, width += 3)
-		text_printf(out, "%02x ", point->piece->bytes[point_offset(point) + i]);
+	for (unsigned i = 0; i < spot->point->instruction.length; i++, width += 3)
+		text_printf(out, "%02x ", bytes[i]);
 	text_repeat(out, ' ', MAX(BYTES_WIDTH - width, 0) + 1);
 }
 
@@ -109,7 +110,7 @@ static void print_point(struct request *request, const struct spot *spot)
 	text_printf(out, "%s+0x%-*" PRIx64 "  ", point->piece->name,
 		    snprintf(NULL, 0, "%zx", point->piece->size), point_offset(point));
 	if (request->show_bytes)
-		print_bytes(out, point);
+		print_bytes(out, spot);
 	describe_instruction(out, spot);
 	if (hazard)
 		text_printf(out, "  # no probe: it is %s", hazard);

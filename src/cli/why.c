@@ -108,6 +108,8 @@ static struct error *choose_value(struct request *request, int flag)
 	request->has_value = true;
 	TRY(flag == 'e' ? parse_errno(optarg, &wanted->low) : parse_value(optarg, &wanted->low));
 	wanted->high = wanted->low;
+	if (flag != 'e' && *optarg == '-' && isdigit((unsigned char)optarg[1]))
+		request->settings.plain = wanted->low;
 	return NULL;
 }
 
@@ -186,6 +188,9 @@ static struct error *make_plan(struct request *request)
 
 	request->settings.name = asked ?: host;
 	request->settings.scope = inspection_scope(inspection);
+	/* In a program, -1 seldom means EPERM. */
+	if (!request->has_value && !functions->items[0]->image->is_kernel)
+		request->settings.plain = -1;
 	if (inspection->finding.is_inlined) {
 		request->settings.name =
 			functions->count == 1
@@ -215,11 +220,11 @@ static void conclude(const struct request *request, struct why_sink *sink)
 	uint64_t calls = counted(program, COUNT_CALLS), unseen = counted(program, COUNT_UNSEEN);
 	CLEANUP(text_free) struct text wanted = { 0 };
 
-	why_print_wanted(&wanted, &request->settings.wanted);
+	why_print_wanted(&wanted, &request->settings);
 	if (sink->options->oformat == OUTPUT_JSON)
 		report_print_json(&sink->report, name, calls + unseen, sink->names);
 	else
-		report_print(&sink->report, name, calls + unseen, sink->names);
+		report_print(&sink->report, &request->settings, calls + unseen, sink->names);
 	fflush(stdout);
 	if (!calls && !unseen)
 		error_report(error_new("no call of %s was seen", name));

@@ -123,6 +123,18 @@ static void name_target(struct text *out, const struct spot *spot)
 		describe_address(out, spot->function->image, target);
 }
 
+const uint8_t *stored_bytes(const struct spot *spot)
+{
+	const struct instruction *instruction = &spot->point->instruction;
+	struct image *image = spot->function->image;
+	struct reader stored = { 0 };
+
+	if (image_relocation(image, instruction, &(uint64_t){ 0 }))
+		error_free(elf_file_read_address(image_debug_file(image), instruction->address,
+						 instruction->length, &stored));
+	return stored.bytes ?: spot->point->piece->bytes + point_offset(spot->point);
+}
+
 void describe_instruction(struct text *out, const struct spot *spot)
 {
 	const struct point *point = spot->point;
@@ -142,7 +154,7 @@ void describe_instruction(struct text *out, const struct spot *spot)
 
 	if (is_direct)
 		name_target(&target, &(struct spot){ spot->function, &plain });
-	image->decoder->print(bytes, instruction->length, instruction->address,
+	image->decoder->print(stored_bytes(spot), instruction->length, instruction->address,
 			      is_direct ? text_string(&target) : NULL, out);
 	if (!is_direct && (image_relocation(image, instruction, &data) || data) &&
 	    image_label(image, data).name) {

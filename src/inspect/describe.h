@@ -22,6 +22,9 @@ void describe_position(struct text *out, const struct source_frame *frame);
 /* "function+0x1c", or the bare address. */
 void describe_address(struct text *out, struct image *image, uint64_t address);
 
+/* The instruction's bytes as they are in the file, without the relocations that Dowse applied. */
+const uint8_t *stored_bytes(const struct spot *spot);
+
 /* The assembly, with names for its target and for the data that it uses. */
 void describe_instruction(struct text *out, const struct spot *spot);
 

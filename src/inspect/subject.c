@@ -69,7 +69,8 @@ static struct error *add_if_new_library(struct subject *subject, const char *pat
 
 	if (elf_file_is_kernel(file))
 		return NULL;
-	if (file->type != ET_DYN || file->fd < 0 || (text && text->type == SHT_NOBITS))
+	if (file->type != ET_DYN || elf_file_segment(file, PT_INTERP) || file->fd < 0 ||
+	    (text && text->type == SHT_NOBITS))
 		return error_new("%s is not from the same build as any file of pid %d", path,
 				 subject->pid);
 	return add(subject, TAKE(file), (struct process_file){ 0 });

@@ -10,6 +10,7 @@
 
 struct why_settings {
 	struct wanted wanted;
+	int64_t plain;         /* a value to show as a number, even if it is an error's */
 	const char *name;      /* the function, as it was asked for */
 	const char *condition; /* --if, or NULL */
 	const char *scope;     /* a D predicate for the processes to follow, or NULL */
@@ -65,8 +66,8 @@ MUST_USE struct error *plan_tracing(struct plan *plan);
 const struct watch *traced_watch(const struct traced *traced, struct fork fork);
 
 /* "-EINVAL", "0", or "an error" for any. */
-void why_print_value(struct text *out, int64_t value);
-void why_print_wanted(struct text *out, const struct wanted *wanted);
+void why_print_value(struct text *out, const struct why_settings *settings, int64_t value);
+void why_print_wanted(struct text *out, const struct why_settings *settings);
 
 /* What a call showed beyond its path. */
 struct particulars {
@@ -111,7 +112,8 @@ struct callers {
 
 void report_add(struct report *report, int64_t value, const level_list *levels,
 		const struct callers *callers);
-void report_print(struct report *report, const char *name, uint64_t calls, struct names *names);
+void report_print(struct report *report, const struct why_settings *settings, uint64_t calls,
+		  struct names *names);
 void report_print_json(struct report *report, const char *name, uint64_t calls,
 		       struct names *names);
 void report_free(struct report *report);

@@ -130,7 +130,7 @@ struct error *plan_make(struct plan *plan, const function_list *roots)
 	if (!plan->traced.count)
 		return unfit;
 	error_free(unfit);
-	why_print_wanted(&wanted, &plan->settings->wanted);
+	why_print_wanted(&wanted, plan->settings);
 	if (!outcome_count)
 		return error_new("no path through %s returns %s", plan->settings->name,
 				 text_string(&wanted));

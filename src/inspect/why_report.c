@@ -206,7 +206,8 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 		text_printf(out, "  and from %zu more\n", list.count - SHOWN_STACKS);
 }
 
-void report_print(struct report *report, const char *name, uint64_t calls, struct names *names)
+void report_print(struct report *report, const struct why_settings *settings, uint64_t calls,
+		  struct names *names)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	entry_list groups = sorted(&report->arena, &report->groups);
@@ -215,8 +216,9 @@ void report_print(struct report *report, const char *name, uint64_t calls, struc
 		const struct group *group = CONTAINER_OF(*rank, struct group, rank);
 		size_t indent = 0;
 
-		text_printf(&out, "%s%s returned ", rank == groups.items ? "" : "\n", name);
-		why_print_value(&out, group->value);
+		text_printf(&out, "%s%s returned ", rank == groups.items ? "" : "\n",
+			    settings->name);
+		why_print_value(&out, settings, group->value);
 		text_printf(&out, " %" PRIu64 " %s of %" PRIu64 "\n", group->rank.count,
 			    times(group->rank.count), calls);
 		vec_for_each(level, &group->levels) {

@@ -10,20 +10,20 @@ enum {
 	MAX_SHOWN_FORKS = 64
 };
 
-void why_print_value(struct text *out, int64_t value)
+void why_print_value(struct text *out, const struct why_settings *settings, int64_t value)
 {
-	const char *name = value < 0 && value >= -MAX_ERRNO ? errno_name(-value) : NULL;
+	const char *name = value < 0 && value >= -MAX_ERRNO ? errno_name((int)-value) : NULL;
 
-	if (name)
+	if (name && value != settings->plain)
 		text_printf(out, "-%s", name);
 	else
 		text_printf(out, "%" PRId64, value);
 }
 
-void why_print_wanted(struct text *out, const struct wanted *wanted)
+void why_print_wanted(struct text *out, const struct why_settings *settings)
 {
-	if (wanted->low == wanted->high)
-		why_print_value(out, wanted->low);
+	if (settings->wanted.low == settings->wanted.high)
+		why_print_value(out, settings, settings->wanted.low);
 	else
 		text_puts(out, "an error");
 }
@@ -288,9 +288,9 @@ static void print_outcome(struct text *out, const struct plan *plan, const struc
 	struct citation citation;
 
 	if (outcome->kind == OUTCOME_CONSTANT)
-		why_print_value(out, outcome->value);
+		why_print_value(out, plan->settings, outcome->value);
 	else
-		why_print_wanted(out, &plan->settings->wanted);
+		why_print_wanted(out, plan->settings);
 	text_puts(out, verbs[outcome->kind]);
 	if (outcome->kind == OUTCOME_CALL) {
 		text_puts(out, " may come from ");

@@ -4,7 +4,9 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 unit_tests = [
   'base',
   'binary',
+  'decoder',
   'format',
+  'inspect',
   'kallsyms',
   'options',
   'table',

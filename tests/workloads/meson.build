@@ -1,5 +1,6 @@
 # Programs for tests to trace. Each name stands for NAME.c; they are on a test's PATH.
 workload_names = [
+  'branches',
   'calls',
   'failing',
   'lives',
@@ -11,6 +12,7 @@ workload_names = [
   'sockets',
   'spin',
   'stacks',
+  'stepped',
   'timed_calls',
   'touches',
   'turns',

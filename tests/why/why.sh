@@ -1,0 +1,166 @@
+# dowse why, on programs.
+# test-needs: uprobes
+# shellcheck source=tests/why/data/common.sh
+source "$HERE/data/common.sh"
+
+why() {
+	run dowse why --frames 0 "$@"
+}
+
+test_each_test_behind_a_shared_return_is_named() {
+	why -e EINVAL build_request -c 'failing "2000 empty misaligned negative urgent nested misaligned misaligned"'
+	assert_decided misaligned empty negative urgent
+	assert_contains "$stdout" 'build_request returned -EINVAL 3 times of 2007'
+	assert_matches "$stdout" '^  decided at failing.c:[0-9]+ \(build_request\+0x[0-9a-f]+, j[a-z]+ (not )?taken\): if \(len & \(blksize - 1\)\)'
+	assert_matches "$stdout" '^  len=700 blksize=512$'
+	assert_matches "$stdout" '^  req->sector=-5$'
+	assert_matches "$stdout" '^  req->direction=TO_DEVICE req->priority=12$'
+}
+
+test_good_calls_are_silent() {
+	why build_request -c 'failing 5000'
+	assert_status 0
+	assert_equal "$stdout" ''
+	assert_equal "$stderr" 'dowse: build_request did not return an error in 5000 calls'
+}
+
+test_it_looks_past_clean_up_in_every_build() {
+	local compiler
+
+	for compiler in 'gcc -O0' 'gcc -Os' 'gcc -O2 -gdwarf-4' 'clang -O2'; do
+		$compiler -g "$ROOT/tests/workloads/failing.c" -o failing
+		why transfer -c './failing "10 long forbidden passed_on replaced"'
+		assert_decided long forbidden passed_on replaced
+		assert_contains "$stdout" 'length=101'
+		assert_contains "$stdout" 'the value came from work; --depth 1 follows it'
+	done
+}
+
+test_a_32_bit_program() {
+	needs 32-bit
+	why build_request -c 'failing32 "10 misaligned nested"'
+	assert_decided misaligned nested
+	assert_contains "$stdout" 'len=700 blksize=512'
+}
+
+test_merged_tests_are_told_apart() {
+	why merged -c 'failing "10 narrow tall"'
+	assert_decided narrow tall
+	assert_contains "$stdout" 'width=3'
+}
+
+test_random_functions_agree_with_their_own_account() {
+	awk -v seed=7 -v functions=6 -f "$HERE/data/generate.awk" >template
+	sed 's/ NOTE$//' template >random.c
+	sed -E 's/if \((.*)\)( \{)? NOTE$/if ((\1) \&\& (noted = __LINE__))\2/' template >reference.c
+	gcc -w -O2 -g random.c -o random
+	gcc -w reference.c -o reference
+	why 'check*' -c ./random
+	assert_equal "$(awk '/ returned / { calls = $4 } /decided at/ { split($3, at, ":"); while (calls--) print at[2] }' \
+		<<<"$stdout" | sort -n | uniq -c)" "$(./reference | sort -n | uniq -c)"
+}
+
+test_a_conditional_move_is_called_one() {
+	clang -O2 -g "$ROOT/tests/workloads/failing.c" -o failing
+	why -e ERANGE choose -c './failing "10 moved"'
+	assert_decided moved
+	assert_matches "$stdout" 'cmov[a-z]+ (not )?moved'
+	assert_contains "$stdout" 'the value came from a conditional move'
+	assert_contains "$stdout" 'amount=6 limit=5'
+}
+
+test_depth_follows_calls_and_tail_calls() {
+	why --depth 1 outer -c 'failing "10 deep"'
+	assert_decided outer tail
+	assert_contains "$stdout" 'the value came from inner; --depth 2 follows it'
+	why --depth 2 outer -c 'failing "10 indirect deep"'
+	assert_decided outer tail deep
+	assert_contains "$stdout" 'outer returned -ENOENT 1 time of 11'
+	assert_contains "$stdout" 'code=7'
+}
+
+test_the_target_of_an_indirect_call_is_named() {
+	why dispatch -c 'failing "10 indirect"'
+	assert_decided indirect
+	assert_matches "$stdout" 'the value came from failing.inner, through an indirect call'
+}
+
+test_error_pointers_switches_and_recursion() {
+	why look_up -c 'failing "10 pointer"'
+	assert_decided pointer
+	assert_contains "$stdout" 'returned -ENOMEM 1 time of 11'
+	why -e ENOTTY command -c 'failing "10 switched"'
+	assert_decided switched
+	why descend -c 'failing "10 recursive"'
+	assert_decided recursive
+	assert_contains "$stdout" 'returned -ELOOP 1 time of 23'
+}
+
+test_an_inlined_function_is_asked_about_through_its_host() {
+	why -e EDOM check_range -c 'failing "10 inlined"'
+	assert_decided inlined
+	assert_contains "$stderr" 'check_range exists only inlined, so this is about two_ranges'
+	assert_contains "$stdout" 'value=21 most=20'
+}
+
+test_if_narrows_the_calls() {
+	why build_request --if 'len > 600 && req->sector == 8' -c 'failing "0 empty misaligned negative"'
+	assert_decided misaligned
+	assert_contains "$stdout" '1 time of 1'
+}
+
+test_path_and_callers_are_shown() {
+	run dowse why --path --frames 1 -n 1 build_request -c 'failing "0 negative"'
+	assert_equal "$(grep -o 'at failing.c:[0-9]*$' <<<"$stdout" | head -n 3 | cut -d: -f2 | xargs)" \
+		"$(line_of empty) $(line_of misaligned) $(line_of negative)"
+	assert_equal "$(tail -n 2 <<<"$stdout" | sed 's/+0x.*//' | xargs)" "called from failing\`run_case"
+}
+
+test_a_library_function_with_any_value() {
+	why --returns -1 'libc`chdir' -c 'bash -c "cd /; cd /nowhere"'
+	assert_matches "$stdout" '^chdir returned -1 [0-9]+ times? of'
+	assert_contains "$stdout" 'it tests the result of a system call'
+}
+
+test_without_debug_information_it_gives_instructions() {
+	objcopy --only-keep-debug "$WORKLOADS/failing" elsewhere
+	strip --strip-debug "$WORKLOADS/failing" -o bare
+	why transfer -c './bare "0 long"'
+	assert_matches "$stdout" '^  decided at transfer\+0x[0-9a-f]+ \(j[a-z]+ (not )?taken\): cmp .0x64, %e'
+	assert_matches "$stdout" '^  r[a-z0-9]+=101$'
+	strip bare
+	why --object elsewhere transfer -c './bare "0 long"'
+	assert_decided long
+}
+
+# The entry, four tests and the returns: none of the clean-up's branches.
+test_it_probes_only_what_it_needs() {
+	local returns
+
+	returns=$(dowse disasm "$WORKLOADS/failing" build_request | grep -c ' ret$')
+	why -x instlimit=$((5 + returns)) -e EINVAL build_request -c 'failing "0 empty"'
+	assert_decided empty
+	assert_refused 1 'raise the limit with -x instlimit=N' \
+		dowse why -x instlimit=$((4 + returns)) -e EINVAL build_request -c 'failing 0'
+}
+
+test_static_gives_probes_that_work() {
+	local probe
+
+	run dowse why --static -e EINVAL "$WORKLOADS/failing" build_request
+	assert_decided empty misaligned negative urgent
+	probe=$(grep -A1 'misaligned' <<<"$stdout" | tail -n 1)
+	assert_equal "$(dowse -qn "$probe { printf(\"%d\", len); }" -c 'failing "50 misaligned empty"')" 700
+}
+
+test_mistakes_are_named() {
+	assert_refused 2 'did you mean EINVAL?' dowse why -e EINVL build_request
+	assert_refused 2 'only one -e or --returns' dowse why -e 22 --returns 0 build_request
+	assert_refused 2 'name one function' dowse why -e EINVAL
+	assert_refused 2 '--depth takes a number from 0 to 8' dowse why --depth x build_request
+	assert_refused 1 'did you mean build_request?' dowse why 'failing`build_reqest' -c 'failing 0'
+	assert_refused 1 'good_round returns nothing' dowse why good_round -c 'failing 0'
+	assert_refused 1 'no path through build_request returns -EIO' dowse why -e EIO build_request -c 'failing 0'
+	assert_refused 1 'did you mean blksize?' dowse why --if 'blksiz > 1' build_request -c 'failing 0'
+	assert_refused 1 'not from the same build' dowse why --object "$WORKLOADS/calls" transfer -c 'failing 0'
+}
