@@ -15,6 +15,8 @@
 
 #include "arch/frame_chain.h"
 
+#define UNWIND_INLINE static inline __attribute__((always_inline, unused))
+
 /* The first four are followed from frame to frame. The rest are known only in the innermost. */
 enum unwind_slot {
 	SLOT_PC,
@@ -47,6 +49,7 @@ enum unwind_rule_kind {
 	RULE_UNSUPPORTED,
 	RULE_OUTERMOST,
 	RULE_CALL,
+	RULE_PLAIN, /* a call whose frame is a fixed distance from the stack pointer, as most are */
 	RULE_SIGNAL, /* the next frame was interrupted, not left by a call */
 };
 

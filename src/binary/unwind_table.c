@@ -19,6 +19,25 @@ static uint32_t rule_number(struct unwind_builder *builder, const struct unwind_
 	return (uintptr_t)*number - 1;
 }
 
+static bool is_plain(const struct unwind_rule *rule)
+{
+	static const struct unwind_source cfa = { .slot = SLOT_CFA };
+
+	if (rule->kind != RULE_CALL || rule->cfa.slot != SLOT_SP || rule->cfa.is_in_memory ||
+	    rule->cfa_addend || memcmp(&rule->caller[SLOT_SP], &cfa, sizeof(cfa)))
+		return false;
+	for (unsigned slot = 0; slot < FOLLOWED_SLOTS; slot++) {
+		const struct unwind_source *source = &rule->caller[slot];
+		bool is_saved = source->slot == SLOT_CFA && source->is_in_memory;
+		bool is_kept = slot != SLOT_PC && source->slot == slot && !source->offset &&
+			       !source->is_in_memory;
+
+		if (slot != SLOT_SP && !is_saved && !is_kept)
+			return false;
+	}
+	return true;
+}
+
 void unwind_builder_add(struct unwind_builder *builder, uint64_t address,
 			const struct unwind_rule *rule)
 {
@@ -286,8 +305,12 @@ static struct error *write_table(const struct unwind_builder *builder, struct te
 	}
 	for (size_t i = 0; i < table.bucket_count; i++)
 		index[i + 1] += index[i];
-	map_for_each(entry, &builder->rules)
-		text_append(text, entry->key, entry->key_size);
+	map_for_each(entry, &builder->rules) {
+		struct unwind_rule rule = *(const struct unwind_rule *)entry->key;
+
+		rule.kind = is_plain(&rule) ? RULE_PLAIN : rule.kind;
+		text_append(text, &rule, sizeof(rule));
+	}
 	return NULL;
 }
 

@@ -12,7 +12,10 @@
 
 #include "binary/unwind_format.h"
 
-#define UNWIND_INLINE static inline __attribute__((always_inline, unused))
+/* Few buckets have as many. */
+enum {
+	USUAL_ROWS = 8
+};
 
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk);
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position);
@@ -26,13 +29,34 @@ UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address);
 /* Stores frame number `count`, which is in the state's `mapping`. */
 UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return);
 
-/* These two lead to unwind_search() and unwind_apply(), by a call that BPF verifies only once. */
-UNWIND_INLINE uint64_t unwind_call_search(uint64_t table, uint64_t offset);
+/* Leads to unwind_apply(), by a call that BPF verifies only once. */
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule);
 
 UNWIND_INLINE uint32_t unwind_word_at(uint64_t position)
 {
 	return *(const uint32_t *)unwind_table_bytes(position);
+}
+
+/*
+ * Some steps of a binary search for the last row that starts at or below `wanted`. Masks stand in
+ * for branches, each of which would double the verifier's work.
+ */
+UNWIND_INLINE uint64_t unwind_narrow(uint64_t row, uint64_t last, uint64_t wanted, uint64_t longest,
+				     uint64_t shortest)
+{
+	for (uint64_t step = 4 * longest; step >= 4 * shortest; step /= 2) {
+		int64_t past_end = (int64_t)(last - row - step) >> 63;
+
+		__asm__("" : "+r"(past_end));
+
+		uint64_t next = row + (step & ~past_end);
+		int64_t too_far =
+			(int64_t)(wanted - (unwind_word_at(next) >> UNWIND_RULE_BITS)) >> 63;
+
+		__asm__("" : "+r"(too_far));
+		row += (next - row) & ~too_far;
+	}
+	return row;
 }
 
 /* The position of the rule for a file offset, or 0. */
@@ -47,21 +71,11 @@ UNWIND_INLINE uint64_t unwind_search(uint64_t position, uint64_t offset)
 	const uint32_t *index = unwind_table_bytes(position + sizeof(*table) + 4 * bucket);
 	uint64_t row = position + table->rows_at + 4 * (uint64_t)index[0] - 4;
 	uint64_t last = position + table->rows_at + 4 * (uint64_t)index[1] - 4;
-	uint64_t wanted = (uint8_t)offset;
 
-	/* Masks stand in for branches, each of which would double the verifier's work. */
-	for (uint64_t step = 4 << UNWIND_BUCKET_BITS; step >= 4; step /= 2) {
-		int64_t past_end = (int64_t)(last - row - step) >> 63;
-
-		__asm__("" : "+r"(past_end));
-
-		uint64_t next = row + (step & ~past_end);
-		int64_t too_far =
-			(int64_t)(wanted - (unwind_word_at(next) >> UNWIND_RULE_BITS)) >> 63;
-
-		__asm__("" : "+r"(too_far));
-		row += (next - row) & ~too_far;
-	}
+	if (index[1] - index[0] >= USUAL_ROWS)
+		row = unwind_narrow(row, last, (uint8_t)offset, 1 << UNWIND_BUCKET_BITS,
+				    USUAL_ROWS);
+	row = unwind_narrow(row, last, (uint8_t)offset, USUAL_ROWS / 2, 1);
 
 	uint64_t rule = unwind_word_at(row) & ((1 << UNWIND_RULE_BITS) - 1);
 
@@ -106,7 +120,7 @@ UNWIND_INLINE void unwind_follow(uint64_t walk, struct unwind_state *state, unsi
 }
 
 /* Moves the state to the caller's frame by a rule of a table. */
-UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t position)
+UNWIND_INLINE uint32_t unwind_by_rule(uint64_t walk, uint64_t position)
 {
 	struct unwind_state *state = unwind_state_of(walk);
 	const struct unwind_rule *rule = unwind_table_bytes(position);
@@ -132,6 +146,25 @@ UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t position)
 	return unwind_fetch(walk, state, SLOT_PC) ?: unwind_fetch(walk, state, SLOT_SP);
 }
 
+/* What unwind_by_rule() would do for a RULE_PLAIN, in a fraction of the time. */
+UNWIND_INLINE uint32_t unwind_by_plain_rule(uint64_t walk, struct unwind_state *state,
+					    const struct unwind_rule *rule)
+{
+	uint64_t cfa = state->values[SLOT_SP] + rule->cfa.offset;
+
+	for (unsigned slot = SLOT_FP; slot < FOLLOWED_SLOTS; slot++) {
+		if (rule->caller[slot].is_in_memory) {
+			state->values[slot] = cfa + rule->caller[slot].offset;
+			state->status[slot] = SLOT_IS_IN_MEMORY;
+		}
+	}
+	state->values[SLOT_SP] = cfa;
+	state->values[SLOT_PC] = cfa + rule->caller[SLOT_PC].offset;
+	state->is_return = true;
+	state->by_frame_pointer = false;
+	return unwind_load(walk, SLOT_PC);
+}
+
 /* The register may hold anything, so it must look like the start of a frame near this one. */
 UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_state *state)
 {
@@ -150,6 +183,13 @@ UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_stat
 	state->status[SLOT_SECOND_FP] = SLOT_IS_LOST;
 	state->is_return = state->by_frame_pointer = true;
 	return unwind_load(walk, SLOT_PC);
+}
+
+/* With no rule, goes by the frame pointer. */
+UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t rule)
+{
+	return rule ? unwind_by_rule(walk, rule)
+		    : unwind_by_frame_pointer(walk, unwind_state_of(walk));
 }
 
 /* Records the current frame and moves to its caller. UNWIND_NOT_LOADED changes nothing. */
@@ -174,8 +214,7 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 		return UNWIND_NOT_LOADED;
 
 	uint64_t offset = address - mapping->start + mapping->offset;
-	uint64_t rule =
-		mapping->table == TABLE_ABSENT ? 0 : unwind_call_search(mapping->table, offset);
+	uint64_t rule = mapping->table == TABLE_ABSENT ? 0 : unwind_search(mapping->table, offset);
 	uint32_t kind = rule ? unwind_word_at(rule) : RULE_FRAME_POINTER;
 	uint32_t end;
 
@@ -184,10 +223,10 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 	state->count++;
 	if (kind >= RULE_CALL && state->by_frame_pointer && state->chain == CHAIN_LOOSE)
 		kind = RULE_FRAME_POINTER;
-	if (kind >= RULE_CALL)
-		end = unwind_call_apply(walk, rule);
-	else if (kind == RULE_FRAME_POINTER)
-		end = unwind_by_frame_pointer(walk, state);
+	if (kind == RULE_PLAIN)
+		end = unwind_by_plain_rule(walk, state, unwind_table_bytes(rule));
+	else if (kind >= RULE_CALL || kind == RULE_FRAME_POINTER)
+		end = unwind_call_apply(walk, kind == RULE_FRAME_POINTER ? 0 : rule);
 	else if (kind == RULE_OUTERMOST)
 		end = UNWIND_COMPLETE;
 	else

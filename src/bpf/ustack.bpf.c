@@ -7,12 +7,23 @@ enum {
 	FORM_STACK
 }; /* USER_STACK of enum user_trace_form */
 enum {
-	MAPPING_BATCHES = 64
+	MAPPING_BATCHES = 64,
+	SMALLEST_PAGE = 4096,
 };
 
-ROUTINE uint64_t ustack_search(uint64_t table, uint64_t offset)
+/* Copies the stack from an address on, but not into the next page, which may be absent. */
+ROUTINE uint64_t ustack_read(uint64_t work, uint64_t address)
 {
-	return unwind_search(table, offset);
+	struct ustack_work *w = work_at(work);
+	uint64_t in_page = SMALLEST_PAGE - address % SMALLEST_PAGE, word = w->trace.state.word_size;
+	uint64_t size = at_most(in_page < word ? word : in_page, WINDOW_SIZE);
+
+	w->window_start = address;
+	w->window_reach = size - word + 1;
+	if (!probe_read_user(w->window, size, address))
+		return true;
+	w->window_reach = 0;
+	return false;
 }
 
 ROUTINE uint64_t ustack_apply(uint64_t work, uint64_t rule)
@@ -30,16 +41,17 @@ UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 	return MAP_DATA(unwind_tables) + (position & LINKED(unwind_mask));
 }
 
-/* Only little-endian machines have 32-bit programs here. */
+/* A read costs the same for a few frames as for one word. Only x86 has 32-bit programs here. */
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 {
-	struct unwind_state *state = unwind_state_of(walk);
-	uint64_t *value = &state->values[slot], address = *value;
+	struct ustack_work *w = work_at(walk);
+	uint64_t *value = &w->trace.state.values[slot];
 
-	*value = 0;
-	return probe_read_user(value, at_most(state->word_size, sizeof(*value)), address)
-		       ? UNWIND_UNREADABLE
-		       : UNWIND_GOING;
+	if (*value - w->window_start >= w->window_reach && !ustack_read(walk, *value))
+		return UNWIND_UNREADABLE;
+	*value = unwind_wrap(&w->trace.state,
+			     *(uint64_t *)&w->window[(*value - w->window_start) % WINDOW_SIZE]);
+	return UNWIND_GOING;
 }
 
 /* A stack goes to and fro between a program and its libraries, so the mapping before is kept. */
@@ -53,19 +65,16 @@ UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 		bool is_mapped = look_up(walk, address);
 
 		/* The first try can miss while another thread changes the tree. */
-		if (!is_mapped)
+		if (!is_mapped) {
+			w->tree = tree_of(w->mm);
 			is_mapped = look_up(walk, address);
+		}
 		if (!is_mapped || !(w->flags & VM_EXEC))
 			return false;
 	}
 	w->previous = w->trace.state.mapping;
 	w->trace.state.mapping = w->found;
 	return true;
-}
-
-UNWIND_INLINE uint64_t unwind_call_search(uint64_t table, uint64_t offset)
-{
-	return ustack_search(table, offset);
 }
 
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
@@ -113,7 +122,9 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	struct unwind_state *state = &w->trace.state;
 
 	w->mm = word_at(get_current_task() + FIELD(task_struct, mm));
+	w->tree = tree_of(w->mm);
 	w->capacity = capacity;
+	w->window_reach = w->filesystem = 0;
 	w->hash = stir(setup->seed, form);
 	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
 	w->trace.form = form;

@@ -63,6 +63,11 @@ uint64_t ustack_send_mappings(uint64_t work);
 /* Sends the trace message and its frames. */
 uint64_t ustack_send_trace(uint64_t work, uint64_t flags);
 
+INLINE uint64_t tree_of(uint64_t mm)
+{
+	return word_at(mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
+}
+
 INLINE bool look_up(uint64_t work, uint64_t address)
 {
 	return ustack_describe(work, ustack_find_vma(work, address), address);

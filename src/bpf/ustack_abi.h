@@ -19,6 +19,8 @@ enum {
 	FILE_SLOTS = 1 << 13,
 	FILE_PROBES = 4, /* a file's key lies this near its home slot */
 	SENT_SLOTS = 1 << 16,
+	WINDOW_SIZE = 512,
+	COPY_SIZE = 1024,
 	CHUNK_SIZE = 1024,
 	MAX_CHUNKS = 128,
 	RED_ZONE = 128, /* an epilogue's rules may point below the stack pointer */
@@ -44,6 +46,7 @@ struct unwind_setup {
 	uint64_t mtime_seconds, mtime_nanoseconds; /* in struct inode */
 	uint64_t vdso, vdso_image;                 /* in struct mm_struct */
 	uint64_t vdso_data, vdso_size;             /* in struct vdso_image */
+	uint64_t last_of_vma, last_of_inode;       /* the farthest members that are read */
 	uint64_t registers_size;
 	uint64_t compat_slot, compat_value;
 	uint64_t pc_mask, chain;
@@ -136,10 +139,14 @@ struct trace_message {
 
 /* The scratch memory that one call needs. Room for its frames follows. */
 struct ustack_work {
-	uint64_t mm, hash, capacity;
+	uint64_t mm, tree, hash, capacity;
 	uint64_t cursor, range_end;
-	uint64_t node[32];
+	uint64_t window_start,
+		window_reach; /* a whole word lies at each address this far from the start */
+	uint8_t window[WINDOW_SIZE + sizeof(uint64_t)];
+	uint64_t copy[COPY_SIZE / sizeof(uint64_t)]; /* of the start of a kernel structure */
 	uint64_t vma, file, flags;
+	uint64_t filesystem; /* the last one whose device was read */
 	uint64_t dentry, mount;
 	struct unwind_mapping found, previous;
 	struct source_message source;
@@ -148,22 +155,29 @@ struct ustack_work {
 
 #define USTACK_WORK_SIZE(frames) (sizeof(struct ustack_work) + (frames) * sizeof(struct raw_frame))
 
-static inline __attribute__((always_inline, unused)) uint64_t stir(uint64_t hash, uint64_t word)
+UNWIND_INLINE uint64_t stir(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 	return hash ^ hash >> 32;
 }
 
-static inline __attribute__((always_inline, unused)) uint64_t
-file_key(uint64_t seed, const struct file_identity *file)
+/*
+ * On an overlay or Btrfs, stat() does not tell the device that the kernel uses. A table that the
+ * engine loads from there unasked goes under this key, which the kernel tries second.
+ */
+UNWIND_INLINE uint64_t loose_file_key(uint64_t seed, const struct file_identity *file)
 {
-	uint64_t hash = stir(stir(stir(seed, file->device), file->inode), file->size);
+	uint64_t hash = stir(stir(seed, (uint32_t)file->inode), file->size);
 
 	return stir(stir(hash, file->seconds), file->nanoseconds) | HASH_BIT;
 }
 
-static inline __attribute__((always_inline, unused)) uint64_t vdso_key(uint64_t seed,
-								       uint64_t word_size)
+UNWIND_INLINE uint64_t file_key(uint64_t loose_key, const struct file_identity *file)
+{
+	return stir(stir(loose_key, file->device), file->inode) | HASH_BIT;
+}
+
+UNWIND_INLINE uint64_t vdso_key(uint64_t seed, uint64_t word_size)
 {
 	return stir(seed, word_size) | HASH_BIT;
 }

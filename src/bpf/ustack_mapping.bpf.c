@@ -11,6 +11,7 @@
 #include "bpf/ustack.h"
 
 enum {
+	NODE_SIZE = 256,
 	MAPLE_LEAF = 1,
 	MAPLE_WITH_GAPS = 3,
 	PIVOTS = 15,
@@ -21,7 +22,7 @@ enum {
 ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 {
 	struct ustack_work *w = work_at(work);
-	uint64_t entry = word_at(w->mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
+	uint64_t entry = w->tree;
 
 	w->range_end = 0;
 #pragma nounroll
@@ -29,12 +30,12 @@ ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 		uint64_t type = entry >> 3 & 15;
 		uint64_t pivots = type == MAPLE_WITH_GAPS ? PIVOTS_WITH_GAPS : PIVOTS, child = 0;
 
-		if (probe_read_kernel(w->node, sizeof(w->node), entry & ~UINT64_C(255)))
+		if (probe_read_kernel(w->copy, NODE_SIZE, entry & -NODE_SIZE))
 			return 0;
 			/* A pivot of 0 means that the child reaches as far as the node does. */
 #pragma nounroll
 		for (; child < pivots; child++) {
-			uint64_t last = w->node[1 + child];
+			uint64_t last = w->copy[1 + child];
 
 			if (!last)
 				break;
@@ -43,7 +44,7 @@ ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 				break;
 			}
 		}
-		entry = w->node[(1 + pivots + child) % 32];
+		entry = w->copy[(1 + pivots + child) % 32];
 		if (type == MAPLE_LEAF)
 			return entry;
 	}
@@ -61,20 +62,47 @@ INLINE uint64_t loaded_table(uint64_t key)
 	return TABLE_NOT_LOADED;
 }
 
+/* One long read costs less than two short ones. What cannot be read comes back as zeros. */
+INLINE void copy_through(struct ustack_work *w, uint64_t address, uint64_t last_member)
+{
+	probe_read_kernel(w->copy, at_most(last_member + sizeof(uint64_t), COPY_SIZE), address);
+}
+
+INLINE const void *copied(const struct ustack_work *w, uint64_t member)
+{
+	return (const uint8_t *)w->copy + member % COPY_SIZE;
+}
+
+INLINE uint64_t copied_word(const struct ustack_work *w, uint64_t member)
+{
+	return *(const uint64_t *)copied(w, member);
+}
+
 INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setup)
 {
 	struct file_identity *identity = &w->source.identity;
-	uint64_t inode = word_at(w->file + FIELD(file, f_inode));
-	uint64_t filesystem = word_at(inode + FIELD(inode, i_sb));
 
-	identity->device = int_at(filesystem + FIELD(super_block, s_dev));
-	identity->inode = word_at(inode + FIELD(inode, i_ino));
-	identity->size = word_at(inode + FIELD(inode, i_size));
-	identity->seconds = word_at(inode + setup->mtime_seconds);
-	identity->nanoseconds = int_at(inode + setup->mtime_nanoseconds);
+	w->found.offset = copied_word(w, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
+	copy_through(w, word_at(w->file + FIELD(file, f_inode)), setup->last_of_inode);
+	identity->inode = copied_word(w, FIELD(inode, i_ino));
+	identity->size = copied_word(w, FIELD(inode, i_size));
+	identity->seconds = copied_word(w, setup->mtime_seconds);
+	identity->nanoseconds = *(const uint32_t *)copied(w, setup->mtime_nanoseconds);
+	if (w->filesystem != copied_word(w, FIELD(inode, i_sb))) {
+		w->filesystem = copied_word(w, FIELD(inode, i_sb));
+		identity->device = int_at(w->filesystem + FIELD(super_block, s_dev));
+	}
 	w->source.kind = SOURCE_FILE;
-	w->found.offset = word_at(w->vma + FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
-	w->found.file = file_key(setup->seed, identity);
+
+	uint64_t loose_key = loose_file_key(setup->seed, identity);
+
+	w->found.file = file_key(loose_key, identity);
+	w->found.table = loaded_table(w->found.file);
+	if (w->found.table == TABLE_NOT_LOADED) {
+		w->found.table = loaded_table(loose_key);
+		if (w->found.table != TABLE_NOT_LOADED)
+			w->found.file = loose_key;
+	}
 }
 
 ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
@@ -86,12 +114,13 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 	w->vma = vma;
 	if (!vma)
 		return false;
-	found->start = word_at(w->vma + FIELD(vm_area_struct, vm_start));
-	found->end = word_at(w->vma + FIELD(vm_area_struct, vm_end));
-	w->flags = word_at(w->vma + FIELD(vm_area_struct, vm_flags));
-	w->file = word_at(w->vma + FIELD(vm_area_struct, vm_file));
+	copy_through(w, vma, setup->last_of_vma);
+	found->start = copied_word(w, FIELD(vm_area_struct, vm_start));
+	found->end = copied_word(w, FIELD(vm_area_struct, vm_end));
+	w->flags = copied_word(w, FIELD(vm_area_struct, vm_flags));
+	w->file = copied_word(w, FIELD(vm_area_struct, vm_file));
 	if (address < found->start || address >= found->end ||
-	    word_at(w->vma + FIELD(vm_area_struct, vm_mm)) != w->mm)
+	    copied_word(w, FIELD(vm_area_struct, vm_mm)) != w->mm)
 		return false;
 
 	/* A JIT that maps its code twice does so through a shared file. */
@@ -101,14 +130,13 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 		w->source.kind = SOURCE_VDSO;
 		found->offset = 0;
 		found->file = vdso_key(setup->seed, w->trace.state.word_size);
+		found->table = loaded_table(found->file);
 	} else {
 		w->source.kind = SOURCE_PROCESS;
 		found->offset = found->start;
 		found->file =
 			stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32) | HASH_BIT;
 		found->table = is_announced(found->file) ? TABLE_ABSENT : TABLE_NOT_LOADED;
-		return true;
 	}
-	found->table = loaded_table(found->file);
 	return true;
 }

@@ -225,6 +225,7 @@ struct error *command_profile(int argc, char **argv, int *status)
 
 	session->options.ustackframes = 512;
 	session->options.stackframes = 64;
+	session->options.unwindsize = 64 << 20; /* enough for a compiler among the children */
 	session->options.aggsize = 16 << 20;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.help) {

@@ -10,7 +10,7 @@
 
 enum {
 	MESSAGES_SIZE = 8 << 20,
-	SPARE_WITH_TARGET = 5 << 20,
+	SPARE_WITH_TARGET = 3 << 20,
 	SPARE_WITHOUT_TARGET = 30 << 20,
 	LARGEST_TABLES = 256 << 20,
 	FILE_BYTES_PER_TABLE_BYTE = 8, /* at least, in Debian's programs */

@@ -74,11 +74,6 @@ UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
 		 { (struct user_module *)self->state.mapping.file, offset, is_return });
 }
 
-UNWIND_INLINE uint64_t unwind_call_search(uint64_t table, uint64_t offset)
-{
-	return unwind_search(table, offset);
-}
-
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
 {
 	return unwind_apply(walk, rule);

@@ -204,7 +204,6 @@ static void preload_vdso(struct user_files *files, pid_t pid, const struct proce
 			->module = module;
 }
 
-/* Where the kernel's key turns out to differ, it will announce the file, and share this module. */
 static void preload_file(struct user_files *files, pid_t pid, const struct process_file *mapping)
 {
 	int fd = process_open_file(pid, mapping);
@@ -216,8 +215,9 @@ static void preload_file(struct user_files *files, pid_t pid, const struct proce
 	}
 
 	struct file_identity identity = identity_of(&status);
+	uint64_t key = loose_file_key(files->memory->setup.seed, &identity);
 
-	file_for(files, file_key(files->memory->setup.seed, &identity))->module =
+	file_for(files, major(status.st_dev) ? file_key(key, &identity) : key)->module =
 		user_module_of_file(&files->modules, fd, process_open_root(pid), mapping->path,
 				    &(struct build_id){ 0 });
 }

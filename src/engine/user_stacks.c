@@ -165,6 +165,19 @@ void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields,
 	}
 }
 
+/* Raises *last to the offset of each member in a list. */
+static struct error *find_last(struct type_store *types, const char *name,
+			       const char *const *members, uint64_t *last)
+{
+	for (uint64_t offset; *members; members++) {
+		TRY(type_kernel_offset(types, name, *members, &offset));
+		*last = MAX(*last, offset);
+	}
+	if (*last + sizeof(uint64_t) > COPY_SIZE)
+		return error_new("this kernel's %s is too large", name);
+	return NULL;
+}
+
 static struct error *describe_kernel(struct type_store *types, struct unwind_setup *setup)
 {
 	const struct frame_abi *abi = frame_abi_for(arch_host()->elf_machine);
@@ -190,6 +203,13 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	TRY(type_kernel_offset(types, "struct inode",
 			       "i_mtime_nsec __i_mtime.tv_nsec i_mtime.tv_nsec",
 			       &setup->mtime_nanoseconds));
+	setup->last_of_inode = MAX(setup->mtime_seconds, setup->mtime_nanoseconds);
+	TRY(find_last(types, "struct inode", (const char *[]){ "i_sb", "i_ino", "i_size", NULL },
+		      &setup->last_of_inode));
+	TRY(find_last(types, "struct vm_area_struct",
+		      (const char *[]){ "vm_start", "vm_end", "vm_mm", "vm_flags", "vm_pgoff",
+					"vm_file", NULL },
+		      &setup->last_of_vma));
 	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso context.vdso_base",
 			       &setup->vdso));
 	if (!abi->compat)

@@ -1,6 +1,7 @@
 /*
  * A 32-bit program has all its arguments on the stack.
  *
+ * test-where: host
  * test-needs: uprobes 32-bit
  * test-flags: -q
  * test-command: functions32

@@ -11,7 +11,7 @@ test_a_cgroup_takes_in_those_below_it_and_nothing_else() {
 	defer umount -l groups
 	mkdir -p groups/outer/inner
 	cp "$WORKLOADS/spin" outsider
-	./outsider 100000 &
+	nice ./outsider 100000 &
 	(echo "$BASHPID" >groups/outer/inner/cgroup.procs && exec spin 100000) &
 	wait_until grep -q spin "/proc/$!/comm"
 	dowse profile --cgroup groups/outer -F 97 -d 1 -o out.folded >/dev/null
