@@ -1,11 +1,11 @@
 # User stacks of Debian's perl, which has no frame pointers. Each has 12 frames.
 
-# calls.pl CALLS WORK: calls getppid() from a sort block, and prints the nanoseconds that each took.
+# calls.pl CALLS: calls getppid() from a sort block, and prints the nanoseconds that each took.
 cat >"$SCRATCH/calls.pl" <<'EOF'
 use Time::HiRes 'time';
-my ($calls, $work) = @ARGV;
+my ($calls) = @ARGV;
 my $began = time;
-my @sorted = sort { for (1 .. $calls) { getppid; $b++ for 1 .. $work } 0 } my @two = (1, 2);
+my @sorted = sort { for (1 .. $calls) { getppid } 0 } my @two = (1, 2);
 printf "each %.1f\n", (time - $began) * 1e9 / $calls;
 EOF
 echo 'sleep 0' >"$SCRATCH/nap.pl"
@@ -22,7 +22,7 @@ time_per_call() {
 }
 
 for ((round = 0; round < ROUNDS; round++)); do
-	command="$perl $SCRATCH/calls.pl 200000 0"
+	command="$perl $SCRATCH/calls.pl 200000"
 	# shellcheck disable=SC2086
 	sample baseline time_per_call $command
 	for tracer in dowse bpftrace; do
@@ -31,29 +31,37 @@ for ((round = 0; round < ROUNDS; round++)); do
 done
 report 'Time added to a system call by counting its stack' ns 2 bpftrace
 
-# cpu_per_stack COUNT COMMAND...: in microseconds, of the command and everything that it starts.
+# cpu_per_stack TOOL: microseconds of CPU time for each further call, so start-up does not count.
 cpu_per_stack() {
-	local TIMEFORMAT='%U %S'
+	local TIMEFORMAT='%U %S' calls
 
-	{ time "${@:2}" >"$SCRATCH/output" 2>&1; } 2>"$SCRATCH/time" || return
-	awk -v count="$1" '{ print ($1 + $2) * 1e6 / count }' "$SCRATCH/time"
+	for calls in 1 40001; do
+		{ time "$1" "$perl $SCRATCH/calls.pl $calls" >"$SCRATCH/output" 2>"$SCRATCH/said"; } 2>&1 || return
+	done | awk '{ extra = $1 + $2 - extra } END { print extra * 1e6 / 40000 }'
 }
 
-# perf loses what it cannot write in time, which would flatter it. Its buffer is made large enough.
+untraced() {
+	$1
+}
+
+print_each_stack() {
+	trace dowse 'syscall::getppid:entry /pid == TARGET/ { ustack(); }' "$1"
+}
+
+# Its buffer is large enough that it loses nothing. Inlined frames, which Dowse is not asked for
+# either, would take it far longer.
 perf_record_and_report() {
 	# shellcheck disable=SC2086
 	perf record -q -m 256M -e syscalls:sys_enter_getppid --call-graph dwarf -o "$SCRATCH/perf.data" $1 &&
-		perf report -i "$SCRATCH/perf.data" --stdio --no-inline
+		perf report -i "$SCRATCH/perf.data" --stdio --no-inline && rm "$SCRATCH/perf.data"
 }
 
-for ((round = 0; round < 2; round++)); do
-	command="$perl $SCRATCH/calls.pl 20000 0"
-	# shellcheck disable=SC2086
-	sample baseline cpu_per_stack 20000 $command
-	sample dowse cpu_per_stack 20000 trace dowse 'syscall::getppid:entry /pid == TARGET/ { ustack(); }' "$command"
-	sample perf cpu_per_stack 20000 perf_record_and_report "$command"
+for ((round = 0; round < 3; round++)); do
+	sample baseline cpu_per_stack untraced
+	sample dowse cpu_per_stack print_each_stack
+	sample perf cpu_per_stack perf_record_and_report
 done
-report 'CPU time from event to printed names, for each of 20,000 stacks' us 0.1 perf
+report 'CPU time from event to printed names, for each of 40,000 stacks' us 0.1 perf
 
 for ((round = 0; round < ROUNDS; round++)); do
 	sample dowse elapsed trace dowse 'syscall::clock_nanosleep:entry /pid == TARGET/ { ustack(); }' "$perl $SCRATCH/nap.pl"

@@ -82,6 +82,7 @@ struct error *tracer_attach(struct tracer *tracer)
 	TRY(user_stacks_create(&tracer->kernel, &tracer->harvest.stacks));
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
 	TRY(kernel_attach(&tracer->kernel));
+	user_stacks_await_tables(tracer->harvest.stacks);
 	return waiter_open(&tracer->waiter, &tracer->kernel);
 }
 

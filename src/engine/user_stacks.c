@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
@@ -26,6 +27,11 @@ struct user_stacks {
 	size_t deferred; /* since the last drain */
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
+
+	pid_t target;
+	const process_file_list *target_files;
+	pthread_t preloader;
+	bool is_preloading;
 };
 
 static void free_parts(struct message_parts *parts)
@@ -240,11 +246,26 @@ static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel
 	return stacks->ring ? NULL : error_system(errno, "cannot open the buffer for user stacks");
 }
 
+static void *preload(void *context)
+{
+	struct user_stacks *stacks = context;
+
+	user_files_preload(&stacks->files, stacks->target, stacks->target_files);
+	return NULL;
+}
+
+void user_stacks_await_tables(struct user_stacks *stacks)
+{
+	if (stacks && stacks->is_preloading) {
+		pthread_join(stacks->preloader, NULL);
+		stacks->is_preloading = false;
+	}
+}
+
 struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks)
 {
 	const struct image *image = kernel->image;
 	struct catalog *catalog = image->catalog;
-	const process_file_list *target_files = NULL;
 
 	if (!image->unwinder.mask)
 		return NULL;
@@ -265,9 +286,10 @@ struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **sta
 	files->modules.with_source_lines = image->options->srclines;
 	files->modules.without_names = image->options->noresolve;
 	if (catalog->target)
-		error_free(user_files_of_process(catalog, catalog->target, &target_files));
-	if (target_files)
-		user_files_preload(files, catalog->target, target_files);
+		error_free(user_files_of_process(catalog, catalog->target, &made->target_files));
+	made->target = catalog->target;
+	if (made->target_files && !pthread_create(&made->preloader, NULL, preload, made))
+		made->is_preloading = true;
 	*stacks = TAKE(made);
 	return NULL;
 }
@@ -276,6 +298,7 @@ void user_stacks_destroy(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return;
+	user_stacks_await_tables(stacks);
 	ring_buffer__free(stacks->ring);
 	if (stacks->files.memory)
 		munmap(stacks->files.memory, stacks->files.capacity);

@@ -8,8 +8,11 @@
 
 struct user_stacks;
 
-/* Loads the tables of the target, if there is one. */
+/* Starts to load the target's tables, on a thread, while the kernel verifies the programs. */
 MUST_USE struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks);
+
+/* Call before any of the functions below. */
+void user_stacks_await_tables(struct user_stacks *stacks);
 
 /* Ends the life of every struct user_trace. */
 void user_stacks_destroy(struct user_stacks *stacks);
