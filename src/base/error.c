@@ -66,9 +66,22 @@ void error_free(struct error *error)
 	free(error);
 }
 
+/* A message may quote a name that any user chose, and that must not steer the terminal. */
+static void disarm(unsigned char *at)
+{
+	for (; *at; at++) {
+		if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
+			at[0] = at[1] = '?';
+		else if ((*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7f)
+			*at = '?';
+	}
+}
+
 void error_report(struct error *error)
 {
-	if (error)
-		fprintf(stderr, "dowse: %s\n", error->message);
+	if (!error)
+		return;
+	disarm((unsigned char *)error->message);
+	fprintf(stderr, "dowse: %s\n", error->message);
 	error_free(error);
 }

@@ -16,6 +16,8 @@
 #define READ_LIMIT (UINT64_C(2) << 30)
 #define COMPRESSED_WITH_ZSTD 2
 #define SECTION_LIMIT (1 << 20)
+#define LINKED_SECTION_LIMIT 16384
+#define SEGMENT_LIMIT 1024
 #define NOTES_LIMIT (64 << 10)
 
 int open_regular_file(int root, const char *path)
@@ -184,9 +186,10 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 		}
 	}
 
-	const struct elf_section *section = elf_file_section_at(file, address);
+	const struct elf_section *section =
+		file->type == ET_REL ? elf_file_section_at(file, address) : NULL;
 
-	if (file->type != ET_REL || !section || section->type == SHT_NOBITS)
+	if (!section || section->type == SHT_NOBITS)
 		return false;
 	*offset = section->offset + (address - section->address);
 	return true;
@@ -312,6 +315,8 @@ static void read_sections(struct elf_file *file)
 	if (elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names) ||
 	    !gelf_getshdr(elf_getscn(file->elf, names), &header) || header.sh_size > READ_LIMIT)
 		return;
+	if (file->type != ET_REL && count > LINKED_SECTION_LIMIT)
+		return;
 	for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
 		struct elf_section section = {
 			.name = elf_strptr(file->elf, names, header.sh_name) ?: "",
@@ -338,7 +343,7 @@ static void read_segments(struct elf_file *file)
 	size_t count;
 	GElf_Phdr header;
 
-	if (elf_getphdrnum(file->elf, &count) || count > PN_XNUM)
+	if (elf_getphdrnum(file->elf, &count) || count > SEGMENT_LIMIT)
 		return;
 	for (size_t i = 0; i < count && gelf_getphdr(file->elf, i, &header); i++) {
 		struct elf_segment segment = {

@@ -1,10 +1,14 @@
 #include "binary/symbols.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 #include "binary/debug_info.h"
 
 #define SYMBOL_LIMIT (16 << 20)
+#define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
+#define LONGEST_NAME (64 << 10)
+#define DEEPEST_NESTING 1024 /* symbols inside one function */
 #define VERSION_HIDDEN 0x8000
 
 /* One symbol table as it lies in a file. */
@@ -23,6 +27,7 @@ struct raw_symbol {
 struct builder {
 	struct elf_file *owner;
 	VEC(struct symbol) symbols;
+	uint64_t name_bytes;
 };
 
 static struct raw_symbol read_raw_symbol(struct reader *entries, unsigned word)
@@ -101,7 +106,8 @@ static struct error *add_table(struct builder *builder, const struct elf_file *f
 			.obsolete = hidden,
 		};
 
-		if (table->names.failed)
+		builder->name_bytes += strlen(symbol.name);
+		if (table->names.failed || builder->name_bytes > NAME_BYTES_LIMIT)
 			return error_new("%s has a damaged symbol table", file->path);
 		if (!*symbol.name || !classify(&raw, &symbol))
 			continue;
@@ -293,7 +299,7 @@ const struct symbol *symbol_at(const struct symbol_table *table, uint64_t addres
 	size_t count = count_up_to(table, address);
 
 	/* The innermost one that states its size. */
-	for (size_t i = count; i-- && symbols[i].reach > address;) {
+	for (size_t i = count; i-- && symbols[i].reach > address && count - i < DEEPEST_NESTING;) {
 		if (found && symbols[i].address != found->address)
 			break;
 		if (address - symbols[i].address < symbols[i].size)
@@ -326,34 +332,39 @@ const struct symbol *symbol_named(const struct symbol_table *table, const char *
 
 struct demangling {
 	struct text text;
-	bool too_long;
+	jmp_buf give_up;
 };
 
+/* A short name can stand for an endless one, and libiberty has no other way to be stopped. */
 static void collect_piece(const char *piece, size_t size, void *context)
 {
 	struct demangling *result = context;
 
-	result->too_long |= result->text.length + size > 64 << 10;
-	if (!result->too_long)
-		text_append(&result->text, piece, size);
+	if (result->text.length + size > LONGEST_NAME)
+		longjmp(result->give_up, 1);
+	text_append(&result->text, piece, size);
+}
+
+static bool demangle_into(struct demangling *result, const char *name, int options)
+{
+	if (setjmp(result->give_up))
+		return false;
+
+	/* Rust's older names are valid C++ too, so it goes first. */
+	if (rust_demangle_callback(name, options, collect_piece, result))
+		return true;
+	result->text.length = 0;
+	return cplus_demangle_v3_callback(name, options, collect_piece, result);
 }
 
 char *demangle(const char *name, bool with_parameters)
 {
-	int options = DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0);
-	struct demangling result = { 0 };
-
 	if (strncmp(name, "_Z", 2) && strncmp(name, "_R", 2))
 		return NULL;
 
-	/* Rust's older names are valid C++ too, so it goes first. */
-	bool done = rust_demangle_callback(name, options, collect_piece, &result);
+	struct demangling result = { 0 };
 
-	if (!done) {
-		result.text.length = 0;
-		done = cplus_demangle_v3_callback(name, options, collect_piece, &result);
-	}
-	if (done && !result.too_long)
+	if (demangle_into(&result, name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0)))
 		return text_take(&result.text);
 	text_free(&result.text);
 	return NULL;

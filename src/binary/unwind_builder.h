@@ -24,7 +24,10 @@ struct unwind_builder {
 	VEC(struct unwind_row) rows;
 	struct map rules; /* to 1 + the rule's number */
 	struct unwind_rule last_rule;
-	size_t budget; /* how many more addresses may have an expression worked out for them */
+
+	/* These bound the time that a hostile file can take. */
+	size_t expressions_left;
+	size_t code_left; /* bytes to decode */
 };
 
 /* The rule holds from this address to that of the next call. */

@@ -16,6 +16,7 @@
 #define FUNCTION_WINDOW 4096 /* how much of a function is read */
 #define STUBS_WINDOW (4 << 20)
 #define SYSTEM_CALL_TAIL 64
+#define CHEAPEST_SWEEP 128 /* as so many bytes of the budget */
 
 struct sweep {
 	struct unwind_builder *builder;
@@ -33,6 +34,7 @@ static struct sweep sweep_begin(struct unwind_builder *builder, uint64_t start, 
 	uint64_t offset = start - builder->range->start + builder->range->offset;
 	struct error *error = elf_file_copy(builder->file, offset, sweep.bytes, size);
 
+	builder->code_left -= MIN(builder->code_left, MAX(size, CHEAPEST_SWEEP));
 	sweep.size = error || !sweep.decoder ? 0 : size;
 	error_free(error);
 	return sweep;
@@ -244,7 +246,7 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 {
 	if (start == end)
 		return;
-	if (is_stubs(builder->range->name)) {
+	if (is_stubs(builder->range->name) && builder->code_left) {
 		cover_stubs(builder, start, end);
 		return;
 	}
@@ -252,12 +254,12 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 		add_kind(builder, start, RULE_NONE);
 		return;
 	}
-	if (continues_with_system_call(builder, start, end))
+	if (builder->code_left && continues_with_system_call(builder, start, end))
 		return;
 
 	const struct symbol_table *symbols = elf_file_symbols(builder->file);
 
-	while (start < end) {
+	while (start < end && builder->code_left) {
 		const struct symbol *here = symbol_at(symbols, start);
 		const struct symbol *next = symbol_after(symbols, start);
 		uint64_t stop = next ? MIN(next->address, end) : end;
@@ -275,4 +277,6 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 				       !strstr(here->name, ".cold"));
 		start = stop;
 	}
+	if (start < end)
+		add_kind(builder, start, RULE_FRAME_POINTER);
 }

@@ -5,6 +5,7 @@
 #define LONGEST_SPAN (UINT64_C(1) << 30)
 #define ROW_LIMIT ((1 << UNWIND_RULE_BITS) - 2) /* so the rules fit too */
 #define EXPRESSION_BUDGET (4 << 20)
+#define CODE_BUDGET (16 << 20)
 
 typedef VEC(struct code_range) range_list;
 
@@ -151,7 +152,7 @@ static void add_row(void *context, const struct cfi_fde *fde, const struct cfi_r
 
 	for (evaluation.pc = row->start; evaluation.pc < end; evaluation.pc++) {
 		struct unwind_rule rule = compile_row(builder->abi, &evaluation, row);
-		bool varies = evaluation.used_pc && builder->budget;
+		bool varies = evaluation.used_pc && builder->expressions_left;
 
 		if (evaluation.used_pc && !varies)
 			rule = (struct unwind_rule){ RULE_UNSUPPORTED };
@@ -160,7 +161,7 @@ static void add_row(void *context, const struct cfi_fde *fde, const struct cfi_r
 				   &rule);
 		if (!varies)
 			break;
-		builder->budget--;
+		builder->expressions_left--;
 	}
 }
 
@@ -317,14 +318,16 @@ static struct error *write_table(const struct unwind_builder *builder, struct te
 struct error *unwind_table_build(struct elf_file *file, struct text *table)
 {
 	struct unwind_builder builder = { file, frame_abi_for(file->machine),
-					  .budget = EXPRESSION_BUDGET };
+					  .expressions_left = EXPRESSION_BUDGET,
+					  .code_left = CODE_BUDGET };
 	AUTO_VEC range_list ranges = { 0 };
 	uint64_t covered = 0;
 	size_t next = 0;
 	struct cfi cfi;
 
-	find_code(file, &ranges);
-	if (!builder.abi || !ranges.count)
+	if (builder.abi && file->type != ET_REL)
+		find_code(file, &ranges);
+	if (!ranges.count)
 		return NULL;
 
 	struct error *error = cfi_read(file, &cfi);

@@ -139,7 +139,7 @@ struct error *size_maps(struct image *image)
 		return NULL;
 	TRY(size_memory(image));
 	TRY(size_buffers(image));
-	TRY(size_unwind_maps(image));
+	size_unwind_maps(image);
 	image->maps.items[MAP_DOORBELL] =
 		(struct map_spec){ "doorbell", BPF_MAP_TYPE_RINGBUF, .max_entries = getpagesize() };
 	image->maps.items[MAP_VTIMES] =

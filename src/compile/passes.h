@@ -22,7 +22,7 @@ MUST_USE struct error *generate_code(struct image *image, struct executable *exe
 MUST_USE struct error *size_maps(struct image *image);
 
 /* Adds the unwinder's maps, if the script names any place in a user program. */
-MUST_USE struct error *size_unwind_maps(struct image *image);
+void size_unwind_maps(struct image *image);
 
 /* Adds the runtime functions that the code calls, and resolves every symbol. */
 MUST_USE struct error *link_executable(struct image *image, struct executable *executable);

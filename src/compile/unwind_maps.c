@@ -25,6 +25,7 @@ static bool names_user_code(const struct image *image)
 	return survey_has_unwinder(&survey);
 }
 
+/* This also has the catalog list the target's files, whose tables the engine then loads. */
 static uint64_t guess_size(struct catalog *catalog)
 {
 	const process_file_list *files = NULL;
@@ -44,16 +45,14 @@ static uint64_t guess_size(struct catalog *catalog)
 	return size;
 }
 
-struct error *size_unwind_maps(struct image *image)
+void size_unwind_maps(struct image *image)
 {
-	if (image->options->unwindsize > LARGEST_TABLES)
-		return error_new("unwindsize is past the limit of %d MiB", LARGEST_TABLES >> 20);
 	if (!names_user_code(image))
-		return NULL;
+		return;
 
-	uint64_t size = image->options->unwindsize ?: guess_size(image->catalog);
+	uint64_t guess = guess_size(image->catalog), size = image->options->unwindsize ?: guess;
 
-	size = MIN(next_power_of_two(MAX(size, sizeof(struct unwind_memory))), LARGEST_TABLES);
+	size = MIN(next_power_of_two(size), LARGEST_TABLES);
 	image->unwinder.mask = size - 1;
 	image->unwinder.tables =
 		add_map(image, (struct map_spec){ "unwind_tables", BPF_MAP_TYPE_ARRAY, sizeof(int),
@@ -61,5 +60,4 @@ struct error *size_unwind_maps(struct image *image)
 	image->unwinder.messages =
 		add_map(image, (struct map_spec){ "unwind_messages", BPF_MAP_TYPE_RINGBUF,
 						  .max_entries = MESSAGES_SIZE });
-	return NULL;
 }

@@ -62,6 +62,9 @@ void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct i
 	vec_for_each(watched, user_objects_watched(image->catalog))
 		has_new_code |= user_objects_refresh(image->catalog, watched->pid);
 
+	if (has_new_code)
+		user_stacks_preload(late->stacks);
+
 	/* What is being traced already is worth more than the new probes. */
 	struct error *error =
 		has_new_code && late->script ? add_probes(late->script, kernel, image) : NULL;

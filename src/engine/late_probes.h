@@ -1,12 +1,13 @@
 /* Probes that come to exist while tracing, as a library or a kernel module is loaded. */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/user_stacks.h"
 
 struct script;
 
 struct late_probes {
 	struct script *script; /* NULL to add none */
+	struct user_stacks *stacks;
 	uint64_t loader_changes;
 	uint64_t modules_checked; /* when */
 };

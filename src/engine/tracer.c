@@ -83,6 +83,7 @@ struct error *tracer_attach(struct tracer *tracer)
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
 	TRY(kernel_attach(&tracer->kernel));
 	user_stacks_await_tables(tracer->harvest.stacks);
+	tracer->late.stacks = tracer->harvest.stacks;
 	return waiter_open(&tracer->waiter, &tracer->kernel);
 }
 

@@ -199,9 +199,14 @@ static void preload_vdso(struct user_files *files, pid_t pid, const struct proce
 
 	struct user_module *module = user_module_of_vdso(&files->modules, &image);
 
-	if (module->file)
-		file_for(files, vdso_key(files->memory->setup.seed, module->file->address_size))
-			->module = module;
+	if (!module->file)
+		return;
+
+	struct user_file *file =
+		file_for(files, vdso_key(files->memory->setup.seed, module->file->address_size));
+
+	file->module = module;
+	user_files_load(files, file);
 }
 
 static void preload_file(struct user_files *files, pid_t pid, const struct process_file *mapping)
@@ -216,16 +221,19 @@ static void preload_file(struct user_files *files, pid_t pid, const struct proce
 
 	struct file_identity identity = identity_of(&status);
 	uint64_t key = loose_file_key(files->memory->setup.seed, &identity);
+	struct user_file *file =
+		file_for(files, major(status.st_dev) ? file_key(key, &identity) : key);
 
-	file_for(files, major(status.st_dev) ? file_key(key, &identity) : key)->module =
-		user_module_of_file(&files->modules, fd, process_open_root(pid), mapping->path,
-				    &(struct build_id){ 0 });
+	if (file->module && !file->module->is_gone)
+		close(fd);
+	else
+		file->module = user_module_of_file(&files->modules, fd, process_open_root(pid),
+						   mapping->path, &(struct build_id){ 0 });
+	user_files_load(files, file);
 }
 
 void user_files_preload(struct user_files *files, pid_t pid, const process_file_list *mappings)
 {
 	vec_for_each(mapping, mappings)
 		(mapping->is_vdso ? preload_vdso : preload_file)(files, pid, mapping);
-	map_for_each(entry, &files->by_key)
-		user_files_load(files, entry->value);
 }

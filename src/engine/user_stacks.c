@@ -28,8 +28,7 @@ struct user_stacks {
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
 
-	pid_t target;
-	const process_file_list *target_files;
+	const struct map *expected; /* as user_files_known() gives it */
 	pthread_t preloader;
 	bool is_preloading;
 };
@@ -246,11 +245,18 @@ static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel
 	return stacks->ring ? NULL : error_system(errno, "cannot open the buffer for user stacks");
 }
 
-static void *preload(void *context)
+void user_stacks_preload(struct user_stacks *stacks)
 {
-	struct user_stacks *stacks = context;
+	for (size_t i = 0; stacks && i < stacks->expected->entries.count; i++) {
+		const struct map_entry *entry = &stacks->expected->entries.items[i];
 
-	user_files_preload(&stacks->files, stacks->target, stacks->target_files);
+		user_files_preload(&stacks->files, *(const pid_t *)entry->key, entry->value);
+	}
+}
+
+static void *preload(void *stacks)
+{
+	user_stacks_preload(stacks);
 	return NULL;
 }
 
@@ -285,11 +291,8 @@ struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **sta
 	files->memory->serial = FIRST_SERIAL;
 	files->modules.with_source_lines = image->options->srclines;
 	files->modules.without_names = image->options->noresolve;
-	if (catalog->target)
-		error_free(user_files_of_process(catalog, catalog->target, &made->target_files));
-	made->target = catalog->target;
-	if (made->target_files && !pthread_create(&made->preloader, NULL, preload, made))
-		made->is_preloading = true;
+	made->expected = user_files_known(catalog);
+	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
 	*stacks = TAKE(made);
 	return NULL;
 }

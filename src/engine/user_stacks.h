@@ -8,7 +8,8 @@
 
 struct user_stacks;
 
-/* Starts to load the target's tables, on a thread, while the kernel verifies the programs. */
+/* Starts to load the tables of the target and of what is probed, on a thread, while the kernel
+ * verifies the programs. */
 MUST_USE struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks);
 
 /* Call before any of the functions below. */
@@ -17,6 +18,9 @@ void user_stacks_await_tables(struct user_stacks *stacks);
 /* Ends the life of every struct user_trace. */
 void user_stacks_destroy(struct user_stacks *stacks);
 DEFINE_CLEANUP(struct user_stacks *, user_stacks_destroy)
+
+/* Loads the tables of the files that the catalog has heard of since. */
+void user_stacks_preload(struct user_stacks *stacks);
 
 /* Becomes readable when user_stacks_serve() has urgent work. */
 int user_stacks_messages_fd(const struct user_stacks *stacks);

@@ -119,6 +119,11 @@ static void add_objects(struct catalog *catalog, pid_t pid, const process_file_l
 	}
 }
 
+const struct map *user_files_known(struct catalog *catalog)
+{
+	return &cache_of(catalog)->processes;
+}
+
 struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 				    const process_file_list **list)
 {
@@ -168,6 +173,15 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 	}
 }
 
+static void remember_path(struct catalog *catalog, const char *path)
+{
+	void **slot = map_slot(&cache_of(catalog)->processes, &(pid_t){ 0 }, sizeof(pid_t));
+
+	if (!*slot)
+		*slot = arena_alloc(&catalog->arena, sizeof(process_file_list));
+	vec_push_in(&catalog->arena, (process_file_list *)*slot, { path });
+}
+
 struct error *user_object_at_path(struct catalog *catalog, const char *path,
 				  struct user_object **object)
 {
@@ -183,8 +197,10 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 	struct inode_key key = { status.st_dev, status.st_ino };
 	void **slot = map_slot(by_inode, &key, sizeof(key));
 
-	if (!*slot)
+	if (!*slot) {
+		remember_path(catalog, file->path);
 		*slot = new_object(catalog, TAKE(file));
+	}
 	*object = *slot;
 	return NULL;
 }

@@ -18,6 +18,9 @@ struct user_object {
 
 typedef VEC(struct user_object *) user_object_list;
 
+/* From each pid that was asked about to its process_file_list. Files named by path are under 0. */
+const struct map *user_files_known(struct catalog *catalog);
+
 /* Read once, and again only by user_objects_refresh(). */
 MUST_USE struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 					     const process_file_list **list);

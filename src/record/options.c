@@ -304,7 +304,7 @@ static const struct option table[] = {
 	{ STORED(statusrate, set_rate) },
 	{ STORED(strsize, set_size), 2, 32 * KIB },
 	{ STORED(switchrate, set_rate), .dynamic = true },
-	{ STORED(unwindsize, set_size), 4 * KIB, 4 * GIB },
+	{ STORED(unwindsize, set_size), MIB, 256 * MIB },
 	{ STORED(ustackframes, set_count), 1, MAX_USER_FRAMES },
 	{ STORED(zdefs, set_flag) },
 	{ "object", add_string, offsetof(struct options, objects), .text = "" },

@@ -112,6 +112,7 @@ test_bad_requests_are_explained() {
 	assert_refused 2 'usage: dowse cfi' dowse cfi
 	assert_refused 1 'sample.c is not an ELF file' dowse cfi sample.c
 	assert_refused 1 'fifo is not a regular file' dowse cfi fifo
+	assert_refused 1 'cannot open a?[2J' dowse cfi $'a\e[2J'
 	assert_refused 1 'cut short' dowse cfi short
 	assert_refused 1 'did you mean greet?' dowse cfi sample gret
 	assert_refused 1 'no call-frame information for _init' dowse cfi sample _init

@@ -38,6 +38,15 @@ test_a_library_that_is_loaded_later_is_probed_before_its_constructor() {
 	assert_equal "$(squeeze <<<"$stdout")" $'early 1\nearly 2\nlibrary_call 3\nlate.so 3'
 }
 
+test_ucaller_is_right_from_the_first_call() {
+	build_library late.so
+	run dowse -Zqc 'functions ./late.so' -n 'pid$target:late.so:library_call:entry { printf("%A", ufunc(ucaller)); }'
+	assert_equal "$stdout" 'functions`main'
+	cp "$WORKLOADS/functions" own
+	run dowse -qc 'sh -c "./own; :"' -n 'uprobe:./own:add_eight:entry /progenyof($target)/ { printf("%A", ufunc(ucaller)); }'
+	assert_equal "$stdout" 'own`main'
+}
+
 test_a_glob_takes_in_later_libraries_too() {
 	build_library one.so
 	build_library two.so

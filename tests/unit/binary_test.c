@@ -121,6 +121,24 @@ TEST(names_are_demangled)
 	assert_null(demangle("_Z", true));
 }
 
+/* Each parameter is a template of two of the one before, so the whole has 2^34 parts. */
+TEST(an_endless_name_is_left_as_it_is)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	CLEANUP(text_free) struct text name = { 0 };
+
+	text_puts(&name, "_Z1f1AIiiE");
+	for (int i = 0; i < 34; i++) {
+		text_printf(&name, "S_IS%c_S%c_E", digits[i], digits[i]);
+		if (!i) {
+			AUTO_FREE char *plain = demangle(text_string(&name), true);
+
+			assert_string_equal(plain, "f(A<int, int>, A<A<int, int>, A<int, int> >)");
+		}
+	}
+	assert_null(demangle(text_string(&name), true));
+}
+
 TEST(operands_are_read_in_both_syntaxes)
 {
 	static const struct {
@@ -168,6 +186,7 @@ int main(void)
 		cmocka_unit_test(damaged_files_never_crash_or_hang),
 		cmocka_unit_test(a_file_that_shrinks_while_it_is_open_gives_an_error),
 		cmocka_unit_test(names_are_demangled),
+		cmocka_unit_test(an_endless_name_is_left_as_it_is),
 		cmocka_unit_test(operands_are_read_in_both_syntaxes),
 	};
 

@@ -83,7 +83,7 @@ test_a_library_that_takes_the_place_of_another() {
 test_deferred_stacks_merge_into_one_key() {
 	[[ -x /usr/bin/python3 ]] || skip 'needs python3'
 	printf 'import os, time\nfor _ in range(6000): os.getppid(); time.sleep(1e-4)\n' >often.py
-	run dowse -q -x unwindsize=4k -x aggsize=48k -c '/usr/bin/python3 -S often.py' \
+	run dowse -q -x unwindsize=1m -x aggsize=48k -c '/usr/bin/python3 -S often.py' \
 		-n 'syscall::getppid:entry /pid == $target/ { @[ustack()] = count(); }'
 	assert_contains "$stderr" 'raise -x unwindsize'
 	assert_matches "$(xargs <<<"$stdout")" '^libc.so.6`getppid[^ ]* .*Py_BytesMain.*`_start[^ ]* 6000$'
