@@ -4,6 +4,7 @@ sources += files(
   'cfi_program.c',
   'compress.c',
   'debug_info.c',
+  'demangle.c',
   'elf_file.c',
   'empty_object.c',
   'kallsyms.c',

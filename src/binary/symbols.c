@@ -1,14 +1,10 @@
 #include "binary/symbols.h"
 
-#include <libiberty/demangle.h>
-#include <setjmp.h>
-
 #include "binary/debug_info.h"
 
 #define SYMBOL_LIMIT (16 << 20)
 #define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
-#define LONGEST_NAME (64 << 10)
-#define DEEPEST_NESTING 1024 /* symbols inside one function */
+#define DEEPEST_NESTING 1024       /* symbols inside one function */
 #define VERSION_HIDDEN 0x8000
 
 /* One symbol table as it lies in a file. */
@@ -328,44 +324,4 @@ const struct symbol *symbol_named(const struct symbol_table *table, const char *
 			best = symbol;
 	}
 	return best;
-}
-
-struct demangling {
-	struct text text;
-	jmp_buf give_up;
-};
-
-/* A short name can stand for an endless one, and libiberty has no other way to be stopped. */
-static void collect_piece(const char *piece, size_t size, void *context)
-{
-	struct demangling *result = context;
-
-	if (result->text.length + size > LONGEST_NAME)
-		longjmp(result->give_up, 1);
-	text_append(&result->text, piece, size);
-}
-
-static bool demangle_into(struct demangling *result, const char *name, int options)
-{
-	if (setjmp(result->give_up))
-		return false;
-
-	/* Rust's older names are valid C++ too, so it goes first. */
-	if (rust_demangle_callback(name, options, collect_piece, result))
-		return true;
-	result->text.length = 0;
-	return cplus_demangle_v3_callback(name, options, collect_piece, result);
-}
-
-char *demangle(const char *name, bool with_parameters)
-{
-	if (strncmp(name, "_Z", 2) && strncmp(name, "_R", 2))
-		return NULL;
-
-	struct demangling result = { 0 };
-
-	if (demangle_into(&result, name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0)))
-		return text_take(&result.text);
-	text_free(&result.text);
-	return NULL;
 }

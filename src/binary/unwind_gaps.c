@@ -80,6 +80,11 @@ static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t 
 	unwind_builder_add(builder, address, &rule);
 }
 
+static bool is_register(const struct operand *operand, int reg)
+{
+	return operand->kind == OPERAND_REGISTER && operand->reg == reg;
+}
+
 static bool writes(const struct sweep *sweep, unsigned reg)
 {
 	return sweep->instruction.writes >> reg & 1;
@@ -97,9 +102,10 @@ static bool follow_depth(const struct sweep *sweep, int32_t *depth)
 		return false;
 	if (!writes(sweep, sweep->builder->abi->sp))
 		return true;
-	if ((!adds && at->operation != OPERATION_SUBTRACT) || at->left.kind != OPERAND_REGISTER ||
-	    at->left.reg != sweep->builder->abi->sp || at->right.kind != OPERAND_CONSTANT ||
-	    at->right.value != (int16_t)at->right.value || *depth > 1 << 20 || *depth < 0)
+	if ((!adds && at->operation != OPERATION_SUBTRACT) ||
+	    !is_register(&at->left, sweep->builder->abi->sp) ||
+	    at->right.kind != OPERAND_CONSTANT || at->right.value != (int16_t)at->right.value ||
+	    *depth > 1 << 20 || *depth < 0)
 		return false;
 	*depth += adds ? -at->right.value : at->right.value;
 	return true;
@@ -138,8 +144,7 @@ static bool sets_up_frame(const struct sweep *sweep)
 	const struct frame_abi *abi = sweep->builder->abi;
 	const struct instruction *at = &sweep->instruction;
 
-	return writes(sweep, abi->fp) && at->left.kind == OPERAND_REGISTER &&
-	       at->left.reg == abi->sp;
+	return writes(sweep, abi->fp) && is_register(&at->left, abi->sp);
 }
 
 /* Optimised code keeps pointers to locals in the same register. A frame saves it just before. */
@@ -151,9 +156,8 @@ static bool has_frame_pointer(struct sweep sweep)
 	while (sweep_next(&sweep)) {
 		if (saved && sets_up_frame(&sweep))
 			return true;
-		if (at->to.kind == OPERAND_MEMORY && at->to.reg == sweep.builder->abi->sp)
-			saved = at->left.kind == OPERAND_REGISTER &&
-				at->left.reg == sweep.builder->abi->fp;
+		if (at->to.kind == OPERAND_MEMORY && (uint8_t)at->to.reg == sweep.builder->abi->sp)
+			saved = is_register(&at->left, sweep.builder->abi->fp);
 		else if (at->control != CONTROL_NEXT || writes(&sweep, sweep.builder->abi->sp))
 			saved = false;
 	}

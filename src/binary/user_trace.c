@@ -70,7 +70,7 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 			place->symbol = symbol->name;
 			place->offset = offset - symbol->start;
 		}
-	} else if (user_module_address(module, call, &address)) {
+	} else if (module && user_module_address(module, call, &address)) {
 		const struct symbol *symbol = symbol_at(elf_file_symbols(module->file), address);
 
 		place->address = address + frame->is_return;

@@ -174,9 +174,8 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 
 		weight += open ? open->value[0] * end : 0;
 
-		/* Half of a wait may have been dropped, which has been reported. */
-		if (weight &&
-		    (!profile->is_off_cpu || weight < end / 2 || weight / 4096 < profile->duration))
+		/* It is negative if the start of a wait was dropped, which has been reported. */
+		if ((int64_t)weight > 0)
 			add_row(&collector, aggregations[0]->keys.items, entry->key, weight);
 	}
 	vec_free(&collector.stack);

@@ -107,11 +107,11 @@ static void add_objects(struct catalog *catalog, pid_t pid, const process_file_l
 		struct user_object *object = !file->is_vdso && is_called(file, module)
 						     ? open_mapped(catalog, pid, file, warn)
 						     : NULL;
-		bool is_new = object;
+		bool is_new = true;
 
 		vec_for_each(other, objects)
 			is_new &= *other != object;
-		if (!is_new)
+		if (!object || !is_new)
 			continue;
 		object->is_program |= file->is_program;
 		object->is_loader |= file->is_loader;
