@@ -9,6 +9,7 @@ library_files = files(
   'locks.d',
   'net.d',
   'process.d',
+  'providers/fault.d',
   'providers/io.d',
   'providers/ip.d',
   'providers/lockstat.d',

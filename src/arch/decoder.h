@@ -78,6 +78,14 @@ struct instruction {
 	bool borrows_reference;  /* it executes the one instruction at its `reference` */
 };
 
+/* base + (index << scale) + displacement, plus the instruction's own address if it is relative. */
+struct effective_address {
+	int base, index; /* or NOT_A_REGISTER */
+	unsigned scale;
+	int64_t displacement;
+	bool is_relative;
+};
+
 /* What one kind of ELF relocation stores. */
 struct relocation_form {
 	unsigned size;
@@ -115,6 +123,9 @@ struct decoder {
 	 * name of its target, makes a jump or call describe what really happens.
 	 */
 	void (*see_through)(struct instruction *instruction, const char *target_name);
+
+	/* Where a jump or call through memory finds its target. NULL if there are no such ones. */
+	bool (*branch_slot)(const uint8_t *bytes, size_t size, struct effective_address *slot);
 
 	/* False for a kind that code does not use. */
 	bool (*relocation)(unsigned type, struct relocation_form *form);

@@ -267,6 +267,20 @@ static void print_32(const uint8_t *bytes, size_t size, uint64_t address, const 
 	print(false, bytes, size, address, target, text);
 }
 
+static bool branch_slot_64(const uint8_t *bytes, size_t size, struct effective_address *slot)
+{
+	struct x86_instruction x86;
+
+	return parse(true, bytes, size, &x86) && x86_effective_address(&x86, slot);
+}
+
+static bool branch_slot_32(const uint8_t *bytes, size_t size, struct effective_address *slot)
+{
+	struct x86_instruction x86;
+
+	return parse(false, bytes, size, &x86) && x86_effective_address(&x86, slot);
+}
+
 const struct decoder x86_64_decoder = {
 	.word_size = 8,
 	.return_address_size = 8,
@@ -284,6 +298,7 @@ const struct decoder x86_64_decoder = {
 	.decode = decode_64,
 	.print = print_64,
 	.see_through = see_through,
+	.branch_slot = branch_slot_64,
 	.relocation = relocation_64,
 	.print_flags = print_flags,
 };
@@ -303,6 +318,7 @@ const struct decoder x86_32_decoder = {
 	.decode = decode_32,
 	.print = print_32,
 	.see_through = see_through,
+	.branch_slot = branch_slot_32,
 	.relocation = relocation_32,
 	.print_flags = print_flags,
 };

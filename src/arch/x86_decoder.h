@@ -15,5 +15,8 @@ struct x86_instruction {
 /* Fills in the operation, its operands, the condition and the register sets. */
 void x86_describe_effect(const struct x86_instruction *x86, struct instruction *instruction);
 
+/* Of the first operand. False unless that is in memory, and in no segment of its own. */
+bool x86_effective_address(const struct x86_instruction *x86, struct effective_address *address);
+
 const char *x86_uprobe_hazard(const struct x86_instruction *x86);
 const char *x86_kprobe_hazard(const struct x86_instruction *x86);

@@ -52,6 +52,24 @@ static struct operand memory(const struct x86_instruction *x86, const ZydisDecod
 				 .value = mem->disp.value };
 }
 
+bool x86_effective_address(const struct x86_instruction *x86, struct effective_address *address)
+{
+	const ZydisDecodedOperandMem *mem = &x86->operands[0].mem;
+	bool is_relative = mem->base == ZYDIS_REGISTER_RIP;
+
+	if (x86->operands[0].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    mem->segment == ZYDIS_REGISTER_FS || mem->segment == ZYDIS_REGISTER_GS)
+		return false;
+	*address = (struct effective_address){
+		.base = dwarf_number(x86, mem->base),
+		.index = dwarf_number(x86, mem->index),
+		.scale = mem->scale ? __builtin_ctz(mem->scale) : 0,
+		.displacement = mem->disp.value + (is_relative ? x86->info.length : 0),
+		.is_relative = is_relative,
+	};
+	return true;
+}
+
 static struct operand operand_at(const struct x86_instruction *x86, unsigned index)
 {
 	const ZydisDecodedOperand *operand = &x86->operands[index];

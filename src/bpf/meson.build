@@ -1,6 +1,9 @@
 # Each name stands for NAME.bpf.c, which runs in the kernel.
 runtime_names = [
   'aggregate',
+  'branch',
+  'branch_hardware',
+  'branch_software',
   'copy',
   'frame',
   'loader',

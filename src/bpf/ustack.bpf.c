@@ -265,3 +265,9 @@ ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form)
 	}
 	return ustack_finish(work, UNWIND_COMPLETE);
 }
+
+/* For after d_uaddr(), with the same `work`. */
+ROUTINE uint64_t ustack_is_code(uint64_t work, uint64_t address)
+{
+	return look_up(work, address) && work_at(work)->flags & VM_EXEC;
+}

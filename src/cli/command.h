@@ -15,6 +15,7 @@ command_fn command_btf;
 command_fn command_btf_encode;
 command_fn command_cfi;
 command_fn command_doctor;
+command_fn command_crash;
 command_fn command_profile;
 command_fn command_disasm;
 command_fn command_step;

@@ -23,6 +23,7 @@ static const struct command {
 	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
 	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
 	{ "btf", command_btf, "make BTF from DWARF; compare it, check it, or print it as C" },
+	{ "crash", command_crash, "show the last branches before a process or the kernel crashes" },
 	{ "cfi", command_cfi, "print how each function of a file finds its caller" },
 	{ "why", command_why, "name the test that made a function fail" },
 	{ "step", command_step, "record a call, instruction by instruction" },

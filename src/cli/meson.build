@@ -3,6 +3,7 @@ cli_sources = files(
   'btf_encode.c',
   'btf_input.c',
   'cfi.c',
+  'crash.c',
   'disasm.c',
   'doctor.c',
   'inspection.c',

@@ -6,8 +6,11 @@
 struct error *image_extend(struct image *image)
 {
 	size_t first_new = image->executables.count;
+	hook_list hooks = { 0 };
 
+	TRY(plan_recorder(image, &hooks));
 	TRY(group_sites(image));
+	add_recorder_programs(image, &hooks);
 	if (!image->memory.sealed)
 		TRY(plan_storage(image));
 	for (size_t i = first_new; i < image->executables.count; i++)

@@ -158,6 +158,15 @@ static struct executable *add_executable(struct image *image, const struct mecha
 	return vec_last(&image->executables);
 }
 
+struct executable *add_runtime_program(struct image *image, const struct mechanism *mechanism,
+				       const char *name)
+{
+	struct executable *executable = add_executable(image, mechanism);
+
+	map_put_string(&executable->generated, name, map_get_string(&image->runtime, name));
+	return executable;
+}
+
 /* Where a probe stands among an executable's, plus one; 0 if it is not among them yet. */
 static uintptr_t *membership(struct grouping *grouping, const struct executable *executable,
 			     const struct probe *probe)
@@ -240,11 +249,9 @@ static void add_vtime_keeper(struct image *image)
 	if (!survey.builtins[BUILTIN_VTIMESTAMP])
 		return;
 
-	struct executable *executable = add_executable(image, &on_switch);
+	struct executable *executable = add_runtime_program(image, &on_switch, "vtime_on_switch");
 
 	vec_push_in(&image->arena, &executable->sites, &site);
-	map_put_string(&executable->generated, "vtime_on_switch",
-		       map_get_string(&image->runtime, "vtime_on_switch"));
 }
 
 /* So does noticing a dlopen(). */
@@ -256,14 +263,13 @@ static void add_loader_watch(struct image *image)
 	if (!sites.count)
 		return;
 
-	struct executable *executable = add_executable(image, sites.items[0].mechanism);
+	struct executable *executable =
+		add_runtime_program(image, sites.items[0].mechanism, "loader_changed");
 
 	vec_for_each(site, &sites) {
 		vec_push_in(&image->arena, &executable->sites, site);
 		vec_push_in(&image->arena, &executable->cookies, site->tag);
 	}
-	map_put_string(&executable->generated, "loader_changed",
-		       map_get_string(&image->runtime, "loader_changed"));
 }
 
 struct error *group_sites(struct image *image)

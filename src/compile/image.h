@@ -103,6 +103,11 @@ struct unwinder_layout {
 	uint64_t mask;
 };
 
+struct recorder_layout {
+	uint64_t mask;      /* of a position in a thread's ring; 0 if there is no recorder */
+	uint64_t last_site; /* in the newest table */
+};
+
 struct image {
 	struct arena arena;
 	struct program *program;
@@ -120,6 +125,7 @@ struct image {
 	struct memory_layout memory;
 	struct buffer_layout buffers;
 	struct unwinder_layout unwinder;
+	struct recorder_layout recorder;
 
 	struct map enablings;  /* struct enabling by probe ID */
 	struct map action_ids; /* by the action's address */

@@ -24,15 +24,18 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		uint64_t value;
 	} constants[] = {
 		{ "aggsize", aggregation_budget(options) },
+		{ "branch_mask", image->recorder.mask },
 		{ "buffer_mask", image->buffers.mask },
 		{ "buffer_size", image->buffers.size },
 		{ "cpu_area_size", image->memory.cpu_area_size },
 		{ "cpu_areas", image->memory.cpu_areas },
 		{ "cpu_count", image->cpu_count },
+		{ "cpu_mask", next_power_of_two(image->cpu_count) - 1 },
 		{ "frame_size", image->memory.frame_size },
 		{ "frames", image->memory.frames },
 		{ "globals", image->memory.globals },
 		{ "globals_size", image->memory.globals_size },
+		{ "last_branch_site", image->recorder.last_site },
 		{ "memory_mask", image->memory.mask },
 		{ "memory_reach", image->memory.reach },
 		{ "nspec", options->nspec },
@@ -58,9 +61,10 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 	return false;
 }
 
+/* The newest of that name. */
 static bool find_map(const struct image *image, const char *name, uint64_t *index)
 {
-	for (*index = 0; *index < image->maps.count; ++*index) {
+	for (*index = image->maps.count; (*index)--;) {
 		if (!strcmp(name, image->maps.items[*index].name))
 			return true;
 	}

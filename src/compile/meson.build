@@ -8,6 +8,7 @@ sources += files(
   'maps.c',
   'optimize.c',
   'print.c',
+  'recorder.c',
   'regalloc.c',
   'runtime.c',
   'storage.c',

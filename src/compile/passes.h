@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/image.h"
+#include "probe/recorder.h"
 
 /* Creating a buffer costs time, so a script that prints only now and then gets a small one. */
 enum {
@@ -11,6 +12,14 @@ enum {
 
 /* Finds the sites of new probes, and appends an executable for each group that can share one. */
 MUST_USE struct error *group_sites(struct image *image);
+
+/* If the script calls branches(): chooses a recorder, adds its maps, and finds its new hooks. */
+MUST_USE struct error *plan_recorder(struct image *image, hook_list *hooks);
+void add_recorder_programs(struct image *image, const hook_list *hooks);
+
+/* Appends an executable that has no probe and no clause, but is a function of bpf/. */
+struct executable *add_runtime_program(struct image *image, const struct mechanism *mechanism,
+				       const char *name);
 
 /* Decides where each variable and aggregation is kept. */
 MUST_USE struct error *plan_storage(struct image *image);

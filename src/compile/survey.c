@@ -57,6 +57,8 @@ void visit_clause(struct visitor *visitor, const struct clause *clause)
 static unsigned routine_depth(enum builtin builtin)
 {
 	switch (builtin) {
+	case BUILTIN_BRANCHES:
+		return USUAL_ROUTINE_DEPTH + 3;
 	case BUILTIN_USTACK:
 	case BUILTIN_USER_NAME:
 	case BUILTIN_UCALLER:
@@ -83,6 +85,8 @@ static void survey_expr(struct visitor *visitor, const struct expr *expr)
 		survey->builtins[expr->builtin] = true;
 		note_calls(survey, routine_depth(expr->builtin));
 	}
+	if (expr->kind == EXPR_BUILTIN && expr->builtin == BUILTIN_BRANCHES)
+		survey->arguments |= 1; /* at a fault, it says where */
 	if (expr->kind == EXPR_ARGUMENT && expr->integer < MAX_PROBE_ARGUMENTS)
 		survey->arguments |= 1U << expr->integer;
 }

@@ -6,6 +6,7 @@
 #include "bpf/ustack_abi.h"
 #include "compile/passes.h"
 #include "compile/survey.h"
+#include "probe/recorder.h"
 #include "probe/user_object.h"
 
 enum {
@@ -22,7 +23,8 @@ static bool names_user_code(const struct image *image)
 
 	vec_for_each(clause, &image->program->clauses)
 		visit_clause(&survey.visitor, *clause);
-	return survey_has_unwinder(&survey);
+	return survey_has_unwinder(&survey) ||
+	       (survey.builtins[BUILTIN_BRANCHES] && !recorder_of(image->catalog)->in_kernel);
 }
 
 /* This also has the catalog list the target's files, whose tables the engine then loads. */

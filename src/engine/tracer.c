@@ -203,6 +203,8 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
 	tracer->totals_due = last_status + options->metricsrate;
 	TRY(overhead_start(&tracer->kernel, &tracer->overhead));
+	if (tracer->courier.sink->ready)
+		tracer->courier.sink->ready(tracer->courier.sink);
 	if (target)
 		TRY(target_release(target));
 	for (bool ending = false; !ending;) {

@@ -158,12 +158,26 @@ static const struct user_trace *trace_of(struct user_stacks *stacks, uint64_t va
 	return trace;
 }
 
+static void resolve_history(struct user_stacks *stacks, struct history *history)
+{
+	for (size_t i = 0; i < history->count; i++) {
+		uint64_t *places = history->entries[i].places;
+
+		for (size_t k = 0; k < PLACES_PER_BRANCH; k++)
+			places[k] = places[k] == TRACE_EMPTY
+					    ? 0
+					    : (uintptr_t)trace_of(stacks, places[k]);
+	}
+}
+
 void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
 			 void *bytes)
 {
 	for (const struct field *field = fields; stacks && count--; field++) {
 		uint64_t *value = (uint64_t *)((char *)bytes + field->offset);
 
+		if (field->type->kind == TYPE_TRACE && field->type->form == TRACE_BRANCHES)
+			resolve_history(stacks, (struct history *)value);
 		if (field->type->kind == TYPE_TRACE && field->type->form >= TRACE_USER_STACK &&
 		    *value != TRACE_EMPTY)
 			*value = (uintptr_t)trace_of(stacks, *value);

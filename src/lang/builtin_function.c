@@ -186,6 +186,27 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 				MIN((uint64_t)frames, options->maxframes));
 }
 
+static void finish_branches(struct checker *checker, const struct node *call, struct expr *expr)
+{
+	const struct options *options = checker->options;
+	int64_t most = (int64_t)options->branchdepth, depth = most;
+
+	if (expr->operands.count)
+		depth = is_constant(expr->operands.items[0]) ? expr->operands.items[0]->integer : 0;
+	if (depth <= 0 || depth > most)
+		fail(checker, call->place, "D_BRANCHES_DEPTH",
+		     "the depth of branches() must be a constant from 1 to branchdepth, which is "
+		     "%d",
+		     (int)most);
+
+	/* The newest of the hardware's records in the kernel are its own, and come on top. */
+	if (!options->branchin.count &&
+	    (options->branchkernel || !checker->session->catalog->target))
+		depth = MAX(depth, HARDWARE_RECORDS);
+	expr->type =
+		type_trace(checker->types, TRACE_BRANCHES, HISTORY_SIZE(depth) / sizeof(uint64_t));
+}
+
 static const struct subroutine subroutines[] = {
 	{ { "strlen", 1, 1 }, BUILTIN_STRLEN, VALUE_UINT64, { VALUE_STRING } },
 	{ { "strjoin", 2, 2 }, BUILTIN_STRJOIN, VALUE_STRING, { VALUE_STRING, VALUE_STRING } },
@@ -261,6 +282,7 @@ static const struct subroutine subroutines[] = {
 	{ { "d_path", 1, 1 }, BUILTIN_D_PATH, VALUE_STRING, { VALUE_POINTER }, finish_d_path },
 
 	{ { "stack", 0, 1 }, BUILTIN_STACK, VALUE_VOID, { VALUE_INT64 }, finish_stack },
+	{ { "branches", 0, 1 }, BUILTIN_BRANCHES, VALUE_VOID, { VALUE_INT64 }, finish_branches },
 	{ { "ustack", 0, 2 },
 	  BUILTIN_USTACK,
 	  VALUE_VOID,

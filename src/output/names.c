@@ -4,6 +4,7 @@
 
 #include "binary/kallsyms.h"
 #include "binary/user_trace.h"
+#include "output/history.h"
 
 struct names {
 	struct kallsyms *kallsyms;
@@ -69,6 +70,8 @@ const char *names_describe(struct names *names, const struct type *type, const v
 	out->length = 0;
 	if (type->form >= TRACE_USER_STACK) {
 		describe_user((const struct user_trace *)words[0], out);
+	} else if (type->form == TRACE_BRANCHES) {
+		history_describe(bytes, &(struct kernel_names){ names->kallsyms }, out);
 	} else if (type->form != TRACE_STACK) {
 		name_kernel(names, words[0], type->form, out);
 	} else {

@@ -22,5 +22,6 @@ void names_merge_rows(struct names *names, struct table *table);
 static inline bool type_is_stack(const struct type *type)
 {
 	return type->kind == TYPE_TRACE &&
-	       (type->form == TRACE_STACK || type->form == TRACE_USER_STACK);
+	       (type->form == TRACE_STACK || type->form == TRACE_USER_STACK ||
+		type->form == TRACE_BRANCHES);
 }

@@ -16,6 +16,8 @@ static const struct {
 					   "no speculative buffer available" },
 	[DROP_SCRATCH] = { "nested", "SCRATCH", "dropped firing", "probes nested too deeply" },
 	[DROP_MISSED] = { "missed", "MISSED", "missed firing", "skipped by the kernel" },
+	[DROP_BRANCH] = { "branch", "BRANCH", "dropped branch record",
+			  "no memory for a thread's history" },
 };
 
 static void say(const char *message)

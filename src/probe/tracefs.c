@@ -14,12 +14,12 @@ static void unmount(void *root)
 	close(*(int *)root);
 }
 
-static struct error *mount_detached(int *root)
+struct error *tracefs_mount(bool is_writable, int *root)
 {
 	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
 
 	if (context >= 0 && !fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) &&
-	    (*root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)) >= 0)
+	    (*root = fsmount(context, FSMOUNT_CLOEXEC, is_writable ? 0 : MOUNT_ATTR_RDONLY)) >= 0)
 		return NULL;
 	return error_system(errno, "cannot list the kernel's probes, which needs %s",
 			    errno == ENODEV ? "a kernel built with CONFIG_TRACING"
@@ -33,7 +33,7 @@ struct error *tracefs_read(struct catalog *catalog, const char *path, struct tex
 	if (!state->value) {
 		int *root = arena_alloc(&catalog->arena, sizeof(*root));
 
-		TRY(mount_detached(root));
+		TRY(tracefs_mount(false, root));
 		state->value = root;
 		state->destroy = unmount;
 	}

@@ -206,7 +206,8 @@ bool format_accepts(const struct format_piece *piece, const struct type *type)
 		return type_is_scalar(type) || is_trace(type, TRACE_USER_SYMBOL) ||
 		       is_trace(type, TRACE_USER_MODULE) || is_trace(type, TRACE_USER_ADDRESS);
 	case FORMAT_STACK:
-		return is_trace(type, TRACE_STACK) || is_trace(type, TRACE_USER_STACK);
+		return is_trace(type, TRACE_STACK) || is_trace(type, TRACE_USER_STACK) ||
+		       is_trace(type, TRACE_BRANCHES);
 	}
 	return false;
 }

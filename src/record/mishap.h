@@ -22,5 +22,6 @@ enum drop_kind {
 	DROP_SPECULATION_UNAVAILABLE,
 	DROP_SCRATCH, /* a firing found all of its CPU's scratch frames in use */
 	DROP_MISSED,  /* the kernel skipped a firing */
+	DROP_BRANCH,  /* there was no room for a thread's history */
 	DROP_KIND_COUNT,
 };

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "record/history.h"
 
 enum buffer_policy {
 	BUFFER_SWITCH,
@@ -13,6 +14,11 @@ enum buffer_policy {
 enum output_format {
 	OUTPUT_TEXT,
 	OUTPUT_JSON,
+};
+
+enum branch_filter {
+	BRANCHES_CALLS,
+	BRANCHES_ALL,
 };
 
 typedef VEC(const char *) string_list;
@@ -52,6 +58,14 @@ struct options {
 	bool errtags;
 	bool droptags;
 	bool empty; /* a script may have no clauses */
+
+	/* What branches() records. */
+	enum branch_source branchsource;
+	enum branch_filter branchfilter;
+	uint64_t branchdepth;
+	string_list branchin;     /* MODULE:GLOB */
+	bool branchkernel;        /* even if there is a target */
+	bool branches_to_console; /* for `dowse crash`, which sees to the kernel's settings */
 
 	bool cpp;
 	const char *cpppath;

@@ -52,4 +52,7 @@ struct sink {
 
 	/* Every table is up to date. Called each `metricsrate`, if the options name `metrics`. */
 	struct error *(*totals)(struct sink *sink);
+
+	/* The probes have just gone live, and a held command is about to run. May be NULL. */
+	void (*ready)(struct sink *sink);
 };

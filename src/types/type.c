@@ -102,16 +102,13 @@ const struct type *type_array(struct type_store *store, const struct type *eleme
 const struct type *type_trace(struct type_store *store, enum trace_form form, uint64_t frames)
 {
 	static const char *const names[] = {
-		[TRACE_STACK] = "stack",
-		[TRACE_SYMBOL] = "_symaddr",
-		[TRACE_MODULE] = "_symaddr",
-		[TRACE_USER_STACK] = "ustack",
-		[TRACE_USER_SYMBOL] = "_usymaddr",
-		[TRACE_USER_MODULE] = "_usymaddr",
-		[TRACE_USER_ADDRESS] = "_usymaddr",
+		[TRACE_STACK] = "stack",           [TRACE_SYMBOL] = "_symaddr",
+		[TRACE_MODULE] = "_symaddr",       [TRACE_BRANCHES] = "branches",
+		[TRACE_USER_STACK] = "ustack",     [TRACE_USER_SYMBOL] = "_usymaddr",
+		[TRACE_USER_MODULE] = "_usymaddr", [TRACE_USER_ADDRESS] = "_usymaddr",
 	};
-	uint64_t count = form == TRACE_STACK || form == TRACE_USER_STACK ? frames : 1;
-	uint64_t words = form == TRACE_STACK ? count : 1;
+	uint64_t words = form == TRACE_STACK || form == TRACE_BRANCHES ? frames : 1;
+	uint64_t count = form == TRACE_USER_STACK ? frames : words;
 
 	return derive(store,
 		      (struct type){ TYPE_TRACE, names[form], .size = words * sizeof(uint64_t),

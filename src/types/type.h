@@ -36,6 +36,7 @@ enum trace_form {
 	TRACE_STACK,  /* `count` return addresses of 8 bytes, innermost first, padded with zeros */
 	TRACE_SYMBOL, /* a kernel address, named by its function */
 	TRACE_MODULE, /* a kernel address, named by its module */
+	TRACE_BRANCHES, /* a struct history of `count` words */
 	TRACE_USER_STACK,
 	TRACE_USER_SYMBOL,
 	TRACE_USER_MODULE,

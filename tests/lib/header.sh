@@ -13,8 +13,8 @@ read_header_lines() {
 		case $key:$value in
 		stderr:*) expected_errors+=("$value") ;;
 		needs:*) header[needs]+=" $value" ;;
-		where:host | where:guest | where:anywhere | flags:* | command:* | args:* | status:* | \
-			filter:* | timeout:*) header[$key]=$value ;;
+		where:host | where:guest | where:console | where:anywhere | flags:* | command:* | args:* | \
+			status:* | filter:* | timeout:*) header[$key]=$value ;;
 		*) echo "$1: cannot understand 'test-$key: $value'" >&2 && exit 2 ;;
 		esac
 	done <"$1"

@@ -7,6 +7,7 @@ unit_tests = [
   'decoder',
   'format',
   'inspect',
+  'history',
   'kallsyms',
   'options',
   'table',

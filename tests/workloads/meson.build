@@ -2,6 +2,7 @@
 workload_names = [
   'branches',
   'calls',
+  'crashes',
   'failing',
   'lives',
   'odd_calls',
@@ -24,6 +25,7 @@ workload_names_32 = [
   'calls',
   'failing',
   'stacks',
+  'crashes',
 ]
 
 if cc.has_header('sys/sdt.h')

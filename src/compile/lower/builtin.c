@@ -214,6 +214,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_KERNEL_NAME] = { lower_kernel_name },
 	[BUILTIN_UCALLER] = { lower_ucaller },
 	[BUILTIN_USTACKDEPTH] = { lower_ustackdepth },
+	[BUILTIN_BRANCHES] = { lower_branches },
 	[BUILTIN_USTACK] = { lower_ustack },
 	[BUILTIN_USER_NAME] = { lower_user_name },
 

@@ -5,6 +5,9 @@
 
 typedef struct value builtin_fn(struct lowering *lowering, const struct expr *call);
 
+/* builtin_branches.c */
+builtin_fn lower_branches;
+
 /* builtin_copy.c */
 builtin_fn lower_alloca, lower_bcopy, lower_copyin, lower_copyinstr, lower_copyinto, lower_copyout,
 	lower_copyoutstr;

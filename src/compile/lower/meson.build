@@ -4,6 +4,7 @@ sources += files(
   'assign.c',
   'bitfield.c',
   'builtin.c',
+  'builtin_branches.c',
   'builtin_copy.c',
   'builtin_stack.c',
   'builtin_ustack.c',

@@ -1,0 +1,79 @@
+/*
+ * What the branch recorders and the compiler agree on.
+ *
+ * Each thread has a ring. The software recorder is one program on every recorded instruction, which
+ * finds what the instruction will do in a table, by its cookie, and adds that to the ring. Hardware
+ * records are copied into the ring all at once. So branches() reads the same thing from both.
+ */
+#pragma once
+
+#include "record/history.h"
+
+enum {
+	CALLER_SLOTS = 256,
+	STACK_ALIGNMENT = 16,
+	CONSOLE_FORMAT_SIZE = 128,
+	NO_OFFSET = UINT16_MAX,
+};
+
+/* base + (index << scale) + displacement, or what lies there. Registers are offsets in pt_regs. */
+struct branch_operand {
+	int64_t displacement;
+	uint16_t base, index; /* or NO_OFFSET */
+	uint8_t scale;
+	uint8_t is_loaded;
+	uint8_t is_relative; /* the instruction's own address is added too */
+};
+
+struct branch_site {
+	uint64_t address; /* in the kernel; a program's is in its pc */
+	struct branch_operand target, return_address;
+
+	/* As in struct condition. An instruction that always branches has all of `truth` set. */
+	uint64_t truth, flags, counter_mask, counter_value, sign;
+	uint16_t counter, rival;
+
+	uint32_t function; /* tells it from the others; never 0 */
+	uint8_t kind;      /* enum branch_kind; BRANCH_UNKNOWN if it is probed only as an entry */
+	uint8_t word_size;
+	uint8_t is_entry, is_jumped_to;
+	uint8_t entry_offset; /* from the function's start */
+};
+
+/* Where a running function was to return to when it was entered. */
+struct caller {
+	uint32_t stack, function;
+	uint64_t return_address;
+};
+
+struct branch_ring {
+	uint64_t owner; /* changes at an exec, and when the task's memory is used for another */
+	uint64_t total;
+	uint64_t is_held, held_pc; /* it has the hardware's records of a fault at this place */
+
+	/* By stack pointer. Unlike a stack of callers, this survives longjmp() and coroutines. */
+	struct caller callers[CALLER_SLOTS];
+	struct branch branches[];
+};
+
+enum console_line {
+	CONSOLE_HEADING,
+	CONSOLE_BRANCH, /* one for each enum branch_kind */
+	CONSOLE_STRAY = CONSOLE_BRANCH + BRANCH_TRAP + 1,
+	CONSOLE_LINES,
+};
+
+struct branch_setup {
+	uint64_t target; /* the pid whose branches are recorded */
+	uint64_t pc, sp, flags;
+	char console_formats[CONSOLE_LINES][CONSOLE_FORMAT_SIZE];
+};
+
+struct hardware_record {
+	uint64_t from, to, detail;
+};
+
+/* There is one for each CPU. */
+struct hardware_snapshot {
+	struct hardware_record records[HARDWARE_RECORDS];
+};

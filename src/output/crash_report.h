@@ -1,0 +1,25 @@
+/* The script behind `dowse crash`, and the sink that turns each of its records into a report. */
+#pragma once
+
+#include "output/history.h"
+#include "output/writer.h"
+#include "record/options.h"
+#include "record/sink.h"
+
+struct crash_report {
+	struct sink sink;
+	struct writer *writer;
+	const struct options *options;
+	struct kernel_names kernel;
+	size_t count;
+
+	/* Called after each report. May be NULL. */
+	struct error *(*after)(struct sink *sink);
+};
+
+/* Appends D that watches the kernel, or else $target. */
+void crash_report_script(bool in_kernel, struct text *script);
+
+/* The sink keeps the pointers, and owns nothing. */
+struct crash_report crash_report_create(struct writer *writer, const struct options *options,
+					struct kernel_names kernel);

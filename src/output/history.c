@@ -1,0 +1,394 @@
+/*
+ * From a history's records to the steps that are shown. The software recorder's need no work. The
+ * hardware's are decoded, rid of the branches that the kernel took after the event, and searched
+ * for returns that do not match their calls.
+ */
+#include "output/history.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "binary/symbols.h"
+#include "binary/user_module.h"
+
+enum {
+	LONGEST_CALL = 15
+};
+
+struct place {
+	uint64_t address;
+	const struct user_trace *user; /* NULL in the kernel */
+	bool follows_call;
+};
+
+struct step {
+	enum branch_kind kind;
+	struct place from, to, caller;
+	bool has_target, reaches_code, is_stray;
+};
+
+struct reading {
+	const struct history *history;
+	const struct kernel_names *kernel;
+	VEC(struct step) steps; /* newest first */
+};
+
+static void put_source(const struct source_frame *source, struct text *out)
+{
+	if (source->path && source->line)
+		text_printf(out, " (%s:%u)", basename(source->path), source->line);
+}
+
+static void put_name(const char *module, const char *symbol, uint64_t offset, struct text *out)
+{
+	text_printf(out, "%s`%s", module, symbol);
+	if (offset)
+		text_printf(out, "+0x%" PRIx64, offset);
+}
+
+void history_kernel_place(const struct kernel_names *kernel, uint64_t address, bool follows_call,
+			  struct text *out)
+{
+	const struct kernel_symbol *symbol =
+		address ? kallsyms_at(kernel->symbols, address - follows_call) : NULL;
+	struct source_frame source[SOURCE_FRAMES_MAX];
+	const image_list *images = NULL;
+
+	if (!symbol) {
+		text_printf(out, "0x%" PRIx64, address);
+		return;
+	}
+	put_name(symbol->module, symbol->name, address - symbol->address, out);
+	if (!kernel->code)
+		return;
+	error_free(kernel_code_images(kernel->code, &images));
+	vec_for_each(image, images) {
+		if (!strcmp((*image)->name, symbol->module) &&
+		    image_source_at(*image, address - follows_call, source))
+			put_source(source, out);
+	}
+}
+
+/* A call of a library's function goes to a stub, which has no symbol. */
+static bool put_stub(const struct user_module *module, uint64_t address, struct text *out)
+{
+	const struct elf_section *section =
+		module->file ? elf_file_section_at(module->file, address) : NULL;
+	CLEANUP(image_destroy_at) struct image *image = NULL;
+
+	if (section && !strncmp(section->name, ".plt", strlen(".plt")))
+		error_free(image_of_file(module->file, &image));
+	if (!image)
+		return false;
+
+	struct label label = image_label(image, address);
+
+	put_name(module->name, label.name, label.offset, out);
+	text_puts(out, *label.name == '.' ? "" : "@plt");
+	return true;
+}
+
+static void put_user_frame(const struct user_frame *frame, struct text *out)
+{
+	size_t start = out->length;
+	struct user_place place;
+
+	user_frame_locate(frame, &place);
+
+	AUTO_FREE char *plain = place.symbol ? demangle(place.symbol, true) : NULL;
+
+	if (place.symbol)
+		put_name(frame->module->name, plain ?: place.symbol, place.offset, out);
+	else if (!frame->module || frame->module->perf_map)
+		text_printf(out, "0x%" PRIx64, place.address);
+	else if (!put_stub(frame->module, place.address, out))
+		text_printf(out, "%s`0x%" PRIx64, frame->module->name, place.address);
+	if (place.source_count)
+		put_source(place.source, out);
+
+	/* A name must not pass for several branches. */
+	for (char *newline = text_string(out) + start; (newline = strchr(newline, '\n'));)
+		*newline = '?';
+}
+
+static bool has_frame(const struct user_trace *place)
+{
+	return place && place->count;
+}
+
+void history_user_place(const struct user_trace *place, struct text *out)
+{
+	if (has_frame(place))
+		put_user_frame(place->frames, out);
+	else
+		text_puts(out, "?");
+}
+
+static void put_place(const struct reading *reading, const struct place *place, struct text *out)
+{
+	if (reading->history->in_kernel) {
+		history_kernel_place(reading->kernel, place->address, place->follows_call, out);
+	} else if (has_frame(place->user)) {
+		struct user_frame frame = place->user->frames[0];
+
+		frame.is_return = place->follows_call && frame.module;
+		put_user_frame(&frame, out);
+	} else {
+		text_printf(out, "0x%" PRIx64, place->address);
+	}
+}
+
+static const struct kernel_symbol *kernel_function_at(const struct reading *reading,
+						      uint64_t address)
+{
+	const struct kernel_symbol *symbol =
+		address ? kallsyms_at(reading->kernel->symbols, address) : NULL;
+
+	return symbol && symbol->is_function ? symbol : NULL;
+}
+
+/* Where the function around a place starts, or 0. */
+static uint64_t function_of(const struct reading *reading, const struct place *place)
+{
+	struct user_place found = { 0 };
+
+	if (reading->history->in_kernel) {
+		const struct kernel_symbol *symbol = kernel_function_at(reading, place->address);
+
+		return symbol ? symbol->address : 0;
+	}
+	if (has_frame(place->user))
+		user_frame_locate(place->user->frames, &found);
+	return found.symbol ? place->address - found.offset : 0;
+}
+
+static enum branch_kind hardware_kind(const struct branch *branch)
+{
+	struct perf_branch_entry entry;
+
+	memcpy(&entry, branch, sizeof(entry));
+	switch (entry.type) {
+	case PERF_BR_CALL:
+	case PERF_BR_IND_CALL:
+	case PERF_BR_COND_CALL:
+		return BRANCH_CALL;
+	case PERF_BR_RET:
+	case PERF_BR_COND_RET:
+		return BRANCH_RETURN;
+	case PERF_BR_COND:
+	case PERF_BR_UNCOND:
+	case PERF_BR_IND:
+		return BRANCH_JUMP;
+	case PERF_BR_UNKNOWN:
+		return BRANCH_UNKNOWN;
+	default:
+		return BRANCH_TRAP;
+	}
+}
+
+static struct step decode(const struct reading *reading, const struct history_entry *entry)
+{
+	const struct branch *branch = &entry->branch;
+	const struct user_trace *const *places = (const struct user_trace *const *)entry->places;
+	bool is_hardware = reading->history->source == BRANCHES_FROM_HARDWARE;
+	uint64_t detail = is_hardware ? hardware_kind(branch) : branch->detail;
+	enum branch_kind kind = MIN(detail & BRANCH_KIND_MASK, BRANCH_TRAP);
+
+	return (struct step){
+		.kind = kind,
+		.from = { branch->from, places[PLACE_OF_FROM],
+			  .follows_call = kind == BRANCH_ENTRY },
+		.to = { branch->to, places[PLACE_OF_TO] },
+		.caller = { branch->expected, places[PLACE_OF_EXPECTED], .follows_call = true },
+		.has_target = !(detail & BRANCH_HAS_NO_TARGET),
+		/* The kernel has code without symbols, so there only the fault shows that this is
+		   none. */
+		.reaches_code = reading->history->in_kernel
+					? !reading->history->at_fault ||
+						  branch->to != reading->history->fault_pc ||
+						  kernel_function_at(reading, branch->to)
+					: entry->reaches_code,
+		.is_stray = detail & BRANCH_IS_STRAY,
+	};
+}
+
+/* Every processor that has records keeps its kernel in the upper half. */
+static bool is_kernel_address(uint64_t address)
+{
+	return address >> 63;
+}
+
+/*
+ * The kernel hands over all of its slots. Unused ones are zero and, where it has sifted records
+ * out, the oldest that is left is repeated to the end.
+ */
+static size_t count_hardware_records(const struct history *history)
+{
+	const struct history_entry *entries = history->entries;
+	size_t count = 0;
+
+	while (count < history->count && (entries[count].branch.from || entries[count].branch.to))
+		count++;
+	while (count > 1 && !memcmp(&entries[count - 1].branch, &entries[count - 2].branch,
+				    sizeof(struct branch)))
+		count--;
+	return count;
+}
+
+static bool is_in(const struct reading *reading, uint64_t address, const char *pattern)
+{
+	const struct kernel_symbol *symbol = kernel_function_at(reading, address);
+
+	return symbol && !fnmatch(pattern, symbol->name, FNM_EXTMATCH);
+}
+
+/* How many steps are the handler's: those after the exception, or else after its entry code began.
+ */
+static size_t count_after_fault(const struct reading *reading)
+{
+	static const char entry_code[] =
+		"@(asm_exc_*|error_entry|paranoid_entry|el1?_64_sync|vectors)";
+	const struct step *steps = reading->steps.items;
+	uint64_t pc = reading->history->fault_pc;
+	size_t age = 0;
+
+	for (; age < reading->steps.count; age++) {
+		if (steps[age].to.address == pc)
+			return age;
+		if (steps[age].from.address == pc)
+			return age + 1;
+		if (is_in(reading, steps[age].from.address, entry_code))
+			break;
+	}
+	while (age < reading->steps.count && (is_in(reading, steps[age].from.address, entry_code) ||
+					      is_in(reading, steps[age].to.address, entry_code)))
+		age++;
+	return age;
+}
+
+/* At any other probe: how many steps lie on the way from it to the BPF program. */
+static size_t count_after_probe(const struct reading *reading)
+{
+	static const char tracer[] = "@(?(__)bpf_*|trace_call_bpf|__traceiter_*|k?(ret)probe_*)";
+	size_t count = 0;
+
+	for (size_t age = 0; age < reading->steps.count; age++) {
+		if (is_in(reading, reading->steps.items[age].to.address, tracer))
+			count = age + 1;
+	}
+	return count;
+}
+
+static void drop_newest(struct reading *reading, size_t count)
+{
+	reading->steps.count -= count;
+	if (count)
+		memmove(reading->steps.items, reading->steps.items + count,
+			reading->steps.count * sizeof(struct step));
+}
+
+/*
+ * A return is judged only against the call that entered its own function, so that tail calls,
+ * longjmp(), signal handlers and retpolines raise no alarm.
+ */
+static void find_stray_returns(struct reading *reading)
+{
+	AUTO_VEC VEC(const struct step *) calls = { 0 };
+
+	for (size_t age = reading->steps.count; age--;) {
+		struct step *step = &reading->steps.items[age];
+		size_t open = calls.count;
+
+		if (step->kind == BRANCH_CALL)
+			vec_push(&calls, step);
+		if (step->kind != BRANCH_RETURN || !open)
+			continue;
+		while (open &&
+		       step->to.address - calls.items[open - 1]->from.address - 1 >= LONGEST_CALL)
+			open--;
+		if (open) {
+			calls.count = open - 1;
+		} else if (vec_last(&calls)->to.address == function_of(reading, &step->from)) {
+			step->is_stray = true;
+			step->caller = vec_pop(&calls)->from;
+		}
+	}
+}
+
+/* Returns how many records there were. */
+static size_t read_hardware(struct reading *reading)
+{
+	const struct history *history = reading->history;
+	size_t count = count_hardware_records(history);
+
+	for (size_t age = 0; age < count; age++) {
+		if (history->in_kernel || !is_kernel_address(history->entries[age].branch.from))
+			vec_push(&reading->steps, decode(reading, &history->entries[age]));
+	}
+	if (history->in_kernel)
+		drop_newest(reading, history->at_fault ? count_after_fault(reading)
+						       : count_after_probe(reading));
+	find_stray_returns(reading);
+	return count;
+}
+
+static void put_step(const struct reading *reading, size_t age, struct text *out)
+{
+	const struct step *step = &reading->steps.items[age];
+
+	text_printf(out, "%4zu  %-6s  from ", age + 1, branch_kind_name(step->kind));
+	put_place(reading, &step->from, out);
+	text_puts(out, " to ");
+	if (step->has_target)
+		put_place(reading, &step->to, out);
+	else
+		text_puts(out, "an address that cannot be read");
+	text_putc(out, '\n');
+
+	if (step->is_stray) {
+		text_puts(out, "      ^ did not go back to its caller, ");
+		put_place(reading, &step->caller, out);
+		text_putc(out, '\n');
+	} else if (step->has_target && !step->reaches_code && !age) {
+		text_printf(out, "      ^ %s\n",
+			    step->kind == BRANCH_RETURN
+				    ? "did not go back to its caller: there is no code there"
+				    : "there is no code there");
+	}
+}
+
+static const char *remark_on_hardware(const struct reading *reading, size_t records)
+{
+	const struct history *history = reading->history;
+
+	if (!records)
+		return "the processor gave no records: another user of perf may have taken them";
+	if (!reading->steps.count)
+		return "no records are left: the kernel's own branches have overwritten them all";
+	if (history->at_fault && !history->fault_pc && reading->steps.items[0].to.address)
+		return "the branch to 0x0 is missing: the kernel discards it on this processor, "
+		       "but the software recorder keeps it";
+	return NULL;
+}
+
+void history_describe(const struct history *history, const struct kernel_names *kernel,
+		      struct text *out)
+{
+	struct reading reading = { history, kernel };
+	const char *remark = NULL;
+
+	if (history->source == BRANCHES_FROM_HARDWARE) {
+		remark = remark_on_hardware(&reading, read_hardware(&reading));
+	} else {
+		for (size_t age = 0; age < history->count; age++)
+			vec_push(&reading.steps, decode(&reading, &history->entries[age]));
+		remark = history->count ? NULL
+					: "this thread has run none of the recorded functions";
+	}
+	if (remark)
+		text_printf(out, "[%s]\n", remark);
+	for (size_t age = 0; age < MIN(reading.steps.count, history->depth); age++)
+		put_step(&reading, age, out);
+	vec_free(&reading.steps);
+}

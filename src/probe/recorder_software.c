@@ -1,0 +1,345 @@
+/*
+ * The software branch recorder: a probe on each call, return and tail call of the chosen functions,
+ * and on their other jumps if all branches are wanted. A probe on each entry notes where the
+ * function is to return to, and so also shows the calls that come from unrecorded code.
+ */
+#include <inttypes.h>
+
+#include "arch/arch.h"
+#include "binary/cfi.h"
+#include "flow/select.h"
+#include "probe/instruction.h"
+#include "probe/kprobe.h"
+#include "probe/recorder.h"
+#include "probe/uprobe.h"
+
+/* A probe that needs a link of its own can take a quarter of a second to remove. */
+enum {
+	MANY_SINGLE_PROBES = 500,
+	MANY_PROBES = 20000,
+	MOST_PROBES = 250000,
+};
+
+struct survey {
+	struct catalog *catalog;
+	struct recorder *recorder;
+	struct hook hook;
+	struct user_object *object; /* NULL in the kernel */
+	bool has_matched;           /* the present pattern */
+};
+
+static uint16_t offset_of_register(const struct decoder *decoder, int number)
+{
+	return number == NOT_A_REGISTER
+		       ? NO_OFFSET
+		       : arch_register_named(register_name(decoder, number))->offset;
+}
+
+static struct branch_operand in_register(const struct decoder *decoder, int number)
+{
+	return (struct branch_operand){ .base = offset_of_register(decoder, number),
+					.index = NO_OFFSET };
+}
+
+/* It is in the same place at a function's entry and at its return. */
+static struct branch_operand return_address(const struct decoder *decoder)
+{
+	bool is_pushed = decoder->return_address_size;
+	struct branch_operand operand =
+		in_register(decoder, is_pushed ? decoder->stack_register : decoder->link_register);
+
+	operand.is_loaded = is_pushed;
+	return operand;
+}
+
+static bool find_target_in_memory(const struct decoder *decoder, const struct point *point,
+				  struct branch_operand *target)
+{
+	struct effective_address slot;
+
+	if (!decoder->branch_slot ||
+	    !decoder->branch_slot(point->piece->bytes + point_offset(point),
+				  point->instruction.length, &slot))
+		return false;
+	*target = (struct branch_operand){
+		.displacement = slot.displacement,
+		.base = offset_of_register(decoder, slot.base),
+		.index = offset_of_register(decoder, slot.index),
+		.scale = slot.scale,
+		.is_loaded = true,
+		.is_relative = slot.is_relative,
+	};
+	return true;
+}
+
+static bool find_target(const struct decoder *decoder, const struct point *point,
+			struct branch_operand *target)
+{
+	const struct instruction *instruction = &point->instruction;
+	bool is_return = instruction->control == CONTROL_RETURN;
+
+	if (is_return &&
+	    (decoder->return_address_size || instruction->left.kind != OPERAND_REGISTER)) {
+		*target = return_address(decoder);
+	} else if (!is_return && !instruction->is_indirect) {
+		*target = in_register(decoder, NOT_A_REGISTER);
+		target->displacement = (int64_t)(instruction->target - instruction->address);
+		target->is_relative = true;
+	} else if (instruction->left.kind == OPERAND_REGISTER) {
+		*target = in_register(decoder, instruction->left.reg);
+	} else {
+		return find_target_in_memory(decoder, point, target);
+	}
+	return true;
+}
+
+/* An indirect jump is a call for all that can be told, unless its cases are known. */
+static enum branch_kind kind_to_record(const struct point *point, enum branch_filter filter)
+{
+	const struct instruction *instruction = &point->instruction;
+	bool may_leave = point->exit || (instruction->is_indirect && !point->jumps_to.count);
+
+	if (instruction->control == CONTROL_CALL && !instruction->is_system_call)
+		return BRANCH_CALL;
+	if (instruction->control == CONTROL_RETURN)
+		return BRANCH_RETURN;
+	if (instruction->control == CONTROL_JUMP && (may_leave || filter == BRANCHES_ALL))
+		return BRANCH_JUMP;
+	return BRANCH_UNKNOWN;
+}
+
+static void describe_condition(const struct spot *spot, struct branch_site *site)
+{
+	const struct instruction *instruction = &spot->point->instruction;
+	const struct condition *condition = &instruction->condition;
+
+	site->truth = UINT64_MAX;
+	if (!instruction_is_branch(instruction))
+		return;
+	site->truth = condition->truth;
+	site->flags = condition->flags;
+	site->counter = offset_of_register(spot->function->image->decoder, condition->counter);
+	site->rival = offset_of_register(spot->function->image->decoder,
+					 condition->has_rival ? condition->rival : NOT_A_REGISTER);
+	site->sign = condition->sign;
+	site->counter_mask = condition->counter_mask;
+	site->counter_value = condition->counter_value;
+}
+
+static struct error *add_site(struct survey *survey, const struct spot *spot,
+			      const struct branch_site *description)
+{
+	struct catalog *catalog = survey->catalog;
+	const struct point *point = spot->point;
+	struct probe_name name = { "branches", spot->function->image->name, point->piece->name,
+				   arena_printf(&catalog->arena, "0x%" PRIx64,
+						point_offset(point)) };
+	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
+			     .number = point->instruction.address };
+
+	if (survey->object)
+		TRY(uprobe_site(catalog, survey->object, site.number, 0, catalog->target, &site));
+	vec_push_in(&catalog->arena, &survey->hook.sites, site);
+	vec_push_in(&catalog->arena, &survey->hook.table, *description);
+	if (++survey->recorder->places > MOST_PROBES)
+		return error_new("recording would take more than %d probes; name fewer functions",
+				 MOST_PROBES);
+	return NULL;
+}
+
+static bool has_caller(const struct survey *survey, const struct function *function)
+{
+	GElf_Ehdr header;
+
+	return !survey->object || !gelf_getehdr(survey->object->file->elf, &header) ||
+	       header.e_entry != function->symbol->address;
+}
+
+static struct error *add_point(struct survey *survey, const struct spot *spot)
+{
+	const struct function *function = spot->function;
+	const struct decoder *decoder = function->image->decoder;
+	const struct point *point = spot->point;
+	struct branch_site site = {
+		.address = point->instruction.address,
+		.return_address = return_address(decoder),
+		.function = survey->recorder->functions,
+		.kind = kind_to_record(point, survey->catalog->options->branchfilter),
+		.word_size = decoder->word_size,
+		.is_entry = point == spot_of_entry(function).point && has_caller(survey, function),
+		.is_jumped_to = point->is_jumped_to,
+		.entry_offset = point_offset(point),
+	};
+
+	if (!site.kind && !site.is_entry)
+		return NULL;
+	if (point_hazard(point, !survey->object) ||
+	    (site.kind && !find_target(decoder, point, &site.target))) {
+		survey->recorder->skipped++;
+		return NULL;
+	}
+	describe_condition(spot, &site);
+	return add_site(survey, spot, &site);
+}
+
+static struct error *add_function(struct survey *survey, struct image *image,
+				  const struct symbol *symbol)
+{
+	const struct function *function = NULL;
+
+	/* Among many symbols, some are not code. */
+	error_free(image_function(image, symbol, &function));
+	if (!function || !function->code->points.count)
+		return NULL;
+	survey->has_matched = true;
+
+	const uint64_t key[] = { (uintptr_t)image, function->symbol->address };
+	void **seen = map_slot(&survey->recorder->recorded, key, sizeof(key));
+
+	if (*seen)
+		return NULL;
+	*seen = image;
+	survey->recorder->functions++;
+	vec_for_each(point, &function->code->points)
+		TRY(add_point(survey, &(struct spot){ function, point }));
+	return NULL;
+}
+
+static struct error *add_functions(struct survey *survey, struct image *image, const char *pattern)
+{
+	symbol_list symbols = { 0 };
+
+	image_find(image, pattern, &symbols);
+	vec_for_each(symbol, &symbols)
+		TRY(add_function(survey, image, *symbol));
+	return NULL;
+}
+
+/* A stripped file still has call-frame information, which says where its functions are. */
+static struct error *add_nameless_functions(struct survey *survey, struct image *image)
+{
+	struct elf_file *file = survey->object->file;
+	CLEANUP(cfi_free) struct cfi cfi = { 0 };
+
+	error_free(cfi_read(file, &cfi));
+	vec_for_each(fde, &cfi.fdes) {
+		const struct elf_section *section = elf_file_section_at(file, fde->start);
+
+		if (!section || strcmp(section->name, ".text") || fde->cie->is_signal_frame ||
+		    fde->end <= fde->start || symbol_at(image->symbols, fde->start))
+			continue;
+		TRY(add_function(survey, image,
+				 ARENA_NEW(&image->arena, struct symbol,
+					   arena_printf(&image->arena, "0x%" PRIx64, fde->start),
+					   fde->start, fde->end - fde->start,
+					   .kind = SYMBOL_FUNCTION)));
+	}
+	return NULL;
+}
+
+static struct error *search_kernel(struct survey *survey, const char *module, const char *functions)
+{
+	struct kernel_code *kernel;
+	const image_list *images;
+
+	TRY(kprobes_available());
+	TRY(instruction_kernel(survey->catalog, &kernel));
+	TRY(kernel_code_images(kernel, &images));
+	vec_for_each(image, images) {
+		if (glob_matches(module, (*image)->name))
+			TRY(add_functions(survey, *image, functions));
+	}
+	return NULL;
+}
+
+static struct error *search_process(struct survey *survey, const char *module,
+				    const char *functions)
+{
+	struct catalog *catalog = survey->catalog;
+	user_object_list objects = { 0 };
+
+	TRY(user_objects_of_process(catalog, catalog->target, module, &objects));
+	if (!glob_is_literal(module) || !objects.count)
+		user_objects_expect_more(catalog, catalog->target);
+	vec_for_each(object, &objects) {
+		struct image *image;
+
+		survey->object = *object;
+		TRY(user_object_image(*object, &image));
+		TRY(add_functions(survey, image, functions));
+		if (!image->symbols->complete && !strcmp(functions, "*"))
+			TRY(add_nameless_functions(survey, image));
+	}
+	return NULL;
+}
+
+/* A name of C++ has colons too, but always two together. */
+static char *find_separator(char *pattern)
+{
+	char *colon = strchr(pattern, ':');
+
+	return colon && colon[1] != ':' ? colon : NULL;
+}
+
+/* MODULE:FUNCTIONS, or FUNCTIONS alone for those of the program or of any part of the kernel. */
+static struct error *search(struct survey *survey, const char *pattern)
+{
+	bool in_kernel = survey->recorder->in_kernel;
+	AUTO_FREE char *copy = xstrdup(pattern);
+	char *separator = find_separator(copy);
+	const char *module = separator ? copy : in_kernel ? "" : "a.out";
+
+	if (separator)
+		*separator = '\0';
+	survey->has_matched = false;
+	TRY((in_kernel ? search_kernel : search_process)(survey, module,
+							 separator ? separator + 1 : copy));
+	if (survey->has_matched || (survey->catalog->options->zdefs && !in_kernel))
+		return NULL;
+	return error_new("no function %s matches '%s'; %s",
+			 in_kernel ? "of the kernel" : "in the process", pattern,
+			 in_kernel ? "a module must be loaded first"
+				   : "-Z waits for a library that is loaded later");
+}
+
+static struct error *search_all(struct survey *survey)
+{
+	const string_list *patterns = &survey->catalog->options->branchin;
+	const char *lack = survey->recorder->no_hardware;
+
+	vec_for_each(pattern, patterns)
+		TRY(search(survey, *pattern));
+	if (patterns->count)
+		return NULL;
+	if (!survey->recorder->in_kernel)
+		return search_process(survey, "a.out", "*");
+	return error_usage(
+		"%s%sname the kernel's functions to record, with --in or -x branchin='MODULE:GLOB'",
+		lack ?: "", lack ? "; " : "");
+}
+
+static void warn_if_many(const struct hook *hook)
+{
+	const struct mechanism *mechanism = hook->sites.items[0].mechanism;
+	bool is_bulk = mechanism->attach_type;
+
+	if (hook->sites.count > (is_bulk ? MANY_PROBES : MANY_SINGLE_PROBES))
+		error_report(error_new("warning: about to probe %zu places, which %s; --in or -x "
+				       "branchin names fewer",
+				       hook->sites.count,
+				       is_bulk ? "will slow the program down greatly"
+					       : "this kernel may take minutes to remove again"));
+}
+
+struct error *software_hooks(struct catalog *catalog, hook_list *hooks)
+{
+	struct survey survey = { catalog, recorder_of(catalog) };
+
+	survey.hook.program = survey.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";
+	TRY(search_all(&survey));
+	if (survey.hook.sites.count) {
+		warn_if_many(&survey.hook);
+		vec_push_in(&catalog->arena, hooks, survey.hook);
+	}
+	return NULL;
+}

@@ -1,0 +1,47 @@
+# `dowse crash --kernel`, on a module whose oopses the guest survives.
+# test-where: guest
+# test-needs: kprobes x86_64
+
+# shellcheck source=tests/crash/data/checks.sh
+source "$HERE/data/checks.sh"
+
+settings() {
+	unshare -m sh -c 'mount -t tracefs tracefs /sys/kernel/tracing && cd /sys/kernel/tracing &&
+		cat /proc/sys/kernel/ftrace_dump_on_oops tracing_on events/bpf_trace/bpf_trace_printk/enable'
+}
+
+at() {
+	place_of modules/crasher.c "$1"
+}
+
+test_oopses_are_explained() {
+	local module=$BUILD/modules/$PLACE/crasher.ko before reports
+
+	insmod "$module"
+	before=$(settings)
+	cat >oops <<-'END'
+		for way in smash null bug; do
+			sh -c "echo $way >/proc/crasher"
+		done
+		exit 3
+	END
+	run dowse crash --kernel --console --in 'crasher:*' --object "$module" --depth 4 -c 'sh oops'
+	assert_status 3
+	assert_contains "$stderr" 'changed the sysctl kernel.ftrace_dump_on_oops from 0 to 1'
+	assert_contains "$stderr" 'put the sysctl kernel.ftrace_dump_on_oops back to 0'
+	assert_equal "$(settings)" "$before"
+	assert_matches "$(dmesg)" 'dowse: +1  return  from corrupt_stack\+0x[^ ]* \[crasher\] to 0x0'
+
+	reports=$stdout
+	assert_matches "$stdout" '^Kernel oops \(page fault\) in thread [0-9]+ of process [0-9]+ \(sh\)'
+	assert_newest "return from crasher.corrupt_stack\+0x[0-9a-f]+ $(at 'guilty: return') to 0x0"
+	assert_contains "$stdout" "did not go back to its caller, crasher\`run+"
+
+	stdout=$(awk '/^Kernel oops/ { count++ } count == 2' <<<"$reports")
+	assert_newest "(call|jump) from crasher.crasher_dispatch\+0x[0-9a-f]+ $(at 'guilty: dispatch') to 0x0"
+
+	stdout=$(awk '/^Kernel oops/ { count++ } count == 3' <<<"$reports")
+	assert_contains "$stdout" 'Kernel oops (invalid opcode)'
+	assert_matches "$(joined "$stdout")" "Stack: crasher.run[^ ]* $(at 'guilty: bug') vmlinux.proc_reg_write"
+	assert_newest 'call from crasher.run.* to vmlinux.sysfs_streq'
+}
