@@ -313,9 +313,10 @@ static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holde
 struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder)
 {
 	*holder = file;
-	if (!holds_dwarf(file))
-		*holder = info_of(file)->separate =
-			elf_file_debug_file(file) ?: try_debuginfod(&file->build_id);
+	if (holds_dwarf(file))
+		return check_dwarf_size(file);
+	*holder = info_of(file)->separate =
+		elf_file_debug_file(file) ?: try_debuginfod(&file->build_id);
 	if (*holder && holds_dwarf(*holder))
 		return check_dwarf_size(*holder);
 

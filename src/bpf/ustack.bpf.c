@@ -146,7 +146,9 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	state->is_return = state->by_frame_pointer = false;
 	state->count = 0;
 	state->limit = limit;
-	return w->mm && state->values[SLOT_SP];
+
+	/* Until the end of execve(), the registers are still those of the old program. */
+	return w->mm && state->values[SLOT_SP] && word_at(w->mm + FIELD(mm_struct, start_code));
 }
 
 INLINE uint64_t walk_all(uint64_t work)

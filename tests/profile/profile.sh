@@ -18,13 +18,14 @@ test_kernel_frames_stand_on_user_frames() {
 	assert_between "$(percent out.folded '__libc_start_main;.*;read;entry_SYSCALL[^;]*_.k.;.*vfs_read_.k.')" 50 100
 }
 
-# At least 99.5% of the samples that have a user stack must reach the outermost frame.
+# At least 99.5% of the samples that have a user stack must reach the outermost frame, which
+# has no name in a stripped program.
 check_whole_stacks() {
 	local all whole
 
 	dowse profile -c "$1" -o out.folded >/dev/null
-	all=$(($(weight out.folded .) - $(weight out.folded '^[^;]*;[^;]*_.k.|execve')))
-	whole=$(($(weight out.folded '^[^;]*;(_start|_dl_start_user|.ld-linux[^;]*)[; ]') - $(weight out.folded '^[^;]*;_start.*execve')))
+	all=$(($(weight out.folded .) - $(weight out.folded '^[^;]*;[^;]*_.k.')))
+	whole=$(weight out.folded '^[^;]*;(_start|_dl_start_user|.ld-linux[^;]*|.true.)[; ]')
 	assert_between "$all" 200 100000
 	((whole * 1000 >= all * 995)) || fail "$whole of $all:" "$(grep -F ';[' out.folded | grep -v ';_start;')"
 }
@@ -59,7 +60,7 @@ test_python_samples_are_whole() {
 test_bash_samples_are_whole() {
 	cat >work.sh <<-'EOF'
 		f() { if (($1)); then f $(($1 - 1)); else printf -v text '%q' "${PATH//:/ }"; [[ $text =~ (b.n)+ ]]; fi; }
-		for ((i = 0; i < 6000; i++)); do f 5; ((i % 200)) || text=$(/bin/true); done
+		for ((i = 0; i < 12000; i++)); do f 5; ((i % 200)) || text=$(/bin/true); done
 	EOF
 	check_whole_stacks "$BASH work.sh"
 }
