@@ -44,6 +44,7 @@ typedef struct devinfo {
 struct __io_request {
 	uintptr_t id; /* of a wait, whose end is not told what was waited for */
 	int flags;
+	uint32_t operation; /* a bio's bi_opf, which stands for the flags if there are none */
 	int error;
 	int64_t pieces; /* not yet complete */
 	uint64_t bytes;
@@ -139,7 +140,8 @@ inline int __io_memory_flag[struct folio *folio] =
 	__io_is_cached[folio] ? B_PAGEIO : __io_is_anonymous[folio] ? B_PHYS : 0;
 
 translator bufinfo_t < struct __io_request *io > {
-	b_flags = io->flags | (io->pieces ? B_BUSY : B_DONE) | (io->error ? B_ERROR : 0) |
+	b_flags = (io->flags ? io->flags : __io_flags_of[io->operation]) |
+		(io->pieces ? B_BUSY : B_DONE) | (io->error ? B_ERROR : 0) |
 		(io->page ? __io_memory_flag[__io_folio[io->page]] : 0);
 	b_bcount = io->bytes;
 	b_blkno = io->sector;
@@ -168,13 +170,13 @@ inline int __io_errno_of[int status] =
 inline int __IO_IN_FLUSH_SEQUENCE =
 	__has_name(vmlinux`__RQF_FLUSH_SEQ) ? 1 << vmlinux`__RQF_FLUSH_SEQ : 1 << 4;
 
-/* A discard has a size but no pages. */
+/* Only reads and writes, which are operations 0 and 1, have pages. */
 inline struct bio_vec *__io_first_vector[struct bio *bio] =
-	bio->bi_io_vec && bio->bi_iter.bi_size && (bio->bi_opf & 0xff) <= vmlinux`REQ_OP_WRITE
+	bio->bi_io_vec && bio->bi_iter.bi_size && (bio->bi_opf & 0xff) <= 1
 		? bio->bi_io_vec + bio->bi_iter.bi_idx : NULL;
 
 translator struct __io_request < struct bio *bio > {
-	flags = __io_flags_of[bio->bi_opf];
+	operation = bio->bi_opf;
 	pieces = 1;
 	bytes = bio->bi_iter.bi_size;
 	sector = bio->bi_iter.bi_sector;
@@ -196,18 +198,18 @@ provider io {
 	probe start, done, wait-start, wait-done(uintptr_t id, struct __io_request *io) :
 		(bufinfo_t *io, devinfo_t *io, fileinfo_t *io);
 
-	for start, done {
+	/* An argument of fire is worked out only if a clause reads it. */
+	for start {
 		rawtp:block::block_bio_queue
 		{
-			this->__io_now = xlate<struct __io_request>(args[0]);
-			fire start(arg0, &this->__io_now);
+			fire start(arg0, (this->__io_now = xlate<struct __io_request>(args[0]), &this->__io_now));
 		}
 	}
 
 	for done {
 		rawtp:block::block_bio_queue
 		{
-			__io_pending[arg0] = this->__io_now;
+			__io_pending[arg0] = xlate<struct __io_request>(args[0]);
 		}
 
 		/* A new piece is chained to what remains. dm names no new piece, but trims a known one. */
@@ -324,7 +326,7 @@ provider io {
 		fbt:vmlinux:submit_bio_wait:entry
 		{
 			this->__io_now = xlate<struct __io_request>(args[0]);
-			this->__io_now.flags &= ~B_ASYNC;
+			this->__io_now.flags = __io_flags_of[args[0]->bi_opf] & ~B_ASYNC;
 			this->__io_now.sector += args[0]->bi_bdev->bd_start_sect;
 			this->__io_now.id = arg0;
 			self->__io_waits[++self->__io_depth] = this->__io_now;

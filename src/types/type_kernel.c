@@ -5,7 +5,11 @@
 #include <bpf/btf.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "types/type_store.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
@@ -16,6 +20,11 @@ struct name_index {
 	size_t mask;
 };
 
+typedef VEC(uint32_t) id_list;
+
+/* No type is of this kind, so its list serves for enums of either width, named or not. */
+#define ANY_ENUM BTF_KIND_UNKN
+
 /* Finds the ID of the wanted type in one BTF object, or gives 0. */
 typedef uint32_t finder(struct type_store *store, const struct btf *btf, const char *name);
 
@@ -24,13 +33,33 @@ static bool is_kernel(const char *module)
 	return !module || !strcmp(module, KERNEL_NAME);
 }
 
+/* sysfs gives a page for each read, but from Linux 6.16 on it also lets this file be mapped. */
+static struct btf *open_vmlinux(void)
+{
+	AUTO_CLOSE int fd = open(BTF_FOLDER "/" KERNEL_NAME, O_RDONLY | O_CLOEXEC);
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file))
+		return NULL;
+
+	void *bytes = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return btf__parse_raw(BTF_FOLDER "/" KERNEL_NAME);
+
+	struct btf *btf = btf__new(bytes, file.st_size);
+
+	munmap(bytes, file.st_size);
+	return btf;
+}
+
 /* NULL, with errno set, if the running kernel gives none. */
 static struct btf *open_running(struct type_store *store, const char *module)
 {
 	const struct btf *base = NULL;
 
 	if (is_kernel(module))
-		return btf__parse_raw(BTF_FOLDER "/" KERNEL_NAME);
+		return open_vmlinux();
 	error_free(type_store_btf(store, NULL, &base));
 	if (type_store_is_from_file(store, NULL))
 		base = store->running_btf = store->running_btf ?: open_running(store, NULL);
@@ -101,17 +130,31 @@ static size_t first_slot(const struct name_index *index, const char *name)
 	return hash_bytes(name, strlen(name)) & index->mask;
 }
 
-static struct name_index *build_index(struct arena *arena, const struct btf *btf, uint32_t kind)
+/* One pass sorts the IDs of all kinds, as a kernel has 150,000 types. */
+static id_list ids_of_kind(struct type_store *store, const struct btf *btf, uint32_t kind)
 {
-	AUTO_VEC VEC(uint32_t) ids = { 0 };
-	struct name_index *index = arena_alloc(arena, sizeof(*index));
+	void **kept = map_slot(&store->indexes, &btf, sizeof(btf));
+
+	if (*kept)
+		return ((id_list *)*kept)[kind];
+
+	id_list *lists = *kept = arena_array(&store->arena, NR_BTF_KINDS, sizeof(*lists));
 
 	for (uint32_t id = first_own_id(btf), end = btf__type_cnt(btf); id < end; id++) {
 		const struct btf_type *raw = btf__type_by_id(btf, id);
 
-		if (btf_kind(raw) == kind && raw->name_off)
-			vec_push(&ids, id);
+		if (btf_is_any_enum(raw))
+			vec_push_in(&store->arena, &lists[ANY_ENUM], id);
+		if (raw->name_off && btf_kind(raw) < NR_BTF_KINDS)
+			vec_push_in(&store->arena, &lists[btf_kind(raw)], id);
 	}
+	return lists[kind];
+}
+
+static struct name_index *build_index(struct arena *arena, const struct btf *btf, id_list ids)
+{
+	struct name_index *index = arena_alloc(arena, sizeof(*index));
+
 	index->mask = next_power_of_two(ids.count * 2 + 1) - 1;
 	index->slots = arena_array(arena, index->mask + 1, sizeof(*index->slots));
 	vec_for_each(id, &ids) {
@@ -127,11 +170,12 @@ static struct name_index *build_index(struct arena *arena, const struct btf *btf
 uint32_t type_store_find_id(struct type_store *store, const struct btf *btf, uint32_t btf_kind,
 			    const char *name)
 {
+	id_list ids = ids_of_kind(store, btf, btf_kind);
 	uint64_t key[] = { (uintptr_t)btf, btf_kind };
 	void **kept = map_slot(&store->indexes, key, sizeof(key));
 
 	if (!*kept)
-		*kept = build_index(&store->arena, btf, btf_kind);
+		*kept = build_index(&store->arena, btf, ids);
 
 	const struct name_index *index = *kept;
 	size_t slot = first_slot(index, name);
@@ -168,18 +212,19 @@ static uint32_t find_symbol(struct type_store *store, const struct btf *btf, con
 }
 
 /* Scripts name few enumerators, so a scan is cheaper than an index. */
-static uint32_t find_enumerator(UNUSED struct type_store *store, const struct btf *btf,
-				const char *name)
+static uint32_t find_enumerator(struct type_store *store, const struct btf *btf, const char *name)
 {
-	for (uint32_t id = first_own_id(btf), end = btf__type_cnt(btf); id < end; id++) {
-		const struct btf_type *raw = btf__type_by_id(btf, id);
+	id_list enums = ids_of_kind(store, btf, ANY_ENUM);
 
-		for (uint32_t i = 0; btf_is_any_enum(raw) && i < btf_vlen(raw); i++) {
+	vec_for_each(id, &enums) {
+		const struct btf_type *raw = btf__type_by_id(btf, *id);
+
+		for (uint32_t i = 0; i < btf_vlen(raw); i++) {
 			uint32_t offset = btf_is_enum(raw) ? btf_enum(raw)[i].name_off
 							   : btf_enum64(raw)[i].name_off;
 
 			if (!strcmp(btf__name_by_offset(btf, offset) ?: "", name))
-				return id;
+				return *id;
 		}
 	}
 	return 0;
