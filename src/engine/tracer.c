@@ -194,13 +194,26 @@ static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 	return tracer->courier.sink->totals(tracer->courier.sink);
 }
 
+/* What BEGIN printed appears once the probes are live, so that whoever reads it can rely on them.
+ */
+static struct error *open_probes(struct tracer *tracer)
+{
+	bool is_shown = tracer->image->options->bufpolicy == BUFFER_SWITCH;
+	uint64_t horizon = UINT64_MAX;
+
+	if (is_shown)
+		TRY(buffers_collect(&tracer->buffers, &horizon));
+	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
+	return is_shown ? deliver_until(tracer, UINT64_MAX) : NULL;
+}
+
 static struct error *trace(struct tracer *tracer, struct target *target)
 {
 	const struct options *options = tracer->image->options;
 	uint64_t status_period = options->statusrate ?: SECOND;
 	uint64_t last_status = time_by(CLOCK_MONOTONIC);
 
-	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
+	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
 	TRY(overhead_start(&tracer->kernel, &tracer->overhead));
 	if (tracer->courier.sink->ready)
@@ -255,8 +268,6 @@ static struct error *begin_and_trace(struct tracer *tracer, struct target *targe
 {
 	set_wall_clock(tracer);
 	TRY(kernel_fire(&tracer->kernel, PROBE_BEGIN));
-	if (tracer->image->options->bufpolicy == BUFFER_SWITCH)
-		TRY(deliver_everything(tracer));
 	return take_exit(tracer, status) ? NULL : trace(tracer, target);
 }
 

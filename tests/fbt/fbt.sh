@@ -1,5 +1,4 @@
 # Kernel functions, through each way of attaching.
-# test-timeout: 20
 
 add='echo add >/sys/module/subject/parameters/run'
 typed='

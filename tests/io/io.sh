@@ -1,5 +1,4 @@
 # The io provider against the kernel's own counters.
-# test-timeout: 24
 
 # Sets `disk` to a new loop device. It is request-based, and needs a flush for each forced write.
 make_disk() {
