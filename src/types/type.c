@@ -2,8 +2,8 @@
 #include "types/type_store.h"
 
 enum {
-	/* Damaged BTF can make a struct contain itself. */
-	DEEPEST_CONTAINMENT = 256,
+	/* In one search. Damaged BTF can make a struct contain itself. */
+	MOST_ANONYMOUS_MEMBERS = 4096,
 	WIDEST_ALIGNMENT = 16,
 };
 
@@ -227,11 +227,11 @@ struct enumerator_list type_enumerators(const struct type *type)
 }
 
 static bool find_member(const struct type *type, const char *name, struct member *found,
-			unsigned depth)
+			unsigned *entered)
 {
 	struct member_list members = type_members(type);
 
-	for (size_t i = 0; i < members.count && depth < DEEPEST_CONTAINMENT; i++) {
+	for (size_t i = 0; i < members.count; i++) {
 		const struct member *member = &members.items[i];
 
 		if (member->name[0] && !strcmp(member->name, name)) {
@@ -239,7 +239,8 @@ static bool find_member(const struct type *type, const char *name, struct member
 			return true;
 		}
 		if (!member->name[0] && type_is_record(member->type) &&
-		    find_member(member->type, name, found, depth + 1)) {
+		    ++*entered <= MOST_ANONYMOUS_MEMBERS &&
+		    find_member(member->type, name, found, entered)) {
 			found->bit_offset += member->bit_offset;
 			return true;
 		}
@@ -249,7 +250,9 @@ static bool find_member(const struct type *type, const char *name, struct member
 
 bool type_find_member(const struct type *type, const char *name, struct member *member)
 {
-	return find_member(type, name, member, 0);
+	unsigned entered = 0;
+
+	return find_member(type, name, member, &entered);
 }
 
 bool type_is_complete(const struct type *type)

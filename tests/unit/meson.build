@@ -12,6 +12,7 @@ unit_tests = [
   'options',
   'table',
   'types',
+  'type',
 ]
 
 foreach name : unit_tests
