@@ -21,3 +21,13 @@ inline int O_PATH = 010000000;
 inline int O_TMPFILE = 020000000 | O_DIRECTORY;
 
 inline int AT_FDCWD = -100;
+
+/* The kinds of file, in a mode. */
+inline int S_IFMT = 0170000;
+inline int S_IFSOCK = 0140000;
+inline int S_IFLNK = 0120000;
+inline int S_IFREG = 0100000;
+inline int S_IFBLK = 060000;
+inline int S_IFDIR = 040000;
+inline int S_IFCHR = 020000;
+inline int S_IFIFO = 010000;

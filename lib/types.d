@@ -14,6 +14,7 @@ typedef uint32_t major_t;
 typedef uint32_t minor_t;
 typedef uint32_t ipaddr_t;
 typedef struct in6_addr in6_addr_t;
+typedef void *__builtin_va_list; /* for <stdarg.h> */
 
 typedef struct timestruc {
 	time_t tv_sec;

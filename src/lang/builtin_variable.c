@@ -12,7 +12,7 @@ typedef struct expr *variable_checker(struct checker *checker,
 struct builtin_variable {
 	const char *name;
 	variable_checker *check;
-	int number;       /* an enum builtin, or an argument's */
+	int64_t number;   /* an enum builtin, or an argument's */
 	const char *type; /* a built-in typedef; NULL for a string */
 	bool takes_keys;
 	bool yields;

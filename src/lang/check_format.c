@@ -44,7 +44,7 @@ static struct expr *as_argument_of(struct checker *checker, const struct format_
 	return name;
 }
 
-static void check_star(struct checker *checker, const struct node *call, const expr_list *values,
+static void check_star(struct checker *checker, const struct node *call, struct expr *const *values,
 		       const struct format_piece *piece, struct stmt *stmt)
 {
 	size_t index = stmt->operands.count + 1;
@@ -55,7 +55,7 @@ static void check_star(struct checker *checker, const struct node *call, const e
 		return;
 	}
 
-	struct expr *value = values->items[index];
+	struct expr *value = values[index];
 
 	if (!type_is_integer(value->type))
 		fail(checker, call->list.items[index]->place, "D_PRINTF_DYN_TYPE",
@@ -65,7 +65,7 @@ static void check_star(struct checker *checker, const struct node *call, const e
 }
 
 static void check_conversion(struct checker *checker, const struct node *call,
-			     const expr_list *values, const struct format_piece *piece,
+			     struct expr *const *values, const struct format_piece *piece,
 			     struct stmt *stmt)
 {
 	if (piece->aggregated)
@@ -84,7 +84,7 @@ static void check_conversion(struct checker *checker, const struct node *call,
 		return;
 	}
 
-	struct expr *value = as_argument_of(checker, piece, values->items[index]);
+	struct expr *value = as_argument_of(checker, piece, values[index]);
 
 	if (!format_accepts(piece, value->type))
 		fail(checker, call->list.items[index]->place, "D_PRINTF_ARG_TYPE",
@@ -95,19 +95,19 @@ static void check_conversion(struct checker *checker, const struct node *call,
 
 void check_printf(struct checker *checker, const struct node *call, struct stmt *stmt)
 {
-	expr_list values = { 0 };
+	struct expr **values = arena_array(checker->arena, call->list.count, sizeof(*values));
 
-	vec_for_each(argument, &call->list)
-		vec_push_in(checker->arena, &values, check_expression(checker, *argument));
+	for (size_t i = 0; i < call->list.count; i++)
+		values[i] = check_expression(checker, call->list.items[i]);
 
-	const struct format *format = check_format(checker, call, values.items[0]);
+	const struct format *format = check_format(checker, call, values[0]);
 
 	if (!format)
 		return;
 	stmt->action->format = format;
 	vec_for_each(piece, &format->pieces)
 		if (piece->argument != FORMAT_NOTHING)
-			check_conversion(checker, call, &values, piece, stmt);
+			check_conversion(checker, call, values, piece, stmt);
 
 	size_t used = stmt->operands.count + 1;
 

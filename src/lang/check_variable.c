@@ -126,7 +126,9 @@ static struct expr *read_symbol(struct checker *checker, struct symbol *symbol,
 	case SYMBOL_VARIABLE:
 		return new_variable(checker, name->place, symbol, check_keys(checker, keys));
 	case SYMBOL_ENUMERATOR:
-		return new_integer(checker, name->place, int_type(), symbol->value);
+		return new_integer(checker, name->place,
+				   type_integer(sizeof(int32_t), symbol->value <= INT32_MAX),
+				   symbol->value);
 	case SYMBOL_INLINE:
 		return expand_inline(checker, symbol, name->place, keys ? &keys->list : NULL);
 	default:

@@ -89,6 +89,8 @@ static int64_t check_enumerator(struct checker *checker, const struct enumerator
 		return 0;
 	}
 	next = value ? value->integer : next;
+	if (value && !value->type->is_signed && (uint64_t)next <= UINT32_MAX)
+		return next; /* as gcc allows, and headers such as <sys/epoll.h> do */
 	if (next > INT32_MAX || next < (value && !value->type->is_signed ? 0 : INT32_MIN))
 		fail(checker, enumerator->place, "D_DECL_ENOFLOW",
 		     "the value of %s does not fit in an int", enumerator->name);

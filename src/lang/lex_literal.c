@@ -125,29 +125,32 @@ static char numeric_escape(const char **at, const char *end, unsigned base, unsi
 	return (char)value;
 }
 
-/* As in DTrace, a backslash that starts no escape is kept. That goes for \' and \? as well. */
+static const char letters[] = "abfnrtv\"\\", meanings[] = "\a\b\f\n\r\t\v\"\\";
+
+/* As in DTrace, a backslash before anything else is kept. That goes for \' and \? as well. */
+static bool starts_escape(const char *text)
+{
+	return strchr(letters, *text) || strchr("01234567\n", *text) ||
+	       (*text == 'x' && isxdigit((uint8_t)text[1]));
+}
+
 char *unescape(struct arena *arena, const char *text, size_t *length)
 {
-	static const char letters[] = "abfnrtv\"\\", meanings[] = "\a\b\f\n\r\t\v\"\\";
+
 	const char *end = text + *length;
 	char *start = arena_alloc(arena, *length + 1), *out = start;
 
 	while (text < end) {
 		char character = *text++;
 
-		if (character != '\\' || text == end) {
+		if (character != '\\' || text == end || !starts_escape(text)) {
 			*out++ = character;
 		} else if (strchr(letters, *text)) {
 			*out++ = meanings[strchr(letters, *text++) - letters];
 		} else if (*text >= '0' && *text <= '7') {
 			*out++ = numeric_escape(&text, end, 8, 3);
-		} else if (*text == 'x' && isxdigit((uint8_t)text[1])) {
-			text++;
+		} else if (*text++ == 'x') {
 			*out++ = numeric_escape(&text, end, 16, UINT32_MAX);
-		} else if (*text == '\n') {
-			text++;
-		} else {
-			*out++ = character;
 		}
 	}
 	*length = out - start;

@@ -399,6 +399,15 @@ static void learn(struct parser *parser, const struct declarator *declarator)
 		expected(parser, "a name");
 }
 
+/* D cannot call it, so it does not matter whether D knows its types. */
+static bool is_header_function(const struct parser *parser, const struct declarator *declarator)
+{
+	return strcmp(declarator->place.file, parser->lexer.source->name) &&
+	       declarator->specifiers->storage != STORAGE_TYPEDEF &&
+	       declarator->derivations.count &&
+	       declarator->derivations.items[0].kind == DERIVE_FUNCTION;
+}
+
 /* declaration: specifiers [declarator {"," declarator}] ";" */
 void parse_declaration(struct parser *parser, item_list *items)
 {
@@ -408,11 +417,12 @@ void parse_declaration(struct parser *parser, item_list *items)
 		struct declarator *declarator = parse_declarator(parser, specifiers);
 
 		learn(parser, declarator);
-		if (parser->lexer.source->preprocessed && declarator->derivations.count &&
-		    next_is(parser, "{")) {
-			skip_brackets(parser, "{", "}"); /* a function in a C header */
+		if (is_header_function(parser, declarator) && next_is(parser, "{")) {
+			skip_brackets(parser, "{", "}");
 			return;
 		}
+		if (is_header_function(parser, declarator))
+			continue;
 		vec_push_in(parser->arena, items,
 			    ARENA_NEW(parser->arena, struct item, ITEM_DECLARATION,
 				      declarator->place, .declarator = declarator));

@@ -190,6 +190,6 @@ struct error *source_preprocess(struct arena *arena, const struct options *optio
 	TRY(error);
 	if (status)
 		return error_new("the preprocessor refused %s", source->name);
-	source->preprocessed = true;
+
 	return NULL;
 }

@@ -8,7 +8,6 @@ struct source {
 	const char *text; /* UTF-8 with plain newlines, one of which stands before the start */
 	bool is_file;
 	bool is_library;
-	bool preprocessed;
 };
 
 MUST_USE struct error *source_from_bytes(struct arena *arena, const char *name, const char *bytes,

@@ -25,7 +25,7 @@ void type_store_destroy(struct type_store *store)
 
 const struct type *type_void(void)
 {
-	static const struct type type = { TYPE_VOID, "void" };
+	static const struct type type = { TYPE_VOID, .name = "void" };
 
 	return &type;
 }
@@ -33,14 +33,14 @@ const struct type *type_void(void)
 const struct type *type_integer(unsigned size, bool is_signed)
 {
 	static const struct type types[][2] = {
-		{ { TYPE_INTEGER, "unsigned char", NULL, 1 },
-		  { TYPE_INTEGER, "char", NULL, 1, true } },
-		{ { TYPE_INTEGER, "unsigned short", NULL, 2 },
-		  { TYPE_INTEGER, "short", NULL, 2, true } },
-		{ { TYPE_INTEGER, "unsigned int", NULL, 4 },
-		  { TYPE_INTEGER, "int", NULL, 4, true } },
-		{ { TYPE_INTEGER, "unsigned long", NULL, 8 },
-		  { TYPE_INTEGER, "long", NULL, 8, true } },
+		{ { TYPE_INTEGER, false, "unsigned char", .size = 1 },
+		  { TYPE_INTEGER, true, "char", .size = 1 } },
+		{ { TYPE_INTEGER, false, "unsigned short", .size = 2 },
+		  { TYPE_INTEGER, true, "short", .size = 2 } },
+		{ { TYPE_INTEGER, false, "unsigned int", .size = 4 },
+		  { TYPE_INTEGER, true, "int", .size = 4 } },
+		{ { TYPE_INTEGER, false, "unsigned long", .size = 8 },
+		  { TYPE_INTEGER, true, "long", .size = 8 } },
 	};
 
 	return &types[(size > 1) + (size > 2) + (size > 4)][is_signed];
@@ -49,8 +49,8 @@ const struct type *type_integer(unsigned size, bool is_signed)
 const struct type *type_long_long(bool is_signed)
 {
 	static const struct type types[] = {
-		{ TYPE_INTEGER, "unsigned long long", NULL, 8 },
-		{ TYPE_INTEGER, "long long", NULL, 8, true },
+		{ TYPE_INTEGER, false, "unsigned long long", .size = 8 },
+		{ TYPE_INTEGER, true, "long long", .size = 8 },
 	};
 
 	return &types[is_signed];
@@ -59,9 +59,9 @@ const struct type *type_long_long(bool is_signed)
 const struct type *type_float(unsigned size)
 {
 	static const struct type types[] = {
-		{ TYPE_FLOAT, "float", NULL, 4, true },
-		{ TYPE_FLOAT, "double", NULL, 8, true },
-		{ TYPE_FLOAT, "long double", NULL, 16, true },
+		{ TYPE_FLOAT, true, "float", .size = 4 },
+		{ TYPE_FLOAT, true, "double", .size = 8 },
+		{ TYPE_FLOAT, true, "long double", .size = 16 },
 	};
 
 	return &types[(size > 4) + (size > 8)];
@@ -81,7 +81,7 @@ static const struct type *derive(struct type_store *store, struct type type)
 const struct type *type_string(struct type_store *store, uint64_t strsize)
 {
 	return derive(store,
-		      (struct type){ TYPE_STRING, "string", .size = strsize + 1,
+		      (struct type){ TYPE_STRING, .name = "string", .size = strsize + 1,
 				     .target = type_integer(1, true), .count = strsize + 1 });
 }
 
@@ -110,9 +110,9 @@ const struct type *type_trace(struct type_store *store, enum trace_form form, ui
 	uint64_t words = form == TRACE_STACK || form == TRACE_BRANCHES ? frames : 1;
 	uint64_t count = form == TRACE_USER_STACK ? frames : words;
 
-	return derive(store,
-		      (struct type){ TYPE_TRACE, names[form], .size = words * sizeof(uint64_t),
-				     .count = count, .form = form });
+	return derive(store, (struct type){ TYPE_TRACE, .name = names[form],
+					    .size = words * sizeof(uint64_t), .count = count,
+					    .form = form });
 }
 
 const struct type *type_alias(struct type_store *store, const struct type *type, const char *alias)
@@ -149,7 +149,7 @@ const struct type *type_function(struct type_store *store, const struct type *re
 const struct type *type_declare(struct type_store *store, enum type_kind kind, const char *tag)
 {
 	struct type *type = ARENA_NEW(&store->arena, struct type, kind,
-				      tag ? arena_strdup(&store->arena, tag) : NULL);
+				      .name = tag ? arena_strdup(&store->arena, tag) : NULL);
 
 	type->body = ARENA_NEW(&store->arena, struct type_body, .store = store);
 	vec_push_in(&store->arena, &type->body->sharers, type);

@@ -58,14 +58,14 @@ struct enumerator {
 /* A typedef is a copy of what it names with `alias` set, so there is never a chain to skip. */
 struct type {
 	enum type_kind kind;
+	bool is_signed;
 	const char *name;  /* "unsigned int", or a tag; NULL if it has none */
 	const char *alias; /* the typedef's name, or NULL */
 	uint64_t size;
-	bool is_signed;
 
 	const struct type *target; /* pointed at, element, or returned */
-	enum address_space space;  /* of a pointer's target */
 	uint64_t count;            /* of elements or frames */
+	enum address_space space;  /* of a pointer's target */
 	enum trace_form form;
 
 	/* Members, enumerators or parameters; read it through the calls below. */

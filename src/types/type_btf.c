@@ -29,7 +29,7 @@ static struct type *new_type(const struct origin *origin, enum type_kind kind,
 	const char *name = name_at(origin->btf, raw->name_off);
 	bool sized = kind != TYPE_FUNCTION && !btf_is_fwd(raw);
 
-	return ARENA_NEW(&origin->store->arena, struct type, kind, name[0] ? name : NULL,
+	return ARENA_NEW(&origin->store->arena, struct type, kind, .name = name[0] ? name : NULL,
 			 .size = sized ? raw->size : 0);
 }
 

@@ -32,6 +32,11 @@ test_fds_and_cwd() {
 		"data $here $here/data 3 1 $mount <none> <none> $here /"
 }
 
+test_fds_names_a_pipe_as_proc_does() {
+	at_exit 'readlink /proc/self/fd/0' '%s %s' 'fds[0].fi_pathname, fds[0].fi_dirname' < <(echo) >both
+	assert_equal "$(sed -n 2p both)" "$(sed -n 1p both) <none>"
+}
+
 test_curcpu() {
 	local last=$(($(nproc) - 1))
 

@@ -2,10 +2,15 @@
 # test-where: anywhere
 # test-timeout: 300
 
+# A guest is many times slower, so it gets less to do.
+here_or_guest() {
+	if [[ $PLACE == host ]]; then echo "$1"; else echo "$2"; fi
+}
+
 test_random_expressions_agree_with_the_c_compiler() {
 	local seed
 
-	for seed in ${SEEDS:-$([[ $PLACE == host ]] && echo 1 2 3 || echo 4)}; do
+	for seed in ${SEEDS:-$(here_or_guest "1 2 3" 4)}; do
 		random_expressions d "$seed" 200 >random.d
 		random_expressions c "$seed" 200 | cc -w -fwrapv -x c - -o random
 		./random >expected
@@ -27,7 +32,7 @@ load_program() {
 test_random_programs_load() {
 	local seed
 
-	for seed in ${SEEDS:-$([[ $PLACE == host ]] && seq 12 || seq 21 23)}; do
+	for seed in ${SEEDS:-$(here_or_guest "$(seq 12)" "21 22 23")}; do
 		load_program "$seed" 8
 	done
 }
@@ -36,6 +41,6 @@ test_large_random_programs_load() {
 	local seed
 
 	for seed in ${SEEDS:-1}; do
-		load_program "$seed" "$([[ $PLACE == host ]] && echo 300 || echo 60)"
+		load_program "$seed" "$(here_or_guest 300 60)"
 	done
 }

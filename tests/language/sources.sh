@@ -57,6 +57,17 @@ test_the_preprocessor_takes_definitions_and_includes() {
 	assert_equal "$stderr$stdout" '1 16 3 255 1'
 }
 
+test_system_headers_give_the_layouts_and_constants_of_c() {
+	local values='(int)sizeof(struct sockaddr_in6), (int)sizeof(FILE), (int)sizeof(siginfo_t), EPOLLET > 0, PROT_EXEC'
+
+	printf '#include <%s.h>\n' stdio stdlib string stddef signal time pthread unistd sys/{epoll,mman,socket} \
+		netinet/{in,tcp} linux/fs | tee script.d >program.c
+	echo "BEGIN { printf(\"%d %d %d %d %d\", $values); exit(0); }" >>script.d
+	echo "int main(void) { printf(\"%d %d %d %d %d\", $values); }" >>program.c
+	cc -D_GNU_SOURCE program.c -o program
+	assert_equal "$(dowse -q -C -D _GNU_SOURCE -s script.d 2>&1)" "$(./program)"
+}
+
 test_a_fault_after_the_preprocessor_has_its_own_file_and_line() {
 	printf '\n\nint twice;\nlong twice;\n' >header.h
 	printf '#include <stdint.h>\n\nBEGIN { nothing_here; }\n' >script.d
