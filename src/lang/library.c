@@ -9,6 +9,7 @@
 struct library_file {
 	struct source source;
 	size_t size;
+	bool is_built_in;
 	bool parsed;
 	item_list items;
 	struct map by_key;
@@ -25,11 +26,12 @@ struct library {
 	size_t folders_read; /* a pragma may add more */
 };
 
-static struct library_file *new_file(struct library *library, struct source source)
+static struct library_file *new_file(struct library *library, struct source source,
+				     bool is_built_in)
 {
 	source.is_file = source.is_library = true;
-	return ARENA_NEW(&library->session->arena, struct library_file, source,
-			 strlen(source.text));
+	return ARENA_NEW(&library->session->arena, struct library_file, source, strlen(source.text),
+			 is_built_in);
 }
 
 struct library *library_create(struct session *session, bool (*is_type)(void *, const char *),
@@ -40,7 +42,7 @@ struct library *library_create(struct session *session, bool (*is_type)(void *, 
 
 	for (const struct embedded_file *file = embedded_library; file->name; file++)
 		vec_push_in(&session->arena, &library->built_in,
-			    new_file(library, (struct source){ file->name, file->text + 1 }));
+			    new_file(library, (struct source){ file->name, file->text + 1 }, true));
 	return library;
 }
 
@@ -67,7 +69,7 @@ static void add_file(struct library *library, const char *folder, const char *na
 
 	if (!diagnose_error(&session->diagnostics, (struct place){ 0 }, "D_UNKNOWN",
 			    source_from_file(&session->arena, path, &source)))
-		vec_push_in(&session->arena, &library->added, new_file(library, source));
+		vec_push_in(&session->arena, &library->added, new_file(library, source, false));
 }
 
 static void add_folder(struct library *library, const char *folder)
@@ -98,16 +100,37 @@ static struct library_file *file_at(struct library *library, size_t index)
 					    : library->built_in.items[index - library->added.count];
 }
 
+/*
+ * The built-in files declare a name only near the start of a line that is not indented. So a
+ * script's `i` or `size` does not have them all parsed, though it occurs in most.
+ */
+static bool could_be_declared(const struct library_file *file, const char *at)
+{
+	if (!file->is_built_in)
+		return true;
+	while (!strchr("\n([<=", at[-1]))
+		at--;
+	return at[-1] == '\n' && (isalpha((uint8_t)*at) || *at == '}');
+}
+
+static void index_name(struct library *library, struct library_file *file, const char *key,
+		       struct place place, const struct item *item)
+{
+	if (!could_be_declared(file, place.at))
+		diagnose(&library->session->diagnostics, place, "D_SYNTAX",
+			 "the built-in library cannot find a name that is declared here");
+	map_put_string(&file->by_key, key, item);
+}
+
 static void index_specifiers(struct library *library, struct library_file *file,
 			     const struct specifiers *specifiers, const struct item *item)
 {
 	if (specifiers->has_body && specifiers->name)
-		map_put_string(
-			&file->by_key,
-			tag_key(&library->session->arena, specifiers->base, specifiers->name),
-			item);
+		index_name(library, file,
+			   tag_key(&library->session->arena, specifiers->base, specifiers->name),
+			   specifiers->place, item);
 	vec_for_each(enumerator, &specifiers->enumerators)
-		map_put_string(&file->by_key, enumerator->name, item);
+		index_name(library, file, enumerator->name, enumerator->place, item);
 	for (size_t i = 0; i < specifiers->members.count; i++)
 		if (!i || specifiers->members.items[i]->specifiers !=
 				  specifiers->members.items[i - 1]->specifiers)
@@ -136,10 +159,10 @@ static void index_item(struct library *library, struct library_file *file, const
 
 	const char *prefix = prefixes[declarator->specifiers->storage];
 
-	map_put_string(&file->by_key,
-		       prefix ? arena_printf(&session->arena, "%s%s", prefix, declarator->name)
-			      : declarator->name,
-		       item);
+	index_name(library, file,
+		   prefix ? arena_printf(&session->arena, "%s%s", prefix, declarator->name)
+			  : declarator->name,
+		   declarator->place, item);
 }
 
 static void parse_file(struct library *library, struct library_file *file)
@@ -165,13 +188,14 @@ static bool in_word(char character)
 	return isalnum((uint8_t)character) || character == '_';
 }
 
-static bool mentions(const struct library_file *file, const char *word)
+static bool mentions(const struct library_file *file, const char *word, bool as_declared)
 {
 	const char *at = file->source.text, *end = at + file->size;
 	size_t length = strlen(word);
 
 	for (; length && (at = memmem(at, end - at, word, length)); at += length)
-		if (!in_word(at[-1]) && !in_word(at[length]))
+		if (!in_word(at[-1]) && !in_word(at[length]) &&
+		    (!as_declared || could_be_declared(file, at)))
 			return true;
 	return false;
 }
@@ -184,7 +208,7 @@ const struct item *library_find(struct library *library, const char *key)
 	while (word > key && in_word(word[-1]))
 		word--;
 	for (size_t i = 0; (file = file_at(library, i)); i++) {
-		if (!file->parsed && mentions(file, word))
+		if (!file->parsed && mentions(file, word, true))
 			parse_file(library, file);
 
 		const struct item *item = map_get_string(&file->by_key, key);
@@ -201,7 +225,7 @@ void library_items_near(struct library *library, const char *word, enum item_kin
 	struct library_file *file;
 
 	for (size_t i = 0; (file = file_at(library, i)); i++) {
-		if (!mentions(file, word))
+		if (!mentions(file, word, true))
 			continue;
 		parse_file(library, file);
 		vec_for_each(item, &file->items)
@@ -264,7 +288,7 @@ bool library_provider_mentions(struct library *library, const char *name, const 
 {
 	const struct library_file *file = file_of_provider(library, name);
 
-	return file && mentions(file, text);
+	return file && mentions(file, text, false);
 }
 
 void library_offer(struct library *library, struct suggestion *suggestion)

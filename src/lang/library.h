@@ -20,7 +20,7 @@ void library_destroy(struct library *library);
  */
 const struct item *library_find(struct library *library, const char *key);
 
-/* Appends the items of one kind from all files in which the word occurs. */
+/* Appends the items of one kind from the files that declare the word or a translator to it. */
 void library_items_near(struct library *library, const char *word, enum item_kind kind,
 			item_list *items);
 

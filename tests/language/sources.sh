@@ -106,6 +106,10 @@ test_a_library_folder_comes_before_the_built_in_library() {
 	assert_refused 1 'cannot read the library folder' dowse -L nonesuch -n 'BEGIN { x = 1; }'
 }
 
+test_every_built_in_file_parses() {
+	assert_refused 1 'qwertz has not been declared' dowse -n 'BEGIN { trace(qwertz); }'
+}
+
 test_the_library_constants_are_those_of_the_c_headers() {
 	local names
 
