@@ -14,10 +14,10 @@ struct subroutine {
 	struct signature signature;
 	enum builtin builtin;
 	enum value_type result, parameters[MOST_PARAMETERS];
+	enum trace_form form; /* of the result, if it names an address */
 
 	/* Does what the columns cannot say, once the arguments are in place. May be NULL. */
 	void (*finish)(struct checker *checker, const struct node *call, struct expr *expr);
-	enum trace_form form;
 };
 
 const struct type *value_type(struct checker *checker, enum value_type type)
@@ -236,7 +236,7 @@ static const struct subroutine subroutines[] = {
 	  BUILTIN_INET_NTOA6,
 	  VALUE_STRING,
 	  { VALUE_POINTER, VALUE_INT },
-	  finish_inet_ntoa6 },
+	  .finish = finish_inet_ntoa6 },
 	{ { "inet_ntop", 2, 2 }, BUILTIN_INET_NTOP, VALUE_STRING, { VALUE_INT, VALUE_POINTER } },
 	{ { "link_ntop", 2, 2 }, BUILTIN_LINK_NTOP, VALUE_STRING, { VALUE_INT, VALUE_POINTER } },
 	{ { "htons", 1, 1 }, BUILTIN_NETWORK_ORDER, VALUE_UINT16, { VALUE_UINT16 } },
@@ -246,7 +246,11 @@ static const struct subroutine subroutines[] = {
 	{ { "htonll", 1, 1 }, BUILTIN_NETWORK_ORDER, VALUE_UINT64, { VALUE_UINT64 } },
 	{ { "ntohll", 1, 1 }, BUILTIN_NETWORK_ORDER, VALUE_UINT64, { VALUE_UINT64 } },
 
-	{ { "alloca", 1, 1 }, BUILTIN_ALLOCA, VALUE_SCRATCH, { VALUE_UINT64 }, finish_allocation },
+	{ { "alloca", 1, 1 },
+	  BUILTIN_ALLOCA,
+	  VALUE_SCRATCH,
+	  { VALUE_UINT64 },
+	  .finish = finish_allocation },
 	{ { "bcopy", 3, 3 },
 	  BUILTIN_BCOPY,
 	  VALUE_VOID,
@@ -255,7 +259,7 @@ static const struct subroutine subroutines[] = {
 	  BUILTIN_COPYIN,
 	  VALUE_SCRATCH,
 	  { VALUE_ADDRESS, VALUE_UINT64 },
-	  finish_allocation },
+	  .finish = finish_allocation },
 	{ { "copyinstr", 1, 2 }, BUILTIN_COPYINSTR, VALUE_STRING, { VALUE_ADDRESS, VALUE_UINT64 } },
 	{ { "copyinto", 3, 3 },
 	  BUILTIN_COPYINTO,
@@ -265,13 +269,17 @@ static const struct subroutine subroutines[] = {
 	  BUILTIN_COPYOUT,
 	  VALUE_VOID,
 	  { VALUE_POINTER, VALUE_ADDRESS, VALUE_UINT64 },
-	  finish_destructive },
+	  .finish = finish_destructive },
 	{ { "copyoutstr", 3, 3 },
 	  BUILTIN_COPYOUTSTR,
 	  VALUE_VOID,
 	  { VALUE_STRING, VALUE_ADDRESS, VALUE_UINT64 },
-	  finish_destructive },
-	{ { "raise", 1, 1 }, BUILTIN_RAISE, VALUE_VOID, { VALUE_INT }, finish_destructive },
+	  .finish = finish_destructive },
+	{ { "raise", 1, 1 },
+	  BUILTIN_RAISE,
+	  VALUE_VOID,
+	  { VALUE_INT },
+	  .finish = finish_destructive },
 	{ { "stop", 0, 0 }, BUILTIN_RAISE, .finish = finish_stop },
 
 	{ { "rand", 0, 0 }, BUILTIN_RAND, VALUE_INT },
@@ -279,20 +287,28 @@ static const struct subroutine subroutines[] = {
 	{ { "__pid_number", 1, 1 }, BUILTIN_PID_NUMBER, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "progenyof", 1, 1 }, BUILTIN_PROGENYOF, VALUE_INT, { VALUE_INT } },
 	{ { "incgroup", 1, 1 }, BUILTIN_INCGROUP, VALUE_INT, { VALUE_INT64 } },
-	{ { "d_path", 1, 1 }, BUILTIN_D_PATH, VALUE_STRING, { VALUE_POINTER }, finish_d_path },
+	{ { "d_path", 1, 1 },
+	  BUILTIN_D_PATH,
+	  VALUE_STRING,
+	  { VALUE_POINTER },
+	  .finish = finish_d_path },
 
-	{ { "stack", 0, 1 }, BUILTIN_STACK, VALUE_VOID, { VALUE_INT64 }, finish_stack },
-	{ { "branches", 0, 1 }, BUILTIN_BRANCHES, VALUE_VOID, { VALUE_INT64 }, finish_branches },
+	{ { "stack", 0, 1 }, BUILTIN_STACK, VALUE_VOID, { VALUE_INT64 }, .finish = finish_stack },
+	{ { "branches", 0, 1 },
+	  BUILTIN_BRANCHES,
+	  VALUE_VOID,
+	  { VALUE_INT64 },
+	  .finish = finish_branches },
 	{ { "ustack", 0, 2 },
 	  BUILTIN_USTACK,
 	  VALUE_VOID,
 	  { VALUE_INT64, VALUE_INT64 },
-	  finish_stack },
+	  .finish = finish_stack },
 	{ { "jstack", 0, 2 },
 	  BUILTIN_USTACK,
 	  VALUE_VOID,
 	  { VALUE_INT64, VALUE_INT64 },
-	  finish_stack },
+	  .finish = finish_stack },
 	{ { "sym", 1, 1 },
 	  BUILTIN_KERNEL_NAME,
 	  VALUE_VOID,
