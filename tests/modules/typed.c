@@ -16,7 +16,7 @@ noinline int typed_measure(struct parcel *parcel, int scale)
 	return parcel->grams * scale + parcel->fragile;
 }
 
-static int poke(const char *text, const struct kernel_param *parameter)
+static int poke(const char *text, __always_unused const struct kernel_param *parameter)
 {
 	struct parcel parcel = { "books", 1, 0, current };
 

@@ -57,7 +57,9 @@ test_a_better_order_is_real() {
 	gcc -w -Wno-packed-bitfield-compat -g -c types.c
 	for type in $(dowse layout --file types.o --waste | awk '$3 == "struct" { print $4 }'); do
 		dowse layout --file types.o --reorder "$type" >suggested
-		grep -q 'this order saves' suggested && ! grep -qE 'complex|\{' <(sed 1d suggested) || continue
+		if ! grep -q 'this order saves' suggested || grep -q '{' <(sed 1d suggested); then
+			continue
+		fi
 		sed "1s/ $type / better /" suggested | cat types.c - <(echo 'struct better *b;') >better.c
 		gcc -w -Wno-packed-bitfield-compat -g -c better.c
 		assert_equal "$(dowse layout --file better.o better | figures)" \
