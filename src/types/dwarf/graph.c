@@ -18,10 +18,12 @@ uint32_t *graph_absorb(struct graph *graph, const struct graph *other)
 	for (uint32_t id = 1; id <= pool_count(&other->names); id++)
 		names[id] = pool_add_string(&graph->names, pool_string(&other->names, id));
 	for (uint32_t id = 1; id <= pool_count(&other->nodes); id++) {
-		copy.length = 0;
-		text_append(&copy, graph_node(other, id), pool_size(&other->nodes, id));
+		size_t size = pool_size(&other->nodes, id);
 
-		struct btf_type *node = (struct btf_type *)copy.bytes;
+		copy.length = 0;
+
+		struct btf_type *node =
+			memcpy(text_extend(&copy, size), graph_node(other, id), size);
 
 		btf_for_each_name_field(name, node)
 			*name = names[*name];
