@@ -42,6 +42,7 @@ static const char help[] =
 	"  --source hardware|software  insist on one; the default is hardware where there is any\n"
 	"  --object FILE      take source lines from this vmlinux or module\n"
 	"  -Z                 let --in name a library that is not loaded yet\n"
+	"  --json             write each report as one line of JSON\n"
 	"  -o FILE            append the reports to a file\n"
 	"  -x NAME[=VALUE]    set an option of the tracer\n";
 
@@ -53,6 +54,7 @@ static const struct option words[] = {
 	{ "source", required_argument, NULL, FLAG_SETTING },
 	{ "object", required_argument, NULL, FLAG_SETTING },
 	{ "console", no_argument, NULL, FLAG_CONSOLE },
+	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -92,6 +94,9 @@ static struct error *take_flag(struct request *request, int flag, int word, char
 		return take_setting(options, word);
 	case FLAG_CONSOLE:
 		options->branches_to_console = true;
+		return NULL;
+	case 'j':
+		options->oformat = OUTPUT_JSON;
 		return NULL;
 	case 'Z':
 		options->zdefs = true;
@@ -170,6 +175,9 @@ static struct error *watch(struct request *request, int *status)
 	if (session->options.branches_to_console)
 		TRY(console_open(&request->console));
 	TRY(session_attach(session));
+	if (session->options.oformat == OUTPUT_JSON)
+		json_start(&(struct json){ &request->writer.buffer }, "crash");
+	TRY(writer_flush(&request->writer));
 	TRY(console_arm(&request->console));
 	return session_run(session, &request->report.sink, status);
 }

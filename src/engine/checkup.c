@@ -61,6 +61,8 @@ static struct error *can_open_event(uint32_t type, uint64_t config)
 					 .disabled = true };
 	AUTO_CLOSE int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
+	if (fd < 0 && errno == EACCES)
+		return error_new("the kernel refuses this process a perf event");
 	return fd < 0 ? error_system(errno, "opening a perf event failed") : NULL;
 }
 
@@ -284,10 +286,11 @@ static const struct {
 	{ check_trace_events, { "trace-events", "sdt", BUILT_WITH "CONFIG_EVENT_TRACING" } },
 	{ check_timers,
 	  { "timers", "profile and tick probes, and dowse profile",
-	    BUILT_WITH "CONFIG_PERF_EVENTS" } },
+	    "run as root, or with CAP_PERFMON and the sysctl kernel.perf_event_paranoid below "
+	    "3" } },
 	{ check_counters,
 	  { "hardware-counters", "cpc probes on cycles, cache misses and the like",
-	    "have the hypervisor pass the processor's counters on" } },
+	    "as for timers; in a virtual machine, have its host pass the counters on" } },
 	{ check_uprobes,
 	  { "uprobes", "pid and USDT probes, and dowse why on a program",
 	    BUILT_WITH "CONFIG_UPROBE_EVENTS" } },

@@ -163,18 +163,19 @@ static void put_registers(const struct crash *crash)
 	text_putc(crash->out, '\n');
 }
 
-static void put_user_stack(const struct crash *crash)
+static void put_user_stack(const struct crash *crash, const char *indent)
 {
 	const char *const *lines;
 	size_t count =
 		user_trace_lines((const struct user_trace *)integer_of(crash, FIELD_STACK), &lines);
 
 	for (size_t i = 0; i < count; i++)
-		text_printf(crash->out, "  %s\n", lines[i]);
+		text_printf(crash->out, "%s%s\n", indent, lines[i]);
 }
 
 /* The frames before the faulting one are the handler's. */
-static void put_kernel_stack(const struct crash *crash, const struct kernel_names *kernel)
+static void put_kernel_stack(const struct crash *crash, const struct kernel_names *kernel,
+			     const char *indent)
 {
 	const uint64_t *frames = bytes_of(crash, FIELD_STACK);
 	size_t count = 0, first = 0;
@@ -184,12 +185,21 @@ static void put_kernel_stack(const struct crash *crash, const struct kernel_name
 	while (first < count && frames[first] != crash->history->fault_pc)
 		first++;
 	if (first == count)
-		text_puts(crash->out, "  [the kernel cannot unwind from there]\n");
+		text_printf(crash->out, "%s[the kernel cannot unwind from there]\n", indent);
 	for (size_t i = first; i < count; i++) {
-		text_puts(crash->out, "  ");
+		text_puts(crash->out, indent);
 		history_kernel_place(kernel, frames[i], i > first, crash->out);
 		text_putc(crash->out, '\n');
 	}
+}
+
+static void put_stack(const struct crash *crash, const struct kernel_names *kernel,
+		      const char *indent)
+{
+	if (crash->history->in_kernel)
+		put_kernel_stack(crash, kernel, indent);
+	else
+		put_user_stack(crash, indent);
 }
 
 static void put_report(const struct crash *crash, const struct kernel_names *kernel)
@@ -202,14 +212,54 @@ static void put_report(const struct crash *crash, const struct kernel_names *ker
 		put_signal(crash);
 	put_registers(crash);
 	text_puts(crash->out, "\nStack:\n");
-	if (in_kernel)
-		put_kernel_stack(crash, kernel);
-	else
-		put_user_stack(crash);
+	put_stack(crash, kernel, "  ");
 	text_printf(crash->out, "\nLast branches, newest first (%s):\n",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware records"
 								     : "software recorder");
 	history_describe(crash->history, kernel, crash->out);
+}
+
+static void put_json_cause(const struct crash *crash, const struct kernel_names *kernel,
+			   struct json *json)
+{
+	if (crash->history->in_kernel) {
+		json_string(json, "oops", bytes_of(crash, FIELD_WHAT));
+		history_kernel_place(kernel, crash->history->fault_pc, false, crash->out);
+	} else {
+		json_signed(json, "signal", integer_of(crash, FIELD_WHAT));
+		json_signed(json, "code", integer_of(crash, FIELD_CODE));
+		json_bool(json, "handled", integer_of(crash, FIELD_HANDLED));
+		history_user_place((const struct user_trace *)integer_of(crash, FIELD_PLACE),
+				   crash->out);
+	}
+	json_string(json, "instruction", text_string(crash->out));
+	json_address(json, "address", integer_of(crash, FIELD_ADDRESS));
+}
+
+/* `crash->out` is only room to work in. */
+static void put_json(const struct crash *crash, const struct kernel_names *kernel,
+		     struct json *json)
+{
+	const struct arch *arch = arch_host();
+
+	json_open_line(json, "crash");
+	json_signed(json, "pid", integer_of(crash, FIELD_PID));
+	json_signed(json, "tid", integer_of(crash, FIELD_TID));
+	json_string(json, "execname", bytes_of(crash, FIELD_NAME));
+	put_json_cause(crash, kernel, json);
+	json_open_object(json, "registers");
+	for (size_t i = 0; i < arch->register_count; i++)
+		json_address(json, arch->registers[i].name,
+			     integer_of(crash, FIRST_REGISTER_FIELD + i));
+	json_close(json);
+
+	crash->out->length = 0;
+	put_stack(crash, kernel, "");
+	json_lines(json, "stack", text_string(crash->out));
+	json_string(json, "source",
+		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware" : "software");
+	history_put_json(crash->history, kernel, json);
+	json_close(json);
 }
 
 static struct crash_report *report_of(struct sink *sink)
@@ -225,10 +275,13 @@ static struct error *on_action(struct sink *sink, UNUSED const struct firing *fi
 	struct crash crash = { action->fields.items, payload, .out = &text };
 
 	crash.history = bytes_of(&crash, FIELD_HISTORY);
-	if (report->count++)
-		text_putc(&text, '\n');
-	put_report(&crash, &report->kernel);
-	escape_for_terminal(&report->writer->buffer, text.bytes, text.length);
+	if (report->options->oformat == OUTPUT_JSON) {
+		put_json(&crash, &report->kernel, &(struct json){ &report->writer->buffer });
+	} else {
+		text_puts(&text, report->count++ ? "\n" : "");
+		put_report(&crash, &report->kernel);
+		escape_for_terminal(&report->writer->buffer, text.bytes, text.length);
+	}
 	TRY(writer_flush(report->writer));
 	return report->after ? report->after(sink) : NULL;
 }

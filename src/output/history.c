@@ -372,23 +372,64 @@ static const char *remark_on_hardware(const struct reading *reading, size_t reco
 	return NULL;
 }
 
+/* Returns what is wrong with them, or NULL. */
+static const char *read_steps(struct reading *reading)
+{
+	const struct history *history = reading->history;
+	const char *remark = NULL;
+
+	if (history->source == BRANCHES_FROM_HARDWARE) {
+		remark = remark_on_hardware(reading, read_hardware(reading));
+	} else {
+		for (size_t age = 0; age < history->count; age++)
+			vec_push(&reading->steps, decode(reading, &history->entries[age]));
+		remark = history->count ? NULL
+					: "this thread has run none of the recorded functions";
+	}
+	return remark;
+}
+
 void history_describe(const struct history *history, const struct kernel_names *kernel,
 		      struct text *out)
 {
 	struct reading reading = { history, kernel };
-	const char *remark = NULL;
+	const char *remark = read_steps(&reading);
 
-	if (history->source == BRANCHES_FROM_HARDWARE) {
-		remark = remark_on_hardware(&reading, read_hardware(&reading));
-	} else {
-		for (size_t age = 0; age < history->count; age++)
-			vec_push(&reading.steps, decode(&reading, &history->entries[age]));
-		remark = history->count ? NULL
-					: "this thread has run none of the recorded functions";
-	}
 	if (remark)
 		text_printf(out, "[%s]\n", remark);
 	for (size_t age = 0; age < MIN(reading.steps.count, history->depth); age++)
 		put_step(&reading, age, out);
+	vec_free(&reading.steps);
+}
+
+static void put_json_place(const struct reading *reading, const char *key,
+			   const struct place *place, struct json *json)
+{
+	CLEANUP(text_free) struct text name = { 0 };
+
+	put_place(reading, place, &name);
+	json_string(json, key, text_string(&name));
+}
+
+void history_put_json(const struct history *history, const struct kernel_names *kernel,
+		      struct json *json)
+{
+	struct reading reading = { history, kernel };
+
+	json_string(json, "remark", read_steps(&reading));
+	json_open_array(json, "branches");
+	for (size_t age = 0; age < MIN(reading.steps.count, history->depth); age++) {
+		const struct step *step = &reading.steps.items[age];
+
+		json_open_object(json, NULL);
+		json_string(json, "kind", branch_kind_name(step->kind));
+		put_json_place(&reading, "from", &step->from, json);
+		if (step->has_target)
+			put_json_place(&reading, "to", &step->to, json);
+		if (step->is_stray)
+			put_json_place(&reading, "expected", &step->caller, json);
+		json_close(json);
+	}
+	json_close(json);
 	vec_free(&reading.steps);
 }

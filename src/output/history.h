@@ -1,7 +1,7 @@
 /* The value of branches() as text. Nothing here is escaped. */
 #pragma once
 
-#include "base/text.h"
+#include "base/json.h"
 #include "binary/kallsyms.h"
 #include "flow/kernel.h"
 #include "record/history.h"
@@ -22,3 +22,7 @@ void history_user_place(const struct user_trace *place, struct text *out);
 /* Appends a line for each branch, newest first, and one for each remark. */
 void history_describe(const struct history *history, const struct kernel_names *kernel,
 		      struct text *out);
+
+/* The same as two members of an object, "remark" and "branches". */
+void history_put_json(const struct history *history, const struct kernel_names *kernel,
+		      struct json *json);

@@ -328,6 +328,12 @@ static struct error *on_flush(struct sink *sink)
 	return own(sink)->inner->flush ? own(sink)->inner->flush(own(sink)->inner) : NULL;
 }
 
+static void on_ready(struct sink *sink)
+{
+	if (own(sink)->inner->ready)
+		own(sink)->inner->ready(own(sink)->inner);
+}
+
 static struct error *on_totals(struct sink *sink)
 {
 	return metrics_write(own(sink));
@@ -351,7 +357,8 @@ struct error *metrics_create(const char *path, struct aggregation *const *aggreg
 	struct metrics *metrics = *result = xcalloc(1, sizeof(*metrics));
 
 	*metrics = (struct metrics){
-		.sink = { on_begin, on_end, on_action, on_fault, on_drops, on_flush, on_totals },
+		.sink = { on_begin, on_end, on_action, on_fault, on_drops, on_flush, on_totals,
+			  on_ready },
 		.inner = inner,
 		.path = path,
 		.names = names,

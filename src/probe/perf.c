@@ -21,6 +21,10 @@ struct error *perf_attach(struct attachment *attachment, size_t site, struct per
 	/* The link keeps the event open. */
 	AUTO_CLOSE int fd = syscall(SYS_perf_event_open, event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
+	if (fd < 0 && errno == EACCES)
+		return error_system(errno,
+				    "cannot open a perf event, which here takes CAP_SYS_ADMIN, or "
+				    "perhaps a lower kernel.perf_event_paranoid");
 	if (fd < 0)
 		return error_system(errno, "cannot open a perf event");
 

@@ -1,7 +1,7 @@
 # dowse doctor, against the kernel's own account of itself and against what really works.
 
 result_of() {
-	jq -r --arg name "$1" 'select(.name == $name) | .result' stdout
+	[[ $stdout =~ \"name\":\"$1\",\"result\":\"([a-z]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 yes_if() {
@@ -16,7 +16,7 @@ test_it_agrees_with_the_kernel() {
 	assert_equal "$(result_of jit)" "$(yes_if grep '[12]' /proc/sys/net/core/bpf_jit_enable)"
 	assert_equal "$(result_of missed-counts)" "$(yes_if has linux-6.7)"
 	assert_equal "$(result_of uprobe-multi)" "$(yes_if has linux-6.10)"
-	assert_equal "$(jq 'select(.result == "no" and (.remedy and .reason | not))' stdout)" ''
+	assert_lacks "$(grep '"result":"no"' stdout)" null
 }
 
 test_without_privilege_it_gives_the_remedy_and_guesses_nothing() {

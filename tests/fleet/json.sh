@@ -127,3 +127,10 @@ test_why_and_step() {
 	run dowse step --json -c ./check check
 	assert_equal "$(jq -s '.[1].instructions == length - 2 and .[2].place == "check+0x0"' stdout)" true
 }
+
+test_crash() {
+	needs uprobes
+	echo 'int *bad; void poke(void) { bad[2] = 1; } int main(void) { poke(); }' | cc -xc - -o broken
+	assert_json 'select(.signal) | [.signal, .address, .branches[0].kind, .branches[0].to, (.stack[1] | test("main"))]' \
+		'[11,"0x8","call","broken`poke",true]' dowse crash --json --source software -c ./broken
+}

@@ -3,6 +3,7 @@ workload_names = [
   'branches',
   'calls',
   'crashes',
+  'example',
   'failing',
   'lives',
   'odd_calls',

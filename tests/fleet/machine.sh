@@ -1,0 +1,35 @@
+# Cases that change the whole machine. The overhead limit has the kernel time every BPF program.
+# test-where: guest
+
+each_call='syscall::getppid:entry /pid == $target/'
+
+test_a_disk_that_fills_is_an_error() {
+	mkdir small
+	mount -t tmpfs -o size=16k none small
+	defer umount small
+	assert_refused 1 'No space left' dowse -o small/out -n "$each_call" -c 'calls 5000'
+	echo old >small/m.prom 2>/dev/null || true
+	assert_refused 1 'No space left' dowse --metrics small/m.prom -n BEGIN
+	assert_equal "$(ls small)" $'m.prom\nout'
+}
+
+test_a_cpu_may_go_off_line_and_come_back() {
+	local switch=/sys/devices/system/cpu/cpu1/online
+
+	defer sh -c "echo 1 >$switch"
+	echo 0 >$switch
+	run dowse -q -n 'syscall::getppid:entry /execname == "calls"/ { @ = count(); trace("x\n"); } profile-97 {}' \
+		-c "sh -c 'echo 1 >$switch; taskset -c 1 calls 300; echo 0 >$switch; calls 200'"
+	assert_equal "$(grep -c x stdout) $(tail -n 1 stdout | squeeze)$stderr" '500 500'
+}
+
+test_the_overhead_limit_stops_a_costly_script() {
+	run dowse -qx overhead=2% -c 'calls 2000000000' \
+		-n "$each_call { for (this->i = 0; this->i < 500; this->i++) @n = count(); } END { trace(\"end\"); }"
+	assert_status 1
+	assert_matches "$stderr" "probes took [0-9.]+% of the CPUs' time, and the overhead limit is 2%"
+	assert_matches "$(squeeze <stdout | xargs)" '^end [0-9]+$'
+
+	run dowse -qx overhead=90 -n 'tick-1s { exit(0); }'
+	assert_status 0
+}

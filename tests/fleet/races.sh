@@ -1,0 +1,65 @@
+# What happens while Dowse starts, or beside it. scripts/stress does the same at length.
+# test-where: host
+
+each_call='syscall::getppid:entry /pid == $target/'
+
+is_gone() {
+	[[ ! -d /proc/$1 ]] || grep -qs zombie "/proc/$1/status"
+}
+
+test_kill_9_at_any_moment_leaves_no_command_behind() {
+	needs uprobes
+	local delay pid
+
+	for delay in 0 0.002 0.005 0.01 0.02 0.05 0.2; do
+		dowse -qn 'pid$target:libc:malloc:entry { @ = count(); }' -c "witness $SCRATCH" >/dev/null &
+		sleep $delay
+		kill -KILL $!
+		wait $! 2>/dev/null || true
+	done
+	for pid in $(pgrep -f "witness $SCRATCH"); do
+		wait_until is_gone "$pid"
+	done
+}
+
+test_ten_instances_each_count_every_call() {
+	local target i
+
+	mkfifo go
+	sh -c 'read -r _ <go; exec calls 2000 2' &
+	target=$!
+	for i in {0..9}; do
+		dowse -qp $target -n "BEGIN { trace(\"live \"); } $each_call { @ = count(); }" >"out$i" 2>&1 &
+	done
+	for i in {0..9}; do
+		wait_until grep -qs live "out$i"
+	done
+	echo >go
+	wait
+	assert_equal "$(cat out? | xargs -n 2 | uniq -c | squeeze)" '10 live 2000'
+}
+
+test_a_stalled_reader_and_nested_probes_lose_nothing_in_silence() {
+	mkfifo pipe
+	{ wait_until test -e finished && cat >out; } <pipe &
+	dowse --json -qb 16k -c "sh -c 'calls 20000 2; touch finished'" >pipe \
+		-n 'syscall::getppid:entry /ppid == $target/ { trace(execname); }
+		profile-4999 /ppid == $target/ { @[stack(), execname] = count(); }'
+	wait
+	assert_equal "$(awk -F '"count":' '/"type":"record"/ { sum++ }
+		/"kind":"(record|nested|missed)"/ { sum += $2; dropped = 1 } END { print sum, dropped }' out)" '20000 1'
+}
+
+test_a_target_may_exit_exec_or_fork_during_the_attach() {
+	needs uprobes
+	local delay job
+
+	for job in 'exit' 'exec calls 100' 'calls 100 & wait'; do
+		for delay in 0.003 0.02; do
+			sh -c "sleep $delay; $job" &
+			run dowse -qp $! -n 'pid$target:libc:get*:entry, syscall:::entry /pid == $target/ { @[ustack()] = count(); }'
+			wait $! || fail 'the target was harmed'
+			[[ $status == 0 ]] || { assert_status 1 && assert_matches "$stderr" '^dowse: '; }
+		done
+	done
+}
