@@ -182,6 +182,20 @@ static struct error *watch(struct request *request, int *status)
 	return session_run(session, &request->report.sink, status);
 }
 
+static int status_of_command(const struct request *request)
+{
+	const struct target *target = request->session.target;
+	int signal = WTERMSIG(target->wait_status);
+
+	if (!WIFSIGNALED(target->wait_status))
+		return WEXITSTATUS(target->wait_status);
+	if (!request->report.count && !request->session.options.branchkernel)
+		fprintf(stderr,
+			"dowse: pid %d was ended by signal %d (%s), with no crash to report\n",
+			target->pid, signal, strsignal(signal));
+	return STATUS_SIGNALLED + signal;
+}
+
 struct error *command_crash(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free) struct request request = { session_new() };
@@ -200,12 +214,7 @@ struct error *command_crash(int argc, char **argv, int *status)
 	crash_report_script(session->options.branchkernel, &script);
 	TRY(script_add_text(session->script, "crash", text_string(&script), DESCRIBES_NAME));
 	TRY(watch(&request, status));
-
-	const struct target *target = session->target;
-
-	if (target && target->started && target->ended)
-		*status = WIFSIGNALED(target->wait_status)
-				  ? STATUS_SIGNALLED + WTERMSIG(target->wait_status)
-				  : WEXITSTATUS(target->wait_status);
+	if (session->target && session->target->started && session->target->ended)
+		*status = status_of_command(&request);
 	return NULL;
 }

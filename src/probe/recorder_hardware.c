@@ -152,8 +152,7 @@ static bool can_take_snapshot(void)
 {
 	static const struct bpf_insn code[] = {
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1,
-		  .imm = -(int)sizeof(struct hardware_record) },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, .imm = -(int)sizeof(struct hardware_record) },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = sizeof(struct hardware_record) },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3 },
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_branch_snapshot },

@@ -1,4 +1,5 @@
 # The processor's branch records. On a machine that has them, these cases use them.
+# test-where: host
 # test-needs: uprobes x86_64
 
 # shellcheck source=tests/crash/data/checks.sh
@@ -20,16 +21,12 @@ test_the_best_source_is_chosen() {
 		assert_contains "$stdout" "newest first ($source)"
 		assert_newest "call from crashes.call_from_table.* $(place_of workloads/crashes.c 'guilty: table') to 0x1234"
 		has_records || assert_matches "$stderr" 'no hardware branch records: (this virtual machine|the kernel knows of none)'
-		[[ $PLACE == host ]] || break
 	done
 }
 
 # The perf events are opened last, so only a verified program gets as far as missing them.
 test_the_programs_pass_the_verifier() {
-	local kernel=()
-
-	[[ $PLACE == host ]] || kernel=(--kernel)
-	run dowse crash --source hardware "${kernel[@]}" -c 'crashes survive'
+	run dowse crash --source hardware -c 'crashes survive'
 	if has_records; then
 		assert_status 42
 	else

@@ -1,9 +1,10 @@
-# `dowse crash --kernel`, on a module whose oopses the guest survives.
+# `dowse crash --kernel`, on a module whose oopses the guest survives; and a process, on these kernels.
 # test-where: guest
 # test-needs: kprobes x86_64
 
 # shellcheck source=tests/crash/data/checks.sh
 source "$HERE/data/checks.sh"
+ulimit -S -c 0
 
 settings() {
 	unshare -m sh -c 'mount -t tracefs tracefs /sys/kernel/tracing && cd /sys/kernel/tracing &&
@@ -44,4 +45,19 @@ test_oopses_are_explained() {
 	assert_contains "$stdout" 'Kernel oops (invalid opcode)'
 	assert_matches "$(joined "$stdout")" "Stack: crasher.run[^ ]* $(at 'guilty: bug') vmlinux.proc_reg_write"
 	assert_newest 'call from crasher.run.* to vmlinux.sysfs_streq'
+}
+
+# The perf events are opened last, so only a verified program gets as far as missing them.
+test_the_hardware_programs_pass_the_verifier() {
+	assert_refused 1 'no hardware branch records: the kernel knows of none on this processor' \
+		dowse crash --kernel --source hardware
+	assert_refused 1 'no hardware branch records' \
+		dowse -x branchsource=hardware -n 'BEGIN { branches(); }' -c true
+}
+
+test_a_process_on_this_kernel() {
+	run dowse -q -x branchin=corrupt_stack -c 'crashes thread' \
+		-n 'fault:::user /pid == $target/ { branches(); }'
+	assert_newest 'return from crashes.corrupt_stack.* to 0x0'
+	assert_contains "$stdout" "did not go back to its caller, crashes\`smash+"
 }

@@ -6,8 +6,8 @@ test_the_history_survives_a_panic() {
 		insmod '$BUILD/modules/$PLACE/crasher.ko'
 		dowse crash --kernel --console --in 'crasher:corrupt_stack' -c "sh -c 'echo smash >/proc/crasher'"
 	END
-	run "$ROOT/scripts/guest" --kernel "$PLACE" --append oops=panic --console console --timeout 250 \
-		"$(<job)"
+	run env -C "$ROOT" scripts/guest --kernel "$PLACE" --append oops=panic --timeout 250 \
+		--console "$SCRATCH/console" "$(<job)"
 	assert_status 125
 	assert_contains "$(<console)" 'Kernel panic - not syncing: Fatal exception'
 	assert_matches "$(<console)" 'dowse: +1  return  from corrupt_stack\+0x[^ ]* \[crasher\] to 0x0'

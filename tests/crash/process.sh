@@ -112,6 +112,13 @@ test_a_program_that_does_not_crash_keeps_its_result() {
 	assert_matches "$stderr" 'all branches in software, at [0-9]+ places in [0-9]+ functions; each pass costs'
 }
 
+test_a_request_to_end_is_no_crash() {
+	run dowse crash -Z --in nothing -c 'sh -c "kill $$"'
+	assert_status 143
+	assert_equal "$stdout" ''
+	assert_contains "$stderr" 'ended by signal 15 (Terminated), with no crash to report'
+}
+
 test_honest_returns_are_not_flagged() {
 	crash abort --depth 200
 	assert_status 134

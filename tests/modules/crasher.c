@@ -28,7 +28,8 @@ noinline void crasher_dispatch(void)
 	READ_ONCE(callback)(); /* guilty: dispatch */
 }
 
-static ssize_t run(struct file *file, const char __user *text, size_t size, loff_t *position)
+static ssize_t run(struct file *file __always_unused, const char __user *text, size_t size,
+		   loff_t *position __always_unused)
 {
 	char word[16] = "";
 

@@ -19,6 +19,7 @@ typedef void action(void);
 
 static volatile int counter;
 static action *volatile callback;
+static action *const *volatile callbacks;
 static jmp_buf escape;
 
 APART static void tick(void)
@@ -98,17 +99,15 @@ APART static void call_from_table(action *const *table, long index)
 static void call_table(void)
 {
 	static action *const table[] = { tock, tick, (action *)0x1234 };
-	action *const *volatile hidden = table;
 
-	for (volatile long index = 0;; index++)
-		call_from_table(hidden, index);
+	callbacks = table;
+	for (volatile long index = 0; index < 3; index++)
+		call_from_table(callbacks, index);
 }
 
 static void call_without_table(void)
 {
-	action *const *volatile none = NULL;
-
-	call_from_table(none, counter + 1);
+	call_from_table(callbacks, counter + 1);
 }
 
 static void *run_smash(void *unused)
