@@ -58,11 +58,11 @@ static unsigned routine_depth(enum builtin builtin)
 {
 	switch (builtin) {
 	case BUILTIN_BRANCHES:
-		return USUAL_ROUTINE_DEPTH + 3;
 	case BUILTIN_USTACK:
+	case BUILTIN_USTACKDEPTH:
+		return USUAL_ROUTINE_DEPTH + 3;
 	case BUILTIN_USER_NAME:
 	case BUILTIN_UCALLER:
-	case BUILTIN_USTACKDEPTH:
 	case BUILTIN_PROGENYOF:
 		return USUAL_ROUTINE_DEPTH + 2;
 	default:

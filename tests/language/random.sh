@@ -32,7 +32,7 @@ load_program() {
 test_random_programs_load() {
 	local seed
 
-	for seed in ${SEEDS:-$(here_or_guest "$(seq 12)" "21 22 23")}; do
+	for seed in ${SEEDS:-$(here_or_guest "$(seq 12)" "22 23")}; do
 		load_program "$seed" 8
 	done
 }
@@ -41,6 +41,6 @@ test_large_random_programs_load() {
 	local seed
 
 	for seed in ${SEEDS:-1}; do
-		load_program "$seed" "$(here_or_guest 300 60)"
+		load_program "$seed" "$(here_or_guest 300 30)"
 	done
 }

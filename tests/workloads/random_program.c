@@ -462,7 +462,7 @@ static void print_clause(struct program *program)
 	struct generator *generator = &program->generator;
 	const char *description = PICK(generator, probes);
 
-	program->deepest_loop = strcmp(description, "ERROR") ? 3 : 1;
+	program->deepest_loop = strcmp(description, "ERROR") ? 2 : 0;
 	printf("%s /pid == $target", description);
 	expand(generator, below(generator, 2) ? "/ {\n" : " && $i/ {\n");
 	EXPAND_ONE_OF(generator, bodies);
