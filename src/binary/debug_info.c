@@ -297,9 +297,24 @@ static struct error *relocate_dwarf(struct debug_info *info, struct elf_file *ho
 	return NULL;
 }
 
+/* libdw 0.188 reads past the end of a last string that has no NUL. */
+static struct error *check_strings(struct elf_file *file, const char *name)
+{
+	const struct elf_section *section = elf_file_section(file, name);
+	struct reader strings = { 0 };
+
+	if (section)
+		TRY(elf_file_read_section(file, section, &strings));
+	if (strings.size && strings.bytes[strings.size - 1])
+		return error_new("%s has a damaged %s", file->path, name);
+	return NULL;
+}
+
 static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holder)
 {
 	TRY(check_dwarf_size(holder));
+	TRY(check_strings(holder, ".debug_str"));
+	TRY(check_strings(holder, ".debug_line_str"));
 	if (holder->type == ET_REL && holds_dwarf(holder) &&
 	    (elf_file_section_of_type(holder, SHT_RELA) ||
 	     elf_file_section_of_type(holder, SHT_REL)))

@@ -3,6 +3,7 @@
 #include "arch/operand_text.h"
 #include "base/file.h"
 #include "binary/cfi.h"
+#include "binary/debug_info.h"
 #include "binary/source.h"
 #include "binary/symbols.h"
 #include "binary/unwind_table.h"
@@ -104,6 +105,25 @@ TEST(a_file_that_shrinks_while_it_is_open_gives_an_error)
 	}
 }
 
+TEST(dwarf_with_an_unfinished_string_is_refused)
+{
+	CLEANUP(text_free) struct text image = { 0 };
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+	Dwarf *dwarf;
+
+	assert_ok(file_read(SAMPLE_PROGRAM, 1 << 20, &image));
+	assert_ok(elf_file_from_memory(&image, "copy", &file));
+
+	const struct elf_section *strings = elf_file_section(file, ".debug_str");
+
+	file->image.bytes[strings->offset + strings->size - 1] = 'x';
+
+	struct error *error = elf_file_dwarf(file, &dwarf);
+
+	assert_string_equal(error ? error->message : "", "copy has a damaged .debug_str");
+	error_free(error);
+}
+
 TEST(names_are_demangled)
 {
 	static const char *const cases[][2] = {
@@ -185,6 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(damaged_files_never_crash_or_hang),
 		cmocka_unit_test(a_file_that_shrinks_while_it_is_open_gives_an_error),
+		cmocka_unit_test(dwarf_with_an_unfinished_string_is_refused),
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(an_endless_name_is_left_as_it_is),
 		cmocka_unit_test(operands_are_read_in_both_syntaxes),
