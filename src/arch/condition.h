@@ -42,8 +42,8 @@ struct condition {
 	int counter; /* or NOT_A_REGISTER */
 	uint64_t counter_mask, counter_value;
 	uint64_t truth;
-	bool has_rival;
-	int rival;
+	bool has_rival, has_stride;
+	int rival, stride; /* the register `stride` is added to the counter first */
 	uint64_t sign;
 };
 

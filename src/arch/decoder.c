@@ -44,7 +44,8 @@ void instruction_set(struct instruction *instruction, enum operation operation, 
 
 static enum order order_of(const struct condition *condition, const uint64_t *registers)
 {
-	uint64_t left = registers[condition->counter];
+	uint64_t left = registers[condition->counter] +
+			(condition->has_stride ? registers[condition->stride] : 0);
 	uint64_t right =
 		condition->has_rival ? registers[condition->rival] : condition->counter_value;
 

@@ -188,22 +188,6 @@ static bool describe_branch_on_count(const struct s390x_instruction *z,
 	return true;
 }
 
-static bool describe_branch_on_index(const struct s390x_instruction *z,
-				     struct instruction *instruction)
-{
-	if (z->opcode != 0x8400 && z->opcode != 0x8500 && z->opcode != 0xec44 &&
-	    z->opcode != 0xec45)
-		return false;
-	go_relative(z, instruction, CONTROL_JUMP, 16);
-	instruction->is_conditional = true;
-	instruction->condition = (struct condition){ RELATION_OTHER, 0, NOT_A_REGISTER };
-	instruction->writes = 1U << s390x_field(z, 8, 4);
-	instruction->reads = instruction->writes | 1U << s390x_field(z, 12, 4);
-	instruction->uprobe_hazard = instruction->kprobe_hazard =
-		"a branch on an index, whose way Dowse cannot foretell";
-	return true;
-}
-
 static struct condition compared_condition(const struct instruction *instruction, unsigned mask)
 {
 	const struct operand *left = &instruction->left, *right = &instruction->right;
@@ -220,6 +204,39 @@ static struct condition compared_condition(const struct instruction *instruction
 		.rival = right->reg,
 		.sign = instruction->is_logical ? 0 : bits ^ bits >> 1,
 	};
+}
+
+static const char *index_branch_name(unsigned opcode)
+{
+	return opcode == 0x8400   ? "brxh"
+	       : opcode == 0x8500 ? "brxle"
+	       : opcode == 0xec44 ? "brxhg"
+	       : opcode == 0xec45 ? "brxlg"
+				  : NULL;
+}
+
+/* It adds the second register to the first, and compares that with the odd one of its pair. */
+static bool describe_branch_on_index(const struct s390x_instruction *z,
+				     struct instruction *instruction)
+{
+	unsigned size = instruction->length == 6 ? 8 : 4;
+	struct instruction test = { .left = s390x_register(z, 8, size),
+				    .right = s390x_register(z, 12, size) };
+	int8_t stride = test.right.reg;
+
+	if (!index_branch_name(z->opcode))
+		return false;
+	test.right.reg |= 1;
+	go_relative(z, instruction, CONTROL_JUMP, 16);
+	instruction->is_conditional = true;
+	instruction->condition =
+		compared_condition(&test, z->opcode & 0x101 ? IF_LOW | IF_EQUAL : IF_HIGH);
+	instruction->condition.relation = RELATION_OTHER;
+	instruction->condition.has_stride = true;
+	instruction->condition.stride = (uint8_t)stride;
+	instruction->writes = operand_registers(&test.left);
+	instruction->reads = instruction->writes | 1U << stride | operand_registers(&test.right);
+	return true;
 }
 
 /* crj, cgij, clrb and the rest: sixteen opcodes, in which each trait has a bit. */
@@ -331,8 +348,15 @@ static bool decode(const uint8_t *bytes, size_t size, uint64_t address,
 static void print(const uint8_t *bytes, size_t size, uint64_t address, const char *target,
 		  struct text *text)
 {
-	capstone_print(EM_S390, bytes, size ? MIN(size, length_of(bytes[0])) : 0, address, target,
-		       text);
+	bool is_whole = size && size >= length_of(bytes[0]);
+	const char *name = is_whole ? index_branch_name(bytes[0] << 8 | extension_of(bytes)) : NULL;
+
+	if (name && target) /* Capstone 4 lacks these */
+		text_printf(text, "%s %%r%d, %%r%d, %s", name, bytes[1] >> 4, bytes[1] & 15,
+			    target);
+	else
+		capstone_print(EM_S390, bytes, is_whole ? length_of(bytes[0]) : size, address,
+			       target, text);
 }
 
 /* An expoline is named for the register that it branches to, as __s390_indirect_jump_r14 is. */

@@ -15,19 +15,25 @@ void formula_apply(struct formula *formula, enum operation operation, int64_t co
 	formula_push(formula, TERM_OPERATION, operation);
 }
 
-static void push_side(struct formula *formula, const struct condition *condition, struct term side)
+static void narrow_side(struct formula *formula, const struct condition *condition)
 {
-	formula_push(formula, side.kind, side.value);
 	formula_apply(formula, OPERATION_AND, condition->counter_mask);
 	formula_apply(formula, OPERATION_XOR, condition->sign);
 }
 
 static void push_order(struct formula *formula, const struct condition *condition)
 {
-	push_side(formula, condition, (struct term){ TERM_REGISTER, condition->counter });
-	push_side(formula, condition,
-		  condition->has_rival ? (struct term){ TERM_REGISTER, condition->rival }
-				       : (struct term){ TERM_CONSTANT, condition->counter_value });
+	formula_push(formula, TERM_REGISTER, condition->counter);
+	if (condition->has_stride) {
+		formula_push(formula, TERM_REGISTER, condition->stride);
+		formula_push(formula, TERM_OPERATION, OPERATION_ADD);
+	}
+	narrow_side(formula, condition);
+	if (condition->has_rival)
+		formula_push(formula, TERM_REGISTER, condition->rival);
+	else
+		formula_push(formula, TERM_CONSTANT, condition->counter_value);
+	narrow_side(formula, condition);
 	formula_push(formula, TERM_OPERATION, OPERATION_COMPARE);
 }
 

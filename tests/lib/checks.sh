@@ -23,6 +23,7 @@ kernel_is_at_least() {
 has() {
 	case $1 in
 	guest) [[ $PLACE != host ]] ;;
+	foreign) [[ $PLACE == arm64 || $PLACE == s390x ]] ;;
 	kprobes) [[ -d /sys/bus/event_source/devices/kprobe ]] ;;
 	uprobes) [[ -d /sys/bus/event_source/devices/uprobe ]] ;;
 	hardware-counters) [[ -d /sys/bus/event_source/devices/cpu ]] ;;

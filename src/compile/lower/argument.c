@@ -210,16 +210,27 @@ struct value lower_order(struct lowering *lowering, struct value left, struct va
 	return order;
 }
 
-static struct value compared_side(struct lowering *lowering, const struct condition *condition,
-				  int reg)
+static struct value general_register(struct lowering *lowering, int number)
 {
-	struct value side = reg == NOT_A_REGISTER
-				    ? constant(condition->counter_value)
-				    : from_context(lowering, condition_register_offset(reg));
+	return from_context(lowering, condition_register_offset(number));
+}
 
-	return ir_alu(lowering->ir, BPF_XOR,
-		      ir_alu(lowering->ir, BPF_AND, side, constant(condition->counter_mask)),
-		      constant(condition->sign));
+static struct value counter_order(struct lowering *lowering, const struct condition *condition)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value sides[] = { general_register(lowering, condition->counter),
+				 constant(condition->counter_value) };
+
+	if (condition->has_stride)
+		sides[0] = ir_alu(ir, BPF_ADD, sides[0],
+				  general_register(lowering, condition->stride));
+	if (condition->has_rival)
+		sides[1] = general_register(lowering, condition->rival);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
+		sides[i] = ir_alu(ir, BPF_XOR,
+				  ir_alu(ir, BPF_AND, sides[i], constant(condition->counter_mask)),
+				  constant(condition->sign));
+	return lower_order(lowering, sides[0], sides[1]);
 }
 
 struct value lower_condition(struct lowering *lowering, const struct condition *condition)
@@ -234,16 +245,10 @@ struct value lower_condition(struct lowering *lowering, const struct condition *
 
 		row = ir_alu(ir, BPF_OR, row, ir_alu(ir, BPF_AND, flag, constant(1 << used)));
 	}
-	if (condition->counter != NOT_A_REGISTER) {
-		struct value counter = compared_side(lowering, condition, condition->counter);
-		struct value rival =
-			compared_side(lowering, condition,
-				      condition->has_rival ? condition->rival : NOT_A_REGISTER);
-
+	if (condition->counter != NOT_A_REGISTER)
 		row = ir_alu(
 			ir, BPF_OR, row,
-			ir_alu(ir, BPF_LSH, lower_order(lowering, counter, rival), constant(used)));
-	}
+			ir_alu(ir, BPF_LSH, counter_order(lowering, condition), constant(used)));
 	return ir_alu(ir, BPF_AND, ir_alu(ir, BPF_RSH, constant(condition->truth), row),
 		      constant(1));
 }
