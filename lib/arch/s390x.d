@@ -26,6 +26,9 @@ inline int R_SP = R_R15;
 inline int R_FP = R_R11;
 inline int R_LR = R_R14;
 
+/* Where the two bits of the condition code are in R_PSWM. */
+inline int PSW_CC_SHIFT = 44;
+
 inline int O_DIRECT = 040000;
 inline int O_LARGEFILE = 0100000;
 inline int O_DIRECTORY = 0200000;

@@ -34,7 +34,13 @@ test_a_sample_is_of_the_kernel_or_of_a_program() {
 }
 
 test_every_kind_of_frame() {
-	assert_equal "$(trace_stacks 'sh -c "stacks; :"' | only stacks)" "$EVERY_WAY"
+	assert_equal "$(trace_stacks stacks | only stacks)" "$EVERY_WAY"
+}
+
+# Behind a shell, the kernel has no table for the program or the vDSO.
+test_a_signal_frame_is_finished_in_user_space() {
+	assert_equal "$(trace_stacks 'sh -c "stacks signal_frame; :"' | only stacks | grep .)" \
+		'mark handler signal_frame main _start'
 }
 
 test_a_stack_at_each_instruction() {
