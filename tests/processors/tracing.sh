@@ -8,6 +8,10 @@ source "$HERE/../ustack/data/helpers.sh"
 
 ALL_CASES='empty misaligned negative urgent nested long forbidden passed_on replaced moved inlined'
 
+needs_probes_on_branches() {
+	! has s390x || skip 'QEMU cannot single-step an s390x branch, as a probe on one does'
+}
+
 test_system_calls_and_kernel_functions() {
 	run dowse -qc 'dd if=/dev/zero of=/dev/full bs=123 count=1 status=none' -n '
 		syscall::write:entry /pid == $target && arg0 == 1/ {
@@ -44,6 +48,7 @@ test_a_signal_frame_is_finished_in_user_space() {
 }
 
 test_a_stack_at_each_instruction() {
+	needs_probes_on_branches
 	MARKS='pid$target:a.out:mark:, pid$target:a.out:handler:' trace_stacks 'stacks other_stack' |
 		only stacks | uniq -c >counted
 	assert_equal "$(awk '{ $1 = ""; print }' counted | squeeze)" 'handler other_stack main _start
@@ -52,6 +57,7 @@ handler other_stack main _start'
 }
 
 test_taken_is_where_control_goes() {
+	needs_probes_on_branches
 	dowse disasm "$WORKLOADS/failing" '[bt][ur]*' >listing
 	dowse -qc "failing '2 $ALL_CASES'" -n '
 		pid$target:a.out:build_request:, pid$target:a.out:transfer:
@@ -62,6 +68,7 @@ test_taken_is_where_control_goes() {
 }
 
 test_why_in_a_program() {
+	needs_probes_on_branches
 	run dowse why -e EINVAL -c "failing '2 misaligned urgent'" build_request
 	assert_matches "$stdout" '/\* misaligned \*/.*len = 700'
 	assert_contains "$stdout" '/* urgent */'
@@ -70,6 +77,7 @@ test_why_in_a_program() {
 
 # Only the test of the soft limit against the hard one has these two numbers in its registers.
 test_why_in_the_kernel() {
+	needs_probes_on_branches
 	run dowse why -e EINVAL -c 'bash -c "ulimit -n 100; ulimit -Sn 200"' do_prlimit
 	assert_matches "$stdout" 'do_prlimit\+0x[0-9a-f]+ \([a-z.]+ (not )?taken\)'
 	assert_matches "$stdout" '= (200|0xc8)\b'
@@ -77,6 +85,7 @@ test_why_in_the_kernel() {
 }
 
 test_step_in_a_program() {
+	needs_probes_on_branches
 	run dowse step --over -c "failing '0 deep'" outer
 	assert_status 0
 	assert_matches "$stdout" 'middle .* (x0|r2)=0xf+e'
