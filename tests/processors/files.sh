@@ -14,10 +14,10 @@ take_module() {
 
 # take_library PROCESSOR NAME
 take_library() {
-	local root
+	local libraries
 
-	root=$("$ROOT/scripts/sysroot" "$1") || skip "no $1 libraries could be fetched"
-	cp "$root"/usr/lib/*-linux-gnu/"$2" .
+	libraries=$("$ROOT/scripts/sysroot" "$1") || skip "no $1 libraries could be fetched"
+	cp "$libraries"/usr/lib/*-linux-gnu/"$2" .
 }
 
 # agrees_with_objdump TRIPLE-START FILE LEAST: every instruction's place, length and local target.
@@ -61,11 +61,11 @@ test_the_four_places_where_the_dasd_driver_sets_einval() {
 
 # Each decisive line of the program ends in a comment with its name.
 test_why_finds_the_same_tests_in_each_processors_code() {
-	local processor root name
+	local processor libraries name
 
 	for processor in arm64:aarch64 s390x:s390x; do
-		root=$("$ROOT/scripts/sysroot" "${processor%:*}") || skip 'no libraries could be fetched'
-		clang --target="${processor#*:}-linux-gnu" --sysroot="$root" -O2 -g -c \
+		libraries=$("$ROOT/scripts/sysroot" "${processor%:*}") || skip 'no libraries could be fetched'
+		clang --target="${processor#*:}-linux-gnu" --sysroot="$libraries" -O2 -g -c \
 			"$ROOT/tests/workloads/failing.c"
 		run dowse why --static -e EINVAL failing.o build_request
 		for name in empty misaligned negative urgent; do

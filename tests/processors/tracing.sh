@@ -85,7 +85,6 @@ test_why_in_the_kernel() {
 }
 
 test_step_in_a_program() {
-	needs_probes_on_branches
 	run dowse step --over -c "failing '0 deep'" outer
 	assert_status 0
 	assert_matches "$stdout" 'middle .* (x0|r2)=0xf+e'
