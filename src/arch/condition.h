@@ -39,12 +39,13 @@ enum order {
 struct condition {
 	enum relation relation;
 	uint64_t flags;
-	int counter; /* or NOT_A_REGISTER */
 	uint64_t counter_mask, counter_value;
 	uint64_t truth;
-	bool has_rival, has_stride;
-	int rival, stride; /* the register `stride` is added to the counter first */
 	uint64_t sign;
+	int16_t counter; /* or NOT_A_REGISTER */
+	int16_t rival;
+	int16_t stride; /* this register is added to the counter first */
+	bool has_rival, has_stride;
 };
 
 /* `registers` are the general ones, by number. */

@@ -27,7 +27,7 @@ struct operand {
 	enum operand_kind kind;
 	uint8_t size;
 	bool partial; /* writing it keeps the rest of the register, instead of clearing that */
-	int8_t reg;
+	int16_t reg;
 	int64_t value;
 };
 

@@ -182,7 +182,11 @@ static bool describe_branch_on_count(const struct s390x_instruction *z,
 	go_relative(z, instruction, CONTROL_JUMP, 8 * instruction->length - 16);
 	instruction->is_conditional = true;
 	instruction->condition = (struct condition){
-		RELATION_OTHER, 0, counter, mask, mask & -mask, 1 << ORDER_ABOVE | 1 << ORDER_BELOW
+		.relation = RELATION_OTHER,
+		.counter = counter,
+		.counter_mask = mask,
+		.counter_value = mask & -mask,
+		.truth = 1 << ORDER_ABOVE | 1 << ORDER_BELOW,
 	};
 	instruction->reads = instruction->writes = 1U << counter;
 	return true;

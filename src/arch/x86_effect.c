@@ -236,6 +236,9 @@ static void describe_arithmetic(const struct x86_instruction *x86, struct instru
 		set(instruction, OPERATION_MULTIPLY, first, second, operand_at(x86, 2));
 	else if (binary_operation(mnemonic))
 		set(instruction, binary_operation(mnemonic), first, first, second);
+	instruction->tests_result = instruction->operation >= OPERATION_AND &&
+				    instruction->operation <= OPERATION_XOR &&
+				    mnemonic != ZYDIS_MNEMONIC_NOT;
 }
 
 /* lea of base + displacement is a sum. */

@@ -178,6 +178,23 @@ static struct error *find_in_file(struct inspection *inspection, const char *pat
 	return subject_find(&inspection->subject, &inspection->name, &inspection->finding);
 }
 
+static void warn_of_inlined_copies(const struct function *function)
+{
+	inlined_list copies = { 0 };
+
+	function_find_inlined(function, &copies);
+	vec_for_each(copy, &copies) {
+		const char *host = copy->entry.function->symbol->name;
+
+		if (!same_stem(host, function->symbol->name)) {
+			error_report(error_new("%s is also inlined, as into %s; what is decided in "
+					       "those copies is not seen",
+					       copy->entry.inlined, host));
+			return;
+		}
+	}
+}
+
 /* An inlined function has no result of its own to look at, but what it decides shows in its host's.
  */
 static struct error *make_plan(struct request *request)
@@ -199,6 +216,8 @@ static struct error *make_plan(struct request *request)
 		error_report(error_new("%s exists only inlined, so this is about %s%s", asked, host,
 				       functions->count > 1 ? " and its other callers" : ""));
 	}
+	if (!inspection->finding.is_inlined)
+		warn_of_inlined_copies(functions->items[0]);
 	request->plan.settings = &request->settings;
 	request->plan.subject = &inspection->subject;
 	request->plan.sources = &inspection->sources;

@@ -241,6 +241,20 @@ struct error *image_find_inlined(struct image *image, const char *name, inlined_
 	return NULL;
 }
 
+void function_find_inlined(const struct function *function, inlined_list *copies)
+{
+	struct spot entry = { function, function->code->points.items };
+	struct scopes scopes;
+	Dwarf_Die unit;
+
+	if (entry.point && scopes_at(&entry, &scopes) &&
+	    dwarf_hasattr(scopes.dies, DW_AT_abstract_origin) && dwarf_diename(scopes.dies) &&
+	    dwarf_diecu(scopes.dies, &unit, NULL, NULL))
+		search_below(&(struct inlined_search){ function->image, dwarf_diename(scopes.dies),
+						       copies },
+			     &unit, 0);
+}
+
 static bool ends_path(const char *path, const char *end)
 {
 	size_t extra = strlen(path) - strlen(end);
@@ -279,7 +293,7 @@ static void add_first_reached(const struct function *function, uint64_t *copies,
 	AUTO_FREE bool *seen = xcalloc(code->points.count, sizeof(*seen));
 	AUTO_VEC VEC(const struct point *) pending = { 0 };
 
-	vec_push(&pending, code->points.items);
+	vec_push(&pending, code_point_at(code, function->symbol->address));
 	while (pending.count) {
 		const struct point *point = vec_pop(&pending);
 

@@ -55,6 +55,9 @@ typedef VEC(struct inlined_copy) inlined_list;
 MUST_USE struct error *image_find_inlined(struct image *image, const char *name,
 					  inlined_list *copies);
 
+/* The same for the copies, in its own source file, of a function that also has a symbol. */
+void function_find_inlined(const struct function *function, inlined_list *copies);
+
 /*
  * Appends, in the image's arena, where the function starts to run a source line: once for each
  * copy of it that the compiler made. `file` is the end of a path.

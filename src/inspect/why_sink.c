@@ -254,14 +254,21 @@ static void add_callee_levels(const struct why_sink *self, const struct call *ca
 	struct call_key key = { callee ? callee->number : SIZE_MAX, call->key.thread };
 	const struct failure *below = map_get(&self->last_failures, &key, sizeof(key));
 
+	if (!below || below->value != failure->value)
+		return;
 	/* A recursion that passes an error up is shown once. */
-	for (size_t i = 0; below && below->value == failure->value && i < below->levels.count;
-	     i++) {
-		const struct level *level = &below->levels.items[i];
-
+	vec_for_each(level, &below->levels) {
 		if (strcmp(level->decision, failure->levels.items[0].decision))
 			vec_push(&failure->levels, (struct level){ xstrdup(level->decision),
 								   xstrdup(level->values) });
+	}
+	/* A call of its own .part is no step down. */
+	if (callee && callee != traced && failure->levels.count > 1 &&
+	    same_stem(callee->function->symbol->name, traced->function->symbol->name)) {
+		free(failure->levels.items[0].decision);
+		free(failure->levels.items[0].values);
+		memmove(failure->levels.items, failure->levels.items + 1,
+			--failure->levels.count * sizeof(struct level));
 	}
 }
 

@@ -97,6 +97,12 @@ static void add_probe(struct search *search, struct user_object *object, struct 
 	vec_push_in(&catalog->arena, search->matches, probe);
 }
 
+/* Uprobes attach in bulk, so far more of them are affordable than of the kernel's. */
+static size_t site_limit(const struct search *search)
+{
+	return MAX(SITE_LIMIT, search->catalog->options->instlimit);
+}
+
 static struct error *search_name(struct search *search, struct user_object *object,
 				 const char *name, bool inlined)
 {
@@ -105,7 +111,7 @@ static struct error *search_name(struct search *search, struct user_object *obje
 		.function = search->pattern->function,
 		.name = name,
 		.base = 16,
-		.limit = SITE_LIMIT - search->sites,
+		.limit = site_limit(search) - search->sites,
 		.search_inlined = inlined,
 	};
 	struct image *image;
@@ -115,9 +121,10 @@ static struct error *search_name(struct search *search, struct user_object *obje
 	search->is_inlined = inlined;
 	search->sites += selector.spot_count;
 	search->found_function |= selector.found_function;
-	if (search->sites > SITE_LIMIT)
-		return error_new("that is more than %d instructions; name fewer functions",
-				 SITE_LIMIT);
+	if (search->sites > site_limit(search))
+		return error_new("that is more than %zu instructions; name fewer functions, or "
+				 "raise the limit with -x instlimit=N",
+				 site_limit(search));
 	vec_for_each(selection, &selector.selections)
 		add_probe(search, object, *selection);
 	if (glob_is_literal(selector.function) && selector.selections.count) {

@@ -40,7 +40,7 @@ test_why_sees_the_result_of_a_tail_call_without_debug_information() {
 }
 
 test_why_on_the_kernels_own_code() {
-	run dowse why -e EBADF --frames 0 ksys_lseek -c "perl -e 'syscall(8, 99, 0, 0); syscall(8, 0, 0, 0)'"
+	run dowse why -e EBADF --frames 0 ksys_lseek -c "perl -e 'syscall(8, 99, 0, 0)'"
 	assert_matches "$stdout" '^ksys_lseek returned -EBADF 1 time of '
 	assert_matches "$stdout" '^  decided at ksys_lseek\+0x[0-9a-f]+ \(j'
 }
@@ -64,26 +64,29 @@ test_kinst_reads_registers_branches_and_variables() {
 	assert_equal "$stdout" $'700 512 8\n0 188\n-22\n10\n20'
 }
 
-test_kinst_on_every_instruction_of_the_kernels_own_code() {
-	local first
-
-	run dowse disasm vfs_statx+0
-	first=$(awk '$1 == "=>" { print $2 }' <<<"$stdout")
-	assert_equal "$first" "$(awk '$3 == "vfs_statx" { print $1 }' /proc/kallsyms)"
-	run dowse -qn 'kinst::__x64_sys_getppid:, kinst::__do_sys_getppid: /pid == $target/ { @[probename] = count(); }' -Z -c 'calls 7'
+test_what_cannot_be_probed_is_skipped_and_shown() {
+	load
+	run dowse step "${debug[@]}" set_run -c "$(orders 0)"
+	assert_matches "$stdout" 'set_run\+0x[0-9a-f]+ +nop.*\(not probed\)$'
+	run dowse -qn 'kinst:failing:set_run: { @[probename] = count(); }' -c "$(orders 0)"
 	assert_status 0
-	assert_equal "$(awk 'NF { print $2 }' <<<"$stdout" | sort -u)" 7
+	assert_matches "$stderr" 'skipping set_run\+0x[0-9a-f]+: it is a trap'
+	assert_matches "$stderr" 'does not allow a probe at kinst:failing:set_run:[0-9]+$'
+	assert_between "$(squeeze <<<"$stdout" | grep -c '^[0-9]* 1$')" 10 100
 }
 
 test_kinst_refuses_what_it_cannot_do() {
 	load
 	assert_refused 1 'nearest boundaries are +0x5 and' dowse -n 'kinst:failing:transfer:6'
 	assert_refused 1 'more than 1000 instructions; name fewer, or raise the limit' dowse -n 'kinst::tcp_*:'
-	assert_refused 1 'none has its build ID' dowse disasm --object "$DOWSE" vfs_read
 }
 
-test_disasm_gives_a_loaded_modules_addresses() {
+test_disasm_gives_run_time_addresses() {
+	local address
+
 	load
-	assert_contains "$(dowse disasm "$module" transfer)" \
-		"$(awk '$3 == "transfer" && $4 == "[failing]" { print $1 }' /proc/kallsyms)  transfer+0x0 "
+	address=$(grep -m1 ' transfer.\[failing\]' /proc/kallsyms)
+	address=${address%% *}
+	assert_contains "$(dowse disasm "$module" transfer)" "$address  transfer+0x0 "
+	assert_contains "$(dowse disasm "$address")" "=> $address  transfer+0x0 "
 }

@@ -153,6 +153,32 @@ test_static_gives_probes_that_work() {
 	assert_equal "$(dowse -qn "$probe { printf(\"%d\", len); }" -c 'failing "50 misaligned empty"')" 700
 }
 
+test_the_pieces_of_a_function_count_as_it() {
+	gcc -O2 -g "$HERE/data/split.c" -o split
+	assert_contains "$(nm split)" 'check.part.0'
+	why check -c ./split
+	assert_contains "$stdout" 'check returned -EINVAL 2 times of 4'
+	assert_contains "$stderr" 'check is also inlined, as into direct'
+	assert_matches "$stdout" '^ +decided at split.c:[0-9]+ \(check.part.0\+0x.*if \(value == 7\)'
+}
+
+test_a_running_process_is_reported_at_an_interrupt() {
+	local process tracer
+
+	mkfifo input
+	stepped forever <>input &
+	process=$!
+	wait_until grep -q 'Threads:.3' "/proc/$process/status"
+	dowse why --returns 195 -n 3 walk -p "$process" >report
+	assert_matches "$(<report)" '^walk returned 195 3 times of'
+	dowse why --returns 1 meet -p "$process" 2>notes &
+	tracer=$!
+	wait_until grep -q watching notes
+	kill -TERM "$tracer"
+	wait "$tracer"
+	assert_contains "$(<notes)" 'no call of meet was seen'
+}
+
 test_mistakes_are_named() {
 	assert_refused 2 'did you mean EINVAL?' dowse why -e EINVL build_request
 	assert_refused 2 'only one -e or --returns' dowse why -e 22 --returns 0 build_request

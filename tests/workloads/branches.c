@@ -10,7 +10,7 @@
 			 : "r"(flags)                                                     \
 			 : "cc")
 
-static __attribute__((noipa)) int try_all(long flags, long counter, int *results)
+static __attribute__((noinline, used)) int try_all(long flags, long counter, int *results)
 {
 	int count = 0;
 

@@ -275,8 +275,14 @@ static int run(const char *orders)
 }
 
 #ifdef __KERNEL__
+static DEFINE_STATIC_KEY_FALSE(verbose);
+
+/* The kernel refuses a probe on the static branch, and the trap of the warning is unsafe. */
 static int set_run(const char *orders, const struct kernel_param *parameter)
 {
+	if (static_branch_unlikely(&verbose))
+		complain(0);
+	WARN_ON(!orders);
 	return run(orders);
 }
 

@@ -16,7 +16,7 @@
 static volatile int sink, arrived, ended;
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static __attribute__((noipa)) long walk(long depth, const char *text)
+static __attribute__((noinline, used)) long walk(long depth, const char *text)
 {
 	long sum = depth ? walk(depth - 1, text) : getppid() > 0;
 
@@ -26,7 +26,7 @@ static __attribute__((noipa)) long walk(long depth, const char *text)
 }
 
 /* Neither thread can finish before the other has begun. */
-static __attribute__((noipa)) void *meet(void *name)
+static __attribute__((noinline, used)) void *meet(void *name)
 {
 	__atomic_fetch_add(&arrived, 1, __ATOMIC_SEQ_CST);
 	while (arrived < 2)
@@ -39,7 +39,7 @@ static void handle(int number)
 	sink = number;
 }
 
-static __attribute__((noipa)) int interrupted(void)
+static __attribute__((noinline, used)) int interrupted(void)
 {
 	kill(getpid(), SIGUSR1);
 	return sink + 1;
