@@ -1,0 +1,97 @@
+# Every `dowse` command in the README and the docs runs, and every block of D compiles.
+# A new example that names a file of the reader's needs a stand-in below.
+# test-where: guest
+# test-needs: linux-6.12 no-sanitizer
+# test-timeout: 120
+
+make_stand_ins() {
+	local name
+
+	for name in app server one.o old.ko new.ko; do
+		ln -s "$WORKLOADS/example" "$name"
+	done
+	# Debian's Python has USDT probes, which one that comes before it on the PATH may lack.
+	mkdir bin && ln -s /usr/bin/python3 bin
+	PATH=$PWD/bin:$PATH
+	touch app.py work.pl nap.pl
+	echo 'all:' >Makefile
+	modprobe ext4
+	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
+	mkdir -p /sys/fs/cgroup/system.slice/nginx.service
+	sleep 1000 &
+	some_process=$!
+}
+
+pages() {
+	printf '%s\n' "$ROOT"/*.md "$ROOT"/docs/*.md | grep -vF '*'
+}
+
+# Joins the lines of a command. One with a word in capitals for an argument is a synopsis.
+commands() {
+	pages | xargs awk '
+		!open && /^ *(\$ )?(sudo )?(build\/)?dowse / { sub(/^ *(\$ )?(sudo )?(build\/)?/, ""); open = 1; text = "" }
+		open {
+			continued = sub(/\\$/, "")
+			text = text " " $0
+			bare = text
+			gsub(/\047[^\047]*\047/, "", bare)
+			if (continued || bare ~ /\047/)
+				next
+			open = 0
+			if (bare !~ /\[|\.\.\.| (FILE|NAME|PID|COMMAND|FUNCTION)/)
+				print text
+		}'
+}
+
+# It blocks SIGTERM, which is bit 15, once its probes are attached.
+is_live_or_over() {
+	local key value
+
+	while read -r key value; do
+		[[ $key != State: || $value != Z* ]] || return 0
+		[[ $key != SigBlk: ]] || { ((0x$value >> 14 & 1)) && return; }
+	done 2>/dev/null <"/proc/$1/status" && return 1
+	return 0
+}
+
+# One that would run until Ctrl-C is stopped as soon as it is live.
+succeeds() {
+	local job
+
+	bash -c "exec ${1//-p 1234/-p $some_process}" </dev/null >output 2>&1 &
+	job=$!
+	if [[ $1 != *' -c '* ]]; then
+		wait_until is_live_or_over $job
+		kill -TERM $job 2>/dev/null || true
+	fi
+	wait $job
+}
+
+test_commands() {
+	local command count=0 some_process
+
+	make_stand_ins
+	while read -r command; do
+		succeeds "$command" || printf '%s\n' "$command" "$(tail -n 5 output)" >>failures
+		count=$((count + 1))
+	done < <(commands)
+	[[ ! -e failures ]] || fail "$(<failures)"
+	assert_between $count 15 1000
+}
+
+# A block with no brace and no declaration is the inside of a clause.
+test_blocks_of_d() {
+	local block
+
+	pages | xargs awk '/^```/ { file = $0 == "```d" ? "block" ++count ".d" : ""; next } file { print >file }'
+	for block in block*.d; do
+		grep -qE '[{}]|^inline ' "$block" || echo "syscall::nanosleep:entry { $(<"$block") }" >"$block"
+		if grep -q '^provider .* {' "$block" && ! grep -q fire "$block"; then
+			run dowse -hs "$block" -o header.h
+		else
+			run dowse -ex empty -s "$block" -c example
+		fi
+		((status == 0)) || printf '%s\n' "$(<"$block")" "$stderr" >>failures
+	done
+	[[ ! -e failures ]] || fail "$(<failures)"
+}
