@@ -7,22 +7,20 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/dowse
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# read_package_lists ARCHITECTURE [backports]: sets $apt, the options that make apt see those lists.
+# read_package_lists ARCHITECTURE [RELEASE]: sets $apt, the options that make apt see those lists.
 read_package_lists() {
 	local trust='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local updates='debian-security bookworm-security'
+	local suites=('debian bookworm' 'debian-security bookworm-security')
 
 	# For s390x only the backports have a kernel with BTF.
-	[[ $1 != s390x && ${2-} != backports ]] || updates='debian bookworm-backports'
+	[[ $1 != s390x ]] || suites[1]='debian bookworm-backports'
+	(($# == 1)) || suites=("debian $2")
 	apt=(-qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)"
 		-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
 		-o "Dir::State::Lists=$scratch/lists" -o Dir::State::status=/dev/null
 		-o "Dir::Cache=$scratch" -o "Dir::Cache::Archives=$scratch" -o Acquire::Languages=none)
 	mkdir -p "$scratch/lists/partial" "$scratch/partial"
-	cat >"$scratch/sources.list" <<-END
-		deb $trust http://deb.debian.org/debian bookworm main
-		deb $trust http://deb.debian.org/$updates main
-	END
+	printf "deb $trust http://deb.debian.org/%s main\n" "${suites[@]}" >"$scratch/sources.list"
 	apt-get "${apt[@]}" --error-on=any update
 }
 

@@ -61,3 +61,8 @@ const struct arch *arch_host(void)
 {
 	return &aarch64;
 }
+
+const char *host_branch_hazard(void)
+{
+	return NULL;
+}

@@ -117,14 +117,23 @@ static void describe_exception(uint32_t word, struct instruction *instruction)
 
 static void describe_hint(uint32_t word, struct instruction *instruction)
 {
+	enum {
+		HINT_XPACLRI = 7,
+		HINT_PACIAZ = 24, /* the first of four that sign */
+		HINT_AUTIAZ = 28, /* and of four that authenticate */
+		HINT_BTI = 32,
+	};
 	unsigned number = aarch64_field(word, 5, 7);
 
 	instruction->is_padding = !number;
-	instruction->is_landing = (number & ~6U) == 32;
-	if (number == 7 || (number >= 24 && number < 32))
+	instruction->is_landing = (number & ~6U) == HINT_BTI;
+	instruction->signs_link = number == HINT_XPACLRI || (number & ~7U) == HINT_PACIAZ;
+	if (instruction->signs_link)
 		instruction->reads = instruction->writes = 1U << AARCH64_LINK;
-	else if (number && number < 7)
-		forbid(instruction, "a wait or a wake-up, which probes refuse");
+	if ((number & ~3U) == HINT_AUTIAZ)
+		forbid(instruction, "an authentication of the return address, which probes refuse");
+	else if (number && !instruction->is_landing && !instruction->signs_link)
+		forbid(instruction, "a hint that probes refuse");
 }
 
 static void describe_system(uint32_t word, struct instruction *instruction)

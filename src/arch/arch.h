@@ -70,3 +70,6 @@ const struct arch *arch_host(void);
 
 /* One of the host's, or NULL. */
 const struct arch_register *arch_register_named(const char *name);
+
+/* Why no probe may go on any branch on this machine, to follow "it is"; or NULL. */
+const char *host_branch_hazard(void);

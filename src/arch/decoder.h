@@ -54,6 +54,7 @@ struct instruction {
 	uint8_t length;
 	bool is_padding; /* does nothing, as what fills the gaps between blocks */
 	bool is_landing; /* only marks a target of indirect branches */
+	bool signs_link; /* only adds a signature to the return address, or takes it off */
 
 	enum control control;
 	bool is_conditional; /* a jump or return that may fall through, or a SELECT */
@@ -103,6 +104,7 @@ struct decoder {
 	int link_register;
 	int stack_register, frame_register, result_register;
 	int argument_registers[8], argument_count;
+	bool kprobes_decode_all; /* the kernel decodes a whole function to optimise a probe in it */
 
 	/* The general registers by number, and two more, as `struct arch` names what holds them. */
 	const char *const *register_names;

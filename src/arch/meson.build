@@ -18,6 +18,6 @@ endif
 # What only tracing needs, and so only for the processor that Dowse will run on.
 sources += files({
   'aarch64': ['aarch64.c', 'aarch64_syscalls.c', 'aarch64_thread.c'],
-  's390x': ['s390x.c', 's390x_syscalls.c', 's390x_thread.c'],
+  's390x': ['s390x.c', 's390x_stepping.c', 's390x_syscalls.c', 's390x_thread.c'],
   'x86_64': ['x86_64.c', 'x86_syscalls.c', 'x86_thread.c'],
 }[host_machine.cpu_family()])

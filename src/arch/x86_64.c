@@ -84,3 +84,8 @@ const struct arch *arch_host(void)
 {
 	return &x86_64;
 }
+
+const char *host_branch_hazard(void)
+{
+	return NULL;
+}

@@ -283,6 +283,7 @@ static bool branch_slot_32(const uint8_t *bytes, size_t size, struct effective_a
 
 const struct decoder x86_64_decoder = {
 	.word_size = 8,
+	.kprobes_decode_all = true,
 	.return_address_size = 8,
 	.entry_frame_size = 8,
 	.table_distance_size = 4,

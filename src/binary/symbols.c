@@ -22,6 +22,7 @@ struct raw_symbol {
 
 struct builder {
 	struct elf_file *owner;
+	bool *has_symbols; /* by the owner's sections */
 	VEC(struct symbol) symbols;
 	uint64_t name_bytes;
 };
@@ -115,6 +116,7 @@ static struct error *add_table(struct builder *builder, const struct elf_file *f
 			if (file->type == ET_REL)
 				symbol.address += section->address;
 		}
+		builder->has_symbols[MIN(raw.section, builder->owner->sections.count)] = true;
 		strip_version(&builder->owner->arena, &symbol);
 		if (GELF_ST_TYPE(raw.info) == STT_TLS)
 			vec_push_in(&builder->owner->arena, &builder->owner->symbols->thread_locals,
@@ -235,12 +237,26 @@ static void finish(struct builder *builder, struct symbol_table *table)
 	vec_free(&builder->symbols);
 }
 
+/* A module has code that no symbol covers, such as the alternatives that are patched in. */
+static void name_bare_sections(struct builder *builder, const struct elf_file *file)
+{
+	vec_for_each(section, &file->sections) {
+		if (section->flags & SHF_EXECINSTR && section->size &&
+		    !builder->has_symbols[section->index])
+			vec_push(&builder->symbols,
+				 (struct symbol){ section->name, section->address, section->size,
+						  .kind = SYMBOL_LABEL, .local = true });
+	}
+}
+
 const struct symbol_table *elf_file_symbols(struct elf_file *file)
 {
-	struct builder builder = { .owner = file };
-
 	if (file->symbols)
 		return file->symbols;
+
+	AUTO_FREE bool *has_symbols = xcalloc(file->sections.count + 1, sizeof(*has_symbols));
+	struct builder builder = { file, has_symbols };
+
 	file->symbols = ARENA_NEW(&file->arena, struct symbol_table, .file = file);
 	file->symbols->complete =
 		add_section_of_type(&builder, file, SHT_SYMTAB) ||
@@ -248,6 +264,8 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
 		add_section_of_type(&builder, elf_file_mini_debug_file(file), SHT_SYMTAB);
 	if (!add_section_of_type(&builder, file, SHT_DYNSYM) && !file->symbols->complete)
 		error_report(add_dynamic_segment(&builder, file));
+	if (file->type == ET_REL)
+		name_bare_sections(&builder, file);
 	finish(&builder, file->symbols);
 	return file->symbols;
 }

@@ -87,7 +87,7 @@ static bool is_register(const struct operand *operand, int reg)
 
 static bool writes(const struct sweep *sweep, unsigned reg)
 {
-	return sweep->instruction.writes >> reg & 1;
+	return !sweep->instruction.signs_link && sweep->instruction.writes >> reg & 1;
 }
 
 /* False if the instruction moves the stack pointer in a way that cannot be followed. */

@@ -41,6 +41,11 @@ static void request_free(struct request *request)
 	vec_free(&request->sources);
 }
 
+static struct error *negative_argument(int digit)
+{
+	return error_usage("there is no flag -%c; put -- before a negative argument", digit);
+}
+
 static struct error *take_flag(struct request *request, int flag, const char *value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(shorthands); i++) {
@@ -57,8 +62,7 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	case '6':
 		/* -32 and -64 come with -G, which takes the word size from its objects instead. */
 		if (strcmp(value, flag == '3' ? "2" : "4"))
-			return error_usage(
-				"there is no flag -%c; put -- before a negative argument", flag);
+			return negative_argument(flag);
 		break;
 	case 'a':
 	case 'A':
@@ -106,12 +110,11 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, flags, words, NULL)) != -1;) {
+		if ((flag == ':' || flag == '?') && optopt >= '0' && optopt <= '9')
+			return negative_argument(optopt);
 		if (flag == ':')
 			return optopt == 'M' ? error_usage("--metrics needs a file")
 					     : error_usage("-%c needs an argument", optopt);
-		if (flag == '?' && optopt >= '0' && optopt <= '9')
-			return error_usage(
-				"there is no flag -%c; put -- before a negative argument", optopt);
 		if (flag == '?' && optopt)
 			return error_usage("there is no flag -%c; see dowse --help", optopt);
 		if (flag == '?')

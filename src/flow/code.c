@@ -495,8 +495,8 @@ static void forbid(struct point *point, const char *hazard)
 	instruction->kprobe_hazard = instruction->kprobe_hazard ?: hazard;
 }
 
-/* The hazards that an instruction owes to another. */
-static void spread_hazards(struct code *code)
+/* The hazards that an instruction owes to another, or to its place. */
+static void spread_hazards(struct code *code, const char *branch_hazard)
 {
 	const struct point *reserving = NULL;
 
@@ -505,6 +505,9 @@ static void spread_hazards(struct code *code)
 						 ? code_point_at(code, point->instruction.reference)
 						 : NULL;
 
+		forbid(point, point->piece->hazard);
+		if (point->instruction.control != CONTROL_NEXT)
+			forbid(point, branch_hazard);
 		if (borrowed)
 			forbid(borrowed, "run by an execute instruction, out of its place");
 		if (point->instruction.reserves)
@@ -533,7 +536,7 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 		decode_piece(&builder, piece);
 	if (code->points.count)
 		build_graph(&builder);
-	spread_hazards(code);
+	spread_hazards(code, builder.surroundings.branch_hazard);
 	vec_free(&builder.pending);
 	vec_free(&builder.calls);
 	return code;

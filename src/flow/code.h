@@ -14,6 +14,7 @@ struct code_piece {
 	uint64_t address;
 	const uint8_t *bytes;
 	size_t size;
+	const char *hazard; /* of every instruction in it, or NULL */
 };
 
 /* The program around the function. Either callback may be NULL, at some loss of precision. */
@@ -23,6 +24,7 @@ struct code_surroundings {
 	/* Reads a jump table's entry. */
 	bool (*read)(void *context, uint64_t address, unsigned size, uint64_t *value);
 	void *context;
+	const char *branch_hazard; /* of every jump, call and return, or NULL */
 };
 
 enum exit_kind {

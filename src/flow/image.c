@@ -143,8 +143,11 @@ static struct error *read_piece(struct image *image, const struct symbol *symbol
 
 	*piece = (struct code_piece){ image_unique_name(image, symbol), symbol->address, bytes,
 				      size };
-	return error_wrap(image->source->read(image, symbol->address, bytes, size), "%s",
-			  symbol->name);
+	TRY(error_wrap(image->source->read(image, symbol->address, bytes, size), "%s",
+		       symbol->name));
+	if (image->source->examine)
+		image->source->examine(image, piece);
+	return NULL;
 }
 
 static bool jumps_into(const struct code *code, const struct symbol *symbol)
@@ -219,7 +222,8 @@ static bool trim_pieces(const struct code *code, struct code_piece *pieces)
 
 static struct error *decode_function(struct image *image, struct function *function)
 {
-	struct code_surroundings surroundings = { name_at, read_entry, image };
+	struct code_surroundings surroundings = { name_at, read_entry, image,
+						  image->branch_hazard };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	symbol_list parts = { 0 };

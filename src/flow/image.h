@@ -23,6 +23,8 @@ struct image_source {
 	/* The file with the DWARF, or NULL. */
 	struct elf_file *(*debug_file)(struct image *image);
 	void (*destroy)(struct image *image);
+	/* May be NULL. Corrects what a symbol's size does not tell about a piece that was read. */
+	void (*examine)(const struct image *image, struct code_piece *piece);
 };
 
 struct image {
@@ -32,6 +34,7 @@ struct image {
 	bool is_kernel; /* vmlinux or a module */
 	bool is_live;   /* the running kernel's */
 	bool is_big_endian;
+	const char *branch_hazard; /* for code that is to be probed here: host_branch_hazard() */
 
 	const struct image_source *source;
 	struct arena arena;

@@ -8,6 +8,7 @@
 
 enum {
 	PAGE = 4096,
+	LONGEST_FUNCTION = 64 * PAGE,
 };
 
 struct kernel_code {
@@ -15,6 +16,7 @@ struct kernel_code {
 	struct elf_file *memory;
 	image_list images;
 	bool has_images;
+	const char *branch_hazard;
 };
 
 struct live_image {
@@ -72,9 +74,51 @@ static void destroy(struct image *image)
 	free(self);
 }
 
+/* /proc/kcore shows the unmapped page after a module's code as zeros. */
+static size_t mapped_size(const struct code_piece *piece)
+{
+	static const uint8_t zeros[PAGE];
+
+	for (size_t at = PAGE - piece->address % PAGE; at + PAGE <= piece->size; at += PAGE) {
+		if (!memcmp(piece->bytes + at, zeros, PAGE))
+			return at;
+	}
+	return piece->size;
+}
+
+static bool decodes_to_its_end(const struct decoder *decoder, const struct code_piece *piece)
+{
+	struct instruction instruction;
+
+	for (size_t at = 0; at < piece->size; at += instruction.length) {
+		if (!decoder->decode(piece->bytes + at, piece->size - at, piece->address + at,
+				     &instruction))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The kernel takes a module's last function to fill its page, and can_optimize() decodes all of
+ * that. If the zeros come out odd, the last "instruction" lies across the end, and Linux 6.12
+ * oopses.
+ */
+static void examine(const struct image *image, struct code_piece *piece)
+{
+	size_t size = mapped_size(piece);
+
+	if (size == piece->size)
+		return;
+	piece->size = size;
+	if (image->decoder->kprobes_decode_all && !decodes_to_its_end(image->decoder, piece))
+		piece->hazard = "in its module's last function, where a probe would make the "
+				"kernel read past the end and oops";
+}
+
 static struct live_image *image_named(struct kernel_code *kernel, const char *module)
 {
-	static const struct image_source source = { read_bytes, label_of, debug_file, destroy };
+	static const struct image_source source = { read_bytes, label_of, debug_file, destroy,
+						    examine };
 
 	vec_for_each(image, &kernel->images) {
 		if (!strcmp((*image)->name, module))
@@ -91,23 +135,21 @@ static struct live_image *image_named(struct kernel_code *kernel, const char *mo
 		.is_kernel = true,
 		.is_live = true,
 		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
+		.branch_hazard = kernel->branch_hazard,
 		.source = &source,
 	};
 	vec_push(&kernel->images, &self->image);
 	return self;
 }
 
-/* Up to the next symbol. The last function of a module has none, and is taken to end its page. */
+/* Up to the next symbol, which for the last function of a module may lie far beyond it. */
 static uint64_t extent_of(const struct kernel_symbols *all, const struct kernel_symbol *symbol)
 {
 	const struct kernel_symbol *next = symbol, *end = all->items + all->count;
 
 	while (next < end && next->address == symbol->address)
 		next++;
-	if (next < end && !strcmp(next->module, symbol->module) &&
-	    next->address - symbol->address < 64 * PAGE)
-		return next->address - symbol->address;
-	return PAGE - symbol->address % PAGE;
+	return MIN((next < end ? next->address : UINT64_MAX) - symbol->address, LONGEST_FUNCTION);
 }
 
 static void add_symbol(struct live_image *image, const struct kernel_symbols *all,
@@ -136,6 +178,7 @@ struct error *kernel_code_images(struct kernel_code *kernel, const image_list **
 	if (!decoder_for(arch_host()->elf_machine))
 		return error_new("Dowse cannot read %s code", arch_host()->name);
 	TRY(kallsyms_all(kernel->kallsyms, &all));
+	kernel->branch_hazard = host_branch_hazard();
 
 	struct live_image *image = image_named(kernel, "vmlinux");
 

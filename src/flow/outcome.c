@@ -304,9 +304,9 @@ static void find_tests(struct analyser *analyser, struct outcome *outcome, const
 	vec_sort(&outcome->tests, compare_forks);
 }
 
-static void watch(struct analyser *analyser, const struct point *point, enum way way)
+static void watch(struct analysis *analysis, const struct point *point, enum way way)
 {
-	uint8_t *ways = &analyser->graph->watched[point_index(analyser->analysis->code, point)];
+	uint8_t *ways = &analysis->graph->watched[point_index(analysis->code, point)];
 
 	if (way == WAY_ANY && point->instruction.is_conditional)
 		*ways |= 1 << WAY_TAKEN | 1 << WAY_NOT_TAKEN;
@@ -359,13 +359,24 @@ static void tell_apart(struct analyser *analyser, size_t first, size_t second)
 	find_partings(analyser, first, second, &to_first);
 	find_partings(analyser, second, first, &to_second);
 	vec_for_each(fork, to_first.count <= to_second.count ? &to_first : &to_second)
-		watch(analyser, fork->point, fork->way);
+		watch(analyser->analysis, fork->point, fork->way);
 	vec_for_each(fork, &to_first)
 		overlap |= fork_list_has(&to_second, *fork);
 	if (overlap && outcomes[first].kind != OUTCOME_ARGUMENT)
-		watch(analyser, outcomes[first].origin, WAY_ANY);
+		watch(analyser->analysis, outcomes[first].origin, WAY_ANY);
 	if (overlap && outcomes[second].kind != OUTCOME_ARGUMENT)
-		watch(analyser, outcomes[second].origin, WAY_ANY);
+		watch(analyser->analysis, outcomes[second].origin, WAY_ANY);
+}
+
+static void list_watches(struct analysis *analysis, struct arena *arena)
+{
+	analysis->watches.count = 0;
+	vec_for_each(point, &analysis->code->points) {
+		for (enum way way = WAY_ANY; way <= WAY_NOT_TAKEN; way++) {
+			if (is_watched(analysis, point, way))
+				vec_push_in(arena, &analysis->watches, (struct fork){ point, way });
+		}
+	}
 }
 
 static void choose_watches(struct analyser *analyser, bool whole_path)
@@ -374,19 +385,43 @@ static void choose_watches(struct analyser *analyser, bool whole_path)
 
 	for (size_t i = 0; i < analysis->outcomes.count; i++) {
 		vec_for_each(test, &analysis->outcomes.items[i].tests)
-			watch(analyser, test->point, test->way);
+			watch(analysis, test->point, test->way);
 		for (size_t other = 0; other < i; other++)
 			tell_apart(analyser, other, i);
 	}
 	vec_for_each(point, &analysis->code->points) {
 		if (whole_path && point->is_reached && instruction_is_branch(&point->instruction))
-			watch(analyser, point, WAY_ANY);
-		for (enum way way = WAY_ANY; way <= WAY_NOT_TAKEN; way++) {
-			if (is_watched(analysis, point, way))
-				vec_push_in(analyser->arena, &analysis->watches,
-					    (struct fork){ point, way });
-		}
+			watch(analysis, point, WAY_ANY);
 	}
+	list_watches(analysis, analyser->arena);
+}
+
+void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool in_kernel)
+{
+	const struct code *code = analysis->code;
+	AUTO_FREE bool *seen = xcalloc(code->points.count, sizeof(*seen));
+	AUTO_VEC VEC(const struct point *) pending = { 0 };
+
+	vec_for_each(fork, &analysis->watches) {
+		if (point_hazard(fork->point, in_kernel))
+			vec_push(&pending, fork->point);
+	}
+	while (pending.count) {
+		const struct point *point = vec_pop(&pending);
+		size_t index = point_index(code, point);
+
+		if (!point_hazard(point, in_kernel)) {
+			watch(analysis, point, WAY_ANY);
+			continue;
+		}
+		analysis->graph->watched[index] = 0;
+		for (size_t i = 0; !seen[index] && i <= point->jumps_to.count; i++) {
+			if (successor(point, i))
+				vec_push(&pending, successor(point, i));
+		}
+		seen[index] = true;
+	}
+	list_watches(analysis, arena);
 }
 
 void analysis_unwatch(struct analysis *analysis, const struct point *point)

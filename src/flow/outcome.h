@@ -80,9 +80,13 @@ MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct questi
 /* Gives up a watch that cannot be had. Calls may then get more than one verdict. */
 void analysis_unwatch(struct analysis *analysis, const struct point *point);
 
+/* Gives up the watches that have a hazard. For a branch, it watches where each way leads instead.
+ */
+void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool in_kernel);
+
 /*
- * Replays a call: the watches that fired, the exit that it took (NULL for any tail call) and its
- * result. Appends, on the heap, each explanation that fits; nearly always there is one.
+ * Replays a call: the watches that fired, the exit that it took (NULL for any that has no probe)
+ * and its result. Appends, on the heap, each explanation that fits; nearly always there is one.
  */
 void analysis_explain(const struct analysis *analysis, const struct fork *events, size_t count,
 		      const struct point *exit, int64_t value, verdict_list *verdicts);

@@ -127,7 +127,8 @@ static bool ends_the_call(const struct replay *replay, const struct visit *visit
 	const struct node *node = visit->node;
 
 	return node->is_exit && visit->events_seen == replay->event_count &&
-	       (exit ? node->last == exit : node->last->exit == EXIT_TAIL_CALL);
+	       (exit ? node->last == exit
+		     : node->last->exit == EXIT_TAIL_CALL || point_hazard(node->last, true));
 }
 
 void analysis_explain(const struct analysis *analysis, const struct fork *events, size_t count,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "binary/debug_info.h"
@@ -18,11 +19,14 @@ static struct error *add(struct subject *subject, struct elf_file *file,
 	struct subject_file added = { file, .mapping = mapping };
 	struct error *error = image_of_file(file, &added.image);
 
-	if (error)
+	if (error) {
 		elf_file_close(file);
-	else
-		vec_push_in(&subject->arena, &subject->files, added);
-	return error;
+		return error;
+	}
+	if (subject->pid)
+		added.image->branch_hazard = host_branch_hazard();
+	vec_push_in(&subject->arena, &subject->files, added);
+	return NULL;
 }
 
 struct error *subject_add_file(struct subject *subject, const char *path,

@@ -22,6 +22,7 @@ struct why_settings {
 
 struct watch {
 	struct fork fork;
+	const struct point *landing; /* if the fork has no probe: where its witnesses are read */
 	struct merged merged;
 	witness_list witnesses;
 };

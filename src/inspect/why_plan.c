@@ -154,17 +154,18 @@ static void add_ending(struct plan *plan, struct traced *traced, struct ending e
 		vec_push_in(&plan->arena, &traced->endings, ending);
 }
 
-/* Only a return probe sees the result of a tail call in the kernel, but it can miss calls. */
+/* A return probe can miss calls, so it is only for tail calls and returns that take no probe. */
 static void find_kernel_endings(struct plan *plan, struct traced *traced)
 {
 	const struct function *function = traced->function;
 	bool needs_return_probe = false;
 
 	vec_for_each(point, &function->code->points) {
-		if (point->exit == EXIT_RETURN)
+		if (point->exit == EXIT_RETURN && !point_hazard(point, true))
 			add_ending(plan, traced,
 				   (struct ending){ { function, point }, ENDING_RETURN });
-		needs_return_probe |= point->exit == EXIT_TAIL_CALL && point->is_reached;
+		else
+			needs_return_probe |= point->exit && point->is_reached;
 	}
 	if (needs_return_probe)
 		add_ending(plan, traced,
@@ -215,29 +216,47 @@ static const struct outcome *outcome_decided_by(const struct traced *traced, str
 	return NULL;
 }
 
+static void add_watch(struct plan *plan, struct traced *traced, struct watch watch)
+{
+	struct spot spot = { traced->function, watch.fork.point };
+	const struct outcome *outcome = outcome_decided_by(traced, watch.fork);
+	struct citation citation;
+
+	if (outcome) {
+		citation_of_test(&spot, outcome, &citation);
+		merged_find(plan->sources, &spot, &citation, &watch.merged);
+		witnesses_find(&plan->arena, plan->sources, &spot, &citation, &watch.merged,
+			       &watch.witnesses);
+	}
+	vec_push_in(&plan->arena, &traced->watches, watch);
+}
+
+/* The instruction just after a branch, if it takes a probe and has the same registers. */
+static const struct point *landing_of(struct fork fork, bool in_kernel)
+{
+	const struct point *branch = fork.point, *landing = branch->next;
+
+	if (!instruction_is_branch(&branch->instruction) || branch->instruction.writes)
+		return NULL;
+	if (fork.way == WAY_TAKEN)
+		landing = branch->jumps_to.count == 1 ? branch->jumps_to.items[0] : NULL;
+	return landing && !point_hazard(landing, in_kernel) ? landing : NULL;
+}
+
 static void find_watches(struct plan *plan, struct traced *traced)
 {
-	const fork_list *forks = &traced->analysis->watches;
+	bool in_kernel = traced->function->image->is_live;
+	AUTO_VEC fork_list unprobed = { 0 };
 
-	for (size_t i = 0; i < forks->count;) {
-		struct watch watch = { forks->items[i] };
-		struct spot spot = { traced->function, watch.fork.point };
-		const struct outcome *outcome = outcome_decided_by(traced, watch.fork);
-		struct citation citation;
-
-		if (has_hazard(&spot)) {
-			analysis_unwatch(traced->analysis, spot.point);
-			continue;
-		}
-		if (outcome) {
-			citation_of_test(&spot, outcome, &citation);
-			merged_find(plan->sources, &spot, &citation, &watch.merged);
-			witnesses_find(&plan->arena, plan->sources, &spot, &citation, &watch.merged,
-				       &watch.witnesses);
-		}
-		vec_push_in(&plan->arena, &traced->watches, watch);
-		i++;
+	vec_for_each(fork, &traced->analysis->watches) {
+		if (point_hazard(fork->point, in_kernel) && landing_of(*fork, in_kernel))
+			vec_push(&unprobed, *fork);
 	}
+	analysis_avoid_hazards(traced->analysis, &plan->arena, in_kernel);
+	vec_for_each(fork, &traced->analysis->watches)
+		add_watch(plan, traced, (struct watch){ *fork });
+	vec_for_each(fork, &unprobed)
+		add_watch(plan, traced, (struct watch){ *fork, landing_of(*fork, in_kernel) });
 }
 
 struct error *plan_tracing(struct plan *plan)
@@ -254,6 +273,9 @@ struct error *plan_tracing(struct plan *plan)
 			find_kernel_endings(plan, traced);
 		else
 			find_user_endings(plan, traced);
+		if (!traced->endings.count && traced->is_root)
+			return error_new("%s has no return that can be probed",
+					 traced->function->symbol->name);
 		find_watches(plan, traced);
 	}
 	return NULL;

@@ -134,13 +134,16 @@ static void write_keeping(const struct writer_state *state, const struct watch *
 static void write_watch(const struct writer_state *state, const struct watch *watch)
 {
 	struct probing *probing = &state->script->probing;
-	struct spot spot = { state->traced->function, watch->fork.point };
+	struct spot spot = { state->traced->function, watch->landing ?: watch->fork.point };
 	const char *frame = probing_frame(probing, &spot, state->traced->number);
+	enum way way = watch->landing ? WAY_ANY : watch->fork.way;
 
-	probing_describe(probing, probing_probe(probing, &spot, false));
-	open_body(state, frame, watch->fork.way);
-	send_state(state, (struct meaning){ MEANS_EVENT, .watch = watch }, frame);
-	text_puts(state->out, "}\n");
+	if (!watch->landing) {
+		probing_describe(probing, probing_probe(probing, &spot, false));
+		open_body(state, frame, way);
+		send_state(state, (struct meaning){ MEANS_EVENT, .watch = watch }, frame);
+		text_puts(state->out, "}\n");
+	}
 	vec_for_each(witness, &watch->witnesses) {
 		if (!is_read(witness))
 			continue;
@@ -149,7 +152,7 @@ static void write_watch(const struct writer_state *state, const struct watch *wa
 		AUTO_FREE char *kept = xasprintf("self->%s", name);
 
 		open_reading(state, spot.point, name, witness);
-		open_body(state, frame, watch->fork.way);
+		open_body(state, frame, way);
 		if (witness->kept_at)
 			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
 		send(state,

@@ -16,7 +16,8 @@ struct call_key {
 };
 
 struct reading {
-	size_t event, witness;
+	size_t event;
+	const struct witness *witness;
 	uint64_t value;
 };
 
@@ -130,15 +131,18 @@ static struct scene scene_of(const struct traced *traced, const struct call *cal
 {
 	if (!verdict || verdict->outcome->kind == OUTCOME_CALL)
 		return (struct scene){ call };
-	return (struct scene){ call, traced_watch(traced, verdict->test), verdict->events_seen };
+
+	const struct watch *watch = traced_watch(traced, verdict->test);
+
+	/* A landing's event is the one after its fork. */
+	return (struct scene){ call, watch, verdict->events_seen + (watch && watch->landing) };
 }
 
 static bool find_reading(const struct scene *scene, const struct witness *witness, uint64_t *value)
 {
 	*value = witness->formula.terms[0].value;
 	vec_for_each(reading, &scene->call->readings) {
-		if (reading->event == scene->event &&
-		    &scene->watch->witnesses.items[reading->witness] == witness) {
+		if (reading->event == scene->event && reading->witness == witness) {
 			*value = reading->value;
 			return true;
 		}
@@ -337,7 +341,9 @@ static void take_record(struct why_sink *self, const struct call_key *key)
 		vec_push(&call->events, meaning->watch->fork);
 	if (meaning->kind == MEANS_READING && !call->is_too_long)
 		vec_push(&call->readings,
-			 (struct reading){ call->events.count, meaning->index, self->datum });
+			 (struct reading){ call->events.count,
+					   &meaning->watch->witnesses.items[meaning->index],
+					   self->datum });
 	if (meaning->kind == MEANS_FAILURE &&
 	    !(meaning->traced->is_root && self->plan->settings->frames))
 		finish_failure(self, &(struct callers){ 0 });

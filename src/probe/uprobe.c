@@ -54,7 +54,8 @@ static struct error *explain(const struct attachment *attachment, const struct s
 
 	if (code == ESRCH)
 		return NULL; /* the process has ended, which is not this probe's business */
-	if (code != KERNEL_ENOTSUPP && code != EOPNOTSUPP && code != ENOEXEC)
+	if (code != KERNEL_ENOTSUPP && code != EOPNOTSUPP && code != ENOEXEC &&
+	    !(code == EINVAL && attachment->links.count) /* arm64's word for it */)
 		return error_system(code, "cannot attach %s:%s:%s:%s", name->provider, name->module,
 				    name->function, name->name);
 

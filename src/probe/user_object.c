@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "binary/debug_info.h"
 #include "flow/image.h"
@@ -207,8 +208,10 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 
 struct error *user_object_image(struct user_object *object, struct image **image)
 {
-	if (!object->image)
+	if (!object->image) {
 		TRY(image_of_file(object->file, &object->image));
+		object->image->branch_hazard = host_branch_hazard();
+	}
 	*image = object->image;
 	return NULL;
 }

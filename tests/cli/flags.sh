@@ -31,7 +31,9 @@ test_sources_form_one_program_in_order() {
 test_flags_may_follow_arguments() {
 	cat >x.d <<<'BEGIN { printf("%d %s %d\n", $1, $$2, $3); exit(0); }'
 	assert_equal "$(dowse -s x.d 1 -q two -- -3)" '1 two -3'
-	assert_refused 2 'put -- before' dowse -s x.d 1 two -3
+	for number in -3 -5 -6 -35 -640; do
+		assert_refused 2 'put -- before' dowse -s x.d 1 two $number
+	done
 }
 
 test_a_script_can_be_a_program() {

@@ -138,7 +138,7 @@ test_a_handled_signal_is_still_handled() {
 }
 
 test_a_core_is_still_dumped() {
-	needs x86_64 gdb
+	needs x86_64 gdb no-sanitizer # which forbids cores, to its children too
 	[[ $(</proc/sys/kernel/core_pattern) == core* ]] || skip 'cores would go elsewhere'
 	[[ $(ulimit -H -c) != 0 ]] || skip 'cores are forbidden'
 	(ulimit -S -c "$(ulimit -H -c)" && ! dowse crash --source software -c 'crashes smash' >/dev/null 2>&1)

@@ -10,8 +10,12 @@ every_kind='BEGIN {
 	exit(0);
 }'
 
+take_prometheus() {
+	PATH=$("$ROOT/scripts/prometheus"):$PATH || skip 'Prometheus could not be fetched'
+}
+
 test_each_function_has_its_type() {
-	needs promtool
+	take_prometheus
 	dowse -q --metrics disk.prom -n "$every_kind" >/dev/null
 	promtool check metrics <disk.prom
 	assert_equal "$(grep -v 'HELP\|dowse_script_' disk.prom | sed 's/script="disk",\?//' | LC_ALL=C sort)" \
@@ -19,7 +23,8 @@ test_each_function_has_its_type() {
 }
 
 test_node_exporter_serves_two_scripts() {
-	needs prometheus-node-exporter curl python3
+	needs curl python3
+	take_prometheus
 	local port
 
 	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')

@@ -54,6 +54,11 @@ static int __init start(void)
 	return proc_create("crasher", 0200, NULL, &operations) ? 0 : -ENOMEM;
 }
 
+/* Keeps run() from being the last function, which may take no probe: see ragged.c. */
+static void __used __section(".text.last") after_all(void)
+{
+}
+
 module_init(start);
 MODULE_DESCRIPTION("Crashes for Dowse's tests");
 MODULE_LICENSE("Dual MIT/GPL");

@@ -118,5 +118,5 @@ test_no_probe_goes_inside_an_exclusive_sequence() {
 		.size f, . - f
 	EOF
 	assert_equal "$(dowse disasm arm64.o f | awk 'NR > 1 { print $2 (/no probe/ ? "!" : "") }' | xargs)" \
-		'paciasp ldxr! add! stxr! cbnz autiasp ret'
+		'paciasp ldxr! add! stxr! cbnz autiasp! ret'
 }

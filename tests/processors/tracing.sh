@@ -9,7 +9,7 @@ source "$HERE/../ustack/data/helpers.sh"
 ALL_CASES='empty misaligned negative urgent nested long forbidden passed_on replaced moved inlined'
 
 needs_probes_on_branches() {
-	! has s390x || skip 'QEMU cannot single-step an s390x branch, as a probe on one does'
+	[[ $(dowse disasm ksys_write) != *'this emulator'* ]] || skip 'this QEMU cannot single-step a branch'
 }
 
 test_system_calls_and_kernel_functions() {
@@ -23,7 +23,8 @@ test_system_calls_and_kernel_functions() {
 		}
 		fbt::vfs_write:return /self->on/ { printf("wrote %d\n", args[1]); }
 		syscall::write:return /self->on/ { printf("errno %d\n", errno); self->on = 0; }'
-	assert_equal "$stdout" 'write 1 123, pc in libc.so.6
+	# The system call's own function may have ksys_write() inlined.
+	assert_equal "${stdout/__arm64_sys_write/ksys_write}" 'write 1 123, pc in libc.so.6
 to full from vmlinux`ksys_write
 wrote -28
 errno 28'
@@ -70,18 +71,18 @@ test_taken_is_where_control_goes() {
 test_why_in_a_program() {
 	needs_probes_on_branches
 	run dowse why -e EINVAL -c "failing '2 misaligned urgent'" build_request
-	assert_matches "$stdout" '/\* misaligned \*/.*len = 700'
+	assert_matches "$stdout" '/\* misaligned \*/'
+	assert_contains "$stdout" 'len=700 blksize=512'
 	assert_contains "$stdout" '/* urgent */'
 	assert_lacks "$stdout" '/* negative */'
 }
 
 # Only the test of the soft limit against the hard one has these two numbers in its registers.
 test_why_in_the_kernel() {
-	needs_probes_on_branches
 	run dowse why -e EINVAL -c 'bash -c "ulimit -n 100; ulimit -Sn 200"' do_prlimit
 	assert_matches "$stdout" 'do_prlimit\+0x[0-9a-f]+ \([a-z.]+ (not )?taken\)'
-	assert_matches "$stdout" '= (200|0xc8)\b'
-	assert_matches "$stdout" '= (100|0x64)\b'
+	assert_matches "$stdout" '=200\b'
+	assert_matches "$stdout" '=100\b'
 }
 
 test_step_in_a_program() {

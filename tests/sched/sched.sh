@@ -1,4 +1,6 @@
 # The sched provider against the kernel's own count of a thread's sleeps.
+# A wake-up happens in some other process, which only a guest is sure to let a tracer see.
+# test-where: guest
 
 test_each_sleep_is_seen_whole() {
 	local sleeps

@@ -36,6 +36,19 @@ test_it_looks_past_clean_up_in_every_build() {
 	done
 }
 
+# The kernel refuses a probe on an instruction with a segment prefix, as a branch hint is.
+test_tests_that_take_no_probe_are_seen_from_where_they_lead() {
+	needs x86_64
+	cc -O2 -g -S "$ROOT/tests/workloads/failing.c"
+	sed -Ei 's/^\tj[a-ln-z]/\t.byte 0x3e\n&/' failing.s
+	cc failing.s -o failing
+	assert_matches "$(dowse disasm failing build_request)" 'jne .*no probe'
+	why -e EINVAL build_request -c './failing "200 empty misaligned negative urgent misaligned"'
+	assert_decided misaligned empty negative urgent
+	assert_matches "$stdout" '^  len=700 blksize=512$'
+	assert_matches "$stdout" '^  req->sector=-5$'
+}
+
 test_a_32_bit_program() {
 	needs 32-bit
 	why build_request -c 'failing32 "10 misaligned nested"'
