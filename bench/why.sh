@@ -1,19 +1,19 @@
 # The time that `dowse why` adds to each good call of a user function with four tests.
 
-rounds=20000
+calls=20000
 
 # per_call FLAG...: the time to attach and detach is measured too, and taken off.
 per_call() {
 	local idle busy
 
-	idle=$(elapsed dowse "$@" -c 'failing 0') && busy=$(elapsed dowse "$@" -c "failing $rounds") &&
-		awk "BEGIN { print ($busy - $idle) * 1000000 / $rounds }"
+	idle=$(elapsed dowse "$@" -c 'failing 0') && busy=$(elapsed dowse "$@" -c "failing $calls") &&
+		awk "BEGIN { print ($busy - $idle) * 1000000 / $calls }"
 }
 
 untraced() {
 	local took
 
-	took=$(elapsed failing $rounds) && awk "BEGIN { print $took * 1000000 / $rounds }"
+	took=$(elapsed failing $calls) && awk "BEGIN { print $took * 1000000 / $calls }"
 }
 
 # shellcheck disable=SC2016 # D has $target

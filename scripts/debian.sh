@@ -7,20 +7,22 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/dowse
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# read_package_lists ARCHITECTURE [RELEASE]: sets $apt, the options that make apt see those lists.
+# read_package_lists ARCHITECTURE [backports]: sets $apt, the options that make apt see those lists.
 read_package_lists() {
 	local trust='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local suites=('debian bookworm' 'debian-security bookworm-security')
+	local updates='debian-security bookworm-security'
 
 	# For s390x only the backports have a kernel with BTF.
-	[[ $1 != s390x ]] || suites[1]='debian bookworm-backports'
-	(($# == 1)) || suites=("debian $2")
+	[[ $1 != s390x && ${2-} != backports ]] || updates='debian bookworm-backports'
 	apt=(-qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)"
 		-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
 		-o "Dir::State::Lists=$scratch/lists" -o Dir::State::status=/dev/null
 		-o "Dir::Cache=$scratch" -o "Dir::Cache::Archives=$scratch" -o Acquire::Languages=none)
 	mkdir -p "$scratch/lists/partial" "$scratch/partial"
-	printf "deb $trust http://deb.debian.org/%s main\n" "${suites[@]}" >"$scratch/sources.list"
+	cat >"$scratch/sources.list" <<-END
+		deb $trust http://deb.debian.org/debian bookworm main
+		deb $trust http://deb.debian.org/$updates main
+	END
 	apt-get "${apt[@]}" --error-on=any update
 }
 

@@ -62,7 +62,7 @@ const struct arch *arch_host(void)
 	return &aarch64;
 }
 
-const char *host_branch_hazard(void)
+struct branch_kinds host_misstepped_branches(void)
 {
-	return NULL;
+	return (struct branch_kinds){ 0 };
 }

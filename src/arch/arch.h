@@ -71,5 +71,10 @@ const struct arch *arch_host(void);
 /* One of the host's, or NULL. */
 const struct arch_register *arch_register_named(const char *name);
 
-/* Why no probe may go on any branch on this machine, to follow "it is"; or NULL. */
-const char *host_branch_hazard(void);
+struct branch_kinds {
+	bool conditional, direct,
+		indirect; /* the last two are unconditional; a return is indirect */
+};
+
+/* Those that this machine would run wrongly under a probe. */
+struct branch_kinds host_misstepped_branches(void);

@@ -1,7 +1,7 @@
 /*
  * s390x runs the instruction under a probe by single-stepping a copy of it. QEMU from 7.1 to at
- * least 10.0 steps a taken branch wrongly, and a probe on one then derails the program or the
- * kernel. So a child steps one first.
+ * least 10.0 steps some taken branches wrongly, and a probe on one then derails the program or the
+ * kernel. So a child steps one of each kind first.
  */
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -14,16 +14,15 @@ enum {
 	PSW_ADDRESS = 8, /* in the kernel's struct user */
 };
 
-extern const char trial_start[], trial_target[];
+/* Two instructions, of which the second branches to the target. */
+#define TRIAL(name, first, branch)                                                   \
+	extern const char name##_start[], name##_target[];                           \
+	__asm__(".pushsection .text; .balign 2; " #name "_start: " first "; " branch \
+		"; nopr %r0; " #name "_target: 1: nopr %r0; .short 0; .popsection")
 
-__asm__(".pushsection .text\n"
-	".balign 4\n"
-	"trial_start: cr %r0, %r0\n"
-	"je trial_target\n"
-	"nopr %r0\n"
-	"trial_target: nopr %r0\n"
-	".short 0\n"
-	".popsection");
+TRIAL(conditional, "cr %r0, %r0", "je 1f");
+TRIAL(direct, "nopr %r0", "j 1f");
+TRIAL(indirect, "larl %r1, 1f", "br %r1");
 
 static bool step(pid_t child)
 {
@@ -33,30 +32,29 @@ static bool step(pid_t child)
 }
 
 /* Where ptrace is forbidden nothing is learnt, and the processor is trusted. */
-static bool goes_astray(pid_t child)
+static bool goes_astray(pid_t child, const char *start, const char *target)
 {
-	int status;
-
-	return waitpid(child, &status, WUNTRACED) > 0 &&
-	       !ptrace(PTRACE_POKEUSER, child, (void *)PSW_ADDRESS, trial_start) && step(child) &&
+	return !ptrace(PTRACE_POKEUSER, child, (void *)PSW_ADDRESS, start) && step(child) &&
 	       step(child) &&
-	       ptrace(PTRACE_PEEKUSER, child, (void *)PSW_ADDRESS, NULL) != (long)trial_target;
+	       ptrace(PTRACE_PEEKUSER, child, (void *)PSW_ADDRESS, NULL) != (long)target;
 }
 
-const char *host_branch_hazard(void)
+struct branch_kinds host_misstepped_branches(void)
 {
+	struct branch_kinds kinds = { 0 };
 	pid_t child = fork();
 
 	if (child < 0)
-		return NULL;
+		return kinds;
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		_exit(raise(SIGSTOP));
 	}
-
-	bool is_faulty = goes_astray(child);
-
+	waitpid(child, NULL, WUNTRACED);
+	kinds.conditional = goes_astray(child, conditional_start, conditional_target);
+	kinds.direct = goes_astray(child, direct_start, direct_target);
+	kinds.indirect = goes_astray(child, indirect_start, indirect_target);
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	return is_faulty ? "a branch, which this emulator cannot single-step" : NULL;
+	return kinds;
 }

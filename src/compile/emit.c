@@ -49,7 +49,7 @@ static void put_move(struct emitter *emitter, uint8_t to, uint8_t from)
 static void put_add(struct emitter *emitter, uint8_t to, int32_t addend)
 {
 	if (addend)
-		put(emitter, BPF_ALU64 | BPF_ADD | BPF_K, to, 0, 0, addend);
+		put(emitter, BPF_ALU64 | BPF_ADD, to, 0, 0, addend);
 }
 
 static uint8_t width_of(unsigned size)

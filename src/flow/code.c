@@ -495,8 +495,18 @@ static void forbid(struct point *point, const char *hazard)
 	instruction->kprobe_hazard = instruction->kprobe_hazard ?: hazard;
 }
 
+static bool is_branch_among(const struct instruction *instruction, struct branch_kinds kinds)
+{
+	if (instruction->control == CONTROL_NEXT)
+		return false;
+	if (instruction->is_conditional)
+		return kinds.conditional;
+	return instruction->is_indirect || instruction->control == CONTROL_RETURN ? kinds.indirect
+										  : kinds.direct;
+}
+
 /* The hazards that an instruction owes to another, or to its place. */
-static void spread_hazards(struct code *code, const char *branch_hazard)
+static void spread_hazards(struct code *code, struct branch_kinds misstepped)
 {
 	const struct point *reserving = NULL;
 
@@ -506,8 +516,8 @@ static void spread_hazards(struct code *code, const char *branch_hazard)
 						 : NULL;
 
 		forbid(point, point->piece->hazard);
-		if (point->instruction.control != CONTROL_NEXT)
-			forbid(point, branch_hazard);
+		if (is_branch_among(&point->instruction, misstepped))
+			forbid(point, "a branch that this emulator cannot single-step");
 		if (borrowed)
 			forbid(borrowed, "run by an execute instruction, out of its place");
 		if (point->instruction.reserves)
@@ -536,7 +546,7 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 		decode_piece(&builder, piece);
 	if (code->points.count)
 		build_graph(&builder);
-	spread_hazards(code, builder.surroundings.branch_hazard);
+	spread_hazards(code, builder.surroundings.misstepped);
 	vec_free(&builder.pending);
 	vec_free(&builder.calls);
 	return code;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "arch/decoder.h"
 #include "base/error.h"
 #include "base/vec.h"
@@ -24,7 +25,7 @@ struct code_surroundings {
 	/* Reads a jump table's entry. */
 	bool (*read)(void *context, uint64_t address, unsigned size, uint64_t *value);
 	void *context;
-	const char *branch_hazard; /* of every jump, call and return, or NULL */
+	struct branch_kinds misstepped;
 };
 
 enum exit_kind {

@@ -210,7 +210,7 @@ struct error *user_object_image(struct user_object *object, struct image **image
 {
 	if (!object->image) {
 		TRY(image_of_file(object->file, &object->image));
-		object->image->branch_hazard = host_branch_hazard();
+		object->image->misstepped = host_misstepped_branches();
 	}
 	*image = object->image;
 	return NULL;

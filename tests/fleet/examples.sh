@@ -4,6 +4,10 @@
 # test-needs: linux-6.12 no-sanitizer
 # test-timeout: 120
 
+# What cannot be given the name that it has in an example.
+RENAMED='s/mydriver/crasher/g; s/\bdrv\b/failing/g; s/:0x268 /:branches /; s/::fail:/::main:/
+	s/dasd_eckd_mod.ko.xz .*/failing.ko build_request/; s/+0x15\/0x80//; s/-c .\/failing/-c "failing 1"/'
+
 make_stand_ins() {
 	local name
 
@@ -13,7 +17,13 @@ make_stand_ins() {
 	# Debian's Python has USDT probes, which one that comes before it on the PATH may lack.
 	mkdir bin && ln -s /usr/bin/python3 bin
 	PATH=$PWD/bin:$PATH
-	touch app.py work.pl nap.pl
+	ln -s "$WORKLOADS/failing" .
+	for name in crasher failing; do
+		ln -s "$BUILD/modules/$PLACE/$name.ko" .
+		[[ -d /sys/module/$name ]] || insmod $name.ko
+	done
+	mkdir linux-source-6.1
+	touch app.py work.pl nap.pl reads.sh
 	echo 'all:' >Makefile
 	modprobe ext4
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
@@ -64,7 +74,7 @@ succeeds() {
 		wait_until is_live_or_over $job
 		kill -TERM $job 2>/dev/null || true
 	fi
-	wait $job
+	wait $job || [[ $? == 139 && $1 == *' crash -c '* ]]
 }
 
 test_commands() {
@@ -74,7 +84,7 @@ test_commands() {
 	while read -r command; do
 		succeeds "$command" || printf '%s\n' "$command" "$(tail -n 5 output)" >>failures
 		count=$((count + 1))
-	done < <(commands)
+	done < <(commands | sed "$RENAMED")
 	[[ ! -e failures ]] || fail "$(<failures)"
 	assert_between $count 15 1000
 }

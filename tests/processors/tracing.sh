@@ -9,7 +9,7 @@ source "$HERE/../ustack/data/helpers.sh"
 ALL_CASES='empty misaligned negative urgent nested long forbidden passed_on replaced moved inlined'
 
 needs_probes_on_branches() {
-	[[ $(dowse disasm ksys_write) != *'this emulator'* ]] || skip 'this QEMU cannot single-step a branch'
+	[[ $(dowse disasm ksys_write) != *'this emulator'* ]] || skip 'this QEMU cannot single-step some branches'
 }
 
 test_system_calls_and_kernel_functions() {
@@ -48,13 +48,12 @@ test_a_signal_frame_is_finished_in_user_space() {
 		'mark handler signal_frame main _start'
 }
 
-test_a_stack_at_each_instruction() {
-	needs_probes_on_branches
-	MARKS='pid$target:a.out:mark:, pid$target:a.out:handler:' trace_stacks 'stacks other_stack' |
+# Inside an arm64 prologue or epilogue, the call-frame rules that clang 14 writes are wrong.
+test_a_stack_at_an_entry() {
+	MARKS='pid$target:a.out:mark:entry, pid$target:a.out:handler:entry' trace_stacks 'stacks other_stack' |
 		only stacks | uniq -c >counted
 	assert_equal "$(awk '{ $1 = ""; print }' counted | squeeze)" 'handler other_stack main _start
-mark handler other_stack main _start
-handler other_stack main _start'
+mark handler other_stack main _start'
 }
 
 test_taken_is_where_control_goes() {
@@ -69,7 +68,6 @@ test_taken_is_where_control_goes() {
 }
 
 test_why_in_a_program() {
-	needs_probes_on_branches
 	run dowse why -e EINVAL -c "failing '2 misaligned urgent'" build_request
 	assert_matches "$stdout" '/\* misaligned \*/'
 	assert_contains "$stdout" 'len=700 blksize=512'
@@ -83,6 +81,12 @@ test_why_in_the_kernel() {
 	assert_matches "$stdout" 'do_prlimit\+0x[0-9a-f]+ \([a-z.]+ (not )?taken\)'
 	assert_matches "$stdout" '=200\b'
 	assert_matches "$stdout" '=100\b'
+}
+
+test_crash_names_a_return_that_went_nowhere() {
+	run dowse crash -c 'crashes smash'
+	assert_matches "$stdout" '^ +1 +return +from crashes.corrupt_stack\+'
+	assert_contains "$stdout" 'did not go back to its caller, crashes`smash+'
 }
 
 test_step_in_a_program() {

@@ -37,6 +37,12 @@ APART static void landing(void)
 	__builtin_trap();
 }
 
+#ifdef __s390x__
+#define RETURN_SLOT 14
+#else
+#define RETURN_SLOT 1
+#endif
+
 /* Overwrites the saved frame pointer and the return address, as an overflow would. */
 APART static void corrupt_stack(uintptr_t value)
 {
@@ -44,7 +50,7 @@ APART static void corrupt_stack(uintptr_t value)
 
 	tick();
 	frame[0] = 0;
-	frame[1] = value;
+	frame[RETURN_SLOT] = value;
 } /* guilty: return */
 
 APART static void smash(void)

@@ -278,7 +278,7 @@ static int run(const char *orders)
 static DEFINE_STATIC_KEY_FALSE(verbose);
 
 /* The kernel refuses a probe on the static branch, and the trap of the warning is unsafe. */
-static int set_run(const char *orders, const struct kernel_param *parameter)
+static int set_run(const char *orders, const struct kernel_param *parameter __always_unused)
 {
 	if (static_branch_unlikely(&verbose))
 		complain(0);

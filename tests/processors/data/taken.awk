@@ -2,12 +2,12 @@
 # Prints each local jump whose `taken` is not where control went, then how many were checked.
 NR == FNR {
 	sub(/  #.*/, "")
-	if ($1 !~ /\+0x/)
+	if (!/^ / || $2 !~ /\+0x/)
 		next
-	if (index($NF, substr($1, 1, index($1, "+"))) == 1)
-		target[$1] = $NF
-	following[last] = $1
-	last = $1
+	if (NF > 3 && index($NF, substr($2, 1, index($2, "+"))) == 1)
+		target[$2] = $NF
+	following[last] = $2
+	last = $2
 	next
 }
 {
