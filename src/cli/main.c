@@ -46,7 +46,7 @@ static const char help[] =
 	"\n"
 	"Flags:\n"
 	"  -c COMMAND     run a command as $target, and stop when it ends\n"
-	"  -p PID         take a running process as $target, and stop when it ends\n"
+	"  -p PID         the same with a running process; of several, the first is $target\n"
 	"  -l             list the probes instead of enabling them; -v adds their arguments\n"
 	"  -q             print only what the program prints\n"
 	"  -F             indent function entries and returns\n"

@@ -22,23 +22,38 @@ void session_close(struct session *session)
 	options_free(&session->options);
 }
 
-struct error *session_choose_target(struct session *session, int flag, const char *value)
+static struct error *parse_pid(const char *text, pid_t *pid)
 {
 	char *end;
+	long number = strtol(text, &end, 10);
 
+	if (*end || number <= 0 || number > INT_MAX)
+		return error_usage("invalid pid: '%s'", text);
+	*pid = (pid_t)number;
+	return NULL;
+}
+
+struct error *session_choose_target(struct session *session, int flag, const char *value)
+{
 	if (session->command || session->pid)
 		return error_usage("there can be only one -c or -p");
-	if (flag == 'c') {
-		session->command = value;
-		return NULL;
-	}
-
-	long pid = strtol(value, &end, 10);
-
-	if (*end || pid <= 0 || pid > INT_MAX)
-		return error_usage("invalid pid: '%s'", value);
-	session->pid = (pid_t)pid;
+	if (flag == 'p')
+		return parse_pid(value, &session->pid);
+	session->command = value;
 	return NULL;
+}
+
+struct error *session_add_target(struct session *session, int flag, const char *value)
+{
+	struct target **last = &session->target;
+	pid_t pid = 0;
+
+	while (*last)
+		last = &(*last)->next;
+	if (flag == 'c')
+		return target_start(value, last);
+	TRY(parse_pid(value, &pid));
+	return target_grab(pid, last);
 }
 
 struct error *session_set_option(struct session *session, const char *setting)
@@ -81,6 +96,11 @@ struct error *session_compile(struct session *session)
 		return NULL;
 	TRY(tracer_create(session->program, session->catalog, &session->tracer));
 	tracer_follow(session->tracer, session->script);
+
+	uint64_t granted = tracer_buffer_size(session->tracer);
+
+	if (granted < session->options.bufsize && !session->options.quietresize)
+		fprintf(stderr, "dowse: buffer size lowered to %gm\n", (double)granted / (1 << 20));
 	return NULL;
 }
 
@@ -132,8 +152,10 @@ static struct error *run_into(struct session *session, struct sink *sink, struct
 	if (metrics)
 		TRY(metrics_write(metrics));
 	TRY(writer_flush(writer));
-	if (session->target && session->target->ended && !options->quiet)
-		report_end(session->target);
+	for (const struct target *target = session->target; target; target = target->next) {
+		if (target->ended && !options->quiet)
+			report_end(target);
+	}
 	return NULL;
 }
 

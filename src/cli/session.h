@@ -40,6 +40,9 @@ void session_close(struct session *session);
 /* Takes -c (`flag` is 'c') or -p from a command line. */
 MUST_USE struct error *session_choose_target(struct session *session, int flag, const char *value);
 
+/* Takes a further -c or -p into an open session. The run lasts until every target has ended. */
+MUST_USE struct error *session_add_target(struct session *session, int flag, const char *value);
+
 /* Takes the NAME or NAME=VALUE of -x. */
 MUST_USE struct error *session_set_option(struct session *session, const char *setting);
 

@@ -6,18 +6,18 @@
 #include "cli/list.h"
 #include "cli/provider.h"
 
-/* The argument of -s, -n, -f, -m, -P or -i. */
-struct source {
+struct flag_value {
 	int flag;
 	const char *text;
 };
 
 struct request {
 	struct session session;
-	VEC(struct source) sources;
+	VEC(struct flag_value) sources;         /* -s, -n, -f, -m, -P and -i */
+	VEC(struct flag_value) further_targets; /* each -c and -p but the first */
 	const char *output;
 	int build; /* 'h' or 'G' */
-	bool list, verbose, show_code, compile_only, version;
+	bool list, verbose, compile_only, version;
 	struct writer writer;
 };
 
@@ -32,6 +32,7 @@ static const struct {
 	{ 'b', "bufsize" }, { 'C', "cpp" },    { 'D', "define" },      { 'F', "flowindent" },
 	{ 'H', "cpphdrs" }, { 'I', "incdir" }, { 'L', "libdir" },      { 'q', "quiet" },
 	{ 'U', "undef" },   { 'X', "stdc" },   { 'w', "destructive" }, { 'Z', "zdefs" },
+	{ 'S', "verbose" },
 };
 
 static void request_free(struct request *request)
@@ -39,6 +40,7 @@ static void request_free(struct request *request)
 	session_close(&request->session);
 	writer_close(&request->writer);
 	vec_free(&request->sources);
+	vec_free(&request->further_targets);
 }
 
 static struct error *negative_argument(int digit)
@@ -55,7 +57,10 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	switch (flag) {
 	case 'c':
 	case 'p':
-		return session_choose_target(&request->session, flag, value);
+		if (!request->session.command && !request->session.pid)
+			return session_choose_target(&request->session, flag, value);
+		vec_push(&request->further_targets, { flag, value });
+		break;
 	case 'x':
 		return session_set_option(&request->session, value);
 	case '3':
@@ -85,9 +90,6 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 		break;
 	case 'l':
 		request->list = true;
-		break;
-	case 'S':
-		request->show_code = true;
 		break;
 	case 'v':
 		request->verbose = true;
@@ -182,7 +184,7 @@ static void report_matches(const struct request *request)
 	const struct script *script = request->session.script;
 
 	for (size_t i = 0; i < request->sources.count; i++) {
-		const struct source *source = &request->sources.items[i];
+		const struct flag_value *source = &request->sources.items[i];
 		bool file = source->flag == 's';
 		size_t count = script_matched(script, i);
 
@@ -197,6 +199,8 @@ static struct error *serve(struct request *request, int *status)
 	struct session *session = &request->session;
 
 	TRY(session_open(session));
+	vec_for_each(target, &request->further_targets)
+		TRY(session_add_target(session, target->flag, target->text));
 	TRY(add_sources(request));
 	if (request->sources.count)
 		TRY(session_check(session));
@@ -206,7 +210,7 @@ static struct error *serve(struct request *request, int *status)
 	if (request->list)
 		return NULL;
 	TRY(session_compile(session));
-	if (request->show_code)
+	if (session->options.verbose)
 		tracer_print_code(session->tracer, stderr);
 	if (request->compile_only)
 		return NULL;
@@ -218,7 +222,8 @@ static struct error *serve(struct request *request, int *status)
 
 static struct error *build_provider(const struct request *request)
 {
-	const struct source *source = request->sources.count == 1 ? request->sources.items : NULL;
+	const struct flag_value *source =
+		request->sources.count == 1 ? request->sources.items : NULL;
 	struct provider_request build = { request->build,
 					  source && source->flag == 's' ? source->text : NULL,
 					  request->output, request->session.arguments };

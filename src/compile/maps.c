@@ -104,6 +104,16 @@ static uint64_t size_of_all_actions(const struct image *image)
 	return size;
 }
 
+/* As in DTrace, a size that is too large is halved until it fits. */
+static uint64_t affordable_buffer(const struct image *image, uint64_t size)
+{
+	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 8 / image->cpu_count;
+
+	while (size > LARGEST_BUFFER || (size > BUSY_BUFFER && next_power_of_two(size) > share))
+		size /= 2;
+	return size;
+}
+
 static struct error *size_buffers(struct image *image)
 {
 	struct buffer_layout *buffers = &image->buffers;
@@ -113,6 +123,8 @@ static struct error *size_buffers(struct image *image)
 	chosen = MAX(chosen, MAX(needed * FEWEST_RECORDS, 2 * size_of_all_actions(image)));
 	chosen = MIN(chosen, LARGEST_BUFFER);
 	buffers->size = image->options->bufsize ?: chosen;
+	if (image->options->bufsize && image->options->bufresize == RESIZE_AUTO)
+		buffers->size = affordable_buffer(image, buffers->size);
 	if (buffers->size < needed)
 		return error_new("bufsize is too small: one record needs %lu bytes", needed);
 	if (buffers->size > LARGEST_BUFFER)

@@ -11,7 +11,7 @@ enum {
 
 /* One CPU's value for one key in one generation, read but not yet asked for. */
 struct sheaf {
-	uint32_t generation;
+	uint32_t cpu, generation;
 	uint64_t words[]; /* the value, then the key */
 };
 
@@ -34,10 +34,12 @@ static size_t aggregation_count(const struct harvest *harvest)
 void harvest_open(struct harvest *harvest, struct kernel *kernel)
 {
 	size_t count = kernel->image->program->aggregations.count;
+	uint32_t cpus_apart = kernel->image->options->aggpercpu ? kernel->image->cpu_count : 0;
 
 	*harvest = (struct harvest){ kernel, xcalloc(count, sizeof(*harvest->crops)) };
 	for (size_t i = 0; i < count; i++)
-		aggregation_at(harvest, i)->table = table_create(aggregation_at(harvest, i));
+		aggregation_at(harvest, i)->table =
+			table_create(aggregation_at(harvest, i), cpus_apart);
 }
 
 void harvest_free(struct harvest *harvest)
@@ -83,13 +85,14 @@ static struct error *wait_for_probes(struct harvest *harvest)
 	return NULL;
 }
 
-static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation,
+static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation, uint32_t cpu,
 		       uint32_t generation, const void *key, const void *value)
 {
 	size_t words = aggregation_words(aggregation);
 	struct sheaf *sheaf =
 		xcalloc(1, sizeof(*sheaf) + words * sizeof(uint64_t) + aggregation->key_size);
 
+	sheaf->cpu = cpu;
 	sheaf->generation = generation;
 	memcpy(sheaf->words, value, words * sizeof(uint64_t));
 	memcpy(sheaf->words + words, key, aggregation->key_size);
@@ -97,11 +100,11 @@ static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation,
 }
 
 /* Overwrites the key. */
-static void add_to_table(struct harvest *harvest, const struct aggregation *aggregation, void *key,
-			 const uint64_t *value)
+static void add_to_table(struct harvest *harvest, const struct aggregation *aggregation,
+			 uint32_t cpu, void *key, const uint64_t *value)
 {
 	user_stacks_resolve(harvest->stacks, aggregation->keys.items, aggregation->keys.count, key);
-	table_add(aggregation->table, key, value);
+	table_add(aggregation->table, cpu, key, value);
 }
 
 /* Returns whether the entry was taken, and must now be deleted. */
@@ -116,9 +119,9 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 	if (!harvest->complete && !is_earlier(generation, crop->read_below))
 		return false;
 	if (storage->generation)
-		keep_sheaf(crop, aggregation, generation, key + 1, value);
+		keep_sheaf(crop, aggregation, cpu, generation, key + 1, value);
 	else
-		add_to_table(harvest, aggregation, key + 1, value);
+		add_to_table(harvest, aggregation, cpu, key + 1, value);
 	__atomic_fetch_sub(&kernel_cpu_area(harvest->kernel, cpu)->aggregation_used, storage->cost,
 			   __ATOMIC_RELAXED);
 	return !harvest->complete;
@@ -199,8 +202,8 @@ static void add_earliest(struct harvest *harvest, const struct aggregation *aggr
 {
 	AUTO_FREE struct sheaf *sheaf = vec_pop(&harvest->crops[aggregation->index].sheaves);
 
-	add_to_table(harvest, aggregation, sheaf->words + aggregation_words(aggregation),
-		     sheaf->words);
+	add_to_table(harvest, aggregation, sheaf->cpu,
+		     sheaf->words + aggregation_words(aggregation), sheaf->words);
 }
 
 struct error *harvest_through(struct harvest *harvest, const struct aggregation *aggregation,
@@ -270,7 +273,7 @@ struct error *harvest_rest(struct harvest *harvest)
 					     offset);
 
 			if (*in_use)
-				table_add(aggregation_at(harvest, i)->table, "", in_use + 1);
+				table_add(aggregation_at(harvest, i)->table, cpu, "", in_use + 1);
 		}
 	}
 	return read_maps(harvest);

@@ -211,6 +211,7 @@ void target_destroy(struct target *target)
 		kill(target->pid, SIGKILL);
 		target_reap(target);
 	}
+	target_destroy(target->next);
 	close_at(&target->pidfd);
 	free(target);
 }

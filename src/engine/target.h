@@ -1,4 +1,4 @@
-/* The process behind $target: one that -c started, or one that -p named. */
+/* A process that -c started, or that -p named. The first of a run is $target. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,11 +7,12 @@
 
 struct target {
 	pid_t pid;
-	int pidfd;       /* readable once it has ended */
-	bool started;    /* by us */
-	bool held;       /* stopped before its first instruction */
-	bool ended;      /* and reaped, if we started it */
-	int wait_status; /* if we started it and it has ended */
+	int pidfd;           /* readable once it has ended */
+	bool started;        /* by us */
+	bool held;           /* stopped before its first instruction */
+	bool ended;          /* and reaped, if we started it */
+	int wait_status;     /* if we started it and it has ended */
+	struct target *next; /* of a further -c or -p */
 };
 
 /* Splits the command into words, executes it, and holds it before its first instruction. */
@@ -24,6 +25,6 @@ MUST_USE struct error *target_release(struct target *target);
 /* Call when pidfd is readable. */
 void target_reap(struct target *target);
 
-/* Kills a target that we started and that still runs. */
+/* Takes those that follow too, and kills each that we started and that still runs. */
 void target_destroy(struct target *target);
 DEFINE_CLEANUP(struct target *, target_destroy)

@@ -72,6 +72,11 @@ void tracer_follow(struct tracer *tracer, struct script *script)
 	tracer->late.script = script;
 }
 
+uint64_t tracer_buffer_size(const struct tracer *tracer)
+{
+	return tracer->image->buffers.size;
+}
+
 void tracer_print_code(const struct tracer *tracer, FILE *out)
 {
 	image_print(tracer->image, out);
@@ -144,10 +149,19 @@ static struct error *deliver_until(struct tracer *tracer, uint64_t horizon)
 	return deliver_flush(&tracer->courier);
 }
 
+/* Under the policy ring, the kernel's buffer may be larger than what was asked for. */
+static void forget_oldest(struct tracer *tracer)
+{
+	const struct image *image = tracer->image;
+
+	if (image->options->bufpolicy == BUFFER_RING)
+		buffers_keep_last(&tracer->buffers,
+				  MIN(image->options->bufsize ?: UINT64_MAX, image->buffers.size));
+}
+
 /* For when no probe can start any more, though some may still be running. */
 static struct error *deliver_everything(struct tracer *tracer)
 {
-	const struct options *options = tracer->image->options;
 	uint64_t deadline = time_by(CLOCK_MONOTONIC) + LONGEST_STALL;
 
 	for (;; usleep(STALL_NAP_US)) {
@@ -157,9 +171,7 @@ static struct error *deliver_everything(struct tracer *tracer)
 		if (horizon == UINT64_MAX || time_by(CLOCK_MONOTONIC) > deadline)
 			break;
 	}
-	if (options->bufpolicy == BUFFER_RING)
-		buffers_keep_last(&tracer->buffers,
-				  options->bufsize ?: tracer->image->buffers.size);
+	forget_oldest(tracer);
 	return deliver_until(tracer, UINT64_MAX);
 }
 
@@ -171,9 +183,7 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 
 	if (options->bufpolicy != BUFFER_FILL)
 		TRY(buffers_collect(&tracer->buffers, &horizon));
-	if (options->bufpolicy == BUFFER_RING)
-		buffers_keep_last(&tracer->buffers,
-				  options->bufsize ?: tracer->image->buffers.size);
+	forget_oldest(tracer);
 	return deliver_until(tracer, options->bufpolicy == BUFFER_SWITCH
 					     ? MAX(horizon, now - LONGEST_STALL)
 					     : 0);
@@ -218,8 +228,8 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	TRY(overhead_start(&tracer->kernel, &tracer->overhead));
 	if (tracer->courier.sink->ready)
 		tracer->courier.sink->ready(tracer->courier.sink);
-	if (target)
-		TRY(target_release(target));
+	for (struct target *each = target; each; each = each->next)
+		TRY(target_release(each));
 	for (bool ending = false; !ending;) {
 		bool settling = tracer->buffers.runs.count && options->bufpolicy == BUFFER_SWITCH;
 		uint64_t nap = MIN(options->switchrate, settling ? SETTLING_TIME : status_period);

@@ -18,6 +18,9 @@ DEFINE_CLEANUP(struct tracer *, tracer_destroy)
 /* Has the script matched again whenever a watched process loads a library. */
 void tracer_follow(struct tracer *tracer, struct script *script);
 
+/* Of each CPU. Less than `bufsize` if there is no room for that. */
+uint64_t tracer_buffer_size(const struct tracer *tracer);
+
 /* Prints the BPF of every program. */
 void tracer_print_code(const struct tracer *tracer, FILE *out);
 
@@ -25,9 +28,10 @@ void tracer_print_code(const struct tracer *tracer, FILE *out);
 MUST_USE struct error *tracer_attach(struct tracer *tracer);
 
 /*
- * Fires BEGIN, releases the target if there is one, and feeds the sink until the script exits, the
- * target ends, or SIGINT, SIGTERM or SIGHUP arrives. Then it detaches and fires END. Afterwards
- * the aggregations' tables are complete. *status is set by exit(), and to 1 by the overhead limit.
+ * Fires BEGIN, releases the targets if there are any, and feeds the sink until the script exits,
+ * the last target ends, or SIGINT, SIGTERM or SIGHUP arrives. Then it detaches and fires END.
+ * Afterwards the aggregations' tables are complete. *status is set by exit(), and to 1 by the
+ * overhead limit.
  */
 MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
 				  int *status);

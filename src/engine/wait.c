@@ -51,26 +51,44 @@ void waiter_free(struct waiter *waiter)
 	sigprocmask(SIG_SETMASK, &waiter->old_mask, NULL);
 }
 
-bool waiter_sleep(struct waiter *waiter, struct target *target, uint64_t nanoseconds)
+/* Returns whether there are targets, and all have ended. `watched` has an entry for each. */
+static bool reap(struct target *targets, const struct pollfd *watched)
+{
+	bool all_ended = targets;
+
+	for (struct target *target = targets; target; target = target->next) {
+		if (watched++->revents)
+			target_reap(target);
+		all_ended &= target->ended;
+	}
+	return all_ended;
+}
+
+bool waiter_sleep(struct waiter *waiter, struct target *targets, uint64_t nanoseconds)
 {
 	enum {
 		DOORBELL,
 		SIGNALS,
-		TARGET,
-		USER_STACKS
-	};
-	struct pollfd watched[] = {
-		[DOORBELL] = { ring_buffer__epoll_fd(waiter->doorbell), POLLIN },
-		[SIGNALS] = { waiter->signals, POLLIN },
-		[TARGET] = { target ? target->pidfd : -1, POLLIN },
-		[USER_STACKS] = { waiter->user_stacks, POLLIN },
+		USER_STACKS,
+		FIRST_TARGET
 	};
 	struct timespec timeout = { nanoseconds / SECOND, nanoseconds % SECOND };
+	size_t count = FIRST_TARGET;
 
-	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
+	for (const struct target *target = targets; target; target = target->next)
+		count++;
+
+	AUTO_FREE struct pollfd *watched = xcalloc(count, sizeof(*watched));
+	struct pollfd *next = &watched[FIRST_TARGET];
+
+	watched[DOORBELL] = (struct pollfd){ ring_buffer__epoll_fd(waiter->doorbell), POLLIN };
+	watched[SIGNALS] = (struct pollfd){ waiter->signals, POLLIN };
+	watched[USER_STACKS] = (struct pollfd){ waiter->user_stacks, POLLIN };
+	for (const struct target *target = targets; target; target = target->next)
+		*next++ = (struct pollfd){ target->ended ? -1 : target->pidfd, POLLIN };
+
+	ppoll(watched, count, &timeout, NULL);
 	if (watched[DOORBELL].revents)
 		ring_buffer__consume(waiter->doorbell);
-	if (watched[TARGET].revents)
-		target_reap(target);
-	return watched[SIGNALS].revents || watched[TARGET].revents;
+	return reap(targets, &watched[FIRST_TARGET]) || watched[SIGNALS].revents;
 }

@@ -17,5 +17,5 @@ struct waiter {
 MUST_USE struct error *waiter_open(struct waiter *waiter, struct kernel *kernel);
 void waiter_free(struct waiter *waiter);
 
-/* Returns whether tracing should end. The target may be NULL. */
-bool waiter_sleep(struct waiter *waiter, struct target *target, uint64_t nanoseconds);
+/* Returns whether tracing should end. `targets` may be NULL. */
+bool waiter_sleep(struct waiter *waiter, struct target *targets, uint64_t nanoseconds);

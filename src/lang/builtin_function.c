@@ -167,6 +167,8 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 	bool is_user = expr->builtin == BUILTIN_USTACK;
 	int64_t frames = is_user ? options->ustackframes : options->stackframes;
 
+	if (options->jstackframes && !strcmp(call->name, "jstack"))
+		frames = (int64_t)options->jstackframes;
 	if (expr->operands.count > 1 &&
 	    (!is_constant(expr->operands.items[1]) || expr->operands.items[1]->integer < 0))
 		fail(checker, call->list.items[1]->place, "D_USTACK_STRSIZE",

@@ -215,6 +215,8 @@ static void lex(struct lexer *lexer, struct token *token)
 		lexer->next++;
 		token->kind = TOKEN_AGGREGATION;
 		token->text = take_word(lexer);
+		if (!strcmp(token->text, "_")) /* DTrace's other name for @ */
+			token->text = "";
 	} else if (*at) {
 		lex_punctuator(lexer, token);
 	}

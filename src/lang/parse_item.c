@@ -118,7 +118,8 @@ static const char *leading_word(struct parser *parser, bool *is_declaration)
 	const char *all = lexer_description(&ahead);
 	const char *after = lexer_skip(&ahead).at;
 
-	if (strchr(all, ':') || (all[length] && all[length] != '*'))
+	if (strchr(all, ':') ||
+	    (all[length] && (all[length] != '*' || ahead.session->options->pspec)))
 		return "";
 	*is_declaration = is_specifier_word(word) || identifier_length(after) ||
 			  (*after && strchr(all[length] ? ";(" : "*(", *after));

@@ -1,22 +1,48 @@
 /* The rows of aggregations, with a format or without. */
 #include "output/printer.h"
 
-static void print_cell(const struct printer *printer, const struct format_piece *piece,
-		       const struct aggregation *aggregation, const struct cell *cell)
+/* A histogram is made of `words`, which may be NULL; anything else has come to `result`. */
+static void print_value(const struct printer *printer, const struct format_piece *piece,
+			const struct aggregation *aggregation, const uint64_t *words,
+			int64_t result)
 {
 	if (aggregation_is_histogram(aggregation)) {
-		print_histogram(printer->out, aggregation, cell->row ? cell->row->value : NULL);
+		print_histogram(printer->out, aggregation, words);
 		return;
 	}
-
-	int64_t result = (int64_t)cell->rank / aggregation->table->divisor;
-
+	result /= aggregation->table->divisor;
 	text_puts(printer->out, piece ? "" : " ");
 	if (piece)
 		print_conversion(printer, piece,
 				 (struct value){ type_integer(8, true), &result, sizeof(result) });
 	else
 		print_decimal(printer->out, result, true, 16);
+}
+
+static void print_cell(const struct printer *printer, const struct format_piece *piece,
+		       const struct aggregation *aggregation, const struct cell *cell)
+{
+	print_value(printer, piece, aggregation, cell->row ? cell->row->value : NULL,
+		    (int64_t)cell->rank);
+}
+
+/* A CPU that added nothing shows zero, even for min() and max(). */
+static void print_cpus(const struct printer *printer, const struct line *line,
+		       const struct aggregation *const *aggregations, size_t count)
+{
+	for (uint32_t cpu = 0; cpu < aggregations[0]->table->cpu_count; cpu++) {
+		text_printf(printer->out, "    [CPU %u]", cpu);
+		for (size_t i = 0; i < count; i++) {
+			const struct row *row = line->cells[i].row;
+			const uint64_t *value =
+				row ? row_value_on(aggregations[i]->table, row, cpu) : NULL;
+
+			print_value(printer, NULL, aggregations[i], value,
+				    value && *value ? aggregation_result(aggregations[i], value)
+						    : 0);
+		}
+		text_putc(printer->out, '\n');
+	}
 }
 
 static void print_plain_line(const struct printer *printer, const struct line *line,
@@ -27,6 +53,7 @@ static void print_plain_line(const struct printer *printer, const struct line *l
 	for (size_t i = 0; i < count; i++)
 		print_cell(printer, NULL, aggregations[i], &line->cells[i]);
 	text_putc(printer->out, '\n');
+	print_cpus(printer, line, aggregations, count);
 }
 
 /* Each %@ takes the next aggregation, and any further one takes the last again. */

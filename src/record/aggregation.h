@@ -11,8 +11,7 @@ enum aggregating_function {
 	AGGREGATE_STDDEV, /* count, sum, and the sum of squares: low word, high word */
 	AGGREGATE_MIN,    /* the greatest unsigned (value ^ INT64_MAX) */
 	AGGREGATE_MAX,    /* the greatest unsigned (value ^ INT64_MIN) */
-	/* 127 buckets: 63 is for 0, 64 + n for 2^n and up, 62 - n for -2^n and down; -2^63 is in 0.
-	 */
+	/* 127 buckets: 63 for 0, 64 + n for 2^n and up, 62 - n for -2^n and down, 0 for -2^63. */
 	AGGREGATE_QUANTIZE,
 	/* Below `low`; then (high - low) / step buckets; then the rest. */
 	AGGREGATE_LQUANTIZE,
@@ -49,8 +48,9 @@ static inline bool aggregation_has_user_stack(const struct aggregation *aggregat
 	return false;
 }
 
-struct table *table_create(const struct aggregation *aggregation);
+/* The table keeps the values of `cpu_count` CPUs apart, beside their total. That may be 0. */
+struct table *table_create(const struct aggregation *aggregation, uint32_t cpu_count);
 void table_destroy(struct table *table);
 
 /* Merges one CPU's value for a key into the table. */
-void table_add(struct table *table, const void *key, const uint64_t *value);
+void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_t *value);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -11,13 +12,13 @@
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
+#define TIB (UINT64_C(1) << 40)
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
 #define DAY (86400 * SECOND)
 
 enum {
-	MAX_USER_FRAMES = 2048,
-	MAX_FRAMES = 127, /* the kernel's own default for perf_event_max_stack */
+	MAX_FRAMES = 2048,
 	MAX_CPU = 8191,
 };
 
@@ -108,7 +109,7 @@ static struct error *set_size(UNUSED struct options *options, const struct optio
 			      const char *value, void *place)
 {
 	static const struct unit units[] = {
-		{ "", 1 }, { "k", KIB }, { "m", MIB }, { "g", GIB }, { "t", KIB * GIB }, { 0 },
+		{ "", 1 }, { "k", KIB }, { "m", MIB }, { "g", GIB }, { "t", TIB }, { 0 },
 	};
 	uint64_t number;
 
@@ -244,6 +245,14 @@ static struct error *set_dialect(struct options *options, const struct option *o
 	return NULL;
 }
 
+static struct error *set_version(UNUSED struct options *options, UNUSED const struct option *option,
+				 const char *value, UNUSED void *place)
+{
+	if (!value || fnmatch("@(1.+([0-9])|2.0)?(.+([0-9]))", value, FNM_EXTMATCH))
+		return error_new("it takes a version of D from 1.0 to 2.0");
+	return NULL;
+}
+
 /* `text` says why. */
 static struct error *refuse(UNUSED struct options *options, const struct option *option,
 			    UNUSED const char *value, UNUSED void *place)
@@ -260,12 +269,11 @@ static struct error *refuse(UNUSED struct options *options, const struct option 
 #define IGNORED(name, setter) name, setter, NOWHERE, .most = UINT64_MAX - 1
 #define REFUSED(name, reason) name, refuse, NOWHERE, .text = reason
 
-#define NO_OBJECTS "Dowse links no D into object files"
 #define ONE_CHART "Dowse draws histograms as Oracle DTrace does, in one way only"
 #define NO_CTF "Dowse takes its types from BTF, not from CTF"
-#define SEE_CODE "use -S to see what the compiler makes"
 
 static const struct option table[] = {
+	{ STORED(aggpercpu, set_flag) },
 	{ STORED(aggsize, set_size), 16, 16 * GIB },
 	{ STORED(aggsortkey, set_flag), .dynamic = true },
 	{ STORED(aggsortkeypos, set_count), 0, INT32_MAX, .dynamic = true },
@@ -278,7 +286,8 @@ static const struct option table[] = {
 	{ STORED(branchkernel, set_flag) },
 	{ STORED(branchsource, set_choice), .text = "auto|hardware|software" },
 	{ STORED(bufpolicy, set_choice), .text = "switch|fill|ring" },
-	{ STORED(bufsize, set_size), 64, 256 * MIB },
+	{ STORED(bufresize, set_choice), .text = "auto|manual" },
+	{ STORED(bufsize, set_size), 64, KIB *TIB },
 	{ STORED(cpp, set_flag) },
 	{ STORED(cpppath, set_string), .text = "" },
 	{ STORED(cpu, set_count), 0, MAX_CPU },
@@ -290,8 +299,9 @@ static const struct option table[] = {
 	{ STORED(errtags, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
 	{ STORED(instlimit, set_count), 1, 1000000 },
+	{ STORED(jstackframes, set_count), 1, MAX_FRAMES },
 	{ STORED(looplimit, set_count), 1, 65536 },
-	{ STORED(maxframes, set_count), 1, MAX_USER_FRAMES },
+	{ STORED(maxframes, set_count), 1, MAX_FRAMES },
 	{ STORED(metricsrate, set_rate) },
 	{ STORED(nolibs, set_flag) },
 	{ STORED(noresolve, set_flag) },
@@ -299,7 +309,9 @@ static const struct option table[] = {
 	{ STORED(oformat, set_choice), .text = "text|json" },
 	{ STORED(overhead, set_percent), 0, 100 },
 	{ STORED(printsize, set_size), 1, MIB, .dynamic = true },
+	{ STORED(pspec, set_flag) },
 	{ STORED(quiet, set_flag), .dynamic = true },
+	{ STORED(quietresize, set_flag), .dynamic = true },
 	{ STORED(rawbytes, set_flag), .dynamic = true },
 	{ STORED(scratchsize, set_size), 1, MIB },
 	{ STORED(specsize, set_size), 0, 64 * MIB },
@@ -310,7 +322,8 @@ static const struct option table[] = {
 	{ STORED(strsize, set_size), 2, 32 * KIB },
 	{ STORED(switchrate, set_rate), .dynamic = true },
 	{ STORED(unwindsize, set_size), MIB, 256 * MIB },
-	{ STORED(ustackframes, set_count), 1, MAX_USER_FRAMES },
+	{ STORED(ustackframes, set_count), 1, MAX_FRAMES },
+	{ STORED(verbose, set_flag) },
 	{ STORED(zdefs, set_flag) },
 	{ "object", add_string, offsetof(struct options, objects), .text = "" },
 	{ "btf", add_string, offsetof(struct options, btf_files), .text = "" },
@@ -326,9 +339,6 @@ static const struct option table[] = {
 	/* Aggregations are read when they are printed, and freed storage is reused at once. */
 	{ IGNORED("aggrate", set_rate), .dynamic = true },
 	{ IGNORED("cleanrate", set_rate) },
-	/* A buffer gets the size that was asked for, or the run fails. */
-	{ IGNORED("bufresize", set_choice), .text = "auto|manual" },
-	{ IGNORED("quietresize", set_flag), .dynamic = true },
 	/* Room that Dowse does not need, or finds by itself. */
 	{ IGNORED("bpflogsize", set_size) },
 	{ IGNORED("iregs", set_count) },
@@ -342,6 +352,7 @@ static const struct option table[] = {
 	{ IGNORED("encoding", set_choice), .text = "ascii" },
 	{ IGNORED("evaltime", set_choice), .text = "exec|preinit" },
 	{ IGNORED("kdefs", set_flag) },
+	{ IGNORED("late", set_choice), .text = "dynamic|static" },
 	{ IGNORED("linkmode", set_choice), .text = "kernel" },
 	{ IGNORED("temporal", set_flag), .dynamic = true },
 	{ IGNORED("udefs", set_flag) },
@@ -351,28 +362,30 @@ static const struct option table[] = {
 	/* Dowse names the addresses of every process without stopping it. */
 	{ IGNORED("sysslice", set_string), .text = "" },
 	{ IGNORED("useruid", set_count) },
+	/* An older version of D only has fewer names. */
+	{ IGNORED("version", set_version) },
+	/* The object of -G holds no D, and is made without a linker. */
+	{ IGNORED("lazyload", set_flag) },
+	{ IGNORED("ldpath", set_string), .text = "" },
+	{ IGNORED("linknommap", set_flag) },
+	{ IGNORED("linktype", set_choice), .text = "elf" },
+	{ IGNORED("strip", set_flag) },
+	/* These add DTrace's own inner workings to standard error. */
+	{ IGNORED("bpflog", set_flag) },
+	{ IGNORED("debug", set_flag) },
+	{ IGNORED("disasm", set_count) },
+	{ IGNORED("tree", set_count) },
 
 	{ REFUSED("agghist", ONE_CHART) },
 	{ REFUSED("aggpack", ONE_CHART) },
 	{ REFUSED("aggzoom", ONE_CHART) },
-	{ REFUSED("aggpercpu", "add cpu to the aggregation's keys instead") },
 	{ REFUSED("amin", "Dowse keeps no stability attributes") },
-	{ REFUSED("bpflog", SEE_CODE) },
+	{ REFUSED("btfpath", "set btf instead") },
 	{ REFUSED("ctfpath", NO_CTF) },
 	{ REFUSED("ctypes", NO_CTF) },
-	{ REFUSED("disasm", SEE_CODE) },
 	{ REFUSED("dtypes", NO_CTF) },
 	{ REFUSED("grabanon", "Dowse has no anonymous tracing") },
-	{ REFUSED("jstackframes", "set ustackframes instead") },
-	{ REFUSED("lazyload", NO_OBJECTS) },
-	{ REFUSED("ldpath", NO_OBJECTS) },
-	{ REFUSED("linktype", NO_OBJECTS) },
-	{ REFUSED("pspec", "write an ambiguous probe description with its colons, as :::NAME") },
-	{ REFUSED("strip", NO_OBJECTS) },
 	{ REFUSED("syslibdir", "the standard library is built in; libdir adds to it") },
-	{ REFUSED("tree", SEE_CODE) },
-	{ REFUSED("verbose", SEE_CODE) },
-	{ REFUSED("version", "Dowse speaks one version of D") },
 };
 
 struct options options_default(void)
@@ -384,7 +397,7 @@ struct options options_default(void)
 		.nspec = 16,
 		.stackframes = 20,
 		.ustackframes = 100,
-		.maxframes = MAX_USER_FRAMES,
+		.maxframes = MAX_FRAMES,
 		.branchdepth = 32,
 		.looplimit = 1024,
 		.instlimit = 1000,

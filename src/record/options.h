@@ -11,6 +11,11 @@ enum buffer_policy {
 	BUFFER_RING,
 };
 
+enum buffer_resizing {
+	RESIZE_AUTO,
+	RESIZE_MANUAL,
+};
+
 enum output_format {
 	OUTPUT_TEXT,
 	OUTPUT_JSON,
@@ -35,10 +40,12 @@ struct options {
 	uint64_t nspec;
 	uint64_t stackframes;
 	uint64_t ustackframes;
-	uint64_t maxframes; /* caps the two above, and the argument of stack() and ustack() */
-	uint64_t looplimit; /* the most turns that one loop may take */
-	uint64_t instlimit; /* the most instructions that kinst, why or step may probe */
+	uint64_t jstackframes; /* 0 for ustackframes */
+	uint64_t maxframes;    /* caps those above, and the argument of stack() and ustack() */
+	uint64_t looplimit;    /* the most turns that one loop may take */
+	uint64_t instlimit;    /* the most instructions that kinst, why or step may probe */
 	enum buffer_policy bufpolicy;
+	enum buffer_resizing bufresize;
 	int64_t cpu; /* the only CPU to trace on, or -1 */
 
 	/* Periods in nanoseconds. */
@@ -57,7 +64,9 @@ struct options {
 	bool defaultargs;
 	bool errtags;
 	bool droptags;
-	bool empty; /* a script may have no clauses */
+	bool empty;   /* a script may have no clauses */
+	bool pspec;   /* `name*` starts a clause, never a declaration */
+	bool verbose; /* show the BPF */
 
 	/* What branches() records. */
 	enum branch_source branchsource;
@@ -78,10 +87,12 @@ struct options {
 	/* How output looks. */
 	enum output_format oformat;
 	bool quiet;
+	bool quietresize;
 	bool flowindent;
 	bool rawbytes;
 	bool noresolve;
 	bool srclines; /* user stacks show source lines and inlined functions */
+	bool aggpercpu;
 	bool aggsortkey;
 	bool aggsortrev;
 	uint64_t aggsortkeypos;

@@ -1,10 +1,10 @@
 #include "record/table.h"
 
-struct table *table_create(const struct aggregation *aggregation)
+struct table *table_create(const struct aggregation *aggregation, uint32_t cpu_count)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct table){ .aggregation = aggregation, .divisor = 1 };
+	*table = (struct table){ .aggregation = aggregation, .divisor = 1, .cpu_count = cpu_count };
 	return table;
 }
 
@@ -22,27 +22,41 @@ void table_destroy(struct table *table)
 	free(table);
 }
 
-static size_t value_size(const struct table *table)
+static size_t row_words(const struct table *table)
 {
-	return aggregation_words(table->aggregation) * sizeof(uint64_t);
+	return (1 + table->cpu_count) * aggregation_words(table->aggregation);
 }
 
-static void merge(struct table *table, const void *key, const uint64_t *value, bool cleared)
+static struct row *row_for(struct table *table, const void *key)
 {
 	void **slot = map_slot(&table->rows, key, table->aggregation->key_size);
 	struct row *row = *slot;
 
 	if (!row) {
-		*slot = row = xcalloc(1, sizeof(*row) + value_size(table));
+		*slot = row = xcalloc(1, sizeof(*row) + row_words(table) * sizeof(uint64_t));
 		row->cleared = true;
 	}
-	row->cleared &= cleared;
-	aggregation_merge(table->aggregation, row->value, value);
+	return row;
 }
 
-void table_add(struct table *table, const void *key, const uint64_t *value)
+static void merge(struct table *table, const void *key, const struct row *other)
 {
-	merge(table, key, value, false);
+	struct row *row = row_for(table, key);
+
+	row->cleared &= other->cleared;
+	for (size_t i = 0; i < row_words(table); i += aggregation_words(table->aggregation))
+		aggregation_merge(table->aggregation, row->value + i, other->value + i);
+}
+
+void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_t *value)
+{
+	struct row *row = row_for(table, key);
+
+	row->cleared = false;
+	aggregation_merge(table->aggregation, row->value, value);
+	if (cpu < table->cpu_count)
+		aggregation_merge(table->aggregation, (uint64_t *)row_value_on(table, row, cpu),
+				  value);
 }
 
 void table_clear(struct table *table)
@@ -51,7 +65,7 @@ void table_clear(struct table *table)
 		struct row *row = entry->value;
 
 		row->cleared = true;
-		memset(row->value, 0, value_size(table));
+		memset(row->value, 0, row_words(table) * sizeof(uint64_t));
 	}
 }
 
@@ -72,7 +86,7 @@ void table_truncate(struct table *table, int64_t keep)
 	for (size_t i = 0; i < count; i++) {
 		const struct line *line = &listing.lines.items[i];
 
-		merge(table, line->key, line->cells->row->value, line->cells->row->cleared);
+		merge(table, line->key, line->cells->row);
 	}
 	listing_free(&listing);
 	free_rows(&old);
@@ -86,10 +100,8 @@ void table_rekey(struct table *table,
 
 	table->rows = (struct map){ 0 };
 	map_for_each(entry, &old) {
-		const struct row *row = entry->value;
-
 		rewrite(context, table->aggregation, entry->key);
-		merge(table, entry->key, row->value, row->cleared);
+		merge(table, entry->key, entry->value);
 	}
 	free_rows(&old);
 }

@@ -33,16 +33,23 @@ struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t i
 int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index);
 
 struct row {
-	bool cleared; /* nothing was added since table_clear() */
-	uint64_t value[];
+	bool cleared;     /* nothing was added since table_clear() */
+	uint64_t value[]; /* the total, and then that of each CPU that the table keeps apart */
 };
 
 struct table {
 	const struct aggregation *aggregation;
 	struct map rows; /* from a key to its struct row */
 	int64_t divisor; /* from normalize(); above 0 */
+	uint32_t cpu_count;
 	bool printed;
 };
+
+static inline const uint64_t *row_value_on(const struct table *table, const struct row *row,
+					   uint32_t cpu)
+{
+	return row->value + (1 + cpu) * aggregation_words(table->aggregation);
+}
 
 /* Zeroes the values and keeps the keys. */
 void table_clear(struct table *table);

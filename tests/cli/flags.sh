@@ -102,7 +102,7 @@ test_wrong_usage_is_status_2() {
 	assert_refused 2 'no flag --quiet' dowse --quiet
 	assert_refused 2 '-n needs an argument' dowse -n
 	assert_refused 2 "did you mean 'disasm'?" dowse disams
-	assert_refused 2 'only one -c or -p' dowse -n BEGIN -c true -p 1
+	assert_refused 2 'only one -c or -p' dowse profile -c true -c true
 	assert_refused 2 'invalid pid' dowse -n BEGIN -p 12x
 }
 
@@ -112,6 +112,35 @@ test_a_faulty_option_or_file_is_status_1() {
 	assert_refused 1 'no CPU 8191' dowse -x cpu=8191 -n BEGIN
 	assert_refused 1 'missing.d' dowse -s missing.d
 	assert_refused 1 "failed to open output file 'no/file'" dowse -o no/file -n BEGIN
+}
+
+test_a_buffer_that_is_too_large_is_lowered() {
+	run dowse -b 1t -en BEGIN
+	assert_status 0
+	assert_matches "$stderr" '^dowse: buffer size lowered to [0-9]+m$'
+	assert_equal "$(dowse -b 1t -x quietresize -en BEGIN 2>&1)" ''
+	assert_refused 1 'bufsize is past the limit' dowse -b 1t -x bufresize=manual -en BEGIN
+}
+
+test_pspec_reads_an_ambiguous_start_as_a_description() {
+	echo 'int*x { }' >x.d
+	assert_refused 1 '[D_SYNTAX]' dowse -x errtags -es x.d
+	assert_refused 1 ':::int*x does not match' dowse -x pspec -es x.d
+}
+
+test_jstackframes_limits_jstack_alone() {
+	frames() { dowse -x jstackframes=1 -qn "BEGIN { $1; exit(0); }" | squeeze | wc -l; }
+
+	assert_equal "$(frames 'jstack()')" 1
+	assert_equal "$(frames 'ustack(); jstack(2)')" $(($(frames 'ustack()') + 2))
+}
+
+test_aggpercpu_shows_the_share_of_each_cpu() {
+	needs two-cpus taskset
+	dowse -qx aggpercpu -c 'taskset -c 0 calls 3' -c 'taskset -c 1 calls 5' -n '
+		syscall::getppid:entry /ppid == $pid/ { @["calls"] = count(); @least = min(cpu + 7); }
+		END { trunc(@, 1); }' | squeeze | grep -v '^\[CPU [0-9]*\] 0$' >actual
+	assert_equal "$(<actual)" $'calls 8\n[CPU 0] 3\n[CPU 1] 5\n7\n[CPU 0] 7\n[CPU 1] 8'
 }
 
 test_version_and_help() {

@@ -56,6 +56,28 @@ test_tracing_ends_with_a_grabbed_process() {
 	assert_contains "$(<stderr)" "pid $sleeper has exited"
 }
 
+test_several_targets_are_traced_until_the_last_ends() {
+	sleep 100 &
+	local sleeper=$!
+
+	start_tracing -c 'calls 3' -p $sleeper -c 'sh -c "calls 5; touch done"' -n '
+		syscall::getppid:entry /execname == "calls" && progenyof($pid)/ {
+			@[pid == $target ? "first" : "other"] = count();
+		}
+		END { printf("the end"); }'
+	wait_until test -e "done"
+	assert_lacks "$(<stdout)" 'the end'
+	kill $sleeper
+	wait "$tracer"
+	assert_equal "$(squeeze <stdout | tail -n 2)" $'first 3\nother 5'
+	assert_equal "$(grep -c 'has exited' stderr)" 3
+}
+
+test_a_faulty_second_target_leaves_the_first_unrun() {
+	assert_refused 1 'no-such-program' dowse -n BEGIN -c 'touch ran' -c no-such-program
+	[[ ! -e ran ]] || fail 'the command ran'
+}
+
 # Dowse waits for its script here, with the command held.
 test_killing_dowse_leaves_no_held_command() {
 	mkfifo script

@@ -74,6 +74,16 @@ TEST(preprocessor_arguments_keep_their_order)
 		assert_string_equal(options.cpp_arguments.items[i], expected[i]);
 }
 
+TEST(a_version_of_d_is_checked)
+{
+	struct options options = options_default();
+
+	assert_ok(options_set(&options, "version", "1.6.3"));
+	assert_ok(options_set(&options, "version", "2.0"));
+	assert_refuses(options_set(&options, "version", "2.1"), "from 1.0 to 2.0");
+	assert_refuses(options_set(&options, "version", "1"), "from 1.0 to 2.0");
+}
+
 TEST(what_cannot_be_set_says_why)
 {
 	struct options options = options_default();
@@ -91,6 +101,7 @@ int main(void)
 		cmocka_unit_test(rates_become_periods),
 		cmocka_unit_test(flags_and_choices),
 		cmocka_unit_test(preprocessor_arguments_keep_their_order),
+		cmocka_unit_test(a_version_of_d_is_checked),
 		cmocka_unit_test(what_cannot_be_set_says_why),
 	};
 

@@ -16,7 +16,7 @@ static struct table *open_table(struct fixture *fixture, enum aggregating_functi
 	fixture->aggregation = (struct aggregation){ .function = function,
 						     .keys = { &fixture->key, 1 },
 						     .key_size = key_size };
-	return fixture->aggregation.table = table_create(&fixture->aggregation);
+	return fixture->aggregation.table = table_create(&fixture->aggregation, 0);
 }
 
 static void close_table(struct fixture *fixture)
@@ -124,8 +124,8 @@ TEST(many_keys_sort_and_truncate)
 	struct table *table = open_table(&fixture, AGGREGATE_SUM, type_integer(8, true), 8);
 
 	for (int64_t key = 0; key < KEYS; key++) {
-		table_add(table, &key, &(uint64_t){ key * STRIDE % KEYS });
-		table_add(table, &key, &(uint64_t){ -KEYS / 2 });
+		table_add(table, 0, &key, &(uint64_t){ key * STRIDE % KEYS });
+		table_add(table, 0, &key, &(uint64_t){ -KEYS / 2 });
 	}
 
 	CLEANUP(listing_free) struct listing all = list(table, (struct options){ 0 });
@@ -149,10 +149,10 @@ TEST(a_cleared_minimum_shows_zero_and_starts_afresh)
 	CLEANUP(close_table) struct fixture fixture;
 	struct table *table = open_table(&fixture, AGGREGATE_MIN, type_integer(8, true), 8);
 
-	table_add(table, &(int64_t){ 1 }, &(uint64_t){ 3 ^ INT64_MAX });
-	table_add(table, &(int64_t){ 2 }, &(uint64_t){ 3 ^ INT64_MAX });
+	table_add(table, 0, &(int64_t){ 1 }, &(uint64_t){ 3 ^ INT64_MAX });
+	table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 3 ^ INT64_MAX });
 	table_clear(table);
-	table_add(table, &(int64_t){ 2 }, &(uint64_t){ 9 ^ INT64_MAX });
+	table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 9 ^ INT64_MAX });
 
 	CLEANUP(listing_free) struct listing listing = list(table, (struct options){ 0 });
 
@@ -165,11 +165,11 @@ TEST(strings_of_different_sizes_join)
 	static const struct type string = { TYPE_STRING, .size = 32 };
 	CLEANUP(close_table) struct fixture narrow, wide;
 
-	table_add(open_table(&narrow, AGGREGATE_COUNT, &string, 8), (char[8]){ "ls" },
+	table_add(open_table(&narrow, AGGREGATE_COUNT, &string, 8), 0, (char[8]){ "ls" },
 		  &(uint64_t){ 1 });
-	table_add(open_table(&wide, AGGREGATE_COUNT, &string, 32), (char[32]){ "ls" },
+	table_add(open_table(&wide, AGGREGATE_COUNT, &string, 32), 0, (char[32]){ "ls" },
 		  &(uint64_t){ 2 });
-	table_add(wide.aggregation.table, (char[32]){ "a longer name" }, &(uint64_t){ 3 });
+	table_add(wide.aggregation.table, 0, (char[32]){ "a longer name" }, &(uint64_t){ 3 });
 
 	const struct aggregation *both[] = { &narrow.aggregation, &wide.aggregation };
 	CLEANUP(listing_free)
