@@ -22,6 +22,7 @@ sources += files(
   'sdt.c',
   'spot.c',
   'syscall.c',
+  'syscall_types.c',
   'tracefs.c',
   'tracepoint.c',
   'uprobe.c',

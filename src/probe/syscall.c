@@ -5,11 +5,13 @@
 #include "arch/arch.h"
 #include "probe/providers.h"
 #include "probe/raw_tracepoint.h"
+#include "probe/syscall_types.h"
 
 /* One name, with its number in each ABI or -1. */
 struct call {
 	const char *name;
 	int native, compat;
+	type_list *parameters; /* NULL until they are asked for */
 };
 
 typedef VEC(struct call) call_list;
@@ -115,14 +117,37 @@ static bool is_return(const struct probe *probe)
 	return (probe->id - FIRST_SYSCALL_ID) % 2;
 }
 
+static void add_words(struct catalog *catalog, size_t count, type_list *types)
+{
+	while (count--)
+		vec_push_in(&catalog->arena, types, type_integer(sizeof(long), true));
+}
+
+static const type_list *parameters_of(struct catalog *catalog, struct call *call)
+{
+	const char *name = call->name;
+
+	if (call->parameters)
+		return call->parameters;
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		if (!strcmp(call->name, synonyms[i].name))
+			name = synonyms[i].internal;
+	}
+	call->parameters = arena_alloc(&catalog->arena, sizeof(*call->parameters));
+	if (!syscall_parameter_types(catalog, name, call->parameters))
+		add_words(catalog, SYSCALL_ARGUMENTS, call->parameters);
+	return call->parameters;
+}
+
 static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
 				    type_list *types)
 {
-	size_t count =
-		is_return(probe) ? ARRAY_SIZE(return_arguments) : ARRAY_SIZE(entry_arguments);
-
-	while (count--)
-		vec_push_in(&catalog->arena, types, type_integer(8, true));
+	if (is_return(probe)) {
+		add_words(catalog, ARRAY_SIZE(return_arguments), types);
+		return NULL;
+	}
+	vec_for_each(type, parameters_of(catalog, (struct call *)probe->detail))
+		vec_push_in(&catalog->arena, types, *type);
 	return NULL;
 }
 

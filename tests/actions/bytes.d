@@ -16,6 +16,7 @@ BEGIN
 	this->p[17] = 'Z';
 	tracemem(this->p, 18);
 	tracemem(this->p, 18, 1);
+	tracemem(this->p + 16, 256, 2); /* only what is shown need be there */
 
 	setopt("rawbytes");
 	trace("ab");

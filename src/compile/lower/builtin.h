@@ -12,6 +12,9 @@ builtin_fn lower_branches;
 builtin_fn lower_alloca, lower_bcopy, lower_copyin, lower_copyinstr, lower_copyinto, lower_copyout,
 	lower_copyoutstr;
 
+/* Fills in the record of a tracemem() that has a third argument. */
+void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, struct value payload);
+
 /* builtin_ustack.c */
 builtin_fn lower_ustack, lower_user_name, lower_ucaller, lower_ustackdepth;
 

@@ -77,6 +77,24 @@ struct value lower_copyinto(struct lowering *lowering, const struct expr *call)
 	return constant(0);
 }
 
+/* Only the bytes that will be shown are read, since no more may lie there. */
+void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, struct value payload)
+{
+	struct ir_function *ir = lowering->ir;
+	const struct field *bytes = &stmt->action->fields.items[0], *count = bytes + 1;
+	const struct expr *pointer = stmt->operands.items[0]->operands.items[0];
+	struct value from = lower_value(lowering, pointer), size = ir_variable(ir);
+	label fits = ir_label(ir);
+
+	ir_move(ir, size, lower_value(lowering, stmt->operands.items[1]));
+	ir_branch(ir, BPF_JLE, size, constant(bytes->size), fits);
+	ir_move(ir, size, constant(bytes->size));
+	ir_place(ir, fits);
+	size = forget(lowering, size);
+	ir_store(ir, displaced(payload, count->offset), WORD, size);
+	copy_in(lowering, displaced(payload, bytes->offset), size, from, pointer->type->space);
+}
+
 /* The form with a limit; string.c has the other. */
 struct value lower_copyinstr(struct lowering *lowering, const struct expr *call)
 {

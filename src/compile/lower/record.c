@@ -2,7 +2,7 @@
  * A clause's record has a fixed place for each of its actions. Where one may not run, all start out
  * marked as skipped. A loop sends the record at the end of each turn, and starts it afresh.
  */
-#include "compile/lower/lower.h"
+#include "compile/lower/builtin.h"
 
 /* In the state of a sparse record, beside RECORD_CONTINUATION. */
 enum {
@@ -163,7 +163,10 @@ void lower_action(struct lowering *lowering, const struct stmt *stmt)
 	label done = ir_label(ir);
 
 	draft->filled += WORD + size;
-	lower_fields(lowering, action->fields.items, &stmt->operands, payload, false);
+	if (action->kind == ACTION_TRACEMEM && action->fields.count > 1)
+		lower_partial_dump(lowering, stmt, payload);
+	else
+		lower_fields(lowering, action->fields.items, &stmt->operands, payload, false);
 	if (action->kind == ACTION_SPECULATE || closes_speculation(action))
 		lower_speculation_action(lowering, action, payload, done);
 	if (action->kind == ACTION_EXIT) {
