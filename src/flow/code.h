@@ -65,6 +65,9 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 			 const struct code_piece *pieces, size_t piece_count,
 			 const struct code_surroundings *surroundings);
 
+/* The piece that holds the address, or NULL. */
+const struct code_piece *code_piece_around(const struct code *code, uint64_t address);
+
 /* The instruction that holds the address, or NULL. */
 struct point *code_point_around(const struct code *code, uint64_t address);
 

@@ -4,6 +4,7 @@ sources += files(
   'image.c',
   'image_file.c',
   'kernel.c',
+  'links.c',
   'locate.c',
   'outcome.c',
   'replay.c',

@@ -1,4 +1,5 @@
 sources += files(
+  'btf/builder.c',
   'btf/check.c',
   'btf/diff.c',
   'btf/fields.c',

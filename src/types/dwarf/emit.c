@@ -1,13 +1,9 @@
 /* Writes a bound graph as BTF. Types are numbered as the units first need them. */
+#include "types/btf/builder.h"
 #include "types/btf/check.h"
 #include "types/btf/spell.h"
 #include "types/dwarf/graph.h"
 #include "types/dwarf/kfuncs.h"
-
-struct output {
-	uint32_t offset; /* of its record in `records` */
-	bool sized;
-};
 
 /* What a node became, and under which variant if that matters. */
 struct instance {
@@ -31,14 +27,9 @@ struct emitter {
 	struct emission *emission;
 	struct kfuncs kfuncs;
 
-	VEC(struct output) outputs; /* by ID */
-	struct text records;
-	struct pool strings;
+	struct btf_builder out;
 	uint32_t *identifiers; /* by name: its offset, once it has one */
-
-	struct pool shared; /* records that are made only once, with their notes */
-	VEC(uint32_t) shared_ids;
-	VEC(uint32_t) words; /* a stack of records that are being built */
+	VEC(uint32_t) words;   /* a stack of records that are being built */
 
 	struct instance *instances; /* by node */
 	uint32_t *variant_ids;
@@ -48,18 +39,11 @@ struct emitter {
 	VEC(struct placement) placements;
 };
 
-static uint32_t string_offset(struct emitter *emitter, const char *string)
-{
-	uint32_t id = pool_add_string(&emitter->strings, string);
-
-	return id ? 1 + pool_offset(&emitter->strings, id) : 0;
-}
-
 static uint32_t text_offset(struct emitter *emitter, uint32_t name)
 {
 	AUTO_FREE char *text = printable_name(pool_string(&emitter->graph->names, name));
 
-	return string_offset(emitter, text);
+	return btf_builder_string(&emitter->out, text);
 }
 
 static uint32_t identifier_offset(struct emitter *emitter, uint32_t name)
@@ -69,80 +53,23 @@ static uint32_t identifier_offset(struct emitter *emitter, uint32_t name)
 	if (!name || emitter->identifiers[name])
 		return emitter->identifiers[name];
 	if (is_c_identifier(source))
-		return emitter->identifiers[name] = string_offset(emitter, source);
+		return emitter->identifiers[name] = btf_builder_string(&emitter->out, source);
 
 	AUTO_FREE char *text = emitter->emission->options->source_names ? printable_name(source)
 									: c_identifier(source);
 
-	return emitter->identifiers[name] = string_offset(emitter, text);
-}
-
-static uint32_t reserve(struct emitter *emitter, bool sized)
-{
-	vec_push(&emitter->outputs, { .sized = sized });
-	return emitter->outputs.count - 1;
-}
-
-static uint32_t fill(struct emitter *emitter, uint32_t id, const void *record)
-{
-	emitter->outputs.items[id].offset = emitter->records.length;
-	text_append(&emitter->records, record, btf_record_size(record));
-	return id;
-}
-
-static void add_tag(struct emitter *emitter, uint32_t id, int32_t component, uint32_t text)
-{
-	uint32_t record[] = { text, btf_info(BTF_KIND_DECL_TAG, 0, false), id, component };
-
-	fill(emitter, reserve(emitter, false), record);
-}
-
-/* Writes a record and the notes that follow it. */
-static uint32_t fill_noted(struct emitter *emitter, uint32_t id, const uint32_t *words, size_t size)
-{
-	fill(emitter, id, words);
-	for (size_t at = btf_record_size((const void *)words) / 4; at < size / 4; at += 2)
-		add_tag(emitter, id, words[at], words[at + 1]);
-	return id;
-}
-
-static bool is_sized(const struct emitter *emitter, const struct btf_type *record)
-{
-	if (btf_is_mod(record) || btf_is_typedef(record))
-		return emitter->outputs.items[record->type].sized;
-	return !btf_is_fwd(record) && !btf_is_func_proto(record);
-}
-
-static uint32_t share(struct emitter *emitter, const uint32_t *words, size_t size)
-{
-	uint32_t index = pool_add(&emitter->shared, words, size) - 1;
-
-	if (index == emitter->shared_ids.count) {
-		uint32_t id = reserve(emitter, is_sized(emitter, (const void *)words));
-
-		vec_push(&emitter->shared_ids, fill_noted(emitter, id, words, size));
-	}
-	return emitter->shared_ids.items[index];
-}
-
-static uint32_t share_integer(struct emitter *emitter, const char *name, unsigned size,
-			      unsigned encoding)
-{
-	uint32_t record[] = { string_offset(emitter, name), btf_info(BTF_KIND_INT, 0, false), size,
-			      encoding << 24 | size * 8 };
-
-	return share(emitter, record, sizeof(record));
+	return emitter->identifiers[name] = btf_builder_string(&emitter->out, text);
 }
 
 /* Stands for a value whose type is declared here but defined in some library. */
 static uint32_t share_bytes(struct emitter *emitter, uint32_t count)
 {
-	uint32_t element = share_integer(emitter, "unsigned char", 1, 0);
-	uint32_t index = share_integer(emitter, "int", 4, BTF_INT_SIGNED);
+	uint32_t element = btf_builder_share_integer(&emitter->out, "unsigned char", 1, 0);
+	uint32_t index = btf_builder_share_integer(&emitter->out, "int", 4, BTF_INT_SIGNED);
 	uint32_t record[] = { 0, btf_info(BTF_KIND_ARRAY, 0, false), 0, element, index, count };
 
 	emitter->emission->omitted->counts[OMIT_OPAQUE]++;
-	return share(emitter, record, sizeof(record));
+	return btf_builder_share(&emitter->out, record, sizeof(record));
 }
 
 static void fill_in_members(struct emitter *emitter, struct btf_type *record)
@@ -153,7 +80,7 @@ static void fill_in_members(struct emitter *emitter, struct btf_type *record)
 		uint32_t start = btf_member_bit_offset(record, i) / 8;
 		uint32_t end = is_last ? record->size : btf_member_bit_offset(record, i + 1) / 8;
 
-		if (!emitter->outputs.items[member->type].sized)
+		if (!btf_builder_is_sized(&emitter->out, member->type))
 			member->type = share_bytes(emitter, end > start ? end - start : 0);
 	}
 }
@@ -191,7 +118,8 @@ static uint32_t *build(struct emitter *emitter, uint32_t node, size_t *size)
 static uint32_t definition_id(struct emitter *emitter, uint32_t variant)
 {
 	return emitter->variant_ids[variant]
-		       ?: (emitter->variant_ids[variant] = reserve(emitter, true));
+		       ?: (emitter->variant_ids[variant] =
+				   btf_builder_reserve(&emitter->out, true));
 }
 
 static uint32_t meaning_of(const struct emitter *emitter, uint32_t tag)
@@ -223,7 +151,7 @@ static uint32_t instantiate_tag(struct emitter *emitter, uint32_t node)
 		kind == BTF_KIND_ENUM ? 4 : 0,
 	};
 
-	return share(emitter, record, sizeof(record));
+	return btf_builder_share(&emitter->out, record, sizeof(record));
 }
 
 static uint32_t instantiate_other(struct emitter *emitter, uint32_t node)
@@ -235,9 +163,9 @@ static uint32_t instantiate_other(struct emitter *emitter, uint32_t node)
 	emitter->words.count -= size / 4;
 
 	/* There can be no array of an unknown type; its holder will get bytes instead. */
-	if (btf_is_array(record) && !emitter->outputs.items[btf_array(record)->type].sized)
+	if (btf_is_array(record) && !btf_builder_is_sized(&emitter->out, btf_array(record)->type))
 		return btf_array(record)->type;
-	return share(emitter, words, size);
+	return btf_builder_share(&emitter->out, words, size);
 }
 
 static uint32_t instantiate(struct emitter *emitter, uint32_t node)
@@ -261,7 +189,7 @@ static uint32_t emit_definition(struct emitter *emitter, uint32_t node)
 	const uint32_t *words = build(emitter, node, &size);
 
 	emitter->words.count -= size / 4;
-	return fill_noted(emitter, id, words, size);
+	return btf_builder_fill_noted(&emitter->out, id, words, size);
 }
 
 /* `extent` is the variable's size, if its symbol gives that. */
@@ -273,9 +201,10 @@ static uint32_t emit_symbol(struct emitter *emitter, uint32_t node, uint32_t ext
 
 	emitter->words.count -= size / 4;
 	record->info = btf_info(btf_kind(record), btf_vlen(record), false);
-	if (btf_is_var(record) && !emitter->outputs.items[record->type].sized)
+	if (btf_is_var(record) && !btf_builder_is_sized(&emitter->out, record->type))
 		record->type = share_bytes(emitter, extent);
-	return fill_noted(emitter, reserve(emitter, false), words, size);
+	return btf_builder_fill_noted(&emitter->out, btf_builder_reserve(&emitter->out, false),
+				      words, size);
 }
 
 static bool same_signature(const struct graph *graph, uint32_t a, uint32_t b)
@@ -313,7 +242,8 @@ static uint32_t emit_function(struct emitter *emitter, uint32_t node)
 		kfunc_tags(&emitter->kfuncs, pool_string(&emitter->graph->names, name), tags);
 
 	for (size_t i = 0; i < count; i++)
-		add_tag(emitter, id, -1, string_offset(emitter, tags[i]));
+		btf_builder_add_tag(&emitter->out, id, -1,
+				    btf_builder_string(&emitter->out, tags[i]));
 	return id;
 }
 
@@ -407,7 +337,8 @@ static const struct placement *emit_section(struct emitter *emitter, const struc
 		count++;
 	}
 	head.info = btf_info(BTF_KIND_DATASEC, count, false);
-	fill(emitter, reserve(emitter, false), memcpy(record.bytes, &head, sizeof(head)));
+	btf_builder_fill(&emitter->out, btf_builder_reserve(&emitter->out, false),
+			 memcpy(record.bytes, &head, sizeof(head)));
 	return next;
 }
 
@@ -421,36 +352,11 @@ static void emit_sections(struct emitter *emitter)
 	}
 }
 
-static void assemble(const struct emitter *emitter, struct text *raw)
-{
-	struct btf_header header = {
-		.magic = BTF_MAGIC,
-		.version = BTF_VERSION,
-		.hdr_len = sizeof(header),
-		.type_len = emitter->records.length,
-		.str_off = emitter->records.length,
-		.str_len = 1 + emitter->strings.bytes.length,
-	};
-
-	text_append(raw, &header, sizeof(header));
-	for (size_t id = 1; id < emitter->outputs.count; id++) {
-		const void *record = emitter->records.bytes + emitter->outputs.items[id].offset;
-
-		text_append(raw, record, btf_record_size(record));
-	}
-	text_putc(raw, 0);
-	text_append(raw, emitter->strings.bytes.bytes, emitter->strings.bytes.length);
-}
-
 static void emitter_free(struct emitter *emitter)
 {
 	kfuncs_free(&emitter->kfuncs);
-	vec_free(&emitter->outputs);
-	text_free(&emitter->records);
-	pool_free(&emitter->strings);
+	btf_builder_free(&emitter->out);
 	free(emitter->identifiers);
-	pool_free(&emitter->shared);
-	vec_free(&emitter->shared_ids);
 	vec_free(&emitter->words);
 	free(emitter->instances);
 	free(emitter->variant_ids);
@@ -473,7 +379,7 @@ static void emit_units(struct emitter *emitter, const root_list *units, size_t u
 
 	/* Readers take the size of a pointer from `long`. */
 	if (emitter->emission->elf->address_size == 4)
-		share_integer(emitter, "long int", 4, BTF_INT_SIGNED);
+		btf_builder_share_integer(&emitter->out, "long int", 4, BTF_INT_SIGNED);
 }
 
 struct error *graph_emit(const struct graph *graph, const root_list *units, size_t unit_count,
@@ -494,10 +400,10 @@ struct error *graph_emit(const struct graph *graph, const root_list *units, size
 
 	if (emission->options->kfunc_tags && !emission->options->no_declaration_tags)
 		TRY(kfuncs_read(emission->elf, &emitter.kfuncs));
-	reserve(&emitter, false);
+	btf_builder_reserve(&emitter.out, false);
 	find_namesakes(&emitter);
 	emit_units(&emitter, units, unit_count);
-	assemble(&emitter, &raw);
+	btf_builder_assemble(&emitter.out, &raw);
 
 	struct btf_source source = { raw.bytes, raw.length,
 				     .pointer_size = emission->elf->address_size };
