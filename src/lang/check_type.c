@@ -151,9 +151,13 @@ static const char *unscoped(struct checker *checker, const char *name, const cha
 	return backquote + 1;
 }
 
+typedef struct error *kernel_finder(struct type_store *store, const char *module, const char *name,
+				    const struct type **type);
+
 /* The kernel has many a common name, so a user probe's clause asks the program first. */
-struct error *find_foreign_type(struct checker *checker, const char *module, const char *name,
-				const struct type **type)
+static struct error *find_foreign(struct checker *checker, const char *module, const char *name,
+				  kernel_finder *find_in_kernel, const char *users_name,
+				  const struct type **type)
 {
 	const struct probe *probe = checker->clause.probe;
 	bool may_be_users =
@@ -163,17 +167,33 @@ struct error *find_foreign_type(struct checker *checker, const char *module, con
 
 	*type = NULL;
 	if (may_be_users && users_first)
-		TRY(user_type_find(catalog, probe, module, name, type));
+		TRY(user_type_find(catalog, probe, module, users_name, type));
 	if (*type || (module && users_first))
 		return NULL;
 
-	struct error *error = type_find_kernel(checker->types, module, name, type);
+	struct error *error = find_in_kernel(checker->types, module, name, type);
 
 	if (may_be_users && !users_first && !*type)
-		error_report(user_type_find(catalog, probe, module, name, type));
+		error_report(user_type_find(catalog, probe, module, users_name, type));
 	if (*type)
 		error_free(TAKE(error));
 	return error;
+}
+
+struct error *find_foreign_type(struct checker *checker, const char *module, const char *name,
+				const struct type **type)
+{
+	return find_foreign(checker, module, name, type_find_kernel, name, type);
+}
+
+const struct type *find_foreign_enum(struct checker *checker, const char *module,
+				     const char *enumerator)
+{
+	const struct type *type;
+
+	error_free(find_foreign(checker, module, enumerator, type_of_kernel_enumerator,
+				arena_printf(checker->arena, "enumerator %s", enumerator), &type));
+	return type;
 }
 
 static const struct type *find_typedef(struct checker *checker, const struct specifiers *specifiers)

@@ -145,7 +145,7 @@ static struct expr *read_unknown(struct checker *checker, const struct node *nam
 	struct expr *found = is_tentative(checker) ? NULL : check_named(checker, name, keys);
 
 	if (!found && is_plain && !is_tentative(checker))
-		found = check_kernel_enumerator(checker, name->place, NULL, key);
+		found = check_foreign_enumerator(checker, name->place, NULL, key);
 	if (found)
 		return found;
 	check_keys(checker, keys);

@@ -358,6 +358,10 @@ size_t argument_word(struct checker *checker, struct place place, const struct p
 MUST_USE struct error *find_foreign_type(struct checker *checker, const char *module,
 					 const char *name, const struct type **type);
 
+/* The enum there that has this enumerator, or NULL. */
+const struct type *find_foreign_enum(struct checker *checker, const char *module,
+				     const char *enumerator);
+
 /* Appends a checked clause to `program` for each group of probes whose arguments agree. */
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
 		  const probe_list *probes, struct program *program);
@@ -419,9 +423,9 @@ struct expr *translate_into_scratch(struct checker *checker, const struct expr *
 
 struct expr *check_kernel_symbol(struct checker *checker, const struct node *name);
 
-/* NULL if there is none. With no module, all are searched. */
-struct expr *check_kernel_enumerator(struct checker *checker, struct place place,
-				     const char *module, const char *name);
+/* The kernel's or a traced program's; NULL if there is none. With no module, all are searched. */
+struct expr *check_foreign_enumerator(struct checker *checker, struct place place,
+				      const char *module, const char *name);
 
 /* cpu_topology.c */
 

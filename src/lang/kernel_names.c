@@ -98,13 +98,10 @@ static struct expr *on_this_cpu(struct checker *checker, struct place place, str
 	return new_binary(checker, place, OP_ADD, address, dereference(checker, place, entry));
 }
 
-struct expr *check_kernel_enumerator(struct checker *checker, struct place place,
-				     const char *module, const char *name)
+struct expr *check_foreign_enumerator(struct checker *checker, struct place place,
+				      const char *module, const char *name)
 {
-	const struct type *type = NULL;
-
-	error_free(type_of_kernel_enumerator(checker->types, module, name, &type));
-
+	const struct type *type = find_foreign_enum(checker, module, name);
 	struct enumerator_list enumerators =
 		type ? type_enumerators(type) : (struct enumerator_list){ 0 };
 
@@ -128,7 +125,7 @@ struct expr *check_kernel_symbol(struct checker *checker, const struct node *nam
 						     : arena_strndup(checker->arena, name->name,
 								     backquote - name->name);
 	struct expr *enumerator =
-		module ? check_kernel_enumerator(checker, name->place, module, backquote + 1)
+		module ? check_foreign_enumerator(checker, name->place, module, backquote + 1)
 		       : NULL;
 
 	if (enumerator)

@@ -52,6 +52,13 @@ test_casts() {
 		END { printf("%d %d", sizeof(struct pid`file), sizeof(struct pair)); }')" '3 -4 12 16 1 16 16'
 }
 
+test_enumerators() {
+	build gcc -g
+	assert_equal "$(trace 'pid$target::open_file:entry {
+			printf("%d %d %d ", args[2]->colour == BLUE, PIDTYPE_SID, vmlinux`PIDTYPE_SID); }
+		END { printf("%d %d %d", BLUE, PIDTYPE_SID, pid`PIDTYPE_SID); }')" '1 41 3 7 3 41'
+}
+
 test_the_types_of_a_library() {
 	gcc -g -shared -fPIC "$HERE/data/hidden.c" -o libhidden.so
 	gcc -g "$HERE/data/typed.c" "$PWD/libhidden.so" -o typed

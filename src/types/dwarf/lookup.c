@@ -61,12 +61,24 @@ static const char *prefix_of(uint32_t tag)
 	}
 }
 
+static void list_enumerators(struct index *index, const struct entry *type, struct listing listing)
+{
+	struct entry child;
+
+	for (entry_first_child(type, &child); child.tag; entry_next_sibling(&child)) {
+		if (child.tag == DW_TAG_enumerator)
+			add_name(index, "enumerator ", entry_string(&child, AT_NAME), listing);
+	}
+}
+
 static void list_type(struct index *index, const struct entry *entry, struct listing listing)
 {
 	const char *prefix = prefix_of(entry->tag);
 
 	if (!prefix || entry_has(entry, AT_DECLARATION))
 		return;
+	if (entry->tag == DW_TAG_enumeration_type)
+		list_enumerators(index, entry, listing);
 
 	const char *names[] = { qualified_name(entry, listing.language),
 				entry_string(entry, AT_NAME) };

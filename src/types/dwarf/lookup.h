@@ -26,8 +26,9 @@ MUST_USE struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64
 					     struct converted *function);
 
 /*
- * The definition of "struct point" or "point_t". A C++ name may lack its scopes, and its keyword.
- * Of several, it takes the one in the unit of the function at `near`, if that is not 0.
+ * The definition of "struct point" or "point_t", or the enum that has "enumerator RED". A C++ name
+ * may lack its scopes, and its keyword. Of several, it takes the one in the unit of the function at
+ * `near`, if that is not 0.
  */
 MUST_USE struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name,
 					 uint64_t near, struct converted *type);

@@ -1,4 +1,4 @@
-/* Functions to trace with typed arguments. The kernel has a struct file too. */
+/* Functions to trace with typed arguments. The kernel has a struct file and a PIDTYPE_SID too. */
 #include "shapes.h"
 
 #define TRACED __attribute__((noinline))
@@ -20,6 +20,10 @@ struct mixed {
 	double real;
 	long whole;
 };
+
+enum {
+	PIDTYPE_SID = 41
+} unnamed;
 
 struct hidden *make_hidden(void);
 static volatile long sink;
