@@ -115,8 +115,7 @@ struct decoder {
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
 		       struct instruction *instruction);
 
-	/* Appends an instruction as assembly, with `target` for a branch's address if it is given.
-	 */
+	/* Appends an instruction as assembly. `target`, if given, names a branch's address. */
 	void (*print)(const uint8_t *bytes, size_t size, uint64_t address, const char *target,
 		      struct text *text);
 

@@ -10,8 +10,7 @@ struct btf_input {
 	enum type_format format;
 };
 
-/* `base_path` may be NULL; a module of the running kernel finds its own. Reports what is skipped.
- */
+/* `base_path` may be NULL: a loaded module finds its own. Reports what is skipped. */
 MUST_USE struct error *btf_input_open(const char *source, const char *base_path,
 				      struct load_request request, struct btf_input *input);
 void btf_input_close(struct btf_input *input);

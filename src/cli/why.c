@@ -195,8 +195,7 @@ static void warn_of_inlined_copies(const struct function *function)
 	}
 }
 
-/* An inlined function has no result of its own to look at, but what it decides shows in its host's.
- */
+/* An inlined function has no result of its own, but what it decides shows in its host's. */
 static struct error *make_plan(struct request *request)
 {
 	struct inspection *inspection = &request->inspection;

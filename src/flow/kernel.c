@@ -184,8 +184,7 @@ struct error *kernel_code_images(struct kernel_code *kernel, const image_list **
 
 	for (const struct kernel_symbol *symbol = all.items; symbol < all.items + all.count;
 	     symbol++) {
-		/* The code of BPF programs and of trampolines comes and goes, and cannot be probed.
-		 */
+		/* BPF programs and trampolines come and go, and cannot be probed. */
 		if (!strcmp(symbol->module, "bpf") || !strncmp(symbol->module, "__builtin__", 11))
 			continue;
 		if (strcmp(image->image.name, symbol->module))

@@ -19,6 +19,5 @@ MUST_USE struct error *kernel_code_add_object(struct kernel_code *kernel, const 
 /* The kernel itself first, and then its modules. They and the list belong to `kernel`. */
 MUST_USE struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images);
 
-/* The image of the loaded module, or the kernel, that a file was built as; NULL if there is none.
- */
+/* The image of the loaded module, or the kernel, that a file was built as; or NULL. */
 struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file);

@@ -21,8 +21,7 @@ struct wanted {
 
 enum outcome_kind {
 	OUTCOME_CONSTANT,
-	OUTCOME_CALL, /* also a tail call, a system call, or a store through a pointer that it got
-		       */
+	OUTCOME_CALL, /* also a tail call, a system call, or a callee's store to a slot */
 	OUTCOME_LOAD,
 	OUTCOME_COMPUTED,
 	OUTCOME_ARGUMENT,
@@ -80,8 +79,7 @@ MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct questi
 /* Gives up a watch that cannot be had. Calls may then get more than one verdict. */
 void analysis_unwatch(struct analysis *analysis, const struct point *point);
 
-/* Gives up the watches that have a hazard. For a branch, it watches where each way leads instead.
- */
+/* Gives up the watches that have a hazard. For a branch, it watches where each way leads. */
 void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool in_kernel);
 
 /*

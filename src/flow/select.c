@@ -150,8 +150,7 @@ static void select_if_fits(const struct search *search, struct spot spot)
 	struct selection selection = { SELECTION_INSTRUCTION, spot.point->piece->name,
 				       arena_strdup(arena, name) };
 
-	/* Its name is that of the instruction, however it was chosen, and so its variables are too.
-	 */
+	/* However it was chosen, it has the instruction's name, and so its variables too. */
 	spot.inlined = NULL;
 	vec_push_in(arena, &selection.spots, spot);
 	vec_push(&search->selector->selections, selection);

@@ -46,8 +46,7 @@ static struct error *seize_new_threads(struct debugger *debugger, bool *found)
 		       : error_system(code, "cannot attach to pid %d with ptrace", pid);
 }
 
-/* A command is held in the older way, which cannot be interrupted. It is stopped while we change.
- */
+/* A command is held in the older way, which cannot be interrupted. We stop it to change over. */
 static struct error *stop_and_release(struct target *target)
 {
 	kill(target->pid, SIGSTOP);

@@ -1,5 +1,4 @@
-/* Just enough of C to read a run of tests such as `if (len > MAX) goto bad;`, and to evaluate them.
- */
+/* Just enough of C to read and evaluate a run of tests such as `if (len > MAX) goto bad;`. */
 #pragma once
 
 #include "inspect/describe.h"

@@ -4,8 +4,7 @@
 #include "inspect/probing.h"
 #include "inspect/why.h"
 
-/* Each record is four numbers: its index among the `meanings`, the thread, the frame and a datum.
- */
+/* A record is four numbers: its index in `meanings`, the thread, the frame and a datum. */
 enum meaning_kind {
 	MEANS_BEGIN,
 	MEANS_EVENT,   /* a watch fired; the datum is the call's state before that */

@@ -139,8 +139,7 @@ struct error *user_arguments(struct catalog *catalog, struct user_object *object
 		return NULL;
 	}
 
-	/* A 32-bit program has its arguments on the stack, but for those of its static functions.
-	 */
+	/* In a 32-bit program only a static function may have arguments in registers. */
 	caller.registers = caller.word == sizeof(void *) ? caller.arch->argument_count : 0;
 	pass_result(&caller, result);
 	caller.all_in_doubt |= !caller.registers && !described.is_external;

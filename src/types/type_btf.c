@@ -137,8 +137,7 @@ static struct member read_member(const struct origin *origin, const struct btf_t
 		.bit_size = btf_member_bitfield_size(record, index),
 	};
 
-	/* The older way to describe a bit-field is an integer type with fewer bits than its size.
-	 */
+	/* The older form of a bit-field is an integer type with fewer bits than its size. */
 	if (!btf_kflag(record) && base && btf_is_int(base) && btf_int_bits(base) < base->size * 8) {
 		member.bit_offset += btf_int_offset(base);
 		member.bit_size = btf_int_bits(base);

@@ -31,8 +31,7 @@ struct type_body {
 	struct enumerator_list enumerators;
 	VEC(struct type *) sharers; /* whose size is set when an incomplete type is defined */
 
-	/* Where the lists come from. They are read on first use, or one struct would pull in all.
-	 */
+	/* The lists' source. They are read on first use, or one struct would pull in all. */
 	const struct btf *btf;
 	uint32_t id;
 	enum address_space space;

@@ -21,8 +21,7 @@ struct btf_source {
 	unsigned pointer_size; /* 0 to take it from `long` */
 };
 
-/* The error names the first malformed type, and its offset. Its code is ENOLINK for want of a base.
- */
+/* An error names the first malformed type and its offset, or is ENOLINK for want of a base. */
 MUST_USE struct error *btf_validate(const struct btf_source *source, enum btf_standard standard);
 
 /* Validates, and gives a copy. */

@@ -15,7 +15,6 @@ struct diff_options {
 	bool as_json;
 };
 
-/* Prints a line for each difference, and returns how many. A base's types may stand in for its own.
- */
+/* Prints each difference, and returns how many. A base's types may stand in for its own. */
 size_t btf_diff(const struct btf *first, const struct btf *second,
 		const struct diff_options *options, FILE *out);

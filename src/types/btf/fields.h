@@ -33,8 +33,7 @@ static inline size_t btf_record_size(const struct btf_type *type)
 	       (BTF_COMMON_WORDS + form->extra_words + form->item_words * btf_vlen(type));
 }
 
-/* Each gives the field with this number, or NULL after the last. As strchr does, they drop const.
- */
+/* Each gives the field with this number, or NULL after the last. Like strchr, it drops const. */
 uint32_t *btf_type_field(const struct btf_type *type, unsigned number);
 uint32_t *btf_name_field(const struct btf_type *type, unsigned number);
 

@@ -165,8 +165,7 @@ struct place entry_reference(const struct entry *entry, enum attribute attribute
 bool entry_is_number(const struct entry *entry, enum attribute attribute);
 bool entry_is_negative(const struct entry *entry, enum attribute attribute);
 
-/* Where a function begins, or where a variable lies. Each returns false if there is no one place.
- */
+/* Where a function begins, or a variable lies. False if there is no one place. */
 bool entry_code_address(const struct entry *entry, uint64_t *address);
 bool entry_data_address(const struct entry *entry, uint64_t *address);
 

@@ -10,8 +10,7 @@ static uint64_t end_of(const struct placed *member)
 	return member->slot.bit_offset + member->slot.bit_size;
 }
 
-/* A packed bit-field may stick out of every aligned unit. Its unit then starts at its first byte.
- */
+/* A packed bit-field may stick out of every aligned unit. Then its unit starts where it does. */
 static void find_unit(const struct btf *btf, struct placed *member)
 {
 	member->size = btf_size(btf, member->slot.type);

@@ -34,8 +34,7 @@ void layout_count(const struct btf *btf, struct layout *layout);
 /* In whole bytes, with that of anonymous members. */
 uint64_t layout_waste(const struct btf *btf, uint32_t id);
 
-/* Moves the members of a struct. Returns false, and changes nothing, if no better order is found.
- */
+/* Moves the members of a struct. False, with nothing changed, if it finds no better order. */
 bool layout_reorder(struct aligner *aligner, struct layout *layout);
 
 static inline void layout_free(struct layout *layout)
