@@ -12,7 +12,7 @@ sources += files(
 )
 
 if zydis.found()
-  sources += files('x86_decoder.c', 'x86_effect.c', 'x86_hazard.c')
+  sources += files('x86_decoder.c', 'x86_effect.c', 'x86_hazard.c', 'x86_print.c')
 endif
 
 # What only tracing needs, and so only for the processor that Dowse will run on.

@@ -116,76 +116,13 @@ static bool decode(bool wide, const uint8_t *bytes, size_t size, uint64_t addres
 	return true;
 }
 
-/* Zydis says jz and setnbe where the GNU tools, and so oopses and gdb, say je and seta. */
-static void print_conditional_mnemonic(const struct x86_instruction *x86, struct text *text)
-{
-	static const char *const suffixes[] = { "o", "no", "b", "ae", "e", "ne", "be", "a",
-						"s", "ns", "p", "np", "l", "ge", "le", "g" };
-	ZydisInstructionCategory category = x86->info.meta.category;
-	const char *stem = category == ZYDIS_CATEGORY_CMOV    ? "cmov"
-			   : category == ZYDIS_CATEGORY_SETCC ? "set"
-							      : "j";
-
-	text_printf(text, "%s%s", stem, suffixes[x86->info.opcode & 0xf]);
-}
-
-static bool has_condition_code(const struct x86_instruction *x86)
-{
-	ZydisInstructionCategory category = x86->info.meta.category;
-
-	return category == ZYDIS_CATEGORY_CMOV || category == ZYDIS_CATEGORY_SETCC ||
-	       (category == ZYDIS_CATEGORY_COND_BR && x86->info.opcode >= 0x70 &&
-		x86->info.opcode < 0x90);
-}
-
-static void init_formatter(ZydisFormatter *formatter)
-{
-	static const struct {
-		ZydisFormatterProperty property;
-		ZyanUPointer value;
-	} settings[] = {
-		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
-		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE },
-		{ ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS, ZYDIS_SIGNEDNESS_AUTO },
-		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
-		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_RELATIVE, ZYDIS_PADDING_DISABLED },
-		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
-		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
-	};
-
-	ZydisFormatterInit(formatter, ZYDIS_FORMATTER_STYLE_ATT);
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		ZydisFormatterSetProperty(formatter, settings[i].property, settings[i].value);
-}
-
 static void print(bool wide, const uint8_t *bytes, size_t size, uint64_t address,
 		  const char *target, struct text *text)
 {
 	struct x86_instruction x86;
-	ZydisFormatter formatter;
-	char line[256];
 
-	init_formatter(&formatter);
-	if (!parse(wide, bytes, size, &x86) ||
-	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &x86.info, x86.operands,
-							x86.info.operand_count_visible, line,
-							sizeof(line), address, NULL))) {
+	if (!parse(wide, bytes, size, &x86) || !x86_print(&x86, address, target, text))
 		text_puts(text, "(bad)");
-		return;
-	}
-
-	char *rest = line, *address_text = strrchr(line, ' ');
-	bool names_target = target && address_text && x86.info.raw.imm[0].is_relative;
-
-	if (names_target)
-		address_text[1] = '\0';
-	if (has_condition_code(&x86)) {
-		print_conditional_mnemonic(&x86, text);
-		rest = strchrnul(strstr(line, ZydisMnemonicGetString(x86.info.mnemonic)) ?: line,
-				 ' ');
-	}
-	text_puts(text, rest);
-	text_puts(text, names_target ? target : "");
 }
 
 /* As in __x86_indirect_thunk_rax. */

@@ -18,5 +18,9 @@ void x86_describe_effect(const struct x86_instruction *x86, struct instruction *
 /* Of the first operand. False unless that is in memory, and in no segment of its own. */
 bool x86_effective_address(const struct x86_instruction *x86, struct effective_address *address);
 
+/* `target`, if given, names a branch's address. False if the instruction cannot be written. */
+bool x86_print(const struct x86_instruction *x86, uint64_t address, const char *target,
+	       struct text *text);
+
 const char *x86_uprobe_hazard(const struct x86_instruction *x86);
 const char *x86_kprobe_hazard(const struct x86_instruction *x86);

@@ -18,6 +18,21 @@ test_boundaries_of_xfs_are_objdumps() {
 	assert_equal "$(grep -v padding theirs | comm -13 ours - | head)" ''
 }
 
+test_mnemonics_are_objdumps() {
+	cat >sample.s <<-'END'
+		.type sample, @function
+		sample: movzbl (%rdi), %eax; movswq %ax, %rdx; movslq 4(%rdi), %rcx; cltq; cqto
+		incl (%rdi); divq 8(%rdi); shlb %cl, (%rdi); cmpw $1, (%rdi); add %eax, (%rdi)
+		lock btsl $3, (%rdi); sete (%rdi); cmovae %eax, %edx; movabs $0x123456789, %rax
+		movsd (%rdi), %xmm0; movq %xmm0, (%rdi); fldt (%rdi); fildll (%rdi); fnstcw (%rdi)
+		nopl 8(%rax); push 8(%rdi); call *8(%rax); notrack jmp *%rax; ret
+		.size sample, . - sample
+	END
+	as sample.s -o sample.o
+	assert_equal "$(dowse disasm sample.o sample | sed -nE 's/  #.*//; s/.*sample\+0x[0-9a-f]+ //p' | tr -d ' ')" \
+		"$(objdump -d sample.o | awk -F '\t' 'NF == 3 { print $3 }' | tr -d ' ')"
+}
+
 test_a_function_has_its_lines_targets_and_cold_part() {
 	run dowse disasm "$WORKLOADS/failing" build_request
 	assert_matches "$stdout" '^failing.c:[0-9]+: if \(len & \(blksize - 1\)\)'

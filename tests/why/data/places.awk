@@ -12,7 +12,7 @@ function number(hex,    value, i) {
 	name = part[3]
 }
 
-NF == 3 && name !~ /^\./ {
+NF == 3 {
 	gsub(/[ :]/, "", $1)
 	printf "%s+0x%x%s\n", name, number($1) - start, $3 ~ /^(nop|cs nop|data16|xchg +%ax|int3)/ ? " padding" : ""
 }
