@@ -64,6 +64,7 @@ test_kinst_reads_registers_branches_and_variables() {
 	assert_equal "$stdout" $'700 512 8\n0 188\n-22\n10\n20'
 }
 
+# The kernel takes a grace period to remove each probe, so the function is kept small.
 test_what_cannot_be_probed_is_skipped_and_shown() {
 	load
 	run dowse step "${debug[@]}" set_run -c "$(orders 0)"
@@ -72,7 +73,7 @@ test_what_cannot_be_probed_is_skipped_and_shown() {
 	assert_status 0
 	assert_matches "$stderr" 'skipping set_run\+0x[0-9a-f]+: it is a trap'
 	assert_matches "$stderr" 'does not allow a probe at kinst:failing:set_run:[0-9]+$'
-	assert_between "$(squeeze <<<"$stdout" | grep -c '^[0-9]* 1$')" 10 100
+	assert_between "$(squeeze <<<"$stdout" | grep -c '^[0-9]* 1$')" 3 20
 }
 
 test_kinst_refuses_what_it_cannot_do() {

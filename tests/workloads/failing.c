@@ -253,7 +253,7 @@ static APART void run_case(const char *name)
 	CASE(tall, merged(4, 51));
 }
 
-static int run(const char *orders)
+static APART int run(const char *orders)
 {
 	char *rest, name[16];
 	long rounds = strtol(orders, &rest, 10);
