@@ -203,6 +203,8 @@ static struct error *make_plan(struct request *request)
 	const char *asked = inspection->name.function, *host = functions->items[0]->symbol->name;
 
 	request->settings.name = asked ?: host;
+	request->settings.names_each =
+		inspection->finding.is_inlined || (asked && strpbrk(asked, "*?["));
 	request->settings.scope = inspection_scope(inspection);
 	/* In a program, -1 seldom means EPERM. */
 	if (!request->has_value && !functions->items[0]->image->is_kernel)
@@ -223,26 +225,38 @@ static struct error *make_plan(struct request *request)
 	return plan_make(&request->plan, functions);
 }
 
-static uint64_t counted(const struct program *program, int64_t key)
+/* Of the functions that are reported under a name, or of all. */
+static uint64_t counted(const struct request *request, const char *name, int64_t kind)
 {
-	const struct aggregation *counts = program->aggregations.items[0];
-	const struct row *row = map_get(&counts->table->rows, &key, sizeof(key));
+	const struct aggregation *counts =
+		request->inspection.session.program->aggregations.items[0];
+	uint64_t total = 0;
 
-	return row ? aggregation_result(counts, row->value) : 0;
+	vec_for_each(traced, &request->plan.traced) {
+		int64_t key[] = { (int64_t)(*traced)->number, kind };
+		const struct row *row = map_get(&counts->table->rows, key, sizeof(key));
+
+		if (row && (!name || !strcmp(name, (*traced)->name)))
+			total += aggregation_result(counts, row->value);
+	}
+	return total;
 }
 
 static void conclude(const struct request *request, struct why_sink *sink)
 {
-	const struct program *program = request->inspection.session.program;
 	const char *name = request->settings.name;
-	uint64_t calls = counted(program, COUNT_CALLS), unseen = counted(program, COUNT_UNSEEN);
+	uint64_t calls = counted(request, NULL, COUNT_CALLS),
+		 unseen = counted(request, NULL, COUNT_UNSEEN);
 	CLEANUP(text_free) struct text wanted = { 0 };
 
+	vec_for_each(traced, &request->plan.traced)
+		(*traced)->calls = counted(request, (*traced)->name, COUNT_CALLS) +
+				   counted(request, (*traced)->name, COUNT_UNSEEN);
 	why_print_wanted(&wanted, &request->settings);
 	if (sink->options->oformat == OUTPUT_JSON)
-		report_print_json(&sink->report, name, calls + unseen, sink->names);
+		report_print_json(&sink->report, sink->names);
 	else
-		report_print(&sink->report, &request->settings, calls + unseen, sink->names);
+		report_print(&sink->report, &request->settings, sink->names);
 	fflush(stdout);
 	if (!calls && !unseen)
 		error_report(error_new("no call of %s was seen", name));

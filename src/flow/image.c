@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/reader.h"
+#include "flow/outcome.h"
 
 enum {
 	FUNCTION_SIZE_LIMIT = 4 << 20,
@@ -20,7 +21,7 @@ void image_destroy(struct image *image)
 }
 
 /* The name in the source: the compiler's suffixes start with a dot. Go's names have dots too. */
-static size_t stem_length(const char *name)
+size_t stem_length(const char *name)
 {
 	static const char *const suffixes[] = { ".cold",      ".part.", ".isra.",     ".constprop.",
 						".lto_priv.", ".llvm.", ".localalias" };
@@ -298,15 +299,21 @@ struct error *image_function_around(struct image *image, uint64_t address,
 	return image_function(image, symbol, function);
 }
 
-static bool leaves_result_alone(struct image *image, const struct instruction *call, unsigned depth)
+static const struct function *small_callee(struct image *image, const struct instruction *call)
 {
 	const struct symbol *symbol =
 		call->is_indirect ? NULL : symbol_at(image->symbols, call->target);
 	const struct function *callee = NULL;
 
-	if (depth < MAX_CALL_DEPTH && symbol && symbol->address == call->target &&
-	    symbol->size <= SMALL_FUNCTION)
+	if (symbol && symbol->address == call->target && symbol->size <= SMALL_FUNCTION)
 		error_free(image_function(image, symbol, &callee));
+	return callee;
+}
+
+static bool leaves_result_alone(struct image *image, const struct instruction *call, unsigned depth)
+{
+	const struct function *callee = depth < MAX_CALL_DEPTH ? small_callee(image, call) : NULL;
+
 	if (!callee)
 		return false;
 	vec_for_each(point, &callee->code->points) {
@@ -321,11 +328,29 @@ static bool leaves_result_alone(struct image *image, const struct instruction *c
 	return callee->code->points.count;
 }
 
+/* Without optimisation, even ERR_PTR() is a call. */
+static void see_through_identity(struct image *image, struct instruction *call)
+{
+	const struct decoder *decoder = image->decoder;
+	const struct function *callee = small_callee(image, call);
+
+	if (!callee || !returns_its_argument(callee->code))
+		return;
+	call->operation = OPERATION_MOVE;
+	call->to = (struct operand){ OPERAND_REGISTER, decoder->word_size,
+				     .reg = decoder->result_register };
+	call->left = (struct operand){ OPERAND_REGISTER, decoder->word_size,
+				       .reg = decoder->argument_registers[0] };
+}
+
 void function_study_calls(const struct function *function)
 {
-	vec_for_each(point, &function->code->points)
-		point->keeps_result = point->instruction.control == CONTROL_CALL &&
-				      leaves_result_alone(function->image, &point->instruction, 0);
+	vec_for_each(point, &function->code->points) {
+		if (point->instruction.control != CONTROL_CALL)
+			continue;
+		point->keeps_result = leaves_result_alone(function->image, &point->instruction, 0);
+		see_through_identity(function->image, &point->instruction);
+	}
 }
 
 static void add_once(struct image *image, symbol_list *found, const struct symbol *symbol)

@@ -15,6 +15,8 @@ struct translation {
 	bool at_entry; /* the formula is for the entry, so it may use the values from there */
 	size_t entry_registers;
 	int depth; /* of the formula's stack */
+	struct extent
+		*part; /* if only that is wanted; it is made relative to the piece that has it */
 };
 
 static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
@@ -212,14 +214,43 @@ static const char *translate_op(struct translation *translation, Dwarf_Attribute
 	}
 }
 
+/* If the operations describe pieces, keeps only those of the piece that holds the part. */
+static void choose_piece(struct extent *part, Dwarf_Op **ops, size_t *count)
+{
+	uint64_t offset = part->offset;
+	size_t first = 0;
+
+	for (size_t i = 0; i < *count && (*ops)[i].atom != DW_OP_bit_piece; i++) {
+		uint64_t size = (*ops)[i].number;
+
+		if ((*ops)[i].atom != DW_OP_piece)
+			continue;
+		if (offset < size) {
+			if (part->size > size - offset)
+				return;
+			part->offset = offset;
+			*ops += first;
+			*count = i - first;
+			return;
+		}
+		offset -= size;
+		first = i + 1;
+	}
+	if (first == *count)
+		*count = 0;
+}
+
 static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
 			     bool is_frame_base)
 {
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (dwarf_getlocation_addr(attribute, translation->scopes.address, &ops, &count, 1) <= 0 ||
-	    !count)
+	if (dwarf_getlocation_addr(attribute, translation->scopes.address, &ops, &count, 1) <= 0)
+		return optimised_out;
+	if (translation->part && !is_frame_base)
+		choose_piece(translation->part, &ops, &count);
+	if (!count)
 		return optimised_out;
 	for (size_t i = 0; i < count; i++) {
 		const char *failure = translate_op(translation, attribute, &ops[i], is_frame_base);
@@ -299,11 +330,11 @@ static bool precedes_its_slot(const struct translation *translation, Dwarf_Attri
 	       ops->atom == DW_OP_fbreg && (int64_t)ops->number < 0;
 }
 
-const char *local_locate(const struct local *local, const struct spot *spot,
-			 struct formula *formula, bool *is_address)
+static const char *locate(const struct local *local, const struct spot *spot, struct extent *part,
+			  struct formula *formula, bool *is_address)
 {
 	struct translation translation = { spot, spot->function->image->decoder, .formula = formula,
-					   .is_address = true };
+					   .is_address = true, .part = part };
 	Dwarf_Die die = local->die;
 	Dwarf_Attribute attribute;
 	const char *failure = optimised_out;
@@ -326,6 +357,30 @@ const char *local_locate(const struct local *local, const struct spot *spot,
 	return failure
 		       ?: translation.depth != 1 || formula->count > MAX_TERMS - 4 ? too_complex
 										   : NULL;
+}
+
+const char *local_locate(const struct local *local, const struct spot *spot,
+			 struct formula *formula, bool *is_address)
+{
+	return locate(local, spot, NULL, formula, is_address);
+}
+
+const char *local_locate_part(const struct local *local, const struct spot *spot,
+			      struct extent part, struct formula *formula, bool *is_address)
+{
+	const struct decoder *decoder = spot->function->image->decoder;
+	const char *failure = locate(local, spot, &part, formula, is_address);
+
+	if (failure)
+		return failure;
+	if (*is_address)
+		formula_apply(formula, OPERATION_ADD, part.offset);
+	else if (part.offset + part.size > decoder->word_size ||
+		 (decoder->is_big_endian && part.size < decoder->word_size))
+		return too_complex;
+	else
+		formula_apply(formula, OPERATION_SHIFT_RIGHT, 8 * part.offset);
+	return NULL;
 }
 
 bool local_locate_at_entry(const struct local *local, const struct spot *spot,

@@ -12,4 +12,5 @@ sources += files(
   'select.c',
   'slice.c',
   'states.c',
+  'watches.c',
 )

@@ -5,7 +5,8 @@
  *
  * Clean-up code may also replace the result: `out: if (flush()) ret = -EIO;`. That test is the last
  * chance of another result, yet it only lets through whatever arrives. It is told from a real one
- * by being reached with other results too, and its replacing way is then disregarded.
+ * by being reached with other results too, and its replacing way is then disregarded. So is a way
+ * that drops the result to start again, as in `if (stale) goto retry;`.
  */
 #include "flow/outcome.h"
 
@@ -18,7 +19,6 @@ struct analyser {
 	const uint64_t *source_tests;
 	node_list *first_passes; /* by the point that they end at */
 	node_list pending;
-	uint8_t **marks; /* by outcome and node */
 };
 
 static const struct point *origin_point(const struct code *code, const struct value *value)
@@ -108,11 +108,6 @@ static void list_outcomes(struct analyser *analyser)
 	vec_sort(&analysis->outcomes, compare_outcomes);
 }
 
-static const struct point *successor(const struct point *point, size_t index)
-{
-	return index < point->jumps_to.count ? point->jumps_to.items[index] : point->next;
-}
-
 /* Numbers the points so that only a way round a loop leads to a number that is not lower. */
 static uint32_t *post_order(struct arena *arena, const struct code *code)
 {
@@ -191,31 +186,74 @@ static bool passes_through(const struct analyser *analyser, const struct node *n
 	return false;
 }
 
-enum {
-	LEADS_TO_IT = 1,
-	LEADS_ELSEWHERE = 2,
-	LEADS_TO_ITS_LIKE = 4,
-	LEADS_TO_SUCCESS = 8,
-};
+static cell_set cells_holding(const struct analysis *analysis, const struct node *node,
+			      const struct outcome *outcome)
+{
+	cell_set cells = 0;
+
+	for (size_t i = 0; i < node->held_count; i++)
+		cells |= (cell_set)is_alike(analysis, &node->held[i].value, outcome)
+			 << node->held[i].cell;
+	return cells;
+}
+
+/* Whether the way to `to` drops the outcome, which another way keeps, and may make it anew. */
+static bool is_retry(const struct analysis *analysis, const struct node *from,
+		     const struct node *to, const struct outcome *outcome, const uint8_t *marks)
+{
+	cell_set kept = 0;
+
+	vec_for_each(edge, &from->edges)
+		kept |= edge->to->returnable;
+	return marks[to->index] & LEADS_TO_IT && !to->is_exit &&
+	       cells_holding(analysis, from, outcome) & kept & ~to->returnable;
+}
+
+/* Whether a fork is reached without the outcome, and none of its ways is sure to make it. */
+static bool serves_other_results(const struct analysis *analysis, const struct node *node,
+				 const struct outcome *outcome, const uint8_t *marks)
+{
+	vec_for_each(edge, &node->edges) {
+		if ((marks[edge->to->index] & (LEADS_TO_ITS_LIKE | LEADS_TO_SUCCESS)) ==
+		    LEADS_TO_ITS_LIKE)
+			return false;
+	}
+	return !cells_holding(analysis, node, outcome);
+}
 
 /* The compiler may copy the clean-up for each result, so that the others arrive at another copy. */
 static bool is_copied_clean_up(const struct analyser *analyser, const struct node *node,
-			       const uint8_t *marks)
+			       const struct outcome *outcome, const uint8_t *marks, bool retries)
 {
 	const struct code *code = analyser->analysis->code;
 	uint64_t test =
 		analyser->source_tests ? analyser->source_tests[point_index(code, node->last)] : 0;
 
-	for (size_t i = 0;
-	     test && !(marks[node->index] & LEADS_TO_SUCCESS) && i < code->points.count; i++) {
+	if (!test ||
+	    (retries ? outcome->kind != OUTCOME_CONSTANT : marks[node->index] & LEADS_TO_SUCCESS))
+		return false;
+	for (size_t i = 0; i < code->points.count; i++) {
 		if (analyser->source_tests[i] != test)
 			continue;
 		vec_for_each(copy, &analyser->first_passes[i]) {
-			if (!(marks[(*copy)->index] & LEADS_TO_ITS_LIKE))
+			if (retries ? serves_other_results(analyser->analysis, *copy, outcome,
+							   marks)
+				    : !(marks[(*copy)->index] & LEADS_TO_ITS_LIKE))
 				return true;
 		}
 	}
 	return false;
+}
+
+static bool is_disregarded(const struct analyser *analyser, const struct node *from,
+			   const struct node *to, const struct outcome *outcome,
+			   const uint8_t *marks)
+{
+	bool retries = is_retry(analyser->analysis, from, to, outcome, marks);
+
+	return (retries || marks[from->index] & ~marks[to->index] & LEADS_TO_IT) &&
+	       (passes_through(analyser, from, outcome) ||
+		is_copied_clean_up(analyser, from, outcome, marks, retries));
 }
 
 /* Spreads a mark backwards from the pending nodes. */
@@ -227,16 +265,12 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 
 		marks[node->index] |= mark;
 		vec_for_each(source, &node->sources) {
-			uint8_t *source_marks = &marks[(*source)->index];
-			bool leaves_it =
-				*source_marks & LEADS_TO_IT && !(marks[node->index] & LEADS_TO_IT);
+			if (marks[(*source)->index] & mark ||
 
-			if (*source_marks & mark ||
-			    (mark == LEADS_ELSEWHERE && leaves_it &&
-			     (passes_through(analyser, *source, outcome) ||
-			      is_copied_clean_up(analyser, *source, marks))))
+			    (mark == LEADS_ELSEWHERE &&
+			     is_disregarded(analyser, *source, node, outcome, marks)))
 				continue;
-			*source_marks |= mark;
+			marks[(*source)->index] |= mark;
 			vec_push(&analyser->pending, *source);
 		}
 	}
@@ -304,138 +338,6 @@ static void find_tests(struct analyser *analyser, struct outcome *outcome, const
 	vec_sort(&outcome->tests, compare_forks);
 }
 
-static void watch(struct analysis *analysis, const struct point *point, enum way way)
-{
-	uint8_t *ways = &analysis->graph->watched[point_index(analysis->code, point)];
-
-	if (way == WAY_ANY && point->instruction.is_conditional)
-		*ways |= 1 << WAY_TAKEN | 1 << WAY_NOT_TAKEN;
-	else
-		*ways |= 1 << way;
-}
-
-static bool share_a_test(const struct outcome *a, const struct outcome *b)
-{
-	vec_for_each(test, &a->tests) {
-		if (fork_list_has(&b->tests, *test))
-			return true;
-	}
-	return false;
-}
-
-/* The forks at which a call that could still have come to either outcome gives up the second. */
-static void find_partings(const struct analyser *analyser, size_t kept, size_t lost,
-			  fork_list *forks)
-{
-	const uint8_t *to_kept = analyser->marks[kept], *to_lost = analyser->marks[lost];
-
-	vec_for_each(node, &analyser->graph->nodes) {
-		vec_for_each(edge, &(*node)->edges) {
-			struct fork fork = { (*node)->last, edge->way };
-
-			if (to_lost[(*node)->index] & to_kept[edge->to->index] &
-				    ~to_lost[edge->to->index] & LEADS_TO_IT &&
-			    !fork_list_has(forks, fork))
-				vec_push(forks, fork);
-		}
-	}
-}
-
-/*
- * Where one test settles two outcomes that may be equal, the fork at which they parted tells which
- * it is. If they part at the same one, as at the end of a loop, it takes their origins.
- */
-static void tell_apart(struct analyser *analyser, size_t first, size_t second)
-{
-	const struct outcome *outcomes = analyser->analysis->outcomes.items;
-	AUTO_VEC fork_list to_first = { 0 };
-	AUTO_VEC fork_list to_second = { 0 };
-	bool overlap = false;
-
-	if ((outcomes[first].kind == OUTCOME_CONSTANT &&
-	     outcomes[second].kind == OUTCOME_CONSTANT) ||
-	    !share_a_test(&outcomes[first], &outcomes[second]))
-		return;
-	find_partings(analyser, first, second, &to_first);
-	find_partings(analyser, second, first, &to_second);
-	vec_for_each(fork, to_first.count <= to_second.count ? &to_first : &to_second)
-		watch(analyser->analysis, fork->point, fork->way);
-	vec_for_each(fork, &to_first)
-		overlap |= fork_list_has(&to_second, *fork);
-	if (overlap && outcomes[first].kind != OUTCOME_ARGUMENT)
-		watch(analyser->analysis, outcomes[first].origin, WAY_ANY);
-	if (overlap && outcomes[second].kind != OUTCOME_ARGUMENT)
-		watch(analyser->analysis, outcomes[second].origin, WAY_ANY);
-}
-
-static void list_watches(struct analysis *analysis, struct arena *arena)
-{
-	analysis->watches.count = 0;
-	vec_for_each(point, &analysis->code->points) {
-		for (enum way way = WAY_ANY; way <= WAY_NOT_TAKEN; way++) {
-			if (is_watched(analysis, point, way))
-				vec_push_in(arena, &analysis->watches, (struct fork){ point, way });
-		}
-	}
-}
-
-static void choose_watches(struct analyser *analyser, bool whole_path)
-{
-	struct analysis *analysis = analyser->analysis;
-
-	for (size_t i = 0; i < analysis->outcomes.count; i++) {
-		vec_for_each(test, &analysis->outcomes.items[i].tests)
-			watch(analysis, test->point, test->way);
-		for (size_t other = 0; other < i; other++)
-			tell_apart(analyser, other, i);
-	}
-	vec_for_each(point, &analysis->code->points) {
-		if (whole_path && point->is_reached && instruction_is_branch(&point->instruction))
-			watch(analysis, point, WAY_ANY);
-	}
-	list_watches(analysis, analyser->arena);
-}
-
-void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool in_kernel)
-{
-	const struct code *code = analysis->code;
-	AUTO_FREE bool *seen = xcalloc(code->points.count, sizeof(*seen));
-	AUTO_VEC VEC(const struct point *) pending = { 0 };
-
-	vec_for_each(fork, &analysis->watches) {
-		if (point_hazard(fork->point, in_kernel))
-			vec_push(&pending, fork->point);
-	}
-	while (pending.count) {
-		const struct point *point = vec_pop(&pending);
-		size_t index = point_index(code, point);
-
-		if (!point_hazard(point, in_kernel)) {
-			watch(analysis, point, WAY_ANY);
-			continue;
-		}
-		analysis->graph->watched[index] = 0;
-		for (size_t i = 0; !seen[index] && i <= point->jumps_to.count; i++) {
-			if (successor(point, i))
-				vec_push(&pending, successor(point, i));
-		}
-		seen[index] = true;
-	}
-	list_watches(analysis, arena);
-}
-
-void analysis_unwatch(struct analysis *analysis, const struct point *point)
-{
-	size_t kept = 0;
-
-	analysis->graph->watched[point_index(analysis->code, point)] = 0;
-	vec_for_each(fork, &analysis->watches) {
-		if (fork->point != point)
-			analysis->watches.items[kept++] = *fork;
-	}
-	analysis->watches.count = kept;
-}
-
 struct error *analyse_outcomes(struct arena *arena, const struct question *question,
 			       struct analysis **analysis)
 {
@@ -454,15 +356,14 @@ struct error *analyse_outcomes(struct arena *arena, const struct question *quest
 	*analysis = analyser.analysis;
 	graph->watched = arena_array(arena, code->points.count, sizeof(*graph->watched));
 	graph->settled = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->settled));
-	analyser.marks = arena_array(arena, (*analysis)->outcomes.count, sizeof(*analyser.marks));
+	graph->marks = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->marks));
 	for (size_t i = 0; i < (*analysis)->outcomes.count; i++) {
-		analyser.marks[i] =
-			arena_array(arena, graph->nodes.count, sizeof(**analyser.marks));
+		graph->marks[i] = arena_array(arena, graph->nodes.count, sizeof(**graph->marks));
 		graph->settled[i] =
-			find_settled(&analyser, &(*analysis)->outcomes.items[i], analyser.marks[i]);
+			find_settled(&analyser, &(*analysis)->outcomes.items[i], graph->marks[i]);
 		find_tests(&analyser, &(*analysis)->outcomes.items[i], graph->settled[i]);
 	}
-	choose_watches(&analyser, question->whole_path);
+	choose_watches(*analysis, arena, question->whole_path);
 	vec_free(&analyser.pending);
 	return NULL;
 }

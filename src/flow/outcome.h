@@ -89,6 +89,9 @@ void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool
 void analysis_explain(const struct analysis *analysis, const struct fork *events, size_t count,
 		      const struct point *exit, int64_t value, verdict_list *verdicts);
 
+/* Whether the code runs straight through and returns its first argument as it is. */
+bool returns_its_argument(const struct code *code);
+
 bool fork_list_has(const fork_list *forks, struct fork fork);
 
 /* A register's contents as the value that was returned in it. */

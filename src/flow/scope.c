@@ -130,6 +130,24 @@ void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
 	}
 }
 
+bool global_at(const struct spot *spot, const char *name, struct local *global)
+{
+	struct scopes scopes;
+	Dwarf_Die unit, die;
+
+	if (!scopes_at(spot, &scopes) || !dwarf_diecu(scopes.dies, &unit, NULL, NULL) ||
+	    dwarf_child(&unit, &die))
+		return false;
+	do {
+		if (dwarf_tag(&die) == DW_TAG_variable && dwarf_hasattr(&die, DW_AT_location) &&
+		    has_name(&die, name)) {
+			*global = (struct local){ dwarf_diename(&die), .die = die };
+			return true;
+		}
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
 static bool plain_type_of(Dwarf_Die die, Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
@@ -143,21 +161,37 @@ bool local_type(const struct local *local, Dwarf_Die *type)
 	return plain_type_of(local->die, type);
 }
 
-int function_result_size(const struct function *function)
+static int result_size(Dwarf_Die function)
 {
-	struct spot entry = { function, function->code->points.items };
-	struct scopes scopes;
 	Dwarf_Die type, unit;
 	Dwarf_Word size;
 
 	/* An assembler describes its functions too, but knows nothing of their results. */
-	if (!entry.point || !scopes_at(&entry, &scopes) ||
-	    dwarf_srclang(dwarf_diecu(&scopes.dies[0], &unit, NULL, NULL)) ==
-		    DW_LANG_Mips_Assembler)
+	if (dwarf_srclang(dwarf_diecu(&function, &unit, NULL, NULL)) == DW_LANG_Mips_Assembler)
 		return -1;
-	if (!plain_type_of(scopes.dies[0], &type))
+	if (!plain_type_of(function, &type))
 		return 0;
 	return dwarf_aggregate_size(&type, &size) ? -1 : (int)MIN(size, INT32_MAX);
+}
+
+int function_result_size(const struct function *function)
+{
+	struct spot entry = { function, function->code->points.items };
+	struct scopes scopes;
+
+	return entry.point && scopes_at(&entry, &scopes) ? result_size(scopes.dies[0]) : -1;
+}
+
+int frame_result_size(const struct spot *spot, size_t frame)
+{
+	struct scopes scopes;
+
+	scopes_at(spot, &scopes);
+	for (size_t i = scopes.count; i--;) {
+		if (is_function(dwarf_tag(&scopes.dies[i])) && !frame--)
+			return result_size(scopes.dies[i]);
+	}
+	return -1;
 }
 
 struct inlined_search {

@@ -26,6 +26,9 @@ typedef VEC(struct local) local_list;
 /* Appends those in scope, innermost first, and without those that others hide. */
 void locals_at(struct arena *arena, const struct spot *spot, local_list *locals);
 
+/* A variable that the spot's source file defines outside its functions. */
+bool global_at(const struct spot *spot, const char *name, struct local *global);
+
 /* The local's type, without typedefs and qualifiers. False if it has none. */
 bool local_type(const struct local *local, Dwarf_Die *type);
 
@@ -36,12 +39,24 @@ bool local_type(const struct local *local, Dwarf_Die *type);
 const char *local_locate(const struct local *local, const struct spot *spot,
 			 struct formula *formula, bool *is_address);
 
+/* Some bytes of a variable. */
+struct extent {
+	uint64_t offset, size;
+};
+
+/* The same for a member of a structure, which the compiler may have spread over registers. */
+const char *local_locate_part(const struct local *local, const struct spot *spot,
+			      struct extent part, struct formula *formula, bool *is_address);
+
 /* For one that is optimised out: whether the registers at the function's entry give its value. */
 bool local_locate_at_entry(const struct local *local, const struct spot *spot,
 			   struct formula *formula);
 
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
 int function_result_size(const struct function *function);
+
+/* The same for one of the spot's frames, counted as by image_source_at(). */
+int frame_result_size(const struct spot *spot, size_t frame);
 
 /* One place where a function was inlined. */
 struct inlined_copy {

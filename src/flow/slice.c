@@ -176,3 +176,22 @@ struct slice *slice_result(struct arena *arena, const struct code *code)
 	}
 	return slice;
 }
+
+bool returns_its_argument(const struct code *code)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+
+	vec_for_each(point, &code->points) {
+		const struct instruction *instruction = &point->instruction;
+
+		if (instruction->is_conditional ||
+		    (instruction->control != CONTROL_NEXT && point->exit != EXIT_RETURN) ||
+		    instruction->operation == OPERATION_EXTEND ||
+		    (instruction->operation == OPERATION_MOVE &&
+		     MIN(instruction->left.size, instruction->to.size) < code->decoder->word_size))
+			return false;
+	}
+	return code->points.count && code->decoder->argument_count &&
+	       slice_result(&arena, code)->before[0].copied ==
+		       only(code->decoder->argument_registers[0]);
+}

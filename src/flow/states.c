@@ -361,8 +361,12 @@ static struct node *node_at(struct explorer *explorer, const struct machine *mac
 	void **slot = map_slot(&explorer->nodes, &key, key_size(&key));
 
 	if (!*slot) {
-		*slot = add_node(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
-		((struct node *)*slot)->first = point;
+		struct node *node =
+			add_node(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
+
+		node->first = point;
+		node->returnable = explorer->slice->before[key.point].copied;
+		*slot = node;
 	}
 	return *slot;
 }

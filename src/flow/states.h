@@ -76,6 +76,7 @@ struct node {
 	const struct point *first, *last;
 	const struct cell_value *held; /* before `last` */
 	size_t held_count;
+	cell_set returnable;    /* the cells that may become the result, before `first` */
 	VEC(struct edge) edges; /* from `last` */
 	node_list sources;
 
@@ -83,11 +84,20 @@ struct node {
 	struct value result;
 };
 
+/* What can still be returned from a node, as against one outcome. */
+enum {
+	LEADS_TO_IT = 1,
+	LEADS_ELSEWHERE = 2,
+	LEADS_TO_ITS_LIKE = 4,
+	LEADS_TO_SUCCESS = 8,
+};
+
 struct state_graph {
 	node_list nodes; /* the entry is first */
 	struct wanted wanted;
 	uint8_t *watched; /* by point: a bit for each enum way */
-	bool **settled;   /* by outcome and node: nothing else can be returned any more */
+	uint8_t **marks;  /* by outcome and node */
+	bool **settled;   /* likewise: nothing else can be returned any more */
 };
 
 MUST_USE struct error *explore_states(struct arena *arena, const struct code *code,
@@ -99,6 +109,14 @@ int64_t constant_result(const struct wanted *wanted, const struct value *value);
 /* Whether returning the value is that outcome. */
 bool is_exactly(const struct analysis *analysis, const struct value *value,
 		const struct outcome *outcome);
+
+void choose_watches(struct analysis *analysis, struct arena *arena, bool whole_path);
+
+/* Its jumps' targets, and then the next instruction, which may be NULL. */
+static inline const struct point *successor(const struct point *point, size_t index)
+{
+	return index < point->jumps_to.count ? point->jumps_to.items[index] : point->next;
+}
 
 static inline bool is_watched(const struct analysis *analysis, const struct point *point,
 			      enum way way)

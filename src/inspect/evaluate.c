@@ -66,11 +66,11 @@ static struct number parse_literal(struct parser *parser)
 				bits };
 }
 
-/* name: identifier(.member)* | identifier(arguments) | identifier[index] */
+/* name: [*] identifier(.member | [index])* | identifier(arguments) | identifier[expression] */
 static struct number parse_name(struct parser *parser)
 {
 	const char *name = parser->next;
-	size_t length = access_length(name);
+	size_t length = (*name == '*') + access_length(name + (*name == '*'));
 	bool is_hint = !strncmp(name, "likely(", strlen("likely(")) ||
 		       !strncmp(name, "unlikely(", strlen("unlikely("));
 

@@ -16,7 +16,10 @@ static bool has_frame_in(const struct source_frame *frames, size_t count, const 
 	return false;
 }
 
-/* A helper from a header is the place only if the outcome is made inside it too. */
+/*
+ * A helper from a header is the place only if the outcome is made inside it too. One that returns a
+ * bool only seems to make it: clang gives a constant the line of the instruction before.
+ */
 void citation_find(const struct spot *spot, const struct outcome *outcome,
 		   struct citation *citation)
 {
@@ -30,8 +33,10 @@ void citation_find(const struct spot *spot, const struct outcome *outcome,
 		const struct source_frame *frame = &citation->frames[citation->chosen];
 
 		if (frame->path && frame->line &&
-		    (!is_header(frame->path) || (outcome->origin != spot->point &&
-						 has_frame_in(made, made_count, frame->function))))
+		    (!is_header(frame->path) ||
+		     (outcome->origin != spot->point &&
+		      has_frame_in(made, made_count, frame->function) &&
+		      frame_result_size(spot, citation->chosen) != sizeof(bool))))
 			break;
 	}
 	if (citation->count && !citation->frames[citation->chosen].line)
@@ -66,8 +71,8 @@ void citation_of_test(const struct spot *test, const struct outcome *outcome,
 				   comparison_before(test->function->code, test->point) };
 
 	citation_find(test, outcome, citation);
-	if (comparison.point &&
-	    (!citation->count || test->point->instruction.operation == OPERATION_SELECT))
+	if (comparison.point && (!citation->count || !citation->frames[0].line ||
+				 test->point->instruction.operation == OPERATION_SELECT))
 		citation_find(&comparison, outcome, citation);
 }
 

@@ -14,7 +14,7 @@ struct citation {
 void citation_find(const struct spot *spot, const struct outcome *outcome,
 		   struct citation *citation);
 
-/* A conditional move takes its line from the value that it moves, so its comparison's is used. */
+/* It takes the comparison's line if a branch has none, and for a conditional move. */
 void citation_of_test(const struct spot *test, const struct outcome *outcome,
 		      struct citation *citation);
 

@@ -1,4 +1,5 @@
 sources += files(
+  'access.c',
   'debugger.c',
   'describe.c',
   'evaluate.c',

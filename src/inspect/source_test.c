@@ -22,17 +22,36 @@ size_t word_length(const char *text)
 	return length;
 }
 
+/* Of ".member" or "->member", or 0. */
+static size_t member_length(const char *text)
+{
+	size_t link = *text == '.' ? 1 : strncmp(text, "->", 2) ? 0 : 2;
+
+	return link && word_length(text + link) ? link + word_length(text + link) : 0;
+}
+
+/* Of "[i]" or "[queue->head]", or 0. */
+static size_t subscript_length(const char *text)
+{
+	size_t length = *text == '[' ? 1 + word_length(text + 1) : 0;
+
+	while (length > 1 && member_length(text + length))
+		length += member_length(text + length);
+	return length > 1 && text[length] == ']' ? length + 1 : 0;
+}
+
+size_t step_length(const char *text)
+{
+	return member_length(text) ?: subscript_length(text);
+}
+
 size_t access_length(const char *text)
 {
-	const char *end = text + word_length(text);
+	size_t length = word_length(text);
 
-	for (size_t link; end > text &&
-			  (link = *end == '.'             ? 1
-				  : strncmp(end, "->", 2) ? 0
-							  : 2) &&
-			  word_length(end + link);)
-		end += link + word_length(end + link);
-	return end - text;
+	while (length && step_length(text + length))
+		length += step_length(text + length);
+	return length;
 }
 
 static char *end_of_literal(char *text)

@@ -23,12 +23,13 @@ struct number {
 	uint64_t bits; /* extended to 64 */
 };
 
-/* `name` may have members, as in "req->len". */
+/* `name` may be any plain access, such as "req->len", "*end" or "parts[i].size". */
 typedef struct number name_reader(void *context, const char *name, size_t length);
 
 /* Unknown if it depends on a name that is, on a call, or on syntax beyond plain operators. */
 struct number evaluate_condition(const char *text, name_reader *read, void *context);
 
-/* The length of the identifier that starts the text, and of it with its members. */
+/* The length of the identifier that starts the text; of one member or subscript; and of both. */
 size_t word_length(const char *text);
+size_t step_length(const char *text);
 size_t access_length(const char *text);

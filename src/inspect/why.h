@@ -18,6 +18,7 @@ struct why_settings {
 	uint64_t frames;
 	uint64_t count; /* of failing calls to stop after, or 0 */
 	bool whole_path;
+	bool names_each; /* `name` stands for many functions, and the report says which */
 };
 
 struct watch {
@@ -41,6 +42,8 @@ struct traced {
 	size_t number;
 	const struct function *function;
 	struct wanted wanted;
+	const char *name; /* in the report; the pieces of a function share one */
+	uint64_t calls;   /* under that name, once tracing has ended */
 	struct analysis *analysis;
 	unsigned depth;
 	bool is_root;   /* its calls are what was asked about */
@@ -111,10 +114,8 @@ struct callers {
 	size_t shown;       /* how many callers to print */
 };
 
-void report_add(struct report *report, int64_t value, const level_list *levels,
-		const struct callers *callers);
-void report_print(struct report *report, const struct why_settings *settings, uint64_t calls,
-		  struct names *names);
-void report_print_json(struct report *report, const char *name, uint64_t calls,
-		       struct names *names);
+void report_add(struct report *report, const struct traced *traced, int64_t value,
+		const level_list *levels, const struct callers *callers);
+void report_print(struct report *report, const struct why_settings *settings, struct names *names);
+void report_print_json(struct report *report, struct names *names);
 void report_free(struct report *report);

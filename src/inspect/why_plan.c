@@ -48,6 +48,16 @@ static const uint64_t *find_source_tests(struct plan *plan, const struct functio
 	return tests;
 }
 
+static const char *reported_name(struct plan *plan, const struct function *function)
+{
+	const char *symbol = function->symbol->name;
+	AUTO_FREE char *stem = allocated(strndup(symbol, stem_length(symbol)));
+	AUTO_FREE char *plain = demangle(stem, false);
+
+	return plan->settings->names_each ? arena_strdup(&plan->arena, plain ?: stem)
+					  : plan->settings->name;
+}
+
 static struct error *add_traced(struct plan *plan, const struct function *function, unsigned depth,
 				struct traced **traced)
 {
@@ -56,7 +66,8 @@ static struct error *add_traced(struct plan *plan, const struct function *functi
 			"that would follow more than %d functions; name fewer, or lower --depth",
 			MAX_TRACED);
 	*traced = ARENA_NEW(&plan->arena, struct traced, plan->traced.count, function,
-			    wanted_from(plan, function), .depth = depth);
+			    wanted_from(plan, function), reported_name(plan, function),
+			    .depth = depth);
 	vec_push_in(&plan->arena, &plan->traced, *traced);
 	function_study_calls(function);
 

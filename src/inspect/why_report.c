@@ -31,6 +31,7 @@ struct group_level {
 
 struct group {
 	struct tally_entry rank; /* first, so that groups sort as entries do */
+	const struct traced *traced;
 	int64_t value;
 	VEC(struct group_level) levels;
 	struct tally stacks;
@@ -53,11 +54,13 @@ static struct tally_entry *tally_add(struct arena *arena, struct tally *tally, c
 	return entry;
 }
 
-static struct group *group_of(struct report *report, int64_t value, const level_list *levels)
+static struct group *group_of(struct report *report, const struct traced *traced, int64_t value,
+			      const level_list *levels)
 {
 	CLEANUP(text_free) struct text key = { 0 };
 
 	text_append(&key, &value, sizeof(value));
+	text_append(&key, traced->name, strlen(traced->name) + 1);
 	vec_for_each(level, levels)
 		text_append(&key, level->decision, strlen(level->decision) + 1);
 
@@ -67,7 +70,7 @@ static struct group *group_of(struct report *report, int64_t value, const level_
 		return *slot;
 
 	struct group *group = ARENA_NEW(&report->arena, struct group,
-					{ .order = report->groups.entries.count }, value);
+					{ .order = report->groups.entries.count }, traced, value);
 
 	vec_for_each(level, levels)
 		vec_push_in(&report->arena, &group->levels,
@@ -75,10 +78,10 @@ static struct group *group_of(struct report *report, int64_t value, const level_
 	return *slot = group;
 }
 
-void report_add(struct report *report, int64_t value, const level_list *levels,
-		const struct callers *callers)
+void report_add(struct report *report, const struct traced *traced, int64_t value,
+		const level_list *levels, const struct callers *callers)
 {
-	struct group *group = group_of(report, value, levels);
+	struct group *group = group_of(report, traced, value, levels);
 
 	report->failures++;
 	group->rank.count++;
@@ -206,8 +209,7 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 		text_printf(out, "  and from %zu more\n", list.count - SHOWN_STACKS);
 }
 
-void report_print(struct report *report, const struct why_settings *settings, uint64_t calls,
-		  struct names *names)
+void report_print(struct report *report, const struct why_settings *settings, struct names *names)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	entry_list groups = sorted(&report->arena, &report->groups);
@@ -217,10 +219,10 @@ void report_print(struct report *report, const struct why_settings *settings, ui
 		size_t indent = 0;
 
 		text_printf(&out, "%s%s returned ", rank == groups.items ? "" : "\n",
-			    settings->name);
+			    group->traced->name);
 		why_print_value(&out, settings, group->value);
 		text_printf(&out, " %" PRIu64 " %s of %" PRIu64 "\n", group->rank.count,
-			    times(group->rank.count), calls);
+			    times(group->rank.count), group->traced->calls);
 		vec_for_each(level, &group->levels) {
 			indent += 2;
 			print_indented(&out, indent, level->decision);
@@ -243,7 +245,7 @@ static void put_tally(struct json *json, const char *key, entry_list list)
 	json_close(json);
 }
 
-void report_print_json(struct report *report, const char *name, uint64_t calls, struct names *names)
+void report_print_json(struct report *report, struct names *names)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	entry_list groups = sorted(&report->arena, &report->groups);
@@ -253,10 +255,10 @@ void report_print_json(struct report *report, const char *name, uint64_t calls, 
 		const struct group *group = CONTAINER_OF(*rank, struct group, rank);
 
 		json_open_line(&json, "failure");
-		json_string(&json, "function", name);
+		json_string(&json, "function", group->traced->name);
 		json_signed(&json, "value", group->value);
 		json_unsigned(&json, "count", group->rank.count);
-		json_unsigned(&json, "calls", calls);
+		json_unsigned(&json, "calls", group->traced->calls);
 		json_open_array(&json, "levels");
 		vec_for_each(level, &group->levels) {
 			json_open_object(&json, NULL);

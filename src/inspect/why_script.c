@@ -230,8 +230,8 @@ static void write_ending(const struct writer_state *state, const struct ending *
 	text_printf(out,
 		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
 		    number, number);
-	text_printf(out, "if (!(this->state & %d)) { @[%d] = count(); %s} ", CALL_SUBORDINATE,
-		    ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
+	text_printf(out, "if (!(this->state & %d)) { @[%zu, %d] = count(); %s} ", CALL_SUBORDINATE,
+		    number, ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
 		    state->has_callees ? "self->inside--; " : "");
 	if (ending->kind != ENDING_UNSEEN)
 		write_verdict(state, ending);

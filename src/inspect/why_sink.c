@@ -296,7 +296,7 @@ static void finish_failure(struct why_sink *self, const struct callers *callers)
 	if (verdict)
 		add_callee_levels(self, call, verdict, failure);
 	if (!(call->state & CALL_SUBORDINATE) && (!limit || self->report.failures < limit))
-		report_add(&self->report, failure->value, &failure->levels, callers);
+		report_add(&self->report, traced, failure->value, &failure->levels, callers);
 	if (limit && self->report.failures == limit)
 		tracer_stop(self->tracer);
 	failure_destroy(map_remove(&self->last_failures, &last_key, sizeof(last_key)));

@@ -30,7 +30,7 @@ enum {
 	CALL_SUBORDINATE = 4, /* it is followed only to explain its caller's result */
 };
 
-/* The keys of the script's aggregation. */
+/* The second key of the script's aggregation. The first is the function's number. */
 enum {
 	COUNT_CALLS,
 	COUNT_UNSEEN,

@@ -95,17 +95,31 @@ static void print_function(struct text *out, const char *name)
 	text_puts(out, plain ?: name ?: "?");
 }
 
+/* Among nested helpers, the outermost that has an `if` there; or else the outermost. */
+static const struct source_frame *telling_helper(const struct plan *plan,
+						 const struct citation *citation)
+{
+	for (size_t i = citation->chosen; i--;) {
+		if (!strncmp(sources_line(plan->sources, &citation->frames[i]) ?: "", "if (",
+			     strlen("if (")))
+			return &citation->frames[i];
+	}
+	return &citation->frames[citation->chosen - 1];
+}
+
 static void print_inlining(struct text *out, const struct plan *plan,
 			   const struct citation *citation)
 {
 	const struct source_frame *frames = citation->frames;
+	const struct source_frame *helper =
+		citation->count && citation->chosen ? telling_helper(plan, citation) : NULL;
 
-	if (citation->count && citation->chosen) {
+	if (helper && helper->line) {
 		text_puts(out, "  inside ");
-		print_function(out, frames[citation->chosen - 1].function);
+		print_function(out, helper->function);
 		text_puts(out, " at ");
-		describe_position(out, &frames[citation->chosen - 1]);
-		print_line(out, plan, &frames[citation->chosen - 1]);
+		describe_position(out, helper);
+		print_line(out, plan, helper);
 	}
 	for (size_t i = citation->chosen + 1; i < citation->count; i++) {
 		text_puts(out, "  in ");

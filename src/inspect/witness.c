@@ -1,119 +1,22 @@
 #include "inspect/witness.h"
 
+#include <ctype.h>
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "flow/select.h"
+#include "inspect/access.h"
 
 enum {
 	MAX_UNMENTIONED = 8,
 	MAX_WITNESSES = 24,
-	MAX_ANONYMOUS_DEPTH = 8,
 };
 
 struct search {
 	struct arena *arena;
-	struct spot spot;
-	local_list locals;
+	struct access_scope scope;
 	witness_list *witnesses;
-	const struct merged *merged;
 	uint32_t test; /* the bit of the merged test that is being read */
 };
-
-/* A variable, or a member that has been reached from one. */
-struct access {
-	struct witness witness;
-	bool is_address;
-	unsigned shift; /* of a bit-field, whose width is then in witness.bits */
-};
-
-static uint64_t number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number = 0;
-
-	dwarf_formudata(dwarf_attr(die, name, &attribute), &number);
-	return number;
-}
-
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-	return local_type(&(struct local){ .die = *die }, type);
-}
-
-static bool find_member(Dwarf_Die *record, const char *name, unsigned depth, Dwarf_Die *member,
-			uint64_t *bit_offset)
-{
-	Dwarf_Die die, inner;
-
-	if (depth > MAX_ANONYMOUS_DEPTH || dwarf_child(record, &die))
-		return false;
-	do {
-		const char *own = dwarf_tag(&die) == DW_TAG_member ? dwarf_diename(&die) : "";
-
-		*member = die;
-		if (own ? strcmp(own, name)
-			: !type_of(&die, &inner) ||
-				    !find_member(&inner, name, depth + 1, member, bit_offset))
-			continue;
-		*bit_offset += 8 * number_of(&die, DW_AT_data_member_location) +
-			       number_of(&die, DW_AT_data_bit_offset);
-		return true;
-	} while (!dwarf_siblingof(&die, &die));
-	return false;
-}
-
-static bool enter_member(const struct search *search, struct access *access, bool through_pointer,
-			 const char *name)
-{
-	const struct image *image = search->spot.function->image;
-	struct witness *witness = &access->witness;
-	Dwarf_Die record = witness->type, member;
-	uint64_t bit_offset = 0;
-
-	if (through_pointer
-		    ? dwarf_tag(&record) != DW_TAG_pointer_type || !type_of(&witness->type, &record)
-		    : !access->is_address && !witness->absence)
-		return false;
-	if (!find_member(&record, name, 0, &member, &bit_offset) ||
-	    !type_of(&member, &witness->type))
-		return false;
-	witness->bits = number_of(&member, DW_AT_bit_size);
-	if (witness->bits && image->is_big_endian)
-		return false;
-	/* Before version 5, DWARF counts from the top of the field's storage unit. */
-	if (dwarf_hasattr(&member, DW_AT_bit_offset))
-		bit_offset += 8 * number_of(&member, DW_AT_byte_size) -
-			      number_of(&member, DW_AT_bit_offset) - witness->bits;
-	if (through_pointer && access->is_address)
-		formula_push(&witness->formula, TERM_LOAD, image->decoder->word_size);
-	formula_apply(&witness->formula, OPERATION_ADD, bit_offset / 8);
-	access->shift = bit_offset % 8;
-	access->is_address = true;
-	return true;
-}
-
-static bool choose_style(struct witness *witness)
-{
-	Dwarf_Die *type = &witness->type;
-	uint64_t encoding = number_of(type, DW_AT_encoding);
-
-	switch (dwarf_tag(type)) {
-	case DW_TAG_pointer_type:
-	case DW_TAG_reference_type:
-		witness->style = STYLE_POINTER;
-		return true;
-	case DW_TAG_base_type:
-	case DW_TAG_enumeration_type:
-		witness->style =
-			!encoding || encoding == DW_ATE_signed || encoding == DW_ATE_signed_char
-				? STYLE_SIGNED
-				: STYLE_UNSIGNED;
-		return encoding != DW_ATE_float && encoding != DW_ATE_complex_float;
-	default:
-		return false;
-	}
-}
 
 static void add(const struct search *search, struct witness witness)
 {
@@ -126,56 +29,6 @@ static void add(const struct search *search, struct witness witness)
 	witness.tests = search->test;
 	if (search->witnesses->count < MAX_WITNESSES && witness.formula.count <= MAX_TERMS)
 		vec_push_in(search->arena, search->witnesses, witness);
-}
-
-static void add_if_scalar(const struct search *search, struct access *access)
-{
-	struct witness *witness = &access->witness;
-	Dwarf_Word size;
-
-	if (!choose_style(witness) || dwarf_aggregate_size(&witness->type, &size) || !size ||
-	    size > sizeof(uint64_t))
-		return;
-	witness->bits = witness->bits ?: 8 * size;
-	size = next_power_of_two((access->shift + witness->bits + 7) / 8);
-	if (size > sizeof(uint64_t))
-		return;
-	if (access->is_address)
-		formula_push(&witness->formula, TERM_LOAD, size);
-	formula_apply(&witness->formula, OPERATION_SHIFT_RIGHT, access->shift);
-	add(search, *witness);
-}
-
-/* A parameter may live on as what it was at the entry, and merged tests change no variable. */
-static void seek_earlier(const struct search *search, const struct local *local, bool has_members,
-			 struct access *access)
-{
-	struct witness *witness = &access->witness;
-	struct spot earlier = search->spot;
-
-	if (!has_members && local_locate_at_entry(local, &search->spot, &witness->formula)) {
-		witness->kept_at = spot_of_entry(earlier.function).point;
-		witness->absence = NULL;
-		access->is_address = false;
-	}
-	while (witness->absence && earlier.point-- > search->merged->start) {
-		if (point_hazard(earlier.point, earlier.function->image->is_live) ||
-		    local_locate(local, &earlier, &witness->formula, &access->is_address))
-			continue;
-		witness->kept_at = earlier.point;
-		witness->absence = NULL;
-	}
-}
-
-static bool start_access(const struct search *search, const struct local *local, bool has_members,
-			 struct access *access)
-{
-	*access = (struct access){ .witness.name = local->name };
-	access->witness.absence =
-		local_locate(local, &search->spot, &access->witness.formula, &access->is_address);
-	if (access->witness.absence)
-		seek_earlier(search, local, has_members, access);
-	return local_type(local, &access->witness.type);
 }
 
 static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enumerator)
@@ -201,43 +54,59 @@ static void add_enumerator(const struct search *search, const char *name)
 	struct witness witness = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
 	Dwarf_Die unit, enumerator;
 
-	if (!search->locals.count ||
-	    !dwarf_diecu(&search->locals.items[0].die, &unit, NULL, NULL) ||
+	if (!search->scope.locals.count ||
+	    !dwarf_diecu(&search->scope.locals.items[0].die, &unit, NULL, NULL) ||
 	    !find_enumerator(&unit, name, &enumerator))
 		return;
 
-	uint64_t value = number_of(&enumerator, DW_AT_const_value);
+	uint64_t value = die_number(&enumerator, DW_AT_const_value);
 
 	formula_push(&witness.formula, TERM_CONSTANT, (int64_t)value);
 	if ((int64_t)value == (int32_t)value)
 		add(search, witness);
 }
 
-/* `text` is a variable's name with the members that follow it. */
-static void add_mentioned(const struct search *search, const char *text)
+/* As in `flags & O_DIRECT`, `mode & ~0x3` or `state & (BUSY | DEAD)`. */
+static bool is_masked(const char *after)
 {
-	const char *rest = text + word_length(text);
-	struct access access = { 0 };
-	bool is_known = false;
+	after += strspn(after, " ");
+	if (*after != '&')
+		return false;
+	after += 1 + strspn(after + 1, " ~(");
+	return isupper((unsigned char)*after) || !strncmp(after, "0x", 2);
+}
 
-	vec_for_each(local, &search->locals) {
-		if (!is_known && !strncmp(local->name, text, rest - text) &&
-		    !local->name[rest - text])
-			is_known = start_access(search, local, *rest, &access);
-	}
-	if (!is_known && search->merged->tests.count)
-		add_enumerator(search, text);
-	while (is_known && *rest) {
-		bool through_pointer = *rest == '-';
-		const char *name = rest + 1 + through_pointer;
+static bool add_access(const struct search *search, const char *text, const char *end)
+{
+	struct witness witness;
 
-		rest = name + word_length(name);
-		is_known = enter_member(search, &access, through_pointer,
-					arena_strndup(search->arena, name, rest - name));
-	}
-	access.witness.name = text;
-	if (is_known)
-		add_if_scalar(search, &access);
+	if (!access_read(&search->scope, arena_strndup(search->arena, text, end - text), &witness))
+		return false;
+	witness.is_mask = is_masked(end);
+	add(search, witness);
+	return true;
+}
+
+/* A star that neither multiplies nor declares, before a pointer that the line does not move. */
+static bool is_dereferenced(const char *line, const char *name, const char *end)
+{
+	const char *before = name - 1;
+
+	if (name == line || *before != '*' || !strncmp(end, "++", 2) || !strncmp(end, "--", 2))
+		return false;
+	while (before > line && before[-1] == ' ')
+		before--;
+	return before == line || strchr("(!&|=<>,?:+-~", before[-1]);
+}
+
+static void add_mentioned(const struct search *search, const char *line, const char *name,
+			  const char *end)
+{
+	if (!(is_dereferenced(line, name, end) && add_access(search, name - 1, end)) &&
+	    !add_access(search, name, end) && search->scope.merged->tests.count)
+		add_enumerator(search, arena_strndup(search->arena, name, end - name));
+	for (const char *at = name; (at = memchr(at, '[', end - at)); at++)
+		add_access(search, at + 1, strchr(at, ']'));
 }
 
 static void add_from_line(const struct search *search, const char *line)
@@ -251,19 +120,19 @@ static void add_from_line(const struct search *search, const char *line)
 		}
 		if (at == line ||
 		    (at[-1] != '.' && (at[-1] != '>' || at == line + 1 || at[-2] != '-')))
-			add_mentioned(search, arena_strndup(search->arena, at, end - at));
+			add_mentioned(search, line, at, end);
 		at = end;
 	}
 }
 
 static void add_all_of_frame(const struct search *search, unsigned frame)
 {
-	struct access access;
+	struct witness witness;
 
-	vec_for_each(local, &search->locals) {
+	vec_for_each(local, &search->scope.locals) {
 		if (local->frame == frame && search->witnesses->count < MAX_UNMENTIONED &&
-		    start_access(search, local, false, &access) && !access.witness.absence)
-			add_if_scalar(search, &access);
+		    access_read(&search->scope, local->name, &witness) && !witness.absence)
+			add(search, witness);
 	}
 }
 
@@ -271,12 +140,13 @@ static void add_all_of_frame(const struct search *search, unsigned frame)
 static void add_operand(const struct search *search, const struct point *comparison,
 			const struct operand *operand)
 {
-	const struct decoder *decoder = search->spot.function->image->decoder;
+	const struct decoder *decoder = search->scope.spot.function->image->decoder;
 	struct witness witness = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
 	if (!formula_push_operand(&witness.formula, operand))
 		return;
-	for (const struct point *point = comparison + 1; point < search->spot.point; point++) {
+	for (const struct point *point = comparison + 1; point < search->scope.spot.point;
+	     point++) {
 		if (point->instruction.writes >> operand->reg & 1 ||
 		    (operand->kind == OPERAND_MEMORY && point->instruction.stack_change))
 			return;
@@ -291,8 +161,8 @@ static void add_operand(const struct search *search, const struct point *compari
 
 static void add_registers(const struct search *search)
 {
-	const struct point *test = search->spot.point;
-	const struct point *comparison = comparison_before(search->spot.function->code, test);
+	const struct point *test = search->scope.spot.point;
+	const struct point *comparison = comparison_before(search->scope.spot.function->code, test);
 
 	if (!comparison) {
 		add_operand(search, test, &test->instruction.left);
@@ -307,10 +177,10 @@ static void add_registers(const struct search *search)
 static void add_variables(struct search *search, struct sources *sources,
 			  const struct source_frame *frame)
 {
-	const source_test_list *tests = &search->merged->tests;
+	const source_test_list *tests = &search->scope.merged->tests;
 
-	search->spot.inlined = frame->function;
-	locals_at(search->arena, &search->spot, &search->locals);
+	search->scope.spot.inlined = frame->function;
+	locals_at(search->arena, &search->scope.spot, &search->scope.locals);
 	for (size_t i = 0; i < tests->count; i++) {
 		search->test = 1U << i;
 		add_from_line(search, tests->items[i].condition);
@@ -318,15 +188,15 @@ static void add_variables(struct search *search, struct sources *sources,
 	search->test = UINT32_MAX;
 	if (!tests->count)
 		add_from_line(search, sources_line(sources, frame) ?: "");
-	if (!search->witnesses->count && search->locals.count)
-		add_all_of_frame(search, search->locals.items[0].frame);
+	if (!search->witnesses->count && search->scope.locals.count)
+		add_all_of_frame(search, search->scope.locals.items[0].frame);
 }
 
 void witnesses_find(struct arena *arena, struct sources *sources, const struct spot *test,
 		    const struct citation *citation, const struct merged *merged,
 		    witness_list *witnesses)
 {
-	struct search search = { arena, *test, .witnesses = witnesses, merged, UINT32_MAX };
+	struct search search = { arena, { *test, merged }, witnesses, UINT32_MAX };
 	bool lacks_any = false;
 
 	if (citation->count)
@@ -354,7 +224,7 @@ static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask
 	if (dwarf_tag(&type) != DW_TAG_enumeration_type || dwarf_child(&type, &die))
 		return NULL;
 	do {
-		if ((number_of(&die, DW_AT_const_value) & mask) == value)
+		if ((die_number(&die, DW_AT_const_value) & mask) == value)
 			return dwarf_diename(&die);
 	} while (!dwarf_siblingof(&die, &die));
 	return NULL;
@@ -371,6 +241,8 @@ void witness_print(struct text *out, const struct witness *witness, uint64_t val
 
 	if (name)
 		text_puts(out, name);
+	else if (witness->is_mask)
+		text_printf(out, "%#" PRIx64, bits);
 	else if (witness->style == STYLE_SIGNED ||
 		 (witness->style == STYLE_REGISTER && witness->bits >= 32 && number < 0 &&
 		  number >= -MAX_ERRNO))

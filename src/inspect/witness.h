@@ -19,6 +19,7 @@ struct witness {
 	const struct point *kept_at; /* if it is gone by the test: where to read it earlier */
 	uint32_t tests;              /* the merged tests that mention it */
 	enum witness_style style;
+	bool is_mask; /* the source picks bits out of it */
 	unsigned bits;
 	Dwarf_Die type; /* unless it is a register */
 };

@@ -73,6 +73,20 @@ test_random_functions_agree_with_their_own_account() {
 		<<<"$stdout" | sort -n | uniq -c)" "$(./reference | sort -n | uniq -c)"
 }
 
+# Each comment in shapes.c has the values to be shown for its line.
+test_retries_helpers_and_values_of_every_shape() {
+	local compiler source=$HERE/data/shapes.c
+
+	for compiler in 'gcc -O0' 'gcc -O2' 'clang -O2'; do
+		$compiler -g "$source" -o shapes
+		why 'check_*' -c ./shapes
+		assert_equal "$(decided_lines)" "$(grep -n '. /\* ' "$source" | cut -d: -f1 | xargs)"
+		assert_equal "$(sed -nE 's/^  ([^ ]+=)/\1/p' <<<"$stdout")" "$(sed -nE 's|.*/\* (.*=.*) \*/|\1|p' "$source")"
+		assert_lacks "$stdout" 'or else'
+		assert_contains "$stdout" 'check_size returned -EDOM 1 time of 1'
+	done
+}
+
 test_a_conditional_move_is_called_one() {
 	clang -O2 -g "$ROOT/tests/workloads/failing.c" -o failing
 	why -e ERANGE choose -c './failing "10 moved"'

@@ -1,0 +1,16 @@
+/* Finds the value that a piece of C such as `req->len`, `*end` or `parts[i].size` stands for. */
+#pragma once
+
+#include "inspect/witness.h"
+
+struct access_scope {
+	struct spot spot;
+	const struct merged *merged;
+	local_list locals;
+};
+
+/* The witness keeps `text` as its name. False unless that is a variable's integer or pointer. */
+bool access_read(const struct access_scope *scope, const char *text, struct witness *witness);
+
+/* 0 if it is absent. */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);
