@@ -9,8 +9,8 @@
 
 enum {
 	ROW_HEIGHT = 18,
-	TOP_MARGIN = 64,
-	BOTTOM_MARGIN = 30,
+	TOP_MARGIN = 76, /* the heading's */
+	BOTTOM_MARGIN = 10,
 	NARROWEST = 20000, /* a box under this part of the whole is left out */
 };
 
@@ -30,12 +30,12 @@ struct graph {
 };
 
 static const char style[] =
-	"#graph { font: 12px system-ui, 'DejaVu Sans', sans-serif; background: #fffdf8 }\n"
+	"#graph { display: block; font: 12px system-ui, sans-serif; background: #fffdf8 }\n"
 	"#graph text { fill: #1c1917; white-space: pre }\n"
 	"#heading { font-size: 16px; font-weight: 600 }\n"
 	"#graph .aside { fill: #57534e }\n"
 	".box { cursor: pointer }\n"
-	".box rect { stroke: #fffdf8; stroke-width: 1 }\n"
+	".box rect { stroke: #fffdf8; stroke-width: .5 }\n"
 	".box text { pointer-events: none }\n"
 	".box:hover rect { stroke: #1c1917; stroke-width: 2 }\n"
 	".box.found rect { fill: #e879f9 }\n"
@@ -90,10 +90,12 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 	};
 	enum frame_kind kind = frame ? frame->kind : FRAME_PROCESS;
 	uint64_t hash = frame ? hash_bytes(frame->function, strlen(frame->function)) : 0;
+	bool is_nameless = frame && frame->function[0] == '[';
 
 	text_printf(out, "hsl(%u,%u%%,%u%%)",
 		    palette[kind].hue + (unsigned)(hash % palette[kind].spread),
-		    palette[kind].saturation, 68 + (unsigned)(hash >> 32) % 10);
+		    palette[kind].saturation / (is_nameless ? 2 : 1),
+		    68 + (unsigned)(hash >> 32) % 10);
 }
 
 static void put_box(const struct graph *graph, const struct box *box, struct text *out)
@@ -108,7 +110,7 @@ static void put_box(const struct graph *graph, const struct box *box, struct tex
 		    100 * (box->start / whole), 100 * (box->weight / whole),
 		    (graph->depth - box->depth) * ROW_HEIGHT, ROW_HEIGHT, box->start, box->weight,
 		    box->depth);
-	if (box->frame && *box->frame->module) {
+	if (box->frame && *box->frame->module && *name != '[') {
 		put_escaped(out, box->frame->module);
 		text_putc(out, '`');
 	}
@@ -126,6 +128,8 @@ static void put_box(const struct graph *graph, const struct box *box, struct tex
 
 static void put_heading(const struct profile *profile, struct text *out)
 {
+	text_printf(out, "<g id=\"top\"><rect width=\"100%%\" height=\"%d\" fill=\"#fffdf8\"/>\n",
+		    TOP_MARGIN);
 	text_puts(out, "<text id=\"heading\" x=\"1%\" y=\"24\">");
 	put_escaped(out, profile->title);
 	text_puts(out, "</text>\n<text class=\"aside\" x=\"1%\" y=\"44\">");
@@ -135,8 +139,9 @@ static void put_heading(const struct profile *profile, struct text *out)
 	text_puts(out, "<foreignObject x=\"79%\" y=\"8\" width=\"20%\" height=\"28\">"
 		       "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" "
 		       "placeholder=\"Search (regex)\" aria-label=\"Search\"/></foreignObject>\n"
-		       "<text id=\"matched\" class=\"aside\" x=\"99%\" y=\"52\" "
-		       "text-anchor=\"end\"></text>\n");
+		       "<text id=\"matched\" class=\"aside\" x=\"99%\" y=\"50\" "
+		       "text-anchor=\"end\"></text>\n"
+		       "<text id=\"detail\" x=\"1%\" y=\"66\"></text></g>\n");
 }
 
 void profile_write_svg(const struct profile *profile, struct text *out)
@@ -155,14 +160,12 @@ void profile_write_svg(const struct profile *profile, struct text *out)
 		"height=\"%zu\">\n"
 		"<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fffdf8\"/>\n",
 		height, style);
-	put_heading(profile, out);
-	text_printf(out, "<svg x=\"1%%\" y=\"%d\" width=\"98%%\">\n", TOP_MARGIN);
+	text_printf(out, "<svg id=\"boxes\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", TOP_MARGIN);
 	vec_for_each(box, &graph.boxes)
 		put_box(&graph, box, out);
-	text_printf(out,
-		    "</svg>\n<text id=\"detail\" x=\"1%%\" y=\"%zu\"></text>\n"
-		    "<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		    height - 10, flame_graph_script);
+	text_puts(out, "</svg>\n");
+	put_heading(profile, out);
+	text_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
 	vec_free(&graph.boxes);
 }
 
@@ -172,7 +175,8 @@ void profile_write_html(const struct profile *profile, struct text *out)
 		       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 		       "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
 	put_escaped(out, profile->title);
-	text_puts(out, "</title>\n<body style=\"margin: 0; background: #fffdf8\">\n");
+	text_puts(out, "</title>\n<body style=\"margin: 0; background: #fffdf8\">\n"
+		       "<main id=\"view\" style=\"height: 100vh; overflow-y: scroll\">\n");
 	profile_write_svg(profile, out);
-	text_puts(out, "</body>\n</html>\n");
+	text_puts(out, "</main>\n</body>\n</html>\n");
 }

@@ -2,35 +2,79 @@
 "use strict";
 
 const element = (id) => document.getElementById(id);
+const graph = element("graph");
+const view = element("view") ?? window; // what scrolls
 const search = element("search");
+const number = (node, attribute) => Number(node.getAttribute(attribute));
 
 // Each box comes before the ones above it.
 const boxes = Array.from(document.querySelectorAll(".box"), (node) => ({
 	node,
 	label: node.querySelector("text"),
+	name: node.querySelector("text").textContent,
 	summary: node.querySelector("title").textContent,
 	start: Number(node.dataset.start),
 	weight: Number(node.dataset.weight),
 	depth: Number(node.dataset.depth),
 }));
 
+const rowHeight = number(boxes[0].node, "height");
+const margins = number(graph, "height") - number(boxes[0].node, "y") - rowHeight;
+const ruler = document.createElementNS("http://www.w3.org/1999/xhtml", "canvas").getContext("2d");
+let zoomed = boxes[0];
+
+// As much of a name as fits, unless that is too little to tell anything.
+function shorten(name, room) {
+	const fits = (text) => ruler.measureText(text).width <= room;
+	let low = 0, high = name.length;
+
+	if (room > 0 && fits(name))
+		return name;
+	while (room > 0 && low < high) {
+		const middle = Math.ceil((low + high) / 2);
+
+		if (fits(name.slice(0, middle) + "\u2026"))
+			low = middle;
+		else
+			high = middle - 1;
+	}
+	return low < 2 ? "" : name.slice(0, low) + "\u2026";
+}
+
 function holds(outer, inner) {
 	return outer.depth <= inner.depth && outer.start <= inner.start &&
 		inner.start + inner.weight <= outer.start + outer.weight;
 }
 
-function zoom(chosen) {
-	for (const box of boxes) {
-		const below = box !== chosen && holds(box, chosen);
-		const width = below ? 100 : 100 * box.weight / (chosen.weight || 1);
-		const x = below ? 0 : 100 * (box.start - chosen.start) / (chosen.weight || 1);
+function keepHeadingInView() {
+	element("top").setAttribute("transform", `translate(0 ${view.scrollTop ?? view.scrollY})`);
+}
 
-		box.node.style.display = below || holds(chosen, box) ? "" : "none";
-		box.node.classList.toggle("below", below);
-		box.node.setAttribute("x", x + "%");
-		box.node.setAttribute("width", width + "%");
-		box.label.setAttribute("visibility", width < 1.5 ? "hidden" : "visible");
+// The picture is as tall as the stacks that can be seen, and their common base comes into view.
+function zoom(chosen) {
+	const pixels = element("boxes").width.baseVal.value;
+	const share = (box) => Math.min(box.weight / (chosen.weight || 1), 1);
+	const shown = new Set(boxes.filter((box) =>
+		holds(box, chosen) || (holds(chosen, box) && share(box) * pixels >= 0.5)));
+	const tallest = [...shown].reduce((depth, box) => Math.max(depth, box.depth), 0);
+	const height = Math.max(margins + (tallest + 1) * rowHeight, innerHeight);
+
+	zoomed = chosen;
+	for (const box of boxes)
+		box.node.style.display = shown.has(box) ? "" : "none";
+	for (const box of shown) {
+		const width = holds(box, chosen) ? 1 : share(box);
+
+		box.node.classList.toggle("below", box.depth < chosen.depth);
+		box.node.setAttribute("x", 100 * Math.max(box.start - chosen.start, 0) / (chosen.weight || 1) + "%");
+		box.node.setAttribute("y", height - margins - (box.depth + 1) * rowHeight);
+		box.node.setAttribute("width", 100 * width + "%");
+		box.label.textContent = shorten(box.name, width * pixels - 6);
+		box.label.removeAttribute("visibility");
 	}
+	graph.setAttribute("height", height);
+	view.scrollTo(0, height - innerHeight - Math.max(chosen.depth - 4, 0) * rowHeight);
+	keepHeadingInView();
 }
 
 // Names such as operator[] and f(int are not always meant as, or valid as, patterns.
@@ -49,7 +93,7 @@ function highlight() {
 	let covered = 0, end = 0;
 
 	for (const box of boxes) {
-		const found = search.value !== "" && box.depth > 0 && matches(box.label.textContent);
+		const found = search.value !== "" && box.depth > 0 && matches(box.name);
 
 		box.node.classList.toggle("found", found);
 		if (found && box.start >= end) {
@@ -76,4 +120,8 @@ document.addEventListener("keydown", (event) => {
 		search.focus();
 	}
 });
-element("graph").setAttribute("width", "100%");
+view.addEventListener("scroll", keepHeadingInView);
+addEventListener("resize", () => zoom(zoomed));
+graph.setAttribute("width", "100%");
+ruler.font = getComputedStyle(graph).font;
+zoom(zoomed);

@@ -2,11 +2,13 @@
 {
 	const seen = [];
 	const named = (name) => [...document.querySelectorAll(".box")]
-		.find((box) => box.querySelector("text").textContent === name);
+		.find((box) => box.querySelector("title").textContent.split("`").pop().startsWith(`${name} (`));
+	const inView = (node) => node.getBoundingClientRect().top >= -1 && node.getBoundingClientRect().bottom <= innerHeight;
 	const width = (name) => Math.round(named(name).querySelector("rect").getBoundingClientRect().width);
 	const whole = width("all");
 	const field = document.getElementById("search");
 
+	seen.push(`in-view=${inView(named("all")) && inView(field)}`);
 	seen.push(`narrow=${width("light") > 0 && width("light") < whole / 2}`);
 	named("light").dispatchEvent(new MouseEvent("click", { bubbles: true }));
 	seen.push(`zoomed=${width("light") === whole}`, `hidden=${width("heavy") === 0}`);
