@@ -56,6 +56,7 @@ struct elf_file {
 	struct debug_info *debug_info;
 	struct symbol_table *symbols;
 	struct source_index *source_index;
+	struct nameless_index *nameless_index;
 };
 
 /* The file may be compressed with xz, zstd or gzip. */

@@ -100,6 +100,7 @@ static struct error *add_table(struct builder *builder, const struct elf_file *f
 			.address = raw.value,
 			.size = raw.size,
 			.local = GELF_ST_BIND(raw.info) == STB_LOCAL,
+			.weak = GELF_ST_BIND(raw.info) == STB_WEAK,
 			.obsolete = hidden,
 		};
 
@@ -189,11 +190,15 @@ static struct error *add_dynamic_segment(struct builder *builder, struct elf_fil
 	return add_table(builder, file, &table);
 }
 
-/* Lower is better: `read` before `__read`, and that before the local `__GI___libc_read`. */
+/*
+ * Lower is better: `read` before `__read`, and that before the local `__GI___libc_read`. Of an
+ * IFUNC's names the weak one is the outdated one: `index` for `strchr`.
+ */
 static unsigned name_rank(const struct symbol *symbol)
 {
-	return (symbol->kind == SYMBOL_LABEL) << 6 | !symbol->size << 5 | symbol->local << 4 |
-	       symbol->obsolete << 3 | MIN(strspn(symbol->name, "_"), 7);
+	return (symbol->kind == SYMBOL_LABEL) << 7 | !symbol->size << 6 | symbol->local << 5 |
+	       symbol->obsolete << 4 | MIN(strspn(symbol->name, "_"), 7) << 1 |
+	       (symbol->kind == SYMBOL_IFUNC && symbol->weak);
 }
 
 static int compare_symbols(const void *left, const void *right)

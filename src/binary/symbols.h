@@ -16,13 +16,12 @@ struct symbol {
 	uint64_t size;  /* 0 if the file does not say */
 	uint64_t reach; /* private: the highest end of this symbol and those before it */
 	uint8_t kind;   /* enum symbol_kind */
-	bool local;
+	bool local, weak;
 	bool obsolete; /* an old version, kept for old programs */
 };
 
 struct symbol_table {
-	/* By address. Of the names for one address, the one that a programmer would use is first.
-	 */
+	/* By address. Of the names for one, that which a programmer would use is first. */
 	VEC(struct symbol) symbols;
 	VEC(struct symbol) thread_locals; /* in no order; an address is an offset in PT_TLS */
 	const struct elf_file *file;
@@ -35,12 +34,10 @@ struct symbol_table {
  */
 NEVER_NULL const struct symbol_table *elf_file_symbols(struct elf_file *file);
 
-/* The symbol that holds an address, or NULL: a stripped function is not given its neighbour's name.
- */
+/* The symbol that holds an address, or NULL: a stripped function does not get its neighbour's. */
 const struct symbol *symbol_at(const struct symbol_table *table, uint64_t address);
 
-/* The symbol that the linker would choose or else the first local one, or NULL. Takes linear time.
- */
+/* The one that the linker would choose, or else the first local one, or NULL. A linear search. */
 const struct symbol *symbol_named(const struct symbol_table *table, const char *name);
 
 /* The first symbol above an address, or NULL. */

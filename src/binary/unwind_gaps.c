@@ -5,6 +5,8 @@
  *    follow exactly.
  *  - glibc ends the entry for clone() just before its system call, and has none for the start of
  *    its dynamic linker.
+ *  - The compiler's start-up files have no entries, and in a stripped file no symbols either. Such
+ *    short runs are read backwards from their returns, where the frame is known to be empty.
  *  - Anything else is unwound by its frame pointer, if it is seen to set one up. Where that would
  *    skip the caller, in a prologue, at a return or in a function with no frame, rules are exact.
  */
@@ -16,6 +18,7 @@
 #define FUNCTION_WINDOW 4096 /* how much of a function is read */
 #define STUBS_WINDOW (4 << 20)
 #define SYSTEM_CALL_TAIL 64
+#define SHORT_RUN 512
 #define CHEAPEST_SWEEP 128 /* as so many bytes of the budget */
 
 struct sweep {
@@ -61,7 +64,7 @@ static void add_kind(struct unwind_builder *builder, uint64_t address, enum unwi
 }
 
 /* The stack pointer is `depth` bytes lower than it was at the entry. */
-static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t depth)
+static struct unwind_rule rule_at_depth(const struct unwind_builder *builder, int32_t depth)
 {
 	int word = builder->abi->word_size;
 	struct unwind_rule rule = {
@@ -77,6 +80,13 @@ static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t 
 		rule.cfa.offset = depth;
 		rule.caller[SLOT_PC] = rule.caller[SLOT_SECOND_FP];
 	}
+	return rule;
+}
+
+static void add_depth(struct unwind_builder *builder, uint64_t address, int32_t depth)
+{
+	struct unwind_rule rule = rule_at_depth(builder, depth);
+
 	unwind_builder_add(builder, address, &rule);
 }
 
@@ -177,6 +187,86 @@ static bool is_frameless(struct sweep sweep)
 	return sweep.offset == sweep.size && sweep.size < FUNCTION_WINDOW;
 }
 
+/* The rule before an instruction, given the one after it. */
+static struct unwind_rule undo(const struct sweep *sweep, struct unwind_rule rule)
+{
+	const struct frame_abi *abi = sweep->builder->abi;
+	const struct instruction *at = &sweep->instruction;
+	int32_t after = rule.cfa.offset, growth = 0;
+
+	/* A call with an empty frame after it never returns: what follows is another function. */
+	if (!rule.kind || !follow_depth(sweep, &growth) || after - growth < abi->word_size ||
+	    (at->control == CONTROL_CALL && after == abi->word_size))
+		return (struct unwind_rule){ RULE_NONE };
+	rule.cfa.offset -= growth;
+	for (unsigned slot = SLOT_FP; slot < FOLLOWED_SLOTS; slot++) {
+		struct unwind_source *source = &rule.caller[slot];
+		int reg = slot == SLOT_FP ? abi->fp : abi->second_fp;
+		bool is_kept = source->slot == slot;
+		bool is_made_here = source->is_in_memory && source->offset < -rule.cfa.offset;
+
+		if (is_kept && at->stack_change > 0 && is_register(&at->to, reg))
+			*source = (struct unwind_source){ -rule.cfa.offset, SLOT_CFA, true };
+		else if (is_made_here && at->stack_change < 0 && is_register(&at->left, reg))
+			*source = (struct unwind_source){ .slot = slot };
+		else if (is_made_here || (is_kept && writes(sweep, reg)))
+			*source = (struct unwind_source){ .slot = SLOT_UNKNOWN };
+	}
+	return rule;
+}
+
+/* One pass from the last instruction to the first. `rules` is by offset. False if paths disagree.
+ */
+static bool read_backwards(struct sweep sweep, const uint16_t *offsets, size_t count,
+			   struct unwind_rule *rules)
+{
+	const struct instruction *at = &sweep.instruction;
+
+	while (count--) {
+		struct unwind_rule next = { RULE_NONE }, taken = { RULE_NONE };
+
+		sweep.offset = offsets[count];
+		sweep_next(&sweep);
+		if (instruction_falls_through(at))
+			next = undo(&sweep, rules[sweep.offset]);
+		if (at->control == CONTROL_RETURN)
+			taken = rule_at_depth(sweep.builder, 0);
+		else if (at->control == CONTROL_JUMP && !at->is_indirect &&
+			 at->target - sweep.start < sweep.size)
+			taken = rules[at->target - sweep.start];
+		if (next.kind && taken.kind && next.cfa.offset != taken.cfa.offset)
+			return false;
+		rules[offsets[count]] = taken.kind ? taken : next;
+	}
+	return true;
+}
+
+/* It need not be known where the functions start. What leads to no return gets the rule `body`. */
+static bool cover_short_run(struct sweep sweep, enum unwind_rule_kind body)
+{
+	AUTO_FREE struct unwind_rule *rules = xcalloc(sweep.size + 1, sizeof(*rules));
+	uint16_t offsets[SHORT_RUN];
+	size_t count = 0;
+
+	while (sweep_next(&sweep))
+		offsets[count++] = sweep.instruction.address - sweep.start;
+	if (!count || sweep.offset < sweep.size)
+		return false;
+
+	/* The second pass is for the jumps that go backwards. */
+	for (int pass = 0; pass < 2; pass++) {
+		if (!read_backwards(sweep, offsets, count, rules))
+			return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct unwind_rule *rule = &rules[offsets[i]];
+
+		rule->kind = rule->kind ?: body;
+		unwind_builder_add(sweep.builder, sweep.start + offsets[i], rule);
+	}
+	return true;
+}
+
 static void cover_function(struct unwind_builder *builder, uint64_t start, uint64_t end,
 			   bool is_entry)
 {
@@ -188,6 +278,9 @@ static void cover_function(struct unwind_builder *builder, uint64_t start, uint6
 	bool in_prologue = is_entry;
 	int32_t depth = 0;
 
+	if (!is_entry && sweep.size <= SHORT_RUN && sweep.size &&
+	    sweep.decoder->return_address_size && cover_short_run(sweep, body))
+		return;
 	if (is_entry && sweep.size && is_frameless(sweep)) {
 		add_depth(builder, start, 0);
 		return;
@@ -268,6 +361,9 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 		const struct symbol *next = symbol_after(symbols, start);
 		uint64_t stop = next ? MIN(next->address, end) : end;
 
+		/* A label does not end the function around it. */
+		if (here && next && next->kind == SYMBOL_LABEL && here->size > stop - here->address)
+			stop = end;
 		if (here && here->size && here->address + here->size > start)
 			stop = MIN(stop, here->address + here->size);
 		if (start < builder->file->entry && builder->file->entry < stop)

@@ -256,27 +256,43 @@ static struct unwind_rule signal_rule(const struct frame_abi *abi,
 	return rule;
 }
 
-/* A walk looks up the byte before a return address, so the rule starts that early. */
-static void cover_signal_return(struct unwind_builder *builder, const struct signal_return *frame)
+void unwind_builder_replace(struct unwind_builder *builder, const char *function,
+			    const struct unwind_rule *rule)
 {
-	const struct symbol *symbol = symbol_named(elf_file_symbols(builder->file), frame->symbol);
-	struct unwind_rule rule = signal_rule(builder->abi, frame);
+	const struct symbol *symbol = symbol_named(elf_file_symbols(builder->file), function);
 	AUTO_VEC __typeof__(builder->rows) old = { 0 };
 	size_t next = 0;
 	uint64_t start;
 
-	if (!symbol || !elf_file_offset_of(builder->file, symbol->address, &start))
+	if (!symbol || !elf_file_offset_of(builder->file, symbol->address, &start) ||
+	    start <= builder->rows.items[0].offset || symbol->size > LONGEST_SPAN)
 		return;
+
+	uint64_t end = start + symbol->size;
+
+	/* A walk looks up the byte before a return address, and no call precedes a signal's return.
+	 */
+	start -= rule->kind == RULE_SIGNAL;
 	old = builder->rows;
 	builder->rows = (__typeof__(builder->rows)){ 0 };
-	for (; next < old.count && (!next || old.items[next].offset < start - 1); next++)
+	for (; next < old.count && old.items[next].offset < start; next++)
 		vec_push(&builder->rows, old.items[next]);
-	vec_push(&builder->rows, { start - 1, rule_number(builder, &rule) });
-	while (next < old.count && old.items[next].offset <= start + symbol->size)
+	vec_push(&builder->rows, { start, rule_number(builder, rule) });
+	while (next < old.count && old.items[next].offset <= end)
 		next++;
 	for (size_t i = next - 1; i < old.count; i++)
-		vec_push(&builder->rows,
-			 { MAX(old.items[i].offset, start + symbol->size), old.items[i].rule });
+		vec_push(&builder->rows, { MAX(old.items[i].offset, end), old.items[i].rule });
+}
+
+static void cover_signal_returns(struct unwind_builder *builder)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(builder->abi->signal_returns); i++) {
+		const struct signal_return *frame = &builder->abi->signal_returns[i];
+		struct unwind_rule rule = signal_rule(builder->abi, frame);
+
+		if (frame->symbol)
+			unwind_builder_replace(builder, frame->symbol, &rule);
+	}
 }
 
 static struct error *write_table(const struct unwind_builder *builder, struct text *text)
@@ -343,10 +359,9 @@ struct error *unwind_table_build(struct elf_file *file, struct text *table)
 		keep_first(&error, cover_range(&builder, &cfi, &next));
 		covered = range->offset + (range->end - range->start);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(builder.abi->signal_returns); i++) {
-		if (builder.abi->signal_returns[i].symbol && !strcmp(file->path, "[vdso]"))
-			cover_signal_return(&builder, &builder.abi->signal_returns[i]);
-	}
+	if (!strcmp(file->path, "[vdso]"))
+		cover_signal_returns(&builder);
+	unwind_builder_correct_go(&builder);
 	keep_first(&error, write_table(&builder, table));
 	cfi_free(&cfi);
 	vec_free(&builder.rows);

@@ -56,7 +56,8 @@ const struct user_trace *user_trace_intern(struct user_modules *modules, enum us
 struct user_place {
 	const char *symbol; /* not demangled; NULL if unknown */
 	uint64_t address;   /* in the file if that can be read, else the frame's offset */
-	uint64_t offset;    /* from the symbol */
+	uint64_t offset;    /* from the start of the function or variable; 0 if that is unknown */
+	bool has_start;
 	size_t source_count;
 	struct source_frame source[SOURCE_FRAMES_MAX];
 };

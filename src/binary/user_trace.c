@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
+#include "binary/nameless.h"
 #include "binary/perf_map.h"
-#include "binary/symbols.h"
 #include "binary/unwind_format.h"
 #include "binary/user_module.h"
 
@@ -59,6 +59,7 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 	uint64_t offset = frame->offset, call = offset - frame->is_return, address;
 
 	place->symbol = NULL;
+	place->has_start = false;
 	place->address = offset;
 	place->offset = place->source_count = 0;
 	if (module && module->owner->without_names) {
@@ -69,12 +70,16 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 		if (symbol) {
 			place->symbol = symbol->name;
 			place->offset = offset - symbol->start;
+			place->has_start = true;
 		}
 	} else if (module && user_module_address(module, call, &address)) {
 		const struct symbol *symbol = symbol_at(elf_file_symbols(module->file), address);
 
+		if (!symbol && is_unchanged(module))
+			symbol = nameless_function_at(module->file, address);
 		place->address = address + frame->is_return;
 		if (symbol) {
+			place->has_start = true;
 			place->symbol = symbol->name;
 			place->offset = place->address - symbol->address;
 		}
@@ -107,7 +112,8 @@ static void put_place(struct text *line, const struct user_module *module,
 	} else if (form == USER_MODULE) {
 		text_puts(line, module->name);
 	} else if (!place->symbol) {
-		text_printf(line, "%s`0x%" PRIx64, module->name, place->address);
+		text_printf(line, "%s`0x%" PRIx64, module->name,
+			    place->address - (form == USER_FUNCTION ? place->offset : 0));
 		if (!module->file && module->build_id.size)
 			text_printf(line, " (build ID %s)", build_id_hex(&module->build_id, hex));
 	} else {

@@ -1,6 +1,7 @@
 #include "output/profile_sink.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <strings.h>
 
@@ -57,17 +58,30 @@ static void add_function(struct collector *collector, frame_list *frames,
 	vec_push_in(&collector->profile->arena, frames, profile_frame(collector->profile, frame));
 }
 
-/* Code without a name goes by its file, so that it adds up. */
+/* Code without a name goes by its function's address or else by its file, so that it adds up. */
+static char *describe_nameless(const char *file, const struct user_place *place)
+{
+	int length = (int)strlen(file);
+
+	if (*file == '[' && file[length - 1] == ']') {
+		file++;
+		length -= 2;
+	}
+	if (!place->has_start)
+		return xasprintf("[%.*s]", length, file);
+	return xasprintf("[%.*s 0x%" PRIx64 "]", length, file, place->address - place->offset);
+}
+
 static void name_user_frame(struct collector *collector, const struct user_frame *frame,
 			    frame_list *frames)
 {
 	const struct user_module *module = frame->module;
 	const char *file = module ? module->name : "unknown";
-	AUTO_FREE char *nameless = xasprintf(*file == '[' ? "%s" : "[%s]", file);
 	struct user_place place;
 
 	user_frame_locate(frame, &place);
 
+	AUTO_FREE char *nameless = describe_nameless(file, &place);
 	struct profile_frame outer = { module && module->perf_map ? FRAME_JIT : FRAME_USER,
 				       place.symbol ?: nameless, file };
 

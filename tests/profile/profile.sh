@@ -25,7 +25,7 @@ check_whole_stacks() {
 
 	dowse profile -c "$1" -o out.folded >/dev/null
 	all=$(($(weight out.folded .) - $(weight out.folded '^[^;]*;[^;]*_.k.')))
-	whole=$(weight out.folded '^[^;]*;(_start|_dl_start_user|.ld-linux[^;]*|.true.)[; ]')
+	whole=$(weight out.folded '^[^;]*;(_start|_dl_start_user|.ld-linux[^;]*|.true 0x[0-9a-f]*.)[; ]')
 	assert_between "$all" 200 100000
 	((whole * 1000 >= all * 995)) || fail "$whole of $all:" "$(grep -F ';[' out.folded | grep -v ';_start;')"
 }
@@ -65,6 +65,18 @@ test_bash_samples_are_whole() {
 	check_whole_stacks "$BASH work.sh"
 }
 
+test_functions_without_symbols_are_told_apart() {
+	local name starts=()
+
+	strip -o bare "$WORKLOADS/spin"
+	for name in heavy light; do
+		starts+=("$(printf %#x $((0x$(nm "$WORKLOADS/spin" | awk -v name=$name '$3 == name { print $1 }'))))")
+	done
+	dowse profile -c ./bare -o out.folded >/dev/null
+	assert_between "$(percent out.folded ";.bare ${starts[0]}.;")" 65 85
+	assert_between "$(percent out.folded ";.bare ${starts[1]}.;")" 15 35
+}
+
 test_an_orphan_stays_in_the_profile() {
 	mkfifo finished
 	dowse profile -c 'sh -c "( (sleep 0.1; spin 30; echo >finished) & ); read _ <finished"' -o out.folded >/dev/null
@@ -102,11 +114,11 @@ test_the_page_zooms_and_searches_and_names_stay_text() {
 	needs chromium
 	make_graph graph.html
 	printf '<script>%s</script>' "$(<"$HERE/data/drive.js")" >>graph.html
-	HOME=$SCRATCH chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+	HOME=$SCRATCH chromium --headless --no-sandbox --window-size=800,300 --disable-gpu --disable-background-networking \
 		--disable-component-update --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom \
 		"file://$SCRATCH/graph.html" 2>chromium.log >page
 	assert_equal "$(sed -n 's|^<title>\(.*\)</title>$|\1|p' page)" \
-		'narrow=true zoomed=true hidden=true back=true found=2 matched=true text=true injected=false'
+		'in-view=true narrow=true zoomed=true hidden=true back=true found=2 matched=true text=true injected=false'
 }
 
 test_the_picture_is_sound_xml() {

@@ -27,6 +27,24 @@ test_a_stripped_function_is_not_given_another_name() {
 	assert_matches "$(trace_stacks './stacks plain' | only stacks)" '^(0x[0-9a-f]+ ?){4}$'
 }
 
+test_a_stripped_function_is_still_one_function() {
+	local start
+
+	strip -o stacks "$WORKLOADS/stacks"
+	start=$(nm "$WORKLOADS/stacks" | awk '$3 == "plain" { print $1 }')
+	run dowse -qc './stacks addresses' -n 'syscall::write:entry /pid == $target/ { printf("%A\n", ufunc(arg1)); }'
+	assert_equal "${stdout%%$'\n'*}" "$(printf 'stacks`%#x' $((0x$start)))"
+}
+
+test_the_stripped_target_of_an_ifunc_has_its_name() {
+	cc -O2 -s -shared -fPIC -x c -o libcall.so - <<-'EOF'
+		static void chosen(void (*f)(void)) { f(); __asm__ volatile(""); }
+		static void *choose(void) { return chosen; }
+		void library_call(void (*f)(void)) __attribute__((ifunc("choose")));
+	EOF
+	assert_equal "$(trace_stacks 'stacks libraries ./libcall.so' | only libcall.so)" library_call
+}
+
 test_gnu_debugdata() {
 	needs xz
 	objcopy --only-keep-debug --strip-debug "$WORKLOADS/stacks" mini
@@ -89,13 +107,13 @@ test_a_file_that_is_overwritten() {
 	sed 's/\bplain\b/other/g' "$STACKS_SOURCE" >other.c
 	STACKS_SOURCE=other.c build_stacks -o second
 	cp "$WORKLOADS/stacks" program
-	mkfifo go
-	bash -c 'read -r _ <go; ./program plain; read -r _ <go; cp second program; ./program other' &
+	mkfifo go again
+	bash -c 'read -r _ <go; ./program plain; read -r _ <again; cp second program; ./program other' &
 	start_tracing -q -p $! -n 'syscall::getppid:entry /progenyof($target) && execname == "program"/ {
 		@[ustack(3)] = count(); ustack(1); }'
 	echo >go
 	wait_until grep -q getppid stdout
-	echo >go
+	echo >again
 	wait "$tracer"
 	assert_equal "$(grep -Eo '`(plain|other)' stdout | sort | xargs)" '`other `plain'
 }
@@ -103,13 +121,13 @@ test_a_file_that_is_overwritten() {
 test_another_mount_namespace() {
 	needs unshare
 	mkdir inside
-	mkfifo go
+	mkfifo go again
 	unshare -m bash -c 'mount -t tmpfs none inside && cp "$WORKLOADS/stacks" inside/hidden &&
-		read -r _ <go && inside/hidden plain; read -r _ <go' &
+		read -r _ <go && inside/hidden plain; read -r _ <again' &
 	start_tracing -q -p $! -n 'syscall::getppid:entry /progenyof($target) && execname == "hidden"/ { ustack(); }'
 	echo >go
 	wait_until grep -q getppid stdout
-	echo >go
+	echo >again
 	wait "$tracer"
 	assert_equal "$(xargs <stdout | tr ' ' '|' | only hidden)" "$PLAIN"
 }
@@ -119,8 +137,8 @@ test_a_file_that_had_gone_shows_its_build_id() {
 
 	build_library gone.so first -Wl,--build-id
 	id=$(readelf -n gone.so | awk '/Build ID/ { print $3 }')
-	mkfifo go
-	bash -c 'read -r _ <go; stacks libraries ./gone.so; rm gone.so; read -r _ <go' &
+	mkfifo go never
+	bash -c 'read -r _ <go; stacks libraries ./gone.so; rm gone.so; read -r _ <never' &
 	start_tracing -q -p $! -n 'syscall::getppid:entry /progenyof($target) && execname == "stacks"/ { ustack(); }'
 	kill -STOP "$tracer"
 	echo >go

@@ -41,6 +41,37 @@ test_the_dynamic_linker_is_outermost_at_first() {
 	assert_lacks "$(MARKS='syscall::mmap:entry' trace_stacks 'stacks plain')" '['
 }
 
+# The compiler's own __do_global_dtors_aux has no table, and here no symbol either.
+test_each_instruction_of_stripped_start_up_code() {
+	cc -O2 -s -D_GNU_SOURCE -x c -o leaves - <<-'EOF'
+		#include <signal.h>
+		#include <stdlib.h>
+		#include <unistd.h>
+		extern char __executable_start[], etext[];
+		static void on_step(int signal, siginfo_t *info, void *context) {
+			if ((char *)info->si_addr >= __executable_start && (char *)info->si_addr < etext)
+				getppid();
+		}
+		int main(void) {
+			sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO }, 0);
+			__asm__ volatile("pushf; orl $0x100, (%rsp); popf");
+			exit(0);
+		}
+	EOF
+	trace_stacks ./leaves | tail -n 20 >stacks.txt
+	assert_equal "$(grep -c '`exit+.*`__libc_start_main+[^|]*|leaves`0x[0-9a-f]*$' stacks.txt)" 20
+}
+
+test_a_label_does_not_hide_the_frame_pointer_of_its_function() {
+	cc -O2 -x c -o labelled - <<-'EOF'
+		void outer(void);
+		__asm__(".type outer, @function\nouter: push %rbp\nmov %rsp, %rbp\nsub $16, %rsp\n"
+			"label: call getppid@plt\nleave\nret\n.size outer, . - outer");
+		int main(void) { outer(); }
+	EOF
+	assert_equal "$(trace_stacks ./labelled | only labelled)" 'outer main _start'
+}
+
 test_debug_frame_in_a_separate_file() {
 	build_stacks -o stacks -g -fno-asynchronous-unwind-tables
 	objcopy --only-keep-debug --compress-debug-sections stacks stacks.debug
@@ -113,7 +144,7 @@ test_go() {
 		//go:noinline
 		func outer() int { return inner() + 1 }
 
-		func main() { outer() }
+		func main() { outer(); go func() {}() }
 	EOF
 	export GOCACHE=$BUILD/go-cache GOPATH=$SCRATCH/go
 	go build -o with-tables main.go
@@ -121,5 +152,10 @@ test_go() {
 	for program in with-tables without; do
 		assert_matches "$(trace_stacks ./$program | only $program)" \
 			'main.inner main.outer main.main runtime.main runtime.goexit(.abi0)?$'
+		# This one runs on the thread's own stack, and no longer on the goroutine's.
+		has uprobes || continue
+		MARKS='pid$target:a.out:runtime.newproc1:entry' trace_stacks ./$program | only $program >moved
+		assert_matches "$(<moved)" 'runtime.systemstack.abi0 (runtime.newproc )?main.main runtime.main runtime.goexit.abi0$'
+		assert_lacks "$(<moved)" '['
 	done
 }
