@@ -94,8 +94,11 @@ static void add_file(struct arena *arena, process_file_list *files, struct proce
 {
 	vec_for_each(known, files) {
 		if (known->inode == file.inode &&
-		    (known->device == file.device || !strcmp(known->path, file.path)))
+		    (known->device == file.device || !strcmp(known->path, file.path))) {
+			known->is_program |=
+				file.is_program; /* it may have several mappings of code */
 			return;
+		}
 	}
 	file.path = arena_strdup(arena, file.path);
 	vec_push_in(arena, files, file);

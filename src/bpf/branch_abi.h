@@ -66,6 +66,7 @@ enum console_line {
 struct branch_setup {
 	uint64_t target; /* the pid whose branches are recorded */
 	uint64_t pc, sp, flags;
+	uint64_t hold_signal; /* for the target, as it starts another program; or 0 */
 	char console_formats[CONSOLE_LINES][CONSOLE_FORMAT_SIZE];
 };
 

@@ -1,5 +1,4 @@
-/* The software branch recorder. A probe fires before its instruction, so it works out the target.
- */
+/* The software branch recorder. A probe fires before its branch, so it works out the target. */
 #include "bpf/branch.h"
 
 struct probe {

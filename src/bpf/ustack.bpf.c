@@ -4,9 +4,7 @@
 #include "binary/unwinder.h"
 
 enum {
-	FORM_STACK
-}; /* USER_STACK of enum user_trace_form */
-enum {
+	FORM_STACK = 0, /* USER_STACK of enum user_trace_form */
 	MAPPING_BATCHES = 64,
 	SMALLEST_PAGE = 4096,
 };

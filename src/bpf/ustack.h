@@ -47,16 +47,13 @@ INLINE uint64_t ring_used(void)
 /* The VMA that holds an address, or 0. Sets `range_end` to the end of it, or of the hole. */
 uint64_t ustack_find_vma(uint64_t work, uint64_t address);
 
-/* Fills in `vma`, `file`, `flags`, `found` and most of `source`. False unless it holds the address.
- */
+/* Fills in `vma`, `file`, `flags`, `found` and most of `source`, if the VMA holds the address. */
 uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address);
 
-/* Makes sure that the engine knows the key of what was described last. Call name_process() first.
- */
+/* Sees that the engine knows the key of what was described last. Call name_process() first. */
 uint64_t ustack_announce(uint64_t work);
 
-/* Each sends a part of what the engine needs to finish a walk. The second returns whether to go on.
- */
+/* Each sends part of what the engine needs to finish a walk. The second says whether to go on. */
 uint64_t ustack_send_stack(uint64_t work);
 uint64_t ustack_send_mappings(uint64_t work);
 

@@ -141,8 +141,8 @@ struct trace_message {
 struct ustack_work {
 	uint64_t mm, tree, hash, capacity;
 	uint64_t cursor, range_end;
-	uint64_t window_start,
-		window_reach; /* a whole word lies at each address this far from the start */
+	uint64_t window_start;
+	uint64_t window_reach; /* a whole word lies at each address this far from the start */
 	uint8_t window[WINDOW_SIZE + sizeof(uint64_t)];
 	uint64_t copy[COPY_SIZE / sizeof(uint64_t)]; /* of the start of a kernel structure */
 	uint64_t vma, file, flags;

@@ -204,6 +204,7 @@ struct error *command_crash(int argc, char **argv, int *status)
 
 	session->options.srclines = true;
 	session->options.stackframes = 64;
+	session->options.ustackframes = 512;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.help) {
 		fputs(help, stdout);

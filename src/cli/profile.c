@@ -1,5 +1,4 @@
-/* dowse profile: where the time goes. It runs a D script, and turns its aggregation into a profile.
- */
+/* dowse profile: where the time goes. It makes a profile of the aggregations of a D script. */
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -57,16 +56,16 @@ static const char on_cpu_script[] =
 /* Adding each end and taking off each start lets a wait that is still going on at the end count. */
 static const char off_cpu_script[] =
 	"rawtp:::sched_switch /pid && !curthread->exit_state && wanted/ {\n"
-	"	name[tid] = execname; kernel[tid] = stack(); user[tid] = ustack(); waits[tid] = "
-	"1;\n"
+	"	name[tid] = execname; kernel[tid] = stack(); user[tid] = ustack();\n"
+	"	waits[tid] = 1;\n"
 	"	@weight[name[tid], kernel[tid], user[tid]] = sum(-timestamp);\n"
 	"	@open[name[tid], kernel[tid], user[tid]] = sum(1);\n"
 	"}\n"
 	"rawtp:::sched_switch /waits[this->next = ((struct task_struct *)arg2)->pid]/ {\n"
 	"	@weight[name[this->next], kernel[this->next], user[this->next]] = sum(timestamp);\n"
 	"	@open[name[this->next], kernel[this->next], user[this->next]] = sum(-1);\n"
-	"	name[this->next] = NULL; kernel[this->next] = 0; user[this->next] = 0; "
-	"waits[this->next] = 0;\n"
+	"	name[this->next] = NULL; kernel[this->next] = 0; user[this->next] = 0;\n"
+	"	waits[this->next] = 0;\n"
 	"}\n";
 
 static const char bounds_script[] = "BEGIN { trace(timestamp); trace(walltimestamp); }\n"

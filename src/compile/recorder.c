@@ -46,9 +46,9 @@ static void add_maps(struct image *image, const struct recorder *recorder)
 {
 	uint64_t capacity = next_power_of_two(MAX(image->options->branchdepth, HARDWARE_RECORDS));
 	uint32_t ring_size = sizeof(struct branch_ring) + capacity * sizeof(struct branch);
-	struct branch_setup *setup =
-		ARENA_NEW(&image->arena, struct branch_setup, image->catalog->target,
-			  arch_host()->pc, arch_host()->sp, condition_flags_offset());
+	struct branch_setup *setup = ARENA_NEW(
+		&image->arena, struct branch_setup, image->catalog->target, arch_host()->pc,
+		arch_host()->sp, condition_flags_offset(), recorder->hold_signal);
 
 	write_console_formats(recorder, setup);
 	image->recorder.mask = capacity - 1;

@@ -22,7 +22,7 @@ static bool loader_has_run(struct late_probes *late, const struct kernel *kernel
 static void release_processes(struct catalog *catalog)
 {
 	vec_for_each(watched, user_objects_watched(catalog)) {
-		if (watched->is_held)
+		if (watched->hold_signal)
 			kill(watched->pid, SIGCONT);
 	}
 }

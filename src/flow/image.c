@@ -359,13 +359,21 @@ static void add_once(struct image *image, symbol_list *found, const struct symbo
 		vec_push_in(&image->arena, found, symbol);
 }
 
+static bool fits_demangled(const char *pattern, const struct symbol *symbol)
+{
+	AUTO_FREE char *plain = demangle(symbol->name, false);
+
+	return plain && !fnmatch(pattern, plain, 0);
+}
+
 static void find_by_glob(struct image *image, const char *pattern, symbol_list *found)
 {
 	vec_for_each(symbol, &image->symbols->symbols) {
 		AUTO_FREE char *stem = allocated(strndup(symbol->name, stem_length(symbol->name)));
 
 		if (is_entry(image, symbol) &&
-		    (!fnmatch(pattern, stem, 0) || !fnmatch(pattern, symbol->name, 0)))
+		    (!fnmatch(pattern, stem, 0) || !fnmatch(pattern, symbol->name, 0) ||
+		     fits_demangled(pattern, symbol)))
 			add_once(image, found, symbol);
 	}
 }

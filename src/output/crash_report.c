@@ -8,10 +8,11 @@
 #include "output/escape.h"
 #include "output/notices.h"
 
-/* A runtime may take signals all day as part of its work. */
 enum {
-	MOST_HANDLED = 10,
+	MOST_HANDLED = 10, /* a runtime may take signals all day as part of its work */
 	REGISTERS_PER_LINE = 3,
+	LONGEST_CYCLE = 32, /* of lines in a stack */
+	FEWEST_ROUNDS = 4,
 };
 
 /* The script sends one printf(), whose format only gives the types. These are its arguments. */
@@ -163,19 +164,19 @@ static void put_registers(const struct crash *crash)
 	text_putc(crash->out, '\n');
 }
 
-static void put_user_stack(const struct crash *crash, const char *indent)
+static void put_user_frames(const struct crash *crash, struct text *out)
 {
 	const char *const *lines;
 	size_t count =
 		user_trace_lines((const struct user_trace *)integer_of(crash, FIELD_STACK), &lines);
 
 	for (size_t i = 0; i < count; i++)
-		text_printf(crash->out, "%s%s\n", indent, lines[i]);
+		text_printf(out, "%s\n", lines[i]);
 }
 
 /* The frames before the faulting one are the handler's. */
-static void put_kernel_stack(const struct crash *crash, const struct kernel_names *kernel,
-			     const char *indent)
+static void put_kernel_frames(const struct crash *crash, const struct kernel_names *kernel,
+			      struct text *out)
 {
 	const uint64_t *frames = bytes_of(crash, FIELD_STACK);
 	size_t count = 0, first = 0;
@@ -185,21 +186,58 @@ static void put_kernel_stack(const struct crash *crash, const struct kernel_name
 	while (first < count && frames[first] != crash->history->fault_pc)
 		first++;
 	if (first == count)
-		text_printf(crash->out, "%s[the kernel cannot unwind from there]\n", indent);
+		text_puts(out, "[the kernel cannot unwind from there]\n");
 	for (size_t i = first; i < count; i++) {
-		text_puts(crash->out, indent);
-		history_kernel_place(kernel, frames[i], i > first, crash->out);
-		text_putc(crash->out, '\n');
+		history_kernel_place(kernel, frames[i], i > first, out);
+		text_putc(out, '\n');
 	}
 }
 
-static void put_stack(const struct crash *crash, const struct kernel_names *kernel,
-		      const char *indent)
+/* A line for each frame. */
+static void put_frames(const struct crash *crash, const struct kernel_names *kernel,
+		       struct text *out)
 {
 	if (crash->history->in_kernel)
-		put_kernel_stack(crash, kernel, indent);
+		put_kernel_frames(crash, kernel, out);
 	else
-		put_user_stack(crash, indent);
+		put_user_frames(crash, out);
+}
+
+/* How many times the `period` lines at the start come in a row. */
+static size_t count_rounds(char *const *lines, size_t count, size_t period)
+{
+	size_t end = period;
+
+	while (end < count && !strcmp(lines[end], lines[end - period]))
+		end++;
+	return end / period;
+}
+
+/* Runaway recursion would fill the screen, so a cycle of frames is shown once. */
+static void put_stack(const struct crash *crash, const struct kernel_names *kernel)
+{
+	CLEANUP(text_free) struct text frames = { 0 };
+	AUTO_VEC VEC(char *) lines = { 0 };
+
+	put_frames(crash, kernel, &frames);
+	for (char *rest = text_string(&frames), *line; (line = strtok_r(rest, "\n", &rest));)
+		vec_push(&lines, line);
+	for (size_t at = 0; at < lines.count;) {
+		size_t period = 0, rounds = 0;
+
+		while (rounds < FEWEST_ROUNDS && ++period <= LONGEST_CYCLE)
+			rounds = count_rounds(lines.items + at, lines.count - at, period);
+		if (rounds < FEWEST_ROUNDS)
+			period = rounds = 1;
+		for (size_t i = 0; i < period; i++)
+			text_printf(crash->out, "  %s\n", lines.items[at + i]);
+		if (rounds > 1 && period > 1)
+			text_printf(crash->out, "  [those %zu lines, %zu more times]\n", period,
+				    rounds - 1);
+		else if (rounds > 1)
+			text_printf(crash->out, "  [that line, %zu more times]\n", rounds - 1);
+		at += period * rounds;
+	}
 }
 
 static void put_report(const struct crash *crash, const struct kernel_names *kernel)
@@ -212,7 +250,7 @@ static void put_report(const struct crash *crash, const struct kernel_names *ker
 		put_signal(crash);
 	put_registers(crash);
 	text_puts(crash->out, "\nStack:\n");
-	put_stack(crash, kernel, "  ");
+	put_stack(crash, kernel);
 	text_printf(crash->out, "\nLast branches, newest first (%s):\n",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware records"
 								     : "software recorder");
@@ -254,7 +292,7 @@ static void put_json(const struct crash *crash, const struct kernel_names *kerne
 	json_close(json);
 
 	crash->out->length = 0;
-	put_stack(crash, kernel, "");
+	put_frames(crash, kernel, crash->out);
 	json_lines(json, "stack", text_string(crash->out));
 	json_string(json, "source",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware" : "software");
@@ -278,10 +316,11 @@ static struct error *on_action(struct sink *sink, UNUSED const struct firing *fi
 	if (report->options->oformat == OUTPUT_JSON) {
 		put_json(&crash, &report->kernel, &(struct json){ &report->writer->buffer });
 	} else {
-		text_puts(&text, report->count++ ? "\n" : "");
+		text_puts(&text, report->count ? "\n" : "");
 		put_report(&crash, &report->kernel);
 		escape_for_terminal(&report->writer->buffer, text.bytes, text.length);
 	}
+	report->count++;
 	TRY(writer_flush(report->writer));
 	return report->after ? report->after(sink) : NULL;
 }

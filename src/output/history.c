@@ -42,7 +42,9 @@ static void put_source(const struct source_frame *source, struct text *out)
 
 static void put_name(const char *module, const char *symbol, uint64_t offset, struct text *out)
 {
-	text_printf(out, "%s`%s", module, symbol);
+	AUTO_FREE char *plain = demangle(symbol, true);
+
+	text_printf(out, "%s`%s", module, plain ?: symbol);
 	if (offset)
 		text_printf(out, "+0x%" PRIx64, offset);
 }
@@ -95,11 +97,8 @@ static void put_user_frame(const struct user_frame *frame, struct text *out)
 	struct user_place place;
 
 	user_frame_locate(frame, &place);
-
-	AUTO_FREE char *plain = place.symbol ? demangle(place.symbol, true) : NULL;
-
 	if (place.symbol)
-		put_name(frame->module->name, plain ?: place.symbol, place.offset, out);
+		put_name(frame->module->name, place.symbol, place.offset, out);
 	else if (!frame->module || frame->module->perf_map)
 		text_printf(out, "0x%" PRIx64, place.address);
 	else if (!put_stub(frame->module, place.address, out))
@@ -160,7 +159,7 @@ static uint64_t function_of(const struct reading *reading, const struct place *p
 	}
 	if (has_frame(place->user))
 		user_frame_locate(place->user->frames, &found);
-	return found.symbol ? place->address - found.offset : 0;
+	return found.has_start ? place->address - found.offset : 0;
 }
 
 static enum branch_kind hardware_kind(const struct branch *branch)
@@ -202,8 +201,7 @@ static struct step decode(const struct reading *reading, const struct history_en
 		.to = { branch->to, places[PLACE_OF_TO] },
 		.caller = { branch->expected, places[PLACE_OF_EXPECTED], .follows_call = true },
 		.has_target = !(detail & BRANCH_HAS_NO_TARGET),
-		/* The kernel has code without symbols, so there only the fault shows that this is
-		   none. */
+		/* Some kernel code has no symbol, so only a fault shows that this is none. */
 		.reaches_code = reading->history->in_kernel
 					? !reading->history->at_fault ||
 						  branch->to != reading->history->fault_pc ||
@@ -243,8 +241,7 @@ static bool is_in(const struct reading *reading, uint64_t address, const char *p
 	return symbol && !fnmatch(pattern, symbol->name, FNM_EXTMATCH);
 }
 
-/* How many steps are the handler's: those after the exception, or else after its entry code began.
- */
+/* How many steps are the handler's: those since the exception, or else since its entry code. */
 static size_t count_after_fault(const struct reading *reading)
 {
 	static const char entry_code[] =

@@ -214,6 +214,10 @@ static struct error *match(struct catalog *catalog, UNUSED const struct provider
 
 	struct error *error = search_objects(&search, &objects);
 
+	/* A wrapper such as env or a shell script may yet exec the program that is meant. */
+	if (search.pid && !search.found_function && !strcmp(pattern->module, "a.out"))
+		user_objects_expect_more(catalog, search.pid);
+
 	/* A glob takes what it can, as the kernel's providers do. */
 	if (!error && glob_is_literal(pattern->function) && matches->count == before)
 		return search.refusal;

@@ -1,6 +1,7 @@
 #include "probe/recorder.h"
 
 #include "probe/raw_tracepoint.h"
+#include "probe/user_object.h"
 
 static void destroy_recorder(void *recorder)
 {
@@ -62,6 +63,10 @@ struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks)
 		TRY(choose_source(catalog, recorder));
 		recorder_hook_tracepoint(catalog, "sched_process_free", "branch_on_task_free",
 					 hooks);
+	}
+	if (is_first && recorder->source == BRANCHES_FROM_SOFTWARE && !recorder->in_kernel) {
+		recorder->hold_signal = user_objects_watch(catalog, catalog->target)->hold_signal;
+		recorder_hook_tracepoint(catalog, "sched_process_exec", "branch_on_exec", hooks);
 	}
 	if (recorder->source == BRANCHES_FROM_SOFTWARE)
 		return software_hooks(catalog, hooks);

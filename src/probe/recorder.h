@@ -1,7 +1,6 @@
 /*
  * Where branches() gets its history: from the processor's records, or from probes on the branches
- * of some functions. Either is a set of hooks, each a program of bpf/ and the sites to attach it
- * to.
+ * of some functions. Either is a set of hooks: programs of bpf/, each with its sites.
  */
 #pragma once
 
@@ -25,6 +24,7 @@ struct recorder {
 
 	/* Of the software recorder. */
 	size_t functions, places, skipped;
+	int hold_signal;     /* as in struct watched_process */
 	struct map recorded; /* the functions */
 };
 

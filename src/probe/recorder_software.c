@@ -142,7 +142,8 @@ static struct error *add_site(struct survey *survey, const struct spot *spot,
 	vec_push_in(&catalog->arena, &survey->hook.sites, site);
 	vec_push_in(&catalog->arena, &survey->hook.table, *description);
 	if (++survey->recorder->places > MOST_PROBES)
-		return error_new("recording would take more than %d probes; name fewer functions",
+		return error_new("recording would take more than %d probes; name fewer functions "
+				 "with --in or -x branchin",
 				 MOST_PROBES);
 	return NULL;
 }

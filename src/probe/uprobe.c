@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
@@ -46,8 +45,7 @@ static char *path_of(const struct uprobe_place *place)
 	return xasprintf("/proc/self/fd/%d", place->object->file->fd);
 }
 
-/* The kernel cannot step over some instructions. That costs one probe, unless it is the only one.
- */
+/* The kernel cannot step over some instructions. That is fatal only for a lone probe. */
 static struct error *explain(const struct attachment *attachment, const struct site *site, int code)
 {
 	const struct probe_name *name = &site->probe->name;
@@ -231,11 +229,13 @@ void uprobe_loader_sites(struct catalog *catalog, site_list *sites)
 	vec_for_each(watched, user_objects_watched(catalog)) {
 		user_object_list objects = { 0 };
 
-		error_free(user_objects_of_process(catalog, watched->pid, "ld.so", &objects));
+		if (watched->wants_libraries)
+			error_free(
+				user_objects_of_process(catalog, watched->pid, "ld.so", &objects));
 		vec_for_each(object, &objects) {
 			const struct symbol *hook = symbol_named(elf_file_symbols((*object)->file),
 								 loader.name.function);
-			struct site site = { &loader, .tag = watched->is_held ? SIGSTOP : 0 };
+			struct site site = { &loader, .tag = watched->hold_signal };
 
 			if (hook)
 				error_report(uprobe_site(catalog, *object, hook->address, 0,

@@ -2,9 +2,9 @@
  * Static probes in user programs, from their stapsdt notes. A description names processes in one of
  * three ways:
  *
- *	python1234:::		that process
- *	python*:::		every file that some process now has, in all processes, even later
- *ones python:/PATH::		that file, in all processes
+ *     python1234:::     that process
+ *     python*:::        every file that some process now has, in all processes, even later ones
+ *     python:/PATH::    that file, in all processes
  */
 #include <ctype.h>
 #include <limits.h>
@@ -260,8 +260,7 @@ static bool link_symbol(const struct usdt_site *site, const struct text_operand 
 			return false;
 		address -= anchor ? anchor->address : got->address;
 	} else if (operand->use >= USE_THREAD_RELATIVE) {
-		/* In a program, the linker rewrites the code so that all of them are
-		 * thread-relative. */
+		/* In a program, the linker rewrites all of them to be thread-relative. */
 		if (tls && (operand->use == USE_THREAD_RELATIVE || is_program(file)))
 			address -= align_up(tls->memory_size, MAX(tls->alignment, 1));
 	} else if (file->type != ET_EXEC) {

@@ -1,6 +1,7 @@
 #include "probe/user_object.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "arch/arch.h"
@@ -221,18 +222,25 @@ const char *user_object_module(const struct user_object *object, const char *pat
 	return !strcmp(pattern, "a.out") ? "a.out" : object->name;
 }
 
+struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid)
+{
+	watched_list *watched = &cache_of(catalog)->watched;
+
+	vec_for_each(known, watched) {
+		if (known->pid == pid)
+			return known;
+	}
+
+	bool may_stop = catalog->options->destructive || process_status(pid, "PPid") == getpid();
+
+	vec_push_in(&catalog->arena, watched, { pid, may_stop ? SIGSTOP : 0 });
+	return &vec_last(watched);
+}
+
 void user_objects_expect_more(struct catalog *catalog, pid_t pid)
 {
-	struct object_cache *cache = cache_of(catalog);
-
+	user_objects_watch(catalog, pid)->wants_libraries = true;
 	catalog->may_match_later = true;
-	vec_for_each(known, &cache->watched) {
-		if (known->pid == pid)
-			return;
-	}
-	vec_push_in(
-		&catalog->arena, &cache->watched,
-		{ pid, catalog->options->destructive || process_status(pid, "PPid") == getpid() });
 }
 
 const watched_list *user_objects_watched(struct catalog *catalog)

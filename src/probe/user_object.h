@@ -43,17 +43,21 @@ MUST_USE struct error *user_object_image(struct user_object *object, struct imag
 /* A probe keeps the name `a.out` if it was asked for by it. */
 const char *user_object_module(const struct user_object *object, const char *pattern);
 
-/* Notes that a description could match more of the process, once it loads another library. */
-void user_objects_expect_more(struct catalog *catalog, pid_t pid);
-
 /*
- * A process that was noted so. One that we started, or any with -w, is stopped at each dlopen()
- * until its new probes are in place. Any other runs on, and its first calls may be missed.
+ * A process whose new code may need probes. One that we started, or any with -w, is stopped until
+ * they are in place. Any other runs on, and its first calls may be missed.
  */
 struct watched_process {
 	pid_t pid;
-	bool is_held;
+	int hold_signal;      /* 0 if it runs on */
+	bool wants_libraries; /* so its dynamic linker is probed */
 };
+
+/* The result lasts until the next call. */
+NEVER_NULL struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid);
+
+/* Notes that a description could match more of the process, once it loads another library. */
+void user_objects_expect_more(struct catalog *catalog, pid_t pid);
 
 typedef VEC(struct watched_process) watched_list;
 const watched_list *user_objects_watched(struct catalog *catalog);

@@ -206,6 +206,32 @@ test_a_library_that_is_loaded_later() {
 	assert_newest 'entry from crashes.* to libm.so.6.modf.*'
 }
 
+test_the_recorder_follows_an_exec() {
+	needs x86_64
+	run dowse crash --source software -c 'env crashes smash'
+	assert_status 139
+	assert_newest "return from crashes.corrupt_stack.* $(at 'guilty: return') to 0x0"
+}
+
+test_a_cycle_of_frames_is_shown_once() {
+	cc -x c -o endless - <<-'EOF'
+		void pong(int n);
+		void ping(int n) { if (!n) __builtin_trap(); pong(n); }
+		void pong(int n) { ping(n - 1); }
+		int main(void) { ping(100); }
+	EOF
+	run dowse crash --source software -c ./endless
+	assert_matches "$(joined "$stdout" | sed 's/+0x[0-9a-f]*//g')" \
+		'Stack: endless.ping endless.pong endless.ping \[those 2 lines, 99 more times\] endless.main '
+}
+
+test_a_crash_in_json_counts_as_reported() {
+	needs x86_64
+	crash smash --json
+	assert_contains "$stdout" '"type":"crash"'
+	assert_lacks "$stderr" 'no crash to report'
+}
+
 test_wrong_usage_is_explained() {
 	assert_refused 2 'say what to watch' dowse crash
 	assert_refused 2 'add --kernel' dowse crash --console -c true

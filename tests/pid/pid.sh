@@ -71,6 +71,30 @@ test_a_process_that_we_did_not_start_is_never_stopped() {
 	assert_equal "$(<said)" ''
 }
 
+test_a_out_is_the_program_that_a_wrapper_execs() {
+	run dowse -qZc 'env stacks plain' -n 'pid$target:a.out:plain:entry { trace(execname); }'
+	assert_equal "$stdout" stacks
+}
+
+test_a_out_may_have_code_mapped_before_its_entry_point() {
+	cc -no-pie -Wl,--section-start=.early=0x300000 -x c -o scattered - <<-'EOF'
+		__attribute__((section(".early"))) int early(void) { return 0; }
+		int main(void) { return early(); }
+	EOF
+	run dowse -qc ./scattered -n 'pid$target:a.out:early:entry { trace(probefunc); }'
+	assert_equal "$stdout" early
+}
+
+test_a_glob_matches_the_source_names_of_cxx() {
+	needs c++
+	c++ -x c++ -o shop - <<-'EOF'
+		namespace shop { int add(int n) { return n; } int add(long n) { return n; } int addend() { return 0; } }
+		int main() { return shop::add(0) + shop::add(0L) + shop::addend(); }
+	EOF
+	run dowse -qc ./shop -n 'pid$target:a.out:shop??add:entry { printf("%s\n", probefunc); }'
+	assert_equal "$(sort <<<"$stdout" | xargs)" '_ZN4shop3addEi _ZN4shop3addEl'
+}
+
 check_ifunc() {
 	cat >measure.c <<-'EOF'
 		#include <string.h>
