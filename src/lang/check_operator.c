@@ -39,11 +39,30 @@ struct expr *check_unary(struct checker *checker, const struct node *node)
 	return new_binary(checker, node->place, sign == '-' ? OP_SUBTRACT : OP_ADD, other, operand);
 }
 
+/*
+ * C leaves such an overflow undefined, and DTrace works in 64 bits, so scripts write five seconds
+ * as 5 * 1000000000. A shift may fill the sign bit, as gcc allows.
+ */
+static bool overflows_int(enum binary_op op, const struct expr *left, const struct expr *right)
+{
+	if (!is_constant(left) || !is_constant(right) || !left->type->is_signed ||
+	    left->type->size != sizeof(int32_t))
+		return false;
+	if (op == OP_SHIFT_LEFT)
+		return left->integer > 0 &&
+		       (uint64_t)left->integer << (right->integer & 63) > UINT32_MAX;
+	return op == OP_MULTIPLY && right->type->is_signed &&
+	       right->type->size == sizeof(int32_t) &&
+	       left->integer * right->integer != (int32_t)(left->integer * right->integer);
+}
+
 static struct expr *integer_operation(struct checker *checker, struct place place,
 				      enum binary_op op, struct expr *left, struct expr *right)
 {
 	left = promote(checker, left);
 	right = promote(checker, right);
+	if (overflows_int(op, left, right))
+		left = convert(checker, left, type_integer(sizeof(int64_t), true));
 	if (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT)
 		return new_binary(checker, place, op, left, right);
 

@@ -20,6 +20,10 @@ BEGIN
 	/* As an operand the sum is C's; recorded as it is, it is a char, as in DTrace. */
 	printf("%d %d %d\n", (int)(byte + byte), byte + byte > 255, byte + byte);
 
+	/* Constants that overflow an int give a long; variables wrap. */
+	printf("%d %d %d %d\n", 5 * 1000000000, -3 * 1000000000, 8 << 30, 1 << 40);
+	printf("%d %d %d\n", sizeof(2 * 1000000000), 1 << 31, i * 1000000000);
+
 	/* A variable takes the type of its first value. */
 	narrow = 0;
 	narrow = 0x100000001;

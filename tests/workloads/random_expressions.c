@@ -26,7 +26,9 @@ static const char *const places[] = { "g%zu",    "self->t%zu", "this->l%zu",
 static const char *const expressions[] = {
 	"($e + $e)",
 	"($e - $e)",
-	"($e * $e)",
+	"($e * $r)",
+	"((long)$e * $e)",
+	"((unsigned)$e * $e)",
 	"($e & $e)",
 	"($e | $e)",
 	"($e ^ $e)",
@@ -34,7 +36,7 @@ static const char *const expressions[] = {
 	"($e % $d)",
 	"($e / $d)",
 	"($e % $d)",
-	"($e << ($e & 31))",
+	"($e << ($r & 31))",
 	"($e >> ($e & 31))",
 	"((long)$e >> ($e & 63))",
 	"((unsigned long)$e << ($e & 63))",
@@ -139,6 +141,9 @@ static void fill(struct generator *generator, char letter)
 	case 'v':
 		place = PICK(generator, places);
 		printf(place, (size_t)below(generator, ARRAY_SIZE(types)));
+		break;
+	case 'r': /* Never a constant: where those overflow an int, D gives a long. */
+		expand(generator, "($e | g0 & 0)");
 		break;
 	case 'd':
 		EXPAND_ONE_OF(generator, divisors);
