@@ -180,3 +180,6 @@ translator psinfo_t < struct task_struct *task > {
 
 inline psinfo_t *curpsinfo = xlate <psinfo_t *> (curthread);
 inline lwpsinfo_t *curlwpsinfo = xlate <lwpsinfo_t *> (curthread);
+
+/* Linux has no zones, so everything runs in the one that Solaris always has. */
+inline string zonename = "global";

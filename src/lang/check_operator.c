@@ -275,28 +275,44 @@ static struct expr *chosen_branch(struct expr *branch, const struct expr *condit
 	return branch;
 }
 
+/* The other branch has a say in the type, as in C. As in DTrace, it need not be valid. */
+static struct expr *check_decided(struct checker *checker, const struct node *node,
+				  const struct expr *condition)
+{
+	struct expr *taken = check_operand(checker, condition->integer ? node->left : node->right);
+
+	if (failed(checker) || notes_of(condition)->is_test || notes_of(taken)->translation)
+		return chosen_branch(taken, condition);
+
+	struct expr *other =
+		check_expression(checker, condition->integer ? node->right : node->left);
+
+	if (!failed(checker))
+		unify_branches(checker, condition->integer ? &taken : &other,
+			       condition->integer ? &other : &taken);
+	forget_failure(checker);
+	return chosen_branch(taken, condition);
+}
+
 struct expr *check_conditional(struct checker *checker, const struct node *node)
 {
 	struct expr *condition =
 		check_condition(checker, node->condition, "D_OP_SCALAR", "the condition of ?:");
 
-	if (notes_of(condition)->is_test)
-		return chosen_branch(
-			check_operand(checker, condition->integer ? node->left : node->right),
-			condition);
+	if (is_constant(condition))
+		return check_decided(checker, node, condition);
 
 	struct expr *left = check_expression(checker, node->left);
 	struct expr *right = check_expression(checker, node->right);
 
 	if (notes_of(left)->is_action || notes_of(right)->is_action)
 		return fail(checker, node->place, "D_OP_ACT",
-			    "an action cannot be a branch of ?:; use if and else");
+			    "an action can be a branch of ?: only if the condition is a constant; "
+			    "use if and else");
 	if (!unify_branches(checker, &left, &right))
 		return fail(checker, node->place, "D_OP_INCOMPAT",
 			    "the branches of ?: do not agree: %s and %s",
 			    spell_type_of(checker, left), spell_type_of(checker, right));
-	if (is_constant(condition))
-		return chosen_branch(condition->integer ? left : right, condition);
 
 	struct expr *expr = new_expr(checker, node->place, EXPR_CONDITIONAL, left->type);
 

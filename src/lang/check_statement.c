@@ -168,6 +168,17 @@ static struct stmt *check_jump(struct checker *checker, const struct node *node)
 	return new_stmt(checker, node->place, is_break ? STMT_BREAK : STMT_CONTINUE);
 }
 
+/* `VERBOSE ? printf(...) : 1;` is how scripts for DTrace, which has no `if`, take options. */
+static void check_choice(struct checker *checker, const struct node *node, stmt_list *list)
+{
+	const struct expr *condition = check_expression(checker, node->condition);
+
+	if (is_constant(condition))
+		check_statement(checker, condition->integer ? node->left : node->right, list);
+	else
+		vec_push_in(checker->arena, list, check_simple(checker, node));
+}
+
 static void check_by_kind(struct checker *checker, const struct node *node, stmt_list *list)
 {
 	switch (node->kind) {
@@ -178,6 +189,9 @@ static void check_by_kind(struct checker *checker, const struct node *node, stmt
 		break;
 	case NODE_IF:
 		check_if(checker, node, list);
+		break;
+	case NODE_CONDITIONAL:
+		check_choice(checker, node, list);
 		break;
 	case NODE_LOOP:
 		vec_push_in(checker->arena, list, check_loop(checker, node));

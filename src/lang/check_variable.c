@@ -115,6 +115,38 @@ static struct expr *new_variable(struct checker *checker, struct place place,
 	return expr;
 }
 
+/* Integer keys are kept whole, so that a later and wider key cannot fall on an earlier one. */
+static struct expr *create_variable(struct checker *checker, const struct node *target,
+				    const struct node *name, const struct type *type)
+{
+	expr_list keys = check_keys(checker, target == name ? NULL : target);
+	type_list key_types = { 0 };
+
+	vec_for_each(key, &keys) {
+		const struct type *given = (*key)->type;
+
+		vec_push_in(checker->arena, &key_types,
+			    type_is_integer(given) ? type_integer(sizeof(int64_t), given->is_signed)
+						   : given);
+	}
+	if (keys.count && name->scope == SCOPE_CLAUSE)
+		fail(checker, name->place, "D_ARR_LOCAL",
+		     "an associative array cannot be clause-local");
+	if (keys.count > MAX_ARRAY_KEYS)
+		fail(checker, target->place, "D_NOTUPREG",
+		     "an associative array has at most %d keys", MAX_ARRAY_KEYS);
+	if (failed(checker))
+		return new_integer(checker, name->place, int_type(), 0);
+
+	/* The value or a key may have assigned to it meanwhile. */
+	const struct symbol *symbol =
+		find_own_symbol(checker, variable_key(checker, name->scope, name->name));
+
+	return new_variable(
+		checker, name->place,
+		symbol ?: add_variable(checker, name->scope, name->name, type, key_types), keys);
+}
+
 static struct expr *read_symbol(struct checker *checker, struct symbol *symbol,
 				const struct node *name, const struct node *keys)
 {
@@ -148,6 +180,9 @@ static struct expr *read_unknown(struct checker *checker, const struct node *nam
 		found = check_foreign_enumerator(checker, name->place, NULL, key);
 	if (found)
 		return found;
+	/* Scripts for Solaris test such an array in a clause before the one that counts in it. */
+	if (keys && !is_tentative(checker) && map_get_string(&checker->vocabulary->counters, key))
+		return create_variable(checker, keys, name, builtin_typedef(checker, "int64_t"));
 	check_keys(checker, keys);
 
 	const char *hint = is_tentative(checker) ? "" : naming_hint(checker, key);
@@ -208,38 +243,6 @@ static const struct node *new_name_in(struct checker *checker, const struct node
 
 	return is_unknown(&meaning) || (meaning.builtin && builtin_yields(meaning.builtin)) ? name
 											    : NULL;
-}
-
-/* Integer keys are kept whole, so that a later and wider key cannot fall on an earlier one. */
-static struct expr *create_variable(struct checker *checker, const struct node *target,
-				    const struct node *name, const struct type *type)
-{
-	expr_list keys = check_keys(checker, target == name ? NULL : target);
-	type_list key_types = { 0 };
-
-	vec_for_each(key, &keys) {
-		const struct type *given = (*key)->type;
-
-		vec_push_in(checker->arena, &key_types,
-			    type_is_integer(given) ? type_integer(sizeof(int64_t), given->is_signed)
-						   : given);
-	}
-	if (keys.count && name->scope == SCOPE_CLAUSE)
-		fail(checker, name->place, "D_ARR_LOCAL",
-		     "an associative array cannot be clause-local");
-	if (keys.count > MAX_ARRAY_KEYS)
-		fail(checker, target->place, "D_NOTUPREG",
-		     "an associative array has at most %d keys", MAX_ARRAY_KEYS);
-	if (failed(checker))
-		return new_integer(checker, name->place, int_type(), 0);
-
-	/* The value or a key may have assigned to it meanwhile. */
-	const struct symbol *symbol =
-		find_own_symbol(checker, variable_key(checker, name->scope, name->name));
-
-	return new_variable(
-		checker, name->place,
-		symbol ?: add_variable(checker, name->scope, name->name, type, key_types), keys);
 }
 
 static void require_writable(struct checker *checker, const struct node *node,

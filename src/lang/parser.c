@@ -10,6 +10,7 @@ void vocabulary_free(struct vocabulary *vocabulary)
 	map_free(&vocabulary->typedefs);
 	map_free(&vocabulary->values);
 	map_free(&vocabulary->tags);
+	map_free(&vocabulary->counters);
 }
 
 bool parser_failed(const struct parser *parser)
@@ -120,6 +121,15 @@ static unsigned height_of(const struct node *node)
 	return node ? node->height : 0;
 }
 
+static void learn_counter(struct parser *parser, const struct node *node)
+{
+	const struct node *target = node->binary && node->kind != NODE_BINARY ? node->left : NULL;
+	const struct node *name = target && target->kind == NODE_SUBSCRIPT ? target->left : NULL;
+
+	if (name && name->kind == NODE_NAME && name->scope == SCOPE_GLOBAL)
+		map_put_string(&parser->vocabulary->counters, name->name, name);
+}
+
 struct node *new_node(struct parser *parser, struct node node)
 {
 	unsigned below =
@@ -130,6 +140,7 @@ struct node *new_node(struct parser *parser, struct node node)
 	node.height = below + 1;
 	if (node.height > MAX_NESTING)
 		refuse_nesting(parser, node.place);
+	learn_counter(parser, &node);
 	return arena_copy(parser->arena, &node, sizeof(node));
 }
 

@@ -13,7 +13,8 @@
 /* What the sources that are parsed with it have shown about their identifiers. */
 struct vocabulary {
 	struct map typedefs, values;
-	struct map tags; /* "struct NAME" for each that has a body */
+	struct map tags;     /* "struct NAME" for each that has a body */
+	struct map counters; /* each NAME that is counted in, as by NAME[key]++ */
 
 	bool (*is_type)(void *context, const char *name);
 	void *context;
