@@ -7,6 +7,7 @@ sources += files(
   'demangle.c',
   'elf_file.c',
   'empty_object.c',
+  'go_functions.c',
   'kallsyms.c',
   'kernel_file.c',
   'nameless.c',

@@ -1,6 +1,7 @@
 #include "binary/symbols.h"
 
 #include "binary/debug_info.h"
+#include "binary/go_functions.h"
 
 #define SYMBOL_LIMIT (16 << 20)
 #define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
@@ -242,6 +243,14 @@ static void finish(struct builder *builder, struct symbol_table *table)
 	vec_free(&builder->symbols);
 }
 
+static void add_symbol(void *context, struct symbol symbol)
+{
+	struct builder *builder = context;
+
+	if (builder->symbols.count < SYMBOL_LIMIT)
+		vec_push(&builder->symbols, symbol);
+}
+
 /* A module has code that no symbol covers, such as the alternatives that are patched in. */
 static void name_bare_sections(struct builder *builder, const struct elf_file *file)
 {
@@ -269,6 +278,8 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
 		add_section_of_type(&builder, elf_file_mini_debug_file(file), SHT_SYMTAB);
 	if (!add_section_of_type(&builder, file, SHT_DYNSYM) && !file->symbols->complete)
 		error_report(add_dynamic_segment(&builder, file));
+	if (!file->symbols->complete)
+		error_report(go_functions_read(file, add_symbol, &builder));
 	if (file->type == ET_REL)
 		name_bare_sections(&builder, file);
 	finish(&builder, file->symbols);

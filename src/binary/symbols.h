@@ -29,8 +29,8 @@ struct symbol_table {
 };
 
 /*
- * Joins .symtab, .dynsym, the debug file's symbols and .gnu_debugdata. A damaged part is reported
- * once as a warning, and left out. The table belongs to the file.
+ * Joins .symtab, .dynsym, the debug file's symbols, .gnu_debugdata and Go's own table. A damaged
+ * part is reported once as a warning, and left out. The table belongs to the file.
  */
 NEVER_NULL const struct symbol_table *elf_file_symbols(struct elf_file *file);
 

@@ -37,8 +37,8 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address,
 /* Adds rules for code that no entry describes. */
 void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, uint64_t end);
 
-/* Once all rows are there: gives the whole of a function one rule, if the file has that symbol. */
-void unwind_builder_replace(struct unwind_builder *builder, const char *function,
+/* Once all rows are there: gives the whole of a function one rule. False if there is no such. */
+bool unwind_builder_replace(struct unwind_builder *builder, const char *function,
 			    const struct unwind_rule *rule);
 
 void unwind_builder_correct_go(struct unwind_builder *builder);

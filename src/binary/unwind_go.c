@@ -31,16 +31,16 @@ static const struct {
 	const char *function;
 	const struct unwind_rule *rule;
 } corrections[] = {
-	{ "runtime.systemstack.abi0", &back_to_goroutine },
-	{ "runtime.asmcgocall.abi0", &back_to_goroutine },
-	{ "runtime.nanotime1.abi0", &back_to_goroutine },
+	{ "runtime.systemstack", &back_to_goroutine },
+	{ "runtime.asmcgocall", &back_to_goroutine },
+	{ "runtime.nanotime1", &back_to_goroutine },
 	{ "time.now", &back_to_goroutine },
 	{ "runtime.mcall", &outermost },
-	{ "runtime.morestack.abi0", &outermost },
-	{ "runtime.mstart.abi0", &outermost },
-	{ "runtime.rt0_go.abi0", &outermost },
-	{ "runtime.sigreturn.abi0", &interrupted },
-	{ "runtime.sigreturn__sigaction.abi0", &interrupted },
+	{ "runtime.morestack", &outermost },
+	{ "runtime.mstart", &outermost },
+	{ "runtime.rt0_go", &outermost },
+	{ "runtime.sigreturn", &interrupted },
+	{ "runtime.sigreturn__sigaction", &interrupted },
 };
 
 void unwind_builder_correct_go(struct unwind_builder *builder)
@@ -48,6 +48,12 @@ void unwind_builder_correct_go(struct unwind_builder *builder)
 	if (builder->file->machine != EM_X86_64 ||
 	    !elf_file_section(builder->file, ".go.buildinfo"))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(corrections); i++)
-		unwind_builder_replace(builder, corrections[i].function, corrections[i].rule);
+	for (size_t i = 0; i < ARRAY_SIZE(corrections); i++) {
+		/* Only .symtab gives assembly code this suffix. */
+		AUTO_FREE char *suffixed = xasprintf("%s.abi0", corrections[i].function);
+
+		if (!unwind_builder_replace(builder, suffixed, corrections[i].rule))
+			unwind_builder_replace(builder, corrections[i].function,
+					       corrections[i].rule);
+	}
 }

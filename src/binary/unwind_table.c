@@ -256,7 +256,7 @@ static struct unwind_rule signal_rule(const struct frame_abi *abi,
 	return rule;
 }
 
-void unwind_builder_replace(struct unwind_builder *builder, const char *function,
+bool unwind_builder_replace(struct unwind_builder *builder, const char *function,
 			    const struct unwind_rule *rule)
 {
 	const struct symbol *symbol = symbol_named(elf_file_symbols(builder->file), function);
@@ -266,7 +266,7 @@ void unwind_builder_replace(struct unwind_builder *builder, const char *function
 
 	if (!symbol || !elf_file_offset_of(builder->file, symbol->address, &start) ||
 	    start <= builder->rows.items[0].offset || symbol->size > LONGEST_SPAN)
-		return;
+		return false;
 
 	uint64_t end = start + symbol->size;
 
@@ -282,6 +282,7 @@ void unwind_builder_replace(struct unwind_builder *builder, const char *function
 		next++;
 	for (size_t i = next - 1; i < old.count; i++)
 		vec_push(&builder->rows, { MAX(old.items[i].offset, end), old.items[i].rule });
+	return true;
 }
 
 static void cover_signal_returns(struct unwind_builder *builder)

@@ -27,6 +27,17 @@ static const struct symbol *function_starting_at(struct elf_file *file,
 	return made;
 }
 
+/* Such a resolver looks its target up by name. What else it shows is only a fallback. */
+static bool names_vdso_function(const struct elf_file *file, uint64_t address)
+{
+	char start[sizeof("__kernel_")] = "";
+	uint64_t offset;
+
+	if (elf_file_offset_of(file, address, &offset))
+		error_free(elf_file_copy(file, offset, start, sizeof(start) - 1));
+	return !strncmp(start, "__vdso_", strlen("__vdso_")) || !strcmp(start, "__kernel_");
+}
+
 struct error *ifunc_targets(struct elf_file *file, const struct function *resolver,
 			    function_list *targets)
 {
@@ -34,6 +45,10 @@ struct error *ifunc_targets(struct elf_file *file, const struct function *resolv
 		uint64_t address = resolver_address_taken(file, &point->instruction);
 		bool is_new = address;
 
+		if (address && names_vdso_function(file, address))
+			return error_new("%s is an IFUNC that resolves into the vDSO, which cannot "
+					 "be probed",
+					 resolver->symbol->name);
 		vec_for_each(known, targets)
 			is_new &= (*known)->symbol->address != address;
 

@@ -171,6 +171,7 @@ static struct error *find_objects(struct search *search, user_object_list *objec
 {
 	struct catalog *catalog = search->catalog;
 	const char *provider = search->pattern->provider, *module = search->pattern->module;
+	const process_file_list *files;
 	char *end;
 
 	if (!strcmp(provider, "uprobe")) {
@@ -190,6 +191,11 @@ static struct error *find_objects(struct search *search, user_object_list *objec
 	if (pid == getpid())
 		return error_new("Dowse cannot probe itself");
 	search->pid = pid;
+	TRY(user_files_of_process(catalog, pid, &files));
+	if (!files->count)
+		return error_new("process %ld cannot be probed: its first thread has exited, or is "
+				 "the kernel's",
+				 pid);
 	TRY(user_objects_of_process(catalog, pid, module, objects));
 	if (!glob_is_literal(module) || !objects->count)
 		user_objects_expect_more(catalog, pid);

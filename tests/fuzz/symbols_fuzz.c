@@ -1,7 +1,7 @@
 /* An ELF file's symbols, or else the same bytes as kallsyms and as a JIT compiler's map. */
 #include "binary/kallsyms.h"
+#include "binary/nameless.h"
 #include "binary/perf_map.h"
-#include "binary/symbols.h"
 #include "fuzz.h"
 
 static void read_elf(struct elf_file *file)
@@ -12,6 +12,7 @@ static void read_elf(struct elf_file *file)
 		symbol_at(table, symbol->address + symbol_extent(table, symbol));
 		free(demangle(symbol->name, true));
 	}
+	nameless_function_at(file, file->entry);
 }
 
 static void read_text(int fd)

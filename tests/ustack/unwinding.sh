@@ -149,13 +149,14 @@ test_go() {
 	export GOCACHE=$BUILD/go-cache GOPATH=$SCRATCH/go
 	go build -o with-tables main.go
 	go build -o without -ldflags=-w main.go
-	for program in with-tables without; do
+	go build -o stripped -ldflags='-s -w' main.go
+	for program in with-tables without stripped; do
 		assert_matches "$(trace_stacks ./$program | only $program)" \
 			'main.inner main.outer main.main runtime.main runtime.goexit(.abi0)?$'
 		# This one runs on the thread's own stack, and no longer on the goroutine's.
 		has uprobes || continue
 		MARKS='pid$target:a.out:runtime.newproc1:entry' trace_stacks ./$program | only $program >moved
-		assert_matches "$(<moved)" 'runtime.systemstack.abi0 (runtime.newproc )?main.main runtime.main runtime.goexit.abi0$'
+		assert_matches "$(<moved)" 'runtime.systemstack(.abi0)? (runtime.newproc )?main.main runtime.main runtime.goexit(.abi0)?$'
 		assert_lacks "$(<moved)" '['
 	done
 }
