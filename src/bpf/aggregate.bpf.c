@@ -75,8 +75,7 @@ ROUTINE uint64_t quantize_bucket(int64_t value)
 
 #pragma unroll
 	for (uint64_t width = 32; width; width /= 2) {
-		/* All ones if there is a bit at `width` or above. Branches here would mispredict.
-		 */
+		/* All ones if there is a bit at `width` or above. A branch would mispredict. */
 		int64_t wider = -(magnitude >> width);
 
 		PIN(wider);

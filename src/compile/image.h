@@ -50,8 +50,7 @@ struct executable {
 struct action_layout {
 	const struct action *action;
 	uint32_t size; /* of the payload */
-	/* If not 0, the payload ends with the last generation to take of each of its aggregations.
-	 */
+	/* If not 0, the payload ends with the last generation to take of each aggregation. */
 	uint32_t cut_count;
 };
 

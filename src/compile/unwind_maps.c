@@ -1,5 +1,4 @@
-/* The sizes of the unwinder's maps. The kernel clears a map as it makes it, so each MiB costs time.
- */
+/* The sizes of the unwinder's maps. The kernel clears each new map, so every MiB costs time. */
 #include <sys/stat.h>
 
 #include "base/file.h"

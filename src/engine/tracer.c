@@ -11,8 +11,7 @@
 
 enum {
 	SECOND = 1000000000,
-	/* A probe reads the time before it sends its record, so the newest records wait this long.
-	 */
+	/* A probe reads the time before it sends its record, so the newest wait this long. */
 	SETTLING_TIME = 30000000,
 	/* How long to hold the others back for a record that has been begun. */
 	LONGEST_STALL = SECOND,
@@ -204,8 +203,7 @@ static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 	return tracer->courier.sink->totals(tracer->courier.sink);
 }
 
-/* What BEGIN printed appears once the probes are live, so that whoever reads it can rely on them.
- */
+/* What BEGIN printed appears once the probes are live, so that its reader can rely on them. */
 static struct error *open_probes(struct tracer *tracer)
 {
 	bool is_shown = tracer->image->options->bufpolicy == BUFFER_SWITCH;

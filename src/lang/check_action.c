@@ -35,8 +35,7 @@ static void check_trace(struct checker *checker, const struct node *call, struct
 	add_field(checker, stmt, value->type->size ? value : decay(checker, value, false));
 }
 
-/* The pointer is evaluated once, and kept in a variable of the clause's own for the second field.
- */
+/* The pointer is evaluated once, and kept in a this-> variable for the second field. */
 static void print_through(struct checker *checker, struct stmt *stmt, struct expr *pointer)
 {
 	struct place place = notes_of(pointer)->place;

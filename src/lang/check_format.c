@@ -88,8 +88,11 @@ static void check_conversion(struct checker *checker, const struct node *call,
 
 	if (!format_accepts(piece, value->type))
 		fail(checker, call->list.items[index]->place, "D_PRINTF_ARG_TYPE",
-		     "%s takes %s, not %s", piece->spelling, format_wanted(piece),
-		     spell_type_of(checker, value));
+		     "%s takes %s, not %s%s", piece->spelling, format_wanted(piece),
+		     spell_type_of(checker, value),
+		     piece->argument == FORMAT_STRING && value->kind == EXPR_ARGUMENT
+			     ? "; copyinstr() reads a process's string, and stringof() the kernel's"
+			     : "");
 	add_field(checker, stmt, value);
 }
 

@@ -1,5 +1,4 @@
-/* A CPU's package and NUMA node. The kernel keeps them where a probe cannot find them; sysfs tells.
- */
+/* A CPU's package and NUMA node, from sysfs: a probe cannot find the kernel's own tables. */
 #include <glob.h>
 
 #include "base/file.h"

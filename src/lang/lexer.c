@@ -241,8 +241,7 @@ static bool in_description(const char *at)
 	       (at[0] == '\\' && at[1] != '\n');
 }
 
-/* Whether a slash belongs to a module's path, as in uprobe:/bin/sh:main:entry, and not a predicate.
- */
+/* Whether a slash is part of a path, as in uprobe:/bin/sh:main:entry, and starts no predicate. */
 static bool is_in_path(const char *before, const char *at)
 {
 	size_t length = strcspn(at, ": \t\n{}()=<>&|!\"");

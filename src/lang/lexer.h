@@ -79,8 +79,7 @@ void lex_directive(struct lexer *lexer);
 /* Reads a macro at lexer->next, and gives its text. */
 const char *macro_text(struct lexer *lexer);
 
-/* Makes an integer token of all of `text`, which may have a sign. Returns false if it is not one.
- */
+/* Makes an integer token of all of `text`, which may have a sign. False if it is not one. */
 bool integer_from_text(const char *text, struct token *token);
 
 /* The result may hold NULs; *length is set to its true length. */

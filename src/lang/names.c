@@ -130,6 +130,22 @@ static void offer_key(struct nearness *near, const char *key)
 		near->other_scope = key;
 }
 
+/* D's word for one of bpftrace's, or NULL. */
+static const char *translate_bpftrace(const char *name)
+{
+	static const char *const words[][2] = {
+		{ "comm", "execname" },   { "curtask", "curthread" }, { "hist", "quantize" },
+		{ "kstack", "stack" },    { "ksym", "sym" },          { "lhist", "lquantize" },
+		{ "nsecs", "timestamp" }, { "probe", "probename" },   { "retval", "arg1" },
+		{ "str", "copyinstr" },   { "zero", "clear" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strcmp(name, words[i][0]))
+			return words[i][1];
+	return NULL;
+}
+
 const char *near_symbol(struct checker *checker, const char *key, bool types)
 {
 	struct nearness near = { key, prefix_length(key), { key + prefix_length(key) } };
@@ -137,8 +153,11 @@ const char *near_symbol(struct checker *checker, const char *key, bool types)
 	map_for_each(entry, own_symbols(checker))
 		if ((((const struct symbol *)entry->value)->kind == SYMBOL_TYPE) == types)
 			offer_key(&near, entry->key);
-	if (near.other_scope)
-		return arena_printf(checker->arena, "; did you mean %s?", near.other_scope);
+
+	const char *meant = near.other_scope ?: types ? NULL : translate_bpftrace(key);
+
+	if (meant)
+		return arena_printf(checker->arena, "; did you mean %s?", meant);
 	if (!near.prefix && types) {
 		offer_builtin_typedefs(&near.suggestion);
 	} else if (!near.prefix) {

@@ -77,8 +77,10 @@ static struct item *parse_inline(struct parser *parser)
 	return item;
 }
 
-/* translator: "translator" type-name "<" specifiers declarator ">" "{" {word "=" assignment ";"}
- * "}" ";" */
+/*
+ * translator: "translator" type-name "<" specifiers declarator ">"
+ *             "{" {word "=" assignment ";"} "}" ";"
+ */
 static struct item *parse_translator(struct parser *parser)
 {
 	struct item *item = new_item(parser, ITEM_TRANSLATOR, take(parser).place);

@@ -29,6 +29,17 @@ static struct node *parse_while(struct parser *parser)
 	return new_node(parser, node);
 }
 
+static void refuse_declaration(struct parser *parser)
+{
+	const struct token *token = peek(parser);
+
+	if (token->kind == TOKEN_KEYWORD && is_specifier_word(token->text) &&
+	    !token_is(token, "self") && !token_is(token, "this"))
+		parser_fail(
+			parser, token->place, "D_SYNTAX",
+			"a declaration cannot stand inside a clause; move it before the clause");
+}
+
 static struct node *parse_optional(struct parser *parser, const char *closing)
 {
 	struct node *node = next_is(parser, closing) ? NULL : parse_expression(parser);
@@ -44,6 +55,7 @@ static struct node *parse_for(struct parser *parser)
 	struct node block = { NODE_BLOCK, .place = loop.place };
 
 	expect(parser, "(");
+	refuse_declaration(parser);
 
 	struct node *start = parse_optional(parser, ";");
 
@@ -56,18 +68,13 @@ static struct node *parse_for(struct parser *parser)
 	return new_node(parser, block);
 }
 
-/* simple: ["break" | "continue" | fire | expression] ";", though a closing brace may stand for the
- * ";" */
+/* simple: ["break" | "continue" | fire | expression] ";", whose ";" may be left out before "}" */
 static struct node *parse_simple(struct parser *parser)
 {
 	struct token token = *peek(parser);
 	struct node *node;
 
-	if (token.kind == TOKEN_KEYWORD && is_specifier_word(token.text) &&
-	    !token_is(&token, "self") && !token_is(&token, "this"))
-		parser_fail(
-			parser, token.place, "D_SYNTAX",
-			"a declaration cannot stand inside a clause; move it before the clause");
+	refuse_declaration(parser);
 	if (take_if(parser, "break"))
 		node = new_node(parser, (struct node){ NODE_BREAK, .place = token.place });
 	else if (take_if(parser, "continue"))

@@ -181,8 +181,7 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 		if (probes.count && script->clauses.items[i].is_unplanned)
 			fail(checker, script->clauses.items[i].item->place, "D_ARGS_TYPE",
 			     "args[] had no types when tracing began, so this clause cannot keep "
-			     "or "
-			     "aggregate them; cast arg0 and its kin instead");
+			     "or aggregate them; cast arg0 and its kin instead");
 		if (probes.count && !failed(checker))
 			check_clause(checker, script->clauses.items[i].item, i, &probes, program);
 	}

@@ -46,8 +46,7 @@ struct sink {
 	void (*fault)(struct sink *sink, const struct firing *firing, const struct fault *fault);
 	void (*drops)(struct sink *sink, const struct drops *drops);
 
-	/* Nothing more is ready for now. An error with code EPIPE ends the run quietly. May be
-	 * NULL. */
+	/* Nothing more is ready for now. An EPIPE ends the run quietly. May be NULL. */
 	struct error *(*flush)(struct sink *sink);
 
 	/* Every table is up to date. Called each `metricsrate`, if the options name `metrics`. */

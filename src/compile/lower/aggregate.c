@@ -1,5 +1,4 @@
-/* Adding to an aggregation. Each word is updated atomically, since a probe can interrupt another.
- */
+/* Adding to an aggregation. Each word is updated atomically, as probes interrupt one another. */
 #include "compile/lower/lower.h"
 
 struct value cut_generation(struct lowering *lowering, const struct aggregation *aggregation)

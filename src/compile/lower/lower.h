@@ -126,8 +126,7 @@ struct value pointer_to(struct lowering *lowering, struct value offset, uint64_t
 void copy_bytes(struct lowering *lowering, struct value to, struct value from, uint64_t size);
 void zero_bytes(struct lowering *lowering, struct value to, uint64_t size);
 
-/* The same number, with the verifier's knowledge of it gone, so that paths that differ can merge.
- */
+/* The same number, but unknown to the verifier, so that paths that differ can merge. */
 struct value forget(struct lowering *lowering, struct value value);
 
 /* flow.c: functions, faults and ways out */
@@ -156,8 +155,7 @@ struct value call_function(struct lowering *lowering, const struct ir_function *
 /* Leaves as the callee asked, for each of its outcomes but OUTCOME_NEXT. */
 void follow_outcome(struct lowering *lowering, const struct function *callee, struct value outcome);
 
-/* Lowers items 0 to count - 1 in order, in functions of their own if they weigh too much for one.
- */
+/* Lowers items 0 to count - 1 in order, in functions of their own if too heavy for one. */
 struct sequence {
 	size_t count;
 	const void *items;

@@ -3,8 +3,7 @@
 #include "compile/lower/lower.h"
 
 enum {
-	/* The verifier follows values on the stack, which in a long program multiplies its paths.
-	 */
+	/* The verifier follows values on the stack, which multiplies a long program's paths. */
 	HEAVIEST_COMPACT = 250,
 	FUNCTION_WEIGHT = 300,
 	MOST_PARTS = 60, /* of the kernel's 256 functions, given that parts may be half full */

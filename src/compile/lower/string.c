@@ -1,5 +1,4 @@
-/* Making, copying and comparing strings. The commonest are written straight to their key or record.
- */
+/* Making, copying and comparing strings. The commonest go straight to their key or record. */
 #include "compile/lower/lower.h"
 
 enum {
