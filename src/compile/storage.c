@@ -276,13 +276,18 @@ static struct tenant variable_tenant(const struct variable *variable, struct fie
 				.cost = size + (count ? declared_size(keys, count) : 0) };
 }
 
+/*
+ * The kernel allocates every entry at once, at many times what DTrace counts for it. So a small
+ * dynvarsize is counted in DTrace's way, and a large one by the memory that it really takes.
+ */
 static void add_variable_map(struct image *image, const struct tenant *shape, size_t shapes)
 {
-	uint64_t entries = image->options->dynvarsize / shape->cost;
+	uint64_t wanted = image->options->dynvarsize;
+	uint64_t entries = 1 + MAX(wanted, DEFAULT_DYNVARSIZE) / ((shapes + 1) / 2) /
+				       (shape->key_size + shape->value_size + HASH_OVERHEAD);
 
-	if (!image->options->dynvarsize)
-		entries = 1 + DEFAULT_DYNVARSIZE / ((shapes + 1) / 2) /
-				      (shape->key_size + shape->value_size + HASH_OVERHEAD);
+	if (wanted)
+		entries = MIN(entries, wanted / shape->cost);
 	add_map(image, (struct map_spec){ "variables", BPF_MAP_TYPE_HASH, shape->key_size,
 					  shape->value_size, MIN(entries, 1 << 26) });
 }

@@ -310,6 +310,21 @@ static struct expr *new_assignment(struct checker *checker, const struct node *n
 	return assignment;
 }
 
+/*
+ * On Solaris, `a[key] = (char *)curpsinfo->pr_psargs` keeps a pointer into the kernel. Here that
+ * string ends with the clause, so the variable takes the string itself.
+ */
+static struct expr *as_lasting(struct expr *value)
+{
+	struct expr *address = value->kind == EXPR_CONVERT ? value->operands.items[0] : value;
+	struct expr *string = address->kind == EXPR_ADDRESS ? address->operands.items[0] : NULL;
+
+	if (!string || string->type->kind != TYPE_STRING || !is_string_like(value->type) ||
+	    string->kind == EXPR_STRING || is_lvalue(string))
+		return value;
+	return string;
+}
+
 static struct expr *target_for(struct checker *checker, const struct node *node,
 			       struct expr **value)
 {
@@ -326,6 +341,8 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 			    "%s cannot be kept in a variable", spell_type_of(checker, *value));
 	if (!(*value)->type->size)
 		*value = decay(checker, *value, false);
+	if (name != node->left || name->scope == SCOPE_THREAD)
+		*value = as_lasting(*value);
 	return create_variable(checker, node->left, name, (*value)->type);
 }
 

@@ -25,5 +25,12 @@ BEGIN
 	@_ = sum(sizeof(pending["disk"]));
 	@ = sum(1);
 	OFF ? printa(@unused) : 1;
+	zones[pid] = (char *)strjoin(zonename, " zone");
+}
+
+BEGIN
+{
+	printf("%s: %s\n", toupper("another string"), stringof(zones[pid]));
+	zones[pid] = 0;
 	exit(0);
 }

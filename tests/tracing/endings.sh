@@ -29,6 +29,12 @@ test_sizes_that_would_exhaust_memory_are_refused() {
 		-n 'BEGIN { a[1] = "x"; exit(0); }'
 }
 
+test_a_large_dynvarsize_takes_about_that_much_memory() {
+	dowse -qx dynvarsize=16m -n 'BEGIN { self->flag = 1; a[1] = 1; b[1, 2] = 1; }
+		BEGIN { system("cat /proc/%d/fdinfo/*", $pid); exit(0); }' -w >maps
+	assert_between "$(awk '/^memlock/ { sum += $2 } END { print int(sum / 2^20) }' maps)" 4 64
+}
+
 test_missing_privilege_gets_one_sentence() {
 	needs setpriv
 	local unprivileged=(setpriv --bounding-set=-all --inh-caps=-all "$DOWSE")
