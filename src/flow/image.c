@@ -38,6 +38,11 @@ size_t stem_length(const char *name)
 	return length;
 }
 
+bool function_is_part(const struct function *function)
+{
+	return strstr(function->symbol->name, ".part.");
+}
+
 bool same_stem(const char *a, const char *b)
 {
 	return stem_length(a) == stem_length(b) && !strncmp(a, b, stem_length(a));

@@ -83,6 +83,9 @@ void image_find(struct image *image, const char *pattern, symbol_list *found);
 /* A name that means this symbol alone: the second function called f is f.2. */
 const char *image_unique_name(struct image *image, const struct symbol *symbol);
 
+/* Whether it is what the compiler split off a function, for the rest to call. */
+bool function_is_part(const struct function *function);
+
 /* The length of a symbol's name without a suffix such as .cold or .isra.0. */
 size_t stem_length(const char *name);
 

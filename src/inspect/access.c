@@ -177,11 +177,11 @@ static bool take_step(struct access *access, const char *step, size_t length)
 	size_t skipped = *step == '-' ? 2 : 1;
 	AUTO_FREE char *inner =
 		allocated(strndup(step + skipped, length - skipped - (*step == '[')));
-	bool is_reference = dwarf_tag(&access->witness.type) == DW_TAG_reference_type;
 
 	if (*step == '[')
 		return enter_element(access, inner);
-	return (!(*step == '-' || is_reference) || follow_pointer(access)) &&
+	/* In C++ and Rust, a dot too can go through a reference. */
+	return (is_record(&access->witness.type) ? *step == '.' : follow_pointer(access)) &&
 	       enter_member(access, inner);
 }
 
@@ -273,17 +273,34 @@ static const struct local *find_local(const local_list *locals, const char *name
 	return NULL;
 }
 
+/* A name is that of a local, of a member of the C++ object, or of a global that can be found. */
+static bool start_by_name(struct access *access, const char *name, bool is_whole,
+			  struct local *global)
+{
+	const struct local *local = find_local(&access->scope->locals, name);
+	const struct local *self = find_local(&access->scope->locals, "this");
+	struct access member = *access;
+
+	if (local)
+		return start_at(access, local, is_whole);
+	if (self && start_at(&member, self, false) && follow_pointer(&member) &&
+	    enter_member(&member, name)) {
+		*access = member;
+		return true;
+	}
+	return global_at(&access->scope->spot, name, global) &&
+	       start_at(access, global, is_whole) && !access->witness.absence;
+}
+
 bool access_read(const struct access_scope *scope, const char *text, struct witness *witness)
 {
 	bool has_star = *text == '*';
 	const char *rest = text + has_star + word_length(text + has_star);
 	AUTO_FREE char *name = allocated(strndup(text + has_star, rest - text - has_star));
-	const struct local *local = find_local(&scope->locals, name);
 	struct access access = { scope, { text } };
 	struct local global;
 
-	if ((!local && !global_at(&scope->spot, name, &global)) ||
-	    !start_at(&access, local ?: &global, !has_star && !*rest))
+	if (!start_by_name(&access, name, !has_star && !*rest, &global))
 		return false;
 	for (size_t length; (length = step_length(rest)); rest += length) {
 		if (!take_step(&access, rest, length))
@@ -292,5 +309,5 @@ bool access_read(const struct access_scope *scope, const char *text, struct witn
 	if ((has_star && !follow_pointer(&access)) || !load_scalar(&access))
 		return false;
 	*witness = access.witness;
-	return local || !witness->absence;
+	return true;
 }

@@ -80,21 +80,28 @@ static uint32_t suspects_among(const struct merged *merged, uint32_t set, name_r
 	return unknown;
 }
 
-/* If none of those holds, the branch may be half of an earlier test that has another of its own. */
-uint32_t merged_suspects(const struct merged *merged, name_reader *read, void *context)
+/* The nearest test on one side that holds, with none unknown on the way there; or 0. */
+static uint32_t nearest_holding(const struct merged *merged, int step, name_reader *read,
+				void *context)
 {
-	uint32_t own = 1U << merged->own,
-		 suspects = suspects_among(merged, own | merged->orphans, read, context);
-
-	for (size_t i = merged->own; !suspects && i--;) {
+	for (size_t i = merged->own + step; i < merged->tests.count; i += step) {
 		struct number value =
 			evaluate_condition(merged->tests.items[i].condition, read, context);
 
-		if (!value.is_known)
-			break;
-		suspects = value.bits ? 1U << i : 0;
+		if (!value.is_known || value.bits)
+			return (uint32_t)value.is_known << i;
 	}
-	return suspects ?: own;
+	return 0;
+}
+
+/* If none of those holds, the branch may be half of a neighbour that has another of its own. */
+uint32_t merged_suspects(const struct merged *merged, name_reader *read, void *context)
+{
+	uint32_t own = 1U << merged->own;
+
+	return suspects_among(merged, own | merged->orphans, read, context)
+		       ?: nearest_holding(merged, -1, read, context)
+		       ?: nearest_holding(merged, 1, read, context) ?: own;
 }
 
 size_t merged_prime_suspect(const struct merged *merged, uint32_t suspects)

@@ -77,11 +77,6 @@ static struct error *add_traced(struct plan *plan, const struct function *functi
 	return analyse_outcomes(&plan->arena, &question, &(*traced)->analysis);
 }
 
-static bool is_part(const struct function *function)
-{
-	return strstr(function->symbol->name, ".part.");
-}
-
 /* The part that the compiler split off a function is no deeper than that function. */
 static struct error *add_callees(struct plan *plan, struct traced *traced)
 {
@@ -95,9 +90,9 @@ static struct error *add_callees(struct plan *plan, struct traced *traced)
 
 		if (function && function_result_size(function)) {
 			unsigned depth =
-				traced->depth +
-				!(is_part(function) && same_stem(function->symbol->name,
-								 traced->function->symbol->name));
+				traced->depth + !(function_is_part(function) &&
+						  same_stem(function->symbol->name,
+							    traced->function->symbol->name));
 
 			callee = depth > plan->settings->depth ? NULL : find_traced(plan, function);
 			if (!callee && depth <= plan->settings->depth)

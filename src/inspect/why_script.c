@@ -24,16 +24,11 @@ static void send(const struct writer_state *state, struct meaning meaning, const
 	vec_push(&state->script->meanings, meaning);
 }
 
-static bool is_part(const struct traced *traced)
-{
-	return strstr(traced->function->symbol->name, ".part.");
-}
-
 /* A .part is called by the rest of its function, which may have been inlined into the caller. */
 static bool may_be_asked_about(const struct plan *plan, const struct traced *traced)
 {
-	return traced->is_root &&
-	       !(traced->is_callee && is_part(traced) && plan->settings->condition);
+	return traced->is_root && !(traced->is_callee && function_is_part(traced->function) &&
+				    plan->settings->condition);
 }
 
 static void write_entry(const struct writer_state *state)
@@ -53,8 +48,9 @@ static void write_entry(const struct writer_state *state)
 		    CALL_OPEN | CALL_SUBORDINATE);
 	if (may_be_asked_about(state->plan, traced)) {
 		text_printf(out, "if (%s(\n%s\n)) { this->state = %d; %s} ",
-			    is_part(traced) ? "!this->state && " : "", settings->condition ?: "1",
-			    CALL_OPEN, state->has_callees ? "self->inside++; " : "");
+			    function_is_part(traced->function) ? "!this->state && " : "",
+			    settings->condition ?: "1", CALL_OPEN,
+			    state->has_callees ? "self->inside++; " : "");
 	}
 	text_printf(out, "self->call%zu[dowse_frame] = this->state; }\n", traced->number);
 }

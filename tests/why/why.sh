@@ -87,6 +87,16 @@ test_retries_helpers_and_values_of_every_shape() {
 	done
 }
 
+test_a_method_shows_its_members() {
+	needs g++
+	printf '%s\n' 'struct Queue { long head = 1, limit = 3; int push(int count) {' \
+		'if (count > limit)' 'return -28;' 'return 0; } };' 'int main() { return !Queue().push(4); }' >queue.cc
+	g++ -g queue.cc -o queue
+	why Queue::push -c ./queue
+	assert_equal "$(decided_lines)" 2
+	assert_matches "$stdout" '^  count=4 limit=3$'
+}
+
 test_a_conditional_move_is_called_one() {
 	clang -O2 -g "$ROOT/tests/workloads/failing.c" -o failing
 	why -e ERANGE choose -c './failing "10 moved"'

@@ -16,7 +16,7 @@ decided_lines() {
 	local line lines=()
 
 	while IFS= read -r line; do
-		[[ ! $line =~ ^\ +decided\ at\ [a-z]+\.c:([0-9]+) ]] || lines+=("${BASH_REMATCH[1]}")
+		[[ ! $line =~ ^\ +decided\ at\ [a-z]+\.cc?:([0-9]+) ]] || lines+=("${BASH_REMATCH[1]}")
 	done <<<"$stdout"
 	echo "${lines[*]}"
 }
