@@ -5,6 +5,10 @@
 
 #include "binary/debug_info.h"
 
+enum {
+	MAX_ANONYMOUS_DEPTH = 8
+};
+
 static bool is_function(int tag)
 {
 	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
@@ -59,13 +63,13 @@ static bool has_name(Dwarf_Die *die, const char *name)
 	return !strcmp(dwarf_diename(die) ?: "", name);
 }
 
-static bool is_listed(const local_list *locals, const char *name)
+const struct local *local_named(const local_list *locals, const char *name)
 {
 	vec_for_each(local, locals) {
 		if (!strcmp(local->name, name))
-			return true;
+			return local;
 	}
-	return false;
+	return NULL;
 }
 
 static void add_children(struct arena *arena, Dwarf_Die *scope, unsigned frame, local_list *locals)
@@ -80,7 +84,7 @@ static void add_children(struct arena *arena, Dwarf_Die *scope, unsigned frame, 
 					   ? dwarf_diename(&die)
 					   : NULL;
 
-		if (name && !dwarf_hasattr(&die, DW_AT_declaration) && !is_listed(locals, name))
+		if (name && !dwarf_hasattr(&die, DW_AT_declaration) && !local_named(locals, name))
 			vec_push_in(
 				arena, locals,
 				(struct local){ name, frame, tag == DW_TAG_formal_parameter, die });
@@ -159,6 +163,43 @@ static bool plain_type_of(Dwarf_Die die, Dwarf_Die *type)
 bool local_type(const struct local *local, Dwarf_Die *type)
 {
 	return plain_type_of(local->die, type);
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number = 0;
+
+	dwarf_formudata(dwarf_attr(die, attribute, &found), &number);
+	return number;
+}
+
+static bool find_member(Dwarf_Die *record, const char *name, unsigned depth, Dwarf_Die *member,
+			uint64_t *bit_offset)
+{
+	Dwarf_Die die, inner;
+
+	if (depth > MAX_ANONYMOUS_DEPTH || dwarf_child(record, &die))
+		return false;
+	do {
+		const char *own = dwarf_tag(&die) == DW_TAG_member ? dwarf_diename(&die) : "";
+
+		*member = die;
+		if (own ? strcmp(own, name)
+			: !plain_type_of(die, &inner) ||
+				    !find_member(&inner, name, depth + 1, member, bit_offset))
+			continue;
+		*bit_offset += 8 * die_number(&die, DW_AT_data_member_location) +
+			       die_number(&die, DW_AT_data_bit_offset);
+		return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset)
+{
+	*bit_offset = 0;
+	return find_member(record, name, 0, member, bit_offset);
 }
 
 static int result_size(Dwarf_Die function)

@@ -26,11 +26,20 @@ typedef VEC(struct local) local_list;
 /* Appends those in scope, innermost first, and without those that others hide. */
 void locals_at(struct arena *arena, const struct spot *spot, local_list *locals);
 
+/* NULL if there is none. */
+const struct local *local_named(const local_list *locals, const char *name);
+
 /* A variable that the spot's source file defines outside its functions. */
 bool global_at(const struct spot *spot, const char *name, struct local *global);
 
 /* The local's type, without typedefs and qualifiers. False if it has none. */
 bool local_type(const struct local *local, Dwarf_Die *type);
+
+/* 0 if the attribute is absent. */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);
+
+/* Looks inside anonymous members too. The offset leaves out an old-style DW_AT_bit_offset. */
+bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset);
 
 /*
  * Gives the formula for the value or, if *is_address, for where it lies. Otherwise returns why

@@ -5,10 +5,6 @@
 
 #include "flow/select.h"
 
-enum {
-	MAX_ANONYMOUS_DEPTH = 8
-};
-
 /* A variable, or what has been reached from one. */
 struct access {
 	const struct access_scope *scope;
@@ -20,15 +16,6 @@ struct access {
 	const struct local *structure;
 	uint64_t offset;
 };
-
-uint64_t die_number(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-	Dwarf_Word number = 0;
-
-	dwarf_formudata(dwarf_attr(die, attribute, &found), &number);
-	return number;
-}
 
 static uint64_t size_of(Dwarf_Die *type)
 {
@@ -47,28 +34,6 @@ static bool is_record(Dwarf_Die *type)
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
 	return local_type(&(struct local){ .die = *die }, type);
-}
-
-static bool find_member(Dwarf_Die *record, const char *name, unsigned depth, Dwarf_Die *member,
-			uint64_t *bit_offset)
-{
-	Dwarf_Die die, inner;
-
-	if (depth > MAX_ANONYMOUS_DEPTH || dwarf_child(record, &die))
-		return false;
-	do {
-		const char *own = dwarf_tag(&die) == DW_TAG_member ? dwarf_diename(&die) : "";
-
-		*member = die;
-		if (own ? strcmp(own, name)
-			: !type_of(&die, &inner) ||
-				    !find_member(&inner, name, depth + 1, member, bit_offset))
-			continue;
-		*bit_offset += 8 * die_number(&die, DW_AT_data_member_location) +
-			       die_number(&die, DW_AT_data_bit_offset);
-		return true;
-	} while (!dwarf_siblingof(&die, &die));
-	return false;
 }
 
 static bool follow_pointer(struct access *access)
@@ -101,9 +66,9 @@ static bool enter_member(struct access *access, const char *name)
 {
 	struct witness *witness = &access->witness;
 	Dwarf_Die record = witness->type, member;
-	uint64_t bit_offset = 0;
+	uint64_t bit_offset;
 
-	if (!find_member(&record, name, 0, &member, &bit_offset) ||
+	if (!record_member(&record, name, &member, &bit_offset) ||
 	    !type_of(&member, &witness->type))
 		return false;
 	witness->bits = die_number(&member, DW_AT_bit_size);
@@ -264,21 +229,12 @@ static bool start_at(struct access *access, const struct local *local, bool is_w
 	return true;
 }
 
-static const struct local *find_local(const local_list *locals, const char *name)
-{
-	vec_for_each(local, locals) {
-		if (!strcmp(local->name, name))
-			return local;
-	}
-	return NULL;
-}
-
 /* A name is that of a local, of a member of the C++ object, or of a global that can be found. */
 static bool start_by_name(struct access *access, const char *name, bool is_whole,
 			  struct local *global)
 {
-	const struct local *local = find_local(&access->scope->locals, name);
-	const struct local *self = find_local(&access->scope->locals, "this");
+	const struct local *local = local_named(&access->scope->locals, name);
+	const struct local *self = local_named(&access->scope->locals, "this");
 	struct access member = *access;
 
 	if (local)

@@ -11,6 +11,3 @@ struct access_scope {
 
 /* The witness keeps `text` as its name. False unless that is a variable's integer or pointer. */
 bool access_read(const struct access_scope *scope, const char *text, struct witness *witness);
-
-/* 0 if it is absent. */
-uint64_t die_number(Dwarf_Die *die, unsigned attribute);

@@ -94,14 +94,41 @@ struct expr *check_named(struct checker *checker, const struct node *name, const
 	return value && keys ? subscript(checker, value, keys) : value;
 }
 
-struct expr *check_local(struct checker *checker, const struct node *member)
+static bool is_free_name(struct checker *checker, const struct node *node)
+{
+	return node->kind == NODE_NAME && node->scope == SCOPE_GLOBAL &&
+	       !find_own_symbol(checker, node->name);
+}
+
+static bool is_local_dot(struct checker *checker, const struct node *node)
+{
+	return node->kind == NODE_DOT && is_free_name(checker, node->left) &&
+	       !strcmp(node->left->name, "local");
+}
+
+/* A structure that is in registers has no address, but each member has a place of its own. */
+static struct expr *read_loose_member(struct checker *checker, const struct node *member)
 {
 	const struct node *left = member->left;
 
-	if (member->kind == NODE_ARROW || left->kind != NODE_NAME || left->scope != SCOPE_GLOBAL ||
-	    strcmp(left->name, "local") || !is_on_instruction(checker) ||
-	    find_own_symbol(checker, "local"))
+	if (!is_free_name(checker, left) && !is_local_dot(checker, left))
 		return NULL;
+
+	const char *variable = arena_printf(checker->arena, "local.%s", left->name);
+	struct named_value whole = value_anywhere(checker, left->place, variable);
+
+	if (!whole.is_address || !whole.missing)
+		return NULL;
+	return read_named(checker, member->place,
+			  arena_printf(checker->arena, "%s.%s", variable, member->name));
+}
+
+struct expr *check_local(struct checker *checker, const struct node *member)
+{
+	if (member->kind == NODE_ARROW || !is_on_instruction(checker))
+		return NULL;
+	if (!is_local_dot(checker, member))
+		return read_loose_member(checker, member);
 	return read_named(checker, member->place,
 			  arena_printf(checker->arena, "local.%s", member->name))
 		       ?: fail(checker, member->place, "D_VAR_UNDEF",

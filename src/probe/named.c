@@ -1,5 +1,7 @@
 #include "probe/named.h"
 
+#include <dwarf.h>
+
 #include "arch/arch.h"
 #include "base/suggest.h"
 #include "flow/select.h"
@@ -140,28 +142,46 @@ static void resolve_taken(const struct spot *spot, struct resolution *resolution
 			     instruction->control != CONTROL_NEXT);
 }
 
-static void resolve_variable(const struct spot *spot, const char *name,
+/* Makes `local` stand for one of its members, which must be a whole integer or pointer. */
+static bool narrow_to_member(struct local *local, const char *name, struct extent *part)
+{
+	Dwarf_Die record;
+	uint64_t bit_offset;
+
+	if (!local_type(local, &record) || !record_member(&record, name, &local->die, &bit_offset))
+		return false;
+	*part = (struct extent){ bit_offset / 8, local_scalar_size(local) };
+	return part->size && !dwarf_hasattr(&local->die, DW_AT_bit_size);
+}
+
+/* `path` is NAME or NAME.MEMBER. */
+static void resolve_variable(const struct spot *spot, const char *path,
 			     struct resolution *resolution)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
+	const char *dot = strchrnul(path, '.');
 	local_list locals = { 0 };
 	bool is_address = false;
+	struct extent part;
 
 	locals_at(&arena, spot, &locals);
-	vec_for_each(local, &locals) {
-		if (!strcmp(local->name, name))
-			*resolution = (struct resolution){ .is_known = true,
-							   .is_variable = true,
-							   .local = *local };
-	}
-	if (!resolution->is_known)
+
+	const struct local *variable =
+		local_named(&locals, arena_strndup(&arena, path, dot - path));
+
+	if (!variable)
+		return;
+	resolution->local = *variable;
+	if (*dot && !narrow_to_member(&resolution->local, dot + 1, &part))
 		return;
 
 	unsigned size = local_scalar_size(&resolution->local);
 
+	resolution->is_known = resolution->is_variable = true;
 	resolution->is_aggregate = !size;
 	resolution->absence =
-		local_locate(&resolution->local, spot, &resolution->formula, &is_address);
+		*dot ? local_locate_part(variable, spot, part, &resolution->formula, &is_address)
+		     : local_locate(variable, spot, &resolution->formula, &is_address);
 	if (!resolution->absence && !size && !is_address)
 		resolution->absence = "a structure that is not in memory";
 	if (is_address && spot->function->image->decoder->word_size < sizeof(uint64_t))

@@ -1,7 +1,7 @@
 /*
  * What a probe on an instruction can read by name: `taken`, regs[] and the function's C variables.
- * A name is one of those identifiers, "local.NAME" for a variable alone, or "regs[OFFSET]" with the
- * register's place in struct pt_regs.
+ * A name is one of those identifiers, "local.NAME" for a variable alone, "local.NAME.MEMBER", or
+ * "regs[OFFSET]" with the register's place in struct pt_regs.
  */
 #pragma once
 

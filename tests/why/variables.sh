@@ -25,6 +25,16 @@ test_parameters_and_structures_without_optimisation() {
 	assert_equal "$stdout" $'101 2\n-5 8'
 }
 
+test_members_of_a_structure_in_registers() {
+	local compiler
+
+	for compiler in gcc clang; do
+		$compiler -O2 -g "$HERE/data/shapes.c" -o shapes
+		run dowse -qn 'pid$target::check_values:entry { printf("%d:%d ", handle.flags, local.handle.part->length); }' -c ./shapes
+		assert_equal "$stdout" '65:1 0:1 0:7 0:7 '
+	done
+}
+
 test_a_variable_that_is_gone_says_so() {
 	assert_refused 1 'code is optimised out at outer+0x' dowse -n 'pid$target::outer:return { trace(code); }' -c 'failing 1'
 }
