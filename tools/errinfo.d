@@ -5,13 +5,13 @@
 #pragma D option quiet
 
 syscall:::return
-/errno && (!$target || pid == $target)/
+/errno && ($target ? progenyof($target) : pid != $pid)/
 {
-	@[execname, probefunc, errno, errno_name[errno]] = count();
+	@failures[execname, probefunc, errno, errno_name[errno]] = count();
 }
 
 END
 {
 	printf("%-16s %-24s %5s %-16s %8s\n", "COMMAND", "CALL", "ERRNO", "NAME", "COUNT");
-	printa("%-16s %-24s %5d %-16s %@8d\n", @);
+	printa("%-16s %-24s %5d %-16s %@8d\n", @failures);
 }

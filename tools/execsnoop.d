@@ -1,7 +1,5 @@
 /*
  * Each new program, with its arguments.
- *
- * With -c or -p it follows that process and its descendants.
  */
 
 #pragma D option quiet

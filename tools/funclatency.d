@@ -11,7 +11,7 @@ self uint64_t began[int];
 self int depth;
 
 $$1:entry
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	self->began[++self->depth] = timestamp;
 }
@@ -19,11 +19,11 @@ $$1:entry
 $$1:return
 /self->depth/
 {
-	@[probefunc] = quantize(timestamp - self->began[self->depth]);
+	@call_nanoseconds[probefunc] = quantize(timestamp - self->began[self->depth]);
 	self->began[self->depth--] = 0;
 }
 
 END
 {
-	printa("%s (nanoseconds)%@d\n", @);
+	printa("%s (nanoseconds)%@d\n", @call_nanoseconds);
 }

@@ -7,7 +7,7 @@
 uint64_t began[uintptr_t];
 
 io:::start
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	began[arg0] = timestamp;
 }
@@ -15,11 +15,11 @@ io:::start
 io:::done
 /began[arg0]/
 {
-	@[args[1]->dev_statname] = quantize((timestamp - began[arg0]) / 1000);
+	@io_microseconds[args[1]->dev_statname] = quantize((timestamp - began[arg0]) / 1000);
 	began[arg0] = 0;
 }
 
 END
 {
-	printa("%s (microseconds)%@d\n", @);
+	printa("%s (microseconds)%@d\n", @io_microseconds);
 }

@@ -19,7 +19,7 @@ BEGIN
 }
 
 io:::start
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	origin[arg0].time = timestamp;
 	origin[arg0].pid = pid;

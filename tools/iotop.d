@@ -14,7 +14,7 @@ int seconds;
 int busy;
 
 io:::start
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	this->flags = args[0]->b_flags;
 	@read[pid, execname, args[1]->dev_statname] = sum(this->flags & B_READ ? args[0]->b_bcount : 0);

@@ -5,7 +5,7 @@
 #pragma D option quiet
 
 sched:::sleep
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	self->began = timestamp;
 }
@@ -13,11 +13,11 @@ sched:::sleep
 sched:::on-cpu
 /self->began/
 {
-	@[execname, stack()] = sum(timestamp - self->began);
+	@asleep_microseconds[stack(), execname] = sum((timestamp - self->began + 500) / 1000);
 	self->began = 0;
 }
 
 END
 {
-	normalize(@, 1000);
+	printa("%-4k    %s: %@d microseconds\n", @asleep_microseconds);
 }

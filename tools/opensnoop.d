@@ -10,13 +10,13 @@ BEGIN
 }
 
 syscall::open:entry, syscall::creat:entry
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	self->path = arg0;
 }
 
 syscall::openat:entry, syscall::openat2:entry
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	self->path = arg1;
 }

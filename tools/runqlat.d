@@ -7,14 +7,20 @@
 uint64_t queued[uintptr_t];
 
 sched:::enqueue
-/(!$target || args[1]->pr_pid == $target) && !queued[arg0]/
+/(!$target || progenyof($target, arg0)) && !queued[arg0]/
 {
 	queued[arg0] = timestamp;
 }
 
-sched:::dequeue
+/* Its arguments tell of the next thread. A dequeue may be only a move to another CPU's queue. */
+sched:::off-cpu
 /queued[arg0]/
 {
-	@["microseconds"] = quantize((timestamp - queued[arg0]) / 1000);
+	@wait_microseconds = quantize((timestamp - queued[arg0]) / 1000);
 	queued[arg0] = 0;
+}
+
+END
+{
+	printa("microseconds%@d\n", @wait_microseconds);
 }

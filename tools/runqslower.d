@@ -17,12 +17,13 @@ BEGIN
 }
 
 sched:::enqueue
-/(!$target || args[1]->pr_pid == $target) && !queued[arg0]/
+/(!$target || progenyof($target, arg0)) && !queued[arg0]/
 {
 	queued[arg0] = timestamp;
 }
 
-sched:::dequeue
+/* Its arguments tell of the next thread. A dequeue may be only a move to another CPU's queue. */
+sched:::off-cpu
 /queued[arg0]/
 {
 	this->wait = timestamp - queued[arg0];

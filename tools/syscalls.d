@@ -5,7 +5,7 @@
 #pragma D option quiet
 
 syscall:::entry
-/$target ? pid == $target : pid != $pid/
+/$target ? progenyof($target) : pid != $pid/
 {
 	@calls[probefunc] = count();
 	self->began = timestamp;
@@ -14,14 +14,14 @@ syscall:::entry
 syscall:::return
 /self->began/
 {
-	@time[probefunc] = sum(timestamp - self->began);
+	@nanoseconds[probefunc] = sum(timestamp - self->began);
 	@errors[probefunc] = sum(errno != 0);
 	self->began = 0;
 }
 
 END
 {
-	normalize(@time, 1000);
+	normalize(@nanoseconds, 1000);
 	printf("%-24s %10s %10s %14s\n", "CALL", "COUNT", "ERRORS", "TIME(us)");
-	printa("%-24s %@10d %@10d %@14d\n", @calls, @errors, @time);
+	printa("%-24s %@10d %@10d %@14d\n", @calls, @errors, @nanoseconds);
 }

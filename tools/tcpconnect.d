@@ -10,7 +10,7 @@ BEGIN
 }
 
 tcp:::connect-request
-/!$target || pid == $target/
+/!$target || progenyof($target)/
 {
 	printf("%7d %-16s %-24s %-24s %5d\n", pid, execname, args[3]->tcps_laddr, args[3]->tcps_raddr,
 	       args[3]->tcps_rport);

@@ -24,9 +24,9 @@ INLINE bool check_ancestor(struct ancestry *walk)
 
 DEFINE_LOOP(check_ancestors, struct ancestry, check_ancestor)
 
-ROUTINE uint64_t d_progenyof(uint64_t pid)
+ROUTINE uint64_t d_progenyof(uint64_t pid, uint64_t task)
 {
-	struct ancestry walk = { .task = get_current_task(), .wanted = pid };
+	struct ancestry walk = { .task = task, .wanted = pid };
 
 	check_ancestors(&walk, DEEPEST_ANCESTRY);
 	return walk.found;

@@ -1,20 +1,22 @@
 /* dowse run: the ready D scripts of tools/. */
 #include <getopt.h>
 
+#include "base/json.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "cli/session.h"
 #include "lang/embedded.h"
 
 #define TARGET_MACRO "$target"
+#define ARGUMENT_HEADING " * $1: "
 
 static const char usage[] =
 	"usage: dowse run [NAME [FLAG...] [ARGUMENT...]]\n"
 	"\n"
 	"Runs a ready D script. With no name, it lists them.\n"
 	"\n"
-	"  -c COMMAND       trace only this command, and stop when it ends\n"
-	"  -p PID           trace only this process, and stop when it ends\n"
+	"  -c COMMAND       trace only this command and its descendants, until it ends\n"
+	"  -p PID           trace only this process and its descendants, until it ends\n"
 	"  -o FILE          append the output to a file\n"
 	"  -x NAME[=VALUE]  set an option\n"
 	"  --json           write JSON, one object a line\n"
@@ -42,12 +44,26 @@ static const char *name_of(struct arena *arena, const struct embedded_file *tool
 }
 
 /* A tool's first line of comment says what it is for. */
-static void list_tools(struct arena *arena)
+static void list_tools(struct arena *arena, bool as_json)
 {
+	CLEANUP(text_free) struct text out = { 0 };
+	struct json json = { &out };
+
+	if (as_json)
+		print_json_start("run");
 	for (const struct embedded_file *tool = embedded_tools; tool->name; tool++) {
 		const char *summary = tool->text + strspn(tool->text, "\n/* ");
 
-		printf("%-12s %.*s\n", name_of(arena, tool), (int)strcspn(summary, "\n"), summary);
+		summary = arena_strndup(arena, summary, strcspn(summary, "\n"));
+		if (!as_json) {
+			printf("%-12s %s\n", name_of(arena, tool), summary);
+			continue;
+		}
+		json_open_line(&json, "tool");
+		json_string(&json, "name", name_of(arena, tool));
+		json_string(&json, "summary", summary);
+		json_close(&json);
+		json_flush(&json, stdout);
 	}
 }
 
@@ -96,6 +112,28 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 	return NULL;
 }
 
+/* A tool's first comment tells its argument, if it has one. One with a default is a number. */
+static struct error *check_arguments(struct arena *arena, const struct embedded_file *tool,
+				     char **arguments)
+{
+	const char *meaning = strstr(tool->text, ARGUMENT_HEADING);
+
+	if (!meaning)
+		return *arguments ? error_usage("%s takes no argument", name_of(arena, tool))
+				  : NULL;
+	meaning += strlen(ARGUMENT_HEADING);
+	meaning = arena_strndup(arena, meaning, strcspn(meaning, "\n") - strlen("."));
+
+	bool is_number = strstr(meaning, "(default ");
+
+	if (!*arguments ? is_number
+			: !arguments[1] &&
+				  !(is_number && arguments[0][strspn(*arguments, "0123456789")]))
+		return NULL;
+	return error_usage("%s takes one %s: %s", name_of(arena, tool),
+			   is_number ? "whole number" : "argument", meaning);
+}
+
 /* An argument may name a probe of the target, whose pid nobody can know beforehand. */
 static struct error *name_target(struct arena *arena, const struct session *session,
 				 char **arguments)
@@ -118,12 +156,18 @@ static struct error *run_tool(struct arena *arena, struct request *request,
 {
 	struct session *session = &request->session;
 
+	TRY(check_arguments(arena, tool, arguments));
 	session->arguments = (const char *const *)arguments;
 	TRY(session_open(session));
 	TRY(name_target(arena, session, arguments));
 	TRY(script_add_text(session->script, tool->name, tool->text + 1, DESCRIBES_NAME));
 	TRY(session_check(session));
 	TRY(writer_open(&request->writer, request->output));
+	TRY(session_attach(session));
+
+	/* Some tools print nothing before the end. */
+	if (!session->command && isatty(STDERR_FILENO))
+		fputs("dowse: tracing; Ctrl-C ends it\n", stderr);
 	return session_print(session, &request->writer, status);
 }
 
@@ -138,10 +182,13 @@ struct error *command_run(int argc, char **argv, int *status)
 		fputs(usage, stdout);
 		return NULL;
 	}
-	if (optind == argc && argc > 1)
+
+	bool as_json = request.session.options.oformat == OUTPUT_JSON;
+
+	if (optind == argc && argc > 1 + as_json)
 		return error_usage("which tool? 'dowse run' lists them");
 	if (optind == argc) {
-		list_tools(&arena);
+		list_tools(&arena, as_json);
 		return NULL;
 	}
 	TRY(find_tool(&arena, argv[optind], &tool));

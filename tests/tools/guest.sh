@@ -5,7 +5,7 @@
 source "$HERE/data/common.sh"
 
 test_runqslower_and_runqlat_catch_a_starved_thread() {
-	tool runqslower -c 'turns starve 140' 140000
+	tool runqslower -c 'sh -c "turns starve 140; true"' 140000
 	assert_matches "$stdout" ' starved [0-9]+ [0-9]+ [0-9]{6,}$'
 	tool runqlat -c 'turns starve 140'
 	assert_between "$(count_from 131072)" 1 10
@@ -13,7 +13,7 @@ test_runqslower_and_runqlat_catch_a_starved_thread() {
 
 test_offcpu() {
 	tool offcpu -c 'turns sleep 10'
-	assert_between "$(awk '/do_nanosleep/ { asleep = 1 } asleep && /^[0-9]+$/ { print; exit }' <<<"$stdout")" \
+	assert_between "$(awk '/do_nanosleep/ { asleep = 1 } asleep && /^turns: [0-9]+ microseconds$/ { print $2; exit }' <<<"$stdout")" \
 		40000 100000000
 	assert_lacks "$stdout" bpf
 }

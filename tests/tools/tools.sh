@@ -13,6 +13,7 @@ test_tools_are_listed_and_shown() {
 		assert_matches "$stdout" "^$name +[A-Z].*\\.$"
 		dowse run "$name" --show | cmp - "$source"
 	done
+	assert_contains "$(dowse run --json)" '{"type":"tool","name":"iotop","summary":"The processes'
 	assert_refused 2 "did you mean 'iosnoop'" dowse run iosnop
 }
 
@@ -58,5 +59,24 @@ test_funclatency() {
 	assert_equal "$(count_from 0) $(count_from 4194304)" '6 6'
 	tool funclatency -c 'turns sleep 6' 'pid$target:libc.so.6:usleep'
 	assert_equal "$(count_from 0) $(count_from 4194304)" '6 6'
-	assert_refused 1 'uses $$1' dowse run funclatency
+}
+
+test_a_wrong_argument_is_explained() {
+	assert_refused 2 'takes one argument: PROVIDER:MODULE:FUNCTION' dowse run funclatency -c true
+	assert_refused 2 'takes one whole number: the least wait' dowse run runqslower -c true 10ms
+	assert_refused 2 'takes one whole number' dowse run iotop -c true 1 2
+	assert_refused 2 'takes no argument' dowse run execsnoop -c true 5
+}
+
+test_descendants_are_followed() {
+	tool errinfo -c "sh -c 'mkdir / 2>&-; (rmdir absent 2>&-; true); true'"
+	assert_matches "$stdout" '^mkdir mkdir(at)? 17 EEXIST 1$'
+	assert_matches "$stdout" '^rmdir (rmdir|unlinkat) 2 ENOENT 1$'
+}
+
+test_progenyof_asks_about_any_task() {
+	run dowse -qc 'calls 1' -n 'syscall::getppid:entry /pid == $target/ {
+		printf("%d %d %d", progenyof($target, curthread), progenyof($target, curthread->real_parent),
+		    progenyof($pid, curthread->real_parent)); }'
+	assert_equal "$stdout" '1 0 1'
 }

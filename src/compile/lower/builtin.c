@@ -52,6 +52,16 @@ static struct value lower_pid(struct lowering *lowering, const struct expr *call
 				    : by_helper_low_half(lowering, call);
 }
 
+static struct value lower_progenyof(struct lowering *lowering, const struct expr *call)
+{
+	struct value pid = lower_operand(lowering, call, 0);
+	struct value task = call->operands.count > 1
+				    ? lower_operand(lowering, call, 1)
+				    : ir_helper(lowering->ir, BPF_FUNC_get_current_task);
+
+	return as_type(lowering, ir_call(lowering->ir, "d_progenyof", pid, task), call->type);
+}
+
 static struct value work_buffer(struct lowering *lowering)
 {
 	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1));
@@ -254,7 +264,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_RAND] = HELPER(get_prandom_u32, .shift = 1),
 	[BUILTIN_SPECULATION] = { by_routine, .routine = "speculation_open" },
 	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
-	[BUILTIN_PROGENYOF] = { by_routine, .routine = "d_progenyof" },
+	[BUILTIN_PROGENYOF] = { lower_progenyof },
 	[BUILTIN_INCGROUP] = { by_routine, .routine = "d_incgroup" },
 	[BUILTIN_RAISE] = { lower_raise },
 };
