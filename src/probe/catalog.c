@@ -11,9 +11,9 @@ enum {
 
 /* In the order of their IDs. */
 static const struct provider *const builtin_providers[] = {
-	&dtrace_provider, &syscall_provider, &profile_provider,    &cpc_provider,
-	&rawtp_provider,  &sdt_provider,     &fbt_provider,        &kinst_provider,
-	&pid_provider,    &usdt_provider,    &watchpoint_provider,
+	&dtrace_provider, &syscall_provider, &profile_provider, &cpc_provider,
+	&rawtp_provider,  &sdt_provider,     &fbt_provider,     &rawfbt_provider,
+	&kinst_provider,  &pid_provider,     &usdt_provider,    &watchpoint_provider,
 };
 
 bool glob_is_literal(const char *pattern)

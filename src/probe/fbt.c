@@ -1,5 +1,5 @@
 /*
- * fbt:MODULE:FUNCTION:entry and :return.
+ * fbt:MODULE:FUNCTION:entry and :return; and rawfbt, which is the same without types.
  *
  * fentry is the cheapest to fire and never runs out of room for pending returns, but it needs a
  * program and a trampoline for each function, and exact types. So it serves a few plain functions.
@@ -47,7 +47,7 @@ static struct prototype prototype_of(struct catalog *catalog, const struct probe
 	struct prototype prototype = { 0 };
 	const struct btf *btf = NULL;
 
-	if (function->addresses.count == 1)
+	if (function->addresses.count == 1 && probe->provider == &fbt_provider)
 		error_free(type_store_btf(catalog->types, probe->name.module, &btf));
 	if (btf)
 		prototype.id = type_store_find_id(catalog->types, btf, BTF_KIND_FUNC,
@@ -290,5 +290,19 @@ const struct provider fbt_provider = {
 	.first_id = FIRST_FBT_ID,
 	.match = fbt_match,
 	.argument_types = argument_types,
+	.sites = sites,
+};
+
+/* Only when it is asked for by name, or else each function would fire twice. */
+static struct error *match_raw(struct catalog *catalog, const struct provider *provider,
+			       const struct probe_name *pattern, probe_list *matches)
+{
+	return glob_is_literal(pattern->provider) ? fbt_match(catalog, provider, pattern, matches)
+						  : NULL;
+}
+
+const struct provider rawfbt_provider = {
+	.name = "rawfbt",
+	.match = match_raw,
 	.sites = sites,
 };

@@ -3,8 +3,7 @@
 
 #include "probe/probe.h"
 
-/* A probe's detail. Static functions of one module may share a name, and then share their probes.
- */
+/* A probe's detail. Static functions of a module that share a name also share their probes. */
 struct fbt_function {
 	VEC(uint64_t) addresses;
 	unsigned generation;

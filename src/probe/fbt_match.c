@@ -5,12 +5,15 @@
  */
 #include "probe/fbt.h"
 
+#include <inttypes.h>
+
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/tracefs.h"
 
 struct traceable {
-	struct map functions; /* "NAME" or "NAME [MODULE]" */
+	struct map functions; /* "NAME" or "NAME [MODULE]", after an address if it has them */
+	bool has_addresses;
 	unsigned generation;
 };
 
@@ -78,7 +81,7 @@ static void traceable_destroy(void *value)
 }
 
 /* The map stays empty on a kernel without ftrace, where kprobes decide for themselves. */
-static const struct map *traceable_functions(struct catalog *catalog)
+static const struct traceable *traceable_functions(struct catalog *catalog)
 {
 	unsigned generation = kernel_generation(catalog);
 	struct catalog_state *state = catalog_state(catalog, traceable_destroy);
@@ -88,12 +91,35 @@ static const struct map *traceable_functions(struct catalog *catalog)
 	state->value = traceable;
 	state->destroy = traceable_destroy;
 	if (traceable->generation == generation)
-		return &traceable->functions;
+		return traceable;
 	traceable->generation = generation;
-	error_free(tracefs_read(catalog, "available_filter_functions", &text));
+	error_free(tracefs_read(catalog, "available_filter_functions_addrs", &text)); /* 6.5 */
+	traceable->has_addresses = text.length;
+	if (!traceable->has_addresses)
+		error_free(tracefs_read(catalog, "available_filter_functions", &text));
 	for (char *rest = text_string(&text); rest && *rest;)
 		map_put_string(&traceable->functions, strsep(&rest, "\n"), traceable);
-	return &traceable->functions;
+	return traceable;
+}
+
+/*
+ * Of two functions with one name, ftrace may have only one, and a refusal is slow to narrow down.
+ * Its address is that of its call, which may follow an instruction or two.
+ */
+static bool is_listed_at(const struct map *functions, uint64_t address, const char *name)
+{
+	enum {
+		STEP = 4,
+		FARTHEST = 8
+	};
+
+	for (unsigned offset = 0; offset <= FARTHEST; offset += STEP) {
+		AUTO_FREE char *line = xasprintf("%" PRIx64 " %s", address + offset, name);
+
+		if (map_get_string(functions, line))
+			return true;
+	}
+	return false;
 }
 
 static bool suits_a_glob(struct catalog *catalog, const struct kernel_symbol *symbol)
@@ -101,11 +127,13 @@ static bool suits_a_glob(struct catalog *catalog, const struct kernel_symbol *sy
 	if (is_unsafe(symbol->name))
 		return false;
 
-	const struct map *traceable = traceable_functions(catalog);
+	const struct traceable *traceable = traceable_functions(catalog);
 	bool in_module = strcmp(symbol->module, KERNEL_MODULE_NAME);
 	AUTO_FREE char *key = xasprintf(in_module ? "%s [%s]" : "%s", symbol->name, symbol->module);
 
-	return !traceable->entries.count || map_get_string(traceable, key);
+	if (traceable->has_addresses)
+		return is_listed_at(&traceable->functions, symbol->address, key);
+	return !traceable->functions.entries.count || map_get_string(&traceable->functions, key);
 }
 
 /* The compiler may keep a function only as a copy with fewer parameters, such as NAME.isra.0. */
@@ -181,7 +209,8 @@ struct error *fbt_match(struct catalog *catalog, const struct provider *provider
 
 			struct probe_name name = { provider->name, symbol->module, symbol->name,
 						   ends[end] };
-			struct probe *probe = catalog_probe(catalog, provider, &name, id + end);
+			struct probe *probe = catalog_probe(catalog, provider, &name,
+							    provider->first_id ? id + end : 0);
 
 			if (note_address(catalog, probe, symbol->address))
 				vec_push_in(&catalog->arena, matches, probe);

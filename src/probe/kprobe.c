@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <signal.h>
 
 #include "base/file.h"
 #include "base/progress.h"
@@ -75,10 +76,43 @@ static struct error *conclude(const struct attachment *attachment, struct refusa
 	return error;
 }
 
+/*
+ * A process that Ctrl-C kills cannot end until its kprobes are gone, which can take minutes. So the
+ * signal is held back while they are attached, and they are taken away with their progress shown.
+ */
+struct interrupt {
+	sigset_t held, old_mask;
+};
+
+static struct interrupt interrupt_hold(void)
+{
+	struct interrupt interrupt;
+
+	sigemptyset(&interrupt.held);
+	sigaddset(&interrupt.held, SIGINT);
+	sigprocmask(SIG_BLOCK, &interrupt.held, &interrupt.old_mask);
+	return interrupt;
+}
+
+static void interrupt_release(struct interrupt *interrupt)
+{
+	sigprocmask(SIG_SETMASK, &interrupt->old_mask, NULL);
+}
+
+/* Once tracing has begun, the signal is the tracer's to answer. */
+static struct error *interrupt_check(const struct interrupt *interrupt)
+{
+	if (sigismember(&interrupt->old_mask, SIGINT) ||
+	    sigtimedwait(&interrupt->held, NULL, &(struct timespec){ 0 }) < 0)
+		return NULL;
+	return error_new("interrupted while attaching kernel probes");
+}
+
 static struct error *attach_each(struct attachment *attachment)
 {
 	CLEANUP(progress_end)
 	struct progress progress = progress_begin("attaching kernel probes", attachment->count);
+	CLEANUP(interrupt_release) struct interrupt interrupt = interrupt_hold();
 	bool returns = attachment->sites[0]->mechanism == &kretprobe_mechanism;
 	struct refusals refusals = { 0 };
 	uint32_t type;
@@ -97,14 +131,14 @@ static struct error *attach_each(struct attachment *attachment)
 			note_refusal(&refusals, attachment->sites[i]);
 			error_free(TAKE(error));
 		}
+		error = error ?: interrupt_check(&interrupt);
 		progress_reach(&progress, i + 1);
 	}
 	progress_end(&progress);
 	return conclude(attachment, &refusals, error);
 }
 
-/* The kernel takes all addresses or none, so a refused batch is halved until the culprit is alone.
- */
+/* The kernel takes all addresses or none, so a refused batch is halved down to the culprit. */
 static struct error *attach_batch(struct attachment *attachment, const unsigned long *addresses,
 				  size_t first, size_t count, struct refusals *refusals)
 {

@@ -10,6 +10,7 @@ extern const struct provider cpc_provider;
 extern const struct provider rawtp_provider;
 extern const struct provider sdt_provider;
 extern const struct provider fbt_provider;
+extern const struct provider rawfbt_provider;
 extern const struct provider pid_provider;
 extern const struct provider usdt_provider;
 extern const struct provider kinst_provider;

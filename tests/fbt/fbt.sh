@@ -82,3 +82,28 @@ test_a_forbidden_function_is_named() {
 	assert_refused 1 'does not allow a probe at fbt:vmlinux:exc_page_fault:entry' \
 		dowse -n 'fbt::exc_page_fault:entry { }' -c true
 }
+
+test_rawfbt_has_no_types_and_is_only_found_by_name() {
+	run dowse -qc 'dd if=/dev/zero of=/dev/null bs=123 count=1 status=none' -n '
+		rawfbt::vfs_write:entry, ::vfs_write:entry /pid == $target/ { @[probeprov, arg2] = count(); }'
+	assert_equal "$(squeeze <<<"$stdout")" $'fbt 123 1\nrawfbt 123 1'
+	assert_contains "$(dowse -lvn rawfbt::vfs_write:entry)" None
+}
+
+# Only some of the functions of this name can be traced.
+test_a_glob_tells_namesakes_apart() {
+	needs linux-6.12
+	run dowse -qn 'fbt:vmlinux:s_star?:entry, fbt:vmlinux:s_nex?:entry, fbt:vmlinux:vfs_*:entry { }' -c true
+	assert_status 0
+	assert_equal "$stderr" ''
+}
+
+test_ctrl_c_ends_a_long_attachment() {
+	! has linux-6.12 || skip 'it attaches all functions at once'
+	dowse -qn 'fbt:vmlinux:tcp_*:entry { }' 2>stderr &
+	tracer=$!
+	wait_until grep -qsr link_type "/proc/$tracer/fdinfo"
+	kill -INT "$tracer"
+	wait "$tracer" || true
+	assert_equal "$(<stderr)" 'dowse: interrupted while attaching kernel probes'
+}
