@@ -63,6 +63,8 @@ static struct error *can_open_event(uint32_t type, uint64_t config)
 
 	if (fd < 0 && errno == EACCES)
 		return error_new("the kernel refuses this process a perf event");
+	if (fd < 0 && errno == ENOENT)
+		return error_new("the kernel has found no such counter");
 	return fd < 0 ? error_system(errno, "opening a perf event failed") : NULL;
 }
 
@@ -290,7 +292,7 @@ static const struct {
 	    "3" } },
 	{ check_counters,
 	  { "hardware-counters", "cpc probes on cycles, cache misses and the like",
-	    "as for timers; in a virtual machine, have its host pass the counters on" } },
+	    "run as root; in a virtual machine, have its host pass the counters on" } },
 	{ check_uprobes,
 	  { "uprobes", "pid and USDT probes, and dowse why on a program",
 	    BUILT_WITH "CONFIG_UPROBE_EVENTS" } },
@@ -298,7 +300,7 @@ static const struct {
 	  { "uprobe-multi", "attaching and detaching many user probes at once",
 	    "use Linux 6.10 or later" } },
 	{ check_kprobes,
-	  { "kprobes", "fbt and kinst, and dowse why, step and crash on the kernel",
+	  { "kprobes", "fbt, kinst, I/O waits and packets; why, step and crash on the kernel",
 	    BUILT_WITH "CONFIG_KPROBE_EVENTS" } },
 	{ check_kprobe_multi,
 	  { "kprobe-multi", "attaching and detaching many fbt probes at once",

@@ -1,5 +1,4 @@
-/* cpc:::EVENT-MODE-COUNT fires on a CPU each time that it has counted COUNT more of a perf event.
- */
+/* cpc:::EVENT-MODE-COUNT fires each time that a CPU has counted COUNT more of a perf event. */
 #include <ctype.h>
 #include <errno.h>
 #include <strings.h>
@@ -85,15 +84,29 @@ static bool parse_event(const char *name, struct perf_event_attr *attributes)
 	return !*end;
 }
 
+/* Cuts off what follows the last hyphen, and gives that. */
+static char *cut_last_part(char *text)
+{
+	char *hyphen = strrchr(text, '-');
+
+	if (!hyphen)
+		return NULL;
+	*hyphen = '\0';
+	return hyphen + 1;
+}
+
 static bool parse_name(const char *name, struct perf_event_attr *attributes)
 {
-	AUTO_FREE char *copy = xstrdup(name);
-	char *count = copy, *end;
-	const char *event = strsep(&count, "-");
-	const char *mode = strsep(&count, "-");
+	AUTO_FREE char *event = xstrdup(name);
+	const char *count = cut_last_part(event);
+	const char *mode = cut_last_part(event);
+	char *end;
 
+	/* perf itself spells its events with hyphens. */
+	for (char *hyphen = event; (hyphen = strchr(hyphen, '-'));)
+		*hyphen = '_';
 	*attributes = (struct perf_event_attr){ .size = sizeof(*attributes), .disabled = true };
-	if (!count || !isdigit((unsigned char)*count) || !parse_event(event, attributes))
+	if (!mode || !isdigit((unsigned char)*count) || !parse_event(event, attributes))
 		return false;
 	attributes->exclude_kernel = !strcmp(mode, "user");
 	attributes->exclude_user = !strcmp(mode, "kernel");
@@ -131,6 +144,16 @@ static void add_match(struct catalog *catalog, const struct provider *provider, 
 	vec_push_in(&catalog->arena, matches, probe);
 }
 
+static struct error *explain_name(const struct catalog *catalog, const struct probe_name *pattern)
+{
+	if (catalog->options->zdefs || !glob_is_literal(pattern->provider) ||
+	    !glob_is_literal(pattern->name))
+		return NULL;
+	return error_new(
+		"a cpc probe's name is EVENT-MODE-COUNT, where MODE is user, kernel or all; "
+		"dowse -l -P cpc lists the events");
+}
+
 static struct error *match(struct catalog *catalog, const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {
@@ -147,8 +170,10 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 			add_match(catalog, provider, name, &attributes, provider->first_id + i,
 				  matches);
 	}
-	if (matches->count > before || !parse_name(pattern->name, &attributes))
+	if (matches->count > before)
 		return NULL;
+	if (!parse_name(pattern->name, &attributes))
+		return explain_name(catalog, pattern);
 	if (attributes.sample_period < least_count(&attributes))
 		return error_new("%s would fire too often: the least count is %ju", pattern->name,
 				 (uintmax_t)least_count(&attributes));

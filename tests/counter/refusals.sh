@@ -26,3 +26,9 @@ test_faulty_watchpoints() {
 	assert_refused 1 'no debug register left' dowse -c 'touches 1' \
 		-n "$watch:write, $watch+1:write, $watch+2:write, $watch+3:write, $watch:access"
 }
+
+test_an_event_may_be_spelt_as_perf_does_and_a_bad_name_is_explained() {
+	assert_contains "$(dowse -ln cpc:::page-faults-user-1)" page-faults-user-1
+	assert_refused 1 'EVENT-MODE-COUNT' dowse -en 'cpc:::page_faults-usr-1 { }'
+	assert_refused 1 'EVENT-MODE-COUNT' dowse -en 'cpc:::cycles { }'
+}
