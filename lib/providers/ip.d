@@ -1,9 +1,11 @@
 /* The ip provider: packets that IP sends or forwards, and packets that arrive for this host. */
 
+typedef uint64_t netstackid_t;
+
 typedef struct ifinfo {
 	string if_name;
 	int8_t if_local;
-	uint64_t if_ipstack;
+	netstackid_t if_ipstack;
 	uintptr_t if_addr;
 } ifinfo_t;
 

@@ -1,6 +1,9 @@
 /*
- * The lockstat provider's contention probes. Each fires when a wait for a lock ends, with its length
- * in nanoseconds. Waits nest, and an interrupt can wait too, so they are kept by thread and lock.
+ * The lockstat provider. A contention probe fires when a wait for a lock ends, with its length in
+ * nanoseconds. Waits nest, and an interrupt can wait too, so they are kept by thread and lock.
+ *
+ * There is no spin-acquire or spin-release. A clause takes spin locks to store its variables, so two
+ * CPUs that ran one inside another would deadlock.
  */
 
 inline int RW_WRITER = 0;
@@ -23,6 +26,8 @@ struct __lockstat_wait __lockstat_waits[uintptr_t, uintptr_t];
 this struct __lockstat_wait __lockstat_now;
 this uint32_t __lockstat_flags;
 this int __lockstat_kind;
+this int __lockstat_taken;
+self struct mutex *__lockstat_wanted;
 
 provider lockstat {
 	probe adaptive-spin(struct mutex *lock, uint64_t time);
@@ -31,6 +36,8 @@ provider lockstat {
 	probe spin-spin(spinlock_t *lock, uint64_t time);
 	probe rw-spin(rwlock_t *lock, uint64_t time, int kind);
 	probe rw-block(struct rw_semaphore *lock, uint64_t time, int kind);
+	probe adaptive-acquire, adaptive-release(struct mutex *lock);
+	probe rw-acquire, rw-release(rwlock_t *lock, int kind);
 
 	for adaptive-spin, adaptive-block, adaptive-acquire-error, spin-spin, rw-spin, rw-block {
 		/* A mutex's waiter begins anew each time that it turns from spinning to sleeping. */
@@ -72,6 +79,76 @@ provider lockstat {
 				   this->__lockstat_flags == __LOCKSTAT_WRITE) {
 				fire rw-block(args[0], this->__lockstat_now.slept, this->__lockstat_kind);
 			}
+		}
+	}
+
+	for adaptive-acquire {
+		fbt:vmlinux:mutex_lock:entry, fbt:vmlinux:mutex_trylock:entry,
+		fbt:vmlinux:mutex_lock_interruptible:entry, fbt:vmlinux:mutex_lock_killable:entry
+		{
+			self->__lockstat_wanted = args[0];
+		}
+
+		fbt:vmlinux:mutex_lock:return
+		{
+			this->__lockstat_taken = 1;
+		}
+
+		fbt:vmlinux:mutex_trylock:return
+		{
+			this->__lockstat_taken = arg1;
+		}
+
+		fbt:vmlinux:mutex_lock_interruptible:return, fbt:vmlinux:mutex_lock_killable:return
+		{
+			this->__lockstat_taken = !arg1;
+		}
+
+		fbt:vmlinux:mutex_lock:return, fbt:vmlinux:mutex_trylock:return,
+		fbt:vmlinux:mutex_lock_interruptible:return, fbt:vmlinux:mutex_lock_killable:return
+		/self->__lockstat_wanted/
+		{
+			if (this->__lockstat_taken)
+				fire adaptive-acquire(self->__lockstat_wanted);
+			self->__lockstat_wanted = NULL;
+		}
+	}
+
+	for adaptive-release {
+		fbt:vmlinux:mutex_unlock:entry
+		{
+			fire adaptive-release(args[0]);
+		}
+	}
+
+	/* An interrupt can take the same lock, so this fires as it is asked for, and keeps no state. */
+	for rw-acquire {
+		fbt:vmlinux:_raw_read_lock:entry, fbt:vmlinux:_raw_read_lock_bh:entry,
+		fbt:vmlinux:_raw_read_lock_irq:entry, fbt:vmlinux:_raw_read_lock_irqsave:entry
+		{
+			fire rw-acquire((rwlock_t *)arg0, RW_READER);
+		}
+
+		fbt:vmlinux:_raw_write_lock:entry, fbt:vmlinux:_raw_write_lock_bh:entry,
+		fbt:vmlinux:_raw_write_lock_irq:entry, fbt:vmlinux:_raw_write_lock_irqsave:entry
+		{
+			fire rw-acquire((rwlock_t *)arg0, RW_WRITER);
+		}
+	}
+
+	for rw-release {
+		fbt:vmlinux:_raw_read_unlock:entry, fbt:vmlinux:_raw_read_unlock_bh:entry,
+		fbt:vmlinux:_raw_read_unlock_irq:entry,
+		fbt:vmlinux:_raw_read_unlock_irqrestore:entry
+		{
+			fire rw-release((rwlock_t *)arg0, RW_READER);
+		}
+
+		fbt:vmlinux:_raw_write_unlock:entry, fbt:vmlinux:_raw_write_unlock_bh:entry,
+		fbt:vmlinux:_raw_write_unlock_irq:entry,
+		fbt:vmlinux:_raw_write_unlock_irqrestore:entry
+		{
+			fire rw-release((rwlock_t *)arg0, RW_WRITER);
 		}
 	}
 };

@@ -4,12 +4,21 @@
 inline int __sched_stays_runnable[int preempted, struct task_struct *task, int state] =
 	preempted || !state || !task->__state;
 
+inline int __SCHED_MIGRATING = 2; /* TASK_ON_RQ_MIGRATING */
+
+/* From Linux 6.12, a thread that has gone to sleep may be left in its queue for a while. */
+inline int __sched_is_left_over[struct task_struct *task] =
+	__has_member(struct sched_entity, sched_delayed) ? task->se.sched_delayed : 0;
+
+/* The threads that were preempted on their way to sleep, and so wait in a queue while asleep. */
+int __sched_dozing[struct task_struct *];
+
 provider sched {
 	probe on-cpu();
 	probe off-cpu(struct task_struct *next) : (lwpsinfo_t *next, psinfo_t *next);
 	probe sleep();
 	probe preempt();
-	probe wakeup(struct task_struct *task) : (lwpsinfo_t *task, psinfo_t *task);
+	probe wakeup, surrender, tick(struct task_struct *task) : (lwpsinfo_t *task, psinfo_t *task);
 	probe enqueue(struct task_struct *task, int cpu, int at_front) :
 		(lwpsinfo_t *task, psinfo_t *task, cpuinfo_t *cpu, int at_front);
 	probe dequeue(struct task_struct *task, int cpu) : (lwpsinfo_t *task, psinfo_t *task, cpuinfo_t *cpu);
@@ -43,12 +52,54 @@ provider sched {
 		}
 	}
 
-	/* A thread that is woken before it has left its CPU never joins a queue. */
 	for enqueue {
+		rawtp:sched::sched_switch
+		{
+			if (args[0] && args[1]->__state)
+				__sched_dozing[args[1]] = 1;
+			if (args[2]->__state)
+				__sched_dozing[args[2]] = 0;
+		}
+
+		/* A thread that is woken before it has left its CPU never joins a queue. */
 		rawtp:sched::sched_wakeup, rawtp:sched::sched_wakeup_new
 		/!args[0]->on_cpu/
 		{
-			fire enqueue(args[0], __task_cpu(args[0]), 0);
+			if (__sched_dozing[args[0]])
+				__sched_dozing[args[0]] = 0;
+			else
+				fire enqueue(args[0], __task_cpu(args[0]), 0);
+		}
+	}
+
+	/* The tracepoint also fires for a sleeper that is about to wake on another CPU. */
+	for enqueue, dequeue {
+		rawtp:sched::sched_migrate_task
+		/args[0]->on_rq == __SCHED_MIGRATING && !__sched_is_left_over[args[0]]/
+		{
+			fire dequeue(args[0], __task_cpu(args[0]));
+			fire enqueue(args[0], args[1], 0);
+		}
+	}
+
+	for surrender {
+		rawtp:vmlinux::sched_set_need_resched_tp
+		/args[1] != cpu && args[0]->pid/
+		{
+			fire surrender(args[0]);
+		}
+	} else {
+		fbt:vmlinux:resched_curr:entry
+		/args[0]->cpu != cpu && args[0]->curr->pid/
+		{
+			fire surrender(args[0]->curr);
+		}
+	}
+
+	for tick {
+		fbt:vmlinux:update_process_times:entry
+		{
+			fire tick(curthread);
 		}
 	}
 

@@ -55,7 +55,11 @@ typedef struct tcpsinfo {
 	int32_t tcps_rcv_ws;
 	uint32_t tcps_cwnd;
 	uint32_t tcps_cwnd_ssthresh;
+	uint32_t tcps_sack_snxt;
+	uint32_t tcps_rto; /* the three times are in milliseconds */
 	uint32_t tcps_rtt;
+	uint32_t tcps_rtt_sd;
+	uint32_t tcps_rtt_us;
 	uint32_t tcps_mss;
 	int tcps_retransmit;
 } tcpsinfo_t;
@@ -88,9 +92,13 @@ inline struct tcp_sock *__tcp_whole[struct sock *socket] = socket &&
 
 inline struct tcp_sock *__tcp_of[struct __net_event *event] = __tcp_whole[event->socket];
 
+/* HZ is a macro, which BTF does not hold. This constant of the work queues is one second. */
+inline int __TCP_HZ = vmlinux`CREATE_COOLDOWN;
+
 translator tcpsinfo_t < struct __net_event *event > {
 	tcps_addr = (uintptr_t)event->socket;
-	tcps_local = __net_address[event, 1] == __net_address[event, 0];
+	tcps_local = __net_address[event, 1] == __net_address[event, 0] ||
+		substr(__net_address[event, 0], 0, 4) == "127.";
 	tcps_lport = __net_port[event, 1];
 	tcps_rport = __net_port[event, 0];
 	tcps_laddr = __net_address[event, 1];
@@ -109,7 +117,12 @@ translator tcpsinfo_t < struct __net_event *event > {
 	tcps_rcv_ws = __tcp_of[event] ? __tcp_of[event]->rx_opt.rcv_wscale : 0;
 	tcps_cwnd = __tcp_of[event] ? __tcp_of[event]->snd_cwnd : 0;
 	tcps_cwnd_ssthresh = __tcp_of[event] ? __tcp_of[event]->snd_ssthresh : 0;
-	tcps_rtt = __tcp_of[event] ? __tcp_of[event]->srtt_us >> 3 : 0;
+	tcps_sack_snxt = __tcp_of[event] && __tcp_of[event]->retransmit_skb_hint
+		? ((struct tcp_skb_cb *)__tcp_of[event]->retransmit_skb_hint->cb)->seq : 0;
+	tcps_rto = __tcp_of[event] ? __tcp_of[event]->inet_conn.icsk_rto * 1000 / __TCP_HZ : 0;
+	tcps_rtt = __tcp_of[event] ? (__tcp_of[event]->srtt_us >> 3) / 1000 : 0;
+	tcps_rtt_sd = __tcp_of[event] ? (__tcp_of[event]->mdev_us >> 2) / 1000 : 0;
+	tcps_rtt_us = __tcp_of[event] ? __tcp_of[event]->srtt_us >> 3 : 0;
 	tcps_mss = __tcp_of[event] ? __tcp_of[event]->mss_cache : 0;
 	tcps_retransmit = __tcp_of[event] && event->packet && !event->inbound &&
 		__net_payload_length[event->packet] > __tcp_header[event->packet]->doff * 4 &&

@@ -12,7 +12,7 @@ test_each_kind_of_wait() {
 		    arg0 == (uintptr_t)&subject`subject_rwsem ? "rwsem" : "";
 		lockstat:::adaptive-block, lockstat:::spin-spin /pid == $target && lock != ""/ {
 			printf("%s %s %d\n", probename, lock, args[1] > 0 && args[1] < timestamp - began); }
-		lockstat:::rw-* /pid == $target && lock != ""/ {
+		lockstat:::rw-spin, lockstat:::rw-block /pid == $target && lock != ""/ {
 			printf("%s %s %d %d\n", probename, lock, args[1] > 0 && args[1] < timestamp - began,
 			    args[2] == RW_READER); }
 		syscall::write:entry /pid == $target/ { began = timestamp; }'
@@ -21,4 +21,24 @@ test_each_kind_of_wait() {
 spin-spin spinlock 1
 rw-spin rwlock 1 1
 rw-block rwsem 1 1'
+}
+
+test_each_hold() {
+	insmod "$BUILD/modules/$PLACE/subject.ko"
+	defer rmmod subject
+	echo 'for kind in mutex rwlock; do echo $kind >/sys/module/subject/parameters/run; done' >contend
+	run dowse -qc 'taskset -c 1 sh contend' -n '
+		lockstat:::adaptive-acquire, lockstat:::adaptive-release /args[0] == (void *)&subject`subject_mutex/ {
+			printf("%s %d %d\n", probename, pid == $target, mutex_owner(args[0]) == curthread); }
+		lockstat:::rw-acquire, lockstat:::rw-release /args[0] == (void *)&subject`subject_rwlock/ {
+			@[probename, pid == $target, args[1] == RW_READER] = count(); }'
+	assert_status 0
+	assert_equal "$(squeeze <<<"$stdout")" 'adaptive-acquire 0 1
+adaptive-release 0 1
+adaptive-acquire 1 1
+adaptive-release 1 1
+rw-acquire 0 0 1
+rw-acquire 1 1 1
+rw-release 0 0 1
+rw-release 1 1 1'
 }

@@ -54,8 +54,7 @@ static void hold(struct work_struct *work __always_unused)
 		keep(false);
 		write_unlock(&subject_rwlock);
 	} else {
-		/* The kernel reports only a second waiter, so the first one's bit is set by hand.
-		 */
+		/* The kernel reports only a second waiter, so we pose as the first. */
 		spin_lock(&subject_spinlock);
 		atomic_or(_Q_PENDING_VAL, &subject_spinlock.rlock.raw_lock.val);
 		keep(false);

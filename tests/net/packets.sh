@@ -45,3 +45,13 @@ test_ipv4() {
 test_ipv6() {
 	converse 6 ::1 ::1
 }
+
+# A connection starts with a timeout of one second, whatever the kernel's tick rate.
+test_times_are_in_milliseconds() {
+	run dowse -qc 'sockets 4' -n '
+		tcp:::connect-request /args[3]->tcps_rport == 4000/ {
+			printf("%d %d ", args[3]->tcps_rto, args[3]->tcps_local); }
+		tcp:::connect-established {
+			printf("%d", args[3]->tcps_rtt_us && args[3]->tcps_rtt == args[3]->tcps_rtt_us / 1000); }'
+	assert_equal "$stdout" '1000 1 1'
+}

@@ -23,3 +23,38 @@ test_each_sleep_is_seen_whole() {
 	assert_between "$sleeps" 1 40
 	assert_contains "$stdout" "sleeps $sleeps"$'\nbalance 0 0 0 1 0\nwoken 1'
 }
+
+# The thread cannot run on CPU 1, which a real-time one keeps, so it is moved while it waits.
+test_a_waiting_thread_that_is_moved_changes_queue() {
+	cat >move <<-'END'
+		taskset -c 1 sh -c ': >busy; while :; do :; done' &
+		waiter=$!
+		until [ -e busy ]; do :; done
+		taskset -c 1 chrt 1 taskset -pc 0 $waiter >/dev/null
+		kill $waiter
+	END
+	run dowse -qc 'sh move' -n '
+		int queue[uintptr_t], wrong, moves;
+		self uintptr_t left;
+		sched:::enqueue /progenyof($target, arg0)/ {
+			wrong += queue[arg0] > 0;
+			moves += arg0 == self->left && execname == "taskset";
+			queue[arg0] = 1 + args[2]->cpu_id; }
+		sched:::dequeue /queue[arg0]/ {
+			wrong += queue[arg0] != 1 + args[2]->cpu_id;
+			queue[arg0] = 0;
+			self->left = arg0; }
+		END { printf("%d %d", wrong, moves > 0); }'
+	assert_equal "$stdout" '0 1'
+}
+
+# A real-time thread that comes over from CPU 0 takes CPU 1 from a busy one.
+test_ticks_and_surrenders() {
+	dowse -qc "taskset -c 1 sh -c 'while :; do :; done'" -n '
+		sched:::tick /args[1]->pr_pid == $target && args[0]->pr_addr == (uintptr_t)curthread/ { ticks++; }
+		sched:::surrender /args[1]->pr_pid == $target && pid != $target/ { surrenders++; }
+		tick-20ms /ticks > 2 && surrenders/ { exit(0); }' &
+	tracer=$!
+	wait_until eval "taskset -c 0 chrt 1 taskset -c 1 true; ! kill -0 $tracer 2>&-"
+	wait "$tracer"
+}
