@@ -92,6 +92,7 @@ translator lwpsinfo_t < struct task_struct *task > {
 	pr_stype = 0;
 	pr_state = __state_number(__task_state(task), task->exit_state);
 	pr_sname = __state_letter(__task_state(task), task->exit_state);
+	pr_nice = task->static_prio - 120;
 	pr_pri = task->prio;
 	pr_start = xlate <timestruc_t> (task->start_time);
 	pr_time = xlate <timestruc_t> (task->se.sum_exec_runtime);
@@ -149,6 +150,13 @@ inline int __argument_count(struct task_struct *task) =
 inline dev_t __terminal_number(struct tty_struct *tty) =
 	tty ? (tty->driver->major << 20 | tty->driver->minor_start) + tty->index : -1;
 
+/* From Linux 6.2 each CPU also keeps some changes of its own, which this leaves out. */
+inline long __page_count(struct mm_struct *mm, int kind) =
+	__has_type(struct mm_rss_stat) ? mm->rss_stat.count[kind].counter : mm->rss_stat[kind].count;
+
+inline long __resident_pages(struct mm_struct *mm) = __page_count(mm, vmlinux`MM_FILEPAGES) +
+	__page_count(mm, vmlinux`MM_ANONPAGES) + __page_count(mm, vmlinux`MM_SHMEMPAGES);
+
 translator psinfo_t < struct task_struct *task > {
 	pr_nlwp = task->signal->nr_threads;
 	pr_pid = task_pid[task];
@@ -160,6 +168,9 @@ translator psinfo_t < struct task_struct *task > {
 	pr_gid = task->cred->gid.val;
 	pr_egid = task->cred->egid.val;
 	pr_addr = (uintptr_t)task;
+	pr_size = task->mm ? task->mm->total_vm * (__page_size / 1024) : 0;
+	pr_rssize = task->mm && __resident_pages(task->mm) > 0 ?
+		__resident_pages(task->mm) * (__page_size / 1024) : 0;
 	pr_ttydev = __terminal_number(task->signal->tty);
 	pr_start = xlate <timestruc_t> (task->group_leader->start_time);
 	pr_fname = task->comm;

@@ -118,6 +118,7 @@ translator fileinfo_t < struct __io_request *io > {
 		(__io_folio[io->page]->index + (io->page - (struct page *)__io_folio[io->page])) * __page_size;
 	fi_fs = __io_file[io] ? stringof(__io_file[io]->d_sb->s_type->name) : "<none>";
 	fi_mount = __io_file[io] ? __io_mount_point[__io_mount[__io_file[io]->d_sb]] : "<none>";
+	fi_oflags = 0;
 };
 
 inline uint32_t __io_device_number[struct __io_request *io] =
@@ -144,6 +145,7 @@ translator bufinfo_t < struct __io_request *io > {
 		(io->pieces ? B_BUSY : B_DONE) | (io->error ? B_ERROR : 0) |
 		(io->page ? __io_memory_flag[__io_folio[io->page]] : 0);
 	b_bcount = io->bytes;
+	b_addr = NULL;
 	b_blkno = io->sector;
 	b_lblkno = io->sector - (io->device ? io->device->bd_start_sect : 0);
 	b_resid = io->error && io->device ? io->bytes : io->residue;
