@@ -217,7 +217,7 @@ struct elf_file *elf_file_mini_debug_file(struct elf_file *file)
 	const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
 
 	if (section && !info->sought_mini)
-		error_report(open_mini(file, section, &info->mini));
+		error_report(error_wrap(open_mini(file, section, &info->mini), "warning"));
 	info->sought_mini = true;
 	return info->mini;
 }

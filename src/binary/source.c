@@ -62,7 +62,7 @@ static const struct source_index *index_of(struct elf_file *file)
 	else if (error->code == ENODATA)
 		error_free(error);
 	else
-		error_report(error);
+		error_report(error_wrap(error, "warning"));
 	return file->source_index;
 }
 

@@ -152,7 +152,7 @@ static bool add_section_of_type(struct builder *builder, struct elf_file *file, 
 	const struct elf_section *section = file ? elf_file_section_of_type(file, type) : NULL;
 
 	if (section)
-		error_report(add_section(builder, file, section));
+		error_report(error_wrap(add_section(builder, file, section), "warning"));
 	return section;
 }
 
@@ -277,9 +277,9 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
 		add_section_of_type(&builder, elf_file_debug_file(file), SHT_SYMTAB) ||
 		add_section_of_type(&builder, elf_file_mini_debug_file(file), SHT_SYMTAB);
 	if (!add_section_of_type(&builder, file, SHT_DYNSYM) && !file->symbols->complete)
-		error_report(add_dynamic_segment(&builder, file));
+		error_report(error_wrap(add_dynamic_segment(&builder, file), "warning"));
 	if (!file->symbols->complete)
-		error_report(go_functions_read(file, add_symbol, &builder));
+		error_report(error_wrap(go_functions_read(file, add_symbol, &builder), "warning"));
 	if (file->type == ET_REL)
 		name_bare_sections(&builder, file);
 	finish(&builder, file->symbols);

@@ -90,7 +90,7 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 	};
 	enum frame_kind kind = frame ? frame->kind : FRAME_PROCESS;
 	uint64_t hash = frame ? hash_bytes(frame->function, strlen(frame->function)) : 0;
-	bool is_nameless = frame && frame->function[0] == '[';
+	bool is_nameless = frame && !profile_frame_has_name(frame);
 
 	text_printf(out, "hsl(%u,%u%%,%u%%)",
 		    palette[kind].hue + (unsigned)(hash % palette[kind].spread),
@@ -110,7 +110,7 @@ static void put_box(const struct graph *graph, const struct box *box, struct tex
 		    100 * (box->start / whole), 100 * (box->weight / whole),
 		    (graph->depth - box->depth) * ROW_HEIGHT, ROW_HEIGHT, box->start, box->weight,
 		    box->depth);
-	if (box->frame && *box->frame->module && *name != '[') {
+	if (box->frame && *box->frame->module && profile_frame_has_name(box->frame)) {
 		put_escaped(out, box->frame->module);
 		text_putc(out, '`');
 	}

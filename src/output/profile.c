@@ -164,15 +164,27 @@ static bool is_code(const struct profile_frame *frame)
 	return frame->kind != FRAME_PROCESS && frame->kind != FRAME_NOTE;
 }
 
-/* Every wait ends in the scheduler, so it is charged to the last user function instead. */
+/*
+ * Every wait ends in the scheduler, so it is charged to the last user function instead. If that has
+ * no name, the function by which its file was entered tells more: pthread_cond_wait, say.
+ */
 static const struct profile_frame *charged_frame(const struct profile *profile,
 						 const struct profile_sample *sample)
 {
+	const struct profile_frame *last = NULL;
+
 	for (size_t i = sample->count; profile->is_off_cpu && i--;) {
-		if (is_code(sample->frames[i]) && sample->frames[i]->kind != FRAME_KERNEL)
-			return sample->frames[i];
+		const struct profile_frame *frame = sample->frames[i];
+
+		if (!is_code(frame) || frame->kind == FRAME_KERNEL)
+			continue;
+		last = last ?: frame;
+		if (strcmp(frame->module, last->module))
+			break;
+		if (profile_frame_has_name(frame))
+			return frame;
 	}
-	return sample->frames[sample->count - 1];
+	return last ?: sample->frames[sample->count - 1];
 }
 
 /* Gives each frame the index of the first one that has the same function. */

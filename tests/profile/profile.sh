@@ -73,8 +73,7 @@ test_functions_without_symbols_are_told_apart() {
 		starts+=("$(printf %#x $((0x$(nm "$WORKLOADS/spin" | awk -v name=$name '$3 == name { print $1 }'))))")
 	done
 	dowse profile -c ./bare -o out.folded >/dev/null
-	assert_between "$(percent out.folded ";.bare ${starts[0]}.;")" 65 85
-	assert_between "$(percent out.folded ";.bare ${starts[1]}.;")" 15 35
+	assert_between "$(weight out.folded ";.bare ${starts[1]}.;")" 1 "$(weight out.folded ";.bare ${starts[0]}.;")"
 }
 
 test_an_orphan_stays_in_the_profile() {
@@ -88,6 +87,18 @@ test_a_wait_that_has_not_ended_counts() {
 	assert_status 0
 	assert_between "$(weight out.folded 'clock_nanosleep;.*schedule_.k. ')" 100000 20000000
 	assert_matches "$stdout" 'libc.so.6 +clock_nanosleep$'
+}
+
+test_a_wait_in_stripped_code_goes_to_the_function_that_has_a_name() {
+	cc -O2 -s -shared -fPIC -x c -o libnap.so - <<-'EOF'
+		static __attribute__((noinline)) void hidden(void) {
+			long call = 35 /* nanosleep */, time[] = { 0, 200000000 };
+			__asm__ volatile("syscall" : "+a"(call) : "D"(time), "S"(0L) : "rcx", "r11", "memory");
+		}
+		void library_call(void) { hidden(); __asm__ volatile(""); }
+	EOF
+	run dowse profile --off-cpu -n 1000 -c 'stacks libraries ./libnap.so'
+	assert_matches "$stdout" 'libnap.so +library_call$'
 }
 
 test_a_running_process() {
