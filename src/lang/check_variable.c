@@ -278,15 +278,35 @@ static bool may_be_other_pointer(const struct expr *value)
 	return !notes_of(value)->scratch && !(value->kind == EXPR_INTEGER && !value->integer);
 }
 
+static struct symbol *symbol_of(struct checker *checker, const struct expr *target)
+{
+	const struct variable *variable = target->kind == EXPR_VARIABLE ? target->variable : NULL;
+
+	return variable ? find_symbol(checker,
+				      variable_key(checker, variable->scope, variable->name))
+			: NULL;
+}
+
+/*
+ * Solaris keeps 64 bits in every variable, so scripts write `start = 0` and later `start =
+ * timestamp`. What was checked before still takes the variable for an int, but loads and stores all
+ * of it.
+ */
+static void widen_for(struct checker *checker, struct expr *target, const struct expr *value)
+{
+	struct symbol *symbol = symbol_of(checker, target);
+
+	if (!symbol || !symbol->may_widen || checker->started || !type_is_integer(value->type) ||
+	    value->type->size <= target->type->size || is_constant(value))
+		return;
+	target->type = symbol->type = symbol->variable->type = builtin_typedef(checker, "int64_t");
+}
+
 /* As in DTrace, a pointer variable leads either into scratch memory or elsewhere, never both. */
 static void track_scratch(struct checker *checker, const struct node *node,
 			  const struct expr *target, const struct expr *value)
 {
-	if (target->kind != EXPR_VARIABLE)
-		return;
-
-	const char *key = variable_key(checker, target->variable->scope, target->variable->name);
-	struct symbol *symbol = find_symbol(checker, key);
+	struct symbol *symbol = symbol_of(checker, target);
 
 	if (!symbol || !type_is_scalar(target->type))
 		return;
@@ -295,7 +315,7 @@ static void track_scratch(struct checker *checker, const struct node *node,
 	if (symbol->holds_scratch && symbol->holds_other && target->type->kind == TYPE_POINTER)
 		fail(checker, node->place, "D_ALLOCA_INCOMPAT",
 		     "%s cannot hold both pointers from alloca() or copyin() and other pointers",
-		     key);
+		     variable_key(checker, target->variable->scope, target->variable->name));
 }
 
 static struct expr *new_assignment(struct checker *checker, const struct node *node,
@@ -343,7 +363,14 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 		*value = decay(checker, *value, false);
 	if (name != node->left || name->scope == SCOPE_THREAD)
 		*value = as_lasting(*value);
-	return create_variable(checker, node->left, name, (*value)->type);
+
+	struct expr *target = create_variable(checker, node->left, name, (*value)->type);
+	struct symbol *symbol = symbol_of(checker, target);
+
+	if (symbol)
+		symbol->may_widen = is_constant(*value) && symbol->type == int_type() &&
+				    node->right->kind != NODE_CAST;
+	return target;
 }
 
 static struct expr *check_plain_assignment(struct checker *checker, const struct node *node)
@@ -355,6 +382,7 @@ static struct expr *check_plain_assignment(struct checker *checker, const struct
 		(target->variable->keys.count || target->variable->scope == SCOPE_THREAD);
 
 	require_writable(checker, node, target);
+	widen_for(checker, target, value);
 	if (target->type->kind == TYPE_ARRAY && !is_character_array(target->type))
 		return fail(checker, node->place, "D_OP_ARRFUN",
 			    "an array cannot be assigned as a whole");
@@ -382,6 +410,9 @@ static struct expr *update(struct checker *checker, const struct node *node, str
 	struct expr *target = name ? create_variable(checker, node->left, name,
 						     builtin_typedef(checker, "int64_t"))
 				   : check_expression(checker, node->left);
+
+	widen_for(checker, target, operand);
+
 	struct expr *old = new_expr(checker, node->place, EXPR_OLD_VALUE, target->type);
 
 	if (node->binary->op <= OP_SUBTRACT &&

@@ -27,6 +27,7 @@ struct symbol {
 
 	struct variable *variable;
 	bool holds_scratch, holds_other; /* which pointers have been assigned to it */
+	bool may_widen;                  /* its type is only that of a constant, as after x = 0 */
 
 	int64_t value;
 

@@ -30,5 +30,16 @@ BEGIN
 	wide++;
 	wide += 0x100000000;
 	printf("%d %d\n", narrow, wide);
+
+	/* But one that began with an int constant makes room for a wider variable. */
+	total = 0;
+	cut = (int)0;
+	self->begun = 0;
+	times["a"] = -1;
+	total += wide;
+	cut = wide;
+	self->begun = wide;
+	times["a"] = wide;
+	printf("%d %d %d %d\n", total, cut, self->begun, times["a"]);
 	exit(0);
 }
