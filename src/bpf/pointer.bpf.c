@@ -16,7 +16,7 @@ ROUTINE uint64_t memory_address(void)
 	return ONCE(control()->address);
 }
 
-/* Returns the place of `size` zeroed bytes. */
+/* Returns the place of `size` zeroed bytes. A NUL follows them, for stringof(copyin(p, n)). */
 ROUTINE uint64_t scratch_allocate(uint64_t area, uint64_t size)
 {
 	struct scratch *scratch = words_at(area);
@@ -27,6 +27,7 @@ ROUTINE uint64_t scratch_allocate(uint64_t area, uint64_t size)
 		return FAULT_NO_SCRATCH;
 	scratch->used = start + size;
 	probe_read_kernel(at(place), at_most(size, LINKED(scratchsize)), (uint64_t)MAP_DATA(zeros));
+	*byte_at(place + size) = '\0';
 	return place;
 }
 

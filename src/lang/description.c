@@ -131,7 +131,7 @@ void match_description(struct checker *checker, const struct description *descri
 
 	struct probe_name pattern = name_from(fields);
 
-	if (!diagnose_error(&checker->session->diagnostics, description->place, "D_PDESC_INVAL",
+	if (!diagnose_error(&checker->session->diagnostics, description->place, "D_PDESC_ZERO",
 			    catalog_match(checker->session->catalog, &pattern, matches)) &&
 	    required && matches->count == before)
 		fail(checker, description->place, "D_PDESC_ZERO",

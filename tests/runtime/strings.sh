@@ -17,6 +17,12 @@ test_strings_of_4096_bytes() {
 	if has guest; then assert_agrees_with_libc 2 3 4096; else assert_agrees_with_libc 2 12 4096; fi
 }
 
+test_a_copy_without_a_nul_ends_where_it_does() {
+	run dowse -qn 'BEGIN { bcopy("a longer string", alloca(16), 16); }
+		BEGIN { this->copy = alloca(8); bcopy("1234567890", this->copy, 8); trace(stringof(this->copy)); exit(0); }'
+	assert_equal "$stdout" 12345678
+}
+
 test_cleanpath() {
 	local paths=(/{x,.,..,x.,...}/{y,.,..,}/{..,.z,}{,/}) calls
 
