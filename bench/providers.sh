@@ -5,7 +5,7 @@ start_and_exit() {
 }
 
 for probe in io:::start io:::done; do
-	for ((round = 0; round < 4 * ROUNDS; round++)); do
+	for ((round = 0; round < 2 * ROUNDS; round++)); do
 		sample dowse start_and_exit "$probe"
 		sample syscall start_and_exit syscall::getppid:entry
 	done

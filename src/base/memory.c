@@ -1,8 +1,10 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void *allocated(void *pointer)
 {
@@ -37,4 +39,21 @@ char *xasprintf(const char *format, ...)
 	int length = vasprintf(&string, format, args);
 	va_end(args);
 	return allocated(length < 0 ? NULL : string);
+}
+
+void heap_prepare(size_t size)
+{
+	enum {
+		HUGE_PAGE = 2 << 20,
+		LARGEST_FROM_HEAP = 32 << 20, /* the most that malloc() allows */
+	};
+
+	size = align_up(size, HUGE_PAGE);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
+	mallopt(M_TRIM_THRESHOLD, LARGEST_FROM_HEAP);
+
+	void *room = allocated(aligned_alloc(HUGE_PAGE, size));
+
+	madvise(room, size, MADV_HUGEPAGE);
+	free(room);
 }

@@ -21,3 +21,6 @@ static inline void free_at(void *owner)
 }
 
 #define AUTO_FREE CLEANUP(free_at)
+
+/* Puts huge pages under the heap's next `size` bytes, for a library that is about to fill them. */
+void heap_prepare(size_t size);

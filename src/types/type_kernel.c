@@ -42,6 +42,9 @@ static struct btf *open_vmlinux(void)
 	if (fd < 0 || fstat(fd, &file))
 		return NULL;
 
+	/* libbpf copies the file, and most of that time would go to page faults. */
+	heap_prepare(file.st_size);
+
 	void *bytes = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes == MAP_FAILED)
