@@ -1,7 +1,7 @@
 project('dowse', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.61',
+  meson_version: '>= 0.63',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -36,7 +36,7 @@ libraries = [
 
 # Debian has no Zydis for s390x. Without it, Dowse reads no x86 code.
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',
-  required: host_machine.cpu_family() == 'x86_64')
+  required: host_machine.cpu_family() == 'x86_64', static: get_option('prefer_static'))
 libraries += zydis
 add_project_arguments('-DHAVE_ZYDIS=@0@'.format(zydis.found().to_int()), language: 'c')
 
