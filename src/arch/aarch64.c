@@ -62,7 +62,7 @@ const struct arch *arch_host(void)
 	return &aarch64;
 }
 
-struct branch_kinds host_misstepped_branches(void)
+struct missteps host_missteps(void)
 {
-	return (struct branch_kinds){ 0 };
+	return (struct missteps){ 0 };
 }

@@ -71,10 +71,11 @@ const struct arch *arch_host(void);
 /* One of the host's, or NULL. */
 const struct arch_register *arch_register_named(const char *name);
 
-struct branch_kinds {
-	bool conditional, direct,
-		indirect; /* the last two are unconditional; a return is indirect */
+/* The kinds of instruction that this machine, being an emulator, would run wrongly under a probe.
+ */
+struct missteps {
+	bool conditional, direct, indirect; /* branches; a return is indirect */
+	bool references;                    /* to data, relative to the instruction */
 };
 
-/* Those that this machine would run wrongly under a probe. */
-struct branch_kinds host_misstepped_branches(void);
+struct missteps host_missteps(void);

@@ -39,9 +39,9 @@ static bool goes_astray(pid_t child, const char *start, const char *target)
 	       ptrace(PTRACE_PEEKUSER, child, (void *)PSW_ADDRESS, NULL) != (long)target;
 }
 
-struct branch_kinds host_misstepped_branches(void)
+struct missteps host_missteps(void)
 {
-	struct branch_kinds kinds = { 0 };
+	struct missteps kinds = { 0 };
 	pid_t child = fork();
 
 	if (child < 0)
@@ -54,6 +54,8 @@ struct branch_kinds host_misstepped_branches(void)
 	kinds.conditional = goes_astray(child, conditional_start, conditional_target);
 	kinds.direct = goes_astray(child, direct_start, direct_target);
 	kinds.indirect = goes_astray(child, indirect_start, indirect_target);
+	/* QEMU 7.2, which alone fails the last, also hangs on a far copy of such an instruction. */
+	kinds.references = kinds.indirect;
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	return kinds;

@@ -114,10 +114,10 @@ static void forbid(struct point *point, const char *hazard)
 	instruction->kprobe_hazard = instruction->kprobe_hazard ?: hazard;
 }
 
-static bool is_branch_among(const struct instruction *instruction, struct branch_kinds kinds)
+static bool is_misstepped(const struct instruction *instruction, struct missteps kinds)
 {
 	if (instruction->control == CONTROL_NEXT)
-		return false;
+		return instruction->reference && kinds.references;
 	if (instruction->is_conditional)
 		return kinds.conditional;
 	return instruction->is_indirect || instruction->control == CONTROL_RETURN ? kinds.indirect
@@ -125,7 +125,7 @@ static bool is_branch_among(const struct instruction *instruction, struct branch
 }
 
 /* The hazards that an instruction owes to another, or to its place. */
-static void spread_hazards(struct code *code, struct branch_kinds misstepped)
+static void spread_hazards(struct code *code, struct missteps missteps)
 {
 	const struct point *reserving = NULL;
 
@@ -135,8 +135,8 @@ static void spread_hazards(struct code *code, struct branch_kinds misstepped)
 						 : NULL;
 
 		forbid(point, point->piece->hazard);
-		if (is_branch_among(&point->instruction, misstepped))
-			forbid(point, "a branch that this emulator cannot single-step");
+		if (is_misstepped(&point->instruction, missteps))
+			forbid(point, "one that this emulator cannot single-step");
 		if (borrowed)
 			forbid(borrowed, "run by an execute instruction, out of its place");
 		if (point->instruction.reserves)
@@ -165,6 +165,6 @@ struct code *code_decode(struct arena *arena, const struct decoder *decoder,
 		is_whole &= decode_piece(arena, code, piece, &around);
 	if (code->points.count)
 		code_link(arena, code, &around, is_whole);
-	spread_hazards(code, around.misstepped);
+	spread_hazards(code, around.missteps);
 	return code;
 }

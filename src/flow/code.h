@@ -25,7 +25,7 @@ struct code_surroundings {
 	/* Reads a jump table's entry. */
 	bool (*read)(void *context, uint64_t address, unsigned size, uint64_t *value);
 	void *context;
-	struct branch_kinds misstepped;
+	struct missteps missteps;
 };
 
 enum exit_kind {

@@ -228,7 +228,7 @@ static bool trim_pieces(const struct code *code, struct code_piece *pieces)
 
 static struct error *decode_function(struct image *image, struct function *function)
 {
-	struct code_surroundings surroundings = { name_at, read_entry, image, image->misstepped };
+	struct code_surroundings surroundings = { name_at, read_entry, image, image->missteps };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	symbol_list parts = { 0 };

@@ -34,7 +34,7 @@ struct image {
 	bool is_kernel; /* vmlinux or a module */
 	bool is_live;   /* the running kernel's */
 	bool is_big_endian;
-	struct branch_kinds misstepped; /* set only for code that is to be probed here */
+	struct missteps missteps; /* set only for code that is to be probed here */
 
 	const struct image_source *source;
 	struct arena arena;

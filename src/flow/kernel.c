@@ -16,7 +16,7 @@ struct kernel_code {
 	struct elf_file *memory;
 	image_list images;
 	bool has_images;
-	struct branch_kinds misstepped;
+	struct missteps missteps;
 };
 
 struct live_image {
@@ -135,7 +135,7 @@ static struct live_image *image_named(struct kernel_code *kernel, const char *mo
 		.is_kernel = true,
 		.is_live = true,
 		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
-		.misstepped = kernel->misstepped,
+		.missteps = kernel->missteps,
 		.source = &source,
 	};
 	vec_push(&kernel->images, &self->image);
@@ -178,7 +178,7 @@ struct error *kernel_code_images(struct kernel_code *kernel, const image_list **
 	if (!decoder_for(arch_host()->elf_machine))
 		return error_new("Dowse cannot read %s code", arch_host()->name);
 	TRY(kallsyms_all(kernel->kallsyms, &all));
-	kernel->misstepped = host_misstepped_branches();
+	kernel->missteps = host_missteps();
 
 	struct live_image *image = image_named(kernel, "vmlinux");
 

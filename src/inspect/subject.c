@@ -24,7 +24,7 @@ static struct error *add(struct subject *subject, struct elf_file *file,
 		return error;
 	}
 	if (subject->pid)
-		added.image->misstepped = host_misstepped_branches();
+		added.image->missteps = host_missteps();
 	vec_push_in(&subject->arena, &subject->files, added);
 	return NULL;
 }

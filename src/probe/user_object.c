@@ -211,7 +211,7 @@ struct error *user_object_image(struct user_object *object, struct image **image
 {
 	if (!object->image) {
 		TRY(image_of_file(object->file, &object->image));
-		object->image->misstepped = host_misstepped_branches();
+		object->image->missteps = host_missteps();
 	}
 	*image = object->image;
 	return NULL;
