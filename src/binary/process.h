@@ -25,8 +25,7 @@ typedef VEC(struct process_file) process_file_list;
  */
 MUST_USE struct error *process_files(pid_t pid, struct arena *arena, process_file_list *files);
 
-/* Opens the very file that is mapped, even if it was deleted. Returns -1 and sets errno on failure.
- */
+/* Opens the very file that is mapped, even if it was deleted. On failure, -1 and errno. */
 int process_open_file(pid_t pid, const struct process_file *file);
 
 /* The process's root directory, or -1 if that is ours or the process has gone. */

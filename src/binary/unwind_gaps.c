@@ -215,8 +215,7 @@ static struct unwind_rule undo(const struct sweep *sweep, struct unwind_rule rul
 	return rule;
 }
 
-/* One pass from the last instruction to the first. `rules` is by offset. False if paths disagree.
- */
+/* One pass over the instructions. `rules` is by offset. False if two paths disagree. */
 static bool read_backwards(struct sweep sweep, const uint16_t *offsets, size_t count,
 			   struct unwind_rule *rules)
 {

@@ -229,6 +229,11 @@ static struct error *cover_range(struct unwind_builder *builder, const struct cf
 		struct error *error = cfi_run(fde, add_row, builder);
 
 		covered = MIN(fde->end, range->end);
+
+		/* Inside sigreturn(), the pc is just past the system call that ends the entry. */
+		if (fde->cie->is_signal_frame && covered < range->end &&
+		    (*next + 1 == cfi->fdes.count || fde[1].start > covered))
+			covered++;
 		if (!error)
 			continue;
 		builder->rows.count = MIN(builder->rows.count, sound_rows);

@@ -16,8 +16,7 @@ struct signal_arguments {
 	uint64_t number, information, task;
 };
 
-/* In the kernel, each branch before the snapshot costs one record. Returns its size, or an error.
- */
+/* In the kernel, each branch before the snapshot costs one record. Gives a size or an error. */
 INLINE long snapshot(const struct hardware_snapshot **taken)
 {
 	struct hardware_snapshot *own = (struct hardware_snapshot *)MAP_DATA(branch_snapshots) +

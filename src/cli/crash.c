@@ -145,9 +145,9 @@ static void describe_recorder(struct sink *sink)
 		return;
 	}
 	fprintf(stderr,
-		"dowse: recording %s in software, at %zu places in %zu functions; each pass costs "
+		"dowse: recording %s in software, at %zu places in %zu function%s; each pass costs "
 		"a trap, about 1 to 10 microseconds\n",
-		what, recorder->places, recorder->functions);
+		what, recorder->places, recorder->functions, recorder->functions == 1 ? "" : "s");
 	if (recorder->skipped)
 		fprintf(stderr, "dowse: %zu more cannot be probed; `dowse disasm` marks them\n",
 			recorder->skipped);

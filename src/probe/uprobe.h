@@ -18,6 +18,5 @@ MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_ob
 				   uint64_t address, uint64_t semaphore_address, pid_t pid,
 				   struct site *site);
 
-/* Appends a site where each watched process's linker reports a change. Its tag is a signal, or 0.
- */
+/* Appends the sites where watched processes' linkers report changes. A tag is a signal, or 0. */
 void uprobe_loader_sites(struct catalog *catalog, site_list *sites);

@@ -37,6 +37,10 @@ test_the_system_call_of_pthread_create() {
 	MARKS='syscall::clone*:entry' trace_stacks 'stacks thread' | every_stack_is_whole stacks 1
 }
 
+test_the_system_call_that_returns_from_a_signal() {
+	MARKS='syscall::rt_sigreturn:entry' trace_stacks stacks | every_stack_is_whole stacks 2
+}
+
 test_the_dynamic_linker_is_outermost_at_first() {
 	assert_lacks "$(MARKS='syscall::mmap:entry' trace_stacks 'stacks plain')" '['
 }
