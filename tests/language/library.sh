@@ -20,16 +20,16 @@ test_curpsinfo_and_curlwpsinfo() {
 }
 
 test_size_and_niceness() {
-	local size resident kernel
+	local kernel size resident ours
 
 	kernel=$(at_exit "nice -n 7 bash -c 'printf -v big %9000000s; cat /proc/\$\$/status; true'" \
 		'ours %d %d %d' 'curpsinfo->pr_size, curpsinfo->pr_rssize, curlwpsinfo->pr_nice')
 	size=$(awk '$1 == "VmSize:" { print $2 }' <<<"$kernel")
 	resident=$(awk '$1 == "VmRSS:" { print $2 }' <<<"$kernel")
-	[[ $kernel =~ ours\ ([0-9]+)\ ([0-9]+)\ ([0-9-]+) ]]
-	assert_between "${BASH_REMATCH[1]}" $((size * 9 / 10)) $((size * 11 / 10))
-	assert_between "${BASH_REMATCH[2]}" $((resident / 2)) $((resident * 3 / 2))
-	assert_equal "${BASH_REMATCH[3]}" "$(nice -n 7 nice)"
+	read -ra ours < <(grep '^ours' <<<"$kernel" | tail -n 1)
+	assert_between "${ours[1]}" $((size * 9 / 10)) $((size * 11 / 10))
+	assert_between "${ours[2]}" $((resident / 2)) $((resident * 3 / 2))
+	assert_equal "${ours[3]}" "$(nice -n 7 nice)"
 }
 
 test_fds_and_cwd() {
