@@ -9,6 +9,8 @@
 
 #include "base/file.h"
 #include "probe/kernel.h"
+#include "probe/kprobe.h"
+#include "probe/trial.h"
 #include "probe/uprobe.h"
 
 #define SOME_FUNCTION "vfs_read"
@@ -36,23 +38,6 @@ static struct error *has_capability(unsigned capability)
 	if (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability))
 		return NULL;
 	return error_new("this process does not have it");
-}
-
-static struct error *load_empty_program(enum bpf_prog_type type,
-					const struct bpf_prog_load_opts *options, int *fd)
-{
-	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
-						   { BPF_JMP | BPF_EXIT } };
-
-	*fd = bpf_prog_load(type, "dowse", "GPL", nothing, ARRAY_SIZE(nothing), options);
-	return *fd < 0 ? error_system(errno, "loading a program failed") : NULL;
-}
-
-static struct error *can_load(enum bpf_prog_type type, const struct bpf_prog_load_opts *options)
-{
-	AUTO_CLOSE int fd = -1;
-
-	return load_empty_program(type, options, &fd);
 }
 
 static struct error *can_open_event(uint32_t type, uint64_t config)
@@ -95,7 +80,7 @@ static bool setting_has(const char *path, const char *text)
 
 static struct error *check_bpf(UNUSED struct catalog *catalog)
 {
-	return can_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
+	return trial_can_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
 }
 
 /* The kernel's own answer counts: a container's capabilities, for one, are not enough. */
@@ -138,7 +123,7 @@ static struct error *check_jit(UNUSED struct catalog *catalog)
 	uint32_t size = sizeof(info);
 	AUTO_CLOSE int fd = -1;
 
-	TRY(load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &fd));
+	TRY(trial_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &fd));
 	if (bpf_obj_get_info_by_fd(fd, &info, &size))
 		return error_system(errno, "asking about a program failed");
 	return info.jited_prog_len ? NULL : error_new("the kernel interprets BPF");
@@ -205,7 +190,7 @@ static struct error *check_uprobes(UNUSED struct catalog *catalog)
 
 static struct error *check_uprobe_multi(struct catalog *catalog)
 {
-	TRY(can_load(BPF_PROG_TYPE_KPROBE, NULL));
+	TRY(trial_can_load(BPF_PROG_TYPE_KPROBE, NULL));
 	if (uprobe_mechanism(catalog)->attach_type)
 		return NULL;
 	return error_new("the kernel has no multi-link that follows a whole process");
@@ -214,6 +199,11 @@ static struct error *check_uprobe_multi(struct catalog *catalog)
 static struct error *check_kprobes(UNUSED struct catalog *catalog)
 {
 	return has_event_source("kprobe");
+}
+
+static struct error *check_ftrace(UNUSED struct catalog *catalog)
+{
+	return ftrace_check_switch();
 }
 
 static struct error *check_kprobe_multi(struct catalog *catalog)
@@ -230,10 +220,8 @@ static struct error *check_fentry(struct catalog *catalog)
 	TRY(check_jit(catalog));
 	TRY(check_btf(catalog));
 	TRY(has_symbol(catalog, "register_ftrace_direct"));
-	if (setting_has("/proc/sys/kernel/ftrace_enabled", "0"))
-		return error_new("kernel.ftrace_enabled is 0");
 	options.attach_btf_id = libbpf_find_vmlinux_btf_id(SOME_FUNCTION, BPF_TRACE_FENTRY);
-	return can_load(BPF_PROG_TYPE_TRACING, &options);
+	return trial_can_load(BPF_PROG_TYPE_TRACING, &options);
 }
 
 /* The series that added this member (Linux 6.7) also began to count in trace_call_bpf(). */
@@ -302,6 +290,7 @@ static const struct {
 	{ check_kprobes,
 	  { "kprobes", "fbt, kinst, I/O waits and packets; why, step and crash on the kernel",
 	    BUILT_WITH "CONFIG_KPROBE_EVENTS" } },
+	{ check_ftrace, { "ftrace-not-off", "fbt", "set the sysctl kernel.ftrace_enabled to 1" } },
 	{ check_kprobe_multi,
 	  { "kprobe-multi", "attaching and detaching many fbt probes at once",
 	    BUILT_WITH "CONFIG_KPROBE_EVENTS and CONFIG_FPROBE" } },

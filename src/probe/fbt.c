@@ -17,6 +17,7 @@
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/providers.h"
+#include "probe/trial.h"
 
 enum {
 	MOST_TRAMPOLINES = 16,
@@ -233,6 +234,19 @@ static int open_module_btf(struct catalog *catalog, const char *module)
 	return -1;
 }
 
+/* The verifier has its own list: what a trampoline itself calls, and what never returns. */
+static bool is_denied_a_trampoline(struct prototype prototype, int btf_fd, bool returns)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .attach_btf_id = prototype.id,
+		    .attach_btf_obj_fd = btf_fd,
+		    .expected_attach_type = returns ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
+	struct error *error = trial_can_load(BPF_PROG_TYPE_TRACING, &options);
+	bool is_denied = error && error->code == EINVAL;
+
+	error_free(error);
+	return is_denied;
+}
+
 static void add_sites(struct catalog *catalog, const struct probe *probe,
 		      struct kernel_symbols symbols, struct abilities can, site_list *list)
 {
@@ -246,9 +260,10 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 	bool trampoline = can.fentry && suits_a_trampoline(prototype) &&
 			  !type_store_is_from_file(catalog->types, probe->name.module) &&
 			  count_symbols(symbols, probe->name.function) == 1 &&
-			  (site.btf_fd = open_module_btf(catalog, probe->name.module)) >= 0;
+			  (site.btf_fd = open_module_btf(catalog, probe->name.module)) >= 0 &&
+			  !is_denied_a_trampoline(prototype, site.btf_fd, returns);
 
-	site.btf_fd = MAX(site.btf_fd, 0);
+	site.btf_fd = trampoline ? site.btf_fd : 0;
 	if (trampoline) {
 		site.mechanism = returns ? &fexit : &fentry;
 		site.btf_id = prototype.id;
@@ -271,6 +286,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 {
 	struct kernel_symbols symbols;
 
+	TRY(ftrace_check_switch());
 	TRY(kallsyms_all(kernel_symbols(catalog), &symbols));
 
 	struct abilities can = {

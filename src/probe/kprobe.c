@@ -41,6 +41,17 @@ struct error *kprobes_available(void)
 	return read_pmu_type(&type);
 }
 
+struct error *ftrace_check_switch(void)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+
+	error_free(file_read("/proc/sys/kernel/ftrace_enabled", 64, &text));
+	if (*text_string(&text) != '0')
+		return NULL;
+	return error_new(
+		"kernel functions cannot be probed while the sysctl kernel.ftrace_enabled is 0");
+}
+
 /* Whether the fault lies with the place, which may be forbidden or be gone with its module. */
 static bool is_refusal(int code)
 {

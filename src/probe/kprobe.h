@@ -19,5 +19,9 @@ extern const struct mechanism kretprobe_multi_mechanism;
 /* Fails, naming the kernel option, unless this kernel has kprobes. */
 MUST_USE struct error *kprobes_available(void);
 
+/* Fails if ftrace is switched off. The kernel then takes a probe on a function, but never fires it.
+ */
+MUST_USE struct error *ftrace_check_switch(void);
+
 /* How many firings the kernel has skipped at a link of any kind. Linux tells from 6.7 on. */
 uint64_t kprobe_link_missed(int link);

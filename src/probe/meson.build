@@ -25,6 +25,7 @@ sources += files(
   'syscall_types.c',
   'tracefs.c',
   'tracepoint.c',
+  'trial.c',
   'uprobe.c',
   'usdt.c',
   'user_object.c',

@@ -107,3 +107,17 @@ test_ctrl_c_ends_a_long_attachment() {
 	wait "$tracer" || true
 	assert_equal "$(<stderr)" 'dowse: interrupted while attaching kernel probes'
 }
+
+test_a_function_that_fentry_may_not_have() {
+	run dowse -qn 'fbt::migrate_disable:entry, fbt::do_exit: /pid == $target && probefunc == "do_exit"/ {
+		printf("%s %d", probename, arg0 >> 8); }' -c 'sh -c "exit 3"'
+	assert_status 0
+	assert_equal "$stdout" 'entry 3'
+}
+
+test_ftrace_switched_off_is_an_error_and_not_silence() {
+	echo 0 >/proc/sys/kernel/ftrace_enabled
+	defer eval 'echo 1 >/proc/sys/kernel/ftrace_enabled'
+	assert_refused 1 'kernel.ftrace_enabled is 0' dowse -n 'fbt::vfs_read:entry { }' -c true
+	assert_matches "$(dowse doctor)" '^no +ftrace-not-off'
+}

@@ -1,0 +1,14 @@
+/* Asks the kernel whether it takes a kind of program, by loading one that does nothing. */
+#pragma once
+
+#include <bpf/bpf.h>
+
+#include "base/error.h"
+
+/* `options` may be NULL. The caller closes `*fd`. */
+MUST_USE struct error *trial_load(enum bpf_prog_type type, const struct bpf_prog_load_opts *options,
+				  int *fd);
+
+/* The same, for a caller that wants only the answer. */
+MUST_USE struct error *trial_can_load(enum bpf_prog_type type,
+				      const struct bpf_prog_load_opts *options);
