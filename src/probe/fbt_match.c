@@ -122,11 +122,8 @@ static bool is_listed_at(const struct map *functions, uint64_t address, const ch
 	return false;
 }
 
-static bool suits_a_glob(struct catalog *catalog, const struct kernel_symbol *symbol)
+static bool is_listed(struct catalog *catalog, const struct kernel_symbol *symbol)
 {
-	if (is_unsafe(symbol->name))
-		return false;
-
 	const struct traceable *traceable = traceable_functions(catalog);
 	bool in_module = strcmp(symbol->module, KERNEL_MODULE_NAME);
 	AUTO_FREE char *key = xasprintf(in_module ? "%s [%s]" : "%s", symbol->name, symbol->module);
@@ -134,6 +131,36 @@ static bool suits_a_glob(struct catalog *catalog, const struct kernel_symbol *sy
 	if (traceable->has_addresses)
 		return is_listed_at(&traceable->functions, symbol->address, key);
 	return !traceable->functions.entries.count || map_get_string(&traceable->functions, key);
+}
+
+/*
+ * ftrace lists only one of a function's names: __do_sys_getpid, say, and not __x64_sys_getpid. A
+ * glob gets the function once, under that name if it fits and else under the first that does.
+ */
+static bool suits_a_glob(struct catalog *catalog, const char *glob, struct kernel_symbols symbols,
+			 const struct kernel_symbol *symbol)
+{
+	const struct kernel_symbol *alias = symbol, *end = symbols.items + symbols.count;
+	bool has_listed_alias = false;
+
+	if (is_unsafe(symbol->name))
+		return false;
+	if (is_listed(catalog, symbol))
+		return true;
+	while (alias > symbols.items && alias[-1].address == symbol->address)
+		alias--;
+	for (; alias < end && alias->address == symbol->address; alias++) {
+		if (alias == symbol)
+			continue;
+
+		bool listed = is_listed(catalog, alias);
+
+		if (is_unsafe(alias->name) ||
+		    ((listed || alias < symbol) && glob_matches(glob, alias->name)))
+			return false;
+		has_listed_alias |= listed;
+	}
+	return has_listed_alias;
 }
 
 /* The compiler may keep a function only as a copy with fewer parameters, such as NAME.isra.0. */
@@ -147,14 +174,14 @@ static bool is_called(const char *symbol, const char *name)
 }
 
 static bool is_wanted(struct catalog *catalog, const struct probe_name *pattern, bool is_literal,
-		      const struct kernel_symbol *symbol)
+		      struct kernel_symbols symbols, const struct kernel_symbol *symbol)
 {
 	if (is_literal ? !is_called(symbol->name, pattern->function)
 		       : !glob_matches(pattern->function, symbol->name))
 		return false;
 	if (strstr(symbol->name, ".cold") || !glob_matches(pattern->module, symbol->module))
 		return false;
-	return is_literal || suits_a_glob(catalog, symbol);
+	return is_literal || suits_a_glob(catalog, pattern->function, symbols, symbol);
 }
 
 /* Returns whether this description has not matched the probe before. */
@@ -201,7 +228,7 @@ struct error *fbt_match(struct catalog *catalog, const struct provider *provider
 		if (!symbol->is_function)
 			continue;
 		id += ARRAY_SIZE(ends);
-		if (!is_wanted(catalog, pattern, is_literal, symbol))
+		if (!is_wanted(catalog, pattern, is_literal, symbols, symbol))
 			continue;
 		for (size_t end = 0; end < ARRAY_SIZE(ends); end++) {
 			if (!wanted[end])

@@ -149,43 +149,67 @@ static struct error *attach_each(struct attachment *attachment)
 	return conclude(attachment, &refusals, error);
 }
 
-/* The kernel takes all addresses or none, so a refused batch is halved down to the culprit. */
-static struct error *attach_batch(struct attachment *attachment, const unsigned long *addresses,
-				  size_t first, size_t count, struct refusals *refusals)
+static int link_batch(const struct attachment *attachment, const size_t *indexes, size_t count)
 {
 	bool returns = attachment->sites[0]->mechanism == &kretprobe_multi_mechanism;
+	AUTO_FREE unsigned long *addresses = xcalloc(count, sizeof(*addresses));
+	AUTO_FREE __u64 *cookies = xcalloc(count, sizeof(*cookies));
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 		    .kprobe_multi = {
 			    .flags = returns ? BPF_F_KPROBE_MULTI_RETURN : 0,
 			    .cnt = count,
-			    .addrs = addresses + first,
-			    .cookies = (const __u64 *)attachment->cookies + first,
+			    .addrs = addresses,
+			    .cookies = cookies,
 		    });
-	int link = bpf_link_create(attachment->program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
+
+	for (size_t i = 0; i < count; i++) {
+		addresses[i] = attachment->sites[indexes[i]]->number;
+		cookies[i] = attachment->cookies[indexes[i]];
+	}
+	return bpf_link_create(attachment->program_fd, 0, BPF_TRACE_KPROBE_MULTI, &options);
+}
+
+/* The kernel takes all addresses or none, so a refused batch is halved down to the culprit. */
+static struct error *attach_batch(struct attachment *attachment, const size_t *indexes,
+				  size_t count, struct refusals *refusals)
+{
+	int link = link_batch(attachment, indexes, count);
 
 	if (link >= 0) {
 		vec_push(&attachment->links, link);
 		return NULL;
 	}
-	if (!is_refusal(errno))
-		return error_system(errno, "cannot attach to the kernel's functions");
+	if (!is_refusal(-link))
+		return error_system(-link, "cannot attach to the kernel's functions");
 	if (count == 1) {
-		note_refusal(refusals, attachment->sites[first]);
+		note_refusal(refusals, attachment->sites[*indexes]);
 		return NULL;
 	}
-	TRY(attach_batch(attachment, addresses, first, count / 2, refusals));
-	return attach_batch(attachment, addresses, first + count / 2, count - count / 2, refusals);
+	TRY(attach_batch(attachment, indexes, count / 2, refusals));
+	return attach_batch(attachment, indexes + count / 2, count - count / 2, refusals);
 }
 
+/* A link has one cookie for an address, so a function's second name needs a link of its own. */
 static struct error *attach_together(struct attachment *attachment)
 {
-	AUTO_FREE unsigned long *addresses = xcalloc(attachment->count, sizeof(*addresses));
+	CLEANUP(map_free) struct map seen = { 0 };
+	AUTO_FREE size_t *firsts = xcalloc(attachment->count, sizeof(*firsts));
 	struct refusals refusals = { 0 };
+	struct error *error = NULL;
+	size_t count = 0;
 
-	for (size_t i = 0; i < attachment->count; i++)
-		addresses[i] = attachment->sites[i]->number;
+	for (size_t i = 0; !error && i < attachment->count; i++) {
+		const struct site *site = attachment->sites[i];
+		void **slot = map_slot(&seen, &site->number, sizeof(site->number));
+
+		if (*slot)
+			error = attach_batch(attachment, &i, 1, &refusals);
+		else
+			firsts[count++] = i;
+		*slot = attachment;
+	}
 	return conclude(attachment, &refusals,
-			attach_batch(attachment, addresses, 0, attachment->count, &refusals));
+			error ?: attach_batch(attachment, firsts, count, &refusals));
 }
 
 /* struct bpf_link_info is newer than some distributions' headers. */

@@ -121,3 +121,12 @@ test_ftrace_switched_off_is_an_error_and_not_silence() {
 	assert_refused 1 'kernel.ftrace_enabled is 0' dowse -n 'fbt::vfs_read:entry { }' -c true
 	assert_matches "$(dowse doctor)" '^no +ftrace-not-off'
 }
+
+# A system call without arguments is one function with three names, of which ftrace lists one.
+test_a_glob_finds_a_function_by_any_name_and_once() {
+	needs x86_64
+	run dowse -qc 'calls 5' -n 'rawfbt::__x64_sys_getppi?:entry, rawfbt::__ia32_sys_getppid:entry
+		/pid == $target/ { @[probefunc] = count(); }'
+	assert_equal "$(squeeze <<<"$stdout")" $'__ia32_sys_getppid 5\n__x64_sys_getppid 5'
+	assert_equal "$(dowse -ln 'fbt::*_sys_getppid:entry' | grep -c getppid)" 1
+}
