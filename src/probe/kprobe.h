@@ -19,8 +19,7 @@ extern const struct mechanism kretprobe_multi_mechanism;
 /* Fails, naming the kernel option, unless this kernel has kprobes. */
 MUST_USE struct error *kprobes_available(void);
 
-/* Fails if ftrace is switched off. The kernel then takes a probe on a function, but never fires it.
- */
+/* Fails if ftrace is switched off, when a probe on a function would attach and never fire. */
 MUST_USE struct error *ftrace_check_switch(void);
 
 /* How many firings the kernel has skipped at a link of any kind. Linux tells from 6.7 on. */
