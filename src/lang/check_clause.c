@@ -123,7 +123,7 @@ static struct clause *check_for(struct checker *checker, const struct item *item
 	struct clause *clause =
 		ARENA_NEW(checker->arena, struct clause, number, position_of(item->place));
 
-	checker->clause = (struct clause_state){ probe, .all_probes = all };
+	checker->clause = (struct clause_state){ probe, .all_probes = all, .item = item };
 	check_parts(checker, item, clause);
 	return clause;
 }

@@ -156,6 +156,9 @@ static struct expr *read_symbol(struct checker *checker, struct symbol *symbol,
 			    symbol->variable ? "keys" : "arguments");
 	switch (symbol->kind) {
 	case SYMBOL_VARIABLE:
+		symbol->variable->carries_scratch |=
+			name->scope == SCOPE_CLAUSE && symbol->holds_scratch &&
+			symbol->scratch_clause != checker->clause.item && name != checker->assigned;
 		return new_variable(checker, name->place, symbol, check_keys(checker, keys));
 	case SYMBOL_ENUMERATOR:
 		return new_integer(checker, name->place,
@@ -310,6 +313,8 @@ static void track_scratch(struct checker *checker, const struct node *node,
 
 	if (!symbol || !type_is_scalar(target->type))
 		return;
+	if (notes_of(value)->scratch)
+		symbol->scratch_clause = checker->clause.item;
 	symbol->holds_scratch |= notes_of(value)->scratch;
 	symbol->holds_other |= may_be_other_pointer(value);
 	if (symbol->holds_scratch && symbol->holds_other && target->type->kind == TYPE_POINTER)
@@ -351,6 +356,7 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 	const struct node *name = new_name_in(checker, node->left);
 	const struct translation *translation = notes_of(*value)->translation;
 
+	checker->assigned = node->left;
 	if (!name)
 		return check_expression(checker, node->left);
 	*value = translation && !translation->is_pointer ? translate_whole(checker, *value)

@@ -26,8 +26,9 @@ struct symbol {
 	bool in_library;
 
 	struct variable *variable;
-	bool holds_scratch, holds_other; /* which pointers have been assigned to it */
-	bool may_widen;                  /* its type is only that of a constant, as after x = 0 */
+	bool holds_scratch, holds_other;   /* which pointers have been assigned to it */
+	const struct item *scratch_clause; /* the last that gave it a pointer into scratch memory */
+	bool may_widen;                    /* its type is only that of a constant, as after x = 0 */
 
 	int64_t value;
 
@@ -93,6 +94,7 @@ struct clause_state {
 	const struct probe *probe; /* NULL if it has none */
 	uint32_t arguments_read;   /* a bit for each index of args[] */
 	const probe_list *all_probes;
+	const struct item *item;
 	VEC(const char *) names_read; /* see check_named.c */
 	unsigned loops, conditionals; /* that enclose this point; a predicate is a conditional */
 	bool first_pass, postponed;   /* see check_parts() */
@@ -106,6 +108,8 @@ struct checker {
 	const struct options *options;
 	struct library *library;
 	const struct vocabulary *vocabulary; /* the script's */
+
+	const struct node *assigned; /* the left side of the latest =, which is not read */
 
 	struct program *program;
 	bool left_unplanned; /* an assignment could not be checked, for want of its clause's probe

@@ -24,7 +24,8 @@ struct variable {
 	uint32_t index; /* in program->variables */
 	enum variable_scope scope;
 	const struct type *type;
-	type_list keys; /* empty unless it is an associative array */
+	type_list keys;       /* empty unless it is an associative array */
+	bool carries_scratch; /* a this-> pointer into scratch memory, from one clause to another */
 };
 
 /* Built-in variables and subroutines. Arguments arrive converted to the types shown. */

@@ -120,6 +120,12 @@ static void lower_body(struct lowering *lowering)
 		carry_out_exit(lowering);
 }
 
+void empty_scratch(struct lowering *lowering)
+{
+	ir_store(lowering->ir, displaced(lowering->scratch, offsetof(struct scratch, used)), WORD,
+		 constant(0));
+}
+
 static void lower_clause(struct lowering *lowering, const void *items, size_t index)
 {
 	const struct clause_run *run = items;
@@ -134,9 +140,8 @@ static void lower_clause(struct lowering *lowering, const void *items, size_t in
 	*on_fault = ir_label(ir);
 	if (run->guarded)
 		skip_unless_enabled(lowering, index, next);
-	if (lowering->scratch.kind && !outer)
-		ir_store(ir, displaced(lowering->scratch, offsetof(struct scratch, used)), WORD,
-			 constant(0));
+	if (lowering->scratch.kind && !outer && !lowering->keeps_scratch)
+		empty_scratch(lowering);
 
 	if (clause->predicate)
 		lower_predicate(lowering, clause->predicate, next);

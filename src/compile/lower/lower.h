@@ -102,6 +102,7 @@ struct lowering {
 	struct value *cuts; /* by aggregation: 1 + the generation that this firing ended, or 0 */
 	struct value fault; /* struct fault_payload */
 	struct value saved_arguments, error_arguments, scratch, tokens;
+	bool keeps_scratch; /* for the whole firing, and not only for a clause */
 
 	struct origin origin;
 	struct clause_state *clause;
@@ -198,6 +199,7 @@ struct value lower_named(struct lowering *lowering, const char *name);
 
 /* `guarded` if they are the executable's own, and the probe table says which of them run. */
 void lower_clauses(struct lowering *lowering, const clause_list *clauses, bool guarded);
+void empty_scratch(struct lowering *lowering);
 void lower_error_probe(struct lowering *lowering);
 
 /* statement.c */

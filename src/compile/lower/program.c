@@ -50,6 +50,7 @@ static void set_up_variable(struct visitor *visitor, const struct expr *expr)
 	const struct type *type = expr->variable->type;
 	struct value *address = &lowering->variables[expr->variable->index];
 
+	lowering->keeps_scratch |= expr->variable->carries_scratch;
 	if (!address->kind)
 		*address = zeroed_local(lowering, type->size, !type_is_scalar(type));
 }
@@ -85,6 +86,8 @@ static void set_up_locals(struct lowering *lowering)
 		lowering->scratch =
 			frame_local(lowering, sizeof(struct scratch) + image->options->scratchsize +
 						      SCRATCH_GUARD);
+	if (lowering->scratch.kind && lowering->keeps_scratch)
+		empty_scratch(lowering);
 	if (uses[BUILTIN_STRTOK]) {
 		lowering->tokens = frame_local(lowering, WORD + image->options->strsize + 1);
 		ir_store(lowering->ir, lowering->tokens, WORD, constant(0));
