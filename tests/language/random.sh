@@ -44,3 +44,14 @@ test_large_random_programs_load() {
 		load_program "$seed" "$(here_or_guest 300 30)"
 	done
 }
+
+# These come nearest to the kernel's limit on functions.
+test_crowded_random_programs_compile() {
+	local seed
+
+	[[ $PLACE == host ]] || skip 'compiling does not depend on the kernel'
+	for seed in 402 419; do
+		random_program $seed 300 >random.d
+		dowse -ew -s random.d -c /bin/true
+	done
+}

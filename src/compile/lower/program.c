@@ -8,6 +8,7 @@ enum {
 	FUNCTION_WEIGHT = 300,
 	MOST_PARTS = 60, /* of the kernel's 256 functions, given that parts may be half full */
 	FEWEST_PARTS = 30,
+	MOST_FUNCTIONS = 144, /* leaves the rest to the routines of bpf/ */
 
 	/* All functions in a chain of calls share 512 bytes of stack, the runtime's among them. */
 	COMPACT_STACK = 224,
@@ -234,6 +235,14 @@ static size_t most_parts(const struct survey *survey)
 	return MOST_PARTS - MIN(survey->loops / 2, MOST_PARTS - FEWEST_PARTS);
 }
 
+/* most_parts() is an estimate. Whether fewer and larger parts are needed, and could be enough: */
+static bool has_too_many_parts(const struct lowering *lowering)
+{
+	return lowering->functions.count > MOST_FUNCTIONS &&
+	       lowering->survey.loops + FEWEST_PARTS < MOST_FUNCTIONS &&
+	       lowering->function_weight < lowering->survey.weight;
+}
+
 struct error *generate_code(struct image *image, struct executable *executable)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -258,7 +267,9 @@ struct error *generate_code(struct image *image, struct executable *executable)
 		lowering = blank;
 		lower_entry(&lowering, plan);
 		TRY(lowering.error);
-		if (allocate_registers(&lowering, plan))
+		if (has_too_many_parts(&lowering))
+			blank.function_weight += blank.function_weight / 4;
+		else if (allocate_registers(&lowering, plan))
 			break;
 	}
 	if (plan.has_frame)
