@@ -39,8 +39,19 @@ provider proc {
 		}
 	}
 
+	/* Not every processor has fork() and vfork(). */
 	for start, lwp-start {
-		syscall::clone:return, syscall::clone3:return, syscall::*fork:return
+		syscall::*fork:return
+		/arg0 == 0/
+		{
+			fire start();
+			fire lwp-start();
+		}
+	} else {
+	}
+
+	for start, lwp-start {
+		syscall::clone:return, syscall::clone3:return
 		/arg0 == 0/
 		{
 			if (curthread->pid == curthread->tgid)

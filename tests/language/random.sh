@@ -10,6 +10,7 @@ here_or_guest() {
 test_random_expressions_agree_with_the_c_compiler() {
 	local seed
 
+	needs cc
 	for seed in ${SEEDS:-$(here_or_guest "1 2 3" 4)}; do
 		random_expressions d "$seed" 200 >random.d
 		random_expressions c "$seed" 200 | cc -w -fwrapv -x c - -o random

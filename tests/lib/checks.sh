@@ -29,7 +29,8 @@ has() {
 	hardware-counters) [[ -d /sys/bus/event_source/devices/cpu ]] ;;
 	two-cpus) [[ $(nproc) -ge 2 ]] ;;
 	x86_64 | aarch64 | s390x) [[ $HOSTTYPE == "$1" ]] ;;
-	32-bit) [[ -x $WORKLOADS/calls32 ]] && "$WORKLOADS/calls32" 0 2>/dev/null ;;
+	branch-probes) [[ $PLACE != s390x ]] ;; # QEMU cannot single-step them
+	32-bit) [[ $HOSTTYPE == x86_64 && -x $WORKLOADS/calls32 ]] && "$WORKLOADS/calls32" 0 2>/dev/null ;;
 	no-sanitizer) ! grep -q __asan_init "$DOWSE" ;;
 	linux-[0-9]*) kernel_is_at_least "${1#linux-}" ;;
 	*) type -P "$1" >/dev/null ;;

@@ -6,7 +6,7 @@
  * test-filter: squeeze | sort -s -k1,1
  */
 
-syscall::socket:entry /pid == $target/ { net = curthread->nsproxy->net_ns; }
+syscall::socket*:entry /pid == $target/ { net = curthread->nsproxy->net_ns; }
 
 tcp:::state-change
 /((struct sock *)args[1]->cs_addr)->__sk_common.skc_net.net == net/

@@ -2,6 +2,7 @@
  * Arguments come from registers and then the stack. Every return of a function fires, and a tail
  * call does too.
  *
+ * test-needs: uprobes branch-probes
  * test-flags: -q
  * test-command: functions
  */

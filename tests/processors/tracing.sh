@@ -8,10 +8,6 @@ source "$HERE/../ustack/data/helpers.sh"
 
 ALL_CASES='empty misaligned negative urgent nested long forbidden passed_on replaced moved inlined'
 
-needs_probes_on_branches() {
-	[[ $(dowse disasm ksys_write) != *'this emulator'* ]] || skip 'this QEMU cannot single-step some branches'
-}
-
 test_system_calls_and_kernel_functions() {
 	run dowse -qc 'dd if=/dev/zero of=/dev/full bs=123 count=1 status=none' -n '
 		syscall::write:entry /pid == $target && arg0 == 1/ {
@@ -57,7 +53,7 @@ mark handler other_stack main _start'
 }
 
 test_taken_is_where_control_goes() {
-	needs_probes_on_branches
+	needs branch-probes
 	dowse disasm "$WORKLOADS/failing" '[bt][ur]*' >listing
 	dowse -qc "failing '2 $ALL_CASES'" -n '
 		pid$target:a.out:build_request:, pid$target:a.out:transfer:

@@ -9,7 +9,7 @@
 #include <sys/sdt.h>
 
 #ifdef __clang__
-#define WHOLE __attribute__((noinline))
+#define WHOLE __attribute__((noinline, weak))
 #else
 #define WHOLE __attribute__((noipa))
 #endif
