@@ -9,8 +9,13 @@ inline int mutex_owned(struct mutex *lock) = mutex_owner(lock) != NULL;
 inline int mutex_type_adaptive(struct mutex *lock) = 1;
 inline int mutex_type_spin(struct mutex *lock) = 0;
 
-/* A queued rwlock's low byte is set by its writer, the next bit by a waiting one; readers count above. */
-inline int rw_write_held(rwlock_t *lock) = (lock->raw_lock.cnts.counter & 0xff) != 0;
-inline int rw_iswriter(rwlock_t *lock) = (lock->raw_lock.cnts.counter & 0x1ff) != 0;
-inline int rw_read_held(rwlock_t *lock) =
-	(uint32_t)lock->raw_lock.cnts.counter >> 9 && !rw_write_held(lock);
+/*
+ * A queued rwlock's low byte is set by its writer, the next bit by a waiting one; readers count above.
+ * s390x's own kind counts readers in its low half, and has those two above.
+ */
+inline uint32_t __rw_bits(rwlock_t *lock, uint32_t queued, uint32_t other) =
+	*(uint32_t *)&lock->raw_lock & (__has_type(struct qrwlock) ? queued : other);
+
+inline int rw_write_held(rwlock_t *lock) = __rw_bits(lock, 0xff, 0x10000) != 0;
+inline int rw_iswriter(rwlock_t *lock) = __rw_bits(lock, 0x1ff, 0xffff0000) != 0;
+inline int rw_read_held(rwlock_t *lock) = __rw_bits(lock, 0xfffffe00, 0xffff) && !rw_write_held(lock);

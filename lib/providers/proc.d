@@ -39,20 +39,18 @@ provider proc {
 		}
 	}
 
-	/* Not every processor has fork() and vfork(). */
+	/* arm64 has no fork(), and nor does it show the child's return from clone(). */
 	for start, lwp-start {
-		syscall::*fork:return
+		syscall::clone:return, syscall::clone3:return, syscall::*fork:return
 		/arg0 == 0/
 		{
-			fire start();
+			if (curthread->pid == curthread->tgid)
+				fire start();
 			fire lwp-start();
 		}
 	} else {
-	}
-
-	for start, lwp-start {
-		syscall::clone:return, syscall::clone3:return
-		/arg0 == 0/
+		fbt:vmlinux:schedule_tail:return
+		/!(curthread->flags & PF_KTHREAD)/
 		{
 			if (curthread->pid == curthread->tgid)
 				fire start();

@@ -74,7 +74,10 @@ test_locks() {
 		    mutex_type_adaptive(mutex), mutex_type_spin(mutex));
 		lock = (rwlock_t *)alloca(sizeof(rwlock_t));
 		for (i = 0; i < 4; i++) {
-			lock->raw_lock.cnts.counter = i == 0 ? 0 : i == 1 ? 0x400 : i == 2 ? 0x300 : 0xff;
+			if (__has_type(struct qrwlock))
+				lock->raw_lock.cnts.counter = i == 0 ? 0 : i == 1 ? 0x400 : i == 2 ? 0x300 : 0xff;
+			else
+				lock->raw_lock.cnts = i == 0 ? 0 : i == 1 ? 2 : i == 2 ? 0x20001 : 0x30000;
 			printf(" %d%d%d", rw_read_held(lock), rw_write_held(lock), rw_iswriter(lock));
 		}
 		exit(0); }'
