@@ -71,8 +71,7 @@ const struct arch *arch_host(void);
 /* One of the host's, or NULL. */
 const struct arch_register *arch_register_named(const char *name);
 
-/* The kinds of instruction that this machine, being an emulator, would run wrongly under a probe.
- */
+/* The instructions that this machine, if it is an emulator, would run wrongly under a probe. */
 struct missteps {
 	bool conditional, direct, indirect; /* branches; a return is indirect */
 	bool references;                    /* to data, relative to the instruction */

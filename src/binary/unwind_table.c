@@ -275,8 +275,7 @@ bool unwind_builder_replace(struct unwind_builder *builder, const char *function
 
 	uint64_t end = start + symbol->size;
 
-	/* A walk looks up the byte before a return address, and no call precedes a signal's return.
-	 */
+	/* A walk looks up the byte before a return address, but no call precedes this one. */
 	start -= rule->kind == RULE_SIGNAL;
 	old = builder->rows;
 	builder->rows = (__typeof__(builder->rows)){ 0 };

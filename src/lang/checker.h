@@ -112,8 +112,7 @@ struct checker {
 	const struct node *assigned; /* the left side of the latest =, which is not read */
 
 	struct program *program;
-	bool left_unplanned; /* an assignment could not be checked, for want of its clause's probe
-			      */
+	bool left_unplanned; /* an assignment was not checked, for want of its probe */
 	bool started;        /* the program has been compiled, so what it has cannot change */
 
 	/* By key: "x", "self->x", "this->x", "@x", "`x" or "struct x". */

@@ -129,10 +129,9 @@ enum binary_op {
  * scalar. An lvalue stands for its value wherever a place is not wanted.
  */
 enum expr_kind {
-	EXPR_INTEGER, /* `integer`, extended as its type says. Of any other type: NULL, or all zeros
-		       */
-	EXPR_STRING,  /* `string` */
-	EXPR_ARGUMENT,      /* the probe's argument number `integer`, as a 64-bit scalar */
+	EXPR_INTEGER,  /* `integer`, extended as its type says; of other types, NULL or zeros */
+	EXPR_STRING,   /* `string` */
+	EXPR_ARGUMENT, /* the probe's argument number `integer`, as a 64-bit scalar */
 	EXPR_USER_REGISTER, /* the one at offset `integer` in struct pt_regs */
 	EXPR_NAMED,         /* what the probe knows as `string`: see probe/named.h */
 	EXPR_BUILTIN,       /* builtin(operands...) */
@@ -156,8 +155,7 @@ enum expr_kind {
 	 * array of characters. In `x += 1` and `x++` the operand reads x through EXPR_OLD_VALUE.
 	 */
 	EXPR_ASSIGN,
-	EXPR_OLD_VALUE, /* of the lvalue in the nearest enclosing EXPR_ASSIGN that has `reads_old`
-			 */
+	EXPR_OLD_VALUE, /* of the lvalue of the nearest EXPR_ASSIGN that has `reads_old` */
 
 	EXPR_LET,    /* evaluates operand 0 once, then gives operand 1 */
 	EXPR_BOUND,  /* the value of operand 0 of the enclosing `let` */
@@ -190,14 +188,12 @@ struct expr {
 enum stmt_kind {
 	STMT_EXPRESSION, /* operands[0] */
 	STMT_ACTION,     /* `action`, with one operand for each of its fields */
-	STMT_AGGREGATE,  /* aggregation[operands...], each of its key's type, with `value`, `weight`
-			  */
+	STMT_AGGREGATE,  /* aggregation[operands...] takes `value` and `weight` */
 	STMT_IF,         /* if (condition) body else otherwise */
 	STMT_LOOP,       /* for (; condition; step) body; the condition may be NULL */
 	STMT_BREAK,
 	STMT_CONTINUE,
-	STMT_FIRE, /* runs the clauses of the derived `probe` here, with operands as its arguments
-		    */
+	STMT_FIRE, /* runs the derived `probe`'s clauses on the operands */
 };
 
 typedef VEC(struct stmt *) stmt_list;

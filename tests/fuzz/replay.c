@@ -1,5 +1,4 @@
-/* NAME_fuzz MUTANTS FILE...: runs a target on each file, and on the same mutants of it every time.
- */
+/* NAME_fuzz MUTANTS FILE...: runs a target on each file, and on fixed mutants of it. */
 #include <stdio.h>
 
 #include "fuzz.h"

@@ -1,5 +1,4 @@
-/* A module with DWARF and no BTF. Writing N to its parameter `poke` measures a parcel of N grams.
- */
+/* Has DWARF and no BTF. Writing N to its parameter `poke` measures a parcel of N grams. */
 #include <linux/module.h>
 
 struct parcel {

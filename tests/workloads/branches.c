@@ -1,5 +1,4 @@
-/* Runs each of x86's conditional branches under every setting of the flags, and prints 1 if taken.
- */
+/* Runs each x86 conditional branch under every setting of the flags; prints 1 if taken. */
 #include <stdio.h>
 
 #ifdef __x86_64__

@@ -215,8 +215,7 @@ FRAME void addresses(void)
 #endif
 
 #ifdef SP
-/* Takes a signal after every instruction of a first call, through the PLT and the dynamic linker.
- */
+/* Takes a signal after each instruction of a first call, through the PLT and ld.so. */
 FRAME void stepped(void)
 {
 	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = handler }, NULL);
