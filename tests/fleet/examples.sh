@@ -99,7 +99,7 @@ test_blocks_of_d() {
 		if grep -q '^provider .* {' "$block" && ! grep -q fire "$block"; then
 			run dowse -hs "$block" -o header.h
 		else
-			run dowse -ex empty -s "$block" -c example
+			run dowse -ex empty -x defaultargs -s "$block" -c example
 		fi
 		((status == 0)) || printf '%s\n' "$(<"$block")" "$stderr" >>failures
 	done
