@@ -90,7 +90,8 @@ static struct user_module *open_source(struct user_files *files,
 	int root = process_open_root(source->pid);
 	struct build_id id = { 0 };
 
-	if (root < 0 && process_status(source->pid, "Threads") < 0)
+	/* A process has no root from the moment that it begins to exit. */
+	if (root < 0)
 		root = process_open_root(source->parent);
 
 	int fd = open_tail(root, &path, &source->identity);
