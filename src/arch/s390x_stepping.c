@@ -1,6 +1,6 @@
 /*
- * s390x runs the instruction under a probe by single-stepping a copy of it. QEMU from 7.1 to at
- * least 10.0 steps some taken branches wrongly, and a probe on one then derails the program or the
+ * s390x runs the instruction under a probe by single-stepping a copy of it. QEMU 7.2 and
+ * 10.0 step some taken branches wrongly, and a probe on one then derails the program or the
  * kernel. So a child steps one of each kind first.
  */
 #include <signal.h>

@@ -2,7 +2,6 @@
 
 #define MAGIC_OF_1_18 0xfffffff0
 #define MAGIC_OF_1_20 0xfffffff1
-#define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
 
 /* The words of the runtime's pcHeader, which follow 8 bytes that start with the magic number. */
 enum {

@@ -4,8 +4,7 @@
 #include "binary/go_functions.h"
 
 #define SYMBOL_LIMIT (16 << 20)
-#define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
-#define DEEPEST_NESTING 1024       /* symbols inside one function */
+#define DEEPEST_NESTING 1024 /* symbols inside one function */
 #define VERSION_HIDDEN 0x8000
 
 /* One symbol table as it lies in a file. */

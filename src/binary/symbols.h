@@ -3,6 +3,8 @@
 
 #include "binary/elf_file.h"
 
+#define NAME_BYTES_LIMIT (1 << 30) /* names may overlap, so a table's size does not bound this */
+
 enum symbol_kind {
 	SYMBOL_FUNCTION,
 	SYMBOL_IFUNC, /* a function that returns the address of the real one */

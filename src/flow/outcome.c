@@ -266,7 +266,6 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 		marks[node->index] |= mark;
 		vec_for_each(source, &node->sources) {
 			if (marks[(*source)->index] & mark ||
-
 			    (mark == LEADS_ELSEWHERE &&
 			     is_disregarded(analyser, *source, node, outcome, marks)))
 				continue;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "binary/symbols.h"
 #include "probe/perf.h"
+#include "probe/trial.h"
 
 #define PMU_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 
@@ -170,12 +171,12 @@ static const struct mechanism multi =
  */
 static bool has_multi_links(void)
 {
-	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
-						   { BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options,
 		    .expected_attach_type = (enum bpf_attach_type)TRACE_UPROBE_MULTI);
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing,
-					       ARRAY_SIZE(nothing), &options);
+	AUTO_CLOSE int program = -1;
+
+	error_free(trial_load(BPF_PROG_TYPE_KPROBE, &options, &program));
+
 	uint64_t offset = 0;
 	struct multi_link link = { program, .attach_type = TRACE_UPROBE_MULTI,
 				   .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset,
