@@ -26,8 +26,10 @@ test_ten_instances_each_count_every_call() {
 	local target i
 
 	mkfifo go
-	sh -c 'read -r _ <go; exec calls 2000 2' &
+	# The shell calls getppid() itself as it starts, so that must be over first.
+	sh -c ': >started; read -r _ <go; exec calls 2000 2' &
 	target=$!
+	wait_until test -e started
 	for i in {0..9}; do
 		dowse -qp $target -n "BEGIN { trace(\"live \"); } $each_call { @ = count(); }" >"out$i" 2>&1 &
 	done
