@@ -1,6 +1,7 @@
 sources += files(
   'buffers.c',
   'checkup.c',
+  'clock.c',
   'console.c',
   'deferred_stack.c',
   'deliver.c',

@@ -1,9 +1,9 @@
 #include "engine/tracer.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "engine/buffers.h"
+#include "engine/clock.h"
 #include "engine/deliver.h"
 #include "engine/late_probes.h"
 #include "engine/overhead.h"
@@ -21,6 +21,7 @@ enum {
 struct tracer {
 	struct image *image;
 	struct kernel kernel;
+	struct kernel_clock clock;
 	struct buffers buffers;
 	struct harvest harvest;
 	struct courier courier;
@@ -83,6 +84,7 @@ void tracer_print_code(const struct tracer *tracer, FILE *out)
 
 struct error *tracer_attach(struct tracer *tracer)
 {
+	TRY(kernel_clock_open(&tracer->clock));
 	TRY(user_stacks_create(&tracer->kernel, &tracer->harvest.stacks));
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
 	TRY(kernel_attach(&tracer->kernel));
@@ -101,18 +103,9 @@ static bool is_stopped(const struct tracer *tracer)
 	return __atomic_load_n(&kernel_control(&tracer->kernel)->closed, __ATOMIC_ACQUIRE);
 }
 
-static uint64_t time_by(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
-}
-
 static void set_wall_clock(struct tracer *tracer)
 {
-	kernel_control(&tracer->kernel)->wall_offset =
-		time_by(CLOCK_REALTIME) - time_by(CLOCK_MONOTONIC);
+	kernel_control(&tracer->kernel)->wall_offset = kernel_clock_wall_offset(&tracer->clock);
 }
 
 static void report_new(struct tracer *tracer, struct drops total, uint64_t *reported)
@@ -161,13 +154,13 @@ static void forget_oldest(struct tracer *tracer)
 /* For when no probe can start any more, though some may still be running. */
 static struct error *deliver_everything(struct tracer *tracer)
 {
-	uint64_t deadline = time_by(CLOCK_MONOTONIC) + LONGEST_STALL;
+	uint64_t deadline = kernel_clock_now(&tracer->clock) + LONGEST_STALL;
 
 	for (;; usleep(STALL_NAP_US)) {
 		uint64_t horizon = UINT64_MAX;
 
 		TRY(buffers_collect(&tracer->buffers, &horizon));
-		if (horizon == UINT64_MAX || time_by(CLOCK_MONOTONIC) > deadline)
+		if (horizon == UINT64_MAX || kernel_clock_now(&tracer->clock) > deadline)
 			break;
 	}
 	forget_oldest(tracer);
@@ -193,7 +186,7 @@ static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 {
 	if (!tracer->totals_begun && now >= tracer->totals_due) {
 		harvest_end_generations(&tracer->harvest);
-		tracer->totals_begun = time_by(CLOCK_MONOTONIC);
+		tracer->totals_begun = kernel_clock_now(&tracer->clock);
 		tracer->totals_due = now + tracer->image->options->metricsrate;
 	}
 	if (!tracer->totals_begun || tracer->delivered <= tracer->totals_begun)
@@ -219,7 +212,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 {
 	const struct options *options = tracer->image->options;
 	uint64_t status_period = options->statusrate ?: SECOND;
-	uint64_t last_status = time_by(CLOCK_MONOTONIC);
+	uint64_t last_status = kernel_clock_now(&tracer->clock);
 
 	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
@@ -240,12 +233,12 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 			break;
 
 		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image,
-				  time_by(CLOCK_MONOTONIC));
+				  kernel_clock_now(&tracer->clock));
 		overhead_follow(tracer->overhead, &tracer->kernel);
 		if (user_stacks_serve(tracer->harvest.stacks))
 			TRY(harvest_user_stacks(&tracer->harvest));
 
-		uint64_t now = time_by(CLOCK_MONOTONIC);
+		uint64_t now = kernel_clock_now(&tracer->clock);
 
 		TRY(deliver_settled(tracer, now));
 		if (options->metrics)
