@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Fetches Debian 12's packages for any processor, without installing them. For scripts to source.
+# Fetches Debian's packages for any processor and release, without installing them. For scripts to source.
 #
 # apt runs on lists of its own, so that this works alike on every Debian and Ubuntu release.
 
@@ -7,22 +7,40 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/dowse
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# read_package_lists ARCHITECTURE [backports]: sets $apt, the options that make apt see those lists.
-read_package_lists() {
-	local trust='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local updates='debian-security bookworm-security'
+# Prints the address of Debian's archive: $DEBIAN_MIRROR, or else the one that apt uses here.
+debian_mirror() {
+	local mirror=${DEBIAN_MIRROR-}
 
-	# For s390x only the backports have a kernel with BTF.
-	[[ $1 != s390x && ${2-} != backports ]] || updates='debian bookworm-backports'
+	# shellcheck disable=SC2016 # apt's own variable
+	[[ $mirror ]] || mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
+		sed -n '\|/debian/$|{p;q}')
+	if [[ ! $mirror ]]; then
+		echo "apt has no mirror of Debian here: set DEBIAN_MIRROR to the address of one" >&2
+		return 1
+	fi
+	echo "${mirror%/}"
+}
+
+# read_package_lists ARCHITECTURE [SUITE...]: sets $apt, the options that make apt see those lists.
+# The default is Debian 12 with its security updates.
+read_package_lists() {
+	local trust='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg check-valid-until=no]'
+	local suites=("${@:2}") mirror suite
+
+	((${#suites[@]})) || suites=(bookworm bookworm-security)
+	mirror=$(debian_mirror)
 	apt=(-qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)"
 		-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
 		-o "Dir::State::Lists=$scratch/lists" -o Dir::State::status=/dev/null
 		-o "Dir::Cache=$scratch" -o "Dir::Cache::Archives=$scratch" -o Acquire::Languages=none)
 	mkdir -p "$scratch/lists/partial" "$scratch/partial"
-	cat >"$scratch/sources.list" <<-END
-		deb $trust http://deb.debian.org/debian bookworm main
-		deb $trust http://deb.debian.org/$updates main
-	END
+	for suite in "${suites[@]}"; do
+		if [[ $suite != *-security ]]; then
+			echo "deb $trust $mirror $suite main"
+		elif [[ $1 != s390x ]]; then # which no longer gets security updates
+			echo "deb $trust $mirror-security $suite main"
+		fi
+	done >"$scratch/sources.list"
 	apt-get "${apt[@]}" --error-on=any update
 }
 
@@ -31,13 +49,14 @@ unpack() {
 	local name package
 
 	rm -rf "$1"
-	for name in bin sbin lib; do
+	for name in bin sbin lib lib64; do
 		mkdir -p "$1/usr/$name"
 		ln -s "usr/$name" "$1/$name"
 	done
 	for package in "$scratch"/*.deb; do
 		dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$1" \
 			--exclude='./usr/share/'{doc,info,locale,man}
+		rm "$package"
 	done
 }
 
