@@ -63,10 +63,17 @@ enum console_line {
 	CONSOLE_LINES,
 };
 
+/* The kernel's addresses of members of its per-CPU `cpu_hw_events`, and of __per_cpu_offset. */
+struct lbr_addresses {
+	uint64_t count, users, pebs_users;
+	uint64_t cpu_offsets;
+};
+
 struct branch_setup {
 	uint64_t target; /* the pid whose branches are recorded */
 	uint64_t pc, sp, flags;
 	uint64_t hold_signal; /* for the target, as it starts another program; or 0 */
+	struct lbr_addresses lbr;
 	char console_formats[CONSOLE_LINES][CONSOLE_FORMAT_SIZE];
 };
 
@@ -76,5 +83,21 @@ struct hardware_record {
 
 /* There is one for each CPU. */
 struct hardware_snapshot {
+	uint64_t serial; /* changes if a thread that preempts the reader takes another snapshot */
 	struct hardware_record records[HARDWARE_RECORDS];
 };
+
+/*
+ * How many records of a snapshot of `size` bytes are this thread's. bpf_get_branch_snapshot()
+ * copies the CPU's whole buffer, whose slots past `count` are left from earlier reads, often of
+ * another process. If no event needs the records, the kernel reads none and `count` is old too.
+ */
+static inline __attribute__((always_inline, unused)) uint64_t
+valid_hardware_records(int64_t size, uint64_t count, uint32_t users, uint32_t pebs_users)
+{
+	uint64_t slots = size > 0 ? (uint64_t)size / sizeof(struct hardware_record) : 0;
+
+	if (!users || users == pebs_users)
+		return 0;
+	return count < slots ? count : slots;
+}

@@ -16,17 +16,32 @@ struct signal_arguments {
 	uint64_t number, information, task;
 };
 
-/* In the kernel, each branch before the snapshot costs one record. Gives a size or an error. */
-INLINE long snapshot(const struct hardware_snapshot **taken)
+struct reading {
+	const struct hardware_snapshot *snapshot;
+	uint64_t serial, count;
+};
+
+INLINE uint64_t count_valid(long size)
+{
+	const struct lbr_addresses *lbr = &branch_setup()->lbr;
+	uint64_t cpu = word_at(lbr->cpu_offsets + get_smp_processor_id() * sizeof(uint64_t));
+
+	return valid_hardware_records(size, word_at(cpu + lbr->count), int_at(cpu + lbr->users),
+				      int_at(cpu + lbr->pebs_users));
+}
+
+/* In the kernel, each branch before the snapshot costs one record. */
+INLINE struct reading read_records(void)
 {
 	struct hardware_snapshot *own = (struct hardware_snapshot *)MAP_DATA(branch_snapshots) +
 					(get_smp_processor_id() & LINKED(cpu_mask));
+	uint64_t serial = __sync_add_and_fetch(&own->serial, 1);
+	long size = get_branch_snapshot(own->records, sizeof(own->records), 0);
 
-	*taken = own;
-	return get_branch_snapshot(own, sizeof(*own), 0);
+	return (struct reading){ own, serial, count_valid(size) };
 }
 
-INLINE void fill_ring(const struct hardware_snapshot *taken, long size, bool is_held, uint64_t pc)
+INLINE void fill_ring(const struct reading *reading, bool is_held, uint64_t pc)
 {
 	struct branch_ring *ring = find_or_make_ring();
 
@@ -34,23 +49,24 @@ INLINE void fill_ring(const struct hardware_snapshot *taken, long size, bool is_
 		return;
 	ring->is_held = is_held;
 	ring->held_pc = pc;
-	ring->total = size > 0 ? (uint64_t)size / sizeof(struct hardware_record) : 0;
+	ring->total = reading->count;
 #pragma nounroll
 	for (uint64_t age = 0; age < HARDWARE_RECORDS && age < ONCE(ring->total); age++) {
-		const struct hardware_record *record = &taken->records[age];
+		const struct hardware_record *record = &reading->snapshot->records[age];
 
 		*branch_at(ring, ring->total - 1 - age) =
 			(struct branch){ record->from, record->to, record->detail, 0 };
 		PIN(age);
 	}
+	if (ONCE(reading->snapshot->serial) != reading->serial)
+		ring->total = 0;
 }
 
 PER_CALL uint64_t branch_on_page_fault(const struct page_fault_arguments *arguments)
 {
-	const struct hardware_snapshot *taken;
-	long size = snapshot(&taken);
+	struct reading reading = read_records();
 
-	fill_ring(taken, size, true, word_at(arguments->registers + branch_setup()->pc));
+	fill_ring(&reading, true, word_at(arguments->registers + branch_setup()->pc));
 	return 0;
 }
 
@@ -62,24 +78,22 @@ PER_CALL uint64_t branch_on_signal(const struct signal_arguments *arguments)
 	if (arguments->task != task || process_number(task) != branch_setup()->target)
 		return 0;
 
-	const struct hardware_snapshot *taken;
-	long size = snapshot(&taken);
+	struct reading reading = read_records();
 	uint64_t registers = task_pt_regs(get_current_task_btf());
 
-	fill_ring(taken, size, true, word_at(word_at((uint64_t)&registers) + branch_setup()->pc));
+	fill_ring(&reading, true, word_at(word_at((uint64_t)&registers) + branch_setup()->pc));
 	return 0;
 }
 
 /* Puts the present records into the ring, unless it holds those of this fault. */
 ROUTINE uint64_t branch_take_snapshot(uint64_t at_fault, uint64_t pc)
 {
-	const struct hardware_snapshot *taken;
-	long size = snapshot(&taken);
+	struct reading reading = read_records();
 	struct branch_ring *ring = find_ring();
 
 	if (at_fault && ring && ring->is_held && ring->held_pc == pc)
 		ring->is_held = false;
 	else
-		fill_ring(taken, size, false, 0);
+		fill_ring(&reading, false, 0);
 	return 0;
 }

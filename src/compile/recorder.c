@@ -48,7 +48,7 @@ static void add_maps(struct image *image, const struct recorder *recorder)
 	uint32_t ring_size = sizeof(struct branch_ring) + capacity * sizeof(struct branch);
 	struct branch_setup *setup = ARENA_NEW(
 		&image->arena, struct branch_setup, image->catalog->target, arch_host()->pc,
-		arch_host()->sp, condition_flags_offset(), recorder->hold_signal);
+		arch_host()->sp, condition_flags_offset(), recorder->hold_signal, recorder->lbr);
 
 	write_console_formats(recorder, setup);
 	image->recorder.mask = capacity - 1;

@@ -162,12 +162,17 @@ static uint64_t function_of(const struct reading *reading, const struct place *p
 	return found.has_start ? place->address - found.offset : 0;
 }
 
-static enum branch_kind hardware_kind(const struct branch *branch)
+static struct perf_branch_entry hardware_entry(const struct branch *branch)
 {
 	struct perf_branch_entry entry;
 
 	memcpy(&entry, branch, sizeof(entry));
-	switch (entry.type) {
+	return entry;
+}
+
+static enum branch_kind hardware_kind(const struct branch *branch)
+{
+	switch (hardware_entry(branch).type) {
 	case PERF_BR_CALL:
 	case PERF_BR_IND_CALL:
 	case PERF_BR_COND_CALL:
@@ -217,10 +222,7 @@ static bool is_kernel_address(uint64_t address)
 	return address >> 63;
 }
 
-/*
- * The kernel hands over all of its slots. Unused ones are zero and, where it has sifted records
- * out, the oldest that is left is repeated to the end.
- */
+/* Where the kernel does not filter, the slots that the processor has not filled yet are zero. */
 static size_t count_hardware_records(const struct history *history)
 {
 	const struct history_entry *entries = history->entries;
@@ -228,10 +230,14 @@ static size_t count_hardware_records(const struct history *history)
 
 	while (count < history->count && (entries[count].branch.from || entries[count].branch.to))
 		count++;
-	while (count > 1 && !memcmp(&entries[count - 1].branch, &entries[count - 2].branch,
-				    sizeof(struct branch)))
-		count--;
 	return count;
+}
+
+/* AMD also records branches that the processor only guessed at, and then took back. */
+static bool is_shown(const struct history *history, const struct branch *branch)
+{
+	return hardware_entry(branch).spec != PERF_BR_SPEC_WRONG_PATH &&
+	       (history->in_kernel || !is_kernel_address(branch->from));
 }
 
 static bool is_in(const struct reading *reading, uint64_t address, const char *pattern)
@@ -320,7 +326,7 @@ static size_t read_hardware(struct reading *reading)
 	size_t count = count_hardware_records(history);
 
 	for (size_t age = 0; age < count; age++) {
-		if (history->in_kernel || !is_kernel_address(history->entries[age].branch.from))
+		if (is_shown(history, &history->entries[age].branch))
 			vec_push(&reading->steps, decode(reading, &history->entries[age]));
 	}
 	if (history->in_kernel)
@@ -361,6 +367,10 @@ static const char *remark_on_hardware(const struct reading *reading, size_t reco
 
 	if (!records)
 		return "the processor gave no records: another user of perf may have taken them";
+	if (!reading->steps.count && history->at_fault && !history->fault_pc)
+		return "no records are left: the kernel reads none beyond a fault at 0x0, or its "
+		       "own "
+		       "branches have overwritten them all";
 	if (!reading->steps.count)
 		return "no records are left: the kernel's own branches have overwritten them all";
 	if (history->at_fault && !history->fault_pc && reading->steps.items[0].to.address)

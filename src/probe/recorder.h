@@ -21,6 +21,7 @@ struct recorder {
 	enum branch_source source; /* BRANCHES_FROM_EITHER until it has been chosen */
 	bool in_kernel;
 	const char *no_hardware; /* why there are no hardware records, if they were sought */
+	struct lbr_addresses lbr;
 
 	/* Of the software recorder. */
 	size_t functions, places, skipped;

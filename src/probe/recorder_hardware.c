@@ -1,5 +1,5 @@
 /*
- * The processor's branch records (Intel's and AMD's LBR, Arm's BRBE). They run while a perf event
+ * The processor's branch records (Intel's and AMD's LBR). They run while a perf event
  * that samples branches is on the CPU, and bpf_get_branch_snapshot() reads them. Our events never
  * overflow. They are pinned, so perf gives them the records for good or tells us that it cannot.
  */
@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "probe/kernel.h"
 #include "probe/raw_tracepoint.h"
 #include "probe/recorder.h"
 
@@ -28,6 +29,7 @@ typedef VEC(uint64_t) number_list;
 struct events {
 	const struct options *options;
 	bool in_kernel;
+	uint64_t filter;
 	VEC(int) open;
 };
 
@@ -62,29 +64,36 @@ static void find_pmus(number_list *types)
 	}
 }
 
-static struct error *explain_absence(void)
+static bool has_cpu_flag(const char *flag)
 {
 	CLEANUP(text_free) struct text processors = { 0 };
+	AUTO_FREE char *word = xasprintf(" %s", flag);
 
 	error_free(file_read("/proc/cpuinfo", CPUINFO_LIMIT, &processors));
-	if (strstr(text_string(&processors), " hypervisor"))
-		return error_new("this virtual machine is not given any");
-	return error_new("the kernel knows of none on this processor");
+	return strstr(text_string(&processors), word);
+}
+
+static struct error *explain_absence(void)
+{
+	return error_new(has_cpu_flag("hypervisor") ? "this virtual machine is not given any"
+						    : "the kernel knows of none on this processor");
 }
 
 /*
- * Unless it is asked for every branch of both modes and not for their types, the kernel sifts the
- * records in software. On older x86 processors that discards a branch to address 0.
+ * The kernel gives a record a PERF_BR_* type only as it filters in software, which discards a
+ * branch to address 0 unless the processor tells the types (Architectural LBR). Only with Intel's
+ * older LBR can that filter be avoided: by asking for every branch of both modes, and for no types.
  */
 static uint64_t filter_of(const struct events *events)
 {
-	uint64_t mode = events->in_kernel ? PERF_SAMPLE_BRANCH_KERNEL : PERF_SAMPLE_BRANCH_USER;
+	uint64_t typed = PERF_SAMPLE_BRANCH_TYPE_SAVE |
+			 (events->in_kernel ? PERF_SAMPLE_BRANCH_KERNEL : PERF_SAMPLE_BRANCH_USER);
 
 	if (events->options->branchfilter == BRANCHES_CALLS)
-		return mode | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
-		       PERF_SAMPLE_BRANCH_TYPE_SAVE;
-	return mode | PERF_SAMPLE_BRANCH_ANY |
-	       (events->in_kernel ? PERF_SAMPLE_BRANCH_USER : PERF_SAMPLE_BRANCH_TYPE_SAVE);
+		return typed | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN;
+	if (!events->in_kernel || has_cpu_flag("arch_lbr") || has_cpu_flag("amd_lbr_v2"))
+		return typed | PERF_SAMPLE_BRANCH_ANY;
+	return PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
 }
 
 static struct error *taken(void)
@@ -101,7 +110,7 @@ static struct error *open_event(struct events *events, uint64_t pmu, pid_t threa
 		.config = PERF_COUNT_HW_CPU_CYCLES | pmu << PERF_PMU_TYPE_SHIFT,
 		.sample_period = NEVER,
 		.sample_type = PERF_SAMPLE_BRANCH_STACK,
-		.branch_sample_type = filter_of(events),
+		.branch_sample_type = events->filter,
 		.pinned = true,
 		.inherit = thread > 0,
 		.inherit_thread = thread > 0,
@@ -136,6 +145,7 @@ static struct error *open_events(struct events *events, pid_t pid)
 	AUTO_VEC number_list pmus = { 0 };
 
 	find_pmus(&pmus);
+	events->filter = pmus.count ? filter_of(events) : 0;
 	vec_for_each(type, &pmus) {
 		uint64_t pmu = pmus.count > 1 ? *type : 0;
 
@@ -165,6 +175,38 @@ static bool can_take_snapshot(void)
 	return program >= 0 && !bpf_prog_test_run_opts(program, &run) && (int)run.retval > 0;
 }
 
+static struct error *find_variable(struct catalog *catalog, const char *name, uint64_t *address)
+{
+	const struct kernel_symbol *symbol;
+
+	TRY(kallsyms_find(kernel_symbols(catalog), "vmlinux", name, &symbol));
+	if (!symbol)
+		return error_new("this kernel hides `%s, which tells how many are valid", name);
+	*address = symbol->address;
+	return NULL;
+}
+
+static struct error *find_lbr_member(struct catalog *catalog, const char *path, uint64_t *address)
+{
+	uint64_t offset;
+
+	TRY(find_variable(catalog, "cpu_hw_events", address));
+	TRY(type_kernel_offset(catalog->types, "struct cpu_hw_events", path, &offset));
+	*address += offset;
+	return NULL;
+}
+
+/* See valid_hardware_records(). */
+static struct error *find_lbr_addresses(struct catalog *catalog)
+{
+	struct lbr_addresses *lbr = &recorder_of(catalog)->lbr;
+
+	TRY(find_lbr_member(catalog, "lbr_stack.nr", &lbr->count));
+	TRY(find_lbr_member(catalog, "lbr_users", &lbr->users));
+	TRY(find_lbr_member(catalog, "lbr_pebs_users", &lbr->pebs_users));
+	return find_variable(catalog, "__per_cpu_offset", &lbr->cpu_offsets);
+}
+
 /* A held command is on no CPU, so the trial is made on ourselves. */
 static struct error *try_events(struct catalog *catalog)
 {
@@ -172,8 +214,9 @@ static struct error *try_events(struct catalog *catalog)
 	struct events trial = { catalog->options, recorder_of(catalog)->in_kernel };
 
 	TRY(open_events(&trial, getpid()));
-	return can_take_snapshot() ? NULL
-				   : error_new("this kernel cannot give this processor's to BPF");
+	if (!can_take_snapshot())
+		return error_new("this kernel cannot give this processor's to BPF");
+	return find_lbr_addresses(catalog);
 }
 
 struct error *hardware_check(struct catalog *catalog)
@@ -204,6 +247,8 @@ struct error *hardware_hooks(struct catalog *catalog, hook_list *hooks)
 	};
 	const struct type *page_fault = NULL;
 
+	/* The programs need the addresses now. attach_with_events() reports their lack. */
+	error_free(find_lbr_addresses(catalog));
 	if (recorder_of(catalog)->in_kernel) {
 		/* Not every processor has this tracepoint. */
 		TRY(type_find_kernel(catalog->types, "vmlinux", "btf_trace_page_fault_kernel",

@@ -1,11 +1,13 @@
 /* Hardware branch records, constructed as the kernel's snapshot gives them. */
 #include "output/history.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "bpf/branch_abi.h"
 #include "unit.h"
 
 #define AT(offset) (UINT64_C(0xffffffff81000000) + (offset))
@@ -54,6 +56,13 @@ static const char listing[] = "ffffffff81000000 T _stext\n"
 		AUTO_FREE char *text = describe(&(head), records, ARRAY_SIZE(records)); \
 		assert_string_equal(text, expected);                                    \
 	} while (0)
+
+/* The kernel's buffer, and what it knows of that. */
+struct cpu_buffer {
+	struct perf_branch_entry slots[8];
+	uint64_t count;
+	uint32_t users, pebs_users;
+};
 
 static char *describe(const struct history *head, const struct perf_branch_entry *records,
 		      size_t count)
@@ -121,6 +130,11 @@ TEST(says_what_is_missing)
 	assert_reads(AT_FAULT(AT(VICTIM)),
 		     "[the processor gave no records: another user of perf may have taken them]\n",
 		     { 0 });
+	assert_reads(
+		AT_FAULT(0),
+		"[no records are left: the kernel reads none beyond a fault at 0x0, or its own "
+		"branches have overwritten them all]\n",
+		HANDLING);
 	assert_reads(AT_FAULT(0),
 		     "[the branch to 0x0 is missing: the kernel discards it on this processor, but "
 		     "the software recorder keeps it]\n"
@@ -153,15 +167,61 @@ TEST(honest_returns_are_not_flagged)
 		     RECORD(AT(CALLER + 0x10), AT(VICTIM), CALL));
 }
 
-TEST(a_process_sees_neither_the_kernel_nor_leftover_slots)
+TEST(a_process_sees_neither_the_kernel_nor_wrong_guesses)
 {
 	assert_reads((struct history){ .in_kernel = false },
 		     "   1  jump    from 0x1010 to 0x1000\n"
-		     "   2  jump    from 0x1010 to 0x1000\n"
-		     "   3  call    from 0x2000 to 0x1000\n",
+		     "   2  jump    from 0x1010 to 0x1000\n",
 		     RECORD(0x1010, 0x1000, COND), RECORD(AT(ENTRY), 0x1004, ERET),
-		     RECORD(0x1010, 0x1000, COND), RECORD(0x2000, 0x1000, CALL),
-		     RECORD(0x2000, 0x1000, CALL), RECORD(0x2000, 0x1000, CALL));
+		     { .from = 0x1020, .to = 0x3000, .spec = PERF_BR_SPEC_WRONG_PATH },
+		     RECORD(0x1010, 0x1000, COND));
+}
+
+static void assert_snapshot_reads(const struct cpu_buffer *buffer, const char *expected)
+{
+	size_t valid = valid_hardware_records(sizeof(buffer->slots), buffer->count, buffer->users,
+					      buffer->pebs_users);
+	AUTO_FREE char *text = describe(&(struct history){ 0 }, buffer->slots, valid);
+
+	assert_string_equal(text, expected);
+}
+
+TEST(slots_left_by_another_process_are_not_shown)
+{
+	const struct cpu_buffer buffer = {
+		{ RECORD(0x2000, 0x1000, CALL), RECORD(0x7010, 0x7105, RET),
+		  RECORD(0x7100, 0x7000, CALL) },
+		.count = 1,
+		.users = 1,
+	};
+
+	assert_snapshot_reads(&buffer, "   1  call    from 0x2000 to 0x1000\n");
+}
+
+/* It moves records up over those that it discards, so the oldest stays behind, or loses `from`. */
+TEST(what_the_filter_leaves_behind_is_not_shown)
+{
+	const struct cpu_buffer buffer = {
+		{ RECORD(0x1010, 0x1000, COND), RECORD(0x1010, 0x1000, COND),
+		  RECORD(0, 0x1004, ERET), RECORD(0, 0x1004, ERET) },
+		.count = 2,
+		.users = 1,
+	};
+
+	assert_snapshot_reads(&buffer, "   1  jump    from 0x1010 to 0x1000\n"
+				       "   2  jump    from 0x1010 to 0x1000\n");
+}
+
+TEST(a_buffer_that_was_not_read_is_not_shown)
+{
+	const char *none =
+		"[the processor gave no records: another user of perf may have taken them]\n";
+	struct cpu_buffer buffer = { { RECORD(0x7100, 0x7000, CALL) }, .count = 1 };
+
+	assert_snapshot_reads(&buffer, none);
+	buffer.users = buffer.pebs_users = 1;
+	assert_snapshot_reads(&buffer, none);
+	assert_int_equal(valid_hardware_records(-ENOENT, 1, 1, 0), 0);
 }
 
 int main(void)
@@ -173,7 +233,10 @@ int main(void)
 		cmocka_unit_test(says_what_is_missing),
 		cmocka_unit_test(trims_the_tracer_at_other_probes),
 		cmocka_unit_test(honest_returns_are_not_flagged),
-		cmocka_unit_test(a_process_sees_neither_the_kernel_nor_leftover_slots),
+		cmocka_unit_test(a_process_sees_neither_the_kernel_nor_wrong_guesses),
+		cmocka_unit_test(slots_left_by_another_process_are_not_shown),
+		cmocka_unit_test(what_the_filter_leaves_behind_is_not_shown),
+		cmocka_unit_test(a_buffer_that_was_not_read_is_not_shown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
