@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "cli/command.h"
-#include "engine/checkup.h"
+#include "engine/features.h"
 
 static const char usage[] =
 	"usage: dowse doctor [--json]\n"
@@ -16,41 +16,41 @@ static const char uncounted[] =
 	"No kernel counts a profile or cpc sample that it skips because another\n"
 	"program was running on that CPU.";
 
-static const char *const verdicts[] = {
-	[VERDICT_YES] = "yes",
-	[VERDICT_NO] = "no",
-	[VERDICT_UNKNOWN] = "unknown",
+static const char *const support_names[] = {
+	[SUPPORT_YES] = "yes",
+	[SUPPORT_NO] = "no",
+	[SUPPORT_UNKNOWN] = "unknown",
 };
 
-static void print_text(const struct utsname *system, const diagnosis_list *diagnoses)
+static void print_text(const struct utsname *system, const feature_list *features)
 {
 	printf("Dowse " DOWSE_VERSION " on Linux %s, %s\n\n", system->release, system->machine);
-	vec_for_each(diagnosis, diagnoses) {
-		printf("%-8s %-18s %s\n", verdicts[diagnosis->verdict], diagnosis->name,
-		       diagnosis->serves);
-		if (diagnosis->reason)
-			printf("%27s why: %s\n", "", diagnosis->reason);
-		if (diagnosis->verdict == VERDICT_NO)
-			printf("%27s remedy: %s\n", "", diagnosis->remedy);
+	vec_for_each(feature, features) {
+		printf("%-8s %-18s %s\n", support_names[feature->support], feature->name,
+		       feature->serves);
+		if (feature->reason)
+			printf("%27s why: %s\n", "", feature->reason);
+		if (feature->support == SUPPORT_NO)
+			printf("%27s remedy: %s\n", "", feature->remedy);
 	}
 	printf("\n%s\n", uncounted);
 }
 
-static void print_json(const diagnosis_list *diagnoses)
+static void print_json(const feature_list *features)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	struct json json = { &out };
 
 	print_json_start("doctor");
-	vec_for_each(diagnosis, diagnoses) {
+	vec_for_each(feature, features) {
 		json_open_line(&json, "check");
-		json_string(&json, "name", diagnosis->name);
-		json_string(&json, "result", verdicts[diagnosis->verdict]);
-		json_bool(&json, "essential", diagnosis->essential);
-		json_string(&json, "serves", diagnosis->serves);
-		json_string(&json, "reason", diagnosis->reason);
+		json_string(&json, "name", feature->name);
+		json_string(&json, "result", support_names[feature->support]);
+		json_bool(&json, "essential", feature->essential);
+		json_string(&json, "serves", feature->serves);
+		json_string(&json, "reason", feature->reason);
 		json_string(&json, "remedy",
-			    diagnosis->verdict == VERDICT_NO ? diagnosis->remedy : NULL);
+			    feature->support == SUPPORT_NO ? feature->remedy : NULL);
 		json_close(&json);
 	}
 	json_flush(&json, stdout);
@@ -77,14 +77,14 @@ struct error *command_doctor(int argc, char **argv, int *status)
 	if (optind < argc)
 		return error_usage("doctor takes no argument; see dowse doctor --help");
 
-	diagnosis_list diagnoses = checkup_run(&arena);
+	feature_list features = features_probe(&arena);
 
 	uname(&system);
 	if (as_json)
-		print_json(&diagnoses);
+		print_json(&features);
 	else
-		print_text(&system, &diagnoses);
-	vec_for_each(diagnosis, &diagnoses)
-		*status |= diagnosis->essential && diagnosis->verdict != VERDICT_YES;
+		print_text(&system, &features);
+	vec_for_each(feature, &features)
+		*status |= feature->essential && feature->support != SUPPORT_YES;
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "engine/baseline.h"
 #include "output/json_sink.h"
 #include "output/metrics.h"
 #include "output/text_sink.h"
@@ -84,9 +85,35 @@ struct error *session_open(struct session *session)
 	return catalog_read_type_files(session->catalog);
 }
 
+/* A script may be at fault, or may need a type or a tracepoint that an old kernel lacks. */
+static struct error *mention_old_kernel(struct error *error)
+{
+	struct error *too_old = error ? baseline_diagnose() : NULL;
+
+	if (!too_old)
+		return error;
+	too_old = error_wrap(too_old, "%s\ndowse", error->message);
+	too_old->usage = error->usage;
+	error_free(error);
+	return too_old;
+}
+
+/* The first thing that an old kernel lacks or refuses is seldom the cause, and would mislead. */
+static struct error *blame_old_kernel(struct error *error)
+{
+	struct error *too_old = error ? baseline_diagnose() : NULL;
+
+	if (!too_old)
+		return error;
+	error_free(error);
+	return too_old;
+}
+
 struct error *session_check(struct session *session)
 {
-	return session->program ? NULL : script_check(session->script, &session->program);
+	if (session->program)
+		return NULL;
+	return mention_old_kernel(script_check(session->script, &session->program));
 }
 
 struct error *session_compile(struct session *session)
@@ -94,7 +121,7 @@ struct error *session_compile(struct session *session)
 	TRY(session_check(session));
 	if (session->tracer)
 		return NULL;
-	TRY(tracer_create(session->program, session->catalog, &session->tracer));
+	TRY(blame_old_kernel(tracer_create(session->program, session->catalog, &session->tracer)));
 	tracer_follow(session->tracer, session->script);
 
 	uint64_t granted = tracer_buffer_size(session->tracer);
@@ -108,7 +135,7 @@ struct error *session_attach(struct session *session)
 {
 	TRY(session_compile(session));
 	if (!session->attached)
-		TRY(tracer_attach(session->tracer));
+		TRY(blame_old_kernel(tracer_attach(session->tracer)));
 	session->attached = true;
 	return NULL;
 }

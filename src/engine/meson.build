@@ -1,10 +1,11 @@
 sources += files(
+  'baseline.c',
   'buffers.c',
-  'checkup.c',
   'clock.c',
   'console.c',
   'deferred_stack.c',
   'deliver.c',
+  'features.c',
   'harvest.c',
   'kernel.c',
   'late_probes.c',

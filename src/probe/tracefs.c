@@ -1,7 +1,8 @@
 #include "probe/tracefs.h"
 
 #include <errno.h>
-#include <sys/mount.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 
@@ -14,12 +15,14 @@ static void unmount(void *root)
 	close(*(int *)root);
 }
 
+/* glibc has wrappers for these calls only from 2.36. */
 struct error *tracefs_mount(bool is_writable, int *root)
 {
-	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
-	if (context >= 0 && !fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) &&
-	    (*root = fsmount(context, FSMOUNT_CLOEXEC, is_writable ? 0 : MOUNT_ATTR_RDONLY)) >= 0)
+	if (context >= 0 && !syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) &&
+	    (*root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC,
+				  is_writable ? 0 : MOUNT_ATTR_RDONLY)) >= 0)
 		return NULL;
 	return error_system(errno, "cannot list the kernel's probes, which needs %s",
 			    errno == ENODEV ? "a kernel built with CONFIG_TRACING"

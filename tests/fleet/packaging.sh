@@ -48,3 +48,16 @@ test_a_link_named_dtrace_runs_a_script() {
 	chmod +x script
 	assert_equal "$(./script 42)" 42
 }
+
+# Newer headers bind some old functions to new versions, or to names that start with __isoc23_.
+test_it_calls_nothing_that_glibc_2_34_lacks() {
+	needs objdump no-sanitizer
+	local libraries
+
+	mapfile -t libraries < <(ldd "$DOWSE" | awk '$1 ~ /^lib[cm]\.so/ { print $3 }')
+	objdump -T "${libraries[@]}" | grep -vF '*UND*' |
+		sed -nE 's/.*GLIBC_2\.([0-9]|[12][0-9]|3[0-4])[.) ].* (\w+)$/\2/p' | sort -u >offered
+	objdump -T "$DOWSE" | sed -nE 's/.*\*UND\*.*GLIBC_.* (__isoc23_)?(\w+)$/\2/p' | sort -u >called
+	grep -qx syscall called
+	assert_equal "$(comm -23 called offered)" ''
+}

@@ -7,22 +7,22 @@
 
 #include "base/vec.h"
 
-enum verdict {
-	VERDICT_YES,
-	VERDICT_NO,
-	VERDICT_UNKNOWN, /* finding out takes a privilege that we lack */
+enum support {
+	SUPPORT_YES,
+	SUPPORT_NO,
+	SUPPORT_UNKNOWN, /* finding out takes a privilege that we lack */
 };
 
-struct diagnosis {
+struct feature {
 	const char *name;
 	const char *serves; /* what depends on it */
 	const char *remedy;
 	bool essential; /* nothing can be traced without it */
 
-	enum verdict verdict;
+	enum support support;
 	const char *reason; /* why not, or NULL */
 };
 
-typedef VEC(struct diagnosis) diagnosis_list;
+typedef VEC(struct feature) feature_list;
 
-diagnosis_list checkup_run(struct arena *arena);
+feature_list features_probe(struct arena *arena);

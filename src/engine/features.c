@@ -1,4 +1,4 @@
-#include "engine/checkup.h"
+#include "engine/features.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "engine/baseline.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/trial.h"
@@ -19,7 +20,7 @@ enum {
 	MAX_SETTING_SIZE = 4096
 };
 
-/* Gives NULL if the thing is there. An error's code is EPERM or EACCES if we may not look. */
+/* Gives NULL if the feature is there. An error's code is EPERM or EACCES if we may not look. */
 typedef struct error *check_fn(struct catalog *catalog);
 
 static struct error *undecided(struct error *error)
@@ -91,6 +92,12 @@ static struct error *check_privilege(struct catalog *catalog)
 
 	error_free(error);
 	return refused ? error_new("the kernel refuses this process a tracing program") : NULL;
+}
+
+static struct error *check_baseline(struct catalog *catalog)
+{
+	TRY(check_bpf(catalog));
+	return baseline_check();
 }
 
 static struct error *check_admin(UNUSED struct catalog *catalog)
@@ -240,15 +247,25 @@ static struct error *check_missed_counts(struct catalog *catalog)
 	return error_new("the kernel counts them only for raw tracepoints and fentry");
 }
 
+/* The unwinder searches a process's mappings in the tree that Linux 6.1 put them in. */
+static struct error *check_maple_tree(struct catalog *catalog)
+{
+	uint64_t offset;
+
+	TRY(check_btf(catalog));
+	return type_kernel_offset(catalog->types, "struct mm_struct", "mm_mt", &offset);
+}
+
 #define BUILT_WITH "use a kernel built with "
 
 static const struct {
 	check_fn *check;
-	struct diagnosis diagnosis;
+	struct feature feature;
 } checks[] = {
 	{ check_privilege,
 	  { "privilege", "all tracing", "run as root, or with CAP_BPF and CAP_PERFMON", true } },
 	{ check_bpf, { "bpf", "all tracing", BUILT_WITH "CONFIG_BPF_EVENTS", true } },
+	{ check_baseline, { "recent-bpf", "all tracing", "use Linux 6.1 or later", true } },
 	{ check_btf,
 	  { "btf", "kernel types, and the variables and providers that use them",
 	    BUILT_WITH "CONFIG_DEBUG_INFO_BTF", true } },
@@ -287,6 +304,8 @@ static const struct {
 	{ check_uprobe_multi,
 	  { "uprobe-multi", "attaching and detaching many user probes at once",
 	    "use Linux 6.10 or later" } },
+	{ check_maple_tree,
+	  { "maple-tree", "ustack(), dowse profile and dowse crash", "use Linux 6.1 or later" } },
 	{ check_kprobes,
 	  { "kprobes", "fbt, kinst, I/O waits and packets; why, step and crash on the kernel",
 	    BUILT_WITH "CONFIG_KPROBE_EVENTS" } },
@@ -302,24 +321,24 @@ static const struct {
 	    "use Linux 6.7 or later" } },
 };
 
-diagnosis_list checkup_run(struct arena *arena)
+feature_list features_probe(struct arena *arena)
 {
 	CLEANUP(options_free) struct options options = options_default();
 	CLEANUP(catalog_destroy_at) struct catalog *catalog = catalog_create(&options, 0);
-	diagnosis_list diagnoses = { 0 };
+	feature_list features = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		struct diagnosis diagnosis = checks[i].diagnosis;
+		struct feature feature = checks[i].feature;
 		struct error *error = checks[i].check(catalog);
 
 		if (error) {
 			bool forbidden = error->code == EPERM || error->code == EACCES;
 
-			diagnosis.verdict = forbidden ? VERDICT_UNKNOWN : VERDICT_NO;
-			diagnosis.reason = arena_strdup(arena, error->message);
+			feature.support = forbidden ? SUPPORT_UNKNOWN : SUPPORT_NO;
+			feature.reason = arena_strdup(arena, error->message);
 		}
 		error_free(error);
-		vec_push_in(arena, &diagnoses, diagnosis);
+		vec_push_in(arena, &features, feature);
 	}
-	return diagnoses;
+	return features;
 }
