@@ -1,5 +1,6 @@
 # --metrics, as Prometheus's own tools read it.
 # test-where: host
+# test-download: prometheus
 
 each_call='syscall::getppid:entry /pid == $target/'
 every_kind='BEGIN {

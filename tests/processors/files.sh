@@ -2,6 +2,10 @@
 # The file commands on arm64 and s390x files, against the binutils for those processors.
 # test-where: host
 # test-needs: aarch64-linux-gnu-objdump s390x-linux-gnu-objdump
+# test-download: kernel arm64
+# test-download: kernel s390x
+# test-download: sysroot arm64
+# test-download: sysroot s390x
 # test-timeout: 600
 
 # take_module PROCESSOR NAME: puts one of Debian's modules here, as NAME.ko.

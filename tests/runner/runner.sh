@@ -40,6 +40,22 @@ test_a_missing_feature_is_named() {
 	assert_contains "$(<report)" 'needs linux-99.1'
 }
 
+test_a_download_comes_before_the_clock_starts() {
+	mkdir scripts
+	printf '#!/bin/sh\nsleep 4; touch "$1"\n' >scripts/slow
+	chmod +x scripts/slow
+	assert_equal "$(verdict_of a.sh "# test-timeout: 3\n# test-download: slow $PWD/got\ntest_a() { [[ -f $PWD/got ]]; }")" pass
+}
+
+test_nothing_is_downloaded_after_it() {
+	XDG_CACHE_HOME=$PWD assert_refused 1 'has not been downloaded' "$ROOT/scripts/prometheus"
+}
+
+test_a_test_gets_sighup_under_nohup() {
+	trap '' HUP
+	assert_equal "$(verdict_of a.sh 'test_a() { run sh -c "kill -HUP \$\$"; assert_status 129; }')" pass
+}
+
 test_a_hang_is_ended_with_its_children() {
 	local case="test_a() { sleep 600 & echo \$! >$PWD/child; wait; }"
 

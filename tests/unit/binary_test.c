@@ -79,7 +79,7 @@ TEST(damaged_files_never_crash_or_hang)
 		opened += file != NULL;
 	}
 	dup2(real_stderr, STDERR_FILENO);
-	assert_in_range(opened, copies / 2, copies - 1);
+	assert_true(opened >= copies / 2 && opened < copies);
 }
 
 TEST(a_file_that_shrinks_while_it_is_open_gives_an_error)

@@ -1,4 +1,5 @@
 # dowse disasm, on files and processes.
+# test-download: kernel 6.1
 
 # Prints FUNCTION+0xOFFSET for each instruction.
 our_places() {
