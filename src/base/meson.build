@@ -10,6 +10,7 @@ sources += files(
   'reader.c',
   'suggest.c',
   'text.c',
+  'thread.c',
   'utf8.c',
   'vec.c',
 )

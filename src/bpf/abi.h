@@ -12,17 +12,18 @@
 
 #include <stdint.h>
 
+#include "bpf/hold_abi.h"
 #include "record/mishap.h"
 
 #define CACHE_ALIGNED __attribute__((aligned(64)))
 
 struct control {
-	uint64_t closed;         /* probes do nothing while this is set */
-	uint64_t exit;           /* EXIT_CALLED | the status */
-	uint64_t zero;           /* a value that the verifier cannot know */
-	uint64_t address;        /* of this struct in the kernel, once a program has asked */
-	uint64_t wall_offset;    /* CLOCK_REALTIME - CLOCK_MONOTONIC */
-	uint64_t loader_changes; /* see loader.bpf.c */
+	uint64_t closed;      /* probes do nothing while this is set */
+	uint64_t exit;        /* EXIT_CALLED | the status */
+	uint64_t zero;        /* a value that the verifier cannot know */
+	uint64_t address;     /* of this struct in the kernel, once a program has asked */
+	uint64_t wall_offset; /* CLOCK_REALTIME - CLOCK_MONOTONIC */
+	struct holds holds;
 } CACHE_ALIGNED;
 
 #define EXIT_CALLED (UINT64_C(1) << 32)

@@ -1,36 +1,160 @@
-/* Tells the engine that a watched process may have new code. */
+/*
+ * Tells the engine that a watched process may have new code, and holds the thread that loaded it.
+ *
+ * The thread waits inside its probe, so no signal is sent, other threads run on, and the time limit
+ * holds whatever becomes of Dowse. BPF cannot sleep for a given time, so the wait is a busy one.
+ */
 #include "bpf/branch.h"
 
 HELPER(117, long, send_signal_thread, uint64_t signal);
+HELPER(158, void *, get_current_task_btf, void);
 HELPER(174, uint64_t, get_attach_cookie, void *context);
+HELPER(191, long, copy_from_user_task, void *to, uint64_t size, uint64_t from, void *task,
+       uint64_t flags);
+
+ROUTINE uint64_t current_thread_number(void);
 
 enum {
-	FORCE_WAKEUP = 2
+	FORCE_WAKEUP = 2,
+	SIGCONT_BIT = 1 << (18 - 1),
 };
 
-/* The signal, unless it is 0, holds the process until its new probes are in place. */
-INLINE uint64_t announce(uint64_t signal)
+struct hold {
+	uint64_t ticket;
+	uint64_t slot_value;
+	uint64_t mapped_address;
+	struct hold_timer timer;
+	uint64_t is_over;
+};
+
+INLINE volatile struct holds *holds(void)
+{
+	return &control()->holds;
+}
+
+INLINE volatile uint64_t *slot_of(uint64_t ticket)
+{
+	return &holds()->waiting[ticket % HOLD_SLOTS];
+}
+
+INLINE uint64_t take_ticket(void)
+{
+	return __sync_fetch_and_add(&holds()->requested, 1) + 1;
+}
+
+INLINE void ring_doorbell(void)
+{
+	uint64_t nothing = 0;
+
+	ringbuf_output(MAP(doorbell), &nothing, sizeof(nothing), FORCE_WAKEUP);
+}
+
+/*
+ * This helper goes through get_user_pages(), whose cond_resched() lets the engine have the CPU even
+ * on a kernel that does not preempt. It fails once the thread has been killed.
+ */
+INLINE bool yield(uint64_t mapped_address)
+{
+	uint8_t byte;
+
+	return !copy_from_user_task(&byte, 1, mapped_address, get_current_task_btf(), 0);
+}
+
+ROUTINE uint64_t hold_goes_on(struct hold *hold)
+{
+	if (!hold)
+		return false;
+	hold->is_over = holds()->served >= hold->ticket || ONCE(control()->closed) ||
+			*slot_of(hold->ticket) == (hold->slot_value | HOLD_PARKED) ||
+			!yield(hold->mapped_address);
+	return !hold->is_over && !hold_has_expired(holds(), &hold->timer, ktime_get_ns());
+}
+
+/* The verifier walks every turn of a loop, so 2^30 turns are six loops, one inside the other. */
+#define DEFINE_REPEAT(name, step)                                                  \
+	ROUTINE uint64_t name(struct hold *hold)                                   \
+	{                                                                          \
+		_Pragma("nounroll") for (uint64_t i = 0; i < STEPS_PER_BATCH; i++) \
+		{                                                                  \
+			if (!step(hold))                                           \
+				return false;                                      \
+		}                                                                  \
+		return true;                                                       \
+	}
+
+DEFINE_REPEAT(hold_for_2_5_turns, hold_goes_on)
+DEFINE_REPEAT(hold_for_2_10_turns, hold_for_2_5_turns)
+DEFINE_REPEAT(hold_for_2_15_turns, hold_for_2_10_turns)
+DEFINE_REPEAT(hold_for_2_20_turns, hold_for_2_15_turns)
+DEFINE_REPEAT(hold_for_2_25_turns, hold_for_2_20_turns)
+DEFINE_REPEAT(hold_for_2_30_turns, hold_for_2_25_turns)
+
+/* The cookie is its offset in the context. The verifier allows that sum only on a plain number. */
+INLINE uint64_t program_counter(void *context)
+{
+	void *copy = context;
+
+	return word_at(word_at((uint64_t)&copy) + get_attach_cookie(context));
+}
+
+INLINE uint64_t hold_thread(void *context, uint64_t thread)
 {
 	if (ONCE(control()->closed))
 		return 0;
-	if (signal)
-		send_signal_thread(signal);
-	__sync_fetch_and_add(&control()->loader_changes, 1);
-	ringbuf_output(MAP(doorbell), &signal, sizeof(signal), FORCE_WAKEUP);
+
+	uint64_t ticket = take_ticket(), now = ktime_get_ns();
+	struct hold hold = { .ticket = ticket,
+			     .slot_value = ticket << HOLD_TICKET_SHIFT | thread,
+			     .mapped_address = program_counter(context),
+			     .timer = { now, now } };
+
+	ring_doorbell();
+	if (holds()->stalled != holds()->served + 1) {
+		*slot_of(ticket) = hold.slot_value;
+		hold_for_2_30_turns(&hold);
+		__sync_val_compare_and_swap(slot_of(ticket), hold.slot_value, 0);
+	}
+	if (!hold.is_over)
+		hold_give_up(holds());
 	return 0;
 }
 
 /* The dynamic linker has changed its list of libraries. */
 PER_CALL uint64_t loader_changed(void *context)
 {
-	return announce(get_attach_cookie(context));
+	return hold_thread(context, (uint32_t)get_current_pid_tgid());
 }
 
-/* The software branch recorder follows its process into another program. */
+/* Only this variant needs the kernel's types, which take time to read. */
+PER_CALL uint64_t loader_changed_in_namespace(void *context)
+{
+	return hold_thread(context, current_thread_number());
+}
+
+/*
+ * A stop is harmless to a child of Dowse that has just run exec(): it has one thread and no signal
+ * handlers. It must also die with Dowse, and not find a blocked SIGCONT pending afterwards.
+ */
+INLINE bool may_stop(uint64_t task)
+{
+	return branch_setup()->hold_signal && int_at(task + FIELD(task_struct, pdeath_signal)) &&
+	       !(word_at(task + FIELD(task_struct, blocked)) & SIGCONT_BIT);
+}
+
+/* The software branch recorder follows its process into another program. A tracepoint cannot wait.
+ */
 PER_CALL uint64_t branch_on_exec(void)
 {
-	const struct branch_setup *setup = branch_setup();
+	uint64_t task = get_current_task();
 
-	return process_number(get_current_task()) == setup->target ? announce(setup->hold_signal)
-								   : 0;
+	if (process_number(task) != branch_setup()->target || ONCE(control()->closed))
+		return 0;
+
+	if (may_stop(task) && !send_signal_thread(branch_setup()->hold_signal))
+		holds()->execs_stopped++;
+	else
+		holds()->execs_unheld++;
+	take_ticket();
+	ring_doorbell();
+	return 0;
 }

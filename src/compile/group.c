@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "compile/passes.h"
 #include "compile/survey.h"
+#include "probe/loader.h"
 #include "probe/named.h"
 #include "probe/raw_tracepoint.h"
-#include "probe/uprobe.h"
 
 enum {
 	MAX_PROBES = 250000
@@ -259,13 +259,15 @@ static void add_loader_watch(struct image *image)
 {
 	site_list sites = { 0 };
 
-	uprobe_loader_sites(image->catalog, &sites);
+	loader_new_sites(image->catalog, &sites);
 	if (!sites.count)
 		return;
 
-	struct executable *executable =
-		add_runtime_program(image, sites.items[0].mechanism, "loader_changed");
+	struct executable *executable = add_runtime_program(
+		image, sites.items[0].mechanism,
+		image->catalog->pid_namespace ? "loader_changed_in_namespace" : "loader_changed");
 
+	executable->sleepable = true;
 	vec_for_each(site, &sites) {
 		vec_push_in(&image->arena, &executable->sites, site);
 		vec_push_in(&image->arena, &executable->cookies, site->tag);
@@ -276,10 +278,9 @@ struct error *group_sites(struct image *image)
 {
 	CLEANUP(grouping_free) struct grouping grouping = { .image = image };
 
-	if (!image->memory.sealed) {
+	if (!image->memory.sealed)
 		add_vtime_keeper(image);
-		add_loader_watch(image);
-	}
+	add_loader_watch(image);
 	find_enablings(image);
 	if (image->enablings.entries.count > MAX_PROBES)
 		return error_new("a script may enable at most %d probes, and this has %zu",

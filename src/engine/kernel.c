@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "probe/kprobe.h"
+#include "probe/write_guard.h"
 
 struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
 {
@@ -55,6 +56,13 @@ static struct error *load(struct kernel *kernel, const struct executable *execut
 	return NULL;
 }
 
+static void keep_links(struct kernel *kernel, struct attachment *attachment)
+{
+	vec_for_each(link, &attachment->links)
+		vec_push(&kernel->links, *link);
+	vec_free(&attachment->links);
+}
+
 static struct error *attach(struct kernel *kernel, const struct executable *executable, int program)
 {
 	struct attachment attachment = {
@@ -66,9 +74,7 @@ static struct error *attach(struct kernel *kernel, const struct executable *exec
 	};
 	struct error *error = executable->mechanism->attach(&attachment);
 
-	vec_for_each(link, &attachment.links)
-		vec_push(&kernel->links, *link);
-	vec_free(&attachment.links);
+	keep_links(kernel, &attachment);
 	return error;
 }
 
@@ -162,7 +168,7 @@ uint64_t kernel_missed(const struct kernel *kernel)
 	return missed;
 }
 
-void kernel_detach(struct kernel *kernel)
+static void close_links(struct kernel *kernel)
 {
 	enum {
 		BATCH = 64
@@ -177,6 +183,16 @@ void kernel_detach(struct kernel *kernel)
 		progress_reach(&progress, MIN(first + BATCH, count));
 	}
 	vec_free(&kernel->links);
+}
+
+void kernel_detach(struct kernel *kernel)
+{
+	struct attachment uprobes = { 0 };
+
+	write_guard_take_links(kernel->image->catalog, &uprobes);
+	keep_links(kernel, &uprobes);
+	close_links(kernel);
+	write_guard_release(kernel->image->catalog);
 }
 
 void kernel_free(struct kernel *kernel)

@@ -1,83 +1,130 @@
 #include "engine/late_probes.h"
 
-#include <signal.h>
-
 #include "lang/script.h"
+#include "probe/hold.h"
 #include "probe/kernel.h"
+#include "probe/loader.h"
 #include "probe/user_object.h"
+#include "probe/write_guard.h"
 
 enum {
-	MODULE_CHECK_PERIOD = 100000000
+	POLL_PERIOD = 100000000
 };
 
-static bool loader_has_run(struct late_probes *late, const struct kernel *kernel)
+struct error *late_probes_start(struct late_probes *late, const struct kernel *kernel)
 {
-	uint64_t before = late->loader_changes;
+	if (!user_objects_watched(kernel->image->catalog)->count)
+		return NULL;
 
-	late->loader_changes =
-		__atomic_load_n(&kernel_control(kernel)->loader_changes, __ATOMIC_ACQUIRE);
-	return late->loader_changes != before;
-}
-
-static void release_processes(struct catalog *catalog)
-{
-	vec_for_each(watched, user_objects_watched(catalog)) {
-		if (watched->hold_signal)
-			kill(watched->pid, SIGCONT);
-	}
-}
-
-static struct error *add_probes(struct script *script, struct kernel *kernel, struct image *image)
-{
-	struct program *added;
-
-	TRY(script_check_new_probes(script, &added));
-	vec_for_each(clause, &added->clauses)
-		vec_push_in(&image->arena, &image->program->clauses, *clause);
-	TRY(image_extend(image));
-	return kernel_attach(kernel);
+	/* A running process may have loaded something while the first probes were attached. */
+	__atomic_add_fetch(&kernel_control(kernel)->holds.requested, 1, __ATOMIC_RELAXED);
+	return holder_create(kernel_control(kernel), kernel->image->catalog, &late->holder);
 }
 
 uint64_t late_probes_patience(struct catalog *catalog)
 {
-	return kernel_expects_modules(catalog) ? MODULE_CHECK_PERIOD : UINT64_MAX;
+	return kernel_expects_modules(catalog) || write_guard_needs_polling(catalog) ? POLL_PERIOD
+										     : UINT64_MAX;
 }
 
-static bool has_new_modules(struct late_probes *late, struct catalog *catalog, uint64_t now)
+/* Returns whether a counter that probes raise has moved past `seen`. */
+static bool has_risen(const uint64_t *counter, uint64_t *seen)
 {
-	if (now - late->modules_checked < MODULE_CHECK_PERIOD)
+	uint64_t before = *seen;
+
+	*seen = __atomic_load_n(counter, __ATOMIC_ACQUIRE);
+	return *seen != before;
+}
+
+static void report_expired_holds(struct late_probes *late, const struct kernel *kernel)
+{
+	if (has_risen(&kernel_control(kernel)->holds.expired, &late->holds_expired))
+		error_report(error_new(
+			"warning: a process could wait no longer for probes in the code that it "
+			"had "
+			"loaded, so calls may have been missed; read the output faster, or raise "
+			"holdtime"));
+}
+
+/* A program that ran on from exec() is still held in time if its linker is one that is probed. */
+static void report_unheld_exec(struct late_probes *late, const struct kernel *kernel)
+{
+	struct catalog *catalog = kernel->image->catalog;
+
+	if (has_risen(&kernel_control(kernel)->holds.execs_unheld, &late->execs_unheld) &&
+	    !loader_is_probed(catalog, catalog->target))
+		error_report(error_new("warning: pid %d ran another program before it could be "
+				       "probed, so its first branches may have been missed",
+				       catalog->target));
+}
+
+static bool find_loaded_code(struct catalog *catalog)
+{
+	bool has_new_code = user_objects_renew(catalog, true);
+
+	vec_for_each(watched, user_objects_watched(catalog))
+		has_new_code |= user_objects_refresh(catalog, watched->pid);
+	return has_new_code;
+}
+
+static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uint64_t now)
+{
+	if (now - late->last_poll < POLL_PERIOD)
 		return false;
-	late->modules_checked = now;
-	return kernel_has_new_modules(catalog);
+	late->last_poll = now;
+
+	bool has_new_files =
+		write_guard_needs_polling(catalog) && user_objects_renew(catalog, false);
+
+	return kernel_has_new_modules(catalog) || has_new_files;
+}
+
+static struct error *add_probes(struct late_probes *late, struct kernel *kernel,
+				struct image *image)
+{
+	struct program *added;
+
+	TRY(script_check_new_probes(late->script, &added));
+	vec_for_each(clause, &added->clauses)
+		vec_push_in(&image->arena, &image->program->clauses, *clause);
+	TRY(image_extend(image));
+	if (!late->holder)
+		TRY(late_probes_start(late, kernel));
+	return kernel_attach(kernel);
+}
+
+/* What is being traced already is worth more than the new probes, so a failure is a warning. */
+static void probe_new_code(struct late_probes *late, struct kernel *kernel, struct image *image)
+{
+	user_stacks_preload(late->stacks);
+
+	struct error *error = late->script ? add_probes(late, kernel, image) : NULL;
+
+	if (error)
+		late->script = NULL;
+	error_report(error_wrap(error, "warning: no more probes will be added"));
 }
 
 void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image,
 		       uint64_t now)
 {
-	bool has_new_code = has_new_modules(late, image->catalog, now);
-	bool holds_processes = loader_has_run(late, kernel);
+	bool holds_threads = late->holder && holder_accept(late->holder);
+	bool has_new_code = poll_for_code(late, image->catalog, now);
 
-	if (!holds_processes && !has_new_code)
-		return;
-	vec_for_each(watched, user_objects_watched(image->catalog))
-		has_new_code |= user_objects_refresh(image->catalog, watched->pid);
-
+	if (holds_threads) {
+		report_unheld_exec(late, kernel);
+		has_new_code |= find_loaded_code(image->catalog);
+	}
 	if (has_new_code)
-		user_stacks_preload(late->stacks);
-
-	/* What is being traced already is worth more than the new probes. */
-	struct error *error =
-		has_new_code && late->script ? add_probes(late->script, kernel, image) : NULL;
-
-	if (error)
-		late->script = NULL;
-	error_report(error_wrap(error, "warning: no more probes will be added"));
-	if (holds_processes)
-		release_processes(image->catalog);
+		probe_new_code(late, kernel, image);
+	if (holds_threads)
+		holder_release(late->holder);
+	report_expired_holds(late, kernel);
 }
 
 void late_probes_finish(struct late_probes *late, const struct kernel *kernel)
 {
-	if (loader_has_run(late, kernel))
-		release_processes(kernel->image->catalog);
+	holder_destroy(TAKE(late->holder));
+	report_expired_holds(late, kernel);
+	report_unheld_exec(late, kernel);
 }

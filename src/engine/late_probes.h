@@ -8,11 +8,17 @@ struct script;
 struct late_probes {
 	struct script *script; /* NULL to add none */
 	struct user_stacks *stacks;
-	uint64_t loader_changes;
-	uint64_t modules_checked; /* when */
+	struct holder *holder; /* NULL until a process is watched */
+	uint64_t last_poll;    /* when */
+
+	/* As far as they have been answered: see struct holds. */
+	uint64_t holds_expired, execs_unheld;
 };
 
-/* Attaches to whatever has appeared, and lets a process that was held for it go on. */
+/* Call before the probes are opened. */
+MUST_USE struct error *late_probes_start(struct late_probes *late, const struct kernel *kernel);
+
+/* Attaches to whatever has appeared, and lets the threads that were held for it go on. */
 void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image,
 		       uint64_t now);
 

@@ -2,11 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 enum {
 	SECOND = 1000000000,
@@ -26,17 +25,9 @@ struct overhead {
 	double excess; /* the share that closed the probes, or 0 */
 };
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
-}
-
 static void rest(struct overhead *overhead, uint64_t nanoseconds)
 {
-	uint64_t end = now() + nanoseconds;
+	uint64_t end = monotonic_time() + nanoseconds;
 	struct timespec deadline = { end / SECOND, end % SECOND };
 
 	while (!overhead->finishing && !pthread_cond_clockwait(&overhead->wakeup, &overhead->lock,
@@ -62,13 +53,14 @@ static uint64_t time_in_programs(const struct overhead *overhead)
 static double sample_share(struct overhead *overhead)
 {
 	AUTO_CLOSE int timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
-	uint64_t began = now(), before = time_in_programs(overhead);
+	uint64_t began = monotonic_time(), before = time_in_programs(overhead);
 
 	rest(overhead, WINDOW);
 
 	double spent = (double)(time_in_programs(overhead) - before);
 
-	return 100 * spent / (double)(now() - began) / (double)sysconf(_SC_NPROCESSORS_ONLN);
+	return 100 * spent / (double)(monotonic_time() - began) /
+	       (double)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 static void *watch(void *argument)
@@ -101,20 +93,6 @@ void overhead_follow(struct overhead *overhead, const struct kernel *kernel)
 	pthread_mutex_unlock(&overhead->lock);
 }
 
-/* Signals stay with the main thread, whose writes they must interrupt. */
-static int start_thread(struct overhead *overhead)
-{
-	sigset_t all, old;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-
-	int code = pthread_create(&overhead->thread, NULL, watch, overhead);
-
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return code;
-}
-
 struct error *overhead_start(const struct kernel *kernel, struct overhead **result)
 {
 	if (!kernel->image->options->overhead)
@@ -131,7 +109,7 @@ struct error *overhead_start(const struct kernel *kernel, struct overhead **resu
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .wakeup = PTHREAD_COND_INITIALIZER };
 
-	int code = start_thread(overhead);
+	int code = thread_start(&overhead->thread, watch, overhead);
 
 	if (code)
 		return error_system(code, "cannot start the overhead limit's thread");

@@ -214,6 +214,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	uint64_t status_period = options->statusrate ?: SECOND;
 	uint64_t last_status = kernel_clock_now(&tracer->clock);
 
+	TRY(late_probes_start(&tracer->late, &tracer->kernel));
 	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
 	TRY(overhead_start(&tracer->kernel, &tracer->overhead));

@@ -115,14 +115,16 @@ struct error *catalog_find_id(struct catalog *catalog, uint32_t id, const struct
 	return NULL;
 }
 
-struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
-			    const struct probe_name *name, uint32_t id)
+static struct probe *intern_probe(struct catalog *catalog, const struct provider *provider,
+				  const struct probe_name *name, uint32_t id, const void *scope)
 {
 	const char *parts[] = { name->provider, name->module, name->function, name->name };
 	CLEANUP(text_free) struct text key = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		text_append(&key, parts[i], strlen(parts[i]) + 1);
+	if (scope)
+		text_append(&key, &scope, sizeof(scope));
 
 	void **slot = map_slot(&catalog->by_name, key.bytes, key.length);
 
@@ -144,6 +146,18 @@ struct probe *catalog_probe(struct catalog *catalog, const struct provider *prov
 
 	*map_slot(&catalog->by_id, &probe->id, sizeof(probe->id)) = probe;
 	return *slot = probe;
+}
+
+struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
+			    const struct probe_name *name, uint32_t id)
+{
+	return intern_probe(catalog, provider, name, id, NULL);
+}
+
+struct probe *catalog_probe_in(struct catalog *catalog, const struct provider *provider,
+			       const struct probe_name *name, const struct user_object *object)
+{
+	return intern_probe(catalog, provider, name, 0, object);
 }
 
 struct catalog_state *catalog_state(struct catalog *catalog, const void *key)

@@ -69,6 +69,30 @@ static struct error *resolve_ifunc(struct user_object *object, struct selection 
 	return NULL;
 }
 
+/* The object that has a probe, if that is not this one. */
+static const struct user_object *other_owner(const struct probe *probe,
+					     const struct user_object *object)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	return detail && detail->object != object ? detail->object : NULL;
+}
+
+/* Two files of one name are told apart by their paths. Two versions of a file share the name. */
+static struct probe *probe_of_object(struct catalog *catalog, struct probe_name name,
+				     const struct user_object *object)
+{
+	struct probe *probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	const struct user_object *other = other_owner(probe, object);
+
+	if (other && strcmp(other->file->path, object->file->path)) {
+		name.module = object->file->path;
+		probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	}
+	return other_owner(probe, object) ? catalog_probe_in(catalog, &pid_provider, &name, object)
+					  : probe;
+}
+
 static void add_probe(struct search *search, struct user_object *object, struct selection selection)
 {
 	struct catalog *catalog = search->catalog;
@@ -84,13 +108,8 @@ static void add_probe(struct search *search, struct user_object *object, struct 
 	if (!selection.spots.count)
 		return;
 
-	struct probe *probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	struct probe *probe = probe_of_object(catalog, name, object);
 
-	/* Two files may have one name. */
-	if (probe->detail && ((const struct pid_probe *)probe->detail)->object != object) {
-		name.module = object->file->path;
-		probe = catalog_probe(catalog, &pid_provider, &name, 0);
-	}
 	if (!probe->detail)
 		probe->detail = ARENA_NEW(&catalog->arena, struct pid_probe, search->pid, object,
 					  selection, search->is_inlined);
@@ -197,8 +216,9 @@ static struct error *find_objects(struct search *search, user_object_list *objec
 				 "the kernel's",
 				 pid);
 	TRY(user_objects_of_process(catalog, pid, module, objects));
-	if (!glob_is_literal(module) || !objects->count)
-		user_objects_expect_more(catalog, pid);
+
+	/* Even a file that is there may come again in a new version, by dlopen() or exec(). */
+	user_objects_expect_more(catalog, pid);
 	return NULL;
 }
 
@@ -219,10 +239,6 @@ static struct error *match(struct catalog *catalog, UNUSED const struct provider
 	TRY(find_objects(&search, &objects));
 
 	struct error *error = search_objects(&search, &objects);
-
-	/* A wrapper such as env or a shell script may yet exec the program that is meant. */
-	if (search.pid && !search.found_function && !strcmp(pattern->module, "a.out"))
-		user_objects_expect_more(catalog, search.pid);
 
 	/* A glob takes what it can, as the kernel's providers do. */
 	if (!error && glob_is_literal(pattern->function) && matches->count == before)

@@ -109,6 +109,10 @@ MUST_USE struct error *catalog_find_id(struct catalog *catalog, uint32_t id,
 struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
 			    const struct probe_name *name, uint32_t id);
 
+/* The same for a file's own probe, when that of an earlier version of the file has the name. */
+struct probe *catalog_probe_in(struct catalog *catalog, const struct provider *provider,
+			       const struct probe_name *name, const struct user_object *object);
+
 /* For providers: the state kept under `key`, which is any address. A new one is all NULL. */
 struct catalog_state *catalog_state(struct catalog *catalog, const void *key);
 

@@ -1,5 +1,8 @@
 #include "probe/recorder.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 #include "probe/raw_tracepoint.h"
 #include "probe/user_object.h"
 
@@ -65,7 +68,10 @@ struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks)
 					 hooks);
 	}
 	if (is_first && recorder->source == BRANCHES_FROM_SOFTWARE && !recorder->in_kernel) {
-		recorder->hold_signal = user_objects_watch(catalog, catalog->target)->hold_signal;
+		/* Any other parent would learn of the stop. */
+		if (process_status(catalog->target, "PPid") == getpid())
+			recorder->hold_signal = SIGSTOP;
+		user_objects_watch(catalog, catalog->target);
 		recorder_hook_tracepoint(catalog, "sched_process_exec", "branch_on_exec", hooks);
 	}
 	if (recorder->source == BRANCHES_FROM_SOFTWARE)

@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "binary/symbols.h"
 #include "probe/perf.h"
 #include "probe/trial.h"
+#include "probe/write_guard.h"
 
 #define PMU_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 
@@ -54,7 +54,7 @@ static struct error *explain(const struct attachment *attachment, const struct s
 	if (code == ESRCH)
 		return NULL; /* the process has ended, which is not this probe's business */
 	if (code != KERNEL_ENOTSUPP && code != EOPNOTSUPP && code != ENOEXEC &&
-	    !(code == EINVAL && attachment->links.count) /* arm64's word for it */)
+	    !(code == EINVAL && attachment->count > 1) /* arm64's word for it */)
 		return error_system(code, "cannot attach %s:%s:%s:%s", name->provider, name->module,
 				    name->function, name->name);
 
@@ -68,33 +68,42 @@ static struct error *explain(const struct attachment *attachment, const struct s
 	return NULL;
 }
 
+static struct error *attach_one(struct attachment *attachment, size_t index, uint32_t pmu_type)
+{
+	const struct uprobe_place *place = place_of(attachment->sites[index]);
+	AUTO_FREE char *path = path_of(place);
+	struct perf_event_attr event = {
+		.type = pmu_type,
+		.config = place->semaphore << SEMAPHORE_SHIFT,
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = place->offset,
+	};
+
+	/* The program belongs to the uprobe, so one event serves every thread and CPU. */
+	struct error *error = place->pid ? perf_attach(attachment, index, &event, place->pid, -1)
+					 : perf_attach_cpus(attachment, index, &event, true);
+	int code = error ? error->code : 0;
+
+	error_free(error);
+	return code ? explain(attachment, attachment->sites[index], code) : NULL;
+}
+
 static struct error *attach_each(struct attachment *attachment)
 {
 	CLEANUP(text_free) struct text type = { 0 };
+	struct error *error =
+		error_wrap(file_read(PMU_TYPE_FILE, 64, &type),
+			   "probing user programs needs a kernel with CONFIG_UPROBE_EVENTS");
 
-	TRY(error_wrap(file_read(PMU_TYPE_FILE, 64, &type),
-		       "probing user programs needs a kernel with CONFIG_UPROBE_EVENTS"));
-	for (size_t i = 0; i < attachment->count; i++) {
-		const struct uprobe_place *place = place_of(attachment->sites[i]);
-		AUTO_FREE char *path = path_of(place);
-		struct perf_event_attr event = {
-			.type = strtoul(text_string(&type), NULL, 10),
-			.config = place->semaphore << SEMAPHORE_SHIFT,
-			.uprobe_path = (uintptr_t)path,
-			.probe_offset = place->offset,
-		};
+	for (size_t i = 0; i < attachment->count && !error; i++) {
+		struct guarded_file *file = place_of(attachment->sites[i])->object->guard;
 
-		/* The program belongs to the uprobe, so one event serves every thread and CPU. */
-		struct error *error = place->pid
-					      ? perf_attach(attachment, i, &event, place->pid, -1)
-					      : perf_attach_cpus(attachment, i, &event, true);
-		int code = error ? error->code : 0;
-
-		error_free(error);
-		if (code)
-			TRY(explain(attachment, attachment->sites[i], code));
+		if (!write_guard_begin_attach(file))
+			continue;
+		error = attach_one(attachment, i, strtoul(text_string(&type), NULL, 10));
+		write_guard_end_attach(file, attachment);
 	}
-	return NULL;
+	return error;
 }
 
 static int create_link(const struct multi_link *link)
@@ -127,6 +136,19 @@ static struct error *attach_part(const struct batch *batch, size_t first, size_t
 	return attach_part(batch, first + count / 2, count - count / 2);
 }
 
+static struct error *attach_batch(const struct batch *batch)
+{
+	struct guarded_file *file = batch->first->object->guard;
+
+	if (!write_guard_begin_attach(file))
+		return NULL;
+
+	struct error *error = attach_part(batch, 0, batch->sites.count);
+
+	write_guard_end_attach(file, batch->attachment);
+	return error;
+}
+
 static struct error *attach_together(struct attachment *attachment)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -150,7 +172,7 @@ static struct error *attach_together(struct attachment *attachment)
 		vec_push_in(&arena, &batch->cookies, attachment->cookies[i]);
 	}
 	vec_for_each(batch, &batches)
-		TRY(attach_part(batch, 0, batch->sites.count));
+		TRY(attach_batch(batch));
 	return NULL;
 }
 
@@ -220,29 +242,4 @@ struct error *uprobe_site(struct catalog *catalog, const struct user_object *obj
 	site->mechanism = uprobe_mechanism(catalog);
 	site->detail = arena_copy(&catalog->arena, &place, sizeof(place));
 	return NULL;
-}
-
-/* Debuggers use the same empty function. The linker calls it before any constructor runs. */
-void uprobe_loader_sites(struct catalog *catalog, site_list *sites)
-{
-	static const struct probe loader = { { "pid", "ld.so", "_dl_debug_state", "entry" } };
-
-	vec_for_each(watched, user_objects_watched(catalog)) {
-		user_object_list objects = { 0 };
-
-		if (watched->wants_libraries)
-			error_free(
-				user_objects_of_process(catalog, watched->pid, "ld.so", &objects));
-		vec_for_each(object, &objects) {
-			const struct symbol *hook = symbol_named(elf_file_symbols((*object)->file),
-								 loader.name.function);
-			struct site site = { &loader, .tag = watched->hold_signal };
-
-			if (hook)
-				error_report(uprobe_site(catalog, *object, hook->address, 0,
-							 watched->pid, &site));
-			if (site.mechanism)
-				vec_push_in(&catalog->arena, sites, site);
-		}
-	}
 }

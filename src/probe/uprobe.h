@@ -17,6 +17,3 @@ const struct mechanism *uprobe_mechanism(struct catalog *catalog);
 MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
 				   uint64_t address, uint64_t semaphore_address, pid_t pid,
 				   struct site *site);
-
-/* Appends the sites where watched processes' linkers report changes. A tag is a signal, or 0. */
-void uprobe_loader_sites(struct catalog *catalog, site_list *sites);

@@ -1,17 +1,19 @@
 #include "probe/user_object.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "arch/arch.h"
 #include "base/file.h"
 #include "binary/debug_info.h"
 #include "flow/image.h"
+#include "probe/write_guard.h"
 
 struct object_cache {
 	struct map processes; /* from a pid to its process_file_list */
 	struct map by_inode;  /* NULL for a file that cannot be used */
+	user_object_list all; /* also those that have been replaced */
 	watched_list watched;
 };
 
@@ -23,14 +25,10 @@ static void destroy_cache(void *value)
 {
 	struct object_cache *cache = value;
 
-	map_for_each(entry, &cache->by_inode) {
-		struct user_object *object = entry->value;
-
-		if (!object)
-			continue;
-		image_destroy_at(&object->image);
-		close_at(&object->file->root);
-		elf_file_close(object->file);
+	vec_for_each(object, &cache->all) {
+		image_destroy_at(&(*object)->image);
+		close_at(&(*object)->file->root);
+		elf_file_close((*object)->file);
 	}
 	map_free(&cache->by_inode);
 	map_free(&cache->processes);
@@ -48,11 +46,18 @@ static struct object_cache *cache_of(struct catalog *catalog)
 	return state->value;
 }
 
-static struct user_object *new_object(struct catalog *catalog, struct elf_file *file)
+static struct user_object *new_object(struct catalog *catalog, struct elf_file *file,
+				      struct inode_key key, struct guarded_file *guard)
 {
+	struct user_object *object =
+		ARENA_NEW(&catalog->arena, struct user_object, file,
+			  guard ?: write_guard_add(catalog, file->fd, file->path), key.device,
+			  key.inode, .name = basename(file->path));
+
 	vec_for_each(path, &catalog->options->objects)
 		elf_file_offer_debug_file(file, *path);
-	return ARENA_NEW(&catalog->arena, struct user_object, file, .name = basename(file->path));
+	vec_push_in(&catalog->arena, &cache_of(catalog)->all, object);
+	return object;
 }
 
 /* One bad library must not keep the others from being probed, so it gets only a warning. */
@@ -79,7 +84,7 @@ static struct user_object *open_mapped(struct catalog *catalog, pid_t pid,
 		return NULL;
 	}
 	file->root = process_open_root(pid);
-	return *slot = new_object(catalog, file);
+	return *slot = new_object(catalog, file, key, NULL);
 }
 
 static bool is_called(const struct process_file *file, const char *pattern)
@@ -201,9 +206,10 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 
 	if (!*slot) {
 		remember_path(catalog, file->path);
-		*slot = new_object(catalog, TAKE(file));
+		*slot = new_object(catalog, TAKE(file), key, NULL);
 	}
 	*object = *slot;
+	(*object)->is_named_by_path = true;
 	return NULL;
 }
 
@@ -230,16 +236,13 @@ struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid)
 		if (known->pid == pid)
 			return known;
 	}
-
-	bool may_stop = catalog->options->destructive || process_status(pid, "PPid") == getpid();
-
-	vec_push_in(&catalog->arena, watched, { pid, may_stop ? SIGSTOP : 0 });
+	vec_push_in(&catalog->arena, watched, { pid });
 	return &vec_last(watched);
 }
 
 void user_objects_expect_more(struct catalog *catalog, pid_t pid)
 {
-	user_objects_watch(catalog, pid)->wants_libraries = true;
+	user_objects_watch(catalog, pid);
 	catalog->may_match_later = true;
 }
 
@@ -257,4 +260,72 @@ bool user_objects_refresh(struct catalog *catalog, pid_t pid)
 	if (files)
 		error_free(process_files(pid, &catalog->arena, files));
 	return files && files->count > before;
+}
+
+bool user_object_is_mapped(const struct user_object *object, pid_t pid)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	process_file_list files = { 0 };
+
+	error_free(process_files(pid, &arena, &files));
+	vec_for_each(file, &files) {
+		if (file->inode == object->inode &&
+		    (file->device == object->device || !strcmp(file->path, object->file->path)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_mapped_by_watched(struct catalog *catalog, const struct user_object *object)
+{
+	vec_for_each(watched, user_objects_watched(catalog)) {
+		if (user_object_is_mapped(object, watched->pid))
+			return true;
+	}
+	return false;
+}
+
+/* A file that a writer keeps open may change at any time, so it is probed only while it is loaded.
+ */
+static bool is_due(struct catalog *catalog, const struct user_object *object, bool is_loading)
+{
+	if (!write_guard_has_writer(object->guard) || object->is_named_by_path ||
+	    !user_objects_watched(catalog)->count)
+		return write_guard_rearm(object->guard);
+	if (!is_loading)
+		return false;
+	if (is_mapped_by_watched(catalog, object))
+		return write_guard_rearm(object->guard);
+	write_guard_disarm(object->guard);
+	return false;
+}
+
+/* NULL if the new contents are no ELF file, as yet. */
+static struct user_object *read_again(struct catalog *catalog, const struct user_object *old)
+{
+	struct elf_file *file = NULL;
+	int fd = fcntl(old->file->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd >= 0)
+		error_free(elf_file_adopt(fd, old->file->path, &file));
+	if (!file)
+		return NULL;
+	file->root = old->file->root < 0 ? -1 : fcntl(old->file->root, F_DUPFD_CLOEXEC, 0);
+	return new_object(catalog, file, (struct inode_key){ old->device, old->inode }, old->guard);
+}
+
+bool user_objects_renew(struct catalog *catalog, bool is_loading)
+{
+	bool has_renewed = false;
+
+	map_for_each(entry, &cache_of(catalog)->by_inode) {
+		const struct user_object *old = entry->value;
+		struct user_object *object =
+			old && is_due(catalog, old, is_loading) ? read_again(catalog, old) : NULL;
+
+		if (object)
+			entry->value = object;
+		has_renewed |= object != NULL;
+	}
+	return has_renewed;
 }

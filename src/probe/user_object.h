@@ -5,11 +5,15 @@
 #include "binary/usdt_note.h"
 #include "probe/probe.h"
 
+struct guarded_file;
 struct image;
 
 struct user_object {
 	struct elf_file *file;
-	struct image *image; /* NULL until user_object_image() */
+	struct guarded_file *guard;
+	uint64_t device, inode;
+	bool is_named_by_path; /* so it may be probed in every process */
+	struct image *image;   /* NULL until user_object_image() */
 	usdt_note_list notes;
 	bool has_notes;
 	bool is_program, is_loader;
@@ -43,20 +47,16 @@ MUST_USE struct error *user_object_image(struct user_object *object, struct imag
 /* A probe keeps the name `a.out` if it was asked for by it. */
 const char *user_object_module(const struct user_object *object, const char *pattern);
 
-/*
- * A process whose new code may need probes. One that we started, or any with -w, is stopped until
- * they are in place. Any other runs on, and its first calls may be missed.
- */
+/* A process whose new code may need probes. Its dynamic linker is probed: see loader.h. */
 struct watched_process {
 	pid_t pid;
-	int hold_signal;      /* 0 if it runs on */
-	bool wants_libraries; /* so its dynamic linker is probed */
+	user_object_list loaders; /* those that have their probe */
 };
 
 /* The result lasts until the next call. */
-NEVER_NULL struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid);
+struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid);
 
-/* Notes that a description could match more of the process, once it loads another library. */
+/* Notes that a description could match more of the process, once it loads other code. */
 void user_objects_expect_more(struct catalog *catalog, pid_t pid);
 
 typedef VEC(struct watched_process) watched_list;
@@ -64,3 +64,12 @@ const watched_list *user_objects_watched(struct catalog *catalog);
 
 /* Reads a process's mappings again. Returns whether it has a file that it did not have. */
 bool user_objects_refresh(struct catalog *catalog, pid_t pid);
+
+/*
+ * Replaces each object whose file has been overwritten with a new one, and returns whether there
+ * was any. `is_loading` says that a watched process is held in its dynamic linker.
+ */
+bool user_objects_renew(struct catalog *catalog, bool is_loading);
+
+/* Asks the kernel, not the list that was read before. */
+bool user_object_is_mapped(const struct user_object *object, pid_t pid);

@@ -298,6 +298,7 @@ static const struct option table[] = {
 	{ STORED(empty, set_flag) },
 	{ STORED(errtags, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
+	{ STORED(holdtime, set_rate) },
 	{ STORED(instlimit, set_count), 1, 1000000 },
 	{ STORED(jstackframes, set_count), 1, MAX_FRAMES },
 	{ STORED(looplimit, set_count), 1, 65536 },
@@ -404,6 +405,7 @@ struct options options_default(void)
 		.cpu = -1,
 		.switchrate = 50 * MILLISECOND,
 		.metricsrate = 10 * SECOND,
+		.holdtime = 10 * SECOND,
 
 		.cpppath = "cpp",
 		.stackindent = 14,

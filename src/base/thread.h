@@ -1,0 +1,14 @@
+/* Threads that work beside the main one, and the clock that they time their waits by. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+/* The thread blocks every signal, so that each reaches the main thread. Returns 0 or an errno. */
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* CLOCK_MONOTONIC, in nanoseconds. */
+uint64_t monotonic_time(void);
+
+/* Waits until the condition is signalled, or so many nanoseconds have passed. */
+void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t nanoseconds);
