@@ -5,7 +5,10 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#define OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#include "inspect/thread_stop.h"
+
+#define OPTIONS \
+	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD)
 
 static struct thread *thread_of(struct debugger *debugger, pid_t tid)
 {
@@ -16,6 +19,20 @@ static struct thread *thread_of(struct debugger *debugger, pid_t tid)
 		*(struct thread *)*slot = (struct thread){ tid, .is_running = true };
 	}
 	return *slot;
+}
+
+static void remove_thread(struct debugger *debugger, pid_t tid, struct thread **kept)
+{
+	struct thread *thread = map_remove(&debugger->threads, &tid, sizeof(tid));
+
+	if (!thread)
+		return;
+	debugger->trap_action.armed_guards -= thread->guard.is_armed;
+	breakpoints_free(&thread->breakpoints);
+	if (kept)
+		*kept = thread;
+	else
+		free(thread);
 }
 
 /* A thread that a seized one has just made is ours already, and cannot be seized again. */
@@ -36,7 +53,8 @@ static struct error *seize_new_threads(struct debugger *debugger, bool *found)
 			code = errno;
 			continue;
 		}
-		thread_of(debugger, tid);
+		thread_of(debugger, tid)->syscall = tracee_sleeping_call(tid);
+		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 		*found = true;
 	}
 	if (tasks)
@@ -56,12 +74,15 @@ static struct error *stop_and_release(struct target *target)
 	return NULL;
 }
 
-struct error *debugger_open(struct debugger *debugger, struct target *target)
+struct error *debugger_open(struct debugger *debugger, struct target *target,
+			    const struct decoder *decoder)
 {
 	static const int awaited[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	bool was_held = target->held;
 
-	*debugger = (struct debugger){ .target = target, .is_open = true };
+	*debugger = (struct debugger){ .target = target, .trap_action.tracee = &debugger->tracee };
+	TRY(tracee_open(&debugger->tracee, target->pid, decoder));
+	debugger->is_open = true;
 	sigemptyset(&debugger->signals);
 	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
 		sigaddset(&debugger->signals, awaited[i]);
@@ -71,7 +92,6 @@ struct error *debugger_open(struct debugger *debugger, struct target *target)
 		TRY(stop_and_release(target));
 	for (bool found = true; found;)
 		TRY(seize_new_threads(debugger, &found));
-	debugger_interrupt(debugger);
 	if (was_held)
 		kill(target->pid, SIGCONT);
 	return NULL;
@@ -87,57 +107,38 @@ void debugger_interrupt(struct debugger *debugger)
 	}
 }
 
-/* A step over a system call ends with TRAP_BRKPT. The program's own int3 gives SI_KERNEL. */
-static enum stop_kind kind_of_signal(const struct thread *thread, const siginfo_t *info)
+static enum stop_kind take_event(struct debugger *debugger, struct thread *thread, int event)
 {
-	if (info->si_signo == SIGTRAP && info->si_code == TRAP_HWBKPT)
-		return thread->is_stepping ? STOP_STEP : STOP_BREAKPOINT;
-	if (info->si_signo == SIGTRAP && thread->is_stepping &&
-	    (info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT))
-		return STOP_STEP;
-	return STOP_SIGNAL;
-}
+	unsigned long message;
 
-static enum stop_kind forget(struct debugger *debugger, struct thread *thread)
-{
-	ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);
-	debugger->leaving = map_remove(&debugger->threads, &thread->tid, sizeof(thread->tid));
-	return STOP_EXIT;
+	if (ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message))
+		return STOP_OTHER;
+
+	pid_t other = (pid_t)message;
+
+	if (event == PTRACE_EVENT_CLONE && !map_get(&debugger->threads, &other, sizeof(other)) &&
+	    !ptrace(PTRACE_INTERRUPT, other, NULL, NULL))
+		thread_of(debugger, other);
+	/* The thread that ran another program has taken the process's ID. */
+	if (event == PTRACE_EVENT_EXEC && other != thread->tid)
+		remove_thread(debugger, other, NULL);
+	debugger->has_executed |= event == PTRACE_EVENT_EXEC;
+	return STOP_OTHER;
 }
 
 static enum stop_kind classify(struct debugger *debugger, struct thread *thread, int status)
 {
 	int event = status >> 16;
-	unsigned long message;
-	siginfo_t info;
 
-	thread->is_running = false;
-	if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT)
-		return forget(debugger, thread);
-	if (event == PTRACE_EVENT_CLONE &&
-	    !ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) &&
-	    !ptrace(PTRACE_INTERRUPT, (pid_t)message, NULL, NULL))
-		thread_of(debugger, (pid_t)message);
-	/* The thread that ran another program has taken the process's ID. */
-	if (event == PTRACE_EVENT_EXEC &&
-	    !ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message)) {
-		pid_t former = (pid_t)message;
-
-		if (former != thread->tid)
-			free(map_remove(&debugger->threads, &former, sizeof(former)));
-		debugger->has_executed = true;
+	thread->is_running = thread->is_in_group_stop = thread->is_at_syscall_stop = false;
+	if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT) {
+		ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);
+		remove_thread(debugger, thread->tid, &debugger->leaving);
+		return STOP_EXIT;
 	}
-	thread->is_in_group_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-	if (event || ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info))
-		return STOP_OTHER;
-
-	enum stop_kind kind = kind_of_signal(thread, &info);
-
-	thread->signal = kind == STOP_SIGNAL ? info.si_signo : 0;
-	if (kind == STOP_STEP && thread->is_at_breakpoint)
-		kind = STOP_OTHER;
-	thread->is_at_breakpoint = kind == STOP_BREAKPOINT;
-	return kind;
+	if (event && event != PTRACE_EVENT_STOP)
+		return take_event(debugger, thread, event);
+	return thread_take_stop(debugger, thread, status);
 }
 
 static enum stop_kind take_status(struct debugger *debugger, pid_t tid, int status,
@@ -169,68 +170,137 @@ enum stop_kind debugger_wait(struct debugger *debugger, struct thread **thread)
 			arrived = sigwaitinfo(&debugger->signals, NULL);
 		if (tid < 0 || (arrived > 0 && arrived != SIGCHLD) || debugger->has_executed)
 			break;
-		if (tid)
+		if (tid && !(*thread)->is_running)
 			return kind;
 	}
 	return STOP_END;
 }
 
-struct error *debugger_resume(struct thread *thread, bool one_step,
-			      const struct breakpoints *breakpoints)
+static void restart(struct thread *thread, int request)
 {
-	static const struct breakpoints none;
-	int code = 0;
-
-	thread->is_at_breakpoint &= !one_step;
-	if (thread->is_at_breakpoint) {
-		one_step = true;
-		breakpoints = &none;
-	}
-	if (memcmp(breakpoints, &thread->breakpoints, sizeof(*breakpoints)))
-		code = thread_set_breakpoints(thread->tid, breakpoints->addresses,
-					      breakpoints->count);
-	/* ESRCH: it was killed meanwhile, which the next wait will show. */
-	if (code && code != ESRCH)
-		return error_system(code, "cannot set a hardware breakpoint in thread %d",
-				    thread->tid);
-	thread->breakpoints = *breakpoints;
-	thread->is_stepping = one_step;
-	thread->is_running = true;
-	if (thread->is_in_group_stop)
-		ptrace(PTRACE_LISTEN, thread->tid, NULL, NULL);
-	else
-		ptrace(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, thread->tid, NULL,
-		       (void *)(long)thread->signal);
+	if (take_flag(&thread->must_stop_again))
+		ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+	ptrace(request, thread->tid, NULL, (void *)(long)thread->signal);
 	thread->signal = 0;
+	thread->has_handler = false;
+	thread->is_running = true;
+}
+
+static struct error *set_breakpoints(struct thread *thread, const struct breakpoints *breakpoints)
+{
+	int code = breakpoints_set(&thread->breakpoints, thread->tid, breakpoints);
+
+	/* ESRCH: it was killed meanwhile, which the next wait will show. */
+	return code && code != ESRCH
+		       ? error_system(code, "cannot set a hardware breakpoint in thread %d",
+				      thread->tid)
+		       : NULL;
+}
+
+/* A handler saves the thread's mask and sets its own, so the guard is armed anew inside it. */
+static void deliver_signal(struct debugger *debugger, struct thread *thread)
+{
+	trap_guard_disarm(&thread->guard, &debugger->trap_action, thread->tid);
+	if (thread->has_handler) {
+		thread->syscall_phase = SYSCALL_OUTSIDE;
+		thread->is_at_breakpoint = false;
+		thread_stay(thread->tid);
+	}
+	thread->must_stop_again = true;
+	restart(thread, PTRACE_SYSCALL);
+}
+
+/* A system call runs up to its entry stop. */
+static void run_instruction(const struct debugger *debugger, struct thread *thread)
+{
+	const struct tracee *tracee = &debugger->tracee;
+	uint64_t pc = tracee_pc(thread->tid);
+	struct instruction instruction;
+
+	thread->stepped = tracee_code_at(tracee, pc);
+	if (tracee->decoder->decode(thread->stepped.bytes, thread->stepped.size, pc,
+				    &instruction) &&
+	    instruction.is_system_call) {
+		restart(thread, PTRACE_SYSCALL);
+	} else {
+		thread->stepped_address = pc;
+		restart(thread, PTRACE_SINGLESTEP);
+	}
+}
+
+/* With ptrace's breakpoints it stops at each system call too, for the sake of the guard. */
+static struct error *run_user_code(struct debugger *debugger, struct thread *thread,
+				   const struct breakpoints *breakpoints)
+{
+	TRY(set_breakpoints(thread, breakpoints));
+	if (!thread->is_stepping && !thread->breakpoints.are_ptrace) {
+		trap_guard_disarm(&thread->guard, &debugger->trap_action, thread->tid);
+		/* If another thread takes the signal that wakes it, only its exit stop shows that.
+		 */
+		restart(thread,
+			thread->syscall_phase == SYSCALL_RESTARTING ? PTRACE_SYSCALL : PTRACE_CONT);
+		return NULL;
+	}
+	if (thread->syscall_phase == SYSCALL_OUTSIDE)
+		TRY(trap_guard_arm(&thread->guard, &debugger->trap_action, thread->tid));
+	if (!thread->guard.is_armed || thread->syscall_phase == SYSCALL_RESTARTING)
+		TRY(set_breakpoints(thread, &no_breakpoints));
+	if (thread->is_stepping && thread->guard.is_armed &&
+	    thread->syscall_phase == SYSCALL_OUTSIDE)
+		run_instruction(debugger, thread);
+	else
+		restart(thread, PTRACE_SYSCALL);
 	return NULL;
 }
 
-/* A trap of ours that is still on its way would kill the process once we have gone. */
-static bool awaits_our_trap(const struct thread *thread)
+static struct error *resume(struct debugger *debugger, struct thread *thread,
+			    const struct breakpoints *breakpoints)
 {
-	siginfo_t info;
-
-	for (struct __ptrace_peeksiginfo_args which = { .nr = 1 };
-	     ptrace(PTRACE_PEEKSIGINFO, thread->tid, &which, &info) == 1; which.off++) {
-		if (kind_of_signal(thread, &info) != STOP_SIGNAL)
-			return true;
-	}
-	return false;
+	if (thread->signal)
+		deliver_signal(debugger, thread);
+	else if (thread->is_in_group_stop)
+		restart(thread, PTRACE_LISTEN);
+	else if (thread->syscall_phase == SYSCALL_INSIDE ||
+		 thread->syscall_phase == SYSCALL_LEAVING)
+		restart(thread, PTRACE_SYSCALL);
+	else
+		return run_user_code(debugger, thread, breakpoints);
+	return NULL;
 }
 
+struct error *debugger_step(struct debugger *debugger, struct thread *thread)
+{
+	thread->is_at_breakpoint = false;
+	thread->is_stepping = true;
+	return resume(debugger, thread, &no_breakpoints);
+}
+
+struct error *debugger_continue(struct debugger *debugger, struct thread *thread,
+				const struct breakpoints *breakpoints)
+{
+	thread->is_stepping = thread->is_at_breakpoint;
+	return resume(debugger, thread, thread->is_stepping ? &no_breakpoints : breakpoints);
+}
+
+/*
+ * A signal of ours that is still on its way would kill or stop the process once we have gone. And
+ * detaching at a system call's stop could leave the call with EINTR.
+ */
 static void let_go(struct debugger *debugger, struct thread *thread)
 {
-	void *signal_number = (void *)(long)thread->signal;
-
-	if (!thread_set_breakpoints(thread->tid, NULL, 0) && awaits_our_trap(thread)) {
-		ptrace(PTRACE_CONT, thread->tid, NULL, signal_number);
-		thread->signal = 0;
-		thread->is_running = true;
-	} else if (ptrace(PTRACE_DETACH, thread->tid, NULL, signal_number)) {
-		thread->is_running = true; /* it was killed, and has that to report */
-	} else {
-		free(map_remove(&debugger->threads, &thread->tid, sizeof(thread->tid)));
+	error_free(set_breakpoints(thread, &no_breakpoints));
+	if (thread->is_at_syscall_stop || thread_awaits_our_signal(thread)) {
+		if (thread->signal)
+			trap_guard_disarm(&thread->guard, &debugger->trap_action, thread->tid);
+		thread->must_stop_again = thread->is_at_syscall_stop;
+		restart(thread, PTRACE_CONT);
+		return;
 	}
+	trap_guard_disarm(&thread->guard, &debugger->trap_action, thread->tid);
+	if (ptrace(PTRACE_DETACH, thread->tid, NULL, (void *)(long)thread->signal))
+		thread->is_running = true; /* it was killed, and has that to report */
+	else
+		remove_thread(debugger, thread->tid, NULL);
 }
 
 void debugger_close(struct debugger *debugger)
@@ -248,13 +318,16 @@ void debugger_close(struct debugger *debugger)
 	}
 	for (pid_t tid; debugger->threads.entries.count &&
 			(tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL))) > 0;) {
-		if (take_status(debugger, tid, status, &thread) != STOP_EXIT)
+		if (take_status(debugger, tid, status, &thread) != STOP_EXIT && !thread->is_running)
 			let_go(debugger, thread);
 	}
-	map_for_each(entry, &debugger->threads)
-		free(entry->value);
+	while (debugger->threads.entries.count) {
+		thread = debugger->threads.entries.items[0].value;
+		remove_thread(debugger, thread->tid, NULL);
+	}
 	map_free(&debugger->threads);
 	free(debugger->leaving);
+	tracee_close(&debugger->tracee);
 	sigprocmask(SIG_SETMASK, &debugger->old_mask, NULL);
 	debugger->is_open = false;
 }

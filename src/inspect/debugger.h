@@ -1,27 +1,43 @@
 /*
  * Holds all threads of a process with ptrace, passes its signals on, and reports only the stops
- * that its client caused. It changes no memory.
+ * that its client caused. It changes no code, and hides its own traces from the program: the trap
+ * flag, the effects of a forced SIGTRAP, and the EINTR with which a stop ends some system calls.
+ *
+ * A system call is never single-stepped, but run from its entry stop to its exit stop.
  */
 #pragma once
 
-#include <signal.h>
-
-#include "arch/thread.h"
 #include "base/map.h"
 #include "engine/target.h"
+#include "inspect/breakpoints.h"
+#include "inspect/trap_guard.h"
 
-struct breakpoints {
-	uint64_t addresses[MAX_BREAKPOINTS];
-	size_t count;
+enum syscall_phase {
+	SYSCALL_OUTSIDE, /* as far as is known */
+	SYSCALL_INSIDE,
+	SYSCALL_LEAVING,    /* it has a result, and stops once more on its way out of the kernel */
+	SYSCALL_RESTARTING, /* it will make the call again, unless a handler runs first */
 };
 
 struct thread {
 	pid_t tid;
 
-	bool is_running, is_stepping, is_in_group_stop;
+	bool is_running, is_stepping, is_in_group_stop, is_at_syscall_stop;
 	bool is_at_breakpoint; /* it must step off that before it can run on */
+	bool must_stop_again;  /* before its next instruction */
+	bool steps_itself;     /* so the debugger cannot */
 	int signal;            /* to deliver when it goes on */
-	struct breakpoints breakpoints;
+	bool has_handler;      /* for that signal */
+
+	enum syscall_phase syscall_phase;
+	struct syscall_entry syscall;
+
+	/* The instruction that it is single-stepping; the address is 0 if there is none. */
+	uint64_t stepped_address;
+	struct code_bytes stepped;
+
+	struct thread_breakpoints breakpoints;
+	struct trap_guard guard;
 };
 
 enum stop_kind {
@@ -35,6 +51,8 @@ enum stop_kind {
 
 struct debugger {
 	struct target *target;
+	struct tracee tracee;
+	struct trap_action trap_action;
 	struct map threads; /* by tid */
 	struct thread *leaving;
 	sigset_t signals, old_mask;
@@ -42,14 +60,16 @@ struct debugger {
 };
 
 /* Every thread will then report a stop. */
-MUST_USE struct error *debugger_open(struct debugger *debugger, struct target *target);
+MUST_USE struct error *debugger_open(struct debugger *debugger, struct target *target,
+				     const struct decoder *decoder);
 
 /* Lets the process go on as if nothing had happened. */
 void debugger_close(struct debugger *debugger);
 
 enum stop_kind debugger_wait(struct debugger *debugger, struct thread **thread);
-MUST_USE struct error *debugger_resume(struct thread *thread, bool one_step,
-				       const struct breakpoints *breakpoints);
+MUST_USE struct error *debugger_step(struct debugger *debugger, struct thread *thread);
+MUST_USE struct error *debugger_continue(struct debugger *debugger, struct thread *thread,
+					 const struct breakpoints *breakpoints);
 
 /* Has every running thread report a stop. */
 void debugger_interrupt(struct debugger *debugger);

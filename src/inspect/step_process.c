@@ -4,18 +4,16 @@
  * rises above where it started. Signal handlers, and callees with --over, run freely too, up to a
  * breakpoint at the place that they come back to.
  */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "arch/arch.h"
-#include "base/file.h"
 #include "inspect/debugger.h"
 #include "inspect/step.h"
+#include "inspect/worker.h"
 
 enum {
 	MAX_ENTRIES = MAX_BREAKPOINTS - 1,
-	LONGEST_INSTRUCTION = 16,
 };
 
 struct known_instruction {
@@ -40,7 +38,7 @@ struct stepper {
 	const struct step_settings *settings;
 	const struct decoder *decoder;
 	struct debugger debugger;
-	int memory;
+	struct target *target;
 	struct breakpoints idle; /* the entries or, until they are loaded, the loader's hook */
 	bool awaits_library;
 	struct map calls;        /* by tid */
@@ -79,11 +77,10 @@ static void decode_from_memory(struct stepper *stepper, struct image *image, uin
 {
 	CLEANUP(text_free) struct text text = { 0 };
 	uint64_t address = known->line.address;
-	uint8_t bytes[LONGEST_INSTRUCTION];
-	ssize_t size = MAX(pread(stepper->memory, bytes, sizeof(bytes), (off_t)address), 0);
+	struct code_bytes code = tracee_code_at(&stepper->debugger.tracee, address);
 
-	stepper->decoder->decode(bytes, size, address, &known->instruction);
-	stepper->decoder->print(bytes, size, address, NULL, &text);
+	stepper->decoder->decode(code.bytes, code.size, address, &known->instruction);
+	stepper->decoder->print(code.bytes, code.size, address, NULL, &text);
 	known->line.assembly = arena_strdup(&stepper->arena, text_string(&text));
 	known->line.place =
 		image ? arena_printf(&stepper->arena, "%s`0x%" PRIx64, image->name, in_file) : "?";
@@ -260,16 +257,21 @@ static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct 
 	return NULL;
 }
 
+/* The kernel ends or restarts a system call that a handler interrupts, so that runs freely too. */
 static void take_signal(const struct stepper *stepper, const struct thread *thread,
 			struct call *call, const struct registers *now)
 {
-	if (!call || call->resume_pc || thread_stay(thread->tid))
+	if (!call || call->resume_pc)
 		return;
-	call->resume_pc = now->pc;
-	call->resume_stack = stack_of(stepper, now);
 	if (!stepper->settings->first)
 		text_printf(&call->transcript.text, "   signal %d (%s) arrived\n", thread->signal,
 			    strsignal(thread->signal));
+	if (!thread->has_handler)
+		return;
+	call->is_in_callee = thread->syscall_phase != SYSCALL_OUTSIDE;
+	call->resume_pc =
+		call->is_in_callee ? call->registers.pc + call->next->instruction.length : now->pc;
+	call->resume_stack = stack_of(stepper, now);
 }
 
 static struct error *take_stop(struct stepper *stepper, struct thread *thread, enum stop_kind kind)
@@ -290,65 +292,76 @@ static struct error *take_stop(struct stepper *stepper, struct thread *thread, e
 	return NULL;
 }
 
-static struct error *resume(const struct stepper *stepper, struct thread *thread)
+static struct error *resume(struct stepper *stepper, struct thread *thread)
 {
-	const struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
+	struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
 	struct breakpoints breakpoints = stepper->idle;
 
+	if (call && !call->resume_pc && !thread->steps_itself)
+		return debugger_step(&stepper->debugger, thread);
 	if (call && !call->resume_pc)
-		return debugger_resume(thread, true, &(struct breakpoints){ 0 });
-	if (call)
+		finish(stepper, call, "the program single-steps itself from here on");
+	else if (call)
 		breakpoints.addresses[breakpoints.count++] = call->resume_pc;
-	return debugger_resume(thread, false, &breakpoints);
+	return debugger_continue(&stepper->debugger, thread, &breakpoints);
 }
 
-static struct error *run(struct stepper *stepper, struct target *target)
+static struct error *run(struct stepper *stepper)
 {
 	const struct step_settings *settings = stepper->settings;
 	struct thread *thread;
 	bool must_announce = settings->announces;
 
-	TRY(find_entries(stepper));
-	TRY(debugger_open(&stepper->debugger, target));
+	TRY(debugger_open(&stepper->debugger, stepper->target, stepper->decoder));
 	for (enum stop_kind kind;
 	     (kind = debugger_wait(&stepper->debugger, &thread)) != STOP_END;) {
+		uint64_t finished = stepper->finished;
+
 		TRY(take_stop(stepper, thread, kind));
+		if (kind != STOP_EXIT && stepper->finished < settings->count)
+			TRY(resume(stepper, thread));
 		if (stepper->finished == settings->count)
 			return NULL;
-		if (kind != STOP_EXIT)
-			TRY(resume(stepper, thread));
+		if (stepper->finished != finished && !stepper->target->started)
+			TRY(worker_check_backlog());
 		if (must_announce)
 			fprintf(stderr, "dowse: waiting for a call of %s\n", settings->name);
 		must_announce = false;
 	}
 	if (stepper->debugger.has_executed)
 		error_report(error_new("pid %d has run another program, which is not followed",
-				       target->pid));
+				       stepper->target->pid));
 	return NULL;
+}
+
+static struct error *step_calls(void *context, uint64_t *calls)
+{
+	struct stepper *stepper = context;
+	struct error *error = run(stepper);
+
+	debugger_close(&stepper->debugger);
+	while (stepper->calls.entries.count)
+		finish(stepper, stepper->calls.entries.items[0].value,
+		       "it had not returned when stepping ended");
+	*calls = stepper->finished;
+	map_free(&stepper->calls);
+	map_free(&stepper->instructions);
+	arena_free(&stepper->arena);
+	return error;
 }
 
 struct error *step_process(const struct step_settings *settings, struct target *target,
 			   uint64_t *calls)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", target->pid);
-	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
 	struct stepper stepper = { settings, settings->functions->items[0]->image->decoder,
-				   .memory = memory };
+				   .target = target };
 
 	if (settings->functions->count > MAX_ENTRIES)
 		return error_new("%s means %zu functions, but only %d can be awaited at once; name "
 				 "one, as `dowse disasm` does",
 				 settings->name, settings->functions->count, MAX_ENTRIES);
-
-	struct error *error = run(&stepper, target);
-
-	debugger_close(&stepper.debugger);
-	while (stepper.calls.entries.count)
-		finish(&stepper, stepper.calls.entries.items[0].value,
-		       "it had not returned when stepping ended");
-	*calls = stepper.finished;
-	map_free(&stepper.calls);
-	map_free(&stepper.instructions);
-	arena_free(&stepper.arena);
-	return error;
+	TRY(find_entries(&stepper));
+	/* A command ends with Dowse in any case. Any other process must outlive it. */
+	return target->started ? step_calls(&stepper, calls)
+			       : worker_run("step-worker", step_calls, &stepper, calls);
 }
