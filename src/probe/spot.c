@@ -4,6 +4,7 @@
 #include "probe/instruction.h"
 #include "probe/kprobe.h"
 #include "probe/uprobe.h"
+#include "probe/write_guard.h"
 
 struct spot_probe {
 	struct spot spot;
@@ -65,6 +66,20 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+/* The image's file was not opened by the catalog, which so has no object for it. */
+static struct user_object *object_of_image(struct catalog *catalog, struct image *image)
+{
+	struct user_object *object = catalog_state(catalog, image)->value;
+	struct elf_file *file = image_debug_file(image);
+
+	if (!object) {
+		object = ARENA_NEW(&catalog->arena, struct user_object, file, .name = image->name,
+				   .guard = write_guard_add(catalog, file->fd, file->path));
+		catalog_state(catalog, image)->value = object;
+	}
+	return object;
+}
+
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	vec_for_each(probe, enabled) {
@@ -80,9 +95,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 		if (image->is_live)
 			TRY(kprobes_available());
 		else
-			TRY(uprobe_site(catalog,
-					ARENA_NEW(&catalog->arena, struct user_object,
-						  image_debug_file(image), .name = image->name),
+			TRY(uprobe_site(catalog, object_of_image(catalog, image),
 					detail->spot.point->instruction.address, 0, detail->pid,
 					&site));
 		vec_push_in(&catalog->arena, list, site);

@@ -148,8 +148,8 @@ static struct write_guard *guard_of(struct catalog *catalog)
 struct guarded_file *write_guard_add(struct catalog *catalog, int fd, const char *path)
 {
 	struct write_guard *guard = guard_of(catalog);
-	struct guarded_file *file =
-		ARENA_NEW(&catalog->arena, struct guarded_file, guard, fd, path, version_of(fd));
+	struct guarded_file *file = ARENA_NEW(&catalog->arena, struct guarded_file, guard, fd,
+					      arena_strdup(&catalog->arena, path), version_of(fd));
 
 	pthread_mutex_lock(&guard->lock);
 	vec_push_in(&catalog->arena, &guard->files, file);
@@ -207,6 +207,12 @@ static void warn_once(struct guarded_file *file, const char *what)
 	file->has_warned = true;
 }
 
+static void warn_of_writer(struct guarded_file *file)
+{
+	warn_once(file, "was opened for writing, so its probes were taken away; calls may have "
+			"been missed");
+}
+
 /* After a writer, the lease comes first, so that the next one cannot slip in before the probes. */
 static bool rearm(struct guarded_file *file)
 {
@@ -217,8 +223,7 @@ static bool rearm(struct guarded_file *file)
 				"loaded it may fail");
 	}
 	if (file->state == LEASE_BROKEN) {
-		warn_once(file, "was opened for writing, so it has no probes until it is closed; "
-				"calls may have been missed");
+		warn_of_writer(file);
 		if (take_lease(file))
 			return false;
 		file->state = LEASED;
@@ -270,5 +275,7 @@ void write_guard_release(struct catalog *catalog)
 	vec_for_each(file, &guard_of(catalog)->files) {
 		if ((*file)->state == LEASED)
 			remove_probes(*file, DISARMED);
+		else if ((*file)->state == LEASE_BROKEN)
+			warn_of_writer(*file);
 	}
 }

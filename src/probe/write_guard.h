@@ -14,7 +14,7 @@
 
 struct guarded_file;
 
-/* Call before the contents are read. The descriptor and the path must last as the catalog does. */
+/* Call before the contents are read. The descriptor must stay open while tracing. */
 NEVER_NULL struct guarded_file *write_guard_add(struct catalog *catalog, int fd, const char *path);
 
 /*
