@@ -328,7 +328,7 @@ static void describe_access(uint32_t word, struct instruction *instruction)
 		if (!bit(word, 26) && word >> 30 != 3)
 			produce_other(word, instruction, 0);
 	} else if (bit(word, 26)) { /* several vectors */
-		instruction->writes = bit(word, 23) << aarch64_field(word, RN, 5);
+		instruction->writes = (uint32_t)bit(word, 23) << aarch64_field(word, RN, 5);
 	} else {
 		instruction->writes = set_at(word, RD) | set_at(word, RN) | set_at(word, RM);
 	}

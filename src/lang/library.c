@@ -238,10 +238,12 @@ static const string_list *providers_in(struct library *library, struct library_f
 {
 	static const char start[] = "\nprovider ";
 	struct arena *arena = &library->session->arena;
+	const char *at = file->source.text - 1, *end = file->source.text + file->size;
 
-	for (const char *at = file->source.text - 1; !file->scanned && (at = strstr(at, start));) {
+	while (!file->scanned && (at = memmem(at, end - at, start, strlen(start)))) {
 		at += strlen(start);
-		at += strspn(at, " \t");
+		while (isblank((uint8_t)*at))
+			at++;
 		vec_push_in(arena, &file->providers,
 			    arena_strndup(arena, at, identifier_length(at)));
 	}

@@ -12,6 +12,14 @@ test_d_scripts() {
 	replay script 15
 }
 
+test_machine_code() {
+	replay code 100
+}
+
+test_c_source() {
+	replay source 500
+}
+
 test_call_frame_tables() {
 	replay frames 500
 }
