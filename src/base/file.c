@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
+
+#include "base/draft.h"
 
 enum {
 	READ_SIZE = 64 * 1024
@@ -44,19 +44,10 @@ int file_write_all(int fd, const void *bytes, size_t size)
 
 struct error *file_replace(const char *path, const void *bytes, size_t size)
 {
-	struct stat old;
-	bool exists = !lstat(path, &old), in_place = exists && !S_ISREG(old.st_mode);
-	AUTO_FREE char *draft = xasprintf("%s.%d.tmp", path, getpid());
-	AUTO_CLOSE int fd = open(in_place ? path : draft,
-				 O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL),
-				 exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE);
-	int code = fd < 0 ? errno : file_write_all(fd, bytes, size);
+	CLEANUP(draft_discard) struct draft draft = { 0 };
 
-	if (!code && !in_place && rename(draft, path))
-		code = errno;
-	if (code && !in_place && fd >= 0)
-		unlink(draft);
-	return code ? error_system(code, "cannot write %s", path) : NULL;
+	TRY(draft_begin(&draft, path, LAST_LINK_FOLLOW));
+	return draft_commit(&draft, bytes, size);
 }
 
 struct closing {

@@ -9,7 +9,7 @@
 /* Appends a file or pipe to `contents`. Fails with EFBIG as soon as it passes `limit` bytes. */
 MUST_USE struct error *file_read(const char *path, size_t limit, struct text *contents);
 
-/* Leaves the old contents of a regular file as they are unless it can write all the new ones. */
+/* Writes a whole file through a draft: see draft.h. */
 MUST_USE struct error *file_replace(const char *path, const void *bytes, size_t size);
 
 /* Returns 0 or an errno. */

@@ -1,11 +1,13 @@
 sources += files(
   'arena.c',
+  'draft.c',
   'errno_name.c',
   'error.c',
   'file.c',
   'json.c',
   'map.c',
   'memory.c',
+  'output_path.c',
   'progress.c',
   'reader.c',
   'suggest.c',

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
+#include "base/draft.h"
 #include "base/utf8.h"
 #include "output/notices.h"
 #include "output/printer.h"
@@ -187,6 +187,20 @@ static void put_mishaps(struct text *out, const struct metrics *metrics)
 		    metrics->script_label, metrics->faults);
 }
 
+/* This runs unattended in a collector's folder, so it follows no link there, not even root's. */
+static struct error *publish(const char *path, const struct text *contents)
+{
+	CLEANUP(draft_discard) struct draft draft = { 0 };
+
+	TRY(draft_begin(&draft, path, LAST_LINK_KEEP));
+	TRY(draft_commit(&draft, contents->bytes, contents->length));
+	if (S_ISLNK(draft.target.status.st_mode))
+		error_report(error_new("replaced the symbolic link %s, since --metrics does not "
+				       "write through one",
+				       path));
+	return NULL;
+}
+
 struct error *metrics_write(struct metrics *metrics)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -201,7 +215,7 @@ struct error *metrics_write(struct metrics *metrics)
 	vec_for_each(family, &metrics->families)
 		map_free(&family->series);
 	put_mishaps(&out, metrics);
-	return file_replace(metrics->path, out.bytes, out.length);
+	return publish(metrics->path, &out);
 }
 
 static bool is_label_taken(const char *name, const char *const *labels, size_t count)

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <strings.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "binary/compress.h"
 #include "binary/kallsyms.h"
@@ -221,18 +221,11 @@ static const struct file_format *format_of(const char *path)
 
 struct error *profile_check_output(const char *path)
 {
-	AUTO_FREE char *copy = xstrdup(path);
-	AUTO_FREE char *as_folder = xasprintf("%s/", path);
-
 	if (!format_of(path))
 		return error_usage(
 			"%s must end in .html, .svg, .folded or .pb.gz, which tells the format",
 			path);
-	if (!access(as_folder, F_OK))
-		return error_system(EISDIR, "cannot write %s", path);
-	if (access(path, W_OK) && (errno != ENOENT || access(dirname(copy), W_OK)))
-		return error_system(errno, "cannot write %s", path);
-	return NULL;
+	return draft_check(path);
 }
 
 struct error *profile_save(const struct profile *profile, const char *path)

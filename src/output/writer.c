@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/output_path.h"
 
 enum {
 	PATIENCE_SECONDS = 5,
@@ -15,8 +16,11 @@ enum {
 
 static struct error *open_to_append(const char *path, int *fd)
 {
-	*fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
-	return *fd < 0 ? error_system(errno, "failed to open output file '%s'", path) : NULL;
+	CLEANUP(output_path_free) struct output_path resolved = { 0 };
+
+	return error_wrap(output_path_resolve(path, LAST_LINK_FOLLOW, &resolved)
+				  ?: output_path_open(&resolved, O_CREAT | O_APPEND, fd),
+			  "failed to open output file '%s'", path);
 }
 
 struct error *writer_open(struct writer *writer, const char *path)

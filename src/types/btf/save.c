@@ -5,11 +5,9 @@
 #include "types/btf/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 
 #define SECTION_NAME ".BTF"
@@ -25,74 +23,15 @@ struct field {
 	size_t offset, size;
 };
 
-/* A file that takes another's place when it is complete. */
-struct draft {
-	char *path, *target;
-	int fd;
-};
-
-static void draft_discard(struct draft *draft)
-{
-	if (draft->fd >= 0) {
-		close(draft->fd);
-		unlink(draft->path);
-	}
-	free(draft->path);
-	free(draft->target);
-}
-
-static struct error *draft_begin(struct draft *draft, const char *target)
-{
-	struct stat old;
-
-	draft->target = realpath(target, NULL) ?: xstrdup(target);
-	draft->path = xasprintf("%s.dowse-%d", draft->target, getpid());
-
-	bool replaces = !stat(draft->target, &old);
-
-	draft->fd =
-		open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
-	if (draft->fd < 0)
-		return error_system(errno, "cannot write %s", target);
-	if (!replaces)
-		return NULL;
-
-	/* A file that changes hands must not stay set-user-ID. */
-	mode_t kept = fchown(draft->fd, old.st_uid, old.st_gid) ? ACCESSPERMS : ALLPERMS;
-
-	return fchmod(draft->fd, old.st_mode & kept)
-		       ? error_system(errno, "cannot write %s", target)
-		       : NULL;
-}
-
-static struct error *draft_finish(struct draft *draft, const void *bytes, size_t size)
-{
-	int code = file_write_all(draft->fd, bytes, size);
-
-	if (!code && rename(draft->path, draft->target))
-		code = errno;
-	if (code)
-		return error_system(code, "cannot write %s", draft->target);
-	close(draft->fd);
-	draft->fd = -1;
-	return NULL;
-}
-
 struct error *btf_save_raw(const struct btf *btf, const char *path)
 {
-	CLEANUP(draft_discard) struct draft draft = { .fd = -1 };
 	uint32_t size;
 	const void *bytes = allocated((void *)btf__raw_data(btf, &size));
-	bool is_stdout = !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
-	struct stat status;
 
-	if (!is_stdout && (stat(path, &status) || S_ISREG(status.st_mode))) {
-		TRY(draft_begin(&draft, path));
-		return draft_finish(&draft, bytes, size);
-	}
+	if (strcmp(path, "-") && strcmp(path, "/dev/stdout"))
+		return file_replace(path, bytes, size);
 
-	AUTO_CLOSE int fd = is_stdout ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
-	int code = fd < 0 ? errno : file_write_all(fd, bytes, size);
+	int code = file_write_all(STDOUT_FILENO, bytes, size);
 
 	return code ? error_system(code, "cannot write %s", path) : NULL;
 }
@@ -229,14 +168,14 @@ static void tail_free(struct tail *tail)
 
 struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf)
 {
-	CLEANUP(draft_discard) struct draft draft = { .fd = -1 };
+	CLEANUP(draft_discard) struct draft draft = { 0 };
 	CLEANUP(tail_free) struct tail tail = { 0 };
 	off_t copied = gelf_fsize(elf->elf, ELF_T_EHDR, 1, EV_CURRENT);
 
 	TRY(btf_check_room(elf));
 	tail.offset = end_of_contents(elf, false);
 	TRY(make_tail(elf, btf, &tail));
-	TRY(draft_begin(&draft, elf->path));
+	TRY(draft_begin(&draft, elf->path, LAST_LINK_FOLLOW));
 
 	int code = file_write_all(draft.fd, tail.header, copied);
 
@@ -245,7 +184,9 @@ struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf)
 
 		code = sent > 0 ? 0 : sent ? errno : EIO;
 	}
+	code = code ?: file_write_all(draft.fd, tail.bytes.bytes, tail.bytes.length);
 	if (code)
 		return error_system(code, "cannot write %s", elf->path);
-	return draft_finish(&draft, tail.bytes.bytes, tail.bytes.length);
+	TRY(draft_imitate(&draft, elf->fd));
+	return draft_commit(&draft, NULL, 0);
 }
