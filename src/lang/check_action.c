@@ -15,10 +15,19 @@ struct stmt *new_action(struct checker *checker, struct place place, enum action
 	return stmt;
 }
 
+static bool is_constant_string(const struct expr *value)
+{
+	if (value->kind == EXPR_CONDITIONAL)
+		return is_constant_string(value->operands.items[1]) &&
+		       is_constant_string(value->operands.items[2]);
+	return value->kind == EXPR_STRING;
+}
+
 void add_field(struct checker *checker, struct stmt *stmt, struct expr *value)
 {
 	vec_push_in(checker->arena, &stmt->operands, value);
-	vec_push_in(checker->arena, &stmt->action->fields, (struct field){ value->type });
+	vec_push_in(checker->arena, &stmt->action->fields,
+		    (struct field){ value->type, .is_constant = is_constant_string(value) });
 }
 
 static void check_trace(struct checker *checker, const struct node *call, struct stmt *stmt)

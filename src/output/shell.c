@@ -1,158 +1,32 @@
 /*
  * Only the format and numbers go into the shell's script. Each string travels as an argument of
- * the shell, and the script refers to it through a variable, whose value a shell never parses.
- * To quote that reference rightly, the format's own quotes are followed as the script grows.
- *
- * There are places where a shell does parse a value: arithmetic, ${...}, and commands such as
- * `eval` or `sh -c`. There a string is let through only if it has no character with a meaning.
- * Where no reference can be written (after \, $ or <<), a string is always refused.
+ * the shell, and the script refers to it through a variable, whose value this shell does not parse.
+ * shell_policy.c decides whether anything else might.
  */
 #include "output/shell.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "output/shell_policy.h"
+
 struct command {
 	struct arena arena;
-	struct text script;
-	size_t scanned;
-	struct text closers; /* for each construct that is open, the character that ends it */
-	bool here_document;
-	bool dangling; /* the script ends in \ or $ */
-	VEC(char *) values;
+	struct text text; /* with a NUL in the slot of each string */
+	struct shell_script script;
 };
 
 static void command_free(struct command *command)
 {
 	arena_free(&command->arena);
-	text_free(&command->script);
-	text_free(&command->closers);
+	text_free(&command->text);
 }
 
-static char innermost(const struct command *command)
-{
-	return command->closers.length ? command->closers.bytes[command->closers.length - 1] : '\0';
-}
-
-/* What closes the construct that starts at `at`, if one does. */
-static char closer_of(const char *at, char previous, char inside)
-{
-	if (*at == '`' || (previous == '$' && (*at == '(' || *at == '{' || *at == '[')))
-		return *at == '`' ? '`' : *at == '(' ? ')' : *at == '{' ? '}' : ']';
-	if (inside == '"')
-		return '\0';
-	if (*at == '#' && strchr(" \t\n;&|(", previous))
-		return '\n';
-	return *at == '(' ? ')' : *at == '"' || *at == '\'' ? *at : '\0';
-}
-
-/* Follows the quotes in what was appended since the last call. */
-static void scan(struct command *command)
-{
-	const char *script = text_string(&command->script);
-
-	command->dangling = false;
-	for (const char *at = script + command->scanned; *at; at++) {
-		char inside = innermost(command), previous = at > script ? at[-1] : ' ';
-		char closer = closer_of(at, previous, inside);
-
-		if (*at == inside) {
-			command->closers.length--;
-		} else if (inside == '\'' || inside == '\n') {
-			continue;
-		} else if (*at == '\\' || *at == '$') {
-			command->dangling = !at[1];
-			at += *at == '\\' && at[1];
-		} else if (closer) {
-			text_putc(&command->closers, closer);
-		} else if (*at == '<' && previous == '<' && inside != '"') {
-			command->here_document = true;
-		}
-	}
-	command->scanned = command->script.length;
-}
-
-static bool has_word(const char *text, const char *word)
-{
-	for (const char *at = text; (at = strstr(at, word)); at++) {
-		char before = at > text ? at[-1] : ' ', after = at[strlen(word)];
-
-		if (strchr(" \t\n;&|(`/\"'\\", before) && strchr(" \t\n;&|)`\"'<>", after))
-			return true;
-	}
-	return false;
-}
-
-/* The word of the format that would parse a string again, or NULL. */
-static const char *reparser(const char *format)
-{
-	static const char *const words[] = {
-		"eval", "sh",   "ash",   "bash",  "dash",  "ksh",    "zsh",     "ssh",
-		"su",   "trap", "alias", "watch", "flock", "script", "runuser", "$SHELL",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (has_word(format, words[i]))
-			return words[i];
-	}
-	return NULL;
-}
-
-static bool may_be_arithmetic(const struct command *command, const char *format)
-{
-	size_t depth = command->closers.length;
-
-	return strstr(format, "((") || strstr(format, "[[") || has_word(format, "let") ||
-	       (depth && (memchr(command->closers.bytes, '}', depth) ||
-			  memchr(command->closers.bytes, ']', depth)));
-}
-
-static bool is_made_of(const char *value, const char *punctuation)
-{
-	while (isalnum((unsigned char)*value) || (*value && strchr(punctuation, *value)))
-		value++;
-	return !*value;
-}
-
-static struct error *check_place(const struct command *command, const char *format,
-				 const char *value)
-{
-	const char *word = reparser(format);
-
-	if (command->here_document)
-		return error_new("a string cannot follow the start of a here-document");
-	if (command->dangling)
-		return error_new("a string cannot follow \\ or $");
-	if (may_be_arithmetic(command, format) && !is_made_of(value, "_."))
-		return error_new(
-			"a string with spaces or punctuation could be taken as arithmetic");
-	if (word && !is_made_of(value, "_.,:/@+-"))
-		return error_new("'%s' could take the spaces or punctuation in a string as syntax",
-				 word);
-	return NULL;
-}
-
-static struct error *add_string(struct command *command, const char *format, const char *value)
-{
-	scan(command);
-	TRY(check_place(command, format, value));
-	vec_push_in(&command->arena, &command->values, arena_strdup(&command->arena, value));
-
-	/* This form is one unsplit word both outside double quotes and inside them. */
-	const char *pause = innermost(command) == '\'' ? "'" : "";
-
-	text_printf(&command->script, "%s${dowse_%zu+\"$dowse_%zu\"}%s", pause,
-		    command->values.count, command->values.count, pause);
-	command->scanned = command->script.length;
-	return NULL;
-}
-
-static struct error *build_script(struct command *command, const struct printer *printer,
-				  const struct action *action, const void *payload)
+static void fill_format(struct command *command, const struct printer *printer,
+			const struct action *action, const void *payload)
 {
 	struct arguments arguments = { action->fields.items, payload };
 
@@ -160,34 +34,53 @@ static struct error *build_script(struct command *command, const struct printer 
 		CLEANUP(text_free) struct text value = { 0 };
 		struct printer into_value = *printer;
 
-		text_append(&command->script, piece->text, piece->text_length);
+		text_append(&command->text, piece->text, piece->text_length);
 		if (piece->argument == FORMAT_NOTHING)
 			break;
 		into_value.out = &value;
 		into_value.escape = false;
 		print_argument(&into_value, piece, &arguments);
-		if (piece_is_integer(piece) || piece->argument == FORMAT_FLOAT)
-			text_append(&command->script, value.bytes, value.length);
-		else
-			TRY(add_string(command, action->format->source, text_string(&value)));
+		if (piece_is_integer(piece) || piece->argument == FORMAT_FLOAT) {
+			text_append(&command->text, value.bytes, value.length);
+			continue;
+		}
+		text_putc(&command->text, '\0');
+		vec_push_in(&command->arena, &command->script.slots,
+			    { arena_strdup(&command->arena, text_string(&value)),
+			      arguments.next[-1].is_constant });
 	}
-	return NULL;
 }
 
 /* Named variables, unlike $1, also reach into the script's functions and survive `shift`. */
+static void write_script(const struct command *command, struct text *out)
+{
+	const shell_slot_list *slots = &command->script.slots;
+
+	for (size_t i = 1; i <= slots->count; i++)
+		text_printf(out, "dowse_%zu=$1; shift; ", i);
+	text_puts(out, command->text.bytes);
+	for (size_t i = 1; i <= slots->count; i++) {
+		const struct shell_slot *slot = &slots->items[i - 1];
+		const char *pause = slot->in_single_quotes ? "'" : "";
+
+		/* This form is one unsplit word both outside double quotes and inside them. */
+		text_printf(out, "%s${dowse_%zu+\"$dowse_%zu\"}%s%s", pause, i, i, pause,
+			    slot->at + 1);
+	}
+}
+
 static char **shell_arguments(struct command *command)
 {
-	char **argv = arena_array(&command->arena, command->values.count + 5, sizeof(*argv));
+	const shell_slot_list *slots = &command->script.slots;
+	char **argv = arena_array(&command->arena, slots->count + 5, sizeof(*argv));
 	CLEANUP(text_free) struct text script = { 0 };
 
-	for (size_t i = 1; i <= command->values.count; i++) {
-		text_printf(&script, "dowse_%zu=$1; shift; ", i);
-		argv[3 + i] = command->values.items[i - 1];
-	}
-	text_puts(&script, text_string(&command->script));
+	write_script(command, &script);
 	argv[0] = argv[3] = "sh";
 	argv[1] = "-c";
 	argv[2] = arena_strdup(&command->arena, text_string(&script));
+	for (size_t i = 0; i < slots->count; i++)
+		argv[4 + i] = (char *)slots->items[i].value;
 	return argv;
 }
 
@@ -219,7 +112,11 @@ struct error *shell_run(const struct printer *printer, const struct action *acti
 			const void *payload)
 {
 	CLEANUP(command_free) struct command command = { 0 };
+	const string_list *trusted = &printer->options->text_commands;
 
-	TRY(error_wrap(build_script(&command, printer, action, payload), "system() was not run"));
+	fill_format(&command, printer, action, payload);
+	shell_parse(&command.arena, &command.text, &command.script);
+	TRY(error_wrap(shell_check(&command.script, trusted->items, trusted->count),
+		       "system() was not run"));
 	return spawn_and_wait(shell_arguments(&command));
 }

@@ -329,6 +329,7 @@ static const struct option table[] = {
 	{ "object", add_string, offsetof(struct options, objects), .text = "" },
 	{ "btf", add_string, offsetof(struct options, btf_files), .text = "" },
 	{ "libdir", add_string, offsetof(struct options, libdirs), .text = "" },
+	{ "textcmd", add_string, offsetof(struct options, text_commands), .text = "" },
 
 	{ FOR_CPP("cppargs", add_words, "") },
 	{ FOR_CPP("cpphdrs", add_constant, "-H") },

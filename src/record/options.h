@@ -61,6 +61,7 @@ struct options {
 	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
 
 	bool destructive;
+	string_list text_commands; /* programs that system() may give any string */
 	bool zdefs;
 	bool argref;
 	bool defaultargs;

@@ -15,6 +15,7 @@ struct field {
 	const struct type *type;
 	uint32_t offset, size; /* set by compile/ */
 	const char *name;      /* of a key that is written as a variable or a member */
+	bool is_constant;      /* an action's string that the script spells out */
 };
 
 enum action_kind {
