@@ -2,6 +2,7 @@
 sources = []
 subdir('base')
 subdir('arch')
+subdir('process')
 subdir('binary')
 subdir('flow')
 subdir('types')
@@ -13,6 +14,7 @@ subdir('compile')
 subdir('engine')
 subdir('output')
 subdir('inspect')
+sources += files('probe/inode.c', 'engine/announced_file.c', 'engine/table_space.c')
 
 includes = include_directories('.')
 core = declare_dependency(

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <zlib.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "binary/compress.h"
+#include "process/regular_file.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MINI_DEBUG_LIMIT (256 << 20)
@@ -35,22 +37,9 @@ static struct debug_info *info_of(struct elf_file *file)
 
 static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 {
-	uint8_t buffer[16 << 10];
-	uint32_t checksum = 0;
+	uint32_t checksum;
 
-	if (file->size > DWARF_LIMIT)
-		return false;
-	for (uint64_t offset = 0; offset < file->size; offset += sizeof(buffer)) {
-		size_t size = MIN(sizeof(buffer), file->size - offset);
-		struct error *error = elf_file_copy(file, offset, buffer, size);
-
-		if (error) {
-			error_free(error);
-			return false;
-		}
-		checksum = crc32(checksum, buffer, size);
-	}
-	return checksum == wanted;
+	return elf_file_checksum(file, DWARF_LIMIT, &checksum) && checksum == wanted;
 }
 
 static struct elf_file *accept_candidate(int fd, const char *path, const struct wanted *wanted)
@@ -67,21 +56,39 @@ static struct elf_file *accept_candidate(int fd, const char *path, const struct 
 	return NULL;
 }
 
-/* Looks in the owner's root directory, then in ours. Frees `path`. */
+/* Anyone can copy a build ID, and one file's names serve all the processes that map it. */
+static bool may_describe(int fd, const struct elf_file *file)
+{
+	struct stat candidate, described;
+
+	return !fstat(fd, &candidate) &&
+	       (!candidate.st_uid || candidate.st_uid == geteuid() ||
+		(!fstat(file->fd, &described) && candidate.st_uid == described.st_uid));
+}
+
+/* Looks where the owner's process would. Frees `path`. */
 static struct elf_file *try_path(const struct elf_file *owner, const struct wanted *wanted,
 				 char *path)
 {
-	struct elf_file *found =
-		accept_candidate(open_regular_file(owner->root, path), path, wanted);
+	AUTO_FREE char *owned = path;
+	int fd = process_open_path(owner->process, path, 0);
+
+	if (fd >= 0 && !may_describe(fd, owner)) {
+		error_report(error_new("warning: %s is ignored, since it belongs neither to root "
+				       "nor to the owner of %s",
+				       path, owner->path));
+		close(fd);
+		return NULL;
+	}
+
+	struct elf_file *found = accept_candidate(fd, path, wanted);
 
 	if (found)
-		found->root = owner->root;
-	else if (owner->root >= 0)
-		found = accept_candidate(open_regular_file(-1, path), path, wanted);
-	free(path);
+		found->process = process_ref(owner->process);
 	return found;
 }
 
+/* Our own debug packages come first, and serve containers too. No stranger chooses this path. */
 static struct elf_file *try_build_id(const struct elf_file *owner, const struct wanted *wanted)
 {
 	char hex[2 * BUILD_ID_MAX + 1];
@@ -89,8 +96,13 @@ static struct elf_file *try_build_id(const struct elf_file *owner, const struct 
 	if (!wanted->build_id->size)
 		return NULL;
 	build_id_hex(wanted->build_id, hex);
-	return try_path(owner, wanted,
-			xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+
+	AUTO_FREE char *path = xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2);
+	struct elf_file *found = accept_candidate(open_regular_file(path), path, wanted);
+
+	if (found || !owner || !owner->process || owner->process->root < 0)
+		return found;
+	return try_path(owner, wanted, TAKE(path));
 }
 
 /* libdebuginfod brings in curl and TLS, which cost more to load than a whole start of Dowse. */
@@ -121,13 +133,14 @@ static struct elf_file *try_debuginfod(const struct build_id *id)
 
 struct elf_file *debug_file_by_build_id(const struct build_id *id)
 {
-	return try_build_id(&(struct elf_file){ .root = -1 }, &(struct wanted){ id })
-		       ?: try_debuginfod(id);
+	return try_build_id(NULL, &(struct wanted){ id }) ?: try_debuginfod(id);
 }
 
 static char *directory_of(const struct elf_file *file)
 {
-	char *path = (file->root < 0 ? realpath(file->path, NULL) : NULL) ?: xstrdup(file->path);
+	bool is_in_our_root = !file->process || file->process->root < 0;
+	char *path = (is_in_our_root ? realpath(file->path, NULL) : NULL)
+			     ?: xstrdup(process_inner_path(file->process, file->path));
 
 	*(strrchr(path, '/') ?: path) = 0;
 	return path;
@@ -184,7 +197,7 @@ struct elf_file *elf_file_debug_file(struct elf_file *file)
 bool elf_file_offer_debug_file(struct elf_file *file, const char *path)
 {
 	struct debug_info *info = info_of(file);
-	struct elf_file *offered = accept_candidate(open_regular_file(-1, path), path,
+	struct elf_file *offered = accept_candidate(open_regular_file(path), path,
 						    &(struct wanted){ &file->build_id });
 
 	if (!offered)
@@ -240,6 +253,7 @@ static struct error *check_dwarf_size(const struct elf_file *file)
 
 		if (!strstr(section->name, "debug_"))
 			continue;
+		TRY(elf_file_check_holes(file, section->offset, section->size));
 		if (section->flags & SHF_COMPRESSED && section->size <= DWARF_LIMIT)
 			gelf_getchdr(elf_getscn(file->elf, section->index), &header);
 		total += MIN(header.ch_size, DWARF_LIMIT);
@@ -379,7 +393,10 @@ struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **sup
 	return NULL;
 }
 
-/* Left to itself, libdw would open whatever path the file names for its supplement. */
+/*
+ * Left to itself, libdw would open whatever path a file names for its supplement. So each gets one,
+ * if only itself. It opens a .dwo only for a caller that asks for a unit's "sub-DIE", as none does.
+ */
 static struct error *open_dwarf(struct elf_file *file, struct debug_info *info)
 {
 	struct elf_file *holder, *supplement;
@@ -387,10 +404,13 @@ static struct error *open_dwarf(struct elf_file *file, struct debug_info *info)
 	TRY(elf_file_dwarf_holder(file, &holder));
 	TRY(begin_dwarf(info, holder));
 	TRY(elf_file_supplement(holder, &supplement));
-	if (!supplement)
-		return NULL;
-	TRY(begin_dwarf(info_of(supplement), supplement));
-	dwarf_setalt(info->dwarf, supplement->debug_info->dwarf);
+
+	struct debug_info *last = supplement ? info_of(supplement) : info;
+
+	if (supplement)
+		TRY(begin_dwarf(last, supplement));
+	dwarf_setalt(info->dwarf, last->dwarf);
+	dwarf_setalt(last->dwarf, last->dwarf);
 	return NULL;
 }
 

@@ -7,7 +7,8 @@
 
 /*
  * The separate debug file, or NULL. It is sought by build ID, by .gnu_debuglink and by path under
- * /usr/lib/debug, and must have the same build ID or, for want of one, the right checksum.
+ * /usr/lib/debug, and must have the same build ID or, for want of one, the right checksum. A path
+ * that the file chose is opened as its process would open it.
  */
 struct elf_file *elf_file_debug_file(struct elf_file *file);
 

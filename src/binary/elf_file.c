@@ -1,41 +1,44 @@
 #include "binary/elf_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "binary/compress.h"
 #include "binary/debug_info.h"
+#include "process/regular_file.h"
 
 /* A sparse file can claim any size at no cost to its maker. */
 #define READ_LIMIT (UINT64_C(2) << 30)
+#define HOLE_LIMIT (16 << 20)
 #define COMPRESSED_WITH_ZSTD 2
 #define SECTION_LIMIT (1 << 20)
 #define LINKED_SECTION_LIMIT 16384
 #define SEGMENT_LIMIT 1024
 #define NOTES_LIMIT (64 << 10)
 
-int open_regular_file(int root, const char *path)
+static uint64_t bytes_in_holes(int fd, off_t start, off_t end)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	AUTO_CLOSE int handle = root < 0 ? open(path, O_PATH | O_CLOEXEC)
-					 : syscall(SYS_openat2, root, path, &how, sizeof(how));
-	struct stat status;
-	char link[32];
+	uint64_t total = 0;
 
-	if (handle < 0 || fstat(handle, &status))
-		return -1;
-	if (!S_ISREG(status.st_mode)) {
-		errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
-		return -1;
+	for (off_t hole; (hole = lseek(fd, start, SEEK_HOLE)) >= 0 && hole < end;) {
+		off_t data = lseek(fd, hole, SEEK_DATA);
+
+		start = data > hole ? MIN(data, end) : end;
+		total += start - hole;
 	}
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return total;
+}
+
+struct error *elf_file_check_holes(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	if (size > HOLE_LIMIT && offset < file->size &&
+	    bytes_in_holes(file->fd, offset, offset + MIN(size, file->size - offset)) > HOLE_LIMIT)
+		return error_new("%s has a part with more than 16 MiB of holes", file->path);
+	return NULL;
 }
 
 static struct error *check_range(const struct elf_file *file, uint64_t offset, uint64_t size)
@@ -45,7 +48,7 @@ static struct error *check_range(const struct elf_file *file, uint64_t offset, u
 				 file->path, size, offset);
 	if (size > READ_LIMIT)
 		return error_new("%s has a part larger than 2 GiB", file->path);
-	return NULL;
+	return elf_file_check_holes(file, offset, size);
 }
 
 struct error *elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer, size_t size)
@@ -61,6 +64,26 @@ struct error *elf_file_copy(const struct elf_file *file, uint64_t offset, void *
 	if (got < 0)
 		return error_system(errno, "cannot read %s", file->path);
 	return (size_t)got == size ? NULL : error_new("%s shrank while it was read", file->path);
+}
+
+bool elf_file_checksum(const struct elf_file *file, uint64_t limit, uint32_t *checksum)
+{
+	uint8_t buffer[16 << 10];
+
+	*checksum = 0;
+	if (file->size > limit)
+		return false;
+	for (uint64_t offset = 0; offset < file->size; offset += sizeof(buffer)) {
+		size_t size = MIN(sizeof(buffer), file->size - offset);
+		struct error *error = elf_file_copy(file, offset, buffer, size);
+
+		if (error) {
+			error_free(error);
+			return false;
+		}
+		*checksum = crc32(*checksum, buffer, size);
+	}
+	return true;
 }
 
 struct error *elf_file_read(struct elf_file *file, uint64_t offset, uint64_t size,
@@ -313,8 +336,17 @@ static void read_sections(struct elf_file *file)
 	uint64_t next = 0;
 
 	if (elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names) ||
-	    !gelf_getshdr(elf_getscn(file->elf, names), &header) || header.sh_size > READ_LIMIT)
+	    !gelf_getshdr(elf_getscn(file->elf, names), &header))
 		return;
+
+	struct error *error = header.sh_size > HOLE_LIMIT
+				      ? check_range(file, header.sh_offset, header.sh_size)
+				      : NULL;
+
+	if (error) {
+		error_free(error);
+		return;
+	}
 	if (file->type != ET_REL && count > LINKED_SECTION_LIMIT)
 		return;
 	for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
@@ -415,7 +447,6 @@ static struct elf_file *create(int fd, const char *path)
 	struct elf_file *file = xcalloc(1, sizeof(*file));
 
 	file->fd = fd;
-	file->root = -1;
 	file->path = arena_strdup(&file->arena, path);
 	return file;
 }
@@ -433,6 +464,14 @@ struct error *elf_file_adopt(int fd, const char *path, struct elf_file **file)
 	return NULL;
 }
 
+struct error *elf_file_adopt_from(struct process *process, int fd, const char *path,
+				  struct elf_file **file)
+{
+	TRY(elf_file_adopt(fd, path, file));
+	(*file)->process = process_ref(process);
+	return NULL;
+}
+
 struct error *elf_file_from_memory(struct text *image, const char *name, struct elf_file **file)
 {
 	AUTO_ELF_FILE struct elf_file *opened = create(-1, name);
@@ -446,31 +485,38 @@ struct error *elf_file_from_memory(struct text *image, const char *name, struct 
 	return NULL;
 }
 
-static struct error *open_compressed(const char *path, struct elf_file **file)
+static struct error *open_compressed(int fd, const char *path, struct elf_file **file)
 {
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
 	CLEANUP(text_free) struct text packed = { 0 };
 	CLEANUP(text_free) struct text image = { 0 };
 
-	TRY(file_read(path, READ_LIMIT, &packed));
+	TRY(error_wrap(file_read(link, READ_LIMIT, &packed), "%s", path));
 	TRY(error_wrap(decompress(packed.bytes, packed.length, READ_LIMIT, &image), "%s", path));
 	return elf_file_from_memory(&image, path, file);
 }
 
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
-	int fd = open_regular_file(-1, path);
+	int fd = open_regular_file(path);
 	char magic[8];
 
 	if (fd < 0 && errno == ENOEXEC)
 		return error_new("%s is not a regular file", path);
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
-	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	    is_compressed(magic, sizeof(magic))) {
-		close(fd);
-		return open_compressed(path, file);
-	}
-	return elf_file_adopt(fd, path, file);
+
+	AUTO_PROCESS struct process *owner = process_of_owner(fd);
+
+	if (pread(fd, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    !is_compressed(magic, sizeof(magic)))
+		return elf_file_adopt_from(owner, fd, path, file);
+
+	AUTO_CLOSE int packed = fd;
+
+	TRY(open_compressed(packed, path, file));
+	(*file)->process = TAKE(owner);
+	return NULL;
 }
 
 void elf_file_close(struct elf_file *file)
@@ -480,6 +526,7 @@ void elf_file_close(struct elf_file *file)
 	debug_info_close(file->debug_info);
 	elf_end(file->elf);
 	close_at(&file->fd);
+	process_unref(file->process);
 	text_free(&file->image);
 	arena_free(&file->arena);
 	free(file);

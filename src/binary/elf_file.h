@@ -16,6 +16,7 @@
 #include "base/reader.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "process/process.h"
 
 #define BUILD_ID_MAX 64
 
@@ -38,8 +39,9 @@ struct elf_segment {
 
 struct elf_file {
 	const char *path;
-	int fd;   /* -1 for a file in memory */
-	int root; /* the root directory that `path` is in, or -1 for ours; not owned */
+	int fd; /* -1 for a file in memory */
+	/* Whose file it is, and so who opens each path that it names. NULL if it is our own. */
+	struct process *process;
 	Elf *elf;
 	uint64_t size;
 	uint16_t type, machine; /* ET_*, EM_* */
@@ -59,11 +61,15 @@ struct elf_file {
 	struct nameless_index *nameless_index;
 };
 
-/* The file may be compressed with xz, zstd or gzip. */
+/* The file may be compressed with xz, zstd or gzip. Its owner stands in for its process. */
 MUST_USE struct error *elf_file_open(const char *path, struct elf_file **file);
 
 /* Takes over `fd`, even on failure. `path` is for messages, and to look for a debug file. */
 MUST_USE struct error *elf_file_adopt(int fd, const char *path, struct elf_file **file);
+
+/* The same for a file that a process has mapped or named. It takes a reference to the process. */
+MUST_USE struct error *elf_file_adopt_from(struct process *process, int fd, const char *path,
+					   struct elf_file **file);
 
 /* Takes over the contents of `image`, even on failure. */
 MUST_USE struct error *elf_file_from_memory(struct text *image, const char *name,
@@ -98,6 +104,13 @@ MUST_USE struct error *elf_file_read_address(struct elf_file *file, uint64_t add
 MUST_USE struct error *elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer,
 				     size_t size);
 
+/* Refuses a part that takes far more memory than disk. Each function above does this by itself. */
+MUST_USE struct error *elf_file_check_holes(const struct elf_file *file, uint64_t offset,
+					    uint64_t size);
+
+/* The CRC-32 of the whole file. False if it cannot be read, or is larger than `limit`. */
+bool elf_file_checksum(const struct elf_file *file, uint64_t limit, uint32_t *checksum);
+
 /* Each returns false for a place that is not both in the file and in memory. */
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
@@ -115,10 +128,3 @@ bool elf_note_next(struct reader *notes, unsigned alignment, struct elf_note *no
 bool build_id_find(struct reader notes, unsigned alignment, struct build_id *id);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 const char *build_id_hex(const struct build_id *id, char buffer[static 2 * BUILD_ID_MAX + 1]);
-
-/*
- * Opens a regular file for reading, without touching a device or waiting for a FIFO. With a `root`
- * other than -1, the path and its symbolic links stay inside that directory. Returns -1 and sets
- * errno on failure.
- */
-int open_regular_file(int root, const char *path);

@@ -12,7 +12,6 @@ sources += files(
   'kernel_file.c',
   'nameless.c',
   'perf_map.c',
-  'process.c',
   'source.c',
   'symbols.c',
   'unwind_gaps.c',

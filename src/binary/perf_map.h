@@ -1,9 +1,10 @@
 /* The names that a JIT compiler gives its code in /tmp/perf-PID.map. */
 #pragma once
 
-#include <sys/types.h>
+#include "process/process.h"
 
-#include "base/vec.h"
+/* How much memory the perf maps of all processes may take together. */
+#define PERF_MAP_BUDGET (256 << 20)
 
 struct perf_symbol {
 	uint64_t start, end;
@@ -13,17 +14,21 @@ struct perf_symbol {
 };
 
 struct perf_map {
+	struct process *process; /* NULL while it is closed */
 	char path[32];
-	int root;
-	int fd;      /* -1 until the file exists */
-	long owner;  /* the process's user, or -1 if it had gone */
-	off_t taken; /* bytes of the file that are in `symbols` */
+	int fd;           /* -1 until the file exists */
+	bool is_ignored;  /* from here on */
+	off_t taken;      /* bytes of the file that have been read */
+	struct text line; /* the start of one that has no end yet */
+	size_t cost, *total_cost;
 	VEC(struct perf_symbol) symbols;
 	struct arena arena;
 };
 
-/* Call while the process lives: afterwards its own /tmp and its own pid cannot be found. */
-struct perf_map *perf_map_open(pid_t pid);
+/* `total_cost` starts at 0, and counts for all the maps that share one budget. */
+void perf_map_open(struct perf_map *map, struct process *process, size_t *total_cost);
+
+/* Accepts a map that is closed already. */
 void perf_map_close(struct perf_map *map);
 
 /* Reads what was added to the file first. The result is valid until the next call; NULL if none. */

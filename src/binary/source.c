@@ -172,13 +172,14 @@ size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 
 	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 
-	frames[0] = (struct source_frame){ .directory = directory };
+	frames[0] = (struct source_frame){ .directory = directory, .process = file->process };
 	locate_address(unit, address, &frames[0]);
 	for (size_t i = 0; i < scopes.count; i++) {
 		Dwarf_Die *function = &scopes.functions[scopes.count - 1 - i];
 
 		if (i) {
-			frames[i] = (struct source_frame){ .directory = directory };
+			frames[i] = (struct source_frame){ .directory = directory,
+							   .process = file->process };
 			locate_call(unit, function + 1, &frames[i]);
 		}
 		frames[i].function = function_name(function);

@@ -23,9 +23,13 @@ const struct user_trace *user_trace_intern(struct user_modules *modules, enum us
 
 	void **slot = map_slot(&modules->traces, wanted, size);
 
-	if (!*slot)
-		*slot = arena_copy(&modules->arena, wanted, size);
-	return *slot;
+	if (*slot)
+		return *slot;
+	for (const struct user_frame *frame = frames; frame < frames + count; frame++) {
+		if (frame->module && !frame->module->is_unreadable)
+			map_slot(&frame->module->frames, frame, sizeof(*frame));
+	}
+	return *slot = arena_copy(&modules->arena, wanted, size);
 }
 
 const char *user_trace_shortfall(const struct user_trace *trace)
@@ -44,13 +48,45 @@ const char *user_trace_shortfall(const struct user_trace *trace)
 	return trace->end < ARRAY_SIZE(reasons) ? reasons[trace->end] : NULL;
 }
 
-static bool is_unchanged(const struct user_module *module)
+/* A place is kept without the source frames that it does not use. */
+static size_t size_of_place(const struct user_place *place)
 {
-	struct stat now;
+	return offsetof(struct user_place, source) + place->source_count * sizeof(*place->source);
+}
 
-	return fstat(module->file->fd, &now) ||
-	       (now.st_size == module->status.st_size &&
-		!memcmp(&now.st_mtim, &module->status.st_mtim, sizeof(now.st_mtim)));
+static const char *copy_string(struct arena *arena, const char *string)
+{
+	return string ? arena_strdup(arena, string) : NULL;
+}
+
+void user_frame_keep_place(const struct user_frame *frame)
+{
+	struct user_modules *modules = frame->module->owner;
+	struct arena *arena = &modules->arena;
+	struct user_place place;
+
+	if (map_get(&modules->kept_places, frame, sizeof(*frame)))
+		return;
+	user_frame_locate(frame, &place);
+	place.symbol = copy_string(arena, place.symbol);
+	for (struct source_frame *each = place.source; each < place.source + place.source_count;
+	     each++)
+		*each = (struct source_frame){ copy_string(arena, each->function),
+					       copy_string(arena, each->path), .line = each->line,
+					       .column = each->column };
+	*map_slot(&modules->kept_places, frame, sizeof(*frame)) =
+		arena_copy(arena, &place, size_of_place(&place));
+}
+
+static bool recall_place(const struct user_frame *frame, struct user_place *place)
+{
+	const struct user_place *kept =
+		frame->module ? map_get(&frame->module->owner->kept_places, frame, sizeof(*frame))
+			      : NULL;
+
+	if (kept)
+		memcpy(place, kept, size_of_place(kept));
+	return kept;
 }
 
 void user_frame_locate(const struct user_frame *frame, struct user_place *place)
@@ -58,6 +94,8 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 	const struct user_module *module = frame->module;
 	uint64_t offset = frame->offset, call = offset - frame->is_return, address;
 
+	if (recall_place(frame, place))
+		return;
 	place->symbol = NULL;
 	place->has_start = false;
 	place->address = offset;
@@ -75,7 +113,7 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 	} else if (module && user_module_address(module, call, &address)) {
 		const struct symbol *symbol = symbol_at(elf_file_symbols(module->file), address);
 
-		if (!symbol && is_unchanged(module))
+		if (!symbol && user_module_is_unchanged(module))
 			symbol = nameless_function_at(module->file, address);
 		place->address = address + frame->is_return;
 		if (symbol) {
@@ -83,7 +121,7 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 			place->symbol = symbol->name;
 			place->offset = place->address - symbol->address;
 		}
-		if (module->owner->with_source_lines && is_unchanged(module))
+		if (module->owner->with_source_lines && user_module_is_unchanged(module))
 			place->source_count =
 				elf_file_source_at(module->file, address, place->source);
 	}
@@ -114,7 +152,7 @@ static void put_place(struct text *line, const struct user_module *module,
 	} else if (!place->symbol) {
 		text_printf(line, "%s`0x%" PRIx64, module->name,
 			    place->address - (form == USER_FUNCTION ? place->offset : 0));
-		if (!module->file && module->build_id.size)
+		if (module->is_unreadable && module->build_id.size)
 			text_printf(line, " (build ID %s)", build_id_hex(&module->build_id, hex));
 	} else {
 		put_function(line, module, place->symbol);

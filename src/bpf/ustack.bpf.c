@@ -122,6 +122,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	w->mm = word_at(get_current_task() + FIELD(task_struct, mm));
 	w->tree = tree_of(w->mm);
 	w->capacity = capacity;
+	w->epoch = ONCE(unwind_memory()->epoch);
 	w->window_reach = w->filesystem = 0;
 	w->hash = stir(setup->seed, form);
 	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
@@ -188,7 +189,7 @@ INLINE uint64_t defer(uint64_t work)
 	/* The rest is kept for finished stacks, which are far smaller. */
 	if (ring_used() > setup->ring_size - setup->ring_size / 4)
 		return 0;
-	name_process(w);
+	ustack_name_process(work);
 	if (!ustack_announce(work))
 		return 0;
 
@@ -213,6 +214,11 @@ ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 		return TRACE_EMPTY;
 
 	uint64_t end = walk_all(work);
+
+	/* The thread was preempted for so long that a table may have been freed under it. */
+	if (ONCE(unwind_memory()->epoch) - work_at(work)->epoch > 1)
+		return TRACE_LOST;
+
 	uint64_t serial = end == UNWIND_NOT_LOADED ? defer(work) : 0;
 
 	return serial ?: ustack_finish(work, end);
@@ -251,7 +257,7 @@ ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form)
 	if (is_known && w->source.kind == SOURCE_PROCESS && !(w->flags & VM_EXEC))
 		is_known = look_up(work, w->found.start - 1) && w->source.kind == SOURCE_FILE;
 	if (is_known && !is_announced(w->found.file)) {
-		name_process(w);
+		ustack_name_process(work);
 		if (!ustack_announce(work))
 			return TRACE_LOST;
 	}

@@ -50,7 +50,10 @@ uint64_t ustack_find_vma(uint64_t work, uint64_t address);
 /* Fills in `vma`, `file`, `flags`, `found` and most of `source`, if the VMA holds the address. */
 uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address);
 
-/* Sees that the engine knows the key of what was described last. Call name_process() first. */
+/* Says in `source` who the current process is. */
+uint64_t ustack_name_process(uint64_t work);
+
+/* Sees that the engine knows the key of what was described last. Name the process first. */
 uint64_t ustack_announce(uint64_t work);
 
 /* Each sends part of what the engine needs to finish a walk. The second says whether to go on. */
@@ -80,10 +83,9 @@ INLINE uint64_t next_serial(void)
 	return __sync_fetch_and_add(&unwind_memory()->serial, 1);
 }
 
-INLINE void name_process(struct ustack_work *w)
+INLINE uint64_t process_start_time(void)
 {
-	uint64_t task = get_current_task();
+	uint64_t leader = word_at(get_current_task() + FIELD(task_struct, group_leader));
 
-	w->source.pid = process_number(task);
-	w->source.parent = process_number(word_at(task + FIELD(task_struct, real_parent)));
+	return word_at(leader + FIELD(task_struct, start_boottime));
 }

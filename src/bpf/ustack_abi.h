@@ -13,6 +13,8 @@
 #pragma once
 
 #include "binary/unwind_format.h"
+#include "process/file_identity.h"
+#include "process/sighting.h"
 
 enum {
 	MAX_USER_FRAMES = 2048,
@@ -44,6 +46,7 @@ struct unwind_setup {
 	uint64_t ring_size;
 	uint64_t page_size;
 	uint64_t mtime_seconds, mtime_nanoseconds; /* in struct inode */
+	uint64_t user_path;                        /* in struct backing_file; 0 if there is none */
 	uint64_t vdso, vdso_image;                 /* in struct mm_struct */
 	uint64_t vdso_data, vdso_size;             /* in struct vdso_image */
 	uint64_t last_of_vma, last_of_inode;       /* the farthest members that are read */
@@ -56,20 +59,16 @@ struct unwind_setup {
 struct file_slot {
 	uint64_t key; /* written last */
 	uint64_t table;
+	uint64_t last_used; /* the epoch in which a walk last came here */
 };
 
 struct unwind_memory {
 	struct unwind_setup setup;
 	uint64_t serial;
+	uint64_t
+		epoch; /* a table that a walk found is still there in the next one, but no longer */
 	struct file_slot files[FILE_SLOTS + FILE_PROBES];
 	uint64_t sent[SENT_SLOTS]; /* hashes and keys that the engine has been told of */
-};
-
-/* Changes if the file is replaced or overwritten. */
-struct file_identity {
-	uint64_t device; /* as the kernel encodes it */
-	uint64_t inode, size;
-	uint64_t seconds, nanoseconds;
 };
 
 /* A frame as BPF knows it. */
@@ -122,7 +121,7 @@ struct source_message {
 	struct message head;
 	uint64_t kind;
 	uint64_t key;
-	uint64_t pid, parent;
+	struct process_sighting process;
 	uint64_t start, end;
 	struct file_identity identity;
 };
@@ -139,14 +138,14 @@ struct trace_message {
 
 /* The scratch memory that one call needs. Room for its frames follows. */
 struct ustack_work {
-	uint64_t mm, tree, hash, capacity;
+	uint64_t mm, tree, hash, capacity, epoch;
 	uint64_t cursor, range_end;
 	uint64_t window_start;
 	uint64_t window_reach; /* a whole word lies at each address this far from the start */
 	uint8_t window[WINDOW_SIZE + sizeof(uint64_t)];
 	uint64_t copy[COPY_SIZE / sizeof(uint64_t)]; /* of the start of a kernel structure */
 	uint64_t vma, file, flags;
-	uint64_t filesystem; /* the last one whose device was read */
+	uint64_t filesystem; /* the last one whose type and device were read */
 	uint64_t dentry, mount;
 	struct unwind_mapping found, previous;
 	struct source_message source;
@@ -161,20 +160,13 @@ UNWIND_INLINE uint64_t stir(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-/*
- * On an overlay or Btrfs, stat() does not tell the device that the kernel uses. A table that the
- * engine loads from there unasked goes under this key, which the kernel tries second.
- */
-UNWIND_INLINE uint64_t loose_file_key(uint64_t seed, const struct file_identity *file)
+/* Elsewhere the key leaves out the address, since NFS or FUSE may drop an inode at once. */
+UNWIND_INLINE uint64_t file_key(uint64_t seed, const struct file_identity *file)
 {
-	uint64_t hash = stir(stir(seed, (uint32_t)file->inode), file->size);
+	uint64_t hash = stir(stir(stir(seed, file->device), file->inode), file->generation);
 
-	return stir(stir(hash, file->seconds), file->nanoseconds) | HASH_BIT;
-}
-
-UNWIND_INLINE uint64_t file_key(uint64_t loose_key, const struct file_identity *file)
-{
-	return stir(stir(loose_key, file->device), file->inode) | HASH_BIT;
+	hash = stir(stir(stir(hash, file->size), file->seconds), file->nanoseconds);
+	return stir(hash, file_numbers_repeat(file) ? file->address : 0) | HASH_BIT;
 }
 
 UNWIND_INLINE uint64_t vdso_key(uint64_t seed, uint64_t word_size)

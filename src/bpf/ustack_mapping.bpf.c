@@ -51,13 +51,17 @@ ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 	return 0;
 }
 
-INLINE uint64_t loaded_table(uint64_t key)
+/* A slot is written only once in an epoch, so that CPUs can share its cache line. */
+INLINE uint64_t loaded_table(const struct ustack_work *w, uint64_t key)
 {
-	const struct file_slot *slots = &unwind_memory()->files[key % FILE_SLOTS];
+	struct file_slot *slots = &unwind_memory()->files[key % FILE_SLOTS];
 
 	for (int i = 0; i < FILE_PROBES; i++) {
-		if (ONCE(slots[i].key) == key)
-			return ONCE(slots[i].table);
+		if (ONCE(slots[i].key) != key)
+			continue;
+		if (ONCE(slots[i].last_used) < w->epoch)
+			ONCE(slots[i].last_used) = w->epoch;
+		return ONCE(slots[i].table);
 	}
 	return TABLE_NOT_LOADED;
 }
@@ -83,7 +87,10 @@ INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setu
 	struct file_identity *identity = &w->source.identity;
 
 	w->found.offset = copied_word(w, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
-	copy_through(w, word_at(w->file + FIELD(file, f_inode)), setup->last_of_inode);
+	identity->address = word_at(w->file + FIELD(file, f_inode));
+	identity->generation = int_at(identity->address + FIELD(inode, i_generation));
+	copy_through(w, identity->address, setup->last_of_inode);
+	identity->owner = *(const uint32_t *)copied(w, FIELD(inode, i_uid));
 	identity->inode = copied_word(w, FIELD(inode, i_ino));
 	identity->size = copied_word(w, FIELD(inode, i_size));
 	identity->seconds = copied_word(w, setup->mtime_seconds);
@@ -91,18 +98,19 @@ INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setu
 	if (w->filesystem != copied_word(w, FIELD(inode, i_sb))) {
 		w->filesystem = copied_word(w, FIELD(inode, i_sb));
 		identity->device = int_at(w->filesystem + FIELD(super_block, s_dev));
+		identity->filesystem_type = word_at(w->filesystem + FIELD(super_block, s_magic));
 	}
 	w->source.kind = SOURCE_FILE;
+	w->found.file = file_key(setup->seed, identity);
+	w->found.table = loaded_table(w, w->found.file);
+}
 
-	uint64_t loose_key = loose_file_key(setup->seed, identity);
+/* A later process may get the same pid, and even the same mm. */
+INLINE uint64_t process_key(const struct ustack_work *w, const struct unwind_setup *setup)
+{
+	uint64_t hash = stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32);
 
-	w->found.file = file_key(loose_key, identity);
-	w->found.table = loaded_table(w->found.file);
-	if (w->found.table == TABLE_NOT_LOADED) {
-		w->found.table = loaded_table(loose_key);
-		if (w->found.table != TABLE_NOT_LOADED)
-			w->found.file = loose_key;
-	}
+	return stir(hash, process_start_time()) | HASH_BIT;
 }
 
 ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
@@ -130,12 +138,11 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 		w->source.kind = SOURCE_VDSO;
 		found->offset = 0;
 		found->file = vdso_key(setup->seed, w->trace.state.word_size);
-		found->table = loaded_table(found->file);
+		found->table = loaded_table(w, found->file);
 	} else {
 		w->source.kind = SOURCE_PROCESS;
 		found->offset = found->start;
-		found->file =
-			stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32) | HASH_BIT;
+		found->file = process_key(w, setup);
 		found->table = is_announced(found->file) ? TABLE_ABSENT : TABLE_NOT_LOADED;
 	}
 	return true;

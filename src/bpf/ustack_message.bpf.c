@@ -7,6 +7,8 @@ enum {
 	SEGMENTS_BEFORE_CODE = 4,
 	DEEPEST_PATH = 64,
 	MAPPINGS_PER_BATCH = 64,
+	OVERLAYFS_SUPER_MAGIC = 0x794c7630,
+	MNT_NS_INTERNAL = -22,
 };
 
 INLINE void *reserve(enum message_kind kind, uint64_t id, uint64_t size)
@@ -86,9 +88,27 @@ INLINE uint64_t find_header(uint64_t work, const struct ustack_work *w)
 	return 0;
 }
 
-INLINE void send_file(uint64_t work, struct ustack_work *w)
+/*
+ * From Linux 6.7, a file mapped through an overlay has a path in a private mount of its layer, and
+ * the path that the process used follows it. The flag that says so has no fixed value.
+ */
+INLINE uint64_t path_of(uint64_t file, const struct unwind_setup *setup)
 {
-	uint64_t path = w->file + FIELD(file, f_path);
+	uint64_t own = file + FIELD(file, f_path), user = file + setup->user_path;
+	uint64_t mount = word_at(own + FIELD(path, mnt)) - FIELD(mount, mnt);
+
+	if (!setup->user_path || (int64_t)word_at(mount + FIELD(mount, mnt_ns)) != MNT_NS_INTERNAL)
+		return own;
+
+	uint64_t filesystem = word_at(word_at(user + FIELD(path, dentry)) + FIELD(dentry, d_sb));
+
+	return word_at(filesystem + FIELD(super_block, s_magic)) == OVERLAYFS_SUPER_MAGIC ? user
+											  : own;
+}
+
+INLINE void send_file(uint64_t work, struct ustack_work *w, const struct unwind_setup *setup)
+{
+	uint64_t path = path_of(w->file, setup);
 	uint64_t header = find_header(work, w);
 
 	send_bytes(w->source.head.id, header, UINT64_MAX, HEADER_CHUNKS, false);
@@ -111,6 +131,35 @@ INLINE void send_vdso(const struct ustack_work *w, const struct unwind_setup *se
 		   true);
 }
 
+INLINE void read_credentials(uint64_t cred, struct credentials *credentials)
+{
+	uint64_t groups = word_at(cred + FIELD(cred, group_info));
+	uint64_t count = at_most(int_at(groups + FIELD(group_info, ngroups)), CREDENTIALS_GROUPS);
+	uint64_t common = word_at(cred + FIELD(cred, user_ns)) + FIELD(user_namespace, ns);
+
+	credentials->real_uid = int_at(cred + FIELD(cred, uid));
+	credentials->real_gid = int_at(cred + FIELD(cred, gid));
+	credentials->fs_uid = int_at(cred + FIELD(cred, fsuid));
+	credentials->fs_gid = int_at(cred + FIELD(cred, fsgid));
+	credentials->capabilities = word_at(cred + FIELD(cred, cap_effective));
+	credentials->user_namespace = int_at(common + FIELD(ns_common, inum));
+	credentials->group_count = count;
+	probe_read_kernel(credentials->groups, count * sizeof(*credentials->groups),
+			  groups + FIELD(group_info, gid));
+}
+
+ROUTINE uint64_t ustack_name_process(uint64_t work)
+{
+	struct process_sighting *process = &work_at(work)->source.process;
+	uint64_t task = get_current_task();
+
+	process->pid = process_number(task);
+	process->parent = process_number(word_at(task + FIELD(task_struct, real_parent)));
+	process->start_time = process_start_time();
+	read_credentials(word_at(task + FIELD(task_struct, real_cred)), &process->credentials);
+	return 0;
+}
+
 ROUTINE uint64_t ustack_announce(uint64_t work)
 {
 	const struct unwind_setup *setup = &unwind_memory()->setup;
@@ -127,7 +176,7 @@ ROUTINE uint64_t ustack_announce(uint64_t work)
 	source->start = w->found.start;
 	source->end = w->found.end;
 	if (source->kind == SOURCE_FILE)
-		send_file(work, w);
+		send_file(work, w, setup);
 	else if (source->kind == SOURCE_VDSO && setup->vdso_image)
 		send_vdso(w, setup);
 	if (ringbuf_output(MAP(unwind_messages), source, sizeof(*source), FORCE_WAKEUP))

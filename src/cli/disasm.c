@@ -272,9 +272,13 @@ static struct error *open_file(struct request *request, const char *path)
 
 static struct error *open_subject(struct request *request, const char *path)
 {
-	if (request->pid)
-		return subject_add_process(&request->subject, request->pid, request->objects.items,
+	AUTO_PROCESS struct process *process = NULL;
+
+	if (request->pid) {
+		TRY(process_open(request->pid, &process));
+		return subject_add_process(&request->subject, process, request->objects.items,
 					   request->objects.count);
+	}
 	if (path)
 		return open_file(request, path);
 	open_kernel(request);

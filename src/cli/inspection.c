@@ -53,7 +53,7 @@ struct error *inspection_find(struct inspection *inspection, const char *place)
 	TRY(session_open(session));
 	if (!session->target)
 		return find_in_kernel(inspection);
-	TRY(subject_add_process(&inspection->subject, session->target->pid, objects->items,
+	TRY(subject_add_process(&inspection->subject, session->target->process, objects->items,
 				objects->count));
 
 	struct error *in_process =

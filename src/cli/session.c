@@ -8,6 +8,7 @@
 #include "output/json_sink.h"
 #include "output/metrics.h"
 #include "output/text_sink.h"
+#include "probe/user_object.h"
 
 struct session session_new(void)
 {
@@ -76,6 +77,8 @@ struct error *session_open(struct session *session)
 		TRY(target_grab(session->pid, &session->target));
 	session->catalog =
 		catalog_create(&session->options, session->target ? session->target->pid : 0);
+	for (struct target *target = session->target; target; target = target->next)
+		user_objects_add_process(session->catalog, target->process);
 	session->script = script_create(&(struct script_settings){
 		.catalog = session->catalog,
 		.options = &session->options,

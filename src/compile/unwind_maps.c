@@ -37,8 +37,12 @@ static uint64_t guess_size(struct catalog *catalog)
 		error_free(user_files_of_process(catalog, catalog->target, &files));
 	if (!files)
 		return SPARE_WITHOUT_TARGET;
+
+	const struct known_process *target =
+		map_get(user_files_known(catalog), &catalog->target, sizeof(catalog->target));
+
 	vec_for_each(file, files) {
-		AUTO_CLOSE int fd = file->is_vdso ? -1 : process_open_file(catalog->target, file);
+		AUTO_CLOSE int fd = file->is_vdso ? -1 : process_open_file(target->process, file);
 
 		if (fd >= 0 && !fstat(fd, &status))
 			size += MIN(status.st_size / FILE_BYTES_PER_TABLE_BYTE, LARGEST_TABLES / 8);

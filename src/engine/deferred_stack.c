@@ -40,7 +40,7 @@ UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 static bool enter(struct walk *walk, const struct unwind_mapping *mapping, uint64_t address)
 {
 	struct user_file *file = address >= mapping->start && address < mapping->end
-					 ? user_files_find(walk->files, mapping->file)
+					 ? user_files_use(walk->files, mapping->file)
 					 : NULL;
 
 	if (!file)

@@ -172,6 +172,8 @@ struct error *target_start(const char *command, struct target **target)
 	TRY(split_command(&arena, command, &argv));
 	TRY(launch(argv, started));
 	TRY(open_pidfd(started));
+	TRY(process_open(started->pid, &started->process));
+	started->process->is_started = started->process->is_held = true;
 	*target = TAKE(started);
 	return NULL;
 }
@@ -181,6 +183,7 @@ struct error *target_grab(pid_t pid, struct target **target)
 	CLEANUP(target_destroy_at) struct target *grabbed = target_new(pid);
 
 	TRY(open_pidfd(grabbed));
+	TRY(process_open(pid, &grabbed->process));
 	*target = TAKE(grabbed);
 	return NULL;
 }
@@ -189,7 +192,7 @@ struct error *target_release(struct target *target)
 {
 	if (!target->held)
 		return NULL;
-	target->held = false;
+	target->held = target->process->is_held = false;
 	/* ESRCH: it was killed meanwhile, which its pidfd will show. */
 	if (ptrace(PTRACE_DETACH, target->pid, NULL, NULL) && errno != ESRCH)
 		return error_system(errno, "cannot let pid %d run", target->pid);
@@ -213,5 +216,6 @@ void target_destroy(struct target *target)
 	}
 	target_destroy(target->next);
 	close_at(&target->pidfd);
+	process_unref(target->process);
 	free(target);
 }

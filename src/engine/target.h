@@ -3,10 +3,11 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "process/process.h"
 
 struct target {
 	pid_t pid;
+	struct process *process;
 	int pidfd;           /* readable once it has ended */
 	bool started;        /* by us */
 	bool held;           /* stopped before its first instruction */

@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 #include "arch/frame_abi.h"
+#include "base/thread.h"
 #include "engine/deferred_stack.h"
 #include "probe/user_object.h"
 
@@ -70,7 +71,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 
 	frames->count = 0;
 	for (size_t i = 0; i < (size - sizeof(*message)) / sizeof(*raw); i++) {
-		const struct user_file *file = user_files_find(&stacks->files, raw[i].key);
+		const struct user_file *file = user_files_use(&stacks->files, raw[i].key);
 
 		vec_push(frames, { file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
 				   raw[i].offset >> 63 });
@@ -123,17 +124,20 @@ static int take_message(void *context, void *data, size_t size)
 	return --stacks->turn_left ? 0 : -EAGAIN;
 }
 
-static void take_messages(struct user_stacks *stacks)
+/* Returns whether it took all that were ready. */
+static bool take_messages(struct user_stacks *stacks)
 {
 	stacks->turn_left = MESSAGES_PER_TURN;
 	ring_buffer__consume(stacks->ring);
+	return stacks->turn_left;
 }
 
 bool user_stacks_serve(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return false;
-	take_messages(stacks);
+	if (take_messages(stacks))
+		user_files_sweep(&stacks->files, monotonic_time());
 	if (stacks->deferred < DEFERRED_PER_DRAIN)
 		return false;
 	stacks->deferred = 0;
@@ -197,6 +201,23 @@ static struct error *find_last(struct type_store *types, const char *name,
 	return NULL;
 }
 
+static struct error *describe_files(struct type_store *types, struct unwind_setup *setup)
+{
+	uint64_t user_path;
+	struct error *before_6_7 =
+		type_kernel_offset(types, "struct backing_file", "user_path", &user_path);
+
+	setup->user_path = before_6_7 ? 0 : user_path;
+	error_free(before_6_7);
+	TRY(type_kernel_offset(types, "struct inode", INODE_MTIME_SECONDS, &setup->mtime_seconds));
+	TRY(type_kernel_offset(types, "struct inode", INODE_MTIME_NANOSECONDS,
+			       &setup->mtime_nanoseconds));
+	setup->last_of_inode = MAX(setup->mtime_seconds, setup->mtime_nanoseconds);
+	return find_last(types, "struct inode",
+			 (const char *[]){ "i_uid", "i_sb", "i_ino", "i_size", NULL },
+			 &setup->last_of_inode);
+}
+
 static struct error *describe_kernel(struct type_store *types, struct unwind_setup *setup)
 {
 	const struct frame_abi *abi = frame_abi_for(arch_host()->elf_machine);
@@ -216,15 +237,7 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	setup->pc_mask = UINT64_MAX >> (abi->signs_returns ? __builtin_clzll((uintptr_t)&abi) : 0);
 	setup->page_size = sysconf(_SC_PAGESIZE);
 
-	/* Linux 6.7 and 6.11 each renamed these. */
-	TRY(type_kernel_offset(types, "struct inode", "i_mtime_sec __i_mtime.tv_sec i_mtime.tv_sec",
-			       &setup->mtime_seconds));
-	TRY(type_kernel_offset(types, "struct inode",
-			       "i_mtime_nsec __i_mtime.tv_nsec i_mtime.tv_nsec",
-			       &setup->mtime_nanoseconds));
-	setup->last_of_inode = MAX(setup->mtime_seconds, setup->mtime_nanoseconds);
-	TRY(find_last(types, "struct inode", (const char *[]){ "i_sb", "i_ino", "i_size", NULL },
-		      &setup->last_of_inode));
+	TRY(describe_files(types, setup));
 	TRY(find_last(types, "struct vm_area_struct",
 		      (const char *[]){ "vm_start", "vm_end", "vm_mm", "vm_flags", "vm_pgoff",
 					"vm_file", NULL },
@@ -242,19 +255,17 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel)
 {
 	const struct unwinder_layout *layout = &kernel->image->unwinder;
-	struct user_files *files = &stacks->files;
+	size_t size = layout->mask + 1;
 	int tables;
 
 	TRY(kernel_map(kernel, layout->tables, &tables));
 	TRY(kernel_map(kernel, layout->messages, &stacks->messages_fd));
-	files->used = sizeof(struct unwind_memory);
-	files->capacity = layout->mask + 1;
 
-	void *memory = mmap(NULL, files->capacity, PROT_READ | PROT_WRITE, MAP_SHARED, tables, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, tables, 0);
 
 	if (memory == MAP_FAILED)
 		return error_system(errno, "cannot map the unwind tables");
-	files->memory = memory;
+	user_files_init(&stacks->files, memory, size);
 	stacks->ring = ring_buffer__new(stacks->messages_fd, take_message, stacks, NULL);
 	return stacks->ring ? NULL : error_system(errno, "cannot open the buffer for user stacks");
 }
@@ -262,9 +273,9 @@ static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel
 void user_stacks_preload(struct user_stacks *stacks)
 {
 	for (size_t i = 0; stacks && i < stacks->expected->entries.count; i++) {
-		const struct map_entry *entry = &stacks->expected->entries.items[i];
+		const struct known_process *known = stacks->expected->entries.items[i].value;
 
-		user_files_preload(&stacks->files, *(const pid_t *)entry->key, entry->value);
+		user_files_preload(&stacks->files, known->process, &known->files);
 	}
 }
 
@@ -298,6 +309,7 @@ struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **sta
 	struct unwind_setup *setup = &files->memory->setup;
 
 	TRY(error_wrap(describe_kernel(catalog->types, setup), "cannot unwind user stacks"));
+	TRY(inode_reader_of(catalog, &files->inodes));
 	if (getrandom(&setup->seed, sizeof(setup->seed), GRND_INSECURE) < 0)
 		return error_system(errno, "cannot get a random number");
 	setup->ring_size = image->maps.items[image->unwinder.messages].max_entries;
@@ -318,7 +330,7 @@ void user_stacks_destroy(struct user_stacks *stacks)
 	user_stacks_await_tables(stacks);
 	ring_buffer__free(stacks->ring);
 	if (stacks->files.memory)
-		munmap(stacks->files.memory, stacks->files.capacity);
+		munmap(stacks->files.memory, stacks->files.space.whole.end);
 	map_for_each(entry, &stacks->parts)
 		free_parts(entry->value);
 	map_free(&stacks->parts);

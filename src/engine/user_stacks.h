@@ -26,8 +26,8 @@ void user_stacks_preload(struct user_stacks *stacks);
 int user_stacks_messages_fd(const struct user_stacks *stacks);
 
 /*
- * Opens new files and finishes deferred stacks. Returns true when it is time to drain the
- * aggregations, in which each deferred stack has taken a key of its own.
+ * Opens new files, lets idle ones go, and finishes deferred stacks. Returns true when it is time to
+ * drain the aggregations, in which each deferred stack has taken a key of its own.
  */
 bool user_stacks_serve(struct user_stacks *stacks);
 

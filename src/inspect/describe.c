@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "output/escape.h"
+#include "process/regular_file.h"
 
 enum {
 	SOURCE_LIMIT = 64 << 20,
@@ -47,12 +49,10 @@ static char *trimmed(char *line)
 	return line;
 }
 
-/* The path comes from the traced file, so it may name a device or a pipe. */
-static bool read_lines(struct arena *arena, const char *folder, const char *path, line_list *lines)
+/* Takes over `fd`, which may be -1. */
+static bool read_lines(struct arena *arena, int fd, line_list *lines)
 {
-	AUTO_FREE char *joined =
-		folder && *path != '/' ? xasprintf("%s/%s", folder, path) : xstrdup(path);
-	AUTO_CLOSE int fd = open_regular_file(-1, joined);
+	AUTO_CLOSE int owned = fd;
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
 	CLEANUP(text_free) struct text contents = { 0 };
 
@@ -65,17 +65,41 @@ static bool read_lines(struct arena *arena, const char *folder, const char *path
 	return true;
 }
 
+/* Our rights serve in a folder that the user named, so a stranger's path must not leave it. */
+static int open_in_folder(const char *folder, const char *path, const struct process *process)
+{
+	AUTO_CLOSE int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return open_stored_file(directory, path, 0,
+				process_is_trusted(process) ? 0 : RESOLVE_BENEATH);
+}
+
+static int open_as_named(const struct source_frame *frame)
+{
+	AUTO_FREE char *path = frame->directory && *frame->path != '/'
+				       ? xasprintf("%s/%s", frame->directory, frame->path)
+				       : xstrdup(frame->path);
+	int fd = process_open_path(frame->process, path, 0);
+
+	if (fd < 0 && errno == EACCES && !process_is_trusted(frame->process))
+		error_report(error_new("warning: %s is not shown, since user %u, whose program "
+				       "names it, may not read it; name its folder with --source",
+				       path, credentials_user(&frame->process->credentials)));
+	return fd;
+}
+
 /* In a folder that the user named, the longest end of the path that exists there. */
 static void find_lines(struct sources *sources, const struct source_frame *frame, line_list *lines)
 {
 	vec_for_each(folder, &sources->folders) {
 		for (const char *end = frame->path; end; end = strchr(end, '/')) {
 			end += strspn(end, "/");
-			if (read_lines(&sources->arena, *folder, end, lines))
+			if (read_lines(&sources->arena,
+				       open_in_folder(*folder, end, frame->process), lines))
 				return;
 		}
 	}
-	read_lines(&sources->arena, frame->directory, frame->path, lines);
+	read_lines(&sources->arena, open_as_named(frame), lines);
 }
 
 const char *sources_line(struct sources *sources, const struct source_frame *frame)
@@ -83,7 +107,8 @@ const char *sources_line(struct sources *sources, const struct source_frame *fra
 	if (!frame->path || !frame->line)
 		return NULL;
 
-	AUTO_FREE char *key = xasprintf("%s//%s", frame->directory ?: "", frame->path);
+	AUTO_FREE char *key = xasprintf("%p %s//%s", (const void *)frame->process,
+					frame->directory ?: "", frame->path);
 	line_list *lines = map_get_string(&sources->files, key);
 
 	if (!lines) {

@@ -13,7 +13,7 @@ struct sources {
 MUST_USE struct error *sources_add_folder(struct sources *sources, const char *folder);
 void sources_free(struct sources *sources);
 
-/* The line without the blanks around it, or NULL if the file cannot be found. */
+/* The line without the blanks around it, or NULL if the frame's process could not read it. */
 const char *sources_line(struct sources *sources, const struct source_frame *frame);
 
 /* "drv.c:212" */

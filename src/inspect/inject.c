@@ -6,7 +6,7 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
-#include "binary/process.h"
+#include "process/mappings.h"
 
 enum {
 	CHUNK_SIZE = 4096,
@@ -42,11 +42,12 @@ bool inject_find_instruction(const struct tracee *tracee, uint64_t *address)
 {
 	struct code_bytes wanted = thread_syscall_instruction(tracee->decoder->word_size);
 	CLEANUP(arena_free) struct arena arena = { 0 };
+	AUTO_PROCESS struct process *process = NULL;
 	process_file_list files = { 0 };
 
 	if (is_instruction_at(tracee, &wanted, *address))
 		return true;
-	error_free(process_files(tracee->pid, &arena, &files));
+	error_free(process_open(tracee->pid, &process) ?: process_files(process, &arena, &files));
 	vec_for_each(file, &files) {
 		if (search_mapping(tracee, file, &wanted, address))
 			return true;

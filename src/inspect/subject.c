@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "arch/arch.h"
 #include "base/file.h"
@@ -48,12 +47,11 @@ static struct error *add_mapping(struct subject *subject, const struct process_f
 				 const char *const *objects, size_t object_count)
 {
 	struct elf_file *file;
-	int fd = process_open_file(subject->pid, mapping);
+	int fd = process_open_file(subject->process, mapping);
 
 	if (fd < 0)
 		return error_system(errno, "cannot open %s of pid %d", mapping->path, subject->pid);
-	TRY(elf_file_adopt(fd, mapping->path, &file));
-	file->root = subject->root;
+	TRY(elf_file_adopt_from(subject->process, fd, mapping->path, &file));
 	for (size_t i = 0; i < object_count; i++)
 		elf_file_offer_debug_file(file, objects[i]);
 	return add(subject, file, *mapping);
@@ -80,15 +78,15 @@ static struct error *add_if_new_library(struct subject *subject, const char *pat
 	return add(subject, TAKE(file), (struct process_file){ 0 });
 }
 
-struct error *subject_add_process(struct subject *subject, pid_t pid, const char *const *objects,
-				  size_t object_count)
+struct error *subject_add_process(struct subject *subject, struct process *process,
+				  const char *const *objects, size_t object_count)
 {
 	process_file_list mappings = { 0 };
 
-	subject->name = arena_printf(&subject->arena, "pid %d", pid);
-	subject->pid = pid;
-	subject->root = process_open_root(pid);
-	TRY(process_files(pid, &subject->arena, &mappings));
+	subject->name = arena_printf(&subject->arena, "pid %d", process->pid);
+	subject->pid = process->pid;
+	subject->process = process_ref(process);
+	TRY(process_files(process, &subject->arena, &mappings));
 	/* The loader has private copies of functions of the C library, so it goes last. */
 	for (int rank = 0; rank < 3; rank++) {
 		vec_for_each(mapping, &mappings) {
@@ -112,12 +110,9 @@ struct error *subject_add_process(struct subject *subject, pid_t pid, const char
 static struct subject_file *file_of_mapping(const struct subject *subject,
 					    const struct process_file *mapping)
 {
-	struct stat status;
-
 	vec_for_each(each, &subject->files) {
-		if (each->mapping.inode
-			    ? each->mapping.inode == mapping->inode
-			    : !fstat(each->file->fd, &status) && status.st_ino == mapping->inode)
+		if (each->mapping.inode ? process_files_equal(&each->mapping, mapping)
+					: process_file_is(mapping, each->file->fd))
 			return each;
 	}
 	return NULL;
@@ -127,7 +122,7 @@ void subject_refresh(struct subject *subject)
 {
 	process_file_list mappings = { 0 };
 
-	error_free(process_files(subject->pid, &subject->arena, &mappings));
+	error_free(process_files(subject->process, &subject->arena, &mappings));
 	vec_for_each(mapping, &mappings) {
 		struct subject_file *known = file_of_mapping(subject, mapping);
 
@@ -144,8 +139,7 @@ void subject_free(struct subject *subject)
 		image_destroy(each->image);
 		elf_file_close(each->file);
 	}
-	if (subject->pid)
-		close_at(&subject->root);
+	process_unref(subject->process);
 	arena_free(&subject->arena);
 	*subject = (struct subject){ 0 };
 }

@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include "binary/process.h"
 #include "flow/kernel.h"
 #include "flow/scope.h"
+#include "process/mappings.h"
 
 /* A place in code as a user names it. */
 struct place_name {
@@ -32,8 +32,8 @@ struct subject {
 	const char *name; /* for messages */
 	VEC(struct subject_file) files;
 	struct kernel_code *kernel; /* not owned */
-	pid_t pid;
-	int root;
+	pid_t pid;                  /* 0 unless it is a process */
+	struct process *process;
 	struct arena arena;
 };
 
@@ -47,7 +47,7 @@ MUST_USE struct error *subject_add_file(struct subject *subject, const char *pat
  * The program and its libraries. Each of `objects` that has the build ID of one of them becomes its
  * debug file, and any other library among them is taken for one that will be loaded later.
  */
-MUST_USE struct error *subject_add_process(struct subject *subject, pid_t pid,
+MUST_USE struct error *subject_add_process(struct subject *subject, struct process *process,
 					   const char *const *objects, size_t object_count);
 
 /* Learns where the process has loaded its libraries since, and adds new ones. */

@@ -46,7 +46,7 @@ void loader_new_sites(struct catalog *catalog, site_list *sites)
 bool loader_is_probed(struct catalog *catalog, pid_t pid)
 {
 	vec_for_each(loader, &user_objects_watch(catalog, pid)->loaders) {
-		if (user_object_is_mapped(*loader, pid))
+		if (user_object_is_mapped(catalog, *loader, pid))
 			return true;
 	}
 	return false;

@@ -69,7 +69,7 @@ struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks)
 	}
 	if (is_first && recorder->source == BRANCHES_FROM_SOFTWARE && !recorder->in_kernel) {
 		/* Any other parent would learn of the stop. */
-		if (process_status(catalog->target, "PPid") == getpid())
+		if (user_process_is_started(catalog, catalog->target))
 			recorder->hold_signal = SIGSTOP;
 		user_objects_watch(catalog, catalog->target);
 		recorder_hook_tracepoint(catalog, "sched_process_exec", "branch_on_exec", hooks);

@@ -146,7 +146,7 @@ static pid_t pid_in(const struct catalog *catalog, const char *provider)
 			continue;
 		if (pid == catalog->target)
 			return pid;
-		if (process_status(pid, "Tgid") == pid)
+		if (process_exists(pid))
 			found = pid;
 	}
 	return digits - provider == 3 && !strncmp(provider, "pid", 3) ? 0 : found;

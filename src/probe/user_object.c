@@ -2,23 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <inttypes.h>
 
 #include "arch/arch.h"
 #include "base/file.h"
 #include "binary/debug_info.h"
 #include "flow/image.h"
+#include "probe/inode.h"
 #include "probe/write_guard.h"
 
 struct object_cache {
-	struct map processes; /* from a pid to its process_file_list */
-	struct map by_inode;  /* NULL for a file that cannot be used */
-	user_object_list all; /* also those that have been replaced */
+	struct map processes;  /* from a pid to its known_process */
+	struct map by_mapping; /* to an inode_key, for processes that have our root */
+	struct map by_inode;   /* NULL for a file that cannot be used */
+	user_object_list all;  /* also those that have been replaced */
 	watched_list watched;
-};
-
-struct inode_key {
-	uint64_t device, inode;
 };
 
 static void destroy_cache(void *value)
@@ -27,9 +25,11 @@ static void destroy_cache(void *value)
 
 	vec_for_each(object, &cache->all) {
 		image_destroy_at(&(*object)->image);
-		close_at(&(*object)->file->root);
 		elf_file_close((*object)->file);
 	}
+	map_for_each(entry, &cache->processes)
+		process_unref(((struct known_process *)entry->value)->process);
+	map_free(&cache->by_mapping);
 	map_free(&cache->by_inode);
 	map_free(&cache->processes);
 }
@@ -47,12 +47,16 @@ static struct object_cache *cache_of(struct catalog *catalog)
 }
 
 static struct user_object *new_object(struct catalog *catalog, struct elf_file *file,
-				      struct inode_key key, struct guarded_file *guard)
+				      struct guarded_file *guard)
 {
+	struct process_file numbers = { 0 };
+
+	process_file_read_numbers(file->fd, &numbers);
+
 	struct user_object *object =
 		ARENA_NEW(&catalog->arena, struct user_object, file,
-			  guard ?: write_guard_add(catalog, file->fd, file->path), key.device,
-			  key.inode, .name = basename(file->path));
+			  guard ?: write_guard_add(catalog, file->fd, file->path), numbers.device,
+			  numbers.inode, .name = basename(file->path));
 
 	vec_for_each(path, &catalog->options->objects)
 		elf_file_offer_debug_file(file, *path);
@@ -61,30 +65,56 @@ static struct user_object *new_object(struct catalog *catalog, struct elf_file *
 }
 
 /* One bad library must not keep the others from being probed, so it gets only a warning. */
-static struct user_object *open_mapped(struct catalog *catalog, pid_t pid,
-				       const struct process_file *mapped, bool warn)
+static void report_unusable(struct error *error, bool warn)
+{
+	(warn ? error_report : error_free)(error_wrap(error, "warning"));
+}
+
+/* Takes over `fd`. */
+static struct user_object *object_of(struct catalog *catalog, struct process *process, int fd,
+				     struct inode_key key, const char *path, bool warn)
 {
 	struct map *by_inode = &cache_of(catalog)->by_inode;
-	struct inode_key key = { mapped->device, mapped->inode };
 	size_t known = by_inode->entries.count;
 	void **slot = map_slot(by_inode, &key, sizeof(key));
 	struct elf_file *file = NULL;
 
-	if (by_inode->entries.count == known)
+	if (by_inode->entries.count == known) {
+		close(fd);
 		return *slot;
+	}
+	report_unusable(elf_file_adopt_from(process, fd, path, &file), warn);
+	return *slot = file ? new_object(catalog, file, NULL) : NULL;
+}
 
-	int fd = process_open_file(pid, mapped);
-	struct error *error = fd < 0 ? error_system(errno, "cannot open %s", mapped->path)
-				     : elf_file_adopt(fd, mapped->path, &file);
+/* In one root, what /proc says of a mapping names one file, which need not be opened again. */
+static struct user_object *open_mapped(struct catalog *catalog, struct process *process,
+				       const struct process_file *mapped, bool warn)
+{
+	struct object_cache *cache = cache_of(catalog);
+	AUTO_FREE char *name =
+		xasprintf("%d %" PRIx64 " %" PRIx64 " %s", process->root < 0 ? 0 : process->pid,
+			  mapped->device, mapped->inode, mapped->path);
+	const struct inode_key *known = map_get_string(&cache->by_mapping, name);
 
-	if (!file) {
-		(warn ? error_report : error_free)(error_wrap(error, "warning"));
-		if (fd < 0)
-			map_remove(by_inode, &key, sizeof(key));
+	if (known)
+		return map_get(&cache->by_inode, known, sizeof(*known));
+
+	int fd = process_open_file(process, mapped);
+
+	if (fd < 0) {
+		report_unusable(error_system(errno, "cannot open %s", mapped->path), warn);
 		return NULL;
 	}
-	file->root = process_open_root(pid);
-	return *slot = new_object(catalog, file, key, NULL);
+	if (mapped->end && is_copied_up(catalog, fd, process->pid, mapped->start))
+		error_report(error_new("warning: %s has been copied up in its overlay since pid %d "
+				       "mapped it, so probes on it miss that process",
+				       mapped->path, process->pid));
+
+	struct inode_key key = inode_key_of(catalog, fd);
+
+	map_put_string(&cache->by_mapping, name, arena_copy(&catalog->arena, &key, sizeof(key)));
+	return object_of(catalog, process, fd, key, mapped->path, warn);
 }
 
 static bool is_called(const struct process_file *file, const char *pattern)
@@ -107,13 +137,14 @@ static bool is_called(const struct process_file *file, const char *pattern)
 	return true;
 }
 
-static void add_objects(struct catalog *catalog, pid_t pid, const process_file_list *files,
+static void add_objects(struct catalog *catalog, const struct known_process *known,
 			const char *module, bool warn, user_object_list *objects)
 {
-	vec_for_each(file, files) {
-		struct user_object *object = !file->is_vdso && is_called(file, module)
-						     ? open_mapped(catalog, pid, file, warn)
-						     : NULL;
+	vec_for_each(file, &known->files) {
+		struct user_object *object =
+			!file->is_vdso && is_called(file, module)
+				? open_mapped(catalog, known->process, file, warn)
+				: NULL;
 		bool is_new = true;
 
 		vec_for_each(other, objects)
@@ -131,35 +162,55 @@ const struct map *user_files_known(struct catalog *catalog)
 	return &cache_of(catalog)->processes;
 }
 
+static struct known_process *known_process(struct catalog *catalog, pid_t pid)
+{
+	void **slot = map_slot(&cache_of(catalog)->processes, &pid, sizeof(pid));
+
+	return *slot = *slot ?: arena_alloc(&catalog->arena, sizeof(struct known_process));
+}
+
+void user_objects_add_process(struct catalog *catalog, struct process *process)
+{
+	struct known_process *known = known_process(catalog, process->pid);
+
+	known->process = known->process ?: process_ref(process);
+}
+
+bool user_process_is_started(struct catalog *catalog, pid_t pid)
+{
+	const struct process *process = known_process(catalog, pid)->process;
+
+	return process && process->is_started;
+}
+
+static struct error *list_files(pid_t pid, struct arena *arena, struct known_process *known)
+{
+	if (!known->process)
+		TRY(process_open(pid, &known->process));
+	if (!known->has_files)
+		TRY(process_files(known->process, arena, &known->files));
+	known->has_files = true;
+	return NULL;
+}
+
 struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 				    const process_file_list **list)
 {
-	struct map *processes = &cache_of(catalog)->processes;
-	process_file_list *files = map_get(processes, &pid, sizeof(pid));
+	struct known_process *known = known_process(catalog, pid);
 
-	if (!files) {
-		files = arena_alloc(&catalog->arena, sizeof(*files));
-
-		struct error *error = process_files(pid, &catalog->arena, files);
-
-		if (error && error->code == ENOENT) {
-			error_free(error);
-			return error_new("there is no process %d", pid);
-		}
-		TRY(error);
-		*map_slot(processes, &pid, sizeof(pid)) = files;
-	}
-	*list = files;
+	*list = NULL;
+	TRY(list_files(pid, &catalog->arena, known));
+	*list = &known->files;
 	return NULL;
 }
 
 struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const char *module,
 				      user_object_list *objects)
 {
-	const process_file_list *files;
+	struct known_process *known = known_process(catalog, pid);
 
-	TRY(user_files_of_process(catalog, pid, &files));
-	add_objects(catalog, pid, files, module, true, objects);
+	TRY(list_files(pid, &catalog->arena, known));
+	add_objects(catalog, known, module, true, objects);
 	return NULL;
 }
 
@@ -170,23 +221,14 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 
 	process_list(&arena, &pids);
 	vec_for_each(pid, &pids) {
-		const process_file_list *known =
+		struct known_process *known =
 			map_get(&cache_of(catalog)->processes, pid, sizeof(*pid));
-		process_file_list files = { 0 };
+		struct known_process passing = { 0 };
 
-		if (!known)
-			error_free(process_files(*pid, &arena, &files));
-		add_objects(catalog, *pid, known ?: &files, module, false, objects);
+		error_free(list_files(*pid, known ? &catalog->arena : &arena, known ?: &passing));
+		add_objects(catalog, known ?: &passing, module, false, objects);
+		process_unref(passing.process);
 	}
-}
-
-static void remember_path(struct catalog *catalog, const char *path)
-{
-	void **slot = map_slot(&cache_of(catalog)->processes, &(pid_t){ 0 }, sizeof(pid_t));
-
-	if (!*slot)
-		*slot = arena_alloc(&catalog->arena, sizeof(process_file_list));
-	vec_push_in(&catalog->arena, (process_file_list *)*slot, { path });
 }
 
 struct error *user_object_at_path(struct catalog *catalog, const char *path,
@@ -195,18 +237,17 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 	struct map *by_inode = &cache_of(catalog)->by_inode;
 	AUTO_ELF_FILE struct elf_file *file = NULL;
 	AUTO_FREE char *real = realpath(path, NULL);
-	struct stat status;
 
 	TRY(elf_file_open(real && strncmp(path, "/proc/", strlen("/proc/")) ? real : path, &file));
-	if ((file->type != ET_EXEC && file->type != ET_DYN) || fstat(file->fd, &status))
+	if ((file->type != ET_EXEC && file->type != ET_DYN) || file->fd < 0)
 		return error_new("%s is neither a program nor a shared library", path);
 
-	struct inode_key key = { status.st_dev, status.st_ino };
+	struct inode_key key = inode_key_of(catalog, file->fd);
 	void **slot = map_slot(by_inode, &key, sizeof(key));
 
 	if (!*slot) {
-		remember_path(catalog, file->path);
-		*slot = new_object(catalog, TAKE(file), key, NULL);
+		vec_push_in(&catalog->arena, &known_process(catalog, 0)->files, { file->path });
+		*slot = new_object(catalog, TAKE(file), NULL);
 	}
 	*object = *slot;
 	(*object)->is_named_by_path = true;
@@ -254,20 +295,22 @@ const watched_list *user_objects_watched(struct catalog *catalog)
 /* What has been unloaded stays listed: its probes fire again if it comes back. */
 bool user_objects_refresh(struct catalog *catalog, pid_t pid)
 {
-	process_file_list *files = map_get(&cache_of(catalog)->processes, &pid, sizeof(pid));
-	size_t before = files ? files->count : 0;
+	struct known_process *known = known_process(catalog, pid);
+	size_t before = known->files.count;
 
-	if (files)
-		error_free(process_files(pid, &catalog->arena, files));
-	return files && files->count > before;
+	if (known->has_files)
+		error_free(process_files(known->process, &catalog->arena, &known->files));
+	return known->files.count > before;
 }
 
-bool user_object_is_mapped(const struct user_object *object, pid_t pid)
+bool user_object_is_mapped(struct catalog *catalog, const struct user_object *object, pid_t pid)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct process *process = known_process(catalog, pid)->process;
 	process_file_list files = { 0 };
 
-	error_free(process_files(pid, &arena, &files));
+	if (process)
+		error_free(process_files(process, &arena, &files));
 	vec_for_each(file, &files) {
 		if (file->inode == object->inode &&
 		    (file->device == object->device || !strcmp(file->path, object->file->path)))
@@ -279,7 +322,7 @@ bool user_object_is_mapped(const struct user_object *object, pid_t pid)
 static bool is_mapped_by_watched(struct catalog *catalog, const struct user_object *object)
 {
 	vec_for_each(watched, user_objects_watched(catalog)) {
-		if (user_object_is_mapped(object, watched->pid))
+		if (user_object_is_mapped(catalog, object, watched->pid))
 			return true;
 	}
 	return false;
@@ -307,11 +350,8 @@ static struct user_object *read_again(struct catalog *catalog, const struct user
 	int fd = fcntl(old->file->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd >= 0)
-		error_free(elf_file_adopt(fd, old->file->path, &file));
-	if (!file)
-		return NULL;
-	file->root = old->file->root < 0 ? -1 : fcntl(old->file->root, F_DUPFD_CLOEXEC, 0);
-	return new_object(catalog, file, (struct inode_key){ old->device, old->inode }, old->guard);
+		error_free(elf_file_adopt_from(old->file->process, fd, old->file->path, &file));
+	return file ? new_object(catalog, file, old->guard) : NULL;
 }
 
 bool user_objects_renew(struct catalog *catalog, bool is_loading)

@@ -1,9 +1,9 @@
 /* The programs and libraries that the pid and USDT providers look into. The catalog owns them. */
 #pragma once
 
-#include "binary/process.h"
 #include "binary/usdt_note.h"
 #include "probe/probe.h"
+#include "process/mappings.h"
 
 struct guarded_file;
 struct image;
@@ -11,9 +11,9 @@ struct image;
 struct user_object {
 	struct elf_file *file;
 	struct guarded_file *guard;
-	uint64_t device, inode;
-	bool is_named_by_path; /* so it may be probed in every process */
-	struct image *image;   /* NULL until user_object_image() */
+	uint64_t device, inode; /* as in a process_file */
+	bool is_named_by_path;  /* so it may be probed in every process */
+	struct image *image;    /* NULL until user_object_image() */
 	usdt_note_list notes;
 	bool has_notes;
 	bool is_program, is_loader;
@@ -22,7 +22,19 @@ struct user_object {
 
 typedef VEC(struct user_object *) user_object_list;
 
-/* From each pid that was asked about to its process_file_list. Files named by path are under 0. */
+struct known_process {
+	struct process *process; /* NULL for the files that were named by path */
+	process_file_list files;
+	bool has_files;
+};
+
+/* For a target, whose object knows whether Dowse started it. Others are opened on first need. */
+void user_objects_add_process(struct catalog *catalog, struct process *process);
+
+/* Whether the process is a command that Dowse started. */
+bool user_process_is_started(struct catalog *catalog, pid_t pid);
+
+/* From each pid that was asked about to its known_process. Files named by path are under 0. */
 const struct map *user_files_known(struct catalog *catalog);
 
 /* Read once, and again only by user_objects_refresh(). */
@@ -72,4 +84,4 @@ bool user_objects_refresh(struct catalog *catalog, pid_t pid);
 bool user_objects_renew(struct catalog *catalog, bool is_loading);
 
 /* Asks the kernel, not the list that was read before. */
-bool user_object_is_mapped(const struct user_object *object, pid_t pid);
+bool user_object_is_mapped(struct catalog *catalog, const struct user_object *object, pid_t pid);

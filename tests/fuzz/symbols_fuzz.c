@@ -19,15 +19,15 @@ static void read_text(int fd)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	CLEANUP(kallsyms_destroy_at) struct kallsyms *kallsyms = kallsyms_create(path);
-	struct perf_map *map = xcalloc(1, sizeof(*map));
+	struct perf_map map = { .fd = dup(fd), .total_cost = &(size_t){ 0 } };
 	struct kernel_symbols symbols = { 0 };
 
 	error_free(kallsyms_all(kallsyms, &symbols));
 	if (symbols.count)
 		kallsyms_at(kallsyms, symbols.items[symbols.count / 2].address);
-	*map = (struct perf_map){ .root = -1, .fd = dup(fd) };
-	perf_map_find(map, 0x1000);
-	perf_map_close(map);
+	error_free(process_open(getpid(), &map.process));
+	perf_map_find(&map, 0x1000);
+	perf_map_close(&map);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

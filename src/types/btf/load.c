@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "binary/compress.h"
+#include "process/regular_file.h"
 
 enum {
 	RAW_LIMIT = 1 << 30
@@ -76,7 +77,7 @@ static struct error *load_elf(struct elf_file *elf, struct load_request *request
 /* Whatever is not ELF is taken for BTF, and so is what cannot be read twice, such as a pipe. */
 static bool is_raw(const char *path)
 {
-	AUTO_CLOSE int fd = open_regular_file(-1, path);
+	AUTO_CLOSE int fd = open_regular_file(path);
 	char magic[8] = { 0 };
 
 	if (fd < 0)

@@ -309,14 +309,14 @@ static struct error *read_file(struct elf_file *elf, enum role role, struct dwar
 static struct error *try_path(const struct elf_file *from, const char *path, enum role role,
 			      struct dwarf_file **file)
 {
-	int fd = open_regular_file(from->root, path);
+	int fd = process_open_path(from->process, process_inner_path(from->process, path), 0);
 	struct elf_file *elf;
 
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR
 			       ? NULL
 			       : error_system(errno, "cannot open %s", path);
-	TRY(elf_file_adopt(fd, path, &elf));
+	TRY(elf_file_adopt_from(from->process, fd, path, &elf));
 	return read_file(elf, role, file);
 }
 

@@ -1,0 +1,213 @@
+#include "process/mappings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+#include "base/reader.h"
+#include "process/loader.h"
+#include "process/regular_file.h"
+
+#define OWN_MAPS_LIMIT (64 << 20)
+#define DELETED " (deleted)"
+
+static bool parse_mapping(char *line, struct process_file *file, bool *is_code)
+{
+	char *next;
+
+	file->start = strtoull(line, &next, 16);
+	file->end = strtoull(next + 1, &next, 16);
+	if (strlen(next) < strlen(" r-xp 0 0:0 0"))
+		return false;
+	*is_code = next[3] == 'x' && next[4] == 'p';
+	file->offset = strtoull(next + strlen(" r-xp "), &next, 16);
+
+	unsigned high = strtoul(next, &next, 16), low = strtoul(next + 1, &next, 16);
+
+	file->device = makedev(high, low);
+	file->inode = strtoull(next, &next, 10);
+	next += strspn(next, " ");
+
+	size_t length = strlen(next);
+
+	if (length > strlen(DELETED) && !strcmp(next + length - strlen(DELETED), DELETED))
+		next[length - strlen(DELETED)] = '\0';
+	file->path = next;
+	file->is_vdso = !strcmp(next, "[vdso]");
+	return file->inode || file->is_vdso;
+}
+
+/* On Btrfs and overlayfs stat() gives other numbers than /proc, so map the file and ask /proc. */
+bool process_file_read_numbers(int fd, struct process_file *file)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	struct process_file each;
+	bool is_code;
+
+	if (page == MAP_FAILED)
+		return false;
+	error_free(file_read("/proc/self/maps", OWN_MAPS_LIMIT, &maps));
+	munmap(page, 1);
+	for (char *rest = text_string(&maps), *line; (line = strtok_r(rest, "\n", &rest));) {
+		if (parse_mapping(line, &each, &is_code) && each.start == (uintptr_t)page) {
+			file->device = each.device;
+			file->inode = each.inode;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool process_file_is(const struct process_file *file, int fd)
+{
+	struct process_file opened;
+
+	return process_file_read_numbers(fd, &opened) && opened.device == file->device &&
+	       opened.inode == file->inode;
+}
+
+/* The kernel vouches that the process has this file, so our own rights may open it. */
+int process_open_mapped(const struct process *process, uint64_t start, uint64_t end)
+{
+	AUTO_CLOSE int directory = process_open_directory(process);
+	AUTO_FREE char *path =
+		xasprintf("/proc/self/fd/%d/map_files/%" PRIx64 "-%" PRIx64, directory, start, end);
+
+	return directory < 0 ? -1 : open_regular_file(path);
+}
+
+/* Returns `fd` or closes it. */
+static int if_mapped(const struct process_file *file, int fd)
+{
+	if (fd < 0 || process_file_is(file, fd))
+		return fd;
+	close(fd);
+	errno = ESTALE;
+	return -1;
+}
+
+int process_open_file(const struct process *process, const struct process_file *file)
+{
+	/* Only Dowse's own command line leads to a file that is not mapped yet. */
+	if (!file->end)
+		return open_regular_file(file->path);
+
+	/* This fails as the loader splits its first mapping. */
+	int fd = process_open_mapped(process, file->start, file->end);
+
+	if (fd < 0)
+		fd = if_mapped(file, process_open_path(process,
+						       process_inner_path(process, file->path), 0));
+	if (fd < 0 && process->root >= 0)
+		fd = if_mapped(file, process_open_outside(process, file->path));
+	return fd;
+}
+
+/* The subvolumes of one Btrfs share a device here, and repeat each other's inode numbers. */
+bool process_files_equal(const struct process_file *a, const struct process_file *b)
+{
+	return a->inode == b->inode && a->device == b->device && !strcmp(a->path, b->path);
+}
+
+static void add_file(struct arena *arena, process_file_list *files, struct process_file file)
+{
+	vec_for_each(known, files) {
+		if (process_files_equal(known, &file)) {
+			/* It may have several mappings of code. */
+			known->is_program |= file.is_program;
+			return;
+		}
+	}
+	file.path = arena_strdup(arena, file.path);
+	vec_push_in(arena, files, file);
+}
+
+/* Where the kernel put the program and its loader. */
+struct landmarks {
+	uint64_t entry, loader;
+};
+
+/* The vector's words are the process's own, and 32-bit ones leave no zeros in their high halves. */
+static struct landmarks read_landmarks(const struct process *process)
+{
+	CLEANUP(text_free) struct text bytes = { 0 };
+	struct landmarks marks = { 0 };
+
+	error_free(process_read(process, "auxv", &bytes));
+
+	struct reader vector = reader_over(bytes.bytes, bytes.length, BYTE_ORDER == BIG_ENDIAN);
+	unsigned word = reader_unsigned(&vector, 8) >> 32 ? 4 : 8;
+
+	reader_seek(&vector, 0);
+	for (uint64_t key; (key = reader_unsigned(&vector, word));) {
+		uint64_t value = reader_unsigned(&vector, word);
+
+		if (key == AT_ENTRY)
+			marks.entry = value;
+		else if (key == AT_BASE)
+			marks.loader = value;
+	}
+	return marks;
+}
+
+static struct error *add_mapped(const struct process *process, struct arena *arena,
+				process_file_list *files)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+	struct landmarks marks = read_landmarks(process);
+	uint64_t loader_inode = 0;
+
+	TRY(process_read(process, "maps", &maps));
+	for (char *rest = text_string(&maps), *line; (line = strtok_r(rest, "\n", &rest));) {
+		struct process_file file = { 0 };
+		bool is_code;
+
+		if (!parse_mapping(line, &file, &is_code))
+			continue;
+		if (file.start == marks.loader)
+			loader_inode = file.inode;
+		file.is_program = marks.entry >= file.start && marks.entry < file.end;
+		file.is_loader = loader_inode && file.inode == loader_inode;
+		if (is_code)
+			add_file(arena, files, file);
+	}
+	return NULL;
+}
+
+static void add_expected(const struct process *process, struct arena *arena,
+			 process_file_list *files)
+{
+	const char *program = NULL, *loader = NULL;
+	library_list libraries = { 0 };
+
+	vec_for_each(file, files) {
+		if (file->is_program)
+			program = file->path;
+		else if (file->is_loader)
+			loader = file->path;
+		else if (!file->is_vdso)
+			return;
+	}
+	if (program && loader)
+		loader_list_libraries(process, loader, program, arena, &libraries);
+	vec_for_each(path, &libraries) {
+		AUTO_CLOSE int fd = open_regular_file(*path);
+		struct process_file library = { *path };
+
+		if (fd >= 0 && process_file_read_numbers(fd, &library))
+			add_file(arena, files, library);
+	}
+}
+
+/* Credentials are read last, so that a file mapped after a drop of privilege never gets the old. */
+struct error *process_files(struct process *process, struct arena *arena, process_file_list *files)
+{
+	TRY(add_mapped(process, arena, files));
+	process_refresh(process);
+	add_expected(process, arena, files);
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/* The program files of a live process, from /proc. */
+#pragma once
+
+#include "process/process.h"
+
+/* A file with code in it that a process has mapped, or is about to. */
+struct process_file {
+	const char *path;       /* as /proc shows it */
+	uint64_t start, end;    /* of a mapping; both 0 if there is none yet */
+	uint64_t offset;        /* of that mapping in the file */
+	uint64_t device, inode; /* as in /proc/PID/maps, which stat() may contradict */
+	bool is_program;        /* and not a library */
+	bool is_loader;
+	bool is_vdso;
+};
+
+typedef VEC(struct process_file) process_file_list;
+
+/*
+ * Appends each file that the list lacks, and refreshes the process. A command that Dowse holds also
+ * gets the libraries that it will load.
+ */
+MUST_USE struct error *process_files(struct process *process, struct arena *arena,
+				     process_file_list *files);
+
+/* Opens the very file that is mapped, even if it was deleted. On failure, -1 and errno. */
+int process_open_file(const struct process *process, const struct process_file *file);
+
+/* Opens whatever the process has mapped at exactly these addresses. It takes CAP_SYS_ADMIN. */
+int process_open_mapped(const struct process *process, uint64_t start, uint64_t end);
+
+bool process_files_equal(const struct process_file *a, const struct process_file *b);
+
+/* Fills in the device and inode that a mapping of an open file has. */
+bool process_file_read_numbers(int fd, struct process_file *file);
+
+/* Whether a descriptor is of the file that is mapped. */
+bool process_file_is(const struct process_file *file, int fd);

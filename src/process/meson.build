@@ -1,0 +1,7 @@
+sources += files(
+  'credentials.c',
+  'loader.c',
+  'mappings.c',
+  'process.c',
+  'regular_file.c',
+)

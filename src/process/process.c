@@ -1,0 +1,333 @@
+#include "process/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "process/regular_file.h"
+#include "process/sighting.h"
+
+enum {
+	PROC_LIMIT = 256 << 20,
+	SECOND = 1000000000,
+	START_TIME_FIELD = 22, /* of /proc/PID/stat */
+	NO_GROUP = 65534,
+};
+
+/* A descriptor of /proc/PID keeps to one process: nothing opens in it once that has gone. */
+static int open_pid_directory(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Returns 0 or an errno. */
+static int read_entry(int directory, const char *name, struct text *contents)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/%s", directory, name);
+	struct error *error = file_read(path, PROC_LIMIT, contents);
+	int code = error ? error->code : 0;
+
+	error_free(error);
+	return code == ESRCH ? ENOENT : code;
+}
+
+/* The second field is the command's name, which may hold spaces and parentheses. */
+static bool read_start_time(int directory, uint64_t *start_time)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	const char *at =
+		read_entry(directory, "stat", &line) ? NULL : strrchr(text_string(&line), ')');
+
+	for (int field = 2; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	if (at)
+		*start_time = strtoull(at, NULL, 10);
+	return at;
+}
+
+enum process_state process_state(const struct process *process)
+{
+	AUTO_CLOSE int directory = open_pid_directory(process->pid);
+	uint64_t start_time;
+
+	if (directory < 0 || !read_start_time(directory, &start_time))
+		return PROCESS_GONE;
+	return start_time == process->start_time ? PROCESS_ALIVE : PROCESS_REPLACED;
+}
+
+int process_open_directory(const struct process *process)
+{
+	int directory = open_pid_directory(process->pid);
+	uint64_t start_time;
+
+	if (directory >= 0 && read_start_time(directory, &start_time) &&
+	    start_time == process->start_time)
+		return directory;
+	close_at(&directory);
+	errno = ENOENT;
+	return -1;
+}
+
+struct error *process_read(const struct process *process, const char *name, struct text *contents)
+{
+	AUTO_CLOSE int directory = process_open_directory(process);
+	int code = directory < 0 ? errno : read_entry(directory, name, contents);
+
+	return code ? error_system(code, "cannot read /proc/%d/%s", process->pid, name) : NULL;
+}
+
+/* Reads the first numbers on a line of /proc/PID/status, and returns how many it got. */
+static size_t status_numbers(const char *status, const char *field, int base, uint32_t *numbers,
+			     size_t most)
+{
+	AUTO_FREE char *label = xasprintf("\n%s:", field);
+	const char *line = strstr(status, label);
+	AUTO_FREE char *copy =
+		line ? allocated(strndup(line + 1, strcspn(line + 1, "\n"))) : xstrdup(":");
+	size_t count = 0;
+
+	for (char *at = strchr(copy, ':') + 1, *end; count < most; at = end) {
+		uint32_t number = strtoull(at, &end, base);
+
+		if (end == at)
+			break;
+		numbers[count++] = number;
+	}
+	return count;
+}
+
+static bool read_credentials(int directory, const char *status, struct credentials *credentials)
+{
+	uint32_t uids[4], gids[4]; /* real, effective, saved, file system */
+	struct stat namespace;
+
+	if (status_numbers(status, "Uid", 10, uids, 4) != 4 ||
+	    status_numbers(status, "Gid", 10, gids, 4) != 4)
+		return false;
+	*credentials = (struct credentials){ uids[0], gids[0], uids[3], gids[3] };
+	status_numbers(status, "CapEff", 16, &credentials->capabilities, 1);
+	credentials->group_count =
+		status_numbers(status, "Groups", 10, credentials->groups, CREDENTIALS_GROUPS);
+	if (!fstatat(directory, "ns/user", &namespace, 0))
+		credentials->user_namespace = namespace.st_ino;
+	return true;
+}
+
+static void read_inner_pid(struct process *process, const char *status)
+{
+	uint32_t pids[33]; /* one for each level of pid namespaces */
+	size_t count = status_numbers(status, "NSpid", 10, pids, ARRAY_SIZE(pids));
+
+	if (count)
+		process->inner_pid = pids[count - 1];
+}
+
+static bool is_our_root(int root)
+{
+	struct statx theirs, ours;
+
+	return !statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) &&
+	       !statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) &&
+	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
+}
+
+static bool read_root(struct process *process, int directory)
+{
+	int root = openat(directory, "root", O_PATH | O_CLOEXEC);
+	char path[PATH_MAX] = "";
+
+	if (root < 0)
+		return false;
+	close_at(&process->root);
+	free(TAKE(process->root_path));
+	process->root = root;
+	if (is_our_root(root)) {
+		close(root);
+		process->root = -1;
+	} else if (readlinkat(directory, "root", path, sizeof(path) - 1) > 1) {
+		process->root_path = xstrdup(path);
+	}
+	return true;
+}
+
+static bool read_details(struct process *process, int directory)
+{
+	CLEANUP(text_free) struct text status = { 0 };
+
+	if (read_entry(directory, "status", &status) ||
+	    !read_credentials(directory, text_string(&status), &process->credentials))
+		return false;
+	read_inner_pid(process, status.bytes);
+	read_root(process, directory);
+	return true;
+}
+
+static struct process *process_new(pid_t pid)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	*process = (struct process){ pid, pid, .root = -1, .references = 1 };
+	return process;
+}
+
+struct error *process_open(pid_t pid, struct process **process)
+{
+	AUTO_PROCESS struct process *opened = process_new(pid);
+	AUTO_CLOSE int directory = open_pid_directory(pid);
+
+	if (directory < 0 || !read_start_time(directory, &opened->start_time) ||
+	    !read_details(opened, directory)) {
+		struct error *error = error_new("there is no process %d", pid);
+
+		error->code = ENOENT;
+		return error;
+	}
+	*process = TAKE(opened);
+	return NULL;
+}
+
+void process_refresh(struct process *process)
+{
+	AUTO_CLOSE int directory = process_open_directory(process);
+
+	if (directory >= 0)
+		read_details(process, directory);
+}
+
+/* /proc adds the offset of its reader's time namespace to a start time. */
+static uint64_t start_time_in_ticks(uint64_t nanoseconds)
+{
+	CLEANUP(text_free) struct text offsets = { 0 };
+
+	error_free(file_read("/proc/self/timens_offsets", PROC_LIMIT, &offsets));
+
+	char *at = strstr(text_string(&offsets), "boottime");
+
+	if (at) {
+		nanoseconds += strtoll(at + strlen("boottime"), &at, 10) * SECOND;
+		nanoseconds += strtoll(at, NULL, 10);
+	}
+	return nanoseconds / (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+struct process *process_from_sighting(const struct process_sighting *sighting)
+{
+	struct process *process = process_new(sighting->pid);
+	CLEANUP(text_free) struct text status = { 0 };
+
+	process->start_time = start_time_in_ticks(sighting->start_time);
+	process->credentials = sighting->credentials;
+
+	AUTO_CLOSE int directory = process_open_directory(process);
+
+	if (directory >= 0 && !read_entry(directory, "status", &status))
+		read_inner_pid(process, text_string(&status));
+	if (directory >= 0 && read_root(process, directory))
+		return process;
+
+	/* A process has no root from the moment that it begins to exit. */
+	AUTO_CLOSE int parent = open_pid_directory(sighting->parent);
+
+	if (parent >= 0)
+		read_root(process, parent);
+	return process;
+}
+
+/* The owner need not be in the file's group. */
+struct process *process_of_owner(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || !status.st_uid || status.st_uid == geteuid())
+		return NULL;
+
+	struct process *owner = process_new(0);
+
+	owner->credentials =
+		(struct credentials){ status.st_uid, NO_GROUP, status.st_uid, NO_GROUP };
+	return owner;
+}
+
+struct process *process_ref(struct process *process)
+{
+	if (process)
+		__atomic_fetch_add(&process->references, 1, __ATOMIC_RELAXED);
+	return process;
+}
+
+void process_unref(struct process *process)
+{
+	if (!process || __atomic_sub_fetch(&process->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	close_at(&process->root);
+	free(process->root_path);
+	free(process);
+}
+
+time_t process_start_date(const struct process *process)
+{
+	struct timespec since_boot;
+
+	clock_gettime(CLOCK_BOOTTIME, &since_boot);
+	return time(NULL) - since_boot.tv_sec + process->start_time / sysconf(_SC_CLK_TCK);
+}
+
+int process_open_outside(const struct process *process, const char *path)
+{
+	return credentials_open(&process->credentials, AT_FDCWD, path, 0, 0);
+}
+
+int process_open_path(const struct process *process, const char *path, int flags)
+{
+	if (!process)
+		return open_stored_file(AT_FDCWD, path, flags, 0);
+	if (process->root < 0)
+		return credentials_open(&process->credentials, AT_FDCWD, path, flags, 0);
+	return credentials_open(&process->credentials, process->root, path, flags, RESOLVE_IN_ROOT);
+}
+
+bool process_is_trusted(const struct process *process)
+{
+	return !process || (process->root < 0 && credentials_cover_ours(&process->credentials));
+}
+
+const char *process_inner_path(const struct process *process, const char *path)
+{
+	size_t length = process && process->root_path ? strlen(process->root_path) : 0;
+
+	return length && !strncmp(path, process->root_path, length) && path[length] == '/'
+		       ? path + length
+		       : path;
+}
+
+bool process_exists(pid_t pid)
+{
+	AUTO_CLOSE int directory = open_pid_directory(pid);
+	CLEANUP(text_free) struct text status = { 0 };
+	uint32_t leader;
+
+	return directory >= 0 && !read_entry(directory, "status", &status) &&
+	       status_numbers(text_string(&status), "Tgid", 10, &leader, 1) && (pid_t)leader == pid;
+}
+
+void process_list(struct arena *arena, pid_list *pids)
+{
+	DIR *proc = opendir("/proc");
+
+	for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			vec_push_in(arena, pids, pid);
+	}
+	if (proc)
+		closedir(proc);
+}
