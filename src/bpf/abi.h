@@ -3,7 +3,7 @@
  *
  * All of D's memory is the one value of one array map:
  *
- *     control | generations | speculations | globals | an area for each CPU | scratch frames
+ *     control | generations | speculations | globals | CPUs' areas | buffers' positions | frames
  *
  * Code passes places in it around as plain offsets, and masks one only as it touches memory. So
  * every access is safe by construction, and the verifier has nothing to track across calls.
@@ -24,19 +24,24 @@ struct control {
 	uint64_t address;     /* of this struct in the kernel, once a program has asked */
 	uint64_t wall_offset; /* CLOCK_REALTIME - CLOCK_MONOTONIC */
 	struct holds holds;
+	uint64_t slots_taken; /* see cpu_slot() */
+	uint64_t epoch;       /* its low bit chooses among cpu_area.updating */
 } CACHE_ALIGNED;
 
 #define EXIT_CALLED (UINT64_C(1) << 32)
 
 /* Aggregations without keys follow it. */
 struct cpu_area {
-	uint64_t head;             /* bytes ever reserved in this CPU's buffer */
+	uint64_t slot;             /* 1 + the number of its buffer and frames, or 0 */
 	uint64_t aggregation_used; /* what this CPU's keys have taken of aggsize */
 	uint64_t switched_at;      /* when the running thread came on */
+	uint64_t updating[2];      /* see aggregation_begin_update() */
 	uint64_t drops[DROP_KIND_COUNT];
-	struct {
-		uint64_t tail; /* bytes ever consumed; only the engine writes it */
-	} CACHE_ALIGNED;
+} CACHE_ALIGNED;
+
+struct buffer_positions {
+	uint64_t head CACHE_ALIGNED; /* bytes ever reserved */
+	uint64_t tail CACHE_ALIGNED; /* bytes ever consumed; only the engine writes it */
 };
 
 struct speculation {
@@ -52,13 +57,17 @@ struct speculation {
  * so none is ever split. The lead word is written last, and the engine zeroes what it has read.
  */
 struct record_header {
-	uint64_t lead; /* size | flags | probe ID << 32 */
+	uint64_t lead; /* from the low bits up: size, RECORD_CONTINUATION, CPU, probe ID */
 	uint64_t timestamp;
 };
 
 enum {
-	RECORD_SIZE_MASK = (1 << 30) - 1,
-	RECORD_CONTINUATION = 1 << 30, /* more output of the previous record's clause */
+	RECORD_SIZE_MASK =
+		(1 << 24) - 1,         /* D's memory holds over 16 frames, so no record is larger */
+	RECORD_CONTINUATION = 1 << 24, /* more output of the previous record's clause */
+	RECORD_CPU_SHIFT = 25,
+	RECORD_PROBE_SHIFT = 38,
+	MAX_CPUS = 1 << (RECORD_PROBE_SHIFT - RECORD_CPU_SHIFT),
 };
 
 /* An item is this word and then its payload. */
@@ -82,7 +91,8 @@ enum {
 };
 
 enum {
-	FRAMES_PER_CPU = 4
+	FRAMES_PER_CPU = 4,
+	FRAMES_PER_BATCH = 16, /* the frames that all CPUs share come in these */
 };
 
 /* What alloca() hands out lies between two guards, so that a near miss is caught. */

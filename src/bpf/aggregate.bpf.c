@@ -7,6 +7,28 @@ enum {
 	MAX_MAGNITUDES = 64,
 };
 
+/*
+ * A sleepable program is outside RCU, so it counts itself while it updates an aggregation that has
+ * generations: see engine/quiesce.c. Returns the counter's place, for aggregation_end_update().
+ */
+ROUTINE uint64_t aggregation_begin_update(void)
+{
+	uint64_t counter = LINKED(cpu_areas) + get_smp_processor_id() * LINKED(cpu_area_size) +
+			   offsetof(struct cpu_area, updating) +
+			   ONCE(control()->epoch) % 2 * sizeof(uint64_t);
+
+	/* Only an atomic operation whose result is used orders the accesses around it. */
+	uint64_t others = __sync_fetch_and_add((uint64_t *)words_at(counter), 1);
+
+	PIN(others);
+	return counter;
+}
+
+ROUTINE uint64_t aggregation_end_update(uint64_t counter)
+{
+	return __sync_fetch_and_add((uint64_t *)words_at(counter), -1);
+}
+
 /* Takes `cost` from this CPU's aggsize, or gives it back if it is negative. */
 ROUTINE uint64_t aggregation_charge(uint64_t cost)
 {

@@ -18,13 +18,22 @@ INLINE uint64_t claim_one_of(uint64_t first, uint64_t count)
 	return 0;
 }
 
+ROUTINE uint64_t frame_claim_shared(uint64_t first)
+{
+	return claim_one_of(LINKED(slot_count) * FRAMES_PER_CPU + first, FRAMES_PER_BATCH);
+}
+
 /* Returns 0 if every frame is in use. */
 ROUTINE uint64_t frame_claim(void)
 {
-	uint64_t frame = claim_one_of(get_smp_processor_id() * FRAMES_PER_CPU, FRAMES_PER_CPU);
+	uint64_t frame =
+		claim_one_of(cpu_slot(get_smp_processor_id()) * FRAMES_PER_CPU, FRAMES_PER_CPU);
 
-	if (!frame)
-		frame = claim_one_of(LINKED(cpu_count) * FRAMES_PER_CPU, LINKED(shared_frames));
+#pragma nounroll
+	for (uint64_t i = 0; !frame && i < LINKED(shared_frames); i += FRAMES_PER_BATCH) {
+		frame = frame_claim_shared(i);
+		PIN(i);
+	}
 	if (!frame)
 		count_drop(DROP_SCRATCH);
 	return frame;

@@ -16,6 +16,7 @@ runtime_names = [
   'speculation',
   'string',
   'task',
+  'tick',
   'user_memory',
   'ustack',
   'ustack_mapping',

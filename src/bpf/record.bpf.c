@@ -6,7 +6,7 @@
 
 enum {
 	FORCE_WAKEUP = 2,
-	RESERVE_TRIES = 8, /* only a probe that interrupts this one can make a try fail */
+	RESERVE_TRIES = 8, /* as a rule, only a probe that cuts in on this CPU makes a try fail */
 	LARGEST_WORD_COPY = 128,
 	WAKEUPS_PER_LAP = 16,
 };
@@ -33,18 +33,19 @@ ROUTINE uint64_t tracing_exit(uint64_t exit)
 	return stop_tracing();
 }
 
-/* Returns the position of `size` bytes in the CPU's buffer. */
-ROUTINE uint64_t record_reserve(uint64_t cpu, uint64_t size)
+/* Returns the position of `size` bytes in a buffer. */
+ROUTINE uint64_t record_reserve(uint64_t slot, uint64_t size)
 {
-	struct cpu_area *area = cpu_area(cpu);
+	struct buffer_positions *buffer =
+		words_at(LINKED(buffer_positions) + slot * sizeof(*buffer));
 
 #pragma nounroll
 	for (uint64_t try = 0; try < RESERVE_TRIES; try++) {
-		uint64_t head = ONCE(area->head);
+		uint64_t head = ONCE(buffer->head);
 
-		if (head + size - ONCE(area->tail) > LINKED(buffer_size))
+		if (head + size - ONCE(buffer->tail) > LINKED(buffer_size))
 			break;
-		if (__sync_val_compare_and_swap(&area->head, head, head + size) != head)
+		if (__sync_val_compare_and_swap(&buffer->head, head, head + size) != head)
 			continue;
 		if ((head ^ (head + size)) > LINKED(buffer_mask) / WAKEUPS_PER_LAP)
 			wake_engine();
@@ -53,19 +54,20 @@ ROUTINE uint64_t record_reserve(uint64_t cpu, uint64_t size)
 	if (LINKED(stop_when_full) && !ONCE(control()->closed))
 		stop_tracing();
 	else
-		__sync_fetch_and_add(&area->drops[DROP_PRINCIPAL], 1);
+		count_drop(DROP_PRINCIPAL);
 	return NO_ROOM;
 }
 
 PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
 {
-	uint32_t cpu = get_smp_processor_id();
-	uint8_t *buffer = map_lookup(MAP(buffers), &cpu);
+	uint64_t cpu = get_smp_processor_id();
+	uint32_t slot = cpu_slot(cpu);
+	uint8_t *buffer = map_lookup(MAP(buffers), &slot);
 
 	if (!buffer)
 		return 0;
 
-	uint64_t position = record_reserve(cpu, size);
+	uint64_t position = record_reserve(slot, size);
 
 	if (position == NO_ROOM)
 		return 0;
@@ -80,11 +82,14 @@ PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
 		for (uint64_t i = 1; i < size / sizeof(*place); i++)
 			ONCE(place[i]) = record[i];
 	}
+
+	uint64_t lead = *record | cpu << RECORD_CPU_SHIFT;
+
 	BARRIER();
 	if (LINKED(ordered_stores))
-		ONCE(*place) = *record;
+		ONCE(*place) = lead;
 	else
-		__sync_lock_test_and_set(place, *record);
+		__sync_lock_test_and_set(place, lead);
 	return 0;
 }
 
@@ -95,7 +100,8 @@ ROUTINE uint64_t record_fault(uint64_t probe_id, uint64_t site, uint64_t value)
 		uint64_t item;
 		struct fault_payload fault;
 	} record = {
-		.header = { .lead = sizeof(record) | probe_id << 32, .timestamp = ktime_get_ns() },
+		.header = { .lead = sizeof(record) | probe_id << RECORD_PROBE_SHIFT,
+			    .timestamp = ktime_get_ns() },
 		.item = ITEM_LEAD(ITEM_FAULT, sizeof(record.fault)),
 		.fault = { .site = site, .value = value },
 	};

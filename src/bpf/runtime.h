@@ -85,6 +85,20 @@ INLINE struct cpu_area *cpu_area(uint64_t cpu)
 	return words_at(LINKED(cpu_areas) + cpu * LINKED(cpu_area_size));
 }
 
+/*
+ * Buffers and frames exist for as many CPUs as were on line at the start, and each CPU takes a set
+ * when it first needs one. CPUs that come on line later share those.
+ */
+INLINE uint64_t cpu_slot(uint64_t cpu)
+{
+	uint64_t *slot = &cpu_area(cpu)->slot;
+
+	if (!ONCE(*slot))
+		ONCE(*slot) =
+			1 + __sync_fetch_and_add(&control()->slots_taken, 1) % LINKED(slot_count);
+	return ONCE(*slot) - 1;
+}
+
 INLINE void count_drop(enum drop_kind kind)
 {
 	__sync_fetch_and_add(&cpu_area(get_smp_processor_id())->drops[kind], 1);

@@ -1,5 +1,6 @@
 /* The pipeline. */
 #include <bpf/libbpf.h>
+#include <sys/sysinfo.h>
 
 #include "compile/passes.h"
 
@@ -28,6 +29,9 @@ struct error *image_create(struct program *program, struct catalog *catalog, str
 
 	if (cpu_count < 0)
 		return error_system(-cpu_count, "cannot count the CPUs; is /sys mounted?");
+	if (cpu_count > MAX_CPUS)
+		return error_new("this machine can have %d CPUs, past the limit of %d", cpu_count,
+				 MAX_CPUS);
 	if (catalog->options->cpu >= cpu_count)
 		return error_new("there is no CPU %ld: they are numbered 0 to %d",
 				 catalog->options->cpu, cpu_count - 1);
@@ -35,6 +39,7 @@ struct error *image_create(struct program *program, struct catalog *catalog, str
 	image->catalog = catalog;
 	image->options = catalog->options;
 	image->cpu_count = cpu_count;
+	image->slot_count = MIN(get_nprocs(), cpu_count);
 	for (int i = 0; i < FIXED_MAP_COUNT; i++)
 		add_map(image, (struct map_spec){ 0 });
 

@@ -27,7 +27,7 @@ enum {
 
 struct linked_function {
 	const struct object_function *function;
-	uint32_t start;
+	uint32_t start, body; /* the linker may put a prologue between them */
 };
 
 typedef VEC(const struct clause *) clause_list;
@@ -42,6 +42,7 @@ struct executable {
 
 	struct map generated; /* struct object_function by name; the first is the entry */
 	bool sleepable;
+	uint32_t tick_map; /* holds the time when a site with a period is next due */
 
 	VEC(struct bpf_insn) code;
 	VEC(struct linked_function) functions;
@@ -83,6 +84,7 @@ struct memory_layout {
 	uint64_t speculations;
 	uint64_t globals, globals_size;
 	uint64_t cpu_areas, cpu_area_size;
+	uint64_t buffer_positions;
 	uint64_t frames, frame_size, shared_frames;
 	uint64_t mask;
 	uint64_t reach; /* the longest access from a masked offset, or from the map of zeros */
@@ -92,7 +94,7 @@ struct memory_layout {
 struct buffer_layout {
 	uint64_t size;   /* how much may be waiting */
 	uint64_t mask;   /* positions wrap here */
-	uint64_t stride; /* from one CPU's buffer to the next */
+	uint64_t stride; /* from one buffer to the next */
 	uint64_t largest_record;
 };
 
@@ -112,7 +114,8 @@ struct image {
 	struct program *program;
 	struct catalog *catalog;
 	const struct options *options;
-	uint32_t cpu_count;
+	uint32_t cpu_count;  /* that the machine could ever have */
+	uint32_t slot_count; /* sets of buffers and frames: one for each CPU on line at the start */
 
 	VEC(struct executable *) executables;
 	VEC(struct map_spec) maps;

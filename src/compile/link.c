@@ -26,10 +26,10 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		{ "aggsize", aggregation_budget(options) },
 		{ "branch_mask", image->recorder.mask },
 		{ "buffer_mask", image->buffers.mask },
+		{ "buffer_positions", image->memory.buffer_positions },
 		{ "buffer_size", image->buffers.size },
 		{ "cpu_area_size", image->memory.cpu_area_size },
 		{ "cpu_areas", image->memory.cpu_areas },
-		{ "cpu_count", image->cpu_count },
 		{ "cpu_mask", next_power_of_two(image->cpu_count) - 1 },
 		{ "frame_size", image->memory.frame_size },
 		{ "frames", image->memory.frames },
@@ -44,7 +44,7 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 		{ "pid_namespace", image->catalog->pid_namespace },
 		{ "scratchsize", options->scratchsize },
 		{ "shared_frames", image->memory.shared_frames },
-
+		{ "slot_count", image->slot_count },
 		{ "specsize", options->specsize },
 		{ "speculations", image->memory.speculations },
 		{ "stop_when_full", options->bufpolicy == BUFFER_FILL },
@@ -113,6 +113,17 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	return NULL;
 }
 
+/*
+ * From Linux 6.13, a function with 64 or more bytes of stack gets one private stack for each CPU,
+ * even in a program that two threads can be inside at once. A program with a tail call keeps its
+ * thread's stack, though the call be dead code: see check_max_stack_depth() in the verifier.
+ */
+static const struct bpf_insn refuse_private_stack[] = {
+	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, .imm = 1 },
+	{ BPF_JMP | BPF_JNE | BPF_K, BPF_REG_0, .off = 1 },
+	{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
+};
+
 /* Returns where the function starts, appending it if it is new. */
 static uint32_t include(const struct linker *linker, const struct object_function *function)
 {
@@ -123,10 +134,17 @@ static uint32_t include(const struct linker *linker, const struct object_functio
 		if (linked->function == function)
 			return linked->start;
 	}
-	vec_push_in(arena, &executable->functions, { function, executable->code.count });
+
+	uint32_t start = executable->code.count;
+
+	for (size_t i = 0;
+	     !start && executable->mechanism->may_sleep && i < ARRAY_SIZE(refuse_private_stack);
+	     i++)
+		vec_push_in(arena, &executable->code, refuse_private_stack[i]);
+	vec_push_in(arena, &executable->functions, { function, start, executable->code.count });
 	vec_for_each(instruction, &function->code)
 		vec_push_in(arena, &executable->code, *instruction);
-	return vec_last(&executable->functions).start;
+	return start;
 }
 
 static const struct object_function *find_function(const struct linker *linker, const char *name)
@@ -182,7 +200,7 @@ struct error *link_executable(struct image *image, struct executable *executable
 		struct linked_function linked = executable->functions.items[i];
 
 		vec_for_each(reference, &linked.function->references)
-			TRY(resolve(&linker, linked.start + reference->at, reference->symbol));
+			TRY(resolve(&linker, linked.body + reference->at, reference->symbol));
 	}
 	if (executable->functions.count > MAX_FUNCTIONS)
 		return error_new(

@@ -3,6 +3,7 @@
 
 #include "compile/passes.h"
 #include "compile/survey.h"
+#include "probe/preemption.h"
 
 enum {
 	LARGEST_MEMORY = 256 << 20, /* the verifier allows no offset past twice this */
@@ -10,8 +11,8 @@ enum {
 	SMALLEST_BUFFER = 64,
 
 	SHARED_FRAMES_SIZE = 128 * 1024,
-	FEWEST_SHARED_FRAMES = 16,
 	MOST_SHARED_FRAMES = 64,
+	OVERLAP_FACTOR = 16,
 	ROOM_FOR_LATE_PROBES = 8192,
 
 	FEWEST_RECORDS = 64,
@@ -34,6 +35,21 @@ static bool may_gain_probes(const struct image *image)
 	return false;
 }
 
+/* A thread keeps its frame while it is preempted or waits for a page, so then many more are needed.
+ */
+static uint64_t count_shared_frames(const struct image *image)
+{
+	uint64_t count =
+		MIN(SHARED_FRAMES_SIZE / (image->memory.frame_size + 1), MOST_SHARED_FRAMES);
+	bool overlap = may_gain_probes(image) && kernel_preempts(image->catalog);
+
+	vec_for_each(executable, &image->executables) {
+		overlap |= (*executable)->sleepable ||
+			   ((*executable)->mechanism->may_sleep && kernel_preempts(image->catalog));
+	}
+	return align_up(MAX(overlap ? count * OVERLAP_FACTOR : count, 1), FRAMES_PER_BATCH);
+}
+
 static struct error *size_memory(struct image *image)
 {
 	struct memory_layout *memory = &image->memory;
@@ -43,13 +59,11 @@ static struct error *size_memory(struct image *image)
 	if (may_gain_probes(image))
 		memory->frame_size = 2 * memory->frame_size + 8 * work + ROOM_FOR_LATE_PROBES;
 	memory->frame_size = align_up(memory->frame_size, _Alignof(struct cpu_area));
-	memory->shared_frames =
-		MAX(SHARED_FRAMES_SIZE / (memory->frame_size + 1), FEWEST_SHARED_FRAMES);
-	memory->shared_frames = MIN(memory->shared_frames, MOST_SHARED_FRAMES);
+	memory->shared_frames = count_shared_frames(image);
 
 	uint64_t needs[] = { work, options->scratchsize, memory->frame_size,
 			     memory->cpu_area_size };
-	uint64_t frames = image->cpu_count * FRAMES_PER_CPU + memory->shared_frames;
+	uint64_t frames = image->slot_count * FRAMES_PER_CPU + memory->shared_frames;
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
 		memory->reach = MAX(memory->reach, needs[i]);
@@ -107,7 +121,7 @@ static uint64_t size_of_all_actions(const struct image *image)
 /* As in DTrace, a size that is too large is halved until it fits. */
 static uint64_t affordable_buffer(const struct image *image, uint64_t size)
 {
-	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 8 / image->cpu_count;
+	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 8 / image->slot_count;
 
 	while (size > LARGEST_BUFFER || (size > BUSY_BUFFER && next_power_of_two(size) > share))
 		size /= 2;
@@ -141,7 +155,7 @@ static struct error *size_buffers(struct image *image)
 
 	image->maps.items[MAP_BUFFERS] =
 		(struct map_spec){ "buffers",       BPF_MAP_TYPE_ARRAY, sizeof(int),
-				   buffers->stride, image->cpu_count,   BPF_F_MMAPABLE };
+				   buffers->stride, image->slot_count,  BPF_F_MMAPABLE };
 	return NULL;
 }
 

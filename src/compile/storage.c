@@ -6,6 +6,7 @@
  */
 #include "compile/passes.h"
 #include "compile/survey.h"
+#include "probe/preemption.h"
 
 enum {
 	WORD = sizeof(uint64_t),
@@ -178,7 +179,7 @@ static struct error *check_fits(const struct tenant *tenant, const char *sigil, 
 
 static void add_aggregation_maps(struct image *image, const struct tenant *shape, size_t shapes)
 {
-	uint64_t cpus = image->cpu_count;
+	uint64_t cpus = image->slot_count;
 	uint64_t entries = aggregation_budget(image->options) / shape->cost * cpus;
 	struct map_spec spec = { "aggregations", BPF_MAP_TYPE_HASH, shape->key_size,
 				 shape->value_size, .flags = BPF_F_NO_PREALLOC };
@@ -262,7 +263,8 @@ static bool suits_task_storage(const struct planner *planner, const struct varia
 {
 	return variable->scope == SCOPE_THREAD && !variable->keys.count &&
 	       type_is_scalar(variable->type) && !planner->under_locks[variable->index] &&
-	       !planner->image->options->dynvarsize && used < LARGEST_TASK_STORAGE;
+	       !planner->image->options->dynvarsize && used < LARGEST_TASK_STORAGE &&
+	       task_storage_is_exact(planner->image->catalog);
 }
 
 static struct tenant variable_tenant(const struct variable *variable, struct field *keys)
@@ -384,6 +386,8 @@ struct error *plan_storage(struct image *image)
 	memory->globals_size = used - memory->globals;
 
 	memory->cpu_areas = align_up(used, _Alignof(struct cpu_area));
-	memory->frames = memory->cpu_areas + image->cpu_count * memory->cpu_area_size;
+	memory->buffer_positions = memory->cpu_areas + image->cpu_count * memory->cpu_area_size;
+	memory->frames =
+		memory->buffer_positions + image->slot_count * sizeof(struct buffer_positions);
 	return NULL;
 }

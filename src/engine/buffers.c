@@ -1,5 +1,5 @@
 /*
- * Records leave the kernel in runs: stretches of one CPU's buffer whose times do not fall. A new
+ * Records leave the kernel in runs: stretches of one buffer whose times do not fall. A new
  * run starts where one probe interrupted another, so a merge of the runs is a full sort.
  */
 #include "engine/buffers.h"
@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-struct cpu_buffer {
+struct buffer {
 	uint8_t *bytes;   /* mapped once it has something */
 	uint64_t latest;  /* the last record's time */
 	uint64_t waiting; /* bytes in its runs */
@@ -15,43 +15,44 @@ struct cpu_buffer {
 
 struct run {
 	uint8_t *bytes, *next, *end;
-	uint32_t cpu;
+	uint32_t slot;
 };
 
 void buffers_open(struct buffers *buffers, const struct kernel *kernel)
 {
-	*buffers = (struct buffers){ kernel, .cpus = xcalloc(kernel->image->cpu_count,
-							     sizeof(*buffers->cpus)) };
+	*buffers = (struct buffers){ kernel, .slots = xcalloc(kernel->image->slot_count,
+							      sizeof(*buffers->slots)) };
 }
 
 void buffers_free(struct buffers *buffers)
 {
-	for (uint32_t cpu = 0; buffers->cpus && cpu < buffers->kernel->image->cpu_count; cpu++) {
-		if (buffers->cpus[cpu].bytes)
-			munmap(buffers->cpus[cpu].bytes, buffers->kernel->image->buffers.stride);
+	for (uint32_t slot = 0; buffers->slots && slot < buffers->kernel->image->slot_count;
+	     slot++) {
+		if (buffers->slots[slot].bytes)
+			munmap(buffers->slots[slot].bytes, buffers->kernel->image->buffers.stride);
 	}
 	vec_for_each(run, &buffers->runs)
 		free(run->bytes);
 	vec_free(&buffers->runs);
-	free(buffers->cpus);
+	free(buffers->slots);
 }
 
-static struct error *map_buffer(const struct buffers *buffers, uint32_t cpu)
+static struct error *map_buffer(const struct buffers *buffers, uint32_t slot)
 {
 	uint64_t stride = buffers->kernel->image->buffers.stride;
 	void *bytes = mmap(NULL, stride, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   buffers->kernel->maps.items[MAP_BUFFERS], cpu * stride);
+			   buffers->kernel->maps.items[MAP_BUFFERS], slot * stride);
 
 	if (bytes == MAP_FAILED)
-		return error_system(errno, "cannot map the buffer of CPU %u", cpu);
-	buffers->cpus[cpu].bytes = bytes;
+		return error_system(errno, "cannot map a buffer");
+	buffers->slots[slot].bytes = bytes;
 	return NULL;
 }
 
 /* Takes a run of records that start within `limit` bytes, and returns its size. */
-static size_t take_run(struct buffers *buffers, uint32_t cpu, uint8_t *start, size_t limit)
+static size_t take_run(struct buffers *buffers, uint32_t slot, uint8_t *start, size_t limit)
 {
-	struct cpu_buffer *buffer = &buffers->cpus[cpu];
+	struct buffer *buffer = &buffers->slots[slot];
 	size_t size = 0;
 
 	while (size < limit) {
@@ -66,7 +67,7 @@ static size_t take_run(struct buffers *buffers, uint32_t cpu, uint8_t *start, si
 	if (size) {
 		uint8_t *copy = memcpy(xreallocarray(NULL, size, 1), start, size);
 
-		vec_push(&buffers->runs, { copy, copy, copy + size, cpu });
+		vec_push(&buffers->runs, { copy, copy, copy + size, slot });
 		memset(start, 0, size);
 		buffer->waiting += size;
 	}
@@ -77,22 +78,23 @@ struct error *buffers_collect(struct buffers *buffers, uint64_t *horizon)
 {
 	const struct image *image = buffers->kernel->image;
 
-	for (uint32_t cpu = 0; cpu < image->cpu_count; cpu++) {
-		struct cpu_area *area = kernel_cpu_area(buffers->kernel, cpu);
-		uint64_t head = __atomic_load_n(&area->head, __ATOMIC_ACQUIRE), tail = area->tail;
-		struct cpu_buffer *buffer = &buffers->cpus[cpu];
+	for (uint32_t slot = 0; slot < image->slot_count; slot++) {
+		struct buffer_positions *positions = kernel_buffer_positions(buffers->kernel, slot);
+		uint64_t head = __atomic_load_n(&positions->head, __ATOMIC_ACQUIRE),
+			 tail = positions->tail;
+		struct buffer *buffer = &buffers->slots[slot];
 
 		if (head == tail)
 			continue;
 		if (!buffer->bytes)
-			TRY(map_buffer(buffers, cpu));
+			TRY(map_buffer(buffers, slot));
 		for (size_t taken = 1; taken && tail != head; tail += taken) {
 			uint64_t offset = tail & image->buffers.mask;
 
-			taken = take_run(buffers, cpu, buffer->bytes + offset,
+			taken = take_run(buffers, slot, buffer->bytes + offset,
 					 MIN(head - tail, image->buffers.mask + 1 - offset));
 		}
-		__atomic_store_n(&area->tail, tail, __ATOMIC_RELEASE);
+		__atomic_store_n(&positions->tail, tail, __ATOMIC_RELEASE);
 		if (tail != head)
 			*horizon = MIN(*horizon, buffer->latest);
 	}
@@ -109,7 +111,7 @@ static struct record_header *pop_record(struct buffers *buffers, struct run *run
 	struct record_header *record = first_of(run);
 
 	run->next += record->lead & RECORD_SIZE_MASK;
-	buffers->cpus[run->cpu].waiting -= record->lead & RECORD_SIZE_MASK;
+	buffers->slots[run->slot].waiting -= record->lead & RECORD_SIZE_MASK;
 	return record;
 }
 
@@ -129,7 +131,7 @@ static void free_spent_runs(struct buffers *buffers)
 void buffers_keep_last(struct buffers *buffers, uint64_t size)
 {
 	vec_for_each(run, &buffers->runs) {
-		while (run->next != run->end && buffers->cpus[run->cpu].waiting > size)
+		while (run->next != run->end && buffers->slots[run->slot].waiting > size)
 			pop_record(buffers, run);
 	}
 	free_spent_runs(buffers);
@@ -172,7 +174,7 @@ struct error *buffers_merge(struct buffers *buffers, uint64_t horizon, record_fn
 	while (count && !error) {
 		struct run *run = heap[0];
 
-		error = take(argument, pop_record(buffers, run), run->cpu);
+		error = take(argument, pop_record(buffers, run));
 		if (run->next == run->end || first_of(run)->timestamp > horizon)
 			heap[0] = heap[--count];
 		sift_down(heap, count, 0);

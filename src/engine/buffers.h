@@ -5,12 +5,12 @@
 
 struct buffers {
 	const struct kernel *kernel;
-	struct cpu_buffer *cpus;
+	struct buffer *slots;
 	VEC(struct run) runs; /* what has been collected and not yet handed on, oldest first */
 };
 
 /* The record is a copy, which may be changed. */
-typedef struct error *record_fn(void *argument, struct record_header *record, uint32_t cpu);
+typedef struct error *record_fn(void *argument, struct record_header *record);
 
 void buffers_open(struct buffers *buffers, const struct kernel *kernel);
 void buffers_free(struct buffers *buffers);
@@ -21,7 +21,7 @@ void buffers_free(struct buffers *buffers);
  */
 MUST_USE struct error *buffers_collect(struct buffers *buffers, uint64_t *horizon);
 
-/* Forgets the oldest of what was collected, down to `size` bytes for each CPU. */
+/* Forgets the oldest of what was collected, down to `size` bytes for each buffer. */
 void buffers_keep_last(struct buffers *buffers, uint64_t size);
 
 /* Hands on what was collected, in time order, up to and including the time `horizon`. */

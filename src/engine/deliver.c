@@ -43,11 +43,10 @@ static void end_firing(struct courier *courier)
 	courier->firing_open = false;
 }
 
-static void describe_firing(struct courier *courier, const struct record_header *record,
-			    uint32_t cpu)
+static void describe_firing(struct courier *courier, const struct record_header *record)
 {
 	struct firing *firing = &courier->firing;
-	uint32_t id = record->lead >> 32;
+	uint32_t id = record->lead >> RECORD_PROBE_SHIFT;
 
 	end_firing(courier);
 	if (firing->probe_id != id) {
@@ -57,28 +56,28 @@ static void describe_firing(struct courier *courier, const struct record_header 
 		firing->probe = &probe->name;
 		firing->probe_id = id;
 	}
-	firing->cpu = cpu;
+	firing->cpu = (record->lead >> RECORD_CPU_SHIFT) % MAX_CPUS;
 	firing->timestamp = record->timestamp;
 }
 
-static void begin_firing(struct courier *courier, const struct record_header *record, uint32_t cpu)
+static void begin_firing(struct courier *courier, const struct record_header *record)
 {
 	if (courier->firing_open)
 		return;
-	describe_firing(courier, record, cpu);
+	describe_firing(courier, record);
 	courier->firing_open = true;
 	if (courier->sink->begin)
 		courier->sink->begin(courier->sink, &courier->firing);
 }
 
-static void deliver_fault(struct courier *courier, struct record_header *record, uint32_t cpu)
+static void deliver_fault(struct courier *courier, struct record_header *record)
 {
 	const struct fault_payload *payload = (void *)first_item(record)->payload;
 	struct fault fault = courier->image->faults.items[(uint32_t)payload->site];
 
 	fault.kind = payload->site >> 32;
 	fault.value = payload->value;
-	describe_firing(courier, record, cpu);
+	describe_firing(courier, record);
 	courier->sink->fault(courier->sink, &courier->firing, &fault);
 }
 
@@ -103,8 +102,7 @@ static void free_speculation(struct text *records)
 
 DEFINE_CLEANUP(struct text *, free_speculation)
 
-static void hold(struct courier *courier, uint64_t ticket, const struct record_header *record,
-		 uint64_t cpu)
+static void hold(struct courier *courier, uint64_t ticket, const struct record_header *record)
 {
 	uint64_t stale = ticket - SPECULATION_TICKET(0, UINT64_C(2) * USES_TO_REMEMBER);
 	CLEANUP(free_speculation_at)
@@ -113,12 +111,11 @@ static void hold(struct courier *courier, uint64_t ticket, const struct record_h
 
 	if (!*slot)
 		*slot = xcalloc(1, sizeof(struct text));
-	text_append(*slot, &cpu, sizeof(cpu));
 	text_append(*slot, record, record->lead & RECORD_SIZE_MASK);
 }
 
 static struct error *deliver_items(struct courier *courier, struct record_header *record,
-				   uint32_t cpu, bool committed);
+				   bool committed);
 
 static struct error *close_speculation(struct courier *courier, uint64_t ticket, bool commit)
 {
@@ -126,18 +123,17 @@ static struct error *close_speculation(struct courier *courier, uint64_t ticket,
 	struct text *records = map_remove(&courier->speculations, &ticket, sizeof(ticket));
 
 	for (size_t at = 0; commit && records && at < records->length;) {
-		uint64_t *cpu = (uint64_t *)(records->bytes + at);
-		struct record_header *record = (struct record_header *)(cpu + 1);
+		struct record_header *record = (struct record_header *)(records->bytes + at);
 
-		TRY(deliver_items(courier, record, *cpu, true));
+		TRY(deliver_items(courier, record, true));
 		end_firing(courier);
-		at += sizeof(*cpu) + (record->lead & RECORD_SIZE_MASK);
+		at += record->lead & RECORD_SIZE_MASK;
 	}
 	return NULL;
 }
 
 static struct error *deliver_items(struct courier *courier, struct record_header *record,
-				   uint32_t cpu, bool committed)
+				   bool committed)
 {
 	if (!(record->lead & RECORD_CONTINUATION) || record->timestamp != courier->firing.timestamp)
 		end_firing(courier);
@@ -156,21 +152,21 @@ static struct error *deliver_items(struct courier *courier, struct record_header
 			continue;
 		}
 		if (kind == ACTION_SPECULATE && !committed) {
-			hold(courier, item->payload[0], record, cpu);
+			hold(courier, item->payload[0], record);
 			break;
 		}
-		begin_firing(courier, record, cpu);
+		begin_firing(courier, record);
 		if (kind != ACTION_SPECULATE)
 			TRY(deliver_action(courier, layout, item->payload));
 	}
 	return NULL;
 }
 
-struct error *deliver_record(void *courier, struct record_header *record, uint32_t cpu)
+struct error *deliver_record(void *courier, struct record_header *record)
 {
 	if (first_item(record)->lead >> 32 != ITEM_FAULT)
-		return deliver_items(courier, record, cpu, false);
-	deliver_fault(courier, record, cpu);
+		return deliver_items(courier, record, false);
+	deliver_fault(courier, record);
 	return NULL;
 }
 

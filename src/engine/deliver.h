@@ -14,7 +14,7 @@ struct courier {
 };
 
 /* A record_fn. */
-MUST_USE struct error *deliver_record(void *courier, struct record_header *record, uint32_t cpu);
+MUST_USE struct error *deliver_record(void *courier, struct record_header *record);
 
 /* Ends the last firing, and lets the sink write. */
 MUST_USE struct error *deliver_flush(struct courier *courier);

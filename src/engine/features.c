@@ -1,6 +1,7 @@
 #include "engine/features.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -11,6 +12,7 @@
 #include "engine/baseline.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
+#include "probe/preemption.h"
 #include "probe/trial.h"
 #include "probe/uprobe.h"
 
@@ -256,6 +258,31 @@ static struct error *check_maple_tree(struct catalog *catalog)
 	return type_kernel_offset(catalog->types, "struct mm_struct", "mm_mt", &offset);
 }
 
+static struct error *check_exact_syscalls(struct catalog *catalog)
+{
+	if (!raw_tracepoints_are_preemptible(catalog))
+		return NULL;
+	return error_wrap(check_admin(catalog), "the kernel preempts, so this takes CAP_SYS_ADMIN");
+}
+
+static struct error *check_exact_tracepoints(struct catalog *catalog)
+{
+	if (!raw_tracepoints_are_preemptible(catalog))
+		return NULL;
+	return error_new(
+		"the kernel skips one while another thread is preempted in it. Dowse avoids "
+		"that for processes, file systems and io:::start, and counts the rest");
+}
+
+static struct error *check_exact_returns(struct catalog *catalog)
+{
+	TRY(check_kprobes(catalog));
+	if (!kernel_preempts(catalog) || kernel_btf_has(catalog, BTF_KIND_FUNC, "fprobe_return"))
+		return NULL;
+	return error_new(
+		"the kernel skips one while another thread is preempted in it. Dowse counts those");
+}
+
 #define BUILT_WITH "use a kernel built with "
 
 static const struct {
@@ -319,6 +346,14 @@ static const struct {
 	{ check_missed_counts,
 	  { "missed-counts", "reports of the kprobe and sdt firings that the kernel skips",
 	    "use Linux 6.7 or later" } },
+	{ check_exact_syscalls,
+	  { "exact-syscalls", "every syscall firing under preemption", "run as root" } },
+	{ check_exact_tracepoints,
+	  { "exact-rawtp", "every rawtp firing under preemption, and of the providers built on it",
+	    "where a script reports missed firings, use the sdt probe of the same name" } },
+	{ check_exact_returns,
+	  { "exact-fbt-return", "every fbt return under preemption",
+	    "use Linux 6.14 or later, or boot with preempt=voluntary" } },
 };
 
 feature_list features_probe(struct arena *arena)

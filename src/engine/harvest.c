@@ -2,7 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <unistd.h>
+
+#include "probe/preemption.h"
 
 enum {
 	BATCH_SIZE = 256 * 1024,
@@ -36,7 +37,8 @@ void harvest_open(struct harvest *harvest, struct kernel *kernel)
 	size_t count = kernel->image->program->aggregations.count;
 	uint32_t cpus_apart = kernel->image->options->aggpercpu ? kernel->image->cpu_count : 0;
 
-	*harvest = (struct harvest){ kernel, xcalloc(count, sizeof(*harvest->crops)) };
+	*harvest = (struct harvest){ kernel, xcalloc(count, sizeof(*harvest->crops)),
+				     .quiescer = { kernel } };
 	for (size_t i = 0; i < count; i++)
 		aggregation_at(harvest, i)->table =
 			table_create(aggregation_at(harvest, i), cpus_apart);
@@ -51,38 +53,13 @@ void harvest_free(struct harvest *harvest)
 		table_destroy(TAKE(aggregation_at(harvest, i)->table));
 	}
 	free(harvest->crops);
-	if (harvest->outer_map > 0)
-		close(harvest->outer_map);
-	if (harvest->inner_map > 0)
-		close(harvest->inner_map);
+	quiescer_free(&harvest->quiescer);
 }
 
 /* Generations wrap around. */
 static bool is_earlier(uint32_t generation, uint32_t other)
 {
 	return (int32_t)(generation - other) < 0;
-}
-
-/*
- * A probe may have read the old generation and not yet have added to it. Updating a map of maps
- * returns only when every program that was running has ended.
- */
-static struct error *wait_for_probes(struct harvest *harvest)
-{
-	const int first = 0;
-
-	if (!harvest->inner_map) {
-		harvest->inner_map =
-			bpf_map_create(BPF_MAP_TYPE_ARRAY, "inner", sizeof(int), 1, 1, NULL);
-
-		LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = harvest->inner_map);
-
-		harvest->outer_map = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "outer",
-						    sizeof(int), sizeof(int), 1, &options);
-	}
-	if (bpf_map_update_elem(harvest->outer_map, &first, &harvest->inner_map, BPF_ANY))
-		return error_system(errno, "cannot wait for running probes");
-	return NULL;
 }
 
 static void keep_sheaf(struct crop *crop, const struct aggregation *aggregation, uint32_t cpu,
@@ -127,19 +104,43 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 	return !harvest->complete;
 }
 
+struct batch {
+	const struct kernel *kernel;
+	int fd;
+	uint32_t cursor;
+	char *keys, *values;
+};
+
+/* These two return 0 or a negative errno. */
+static int read_batch(struct batch *batch, uint32_t *count)
+{
+	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
+
+	return bpf_map_lookup_batch(batch->fd, &batch->cursor, &batch->cursor, batch->keys,
+				    batch->values, count, NULL);
+}
+
+static int delete_batch(const struct batch *batch, uint32_t count)
+{
+	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
+
+	return bpf_map_delete_batch(batch->fd, batch->keys, &count, NULL);
+}
+
 static struct error *read_map(struct harvest *harvest, const struct map_spec *spec, int fd)
 {
 	uint32_t most = MAX(BATCH_SIZE / (spec->key_size + spec->value_size), FEWEST_IN_BATCH);
 	AUTO_FREE char *keys = xcalloc(most, spec->key_size),
 		       *values = xcalloc(most, spec->value_size);
-	uint32_t cursor = 0;
+	struct batch batch = { harvest->kernel, fd, .keys = keys, .values = values };
 
 	for (bool more = true; more;) {
 		uint32_t count = most, taken = 0;
+		int result = read_batch(&batch, &count);
 
-		more = !bpf_map_lookup_batch(fd, &cursor, &cursor, keys, values, &count, NULL);
-		if (!more && errno != ENOENT)
-			return error_system(errno, "cannot read the aggregations");
+		more = !result;
+		if (!more && result != -ENOENT)
+			return error_system(-result, "cannot read the aggregations");
 		for (size_t i = 0; i < count; i++) {
 			char *key = keys + i * spec->key_size;
 
@@ -148,8 +149,8 @@ static struct error *read_map(struct harvest *harvest, const struct map_spec *sp
 				memmove(keys + (size_t)taken++ * spec->key_size, key,
 					spec->key_size);
 		}
-		if (taken && bpf_map_delete_batch(fd, keys, &taken, NULL))
-			return error_system(errno, "cannot clear the aggregations");
+		if (taken && (result = delete_batch(&batch, taken)))
+			return error_system(-result, "cannot clear the aggregations");
 	}
 	return NULL;
 }
@@ -193,8 +194,9 @@ static struct error *read_ended_generations(struct harvest *harvest)
 			harvest->crops[i].read_below = __atomic_load_n(
 				(uint64_t *)(kernel->memory + counter), __ATOMIC_ACQUIRE);
 	}
-	if (!kernel_control(kernel)->closed)
-		TRY(wait_for_probes(harvest));
+	/* A probe may have read an old generation and not yet have added to it. */
+	if (!kernel_control(kernel)->closed || kernel_preempts(kernel->image->catalog))
+		TRY(quiesce(&harvest->quiescer));
 	return read_maps(harvest);
 }
 

@@ -1,13 +1,14 @@
 /* Moves aggregations' data from the kernel into their tables. */
 #pragma once
 
+#include "engine/quiesce.h"
 #include "engine/user_stacks.h"
 
 struct harvest {
 	struct kernel *kernel;
-	struct crop *crops;       /* by aggregation */
-	bool complete;            /* no probe can fire again, and everything has been read */
-	int outer_map, inner_map; /* see wait_for_probes(); 0 until needed */
+	struct crop *crops; /* by aggregation */
+	bool complete;      /* no probe can fire again, and everything has been read */
+	struct quiescer quiescer;
 	struct user_stacks *stacks;
 };
 

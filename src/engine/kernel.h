@@ -40,6 +40,14 @@ static inline struct cpu_area *kernel_cpu_area(const struct kernel *kernel, uint
 				   cpu * layout->cpu_area_size);
 }
 
+static inline struct buffer_positions *kernel_buffer_positions(const struct kernel *kernel,
+							       uint32_t slot)
+{
+	return (struct buffer_positions *)(kernel->memory +
+					   kernel->image->memory.buffer_positions) +
+	       slot;
+}
+
 /* load.c: one map or one program. In `code`, maps are already named by descriptor. */
 MUST_USE struct error *create_map(const struct map_spec *spec, int *fd);
 MUST_USE struct error *load_program(const struct executable *executable,

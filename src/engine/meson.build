@@ -11,6 +11,7 @@ sources += files(
   'late_probes.c',
   'load.c',
   'overhead.c',
+  'quiesce.c',
   'target.c',
   'tracer.c',
   'user_files.c',

@@ -288,6 +288,7 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, struct si
 	kernel_detach(&tracer->kernel);
 	late_probes_finish(&tracer->late, &tracer->kernel);
 	TRY(error);
+	TRY(quiesce_detached(&tracer->harvest.quiescer));
 	TRY(deliver_everything(tracer));
 	take_exit(tracer, status);
 

@@ -5,6 +5,9 @@
  * program and a trampoline for each function, and exact types. So it serves a few plain functions.
  * The rest go through one kprobe_multi link or, without CONFIG_FPROBE, a kprobe each. What the
  * kernel has is told from its symbols, because a trial attachment takes a grace period to undo.
+ *
+ * On a kernel that preempts, fentry skips firings and kprobes do not. So there it serves only
+ * returns, and only before Linux 6.14, when kretprobes ran out of room more often than that.
  */
 #include "probe/fbt.h"
 
@@ -16,6 +19,7 @@
 #include "base/file.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
+#include "probe/preemption.h"
 #include "probe/providers.h"
 #include "probe/trial.h"
 
@@ -34,7 +38,7 @@ struct prototype {
 };
 
 struct abilities {
-	bool fentry, multi;
+	bool fentry, fexit, multi;
 };
 
 static bool is_return(const struct probe *probe)
@@ -85,19 +89,10 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
-/* Where the calling convention puts word number `slot`. */
 static struct location slot_location(size_t slot, bool in_context)
 {
-	const struct arch *arch = arch_host();
-
-	if (in_context)
-		return (struct location){ LOCATION_CONTEXT, .offset = slot * WORD };
-	if (slot < arch->argument_count)
-		return (struct location){ LOCATION_VALUE, .base = arch->arguments[slot],
-					  .index = NO_REGISTER };
-	return (struct location){ LOCATION_MEMORY, .base = arch->sp, .index = NO_REGISTER,
-				  .offset = arch->stack_arguments_offset +
-					    (slot - arch->argument_count) * WORD };
+	return in_context ? (struct location){ LOCATION_CONTEXT, .offset = slot * WORD }
+			  : kernel_argument_location(slot);
 }
 
 /* Processors differ in how they pass a value wider than a word, so from there on all is unknown. */
@@ -257,7 +252,7 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 	bool returns = is_return(probe);
 
 	/* The kernel finds a trampoline's function by its name alone. */
-	bool trampoline = can.fentry && suits_a_trampoline(prototype) &&
+	bool trampoline = (returns ? can.fexit : can.fentry) && suits_a_trampoline(prototype) &&
 			  !type_store_is_from_file(catalog->types, probe->name.module) &&
 			  count_symbols(symbols, probe->name.function) == 1 &&
 			  (site.btf_fd = open_module_btf(catalog, probe->name.module)) >= 0 &&
@@ -289,10 +284,15 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 	TRY(ftrace_check_switch());
 	TRY(kallsyms_all(kernel_symbols(catalog), &symbols));
 
+	bool has_trampolines = enabled->count <= MOST_TRAMPOLINES &&
+			       count_symbols(symbols, "register_ftrace_direct") &&
+			       count_symbols(symbols, "bpf_jit_binary_alloc");
+	bool prefers_kprobes =
+		kernel_preempts(catalog) && count_symbols(symbols, "perf_kprobe_init");
 	struct abilities can = {
-		.fentry = enabled->count <= MOST_TRAMPOLINES &&
-			  count_symbols(symbols, "register_ftrace_direct") &&
-			  count_symbols(symbols, "bpf_jit_binary_alloc"),
+		.fentry = has_trampolines && !prefers_kprobes,
+		.fexit = has_trampolines &&
+			 !(prefers_kprobes && count_symbols(symbols, "fprobe_return")),
 		.multi = count_symbols(symbols, "register_fprobe_ips"),
 	};
 

@@ -1,5 +1,8 @@
 #include "probe/kernel.h"
 
+#include <bpf/btf.h>
+
+#include "arch/arch.h"
 #include "base/file.h"
 
 #define MODULE_LIST "/proc/modules"
@@ -101,6 +104,14 @@ bool kernel_has_new_modules(struct catalog *catalog)
 	return true;
 }
 
+bool kernel_btf_has(struct catalog *catalog, uint32_t btf_kind, const char *name)
+{
+	const struct btf *btf = NULL;
+
+	error_free(type_store_btf(catalog->types, NULL, &btf));
+	return btf && btf__find_by_name_kind(btf, name, btf_kind) > 0;
+}
+
 struct error *kernel_excuse(const struct probe_name *pattern, struct error *error)
 {
 	if (glob_is_literal(pattern->provider))
@@ -124,4 +135,16 @@ struct location location_of_type(struct location word, const struct type *type)
 		word.is_signed = type->is_signed;
 	}
 	return word;
+}
+
+struct location kernel_argument_location(size_t slot)
+{
+	const struct arch *arch = arch_host();
+
+	if (slot < arch->argument_count)
+		return (struct location){ LOCATION_VALUE, .base = arch->arguments[slot],
+					  .index = NO_REGISTER };
+	return (struct location){ LOCATION_MEMORY, .base = arch->sp, .index = NO_REGISTER,
+				  .offset = arch->stack_arguments_offset +
+					    (slot - arch->argument_count) * sizeof(uint64_t) };
 }

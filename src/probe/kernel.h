@@ -19,6 +19,9 @@ bool kernel_expects_modules(struct catalog *catalog);
 /* Whether one has finished loading since the last call. If so, the generation rises. */
 bool kernel_has_new_modules(struct catalog *catalog);
 
+/* Whether the kernel's own BTF has this name. False if it cannot be read. */
+bool kernel_btf_has(struct catalog *catalog, uint32_t btf_kind, const char *name);
+
 /* Passes a provider's error on only if the description named a provider: `-l` lists the rest. */
 MUST_USE struct error *kernel_excuse(const struct probe_name *pattern, struct error *error);
 
@@ -27,3 +30,6 @@ const struct type *kernel_word_type(const struct type *type);
 
 /* Narrows a word's location to the bytes that a value of this type fills. */
 struct location location_of_type(struct location word, const struct type *type);
+
+/* Where the calling convention puts word number `slot`, at a function's first instruction. */
+struct location kernel_argument_location(size_t slot);

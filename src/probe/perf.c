@@ -33,7 +33,9 @@ struct error *perf_attach(struct attachment *attachment, size_t site, struct per
 	if (link < 0)
 		return error_system(errno, "cannot attach to a perf event");
 	vec_push(&attachment->links, link);
-	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+
+	/* A tracepoint runs its programs anyway, and enabling the event would only add work. */
+	if (event->type != PERF_TYPE_TRACEPOINT && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return error_system(errno, "cannot enable a perf event");
 	return NULL;
 }
@@ -57,4 +59,12 @@ struct error *perf_attach_cpus(struct attachment *attachment, size_t site,
 		error_free(error);
 	}
 	return attached ? NULL : error_system(ENODEV, "no CPU can give the perf event");
+}
+
+/* The program belongs to the tracepoint, so one event serves every CPU. */
+struct error *perf_attach_trace_event(struct attachment *attachment, size_t site, uint64_t id)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+
+	return perf_attach_cpus(attachment, site, &event, true);
 }

@@ -15,3 +15,7 @@ MUST_USE struct error *perf_attach(struct attachment *attachment, size_t site,
 /* The same on each CPU that is on line and traced, or on only the first of them. */
 MUST_USE struct error *perf_attach_cpus(struct attachment *attachment, size_t site,
 					struct perf_event_attr *event, bool only_first);
+
+/* `id` is the event's in tracefs. */
+MUST_USE struct error *perf_attach_trace_event(struct attachment *attachment, size_t site,
+					       uint64_t id);

@@ -1,4 +1,10 @@
-/* profile-N fires on every CPU and tick-N on one. N is a rate in hertz, or has a unit. */
+/*
+ * profile-N fires on every CPU and tick-N on one. N is a rate in hertz, or has a unit.
+ *
+ * The kernel skips a timer's program, and says nothing, if it lands inside a kprobe or a trace
+ * event. A script may depend on each tick. So a tick's timer runs several times in a period, and
+ * its program fires at the first run that finds it due.
+ */
 #include <ctype.h>
 #include <strings.h>
 
@@ -10,6 +16,12 @@
 /* As in DTrace. Any faster, and a machine could spend all of its time on the timer. */
 enum {
 	SHORTEST_PERIOD = 200000
+};
+
+enum {
+	FEWEST_STEPS = 4,
+	SHORTEST_STEP = 1000000,
+	LONGEST_STEP = 50000000,
 };
 
 static const struct {
@@ -63,6 +75,13 @@ static uint64_t period_of(const char *name)
 	return 0;
 }
 
+static uint64_t tick_step(uint64_t period)
+{
+	uint64_t longest = MIN(MAX(period / FEWEST_STEPS, SHORTEST_STEP), LONGEST_STEP);
+
+	return period / MAX(period / longest, 1);
+}
+
 static struct error *attach(struct attachment *attachment)
 {
 	for (size_t i = 0; i < attachment->count; i++) {
@@ -70,7 +89,7 @@ static struct error *attach(struct attachment *attachment)
 		struct perf_event_attr event = {
 			.type = PERF_TYPE_SOFTWARE,
 			.config = PERF_COUNT_SW_CPU_CLOCK,
-			.sample_period = period_of(name),
+			.sample_period = attachment->sites[i]->number,
 		};
 
 		TRY(error_wrap(perf_attach_cpus(attachment, i, &event, is_tick(name)), "%s", name));
@@ -83,6 +102,13 @@ static const struct mechanism cpu_clock = {
 	.program_type = BPF_PROG_TYPE_PERF_EVENT,
 	.context = CONTEXT_SAMPLE,
 	.selector = SELECT_COOKIE,
+	.attach = attach,
+};
+
+static const struct mechanism paced_clock = {
+	.name = "cpu clock",
+	.program_type = BPF_PROG_TYPE_PERF_EVENT,
+	.context = CONTEXT_SAMPLE,
 	.attach = attach,
 };
 
@@ -113,9 +139,13 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	vec_for_each(probe, enabled) {
+		uint64_t period = period_of((*probe)->name.name);
+		uint64_t step = is_tick((*probe)->name.name) ? tick_step(period) : period;
 		struct site site = {
 			.probe = *probe,
-			.mechanism = &cpu_clock,
+			.mechanism = step < period ? &paced_clock : &cpu_clock,
+			.period = step < period ? period : 0,
+			.number = step,
 			.arguments = arguments,
 			.argument_count = ARRAY_SIZE(arguments),
 		};

@@ -3,10 +3,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-struct error *raw_tracepoint_attach(struct attachment *attachment)
+struct error *raw_tracepoint_link(struct attachment *attachment, const char *name, int program_fd)
 {
-	const char *name = attachment->sites[0]->name;
-	int link = bpf_raw_tracepoint_open(name, attachment->program_fd);
+	int link = bpf_raw_tracepoint_open(name, program_fd);
 
 	if (link < 0 && errno == ENOENT)
 		return error_new("this kernel has no tracepoint %s: use one built with "
@@ -16,4 +15,9 @@ struct error *raw_tracepoint_attach(struct attachment *attachment)
 		return error_system(errno, "cannot attach to the tracepoint %s", name);
 	vec_push(&attachment->links, link);
 	return NULL;
+}
+
+struct error *raw_tracepoint_attach(struct attachment *attachment)
+{
+	return raw_tracepoint_link(attachment, attachment->sites[0]->name, attachment->program_fd);
 }

@@ -10,6 +10,7 @@
 #include "probe/providers.h"
 #include "probe/raw_tracepoint.h"
 #include "probe/tracepoint.h"
+#include "probe/tracepoint_iterator.h"
 
 #define TYPE_PREFIX "btf_trace_"
 
@@ -139,15 +140,19 @@ static struct error *add_site(struct catalog *catalog, const struct probe *probe
 
 	size_t count = MIN(parameters.count, MAX_PROBE_ARGUMENTS);
 	struct location *arguments = arena_array(&catalog->arena, count, sizeof(*arguments));
+	uint64_t iterator = tracepoint_iterator_address(catalog, probe->name.name);
 
 	for (size_t i = 0; i < count; i++) {
 		struct location word = { LOCATION_CONTEXT, .offset = i * sizeof(uint64_t) };
 
+		if (iterator)
+			word = kernel_argument_location(i + 1);
 		arguments[i] = location_of_type(word, parameters.items[i].type);
 	}
 	vec_push_in(&catalog->arena, list,
 		    { .probe = probe,
-		      .mechanism = &raw_tracepoint,
+		      .mechanism = iterator ? &tracepoint_iterator_mechanism : &raw_tracepoint,
+		      .number = iterator,
 		      .name = probe->name.name,
 		      .arguments = arguments,
 		      .argument_count = count });

@@ -23,11 +23,8 @@ static struct error *attach(struct attachment *attachment)
 {
 	for (size_t i = 0; i < attachment->count; i++) {
 		const struct site *site = attachment->sites[i];
-		struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
-						 .config = site->number };
 
-		/* The program belongs to the tracepoint, so one event serves every CPU. */
-		TRY(error_wrap(perf_attach_cpus(attachment, i, &event, true), "sdt:%s::%s",
+		TRY(error_wrap(perf_attach_trace_event(attachment, i, site->number), "sdt:%s::%s",
 			       site->probe->name.module, site->probe->name.name));
 	}
 	return NULL;

@@ -54,6 +54,9 @@ struct site {
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
 
+	/* If not 0, a timer runs it every `number` nanoseconds, but it fires only this often. */
+	uint64_t period;
+
 	/* What the program is loaded against, if anything. */
 	uint32_t btf_id;
 	int btf_fd;
@@ -107,7 +110,7 @@ struct mechanism {
 	uint32_t attach_type;
 	enum context_kind context;
 	enum probe_selector selector;
-	bool may_sleep;      /* its programs may be loaded as sleepable */
+	bool may_sleep;      /* its programs may be sleepable, and can overlap on one CPU */
 	bool holds_no_locks; /* it fires in a thread's own context, where task storage is safe */
 
 	/* NULL for BEGIN and END, which the engine runs itself. */

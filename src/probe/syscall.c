@@ -1,11 +1,17 @@
 /*
- * System calls, all through the two raw tracepoints sys_enter and sys_exit. The tracepoints of
- * single calls would miss 32-bit programs, and take a grace period each to close.
+ * System calls, all through the two tracepoints sys_enter and sys_exit. The tracepoints of single
+ * calls would miss 32-bit programs, and take a grace period each to close.
+ *
+ * A raw tracepoint is the quickest to fire and to detach. Where it can be preempted, and so skips
+ * firings, the programs go on the same tracepoints' trace events.
  */
 #include "arch/arch.h"
+#include "probe/perf.h"
+#include "probe/preemption.h"
 #include "probe/providers.h"
 #include "probe/raw_tracepoint.h"
 #include "probe/syscall_types.h"
+#include "probe/tracefs.h"
 
 /* One name, with its number in each ABI or -1. */
 struct call {
@@ -30,26 +36,45 @@ static const struct location entry_arguments[] = {
 	{ LOCATION_SYSCALL, .offset = 4 }, { LOCATION_SYSCALL, .offset = 5 },
 };
 
-static const struct location return_arguments[] = {
+enum {
+	RESULT_ARGUMENTS = 2
+};
+
+static const struct location raw_result[RESULT_ARGUMENTS] = {
 	{ LOCATION_CONTEXT, .offset = 8 },
 	{ LOCATION_CONTEXT, .offset = 8 },
 };
 
-static const struct mechanism on_entry = {
-	.name = "sys_enter",
-	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
-	.selector = SELECT_SYSCALL_ENTRY,
-	.holds_no_locks = true,
-	.attach = raw_tracepoint_attach,
+static const struct location event_result[RESULT_ARGUMENTS] = {
+	{ LOCATION_EVENT_FIELD, .offset = 16 },
+	{ LOCATION_EVENT_FIELD, .offset = 16 },
 };
 
-static const struct mechanism on_return = {
-	.name = "sys_exit",
-	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
-	.selector = SELECT_SYSCALL_RETURN,
-	.holds_no_locks = true,
-	.attach = raw_tracepoint_attach,
-};
+static struct error *attach_event(struct attachment *attachment)
+{
+	const uint64_t *id = attachment->sites[0]->detail;
+
+	return error_wrap(perf_attach_trace_event(attachment, 0, *id), "syscall");
+}
+
+#define RAW(tracepoint, by)                                                               \
+	{                                                                                 \
+		.name = (tracepoint), .program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,       \
+		.selector = (by), .holds_no_locks = true, .attach = raw_tracepoint_attach \
+	}
+
+#define EVENT(tracepoint, by)                                                       \
+	{                                                                           \
+		.name = (tracepoint), .program_type = BPF_PROG_TYPE_TRACEPOINT,     \
+		.context = CONTEXT_EVENT, .selector = (by), .holds_no_locks = true, \
+		.attach = attach_event                                              \
+	}
+
+/* For entry, then for return. In both contexts of entry, the call's number is the second word. */
+static const struct mechanism raw_tracepoints[] = { RAW("sys_enter", SELECT_SYSCALL_ENTRY),
+						    RAW("sys_exit", SELECT_SYSCALL_RETURN) };
+static const struct mechanism trace_events[] = { EVENT("sys_enter", SELECT_SYSCALL_ENTRY),
+						 EVENT("sys_exit", SELECT_SYSCALL_RETURN) };
 
 static call_list *list_calls(struct arena *arena)
 {
@@ -143,7 +168,7 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 				    type_list *types)
 {
 	if (is_return(probe)) {
-		add_words(catalog, ARRAY_SIZE(return_arguments), types);
+		add_words(catalog, RESULT_ARGUMENTS, types);
 		return NULL;
 	}
 	vec_for_each(type, parameters_of(catalog, (struct call *)probe->detail))
@@ -162,20 +187,45 @@ static void add_sites(struct catalog *catalog, struct site site, const struct sy
 	}
 }
 
+/* NULL without CAP_SYS_ADMIN, which leaves only the raw tracepoint. */
+static const uint64_t *event_id(struct catalog *catalog, const char *tracepoint)
+{
+	AUTO_FREE char *path = xasprintf("events/raw_syscalls/%s/id", tracepoint);
+	CLEANUP(text_free) struct text text = { 0 };
+
+	error_free(tracefs_read(catalog, path, &text));
+
+	uint64_t id = strtoul(text_string(&text), NULL, 10);
+
+	return id ? arena_copy(&catalog->arena, &id, sizeof(id)) : NULL;
+}
+
+/* What all sites of entry, or of return, have in common. */
+static struct site common_site(struct catalog *catalog, bool returns)
+{
+	const char *name = raw_tracepoints[returns].name;
+	const uint64_t *id =
+		raw_tracepoints_are_preemptible(catalog) ? event_id(catalog, name) : NULL;
+	const struct location *result = id ? event_result : raw_result;
+
+	return (struct site){
+		.mechanism = id ? &trace_events[returns] : &raw_tracepoints[returns],
+		.arguments = returns ? result : entry_arguments,
+		.argument_count = returns ? RESULT_ARGUMENTS : SYSCALL_ARGUMENTS,
+		.name = name,
+		.detail = id,
+	};
+}
+
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
+	const struct site common[] = { common_site(catalog, false), common_site(catalog, true) };
+
 	vec_for_each(probe, enabled) {
 		const struct call *call = (*probe)->detail;
-		bool returns = is_return(*probe);
-		struct site site = {
-			.probe = *probe,
-			.mechanism = returns ? &on_return : &on_entry,
-			.name = returns ? on_return.name : on_entry.name,
-			.arguments = returns ? return_arguments : entry_arguments,
-			.argument_count =
-				returns ? ARRAY_SIZE(return_arguments) : SYSCALL_ARGUMENTS,
-		};
+		struct site site = common[is_return(*probe)];
 
+		site.probe = *probe;
 		add_sites(catalog, site, &arch_host()->native, call->native, 0, list);
 		add_sites(catalog, site, &arch_host()->compat, call->compat, SYSCALL_COMPAT_BASE,
 			  list);

@@ -12,10 +12,28 @@ check_typed() {
 	assert_contains "$stdout" $'write 1 123\nto full from vmlinux`ksys_write\nwrote -28'
 }
 
-test_a_few_functions_use_fentry() {
+test_a_few_functions_use_fentry_where_that_is_exact() {
 	check_typed -S
-	assert_contains "$stderr" fexit
-	assert_lacks "$stderr" kprobe
+	case $PLACE in
+	6.1) assert_contains "$stderr" fentry && assert_lacks "$stderr" kprobe ;;
+	6.12) assert_contains "$stderr" fexit && assert_lacks "$stderr" fentry ;;
+	*) assert_lacks "$stderr" fexit && assert_lacks "$stderr" fentry ;;
+	esac
+}
+
+# With a return probe beside it, a newer kernel jumps to the trampoline, which hides the function.
+test_the_stack_starts_with_the_function_and_its_caller() {
+	local probes prefix
+
+	for probes in entry return 'entry, fbt::vfs_write:return'; do
+		run dowse -qn "fbt::vfs_write:$probes /pid == \$target/ {
+			printf(\"%s %a%k\\n\", probename, func(caller), stack(2)); }" \
+			-c 'dd if=/dev/zero of=/dev/null count=1 status=none'
+		for prefix in entry return; do
+			[[ $probes != *$prefix* ]] || assert_contains "$(sed 's/+0x.*//' stdout | xargs)" \
+				"$prefix vmlinux\`ksys_write vmlinux\`vfs_write vmlinux\`ksys_write"
+		done
+	done
 }
 
 test_many_functions_use_kprobes_and_agree() {

@@ -33,3 +33,24 @@ test_the_overhead_limit_stops_a_costly_script() {
 	run dowse -qx overhead=90 -n 'tick-1s { exit(0); }'
 	assert_status 0
 }
+
+# The second CPU comes on line after the start, and so has no buffer of its own.
+test_a_record_names_its_cpu_even_in_a_shared_buffer() {
+	local switch=/sys/devices/system/cpu/cpu1/online
+
+	defer sh -c "echo 1 >$switch"
+	echo 0 >$switch
+	run dowse -n 'syscall::getppid:entry /execname == "calls"/ { trace(cpu); }' \
+		-c "sh -c 'echo 1 >$switch; taskset -c 1 calls 300 & taskset -c 0 calls 200; wait'"
+	assert_equal "$(awk '/getppid/ { print $1, $NF }' stdout | sort | uniq -c | squeeze)" $'200 0 0\n300 1 1'
+}
+
+# The kernel skips the timer whenever it lands in the other probe, which is most of the time.
+test_a_tick_is_not_lost_inside_a_trace_event() {
+	run dowse -q -c 'taskset -c 0 calls 2000000000' -x cpu=0 -n "
+		BEGIN { began = timestamp; }
+		sdt:raw_syscalls::sys_enter /pid == \$target/ { for (this->i = 0; this->i < 10; this->i++) @ = count(); }
+		tick-500ms /timestamp - began < 4250000000/ { ticks++; }
+		tick-500ms /timestamp - began > 4250000000/ { trunc(@); trace(ticks); exit(0); }"
+	assert_between "$(squeeze <stdout)" 7 9
+}

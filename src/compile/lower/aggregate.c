@@ -147,6 +147,10 @@ void lower_aggregate(struct lowering *lowering, const struct stmt *stmt)
 	if (lowering->cuts[aggregation->index].kind)
 		ir_store(ir, lowering->cuts[aggregation->index], WORD, constant(0));
 
+	bool counts_itself = lowering->executable->mechanism->may_sleep &&
+			     lowering->image->aggregations[aggregation->index].generation;
+	struct value counter =
+		counts_itself ? ir_call(ir, "aggregation_begin_update") : constant(0);
 	struct value words = in_map ? value_in_map(lowering, aggregation, key, done)
 				    : value_in_cpu_area(lowering, aggregation);
 
@@ -158,4 +162,6 @@ void lower_aggregate(struct lowering *lowering, const struct stmt *stmt)
 	else
 		add_sample(lowering, aggregation->function, words, sample);
 	ir_place(ir, done);
+	if (counts_itself)
+		ir_call(ir, "aggregation_end_update", counter);
 }

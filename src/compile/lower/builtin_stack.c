@@ -6,6 +6,11 @@ enum {
 	DEEPEST_STACK = 127
 };
 
+/* The call of an fentry trampoline returns at most this far into the function. */
+enum {
+	LONGEST_PATCH_SITE = 12
+};
+
 /*
  * A probe that has no registers unwinds from the helper's call, so the stack starts with this
  * program's functions and the trampoline that ran it. ERROR's depth is one more than is certain.
@@ -17,6 +22,38 @@ static unsigned own_frames(const struct lowering *lowering)
 	return lowering->function->depth - lowering->in_error_probe + 1;
 }
 
+static struct value get_stack(struct lowering *lowering, struct value frames, uint64_t size)
+{
+	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
+			 constant(size), constant(own_frames(lowering)));
+}
+
+/*
+ * A function that calls its trampoline is on the stack, but one that jumps to it is not, and must
+ * be put there. Which it does changes as any tracer attaches to the function's return.
+ */
+static struct value stack_from_function(struct lowering *lowering, struct value frames,
+					uint64_t size)
+{
+	struct ir_function *ir = lowering->ir;
+	struct value function = constant(lowering->executable->sites.items[0]->number);
+	struct value found = ir_variable(ir);
+	label done = ir_label(ir);
+
+	ir_move(ir, found, get_stack(lowering, frames, size));
+	ir_branch(ir, BPF_JSLT, found, constant(0), done);
+	ir_branch(ir, BPF_JLE, ir_alu(ir, BPF_SUB, ir_load(ir, frames, WORD), function),
+		  constant(LONGEST_PATCH_SITE), done);
+	ir_store(ir, frames, WORD, function);
+	if (size > WORD)
+		ir_move(ir, found,
+			ir_alu(ir, BPF_ADD,
+			       get_stack(lowering, displaced(frames, WORD), size - WORD),
+			       constant(WORD)));
+	ir_place(ir, done);
+	return found;
+}
+
 /* Returns the size of the frames that were found. The kernel zeroes the rest. */
 static struct value capture_stack(struct lowering *lowering, struct value frames, uint64_t size)
 {
@@ -25,8 +62,10 @@ static struct value capture_stack(struct lowering *lowering, struct value frames
 		zero_bytes(lowering, frames, size);
 		return constant(0);
 	}
-	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
-			 constant(size), constant(own_frames(lowering)));
+	if (lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING &&
+	    !lowering->in_error_probe)
+		return stack_from_function(lowering, frames, size);
+	return get_stack(lowering, frames, size);
 }
 
 struct value lower_stack(struct lowering *lowering, const struct expr *call)

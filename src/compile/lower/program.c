@@ -130,6 +130,22 @@ static void check_open(struct lowering *lowering, label done)
 			  done);
 }
 
+static void skip_unless_due(struct lowering *lowering, const struct site *site, label not_due)
+{
+	struct value due = { VALUE_MAP_DATA, lowering->executable->tick_map };
+
+	ir_branch(lowering->ir, BPF_JEQ,
+		  ir_call(lowering->ir, "tick_is_due", due, constant(site->period),
+			  constant(site->number)),
+		  constant(0), not_due);
+}
+
+/* A trace event whose program returns 0 is hidden from every other user of perf. */
+static struct value verdict(const struct lowering *lowering)
+{
+	return constant(lowering->executable->mechanism->context == CONTEXT_EVENT);
+}
+
 static void claim_frame(struct lowering *lowering, label none_free)
 {
 	struct ir_function *ir = lowering->ir;
@@ -161,12 +177,15 @@ static void lower_entry(struct lowering *lowering, struct plan plan)
 	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
 	entry.exits[OUTCOME_STOP] = ir_label(ir);
 
-	const struct condition *condition = lowering->executable->sites.items[0]->condition;
+	const struct site *site = lowering->executable->sites.items[0];
 	struct value row = select_probe(lowering, done);
 
 	check_open(lowering, done);
-	if (condition)
-		ir_branch(ir, BPF_JEQ, lower_condition(lowering, condition), constant(0), done);
+	if (site->condition)
+		ir_branch(ir, BPF_JEQ, lower_condition(lowering, site->condition), constant(0),
+			  done);
+	if (site->period)
+		skip_unless_due(lowering, site, done);
 	if (plan.has_frame)
 		claim_frame(lowering, done);
 	if (row.kind) {
@@ -183,7 +202,7 @@ static void lower_entry(struct lowering *lowering, struct plan plan)
 	if (plan.has_frame)
 		release_frame(lowering);
 	ir_place(ir, done);
-	ir_return(ir, constant(0));
+	ir_return(ir, verdict(lowering));
 	ir->takes_context = false; /* the kernel knows what an entry takes */
 	lowering->function = NULL;
 }
@@ -258,6 +277,9 @@ struct error *generate_code(struct image *image, struct executable *executable)
 	if (executable->probes.count == 1)
 		blank.origin.probe = executable->probes.items[0];
 	build_probe_table(&blank);
+	if (executable->sites.items[0]->period)
+		executable->tick_map = add_map(image, (struct map_spec){ "tick", BPF_MAP_TYPE_ARRAY,
+									 sizeof(int), WORD, 1 });
 
 	/* A frame costs each firing an atomic operation, so first try without. */
 	struct plan plan = { blank.compact, .has_frame = !blank.compact };

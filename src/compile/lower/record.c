@@ -219,7 +219,8 @@ void send_record(struct lowering *lowering, bool is_last)
 	if (draft->ticket.kind)
 		skip_unless_admitted(lowering, draft, sent);
 
-	lead = ir_alu(ir, BPF_OR, ir_alu(ir, BPF_LSH, probe_id(lowering), constant(32)), lead);
+	lead = ir_alu(ir, BPF_OR,
+		      ir_alu(ir, BPF_LSH, probe_id(lowering), constant(RECORD_PROBE_SHIFT)), lead);
 	ir_store(ir, displaced(draft->buffer, offsetof(struct record_header, lead)), WORD, lead);
 	ir_store(ir, displaced(draft->buffer, offsetof(struct record_header, timestamp)), WORD,
 		 state->timestamp.kind ? ir_load(ir, state->timestamp, WORD)

@@ -1,0 +1,17 @@
+/* A tick probe's timer runs several times in each period: see probe/profile.c. */
+#include "bpf/runtime.h"
+
+/* `due` is the time of the next tick, or 0 before the timer's first run. */
+PER_CALL uint64_t tick_is_due(uint64_t *due, uint64_t period, uint64_t step)
+{
+	uint64_t now = ktime_get_ns();
+
+	if (!*due)
+		*due = now - step + period;
+	if (now + step / 2 < *due)
+		return false;
+
+	/* A tick that is late is made up for, but not all those of a long pause. */
+	*due = (*due + period < now ? now : *due) + period;
+	return true;
+}

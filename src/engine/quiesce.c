@@ -1,0 +1,101 @@
+#include "engine/quiesce.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "probe/preemption.h"
+
+enum {
+	POLL_PERIOD_US = 100
+};
+
+void quiescer_free(struct quiescer *quiescer)
+{
+	if (quiescer->outer_map > 0)
+		close(quiescer->outer_map);
+	if (quiescer->inner_map > 0)
+		close(quiescer->inner_map);
+}
+
+/* Updating a map of maps waits for an RCU grace period, which outlasts all but sleepable programs.
+ */
+static struct error *wait_for_grace_period(struct quiescer *quiescer)
+{
+	const int first = 0;
+
+	if (!quiescer->inner_map) {
+		quiescer->inner_map =
+			bpf_map_create(BPF_MAP_TYPE_ARRAY, "inner", sizeof(int), 1, 1, NULL);
+
+		LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = quiescer->inner_map);
+
+		quiescer->outer_map = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "outer",
+						     sizeof(int), sizeof(int), 1, &options);
+	}
+
+	CLEANUP(boost_end) struct boost boost = boost_begin(quiescer->kernel);
+
+	if (bpf_map_update_elem(quiescer->outer_map, &first, &quiescer->inner_map, BPF_ANY))
+		return error_system(errno, "cannot wait for running probes");
+	return NULL;
+}
+
+/*
+ * Sleepable programs count their updates instead, as readers do in SRCU. The kernel's own grace
+ * period for them would also wait for a page fault, which the traced process can prolong at will.
+ * Both counters are drained, since a program may have chosen its counter long before it adds to it.
+ */
+static void wait_for_sleepable_updates(const struct kernel *kernel)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		uint64_t old =
+			__atomic_fetch_add(&kernel_control(kernel)->epoch, 1, __ATOMIC_SEQ_CST);
+
+		for (uint32_t cpu = 0; cpu < kernel->image->cpu_count; cpu++) {
+			const uint64_t *updating = &kernel_cpu_area(kernel, cpu)->updating[old % 2];
+
+			while (__atomic_load_n(updating, __ATOMIC_SEQ_CST))
+				usleep(POLL_PERIOD_US);
+		}
+	}
+}
+
+struct error *quiesce(struct quiescer *quiescer)
+{
+	wait_for_sleepable_updates(quiescer->kernel);
+	return wait_for_grace_period(quiescer);
+}
+
+struct error *quiesce_detached(struct quiescer *quiescer)
+{
+	const struct image *image = quiescer->kernel->image;
+
+	vec_for_each(executable, &image->executables) {
+		const struct mechanism *mechanism = (*executable)->mechanism;
+
+		if (mechanism->attach && mechanism->context == CONTEXT_ARGUMENTS &&
+		    kernel_preempts(image->catalog))
+			return wait_for_grace_period(quiescer);
+	}
+	return NULL;
+}
+
+struct boost boost_begin(const struct kernel *kernel)
+{
+	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
+	int policy = sched_getscheduler(0);
+	bool is_fair = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
+
+	if (!is_fair || !kernel_preempts(kernel->image->catalog) ||
+	    sched_setscheduler(0, SCHED_FIFO, &lowest))
+		policy = -1;
+	return (struct boost){ policy };
+}
+
+void boost_end(const struct boost *boost)
+{
+	if (boost->old_policy >= 0)
+		sched_setscheduler(0, boost->old_policy, &(struct sched_param){ 0 });
+}
