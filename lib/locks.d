@@ -1,8 +1,11 @@
 /* The state of a kernel lock. */
 
+/* On PREEMPT_RT, mutexes and rwlocks are built on an rt_mutex. */
+inline int __LOCKS_ARE_RT = __has_member(struct mutex, rtmutex);
+
 /* The low bits of a mutex's owner are flags. */
 inline struct task_struct *mutex_owner(struct mutex *lock) =
-	(struct task_struct *)(lock->owner.counter & ~7L);
+	(struct task_struct *)((__LOCKS_ARE_RT ? (long)lock->rtmutex.owner : lock->owner.counter) & ~7L);
 inline int mutex_owned(struct mutex *lock) = mutex_owner(lock) != NULL;
 
 /* A Linux mutex spins while its owner runs, and then sleeps. */
@@ -16,6 +19,14 @@ inline int mutex_type_spin(struct mutex *lock) = 0;
 inline uint32_t __rw_bits(rwlock_t *lock, uint32_t queued, uint32_t other) =
 	*(uint32_t *)&lock->raw_lock & (__has_type(struct qrwlock) ? queued : other);
 
-inline int rw_write_held(rwlock_t *lock) = __rw_bits(lock, 0xff, 0x10000) != 0;
-inline int rw_iswriter(rwlock_t *lock) = __rw_bits(lock, 0x1ff, 0xffff0000) != 0;
-inline int rw_read_held(rwlock_t *lock) = __rw_bits(lock, 0xfffffe00, 0xffff) && !rw_write_held(lock);
+/* PREEMPT_RT's counts readers too. A writer takes the top bit away, and sets the next once they are gone. */
+inline uint32_t __RW_READER_BIAS = 1u << 31;
+inline uint32_t __RW_WRITER_BIAS = 1u << 30;
+
+inline int rw_write_held(rwlock_t *lock) = __LOCKS_ARE_RT
+	? lock->rwbase.readers.counter == __RW_WRITER_BIAS : __rw_bits(lock, 0xff, 0x10000) != 0;
+inline int rw_iswriter(rwlock_t *lock) = __LOCKS_ARE_RT
+	? !(lock->rwbase.readers.counter & __RW_READER_BIAS) : __rw_bits(lock, 0x1ff, 0xffff0000) != 0;
+inline int rw_read_held(rwlock_t *lock) = __LOCKS_ARE_RT
+	? (lock->rwbase.readers.counter & __RW_WRITER_BIAS - 1) != 0
+	: __rw_bits(lock, 0xfffffe00, 0xffff) && !rw_write_held(lock);

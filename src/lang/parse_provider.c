@@ -60,13 +60,18 @@ static item_list parse_alternative(struct parser *parser)
 	return clauses;
 }
 
-/* source: "for" names alternative {"else" alternative} */
+/* source: "for" names ["if" "(" expression ")"] alternative {"else" alternative} */
 static struct source_syntax parse_source(struct parser *parser)
 {
 	take(parser);
 
 	struct source_syntax source = { .names = parse_names(parser) };
 
+	if (take_if(parser, "if")) {
+		expect(parser, "(");
+		source.condition = parse_expression(parser);
+		expect(parser, ")");
+	}
 	parser->in_source = true;
 	do
 		vec_push_in(parser->arena, &source.alternatives, parse_alternative(parser));

@@ -43,6 +43,20 @@ const struct declared_probe *source_serves(const struct declared_source *source,
 	return NULL;
 }
 
+static bool condition_holds(struct checker *checker, const struct source_syntax *source)
+{
+	if (!source->condition)
+		return true;
+
+	const struct expr *value = check_expression(checker, source->condition);
+
+	if (is_constant(value))
+		return value->integer;
+	fail(checker, source->condition->place, "D_PROV_INCOMPAT",
+	     "a source's condition must be an integer constant");
+	return false;
+}
+
 static void define(struct declared_provider *provider, const struct provider_syntax *syntax)
 {
 	struct checker *checker = provider->checker;
@@ -62,7 +76,8 @@ static void define(struct declared_provider *provider, const struct provider_syn
 			if (!find_probe(provider, name->text))
 				fail(checker, name->place, "D_PROV_INCOMPAT",
 				     "%s declares no probe %s", syntax->name, name->text);
-		vec_push_in(checker->arena, &provider->sources, { source, provider });
+		if (condition_holds(checker, source))
+			vec_push_in(checker->arena, &provider->sources, { source, provider });
 	}
 }
 

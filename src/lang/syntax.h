@@ -195,9 +195,10 @@ struct probe_syntax {
 	struct derivation given, shown;
 };
 
-/* for names { clauses } else { clauses } */
+/* for names if (condition) { clauses } else { clauses } */
 struct source_syntax {
 	description_list names;
+	const struct node *condition; /* or NULL */
 	VEC(item_list) alternatives;
 };
 

@@ -1,8 +1,8 @@
 # Every `dowse` command in the README and the docs runs, and every block of D compiles.
 # A new example that names a file of the reader's needs a stand-in below.
 # test-where: guest
-# test-needs: linux-6.12 no-sanitizer
-# test-timeout: 120
+# test-needs: linux-7.0 no-sanitizer
+# test-timeout: 240
 
 # What cannot be given the name that it has in an example.
 RENAMED='s/mydriver/crasher/g; s/\bdrv\b/failing/g; s/:0x268 /:branches /; s/::fail:/::main:/

@@ -198,9 +198,10 @@ serve_nfs() {
 	mount -t tmpfs clients /var/lib/nfs/v4recovery
 	echo -3 >/proc/fs/nfsd/versions
 	echo 'tcp 2049' >/proc/fs/nfsd/portlist
+	echo 10 >/proc/fs/nfsd/nfsv4gracetime # the least, for a kernel that needs a daemon to cut it short
 	echo 2 >/proc/fs/nfsd/threads
 	defer eval 'echo 0 >/proc/fs/nfsd/threads'
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || wait_until grep -q Y /proc/fs/nfsd/v4_end_grace
 	echo "nfsd 127.0.0.1 $forever self" >/proc/net/rpc/auth.unix.ip/channel
 	echo "self $PWD/served $forever $root_and_any_port 0 0 0" >/proc/net/rpc/nfsd.export/channel
 	printf '%s\n' "self 1 \\x00000000 $forever $PWD/served" >/proc/net/rpc/nfsd.fh/channel

@@ -3,7 +3,7 @@
 test_each_kind_of_wait() {
 	insmod "$BUILD/modules/$PLACE/subject.ko"
 	defer rmmod subject
-	echo 'for kind in mutex spin rwlock rwsem; do echo $kind >/sys/module/subject/parameters/run; done' >contend
+	echo 'for kind in mutex spin rwlock rwsem rwlock-ww rwlock-rw rwsem-ww rwsem-rw; do echo $kind >/sys/module/subject/parameters/run; done' >contend
 	run dowse -qc 'taskset -c 1 sh contend' -n '
 		uint64_t began;
 		inline string lock = arg0 == (uintptr_t)&subject`subject_mutex ? "mutex" :
@@ -20,7 +20,11 @@ test_each_kind_of_wait() {
 	assert_equal "$stdout" 'adaptive-block mutex 1
 spin-spin spinlock 1
 rw-spin rwlock 1 1
-rw-block rwsem 1 1'
+rw-block rwsem 1 1
+rw-spin rwlock 1 0
+rw-spin rwlock 1 0
+rw-block rwsem 1 0
+rw-block rwsem 1 0'
 }
 
 test_each_hold() {
@@ -41,4 +45,17 @@ rw-acquire 0 0 1
 rw-acquire 1 1 1
 rw-release 0 0 1
 rw-release 1 1 1'
+}
+
+# The holder lets go while the waiter waits, and the waiter when it is alone.
+test_who_holds_a_rwlock() {
+	insmod "$BUILD/modules/$PLACE/subject.ko"
+	defer rmmod subject
+	echo 'for kind in rwlock rwlock-rw; do echo $kind >/sys/module/subject/parameters/run; done' >contend
+	run dowse -qc 'taskset -c 1 sh contend' -n '
+		inline string state[rwlock_t *lock] = strjoin(strjoin(rw_read_held(lock) ? "r" : "-",
+		    rw_write_held(lock) ? "w" : "-"), rw_iswriter(lock) ? "+" : "-");
+		lockstat:::rw-release /args[0] == (void *)&subject`subject_rwlock/ { printf("%s ", state[args[0]]); }
+		END { printf("%s", state[(rwlock_t *)&subject`subject_rwlock]); }'
+	assert_equal "$stderr$stdout" '-w+ r-- r-+ -w+ ---'
 }

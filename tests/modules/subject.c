@@ -1,7 +1,8 @@
 /*
  * Known work for the kernel's providers to see. Writing a word to
  * /sys/module/subject/parameters/run calls some functions, or makes the writer wait for a lock that
- * CPU 0 holds. The writer must be on another CPU.
+ * CPU 0 holds. The writer must be on another CPU. After "rwlock" or "rwsem", "-ww" has both write, and
+ * "-rw" has the holder read and the waiter write; by default the holder writes and the waiter reads.
  */
 #include <linux/delay.h>
 #include <linux/module.h>
@@ -28,6 +29,11 @@ noinline long subject_add(long a, long b, long c, long d, long e, long f, long g
 	return a + b + c + d + e + f + g + h;
 }
 
+static bool is_kind(const char *name)
+{
+	return !strncmp(kind, name, strlen(name));
+}
+
 static void keep(bool may_sleep)
 {
 	WRITE_ONCE(held, true);
@@ -39,26 +45,41 @@ static void keep(bool may_sleep)
 		mdelay(HOLD_MS);
 }
 
+/* Of a queued spin lock the kernel reports only a second waiter. Another call ends the pose. */
+static void pose_as_waiter(void)
+{
+#ifndef CONFIG_PREEMPT_RT
+	atomic_xor(_Q_PENDING_VAL, &subject_spinlock.rlock.raw_lock.val);
+#endif
+}
+
 static void hold(struct work_struct *work __always_unused)
 {
 	if (sysfs_streq(kind, "mutex")) {
 		mutex_lock(&subject_mutex);
 		keep(true);
 		mutex_unlock(&subject_mutex);
-	} else if (sysfs_streq(kind, "rwsem")) {
+	} else if (is_kind("rwsem-rw")) {
+		down_read(&subject_rwsem);
+		keep(true);
+		up_read(&subject_rwsem);
+	} else if (is_kind("rwlock-rw")) {
+		read_lock(&subject_rwlock);
+		keep(false);
+		read_unlock(&subject_rwlock);
+	} else if (is_kind("rwsem")) {
 		down_write(&subject_rwsem);
 		keep(true);
 		up_write(&subject_rwsem);
-	} else if (sysfs_streq(kind, "rwlock")) {
+	} else if (is_kind("rwlock")) {
 		write_lock(&subject_rwlock);
 		keep(false);
 		write_unlock(&subject_rwlock);
 	} else {
-		/* The kernel reports only a second waiter, so we pose as the first. */
 		spin_lock(&subject_spinlock);
-		atomic_or(_Q_PENDING_VAL, &subject_spinlock.rlock.raw_lock.val);
+		pose_as_waiter();
 		keep(false);
-		atomic_andnot(_Q_PENDING_VAL, &subject_spinlock.rlock.raw_lock.val);
+		pose_as_waiter();
 		spin_unlock(&subject_spinlock);
 	}
 }
@@ -75,6 +96,12 @@ static void contend(void)
 	if (sysfs_streq(kind, "mutex")) {
 		mutex_lock(&subject_mutex);
 		mutex_unlock(&subject_mutex);
+	} else if (is_kind("rwsem-")) {
+		down_write(&subject_rwsem);
+		up_write(&subject_rwsem);
+	} else if (is_kind("rwlock-")) {
+		write_lock(&subject_rwlock);
+		write_unlock(&subject_rwlock);
 	} else if (sysfs_streq(kind, "rwsem")) {
 		down_read(&subject_rwsem);
 		up_read(&subject_rwsem);

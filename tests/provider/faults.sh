@@ -26,6 +26,15 @@ test_faulty_declarations() {
 		'provider p { probe a(int x) : (int y); for a { BEGIN { fire a(1); } } }; p:::a { trace(args[0]); }'
 }
 
+test_a_condition_chooses_among_sources() {
+	run dowse -qn 'provider p { probe a(int);
+		for a if (sizeof(int) == 3) { rawtp:::absent { fire a(1); } }
+		for a if (__has_type(int)) { BEGIN { fire a(2); } } };
+		p:::a { trace(args[0]); exit(0); }'
+	assert_equal "$stderr$stdout" 2
+	refused 'must be an integer constant' 'provider p { probe a(); for a if (pid) { } };'
+}
+
 test_a_library_folder_may_hold_providers() {
 	mkdir library
 	echo 'provider p { probe a(int); for a { BEGIN { fire a(42); } } };' >library/p.d
