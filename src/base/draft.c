@@ -41,12 +41,17 @@ static bool has_trusted_file(const struct output_path *target)
 	return is_trusted;
 }
 
-/* A file that changes hands must not stay set-user-ID. */
+/* The mode is set while the file is ours. One that changes hands must not stay set-user-ID. */
 static struct error *set_owner_and_mode(struct draft *draft, const struct stat *model, mode_t kept)
 {
-	if (fchown(draft->fd, model->st_uid, model->st_gid))
-		kept &= ACCESSPERMS;
-	return fchmod(draft->fd, model->st_mode & kept) ? cannot_write(draft, errno) : NULL;
+	mode_t mode = model->st_mode & kept;
+	int code = fchmod(draft->fd, mode & ACCESSPERMS) ? errno : 0;
+
+	if (!fchown(draft->fd, model->st_uid, model->st_gid) && mode & ~ACCESSPERMS)
+		code = fchmod(draft->fd, mode) ? errno : 0;
+
+	/* Some file systems, such as FAT, have no modes to set. */
+	return code && code != EPERM ? cannot_write(draft, code) : NULL;
 }
 
 static struct error *create_beside_target(struct draft *draft)

@@ -28,9 +28,13 @@ static bool is_trusted_id(id_t id, id_t own, const char *variable)
 	return !id || id == own || (invoker && id == strtoul(invoker, NULL, 10));
 }
 
+/* In a user namespace the real root has some other ID, which is that of /proc/self's owner. */
 static bool has_trusted_owner(const struct stat *status)
 {
-	return is_trusted_id(status->st_uid, geteuid(), "SUDO_UID");
+	struct stat of_root;
+
+	return is_trusted_id(status->st_uid, geteuid(), "SUDO_UID") ||
+	       (!lstat("/proc/self", &of_root) && status->st_uid == of_root.st_uid);
 }
 
 static bool others_can_add(const struct stat *folder)

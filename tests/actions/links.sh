@@ -169,6 +169,18 @@ test_devices_descriptors_and_our_own_fifos_are_written_to() {
 	[[ -c /dev/null && -L /dev/stdout && -p fifo ]]
 }
 
+test_the_real_roots_links_are_followed_in_a_user_namespace() {
+	local as_stranger=(setpriv --reuid "$stranger" --regid "$stranger" --clear-groups unshare -r)
+
+	needs setpriv unshare
+	"${as_stranger[@]}" true || skip 'no user namespaces'
+	prepare
+	chmod 755 .
+	cp "$BUILD/dowse" .
+	"${as_stranger[@]}" sh -c './dowse -h -s probes.d -o /dev/stdout >theirs/header'
+	assert_contains "$(<theirs/header)" P_START
+}
+
 test_bad_paths_are_named() {
 	prepare
 	ln -s loop loop
