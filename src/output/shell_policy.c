@@ -73,6 +73,16 @@ static bool is_input(const struct flow *flow, const struct shell_command *comman
 	return holds((struct shell_span){ command->pipeline, command->span.start }, flow->slot);
 }
 
+/* An assignment outlasts a `.`, or a name that expands to nothing. */
+static bool may_keep_assignment(const struct shell_command *command, const struct shell_slot *slot)
+{
+	const struct shell_word *name = command->words.items;
+
+	return name &&
+	       (name->has_expansion || !strcmp(name->text, ".") || !strcmp(name->text, "source")) &&
+	       holds((struct shell_span){ command->span.start, name->span.start }, slot);
+}
+
 static bool is_stored(const struct flow *flow)
 {
 	const struct shell_script *script = flow->script;
@@ -82,6 +92,8 @@ static bool is_stored(const struct flow *flow)
 			return true;
 	}
 	vec_for_each(command, &script->commands) {
+		if (may_keep_assignment(command, flow->slot))
+			return true;
 		if (shell_program_kind(command) == PROGRAM_STORES &&
 		    (holds(command->span, flow->slot) || is_input(flow, command)))
 			return true;

@@ -147,13 +147,17 @@ static bool is_safe_sed(struct arguments arguments)
 	return true;
 }
 
-static bool starts_with_script_file(struct arguments arguments)
+static bool is_regular_file(const char *path)
 {
 	struct stat file;
 
+	return !stat(path, &file) && S_ISREG(file.st_mode);
+}
+
+static bool starts_with_script_file(struct arguments arguments)
+{
 	return arguments.next < arguments.end && is_literal(arguments.next) &&
-	       !may_be_option(arguments.next) && !stat(arguments.next->text, &file) &&
-	       S_ISREG(file.st_mode);
+	       !may_be_option(arguments.next) && is_regular_file(arguments.next->text);
 }
 
 static const struct program {
@@ -161,7 +165,7 @@ static const struct program {
 	enum program_kind kind;
 	bool (*condition)(struct arguments arguments); /* NULL if it always is of that kind */
 } programs[] = {
-	{ "echo true false kill pwd sleep date id who hostname uname uptime getent logger wall "
+	{ "echo true false kill pwd sleep date id who hostname uname uptime logger wall "
 	  "notify-send",
 	  PROGRAM_TEXT },
 	{ "cat tac head tail wc cut tr uniq tee rev nl fold fmt column paste comm join seq expr "
@@ -174,9 +178,9 @@ static const struct program {
 	  "mv ln chmod chown chgrp truncate sync getfacl lsattr findmnt",
 	  PROGRAM_TEXT },
 	{ "ps pgrep pidof pkill killall pstree pmap pwdx renice lsof fuser free vmstat ss netstat "
-	  "dmesg nm readelf addr2line c++filt",
+	  "dmesg readelf addr2line c++filt",
 	  PROGRAM_TEXT },
-	{ "sort curl wget", PROGRAM_TEXT, has_only_own_options },
+	{ "sort curl wget getent", PROGRAM_TEXT, has_only_own_options },
 	{ "printf", PROGRAM_TEXT, is_safe_printf },
 	{ "test [", PROGRAM_TEXT, is_safe_test },
 	{ "find", PROGRAM_TEXT, is_safe_find },
@@ -184,8 +188,8 @@ static const struct program {
 	{ "sed", PROGRAM_TEXT, is_safe_sed },
 
 	/* An assignment before a special built-in outlasts it. */
-	{ ": set shift cd exit return break continue", PROGRAM_STORES },
-	{ "read export unset wait umask", PROGRAM_STORES, has_literal_names },
+	{ ": set shift cd exit return break continue times", PROGRAM_STORES },
+	{ "read export readonly unset wait umask", PROGRAM_STORES, has_literal_names },
 
 	{ "sh dash bash python python3 perl ruby node php lua", PROGRAM_SCRIPT,
 	  starts_with_script_file },
@@ -228,8 +232,9 @@ size_t shell_program_index(const struct shell_command *command)
 
 static bool is_script_path(const char *path)
 {
-	AUTO_CLOSE int fd =
-		strchr(path, '/') ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int fd = strchr(path, '/') && is_regular_file(path)
+				    ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+				    : -1;
 	char start[2];
 
 	return pread(fd, start, sizeof(start), 0) == sizeof(start) && !memcmp(start, "#!", 2);

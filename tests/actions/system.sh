@@ -101,6 +101,7 @@ test_a_string_is_followed_through_the_shell() {
 		'echo() { $0 -c "$1"; }; echo %s' '{ echo %s; } | cat | (true; $0)' \
 		'case a in a) echo %s;; esac | $0' 'if echo %s; then true; fi | $0' \
 		'x=%s printenv x | $0' 'echo %s >file; $0 ./file' '>file echo %s; $0 <file' \
+		'x=%s $none; $0 -c "$x"' 'x=%s . /dev/null; $0 -c "$x"' \
 		'echo %s | tee >($0)' 'echo %s | echo "$($0)"'
 }
 

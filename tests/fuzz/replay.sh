@@ -20,6 +20,10 @@ test_c_source() {
 	replay source 500
 }
 
+test_formats_of_system() {
+	replay shell 500
+}
+
 test_call_frame_tables() {
 	replay frames 500
 }
