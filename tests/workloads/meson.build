@@ -3,6 +3,7 @@ workload_names = [
   'branches',
   'calls',
   'crashes',
+  'delicate',
   'example',
   'failing',
   'lives',
@@ -27,6 +28,7 @@ workload_names_32 = [
   'failing',
   'stacks',
   'crashes',
+  'delicate',
 ]
 
 if cc.has_header('sys/sdt.h')
