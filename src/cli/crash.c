@@ -24,6 +24,7 @@ struct request {
 	struct writer writer;
 	struct console console;
 	struct crash_report report;
+	struct error *recorder_failure;
 	const char *output;
 	bool help;
 };
@@ -38,7 +39,7 @@ static const char help[] =
 	"  --console          with --kernel: also write the branches to the kernel's console\n"
 	"  --branches calls|all  record calls and returns (the default), or every taken branch\n"
 	"  --depth COUNT      how many to keep, up to 4096 (32); hardware has at most 64\n"
-	"  --in MODULE:GLOB   record these functions in software (a.out:*); may be repeated\n"
+	"  --in MODULE:GLOB   record these functions in software (a.out:*, if that is small)\n"
 	"  --source hardware|software  insist on one; the default is hardware where there is any\n"
 	"  --object FILE      take source lines from this vmlinux or module\n"
 	"  -Z                 let --in name a library that is not loaded yet\n"
@@ -66,6 +67,7 @@ static const char *const settings[] = { "branchkernel", "branchfilter", "branchd
 /* The tracer holds Ctrl-C back for as long as it lives, so it goes last. */
 static void request_free(struct request *request)
 {
+	error_free(request->recorder_failure);
 	console_close(&request->console);
 	writer_close(&request->writer);
 	session_close(&request->session);
@@ -131,9 +133,8 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 	return NULL;
 }
 
-static void describe_recorder(struct sink *sink)
+static void describe_recorder(const struct session *session)
 {
-	const struct session *session = &CONTAINER_OF(sink, struct request, report.sink)->session;
 	const struct recorder *recorder = recorder_of(session->catalog);
 	const char *what = session->options.branchfilter == BRANCHES_ALL ? "all branches"
 									 : "calls and returns";
@@ -142,6 +143,10 @@ static void describe_recorder(struct sink *sink)
 		fprintf(stderr, "dowse: %s\n", recorder->no_hardware);
 	if (recorder->source == BRANCHES_FROM_HARDWARE) {
 		fprintf(stderr, "dowse: recording %s in hardware\n", what);
+		return;
+	}
+	if (recorder->omission) {
+		fputs("dowse: recording only the signal, the registers and the stack\n", stderr);
 		return;
 	}
 	fprintf(stderr,
@@ -153,6 +158,29 @@ static void describe_recorder(struct sink *sink)
 			recorder->skipped);
 	if (!recorder->places && !session->options.branchin.count)
 		fputs("dowse: warning: no function of the program could be found\n", stderr);
+}
+
+/* The fault's probe is live by now, so a crash is reported even while the recorder is set up. */
+static void start_recorder(struct sink *sink)
+{
+	struct request *request = CONTAINER_OF(sink, struct request, report.sink);
+	struct session *session = &request->session;
+
+	if (request->recorder_failure)
+		tracer_stop(session->tracer);
+	else if (!session->options.quiet)
+		describe_recorder(session);
+}
+
+/* A command is held until all is ready, but a running process may crash at any moment. */
+static struct recorder *configure_recorder(const struct session *session)
+{
+	const struct options *options = &session->options;
+	struct recorder *recorder = recorder_of(session->catalog);
+
+	recorder->is_optional = !options->branchkernel && !options->branchin.count &&
+				options->branchsource == BRANCHES_FROM_EITHER;
+	return recorder;
 }
 
 static struct error *rearm_console(struct sink *sink)
@@ -167,8 +195,8 @@ static struct error *watch(struct request *request, int *status)
 
 	if (session->options.branchkernel)
 		TRY(instruction_kernel(session->catalog, &kernel.code));
-	request->report = crash_report_create(&request->writer, &session->options, kernel);
-	request->report.sink.ready = session->options.quiet ? NULL : describe_recorder;
+	request->report = crash_report_create(&request->writer, &session->options, kernel, configure_recorder(session));
+	request->report.sink.ready = start_recorder;
 	request->report.after = rearm_console;
 
 	TRY(session_compile(session));
@@ -179,7 +207,9 @@ static struct error *watch(struct request *request, int *status)
 		json_start(&(struct json){ &request->writer.buffer }, "crash");
 	TRY(writer_flush(&request->writer));
 	TRY(console_arm(&request->console));
-	return session_run(session, &request->report.sink, status);
+	TRY(session_run(session, &request->report.sink, status));
+	/* Probes cannot be put into a process that has just crashed. */
+	return request->report.count ? NULL : TAKE(request->recorder_failure);
 }
 
 static int status_of_command(const struct request *request)

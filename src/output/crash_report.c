@@ -34,6 +34,7 @@ struct crash {
 	const struct field *fields;
 	const void *payload;
 	const struct history *history;
+	const char *omission; /* why there is no history, or NULL */
 	struct text *out;
 };
 
@@ -254,7 +255,10 @@ static void put_report(const struct crash *crash, const struct kernel_names *ker
 	text_printf(crash->out, "\nLast branches, newest first (%s):\n",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware records"
 								     : "software recorder");
-	history_describe(crash->history, kernel, crash->out);
+	if (crash->omission)
+		text_printf(crash->out, "[%s]\n", crash->omission);
+	else
+		history_describe(crash->history, kernel, crash->out);
 }
 
 static void put_json_cause(const struct crash *crash, const struct kernel_names *kernel,
@@ -296,7 +300,13 @@ static void put_json(const struct crash *crash, const struct kernel_names *kerne
 	json_lines(json, "stack", text_string(crash->out));
 	json_string(json, "source",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware" : "software");
-	history_put_json(crash->history, kernel, json);
+	if (crash->omission) {
+		json_string(json, "remark", crash->omission);
+		json_open_array(json, "branches");
+		json_close(json);
+	} else {
+		history_put_json(crash->history, kernel, json);
+	}
 	json_close(json);
 }
 
@@ -313,6 +323,7 @@ static struct error *on_action(struct sink *sink, UNUSED const struct firing *fi
 	struct crash crash = { action->fields.items, payload, .out = &text };
 
 	crash.history = bytes_of(&crash, FIELD_HISTORY);
+	crash.omission = crash.history->count ? NULL : report->recorder->omission;
 	if (report->options->oformat == OUTPUT_JSON) {
 		put_json(&crash, &report->kernel, &(struct json){ &report->writer->buffer });
 	} else {
@@ -337,12 +348,13 @@ static void on_drops(struct sink *sink, const struct drops *drops)
 }
 
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel)
+					struct kernel_names kernel, const struct recorder *recorder)
 {
 	return (struct crash_report){
 		.sink = { .action = on_action, .fault = on_fault, .drops = on_drops },
 		.writer = writer,
 		.options = options,
 		.kernel = kernel,
+		.recorder = recorder,
 	};
 }

@@ -3,6 +3,7 @@
 
 #include "output/history.h"
 #include "output/writer.h"
+#include "probe/recorder.h"
 #include "record/options.h"
 #include "record/sink.h"
 
@@ -11,6 +12,7 @@ struct crash_report {
 	struct writer *writer;
 	const struct options *options;
 	struct kernel_names kernel;
+	const struct recorder *recorder;
 	size_t count;
 
 	/* Called after each report. May be NULL. */
@@ -22,4 +24,4 @@ void crash_report_script(bool in_kernel, struct text *script);
 
 /* The sink keeps the pointers, and owns nothing. */
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel);
+					struct kernel_names kernel, const struct recorder *recorder);

@@ -16,6 +16,7 @@
 /* A probe that needs a link of its own can take a quarter of a second to remove. */
 enum {
 	MANY_SINGLE_PROBES = 500,
+	FEW_PROBES = 2000,
 	MANY_PROBES = 20000,
 	MOST_PROBES = 250000,
 };
@@ -26,6 +27,7 @@ struct survey {
 	struct hook hook;
 	struct user_object *object; /* NULL in the kernel */
 	bool has_matched;           /* the present pattern */
+	bool wants_few;             /* it fails as soon as the probes are too many for a default */
 };
 
 static uint16_t offset_of_register(const struct decoder *decoder, int number)
@@ -126,6 +128,26 @@ static void describe_condition(const struct spot *spot, struct branch_site *site
 	site->counter_value = condition->counter_value;
 }
 
+static bool is_bulk(const struct hook *hook)
+{
+	return hook->sites.items[0].mechanism->attach_type;
+}
+
+static struct error *check_count(const struct survey *survey)
+{
+	size_t few = is_bulk(&survey->hook) ? FEW_PROBES : MANY_SINGLE_PROBES;
+
+	if (survey->wants_few && survey->recorder->places > few)
+		return error_new("%s would need more than %zu probes, which can slow it down "
+				 "greatly; choose its functions with --in 'GLOB', or all with --in '*'",
+				 survey->object->name, few);
+	if (survey->recorder->places > MOST_PROBES)
+		return error_new("recording would take more than %d probes; name fewer functions "
+				 "with --in or -x branchin",
+				 MOST_PROBES);
+	return NULL;
+}
+
 static struct error *add_site(struct survey *survey, const struct spot *spot,
 			      const struct branch_site *description)
 {
@@ -141,11 +163,8 @@ static struct error *add_site(struct survey *survey, const struct spot *spot,
 		TRY(uprobe_site(catalog, survey->object, site.number, 0, catalog->target, &site));
 	vec_push_in(&catalog->arena, &survey->hook.sites, site);
 	vec_push_in(&catalog->arena, &survey->hook.table, *description);
-	if (++survey->recorder->places > MOST_PROBES)
-		return error_new("recording would take more than %d probes; name fewer functions "
-				 "with --in or -x branchin",
-				 MOST_PROBES);
-	return NULL;
+	survey->recorder->places++;
+	return check_count(survey);
 }
 
 static bool has_caller(const struct survey *survey, const struct function *function)
@@ -321,21 +340,40 @@ static struct error *search_all(struct survey *survey)
 
 static void warn_if_many(const struct hook *hook)
 {
-	const struct mechanism *mechanism = hook->sites.items[0].mechanism;
-	bool is_bulk = mechanism->attach_type;
-
-	if (hook->sites.count > (is_bulk ? MANY_PROBES : MANY_SINGLE_PROBES))
+	if (hook->sites.count > (is_bulk(hook) ? MANY_PROBES : MANY_SINGLE_PROBES))
 		error_report(error_new("warning: about to probe %zu places, which %s; --in or -x "
 				       "branchin names fewer",
 				       hook->sites.count,
-				       is_bulk ? "will slow the program down greatly"
+				       is_bulk(hook) ? "will slow the program down greatly"
 					       : "this kernel may take minutes to remove again"));
+}
+
+/* Counts the program's probes apart from the real recorder, and only until they are too many. */
+static const char *reason_to_omit(struct catalog *catalog)
+{
+	struct recorder scratch = { 0 };
+	struct error *error =
+		search_process(&(struct survey){ catalog, &scratch, .wants_few = true }, "a.out", "*");
+	const char *reason =
+		error ? arena_printf(&catalog->arena, "no branches are recorded: %s", error->message)
+		      : NULL;
+
+	error_free(error);
+	map_free(&scratch.recorded);
+	return reason;
 }
 
 struct error *software_hooks(struct catalog *catalog, hook_list *hooks)
 {
 	struct survey survey = { catalog, recorder_of(catalog) };
 
+	if (survey.recorder->is_deferred)
+		return NULL;
+	if (survey.recorder->is_optional && (survey.recorder->omission = reason_to_omit(catalog))) {
+		if (!catalog->options->quiet)
+			error_report(error_new("%s", survey.recorder->omission));
+		return NULL;
+	}
 	survey.hook.program = survey.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";
 	TRY(search_all(&survey));
 	if (survey.hook.sites.count) {

@@ -213,6 +213,52 @@ test_the_recorder_follows_an_exec() {
 	assert_newest "return from crashes.corrupt_stack.* $(at 'guilty: return') to 0x0"
 }
 
+# large [wait]: a program with 3,000 calls, which crashes; with an argument, after a line of input.
+build_large() {
+	{
+		echo '#include <stdio.h>
+			void leaf(void) {}
+			void guilty(void) { __builtin_trap(); }'
+		printf 'void f%d(void) { leaf(); leaf(); leaf(); }\n' {1..1000}
+		echo 'int main(int n, char **v) { if (n > 1) getchar(); f1(); guilty(); }'
+	} | cc -x c -o large -
+}
+
+test_a_large_program_is_recorded_only_on_request() {
+	local command
+
+	! grep -qs '^[1-9]' /sys/bus/event_source/devices/*/caps/branches || skip 'hardware records cost nothing'
+	build_large
+	for command in ./large 'env ./large'; do
+		run dowse crash -c "$command"
+		assert_matches "$stderr" "no branches are recorded: large would need more than [0-9]+ probes.*--in"
+		assert_matches "$(joined "$stdout")" '^SIG.*Registers:.*Stack: large.guilty.* large.main.*no branches are recorded.*--in'
+	done
+	run dowse crash --json -c ./large
+	assert_matches "$stdout" '"remark":"no branches are recorded[^"]*","branches":\[\]'
+	run dowse crash --in guilty -c ./large
+	assert_newest 'entry from large.main.* to large.guilty'
+}
+
+test_a_large_running_program_gets_no_probes() {
+	local pid
+
+	! grep -qs '^[1-9]' /sys/bus/event_source/devices/*/caps/branches || skip 'hardware records cost nothing'
+	build_large
+	mkfifo input
+	./large wait <>input &
+	pid=$!
+	wait_until test /proc/$pid/exe -ef large
+	assert_refused 1 "no function in the process matches 'absent'" dowse crash --in absent -p $pid
+	dowse crash -p $pid >report 2>errors &
+	wait_until grep -q 'recording only' errors
+	# A uprobe gives the process its own copy of a page of code.
+	assert_equal "$(awk '/^[0-9a-f]+-/ { code = / r-xp .*large$/ } code && /^Anonymous/ { print $2 }' /proc/$pid/smaps)" 0
+	echo >input
+	wait $!
+	assert_matches "$(joined "$(<report)")" 'Stack: large.guilty'
+}
+
 test_a_cycle_of_frames_is_shown_once() {
 	cc -x c -o endless - <<-'EOF'
 		void pong(int n);
