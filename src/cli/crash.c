@@ -165,7 +165,12 @@ static void start_recorder(struct sink *sink)
 {
 	struct request *request = CONTAINER_OF(sink, struct request, report.sink);
 	struct session *session = &request->session;
+	struct recorder *recorder = recorder_of(session->catalog);
 
+	if (recorder->is_deferred) {
+		recorder->is_deferred = false;
+		request->recorder_failure = tracer_add_probes(session->tracer);
+	}
 	if (request->recorder_failure)
 		tracer_stop(session->tracer);
 	else if (!session->options.quiet)
@@ -180,6 +185,7 @@ static struct recorder *configure_recorder(const struct session *session)
 
 	recorder->is_optional = !options->branchkernel && !options->branchin.count &&
 				options->branchsource == BRANCHES_FROM_EITHER;
+	recorder->is_deferred = !options->branchkernel && session->pid;
 	return recorder;
 }
 
@@ -195,7 +201,8 @@ static struct error *watch(struct request *request, int *status)
 
 	if (session->options.branchkernel)
 		TRY(instruction_kernel(session->catalog, &kernel.code));
-	request->report = crash_report_create(&request->writer, &session->options, kernel, configure_recorder(session));
+	request->report = crash_report_create(&request->writer, &session->options, kernel,
+					      configure_recorder(session));
 	request->report.sink.ready = start_recorder;
 	request->report.after = rearm_console;
 

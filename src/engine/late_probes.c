@@ -79,8 +79,7 @@ static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uin
 	return kernel_has_new_modules(catalog) || has_new_files;
 }
 
-static struct error *add_probes(struct late_probes *late, struct kernel *kernel,
-				struct image *image)
+struct error *late_probes_add(struct late_probes *late, struct kernel *kernel, struct image *image)
 {
 	struct program *added;
 
@@ -98,7 +97,7 @@ static void probe_new_code(struct late_probes *late, struct kernel *kernel, stru
 {
 	user_stacks_preload(late->stacks);
 
-	struct error *error = late->script ? add_probes(late, kernel, image) : NULL;
+	struct error *error = late->script ? late_probes_add(late, kernel, image) : NULL;
 
 	if (error)
 		late->script = NULL;

@@ -18,6 +18,10 @@ struct late_probes {
 /* Call before the probes are opened. */
 MUST_USE struct error *late_probes_start(struct late_probes *late, const struct kernel *kernel);
 
+/* Matches the script again, and attaches what is new. */
+MUST_USE struct error *late_probes_add(struct late_probes *late, struct kernel *kernel,
+				       struct image *image);
+
 /* Attaches to whatever has appeared, and lets the threads that were held for it go on. */
 void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image,
 		       uint64_t now);

@@ -93,6 +93,11 @@ struct error *tracer_attach(struct tracer *tracer)
 	return waiter_open(&tracer->waiter, &tracer->kernel);
 }
 
+struct error *tracer_add_probes(struct tracer *tracer)
+{
+	return late_probes_add(&tracer->late, &tracer->kernel, tracer->image);
+}
+
 void tracer_stop(struct tracer *tracer)
 {
 	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, true, __ATOMIC_SEQ_CST);

@@ -36,5 +36,8 @@ MUST_USE struct error *tracer_attach(struct tracer *tracer);
 MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
 				  int *status);
 
+/* For a sink that is ready: attaches the probes that it has kept back. Needs tracer_follow(). */
+MUST_USE struct error *tracer_add_probes(struct tracer *tracer);
+
 /* For a sink that has seen enough: ends the run as exit() would. */
 void tracer_stop(struct tracer *tracer);

@@ -24,4 +24,5 @@ void crash_report_script(bool in_kernel, struct text *script);
 
 /* The sink keeps the pointers, and owns nothing. */
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel, const struct recorder *recorder);
+					struct kernel_names kernel,
+					const struct recorder *recorder);

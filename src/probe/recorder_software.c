@@ -138,9 +138,10 @@ static struct error *check_count(const struct survey *survey)
 	size_t few = is_bulk(&survey->hook) ? FEW_PROBES : MANY_SINGLE_PROBES;
 
 	if (survey->wants_few && survey->recorder->places > few)
-		return error_new("%s would need more than %zu probes, which can slow it down "
-				 "greatly; choose its functions with --in 'GLOB', or all with --in '*'",
-				 survey->object->name, few);
+		return error_new(
+			"%s would need more than %zu probes, which can slow it down "
+			"greatly; choose its functions with --in 'GLOB', or all with --in '*'",
+			survey->object->name, few);
 	if (survey->recorder->places > MOST_PROBES)
 		return error_new("recording would take more than %d probes; name fewer functions "
 				 "with --in or -x branchin",
@@ -344,7 +345,8 @@ static void warn_if_many(const struct hook *hook)
 		error_report(error_new("warning: about to probe %zu places, which %s; --in or -x "
 				       "branchin names fewer",
 				       hook->sites.count,
-				       is_bulk(hook) ? "will slow the program down greatly"
+				       is_bulk(hook)
+					       ? "will slow the program down greatly"
 					       : "this kernel may take minutes to remove again"));
 }
 
@@ -352,28 +354,34 @@ static void warn_if_many(const struct hook *hook)
 static const char *reason_to_omit(struct catalog *catalog)
 {
 	struct recorder scratch = { 0 };
-	struct error *error =
-		search_process(&(struct survey){ catalog, &scratch, .wants_few = true }, "a.out", "*");
-	const char *reason =
-		error ? arena_printf(&catalog->arena, "no branches are recorded: %s", error->message)
-		      : NULL;
+	struct error *error = search_process(
+		&(struct survey){ catalog, &scratch, .wants_few = true }, "a.out", "*");
+	const char *reason = error ? arena_printf(&catalog->arena, "no branches are recorded: %s",
+						  error->message)
+				   : NULL;
 
 	error_free(error);
 	map_free(&scratch.recorded);
 	return reason;
 }
 
+/* The question comes up again whenever the process loads code. An answer is given only once. */
+static bool omits_program(struct catalog *catalog, struct recorder *recorder)
+{
+	const char *before = recorder->omission ?: "";
+
+	recorder->omission = recorder->is_optional ? reason_to_omit(catalog) : NULL;
+	if (recorder->omission && strcmp(recorder->omission, before) && !catalog->options->quiet)
+		error_report(error_new("%s", recorder->omission));
+	return recorder->omission;
+}
+
 struct error *software_hooks(struct catalog *catalog, hook_list *hooks)
 {
 	struct survey survey = { catalog, recorder_of(catalog) };
 
-	if (survey.recorder->is_deferred)
+	if (survey.recorder->is_deferred || omits_program(catalog, survey.recorder))
 		return NULL;
-	if (survey.recorder->is_optional && (survey.recorder->omission = reason_to_omit(catalog))) {
-		if (!catalog->options->quiet)
-			error_report(error_new("%s", survey.recorder->omission));
-		return NULL;
-	}
 	survey.hook.program = survey.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";
 	TRY(search_all(&survey));
 	if (survey.hook.sites.count) {

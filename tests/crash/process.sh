@@ -213,14 +213,16 @@ test_the_recorder_follows_an_exec() {
 	assert_newest "return from crashes.corrupt_stack.* $(at 'guilty: return') to 0x0"
 }
 
-# large [wait]: a program with 3,000 calls, which crashes; with an argument, after a line of input.
+# large [input|probe]: a program with 3,000 calls, which crashes at once, after a line of input, or
+# when a probe changes its code.
 build_large() {
 	{
 		echo '#include <stdio.h>
 			void leaf(void) {}
+			void await_probe(void) { volatile int *code = (int *)leaf; for (int old = *code; *code == old;); }
 			void guilty(void) { __builtin_trap(); }'
 		printf 'void f%d(void) { leaf(); leaf(); leaf(); }\n' {1..1000}
-		echo 'int main(int n, char **v) { if (n > 1) getchar(); f1(); guilty(); }'
+		echo "int main(int n, char **v) { if (n > 1) *v[1] == 'i' ? getchar() : await_probe(); f1(); guilty(); }"
 	} | cc -x c -o large -
 }
 
@@ -246,7 +248,7 @@ test_a_large_running_program_gets_no_probes() {
 	! grep -qs '^[1-9]' /sys/bus/event_source/devices/*/caps/branches || skip 'hardware records cost nothing'
 	build_large
 	mkfifo input
-	./large wait <>input &
+	./large input <>input &
 	pid=$!
 	wait_until test /proc/$pid/exe -ef large
 	assert_refused 1 "no function in the process matches 'absent'" dowse crash --in absent -p $pid
@@ -257,6 +259,15 @@ test_a_large_running_program_gets_no_probes() {
 	echo >input
 	wait $!
 	assert_matches "$(joined "$(<report)")" 'Stack: large.guilty'
+}
+
+test_a_crash_is_reported_while_the_probes_go_in() {
+	build_large
+	./large probe &
+	wait_until test /proc/$!/exe -ef large
+	run dowse crash --in leaf --in 'f1?' -p $!
+	assert_status 0
+	assert_matches "$(joined "$stdout")" '^SIG.*Registers:.*Stack: large.guilty'
 }
 
 test_a_cycle_of_frames_is_shown_once() {
