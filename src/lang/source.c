@@ -143,6 +143,9 @@ static char *const *preprocessor_command(struct arena *arena, const struct optio
 		    arena_printf(arena, "-iquote%s", dirname(arena_strdup(arena, source->name))));
 	vec_for_each(word, &options->cpp_arguments)
 		vec_push_in(arena, &words, *word);
+	/* Given no file's name, cpp would look for headers first in the current folder, be it /tmp.
+	 */
+	vec_push_in(arena, &words, "/proc/self/fd/0");
 	vec_push_in(arena, &words, NULL);
 	return (char *const *)words.items;
 }

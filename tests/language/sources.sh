@@ -68,6 +68,17 @@ test_system_headers_give_the_layouts_and_constants_of_c() {
 	assert_equal "$(dowse -q -C -D _GNU_SOURCE -s script.d 2>&1)" "$(./program)"
 }
 
+test_no_header_is_taken_from_the_current_folder() {
+	mkdir ours
+	echo '#define WHOSE "ours"' >ours/whose.h
+	echo '#define WHOSE "planted"' >whose.h
+	printf '#include "whose.h"\nBEGIN { printf(WHOSE); exit(0); }\n' >ours/script.d
+	assert_equal "$(dowse -qCs ours/script.d)" ours
+	rm ours/whose.h
+	assert_refused 1 'the preprocessor refused' dowse -qCs ours/script.d
+	assert_equal "$(dowse -qC -I . -s ours/script.d)" planted
+}
+
 test_a_fault_after_the_preprocessor_has_its_own_file_and_line() {
 	printf '\n\nint twice;\nlong twice;\n' >header.h
 	printf '#include <stdint.h>\n\nBEGIN { nothing_here; }\n' >script.d
