@@ -28,13 +28,25 @@ static bool is_trusted_id(id_t id, id_t own, const char *variable)
 	return !id || id == own || (invoker && id == strtoul(invoker, NULL, 10));
 }
 
+static bool has_known_owner(const struct stat *status)
+{
+	return is_trusted_id(status->st_uid, geteuid(), "SUDO_UID");
+}
+
 /* In a user namespace the real root has some other ID, which is that of /proc/self's owner. */
 static bool has_trusted_owner(const struct stat *status)
 {
 	struct stat of_root;
 
-	return is_trusted_id(status->st_uid, geteuid(), "SUDO_UID") ||
+	return has_known_owner(status) ||
 	       (!lstat("/proc/self", &of_root) && status->st_uid == of_root.st_uid);
+}
+
+/* Every user outside the namespace shares that ID, so it says nothing in a public folder. */
+static bool is_trusted_entry(const struct output_path *at)
+{
+	return at->folder_status.st_mode & S_IWOTH ? has_known_owner(&at->status)
+						   : has_trusted_owner(&at->status);
 }
 
 static bool others_can_add(const struct stat *folder)
@@ -58,7 +70,7 @@ static struct error *check_hard_link(const struct output_path *at)
 
 static struct error *check_symbolic_link(const struct output_path *at)
 {
-	if (!has_trusted_owner(&at->status))
+	if (!is_trusted_entry(at))
 		return error_new("'%s' is a symbolic link that belongs to user %u", at->name,
 				 at->status.st_uid);
 	if (others_can_rename(&at->folder_status))
@@ -73,10 +85,10 @@ struct error *output_path_check(const struct output_path *resolved)
 
 	if (resolved->is_descriptor || !status->st_mode || S_ISDIR(status->st_mode))
 		return NULL;
-	if (S_ISFIFO(status->st_mode) && !has_trusted_owner(status))
+	if (S_ISFIFO(status->st_mode) && !is_trusted_entry(resolved))
 		return error_new("'%s' is a FIFO that belongs to user %u", resolved->name,
 				 status->st_uid);
-	if (S_ISREG(status->st_mode) && folder->st_mode & S_IWOTH && !has_trusted_owner(status))
+	if (S_ISREG(status->st_mode) && folder->st_mode & S_IWOTH && !is_trusted_entry(resolved))
 		return error_new("'%s' belongs to user %u, in a folder that anyone can write to",
 				 resolved->name, status->st_uid);
 	return check_hard_link(resolved);

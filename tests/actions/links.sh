@@ -179,6 +179,9 @@ test_the_real_roots_links_are_followed_in_a_user_namespace() {
 	cp "$BUILD/dowse" .
 	"${as_stranger[@]}" sh -c './dowse -h -s probes.d -o /dev/stdout >theirs/header'
 	assert_contains "$(<theirs/header)" P_START
+	ln -s ../theirs/header public/header
+	chown -h 1 public/header
+	assert_refused 1 'symbolic link that belongs to user' "${as_stranger[@]}" ./dowse -h -s probes.d -o public/header
 }
 
 test_bad_paths_are_named() {
