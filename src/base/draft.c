@@ -95,10 +95,18 @@ struct error *draft_check(const char *path)
 
 struct error *draft_imitate(struct draft *draft, int original)
 {
+	const struct stat *replaced = &draft->target.status;
 	struct stat model;
 
-	return fstat(original, &model) ? cannot_write(draft, errno)
-				       : set_owner_and_mode(draft, &model, ALLPERMS);
+	if (fstat(original, &model))
+		return cannot_write(draft, errno);
+
+	/* Else a link that was there only for the reading could earn a set-user-ID copy of a
+	 * program. */
+	if (model.st_dev != replaced->st_dev || model.st_ino != replaced->st_ino)
+		return error_new("cannot write %s: it is no longer the file that was read",
+				 draft->path);
+	return set_owner_and_mode(draft, &model, ALLPERMS);
 }
 
 struct error *draft_commit(struct draft *draft, const void *bytes, size_t size)

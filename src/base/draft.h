@@ -22,7 +22,7 @@ struct draft {
 MUST_USE struct error *draft_begin(struct draft *draft, const char *path, enum last_link last_link);
 
 /*
- * For an edited copy of an open file, which may no longer be the one at the path: gives the draft
+ * For an edited copy of an open file, which must still be the one at the path: gives the draft
  * its owner and whole mode. Call after the last write, which could clear the set-user-ID bit.
  */
 MUST_USE struct error *draft_imitate(struct draft *draft, int original);

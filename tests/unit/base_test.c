@@ -1,5 +1,9 @@
 #include "unit.h"
 
+#include <fcntl.h>
+
+#include "base/draft.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "base/reader.h"
 #include "base/suggest.h"
@@ -75,6 +79,23 @@ TEST(suggestion_takes_only_near_names)
 	assert_string_equal(suggestion.best, "execname");
 }
 
+TEST(draft_imitates_only_the_file_that_it_replaces)
+{
+	char path[] = "/tmp/dowse-draft-XXXXXX";
+	AUTO_CLOSE int replaced = mkstemp(path);
+	AUTO_CLOSE int other = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	CLEANUP(draft_discard) struct draft draft = { 0 };
+
+	assert_ok(draft_begin(&draft, path, LAST_LINK_FOLLOW));
+	unlink(path);
+	assert_ok(draft_imitate(&draft, replaced));
+
+	struct error *refusal = draft_imitate(&draft, other);
+
+	assert_non_null(refusal);
+	error_free(refusal);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -84,6 +105,7 @@ int main(void)
 		cmocka_unit_test(reader_failure_sticks),
 		cmocka_unit_test(text_grows_while_formatting),
 		cmocka_unit_test(suggestion_takes_only_near_names),
+		cmocka_unit_test(draft_imitates_only_the_file_that_it_replaces),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
