@@ -206,6 +206,7 @@ bool elf_file_offer_debug_file(struct elf_file *file, const char *path)
 		elf_file_close(offered);
 		return true;
 	}
+	offered->process = process_of_owner(offered->fd);
 	info->separate = offered;
 	info->sought_separate = true;
 	return true;

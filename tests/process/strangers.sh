@@ -124,6 +124,21 @@ test_a_debug_file_is_read_with_the_rights_of_the_process() {
 	assert_refused 1 'belongs neither to root nor to the owner' dowse disasm -p "$pid" f
 }
 
+test_a_debug_file_named_by_path_has_the_rights_of_its_owner() {
+	needs dwz
+	build_naming source.c
+	cp program twin
+	dwz -m "$SCRATCH/shared" program twin
+	chmod 600 shared
+	objcopy --only-keep-debug program program.debug
+	strip program
+	show_f --object program.debug program
+	assert_lacks "$stderr" 'is missing'
+	chown 65534 program.debug
+	show_f --object program.debug program
+	assert_contains "$stderr" 'shared, which is missing'
+}
+
 # libdw would open each of these by itself, and wait for a writer.
 test_links_in_dwarf_cannot_lead_to_a_pipe() {
 	needs dwz
