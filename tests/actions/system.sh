@@ -126,7 +126,7 @@ test_ordinary_commands_take_any_string() {
 	local text='a  b; $(touch owned) '\''*"'
 
 	write_script show 'printf "%s\n" "${2#--name=}"'
-	echo 'print "$ARGV[0]\n"' >show.pl
+	printf '%s\n' 'print "$ARGV[0]\n"' >show.pl
 	assert_all_print "$text" 'echo %s' '/bin/echo "%s" | cat | sort | uniq' 'basename /x/%s' \
 		'echo %s >>log; tail -n 1 log; env -i true' 'touch %s && ls -d a*' \
 		'if [ -e "%s" ]; then ls -d a*; fi' 'find . -name "a*" -printf "%%f\n" -o -name %s' \
