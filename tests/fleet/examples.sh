@@ -36,6 +36,14 @@ pages() {
 	printf '%s\n' "$ROOT"/*.md "$ROOT"/docs/*.md | grep -vF '*'
 }
 
+# A block whose first line is a comment with only a file's name is saved as that file.
+save_named_blocks() {
+	pages | xargs awk '/^```/ { file = ""; is_first = 1; next }
+		is_first && /^(#|\/\*) [a-z]+\.[a-z]+( \*\/)?$/ { file = $2 }
+		{ is_first = 0 }
+		file { print >file }'
+}
+
 # Joins the lines of a command. One with a word in capitals for an argument is a synopsis.
 commands() {
 	pages | xargs awk '
@@ -81,12 +89,16 @@ test_commands() {
 	local command count=0 some_process
 
 	make_stand_ins
+	save_named_blocks
 	while read -r command; do
 		succeeds "$command" || printf '%s\n' "$command" "$(tail -n 5 output)" >>failures
+		[[ $command != *stacks.d* ]] || cp output tutorial
 		count=$((count + 1))
 	done < <(commands | sed "$RENAMED")
 	[[ ! -e failures ]] || fail "$(<failures)"
-	assert_between $count 15 1000
+	assert_between $count 80 1000
+	assert_contains "$(<tutorial)" 'perl`Perl_pp_syswrite'
+	assert_contains "$(<tutorial)" Distribution
 }
 
 # A block with no brace and no declaration is the inside of a clause.
