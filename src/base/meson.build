@@ -10,6 +10,7 @@ sources += files(
   'output_path.c',
   'progress.c',
   'reader.c',
+  'signals.c',
   'suggest.c',
   'text.c',
   'thread.c',

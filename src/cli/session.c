@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "engine/baseline.h"
+#include "engine/dismiss.h"
 #include "output/json_sink.h"
 #include "output/metrics.h"
 #include "output/text_sink.h"
@@ -20,6 +21,7 @@ void session_close(struct session *session)
 	tracer_destroy_at(&session->tracer);
 	script_destroy_at(&session->script);
 	catalog_destroy_at(&session->catalog);
+	dismiss_commands(session->target);
 	target_destroy_at(&session->target);
 	options_free(&session->options);
 }

@@ -34,7 +34,7 @@ struct session {
 
 struct session session_new(void);
 
-/* Undoes all tracing, and kills a command that still runs. */
+/* Undoes all tracing, and ends a command that still runs. */
 void session_close(struct session *session);
 
 /* Takes -c (`flag` is 'c') or -p from a command line. */

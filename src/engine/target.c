@@ -170,6 +170,7 @@ struct error *target_start(const char *command, struct target **target)
 	char **argv = NULL;
 
 	TRY(split_command(&arena, command, &argv));
+	started->terminal = terminal_save();
 	TRY(launch(argv, started));
 	TRY(open_pidfd(started));
 	TRY(process_open(started->pid, &started->process));

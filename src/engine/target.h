@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "engine/terminal.h"
 #include "process/process.h"
 
 struct target {
@@ -13,7 +14,9 @@ struct target {
 	bool held;           /* stopped before its first instruction */
 	bool ended;          /* and reaped, if we started it */
 	int wait_status;     /* if we started it and it has ended */
+	int ending_signal;   /* in the first: the signal to Dowse that ended the run, or 0 */
 	struct target *next; /* of a further -c or -p */
+	struct terminal_state terminal; /* as it was before we started it */
 };
 
 /* Splits the command into words, executes it, and holds it before its first instruction. */

@@ -29,7 +29,7 @@ MUST_USE struct error *tracer_attach(struct tracer *tracer);
 
 /*
  * Fires BEGIN, releases the targets if there are any, and feeds the sink until the script exits,
- * the last target ends, or SIGINT, SIGTERM or SIGHUP arrives. Then it detaches and fires END.
+ * the last target ends, or one of ending_signals() arrives. Then it detaches and fires END.
  * Afterwards the aggregations' tables are complete. *status is set by exit(), and to 1 by the
  * overhead limit.
  */

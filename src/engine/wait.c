@@ -6,6 +6,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/signals.h"
+
 enum {
 	SECOND = 1000000000
 };
@@ -17,8 +19,7 @@ static int ignore_ring(UNUSED void *argument, UNUSED void *data, UNUSED size_t s
 
 struct error *waiter_open(struct waiter *waiter, struct kernel *kernel)
 {
-	struct sigaction on_hangup;
-	sigset_t stopping;
+	sigset_t stopping = ending_signals();
 	int doorbell;
 
 	TRY(kernel_map(kernel, MAP_DOORBELL, &doorbell));
@@ -26,11 +27,6 @@ struct error *waiter_open(struct waiter *waiter, struct kernel *kernel)
 	if (!waiter->doorbell)
 		return error_system(errno, "cannot open a BPF ring buffer");
 
-	sigemptyset(&stopping);
-	sigaddset(&stopping, SIGINT);
-	sigaddset(&stopping, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &on_hangup) && on_hangup.sa_handler != SIG_IGN) /* nohup */
-		sigaddset(&stopping, SIGHUP);
 	waiter->signals = signalfd(-1, &stopping, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (waiter->signals < 0)
 		return error_system(errno, "cannot watch for signals");
@@ -90,5 +86,7 @@ bool waiter_sleep(struct waiter *waiter, struct target *targets, uint64_t nanose
 	ppoll(watched, count, &timeout, NULL);
 	if (watched[DOORBELL].revents)
 		ring_buffer__consume(waiter->doorbell);
+	if (watched[SIGNALS].revents && targets)
+		targets->ending_signal = ending_signal_pending();
 	return reap(targets, &watched[FIRST_TARGET]) || watched[SIGNALS].revents;
 }

@@ -13,7 +13,7 @@ struct waiter {
 	sigset_t old_mask;
 };
 
-/* Until waiter_free(), SIGINT, SIGTERM and SIGHUP no longer end the process. */
+/* Until waiter_free(), the ending_signals() no longer end the process. */
 MUST_USE struct error *waiter_open(struct waiter *waiter, struct kernel *kernel);
 void waiter_free(struct waiter *waiter);
 

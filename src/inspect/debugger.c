@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/signals.h"
 #include "inspect/thread_stop.h"
 
 #define OPTIONS \
@@ -77,15 +78,13 @@ static struct error *stop_and_release(struct target *target)
 struct error *debugger_open(struct debugger *debugger, struct target *target,
 			    const struct decoder *decoder)
 {
-	static const int awaited[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	bool was_held = target->held;
 
 	*debugger = (struct debugger){ .target = target, .trap_action.tracee = &debugger->tracee };
 	TRY(tracee_open(&debugger->tracee, target->pid, decoder));
 	debugger->is_open = true;
-	sigemptyset(&debugger->signals);
-	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
-		sigaddset(&debugger->signals, awaited[i]);
+	debugger->signals = ending_signals();
+	sigaddset(&debugger->signals, SIGCHLD);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &debugger->signals, &debugger->old_mask);
 	if (was_held)
@@ -168,7 +167,9 @@ enum stop_kind debugger_wait(struct debugger *debugger, struct thread **thread)
 
 		if (!tid)
 			arrived = sigwaitinfo(&debugger->signals, NULL);
-		if (tid < 0 || (arrived > 0 && arrived != SIGCHLD) || debugger->has_executed)
+		if (arrived > 0 && arrived != SIGCHLD)
+			debugger->target->ending_signal = arrived;
+		if (tid < 0 || debugger->target->ending_signal || debugger->has_executed)
 			break;
 		if (tid && !(*thread)->is_running)
 			return kind;

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/signals.h"
 
 enum {
 	MOST_BACKLOG_MIB = 256,
@@ -92,11 +93,8 @@ static struct error *supervise(struct worker *worker, const char *name, const si
 
 static void block_awaited_signals(sigset_t *awaited, sigset_t *old_mask)
 {
-	static const int signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-
-	sigemptyset(awaited);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaddset(awaited, signals[i]);
+	*awaited = ending_signals();
+	sigaddset(awaited, SIGCHLD);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, awaited, old_mask);
 }

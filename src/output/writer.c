@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/output_path.h"
+#include "base/signals.h"
 
 enum {
 	PATIENCE_SECONDS = 5,
@@ -46,15 +47,6 @@ static void interrupt(UNUSED int signal)
 {
 }
 
-static bool is_asked_to_stop(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGHUP);
-}
-
 /*
  * The engine blocks the signals that end a run, so only an alarm can break a write that a stalled
  * reader holds up. Another program may also have left the descriptor non-blocking.
@@ -82,7 +74,7 @@ void writer_drain(struct writer *writer)
 			done += written;
 		else if (errno != EINTR)
 			writer->failure = errno;
-		else if (is_asked_to_stop())
+		else if (ending_signal_pending())
 			writer->failure = STALLED;
 	}
 	writer->buffer.length = 0;
