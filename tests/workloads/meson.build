@@ -8,6 +8,7 @@ workload_names = [
   'failing',
   'lives',
   'odd_calls',
+  'plugins',
   'random_expressions',
   'random_program',
   'random_strings',
@@ -47,6 +48,13 @@ endforeach
 
 workloads += executable('shapes', '../types/data/shapes.c', '../types/data/area.c',
   override_options: workload_options, build_by_default: false)
+
+if cc.has_header('sys/sdt.h')
+  foreach version : ['1', '2']
+    workloads += shared_module('plugin' + version, 'plugin.c', c_args: '-DVERSION=' + version,
+      name_prefix: '', override_options: workload_options, build_by_default: false)
+  endforeach
+endif
 
 # Debian installs <sys/sdt.h> for the native word size alone.
 flags_32 = ['-m32', '-idirafter', '/usr/include/x86_64-linux-gnu']
