@@ -36,16 +36,22 @@ static void remove_thread(struct debugger *debugger, pid_t tid, struct thread **
 		free(thread);
 }
 
-/* A thread that a seized one has just made is ours already, and cannot be seized again. */
+/*
+ * A thread that a seized one has just made is ours already, and cannot be seized again.
+ * The main thread goes last. Once it is traced, a signal to it is sent even if it is ignored, as
+ * SIGCHLD is by default, and that could end the sleep of a thread that is not ours yet.
+ */
 static struct error *seize_new_threads(struct debugger *debugger, bool *found)
 {
 	pid_t pid = debugger->target->pid;
 	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *tasks = opendir(path);
-	int code = tasks ? 0 : errno;
+	struct dirent **tasks = NULL;
+	int count = scandir(path, &tasks, NULL, NULL);
+	int code = count < 0 ? errno : 0;
 
 	*found = false;
-	for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+	while (count-- > 0) {
+		AUTO_FREE struct dirent *entry = tasks[count];
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
 		if (tid <= 0 || map_get(&debugger->threads, &tid, sizeof(tid)))
@@ -58,8 +64,7 @@ static struct error *seize_new_threads(struct debugger *debugger, bool *found)
 		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 		*found = true;
 	}
-	if (tasks)
-		closedir(tasks);
+	free(tasks);
 	return debugger->threads.entries.count
 		       ? NULL
 		       : error_system(code, "cannot attach to pid %d with ptrace", pid);
