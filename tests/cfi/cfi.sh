@@ -96,9 +96,11 @@ test_compressed_files_are_read() {
 	needs xz zstd
 	write_sample
 	cc -c sample.c
+	dowse cfi sample.o >expected
+	assert_contains "$(<expected)" greet
 	for tool in xz zstd gzip; do
 		$tool <sample.o >packed
-		assert_equal "$(dowse cfi packed)" "$(dowse cfi sample.o)"
+		dowse cfi packed | diff expected -
 		truncate -s -20 packed
 		assert_refused 1 "$tool data is corrupt or cut short" dowse cfi packed
 	done

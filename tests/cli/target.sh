@@ -33,8 +33,7 @@ test_a_command_inherits_no_signal_state_or_descriptor() {
 }
 
 test_a_faulty_script_leaves_the_command_unrun() {
-	run dowse -n 'BEGIN { ?' -c 'touch ran'
-	assert_status 1
+	assert_refused 1 'dowse: -n:1:9: ' dowse -n 'BEGIN { ?' -c 'touch ran'
 	[[ ! -e ran ]] || fail 'the command ran'
 }
 

@@ -196,7 +196,8 @@ test_a_running_process() {
 	wait $watcher
 	stdout=$(<report)
 	assert_newest 'return from crashes.corrupt_stack.* to 0x0'
-	wait $pid || assert_equal $? 139
+	run wait $pid
+	assert_status 139
 }
 
 test_a_library_that_is_loaded_later() {

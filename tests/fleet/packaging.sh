@@ -24,10 +24,12 @@ test_completion() {
 
 test_the_man_page_is_well_formed_and_has_every_command() {
 	needs mandoc
-	local command
+	local command commands
 
 	mandoc -Tlint -Wwarning "$ROOT/packaging/dowse.8"
-	for command in $(dowse --help | awk 'listed { print $1 } /^Commands:/ { listed = 1 }'); do
+	commands=$(dowse --help | awk 'listed { print $1 } /^Commands:/ { listed = 1 }')
+	assert_matches "$commands" '^doctor$'
+	for command in $commands; do
 		assert_matches "$(<"$ROOT/packaging/dowse.8")" "^\\.It Cm $command( |\$)"
 	done
 }

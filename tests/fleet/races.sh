@@ -3,23 +3,31 @@
 
 each_call='syscall::getppid:entry /pid == $target/'
 
-is_gone() {
-	[[ ! -d /proc/$1 ]] || grep -qs zombie "/proc/$1/status"
+# A command that Dowse still holds has Dowse's own command line, which this matches too.
+no_witness_is_left() {
+	! pgrep -f "witness $SCRATCH" >/dev/null
+}
+
+kill_9() {
+	kill -KILL "$1"
+	run wait "$1"
+	assert_status 137
 }
 
 test_kill_9_at_any_moment_leaves_no_command_behind() {
 	needs uprobes
-	local delay pid
+	local delay tracer=(dowse -qn 'pid$target:a.out:probed:entry { @ = count(); }' -c "witness $SCRATCH")
 
-	for delay in 0 0.002 0.005 0.01 0.02 0.05 0.2; do
-		dowse -qn 'pid$target:libc:malloc:entry { @ = count(); }' -c "witness $SCRATCH" >/dev/null &
+	for delay in 0 0.002 0.005 0.01 0.02 0.05; do
+		"${tracer[@]}" >/dev/null &
 		sleep $delay
-		kill -KILL $!
-		wait $! 2>/dev/null || true
+		kill_9 $!
 	done
-	for pid in $(pgrep -f "witness $SCRATCH"); do
-		wait_until is_gone "$pid"
-	done
+	"${tracer[@]}" >said &
+	wait_until test -s said
+	pgrep -fx "witness $SCRATCH"
+	kill_9 $!
+	wait_until no_witness_is_left
 }
 
 test_ten_instances_each_count_every_call() {
@@ -54,14 +62,30 @@ test_a_stalled_reader_and_nested_probes_lose_nothing_in_silence() {
 
 test_a_target_may_exit_exec_or_fork_during_the_attach() {
 	needs uprobes
-	local delay job
+	local delay job target script='BEGIN { printf("attached\n"); }
+		pid$target:libc:get*:entry, syscall:::entry /pid == $target/ { @[ustack()] = count(); }'
 
+	mkfifo go
 	for job in 'exit' 'exec calls 100' 'calls 100 & wait'; do
 		for delay in 0.003 0.02; do
 			sh -c "sleep $delay; $job" &
-			run dowse -qp $! -n 'pid$target:libc:get*:entry, syscall:::entry /pid == $target/ { @[ustack()] = count(); }'
+			run dowse -qp $! -n "$script"
 			wait $! || fail 'the target was harmed'
-			[[ $status == 0 ]] || { assert_status 1 && assert_matches "$stderr" '^dowse: '; }
+			[[ $status == 0 ]] && assert_contains "$stdout" attached && continue
+			assert_status 1
+			assert_matches "$stderr" '^dowse: '
 		done
+
+		# The target may win every race above, so once it waits for the probes.
+		rm -f started stdout
+		sh -c ": >started; read -r _ <go; $job" &
+		target=$!
+		wait_until test -e started
+		start_tracing -qp $target -n "$script"
+		echo >go
+		wait $target || fail 'the target was harmed'
+		stop_tracing
+		assert_status 0
+		assert_contains "$stdout" 'libc.so.6`'
 	done
 }

@@ -1,7 +1,7 @@
 # A faulty script is refused with its place, its cause, the line and a caret.
 
 test_each_fault_has_its_tag_message_and_place() {
-	local line tag rest message script before wrong=''
+	local line tag rest message script before wrong='' count=0
 
 	while IFS= read -r line; do
 		tag=${line%% | *} rest=${line#* | }
@@ -11,8 +11,10 @@ test_each_fault_has_its_tag_message_and_place() {
 		run dowse -e -x errtags -n "${script/§/}"
 		[[ $status == 1 && ${stderr%%$'\n'*} == *":1:$((${#before} + 1)): [$tag] "*"$message"* ]] ||
 			wrong+=$'\n'"$line"$'\n'"$stderr"
+		count=$((count + 1))
 	done < <(grep -v '^#' "$HERE/data/faulty.txt")
 	assert_equal "$wrong" ''
+	assert_between $count 50 10000
 }
 
 test_the_caret_stands_under_the_fault() {

@@ -16,6 +16,7 @@ test_curpsinfo_and_curlwpsinfo() {
 		curpsinfo->pr_nlwp, curlwpsinfo->pr_pri, curpsinfo->pr_euid, curlwpsinfo->pr_lwpid,
 		curlwpsinfo->pr_sname, curpsinfo->pr_dmodel, curpsinfo->pr_argc, curpsinfo->pr_fname,
 		curpsinfo->pr_psargs' >both
+	assert_contains "$(sed -n 1p both)" 'process.sh one two'
 	assert_equal "$(sed -n 2p both)" "$(sed -n 1p both)"
 }
 

@@ -26,8 +26,9 @@ load_program() {
 
 	[[ $PLACE == host ]] || copyout=(copyout)
 	random_program "$1" "$2" "${copyout[@]}" >random.d
-	run dowse -qw -o /dev/null -s random.d -c /bin/true
+	run dowse -w -o /dev/null -s random.d -c /bin/true
 	[[ $status == 0 ]] || fail "random_program $1 $2 was refused: $(tail -n 20 <<<"$stderr")"
+	assert_matches "$stderr" "script 'random.d' matched [1-9]"
 }
 
 test_random_programs_load() {
@@ -53,6 +54,7 @@ test_crowded_random_programs_compile() {
 	[[ $PLACE == host ]] || skip 'compiling does not depend on the kernel'
 	for seed in 402 419; do
 		random_program $seed 300 >random.d
+		assert_between "$(wc -l <random.d)" 300 1000000
 		dowse -ew -s random.d -c /bin/true
 	done
 }

@@ -187,7 +187,10 @@ test_a_path_probes_children_too() {
 }
 
 test_other_processes_are_left_alone() {
-	run dowse -qc 'sh -c "functions; :"' -n 'pid$target:libc:pthread_create:entry { printf("fired"); }'
+	local script='pid$target:libc:pthread_create:entry { printf("fired"); }'
+
+	assert_contains "$(dowse -qc functions -n "$script")" fired
+	run dowse -qc 'sh -c "functions; :"' -n "$script"
 	assert_status 0
 	assert_equal "$stdout" ''
 }

@@ -27,6 +27,7 @@ take_library() {
 # agrees_with_objdump TRIPLE-START FILE LEAST: every instruction's place, length and local target.
 agrees_with_objdump() {
 	"$1-linux-gnu-objdump" -drwz "$2" | awk -f "$HERE/data/objdump.awk" >expected
+	assert_between "$(wc -l <expected)" "$3" 1000000
 	dowse disasm --bytes "$2" '*' | awk -f "$HERE/data/disasm.awk" >actual
 	awk 'NR == FNR { known[$1] = $0; next }
 		!($1 in known) { print "no boundary:", $0; next }

@@ -53,8 +53,9 @@ test_ticks_and_surrenders() {
 	dowse -qc "taskset -c 1 sh -c 'while :; do :; done'" -n '
 		sched:::tick /args[1]->pr_pid == $target && args[0]->pr_addr == (uintptr_t)curthread/ { ticks++; }
 		sched:::surrender /args[1]->pr_pid == $target && pid != $target/ { surrenders++; }
-		tick-20ms /ticks > 2 && surrenders/ { exit(0); }' &
+		tick-20ms /ticks > 2 && surrenders/ { trace("both seen"); exit(0); }' >stdout &
 	tracer=$!
 	wait_until eval "taskset -c 0 chrt 1 taskset -c 1 true; ! kill -0 $tracer 2>&-"
 	wait "$tracer"
+	assert_contains "$(<stdout)" 'both seen'
 }

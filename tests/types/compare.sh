@@ -39,8 +39,12 @@ test_each_difference_is_printed_once() {
 		function only_a: only in a.o
 	END
 	)"
-	assert_lacks "$(dowse btf diff --common a.o b.o)" only_a
-	assert_lacks "$(dowse btf diff --types a.o b.o)" function
+	run dowse btf diff --common a.o b.o
+	assert_contains "$stdout" 'function f:'
+	assert_lacks "$stdout" only_a
+	run dowse btf diff --types a.o b.o
+	assert_contains "$stdout" 'struct inner:'
+	assert_lacks "$stdout" function
 }
 
 test_a_moved_bit_field() {

@@ -23,6 +23,7 @@ assert_like_plain() {
 assert_same_types() {
 	dowse btf encode "$1" -o special.btf
 	dowse btf diff plain.btf special.btf
+	assert_contains "$(dump special.btf)" "] FUNC '"
 	assert_equal "$(dump special.btf | grep -cE '^\[[0-9]+\] (STRUCT|UNION|ENUM|FUNC )')" \
 		"$(dump plain.btf | grep -cE '^\[[0-9]+\] (STRUCT|UNION|ENUM|FUNC )')"
 }
@@ -56,6 +57,7 @@ test_agrees_with_pahole() {
 	build program gcc -g
 	pahole --btf_gen_floats --btf_encode_detached=pahole.btf program
 	dowse btf encode --variables none program -o dowse.btf
+	assert_contains "$(dump dowse.btf)" "STRUCT 'shape'"
 	dowse btf diff pahole.btf dowse.btf
 }
 
@@ -63,6 +65,9 @@ test_gcc_and_clang_agree() {
 	build by-gcc gcc -g
 	build by-clang clang -g
 	dowse btf diff --types by-gcc by-clang
+	build packed clang -g -fpack-struct
+	run dowse btf diff --types by-gcc packed
+	assert_contains "$stdout" 'struct shape: size: '
 }
 
 test_dwarf_3() { assert_like_plain gcc -gdwarf-3; }

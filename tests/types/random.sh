@@ -74,6 +74,9 @@ test_big_endian() {
 			# shellcheck disable=SC2086
 			clang -target bpfeb -w $flags -c types.c -o types.o
 			dowse btf diff --common types.o
+			# --common would pass over types that were not read at all.
+			dowse btf encode types.o -o types.btf
+			assert_between "$(dowse layout --file types.btf --sizes 't*' | wc -l)" 30 1000
 		done
 	done
 }

@@ -42,7 +42,9 @@ test_the_system_call_that_returns_from_a_signal() {
 }
 
 test_the_dynamic_linker_is_outermost_at_first() {
-	assert_lacks "$(MARKS='syscall::mmap:entry' trace_stacks 'stacks plain')" '['
+	MARKS='syscall::mmap:entry' trace_stacks 'stacks plain' >actual
+	assert_matches "$(<actual)" '\|ld-linux[^|]*$'
+	assert_lacks "$(<actual)" '['
 }
 
 # The compiler's own __do_global_dtors_aux has no table, and here no symbol either.

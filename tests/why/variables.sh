@@ -59,6 +59,7 @@ test_a_cold_part_counts_as_its_function() {
 
 test_a_range_has_the_instructions_that_start_in_it() {
 	run dowse -ln 'pid$target::transfer:2-14' -c 'failing 0'
+	assert_between "$(wc -l <stdout)" 3 20
 	assert_equal "$(awk 'NR > 1 { print $NF }' <<<"$stdout" | sort | xargs)" \
 		"$(dowse disasm "$WORKLOADS/failing" transfer | grep -oE '  transfer\+0x([2-9a-f]|1[0-4]) ' | sed 's/.*0x//' | sort | xargs)"
 }
