@@ -25,7 +25,7 @@ print_keys() {
 
 	time=$(elapsed trace "$1" "${many_keys[$1]}" "$(command -v calls) $keys") || return
 	printed=$(grep -cE '[0-9]\]?:? +1$' "$SCRATCH/output")
-	((printed == keys)) && echo "$time" || echo "$time PRINTED $printed of $keys"
+	((printed == keys)) && echo "$time" || echo "$time MISCOUNTED: $printed of $keys"
 }
 
 attach_probes() {

@@ -47,6 +47,16 @@ counted() {
 	grep -qw $((batches * batch_size)) "$SCRATCH/output" && echo "$time" || echo "$time MISCOUNTED"
 }
 
+# Only DTrace's form of a histogram is added up.
+bucketed() {
+	local time total
+
+	time=$(per_call "$@") || return
+	total=$(awk '/\|/ { sum += $NF } END { print sum + 0 }' "$SCRATCH/output")
+	[[ $1 == @(bpftrace|ply) ]] || ((total == batches * batch_size)) || time+=' MISCOUNTED'
+	echo "$time"
+}
+
 printed() {
 	local time lost
 
@@ -72,5 +82,5 @@ compare() {
 
 compare counted count 'Added time per event: count()' 0.75
 compare counted keyed 'count() keyed by execname' 0.65
-compare per_call latency 'Entry and return, self-> and quantize' 0.70
+compare bucketed latency 'Entry and return, self-> and quantize' 0.70
 compare printed print 'printf of two integers into a file, at full rate' 0.20

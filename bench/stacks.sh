@@ -48,6 +48,15 @@ print_each_stack() {
 	trace dowse 'syscall::getppid:entry /pid == TARGET/ { ustack(); }' "$1"
 }
 
+# A stack that was dropped took no time to print.
+cpu_per_printed_stack() {
+	local time printed
+
+	time=$(cpu_per_stack print_each_stack) || return
+	printed=$(grep -c 'perl`main' "$SCRATCH/output")
+	((printed == 40001)) && echo "$time" || echo "$time LOST $((40001 - printed)) stacks"
+}
+
 # Its buffer is large enough that it loses nothing. Inlined frames, which Dowse is not asked for
 # either, would take it far longer.
 perf_record_and_report() {
@@ -58,7 +67,7 @@ perf_record_and_report() {
 
 for ((round = 0; round < 3; round++)); do
 	sample baseline cpu_per_stack untraced
-	sample dowse cpu_per_stack print_each_stack
+	sample dowse cpu_per_printed_stack
 	sample perf cpu_per_stack perf_record_and_report
 done
 report 'CPU time from event to printed names, for each of 40,000 stacks' us 0.1 perf
