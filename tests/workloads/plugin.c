@@ -26,7 +26,7 @@ long work(long number)
 	return number + VERSION;
 }
 
-__attribute__((noipa)) void early(void)
+__attribute__((noinline)) void early(void)
 {
 	__asm__ volatile("");
 }

@@ -29,7 +29,7 @@ static volatile sig_atomic_t was_continued;
 
 void noise(void);
 
-__attribute__((noipa)) void noise(void)
+__attribute__((noinline)) void noise(void)
 {
 	__asm__ volatile("");
 }
