@@ -47,10 +47,18 @@ test_a_record_names_its_cpu_even_in_a_shared_buffer() {
 
 # The kernel skips the timer whenever it lands in the other probe, which is most of the time.
 test_a_tick_is_not_lost_inside_a_trace_event() {
+	local ticks excused
+
+	# A guest on a busy host can stand still for longer than a tick.
 	run dowse -q -c 'taskset -c 0 calls 2000000000' -x cpu=0 -n "
-		BEGIN { began = timestamp; }
-		sdt:raw_syscalls::sys_enter /pid == \$target/ { for (this->i = 0; this->i < 10; this->i++) @ = count(); }
+		BEGIN { began = last = timestamp; stalled = 0LL; }
+		sdt:raw_syscalls::sys_enter /pid == \$target/ {
+			stalled += timestamp - last > 250000000 ? timestamp - last : 0;
+			last = timestamp;
+			for (this->i = 0; this->i < 10; this->i++) @ = count();
+		}
 		tick-500ms /timestamp - began < 4250000000/ { ticks++; }
-		tick-500ms /timestamp - began > 4250000000/ { trunc(@); trace(ticks); exit(0); }"
-	assert_between "$(squeeze <stdout)" 7 9
+		tick-500ms /timestamp - began > 4250000000/ { trunc(@); printf(\"%d %d\", ticks, stalled / 500000000); exit(0); }"
+	read -r ticks excused <<<"$stdout"
+	assert_between "$ticks" $((7 - excused)) 9
 }

@@ -173,6 +173,11 @@ static struct value read_location(struct lowering *lowering, const struct locati
 	}
 }
 
+struct value syscall_result(struct lowering *lowering)
+{
+	return read_location(lowering, &lowering->executable->sites.items[0]->arguments[0]);
+}
+
 struct value lower_argument(struct lowering *lowering, uint64_t index)
 {
 	const struct origin *origin = &lowering->origin;

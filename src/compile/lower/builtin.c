@@ -138,10 +138,7 @@ static struct value lower_errno(struct lowering *lowering, UNUSED const struct e
 	if (lowering->executable->mechanism->selector != SELECT_SYSCALL_RETURN)
 		return constant(0);
 
-	/* The result is the site's arg0, which a provider written in D hides behind its own. */
-	int64_t offset = lowering->executable->sites.items[0]->arguments[0].offset;
-	struct value result = ir_load(ir, displaced(context(lowering), offset), WORD),
-		     code = ir_variable(ir);
+	struct value result = syscall_result(lowering), code = ir_variable(ir);
 	label failed = ir_label(ir);
 
 	ir_move(ir, code, ir_alu(ir, BPF_SUB, constant(0), result));

@@ -178,6 +178,7 @@ void probe_name_into(struct lowering *lowering, enum builtin part, struct value 
 
 /* argument.c */
 
+struct value syscall_result(struct lowering *lowering);
 struct value lower_argument(struct lowering *lowering, uint64_t index);
 struct value current_task(struct lowering *lowering);
 struct value user_registers(struct lowering *lowering);
