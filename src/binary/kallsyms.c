@@ -92,6 +92,20 @@ static time_t now(void)
 	return time.tv_sec;
 }
 
+/* A linker script's other name for a variable, such as jiffies, can have the letter of code. */
+static void correct_aliases_of_data(struct kernel_symbol *symbols, size_t count)
+{
+	for (size_t first = 0, end; first < count; first = end) {
+		bool is_function = true;
+
+		for (end = first; end < count && symbols[end].address == symbols[first].address;
+		     end++)
+			is_function &= symbols[end].is_function;
+		for (size_t i = first; i < end; i++)
+			symbols[i].is_function = is_function;
+	}
+}
+
 static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
 {
 	struct kernel_symbol symbol;
@@ -102,6 +116,7 @@ static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
 			vec_push(&snapshot->symbols, symbol);
 	}
 	vec_sort(&snapshot->symbols, compare_symbols);
+	correct_aliases_of_data(snapshot->symbols.items, snapshot->symbols.count);
 	if (!snapshot->symbols.count || !vec_last(&snapshot->symbols).address)
 		return error_new("%s hides the kernel's addresses: run as root, with the sysctl "
 				 "kernel.kptr_restrict below 2",

@@ -13,7 +13,8 @@ static const char listing[] = "0000000000001000 A cpu_debug_store\n"
 			      "ffffffff810001f0 T __pfx_twin\n"
 			      "ffffffff81000200 T twin\n"
 			      "ffffffff81000300 T _etext\n"
-			      "ffffffff82000000 D jiffies\n"
+			      "ffffffff82000000 T jiffies\n"
+			      "ffffffff82000000 D jiffies_64\n"
 			      "ffffffffc0002000 t twin\t[xfs]\n"
 			      "ffffffffc0001000 T xfs_first\t[xfs]\n";
 
@@ -40,6 +41,19 @@ static uint64_t address_of(struct kallsyms *kallsyms, const char *module, const 
 
 	assert_ok(kallsyms_find(kallsyms, module, name, &symbol));
 	return symbol ? symbol->address : 0;
+}
+
+TEST(an_alias_of_a_variable_is_no_function)
+{
+	AUTO_CLOSE int fd = -1;
+	struct kallsyms *kallsyms = over(listing, &fd);
+	const struct kernel_symbol *symbol;
+
+	assert_ok(kallsyms_find(kallsyms, NULL, "jiffies", &symbol));
+	assert_false(symbol->is_function);
+	assert_ok(kallsyms_find(kallsyms, NULL, "startup", &symbol));
+	assert_true(symbol->is_function);
+	kallsyms_destroy(kallsyms);
 }
 
 TEST(names_addresses)
