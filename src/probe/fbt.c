@@ -259,6 +259,7 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 			  !is_denied_a_trampoline(prototype, site.btf_fd, returns);
 
 	site.btf_fd = trampoline ? site.btf_fd : 0;
+	site.is_after_return = returns && !trampoline;
 	if (trampoline) {
 		site.mechanism = returns ? &fexit : &fentry;
 		site.btf_id = prototype.id;

@@ -51,6 +51,9 @@ struct site {
 	size_t argument_count;
 	uint32_t tag; /* travels in the cookie, so it may differ among a program's sites */
 
+	/* It stands for a kernel function's return, but fires with the caller's registers. */
+	bool is_after_return;
+
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
 

@@ -173,31 +173,37 @@ static struct value read_location(struct lowering *lowering, const struct locati
 	}
 }
 
-struct value syscall_result(struct lowering *lowering)
+bool location_is_in_context(const struct location *location)
 {
-	return read_location(lowering, &lowering->executable->sites.items[0]->arguments[0]);
+	return location->kind == LOCATION_CONTEXT || location->kind == LOCATION_EVENT_FIELD ||
+	       location->kind == LOCATION_EVENT_ARRAY || location->kind == LOCATION_EVENT_DATA;
 }
 
-struct value lower_argument(struct lowering *lowering, uint64_t index)
+struct value site_argument(struct lowering *lowering, uint64_t index)
 {
-	const struct origin *origin = &lowering->origin;
-	const struct site *site = lowering->executable->sites.items[0];
+	const struct location *location = &lowering->executable->sites.items[0]->arguments[index];
 	struct ir_function *ir = lowering->ir;
 
-	if (index >= (origin->arguments.kind ? origin->argument_count : site->argument_count))
-		return constant(0);
-	if (origin->arguments.kind)
-		return ir_load(ir, displaced(origin->arguments, index * WORD), WORD);
-
-	const struct location *location = &site->arguments[index];
-
-	if (location->kind == LOCATION_CONTEXT && lowering->saved_arguments.kind)
+	if (location_is_in_context(location) && lowering->saved_arguments.kind &&
+	    lowering->survey.arguments & 1U << index)
 		return ir_load(ir, displaced(lowering->saved_arguments, index * WORD), WORD);
 
 	struct value value =
 		ir_alu(ir, BPF_RSH, read_location(lowering, location), constant(location->shift));
 
 	return ir_extend(ir, value, location->size ?: WORD, location->is_signed);
+}
+
+struct value lower_argument(struct lowering *lowering, uint64_t index)
+{
+	const struct origin *origin = &lowering->origin;
+	const struct site *site = lowering->executable->sites.items[0];
+
+	if (index >= (origin->arguments.kind ? origin->argument_count : site->argument_count))
+		return constant(0);
+	if (origin->arguments.kind)
+		return ir_load(lowering->ir, displaced(origin->arguments, index * WORD), WORD);
+	return site_argument(lowering, index);
 }
 
 struct value lower_order(struct lowering *lowering, struct value left, struct value right)

@@ -138,7 +138,7 @@ static struct value lower_errno(struct lowering *lowering, UNUSED const struct e
 	if (lowering->executable->mechanism->selector != SELECT_SYSCALL_RETURN)
 		return constant(0);
 
-	struct value result = syscall_result(lowering), code = ir_variable(ir);
+	struct value result = site_argument(lowering, 0), code = ir_variable(ir);
 	label failed = ir_label(ir);
 
 	ir_move(ir, code, ir_alu(ir, BPF_SUB, constant(0), result));

@@ -30,18 +30,23 @@ static struct value get_stack(struct lowering *lowering, struct value frames, ui
 
 /*
  * A function that calls its trampoline is on the stack, but one that jumps to it is not, and must
- * be put there. Which it does changes as any tracer attaches to the function's return.
+ * be put there. Which it does changes as any tracer attaches to the function's return. Under a
+ * kretprobe the function has always left the stack.
  */
 static struct value stack_from_function(struct lowering *lowering, struct value frames,
 					uint64_t size)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value function = constant(lowering->executable->sites.items[0]->number);
+	const struct site *site = lowering->executable->sites.items[0];
+	struct value function = site->is_after_return
+					? ir_helper(ir, BPF_FUNC_get_func_ip, context(lowering))
+					: constant(site->number);
 	struct value found = ir_variable(ir);
 	label done = ir_label(ir);
 
 	ir_move(ir, found, get_stack(lowering, frames, size));
 	ir_branch(ir, BPF_JSLT, found, constant(0), done);
+	ir_branch(ir, BPF_JEQ, function, constant(0), done);
 	ir_branch(ir, BPF_JLE, ir_alu(ir, BPF_SUB, ir_load(ir, frames, WORD), function),
 		  constant(LONGEST_PATCH_SITE), done);
 	ir_store(ir, frames, WORD, function);
@@ -62,8 +67,9 @@ static struct value capture_stack(struct lowering *lowering, struct value frames
 		zero_bytes(lowering, frames, size);
 		return constant(0);
 	}
-	if (lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING &&
-	    !lowering->in_error_probe)
+	if (lowering->executable->sites.items[0]->is_after_return ||
+	    (lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING &&
+	     !lowering->in_error_probe))
 		return stack_from_function(lowering, frames, size);
 	return get_stack(lowering, frames, size);
 }

@@ -178,7 +178,10 @@ void probe_name_into(struct lowering *lowering, enum builtin part, struct value 
 
 /* argument.c */
 
-struct value syscall_result(struct lowering *lowering);
+bool location_is_in_context(const struct location *location);
+
+/* The site's own argument, even in a clause of a probe that `fire` has run. */
+struct value site_argument(struct lowering *lowering, uint64_t index);
 struct value lower_argument(struct lowering *lowering, uint64_t index);
 struct value current_task(struct lowering *lowering);
 struct value user_registers(struct lowering *lowering);

@@ -95,10 +95,12 @@ static void set_up_locals(struct lowering *lowering)
 	}
 }
 
-/* The verifier lets no separate function take the context of fentry and its kin. */
+/* The verifier lets no separate function take the context of fentry or of a trace event. */
 static bool context_stays_in_entry(const struct lowering *lowering)
 {
-	return lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING;
+	enum bpf_prog_type type = lowering->executable->mechanism->program_type;
+
+	return type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_TRACEPOINT;
 }
 
 static void save_arguments(struct lowering *lowering)
@@ -107,10 +109,10 @@ static void save_arguments(struct lowering *lowering)
 	struct value saved = frame_local(lowering, site->argument_count * WORD);
 
 	for (size_t i = 0; i < site->argument_count; i++) {
-		if (site->arguments[i].kind == LOCATION_CONTEXT &&
+		if (location_is_in_context(&site->arguments[i]) &&
 		    lowering->survey.arguments & 1U << i)
 			ir_store(lowering->ir, displaced(saved, i * WORD), WORD,
-				 lower_argument(lowering, i));
+				 site_argument(lowering, i));
 	}
 	lowering->saved_arguments = saved;
 }
