@@ -45,8 +45,9 @@ test_many_functions_use_kprobes_and_agree() {
 }
 
 test_an_int_result_keeps_its_sign() {
-	run dowse -qc 'mkdir /' -n 'fbt::do_mkdirat:return /pid == $target/ { printf("%d %d", arg1, args[1]); }'
-	assert_equal "$stdout" '-17 -17'
+	run dowse -qc 'rmdir /run/absent' -n 'fbt::do_rmdir:return, fbt::filename_rmdir:return /pid == $target/ {
+		printf("%d %d", arg1, args[1]); }' -Z
+	assert_equal "$stdout" '-2 -2'
 }
 
 test_a_module_with_types() {
@@ -71,9 +72,9 @@ test_a_module_that_is_loaded_later_and_arguments_on_the_stack() {
 }
 
 test_a_late_clause_cannot_keep_its_typed_arguments() {
-	defer rmmod crc7
-	start_tracing -qZn 'fbt:crc7:crc7_be:entry { @[args[2]] = count(); }'
-	modprobe crc7
+	defer rmmod crc8
+	start_tracing -qZn 'fbt:crc8:crc8:entry { @[args[2]] = count(); }'
+	modprobe crc8
 	wait_until grep -q 'cast arg0' stderr
 	stop_tracing
 	assert_status 0
@@ -92,7 +93,7 @@ test_a_glob_lists_what_ftrace_does_less_what_is_unsafe() {
 	mount -t tracefs tracefs tracefs
 	defer umount tracefs
 	run dowse -ln 'fbt:vmlinux:tcp_*:entry, fbt:vmlinux:*rcu_read_*lock:entry'
-	assert_equal "$(awk 'NR > 1 && $4 !~ /srcu/ { print $4 }' <<<"$stdout" | sort)" \
+	assert_equal "$(awk 'NR > 1 && $4 !~ /srcu|^has_/ { print $4 }' <<<"$stdout" | sort)" \
 		"$(grep '^tcp_[^ ]*$' tracefs/available_filter_functions | grep -v cold | sort -u)"
 }
 
@@ -134,7 +135,7 @@ test_a_function_that_fentry_may_not_have() {
 }
 
 test_ftrace_switched_off_is_an_error_and_not_silence() {
-	echo 0 >/proc/sys/kernel/ftrace_enabled
+	echo 0 2>/dev/null >/proc/sys/kernel/ftrace_enabled || skip 'this kernel cannot switch ftrace off'
 	defer eval 'echo 1 >/proc/sys/kernel/ftrace_enabled'
 	assert_refused 1 'kernel.ftrace_enabled is 0' dowse -n 'fbt::vfs_read:entry { }' -c true
 	assert_matches "$(dowse doctor)" '^no +ftrace-not-off'

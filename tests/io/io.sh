@@ -196,9 +196,9 @@ serve_nfs() {
 	mount -t nfsd nfsd /proc/fs/nfsd
 	mkdir -p /var/lib/nfs/v4recovery # without it, the server's grace period cannot be cut short
 	mount -t tmpfs clients /var/lib/nfs/v4recovery
+	echo 10 >/proc/fs/nfsd/nfsv4gracetime # the least, for a kernel that needs a daemon to cut it short
 	echo -3 >/proc/fs/nfsd/versions
 	echo 'tcp 2049' >/proc/fs/nfsd/portlist
-	echo 10 >/proc/fs/nfsd/nfsv4gracetime # the least, for a kernel that needs a daemon to cut it short
 	echo 2 >/proc/fs/nfsd/threads
 	defer eval 'echo 0 >/proc/fs/nfsd/threads'
 	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || wait_until grep -q Y /proc/fs/nfsd/v4_end_grace

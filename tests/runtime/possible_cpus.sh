@@ -4,7 +4,7 @@
 
 test_128_possible_cpus_in_2_gib() {
 	[[ $PLACE == 7.3 ]] || skip 'one kernel is enough'
-	run "$ROOT/scripts/guest" --kernel "$PLACE" --append possible_cpus=128 "
+	run env -C "$ROOT" scripts/guest --kernel "$PLACE" --append possible_cpus=128 "
 		cat /sys/devices/system/cpu/possible
 		'$DOWSE' -qn 'syscall::getppid:entry /pid == \$target/ { printf(\"%s\\n\", execname); @[probefunc] = count(); }
 			END { system(\"bpftool -j map | jq \047map(.bytes_memlock) | add / 1048576 | floor\047\"); }' \\

@@ -82,12 +82,13 @@ test_kinst_refuses_what_it_cannot_do() {
 	assert_refused 1 'more than 1000 instructions; name fewer, or raise the limit' dowse -n 'kinst::tcp_*:'
 }
 
-# 6.1 maps a module's data right after its code, so there the kernel reads on unharmed.
+# 6.1 maps a module's data right after its code, and 7.3 pads the code with one-byte traps, so
+# there the kernel reads on unharmed.
 test_a_probe_that_would_oops_the_kernel_is_refused() {
 	needs x86_64
 	insmod "$BUILD/modules/$PLACE/ragged.ko"
 	run dowse -qn 'kinst:ragged:ragged_end:return' -c true
-	if has linux-6.12; then
+	if [[ $PLACE == 6.12 ]]; then
 		assert_status 1
 		assert_contains "$stderr" 'read past the end and oops'
 	else
