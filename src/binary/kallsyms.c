@@ -92,18 +92,20 @@ static time_t now(void)
 	return time.tv_sec;
 }
 
-/* A linker script's other name for a variable, such as jiffies, can have the letter of code. */
-static void correct_aliases_of_data(struct kernel_symbol *symbols, size_t count)
+/* Debian's Linux 7.3 marks its .data section executable, so its variables have the letter of code.
+ */
+static void mark_variables(struct snapshot *snapshot)
 {
-	for (size_t first = 0, end; first < count; first = end) {
-		bool is_function = true;
+	uint64_t start = 0, end = 0;
 
-		for (end = first; end < count && symbols[end].address == symbols[first].address;
-		     end++)
-			is_function &= symbols[end].is_function;
-		for (size_t i = first; i < end; i++)
-			symbols[i].is_function = is_function;
+	vec_for_each(symbol, &snapshot->symbols) {
+		if (!strcmp(symbol->name, "_sdata"))
+			start = symbol->address;
+		else if (!strcmp(symbol->name, "_edata"))
+			end = symbol->address;
 	}
+	vec_for_each(symbol, &snapshot->symbols)
+		symbol->is_function &= !start || symbol->address < start || symbol->address >= end;
 }
 
 static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
@@ -116,7 +118,7 @@ static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
 			vec_push(&snapshot->symbols, symbol);
 	}
 	vec_sort(&snapshot->symbols, compare_symbols);
-	correct_aliases_of_data(snapshot->symbols.items, snapshot->symbols.count);
+	mark_variables(snapshot);
 	if (!snapshot->symbols.count || !vec_last(&snapshot->symbols).address)
 		return error_new("%s hides the kernel's addresses: run as root, with the sysctl "
 				 "kernel.kptr_restrict below 2",

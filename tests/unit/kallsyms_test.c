@@ -14,7 +14,8 @@ static const char listing[] = "0000000000001000 A cpu_debug_store\n"
 			      "ffffffff81000200 T twin\n"
 			      "ffffffff81000300 T _etext\n"
 			      "ffffffff82000000 T jiffies\n"
-			      "ffffffff82000000 D jiffies_64\n"
+			      "ffffffff82000000 T _sdata\n"
+			      "ffffffff82100000 T _edata\n"
 			      "ffffffffc0002000 t twin\t[xfs]\n"
 			      "ffffffffc0001000 T xfs_first\t[xfs]\n";
 
@@ -43,7 +44,7 @@ static uint64_t address_of(struct kallsyms *kallsyms, const char *module, const 
 	return symbol ? symbol->address : 0;
 }
 
-TEST(an_alias_of_a_variable_is_no_function)
+TEST(a_variable_in_an_executable_section_is_no_function)
 {
 	AUTO_CLOSE int fd = -1;
 	struct kallsyms *kallsyms = over(listing, &fd);
