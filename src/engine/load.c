@@ -59,7 +59,8 @@ struct error *create_map(const struct map_spec *spec, int *fd)
 	return NULL;
 }
 
-/* The verifier knows a context by the name of its struct. */
+/* The verifier knows a context by the name of its struct. A trace event's has none, and takes a
+ * tag. */
 static const char *context_name(enum bpf_prog_type type)
 {
 	if (type == BPF_PROG_TYPE_KPROBE)
@@ -71,13 +72,15 @@ static int describe_function(struct btf *btf, int word, const struct object_func
 			     enum bpf_prog_type type, bool alone)
 {
 	uint32_t count = alone ? function->parameter_count : 0;
-	int parameters[IR_MAX_INPUTS];
+	int parameters[IR_MAX_INPUTS], tagged = -1;
 
 	for (uint32_t i = 0; i < count; i++) {
 		int32_t size = function->parameters[i];
 
 		if (size == PARAMETER_SCALAR)
 			parameters[i] = word;
+		else if (size == PARAMETER_CONTEXT && type == BPF_PROG_TYPE_TRACEPOINT)
+			parameters[tagged = (int)i] = btf__add_ptr(btf, 0);
 		else if (size == PARAMETER_CONTEXT)
 			parameters[i] =
 				btf__add_ptr(btf, btf__add_struct(btf, context_name(type), 0));
@@ -89,8 +92,13 @@ static int describe_function(struct btf *btf, int word, const struct object_func
 
 	for (uint32_t i = 0; i < count; i++)
 		btf__add_func_param(btf, "argument", parameters[i]);
-	return btf__add_func(btf, function->name, alone ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
-			     prototype);
+
+	int id = btf__add_func(btf, function->name, alone ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
+			       prototype);
+
+	if (tagged >= 0)
+		btf__add_decl_tag(btf, "arg:ctx", id, tagged);
+	return id;
 }
 
 static struct error *describe_functions(const struct executable *executable,

@@ -3,7 +3,7 @@
 # test-timeout: 300
 
 test_128_possible_cpus_in_2_gib() {
-	[[ $PLACE == 7.3 ]] || skip 'one kernel is enough'
+	[[ $PLACE == 6.1 ]] || skip 'a newer kernel counts only the CPUs that the firmware lists'
 	run env -C "$ROOT" scripts/guest --kernel "$PLACE" --append possible_cpus=128 "
 		cat /sys/devices/system/cpu/possible
 		'$DOWSE' -qn 'syscall::getppid:entry /pid == \$target/ { printf(\"%s\\n\", execname); @[probefunc] = count(); }

@@ -1,6 +1,9 @@
 /* A program's entry: from the kernel's call to the clauses, and then from IR to instructions. */
+#include <linux/btf.h>
+
 #include "arch/arch.h"
 #include "compile/lower/lower.h"
+#include "probe/kernel.h"
 
 enum {
 	/* The verifier follows values on the stack, which multiplies a long program's paths. */
@@ -95,12 +98,16 @@ static void set_up_locals(struct lowering *lowering)
 	}
 }
 
-/* The verifier lets no separate function take the context of fentry or of a trace event. */
+/* Whether the verifier lets no separate function take this program's context. */
 static bool context_stays_in_entry(const struct lowering *lowering)
 {
 	enum bpf_prog_type type = lowering->executable->mechanism->program_type;
 
-	return type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_TRACEPOINT;
+	/* The tag "arg:ctx" came with this struct, in Linux 6.8 (commit 94e1c70a3452). */
+	if (type == BPF_PROG_TYPE_TRACEPOINT)
+		return !kernel_btf_has(lowering->image->catalog, BTF_KIND_STRUCT,
+				       "bpf_subprog_arg_info");
+	return type == BPF_PROG_TYPE_TRACING;
 }
 
 static void save_arguments(struct lowering *lowering)
