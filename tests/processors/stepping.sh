@@ -3,6 +3,7 @@
 
 # start NAME [PROGRAM]: sets $process to a program that keeps calling that function.
 start() {
+	! has s390x || ! has foreign || skip 'one case can take minutes in the emulator'
 	mkfifo input
 	"${2:-delicate}" "$1" <input >output &
 	process=$!
