@@ -4,9 +4,10 @@
 # test-needs: linux-7.0 no-sanitizer
 # test-timeout: 240
 
-# What cannot be given the name that it has in an example.
+# What cannot be given the name that it has in an example, or would take a guest too long.
 RENAMED='s/mydriver/crasher/g; s/\bdrv\b/failing/g; s/:0x268 /:branches /; s/::fail:/::main:/
-	s/dasd_eckd_mod.ko.xz .*/failing.ko build_request/; s/+0x15\/0x80//; s/-c .\/failing/-c "failing 1"/'
+	s/dasd_eckd_mod.ko.xz .*/failing.ko build_request/; s/+0x15\/0x80//; s/-c .\/failing/-c "failing 1"/
+	s/du -s \/usr\/include/du -s ./'
 
 make_stand_ins() {
 	local name
@@ -56,18 +57,19 @@ commands() {
 			if (continued || bare ~ /\047/)
 				next
 			open = 0
-			if (bare !~ /\[|\.\.\.| (FILE|NAME|PID|COMMAND|FUNCTION)/)
+			if (bare !~ /\[|\.\.\.| (FILE|NAME|PID|COMMAND|FUNCTION)/ && !seen[text]++)
 				print text
 		}'
 }
 
-# It blocks SIGTERM, which is bit 15, once its probes are attached.
+# It blocks SIGTERM, which is bit 15, once its probes are attached. So does bash as it forks.
 is_live_or_over() {
-	local key value
+	local key value name
 
 	while read -r key value; do
 		[[ $key != State: || $value != Z* ]] || return 0
-		[[ $key != SigBlk: ]] || { ((0x$value >> 14 & 1)) && return; }
+		[[ $key != Name: ]] || name=$value
+		[[ $key != SigBlk: || $name != dowse ]] || { ((0x$value >> 14 & 1)) && return; }
 	done 2>/dev/null <"/proc/$1/status" && return 1
 	return 0
 }
