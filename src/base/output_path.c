@@ -49,7 +49,7 @@ static bool is_trusted_entry(const struct output_path *at)
 						   : has_trusted_owner(&at->status);
 }
 
-static bool others_can_add(const struct stat *folder)
+bool others_can_add(const struct stat *folder)
 {
 	return !has_trusted_owner(folder) || folder->st_mode & S_IWOTH ||
 	       (folder->st_mode & S_IWGRP && !is_trusted_id(folder->st_gid, getegid(), "SUDO_GID"));

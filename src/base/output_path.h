@@ -35,3 +35,6 @@ MUST_USE struct error *output_path_check(const struct output_path *resolved);
 
 /* Opens or creates the file for writing, and checks what was opened. */
 MUST_USE struct error *output_path_open(struct output_path *resolved, int flags, int *fd);
+
+/* Whether an untrusted user could put a file into a folder. */
+bool others_can_add(const struct stat *folder);

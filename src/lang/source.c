@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/output_path.h"
 #include "lang/diagnostic.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -135,6 +136,7 @@ static char *const *preprocessor_command(struct arena *arena, const struct optio
 		"-std=c99", "-Wno-trigraphs", "-D__DOWSE__=1", "-D__SUNW_D=1", "-D__SUNW_D_64=1",
 	};
 	string_list words = { 0 };
+	struct stat current;
 
 	vec_push_in(arena, &words, options->cpppath ?: "cpp");
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
@@ -143,9 +145,9 @@ static char *const *preprocessor_command(struct arena *arena, const struct optio
 		    arena_printf(arena, "-iquote%s", dirname(arena_strdup(arena, source->name))));
 	vec_for_each(word, &options->cpp_arguments)
 		vec_push_in(arena, &words, *word);
-	/* Given no file's name, cpp would look for headers first in the current folder, be it /tmp.
-	 */
-	vec_push_in(arena, &words, "/proc/self/fd/0");
+	/* Given no file's name, cpp looks for headers first in the current folder, be it /tmp. */
+	if (stat(".", &current) || others_can_add(&current))
+		vec_push_in(arena, &words, "/proc/self/fd/0");
 	vec_push_in(arena, &words, NULL);
 	return (char *const *)words.items;
 }

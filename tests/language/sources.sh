@@ -68,11 +68,13 @@ test_system_headers_give_the_layouts_and_constants_of_c() {
 	assert_equal "$(dowse -q -C -D _GNU_SOURCE -s script.d 2>&1)" "$(./program)"
 }
 
-test_no_header_is_taken_from_the_current_folder() {
+test_no_header_is_taken_from_a_current_folder_that_is_public() {
 	mkdir ours
 	echo '#define WHOSE "ours"' >ours/whose.h
 	echo '#define WHOSE "planted"' >whose.h
 	printf '#include "whose.h"\nBEGIN { printf(WHOSE); exit(0); }\n' >ours/script.d
+	assert_equal "$(dowse -qCs ours/script.d)" planted
+	chmod 1777 .
 	assert_equal "$(dowse -qCs ours/script.d)" ours
 	rm ours/whose.h
 	assert_refused 1 'the preprocessor refused' dowse -qCs ours/script.d
