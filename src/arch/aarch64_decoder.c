@@ -88,7 +88,7 @@ static void describe_test_and_branch(uint32_t word, struct instruction *instruct
 
 static void describe_branch_to_register(uint32_t word, struct instruction *instruction)
 {
-	static const enum control controls[] = { CONTROL_JUMP, CONTROL_CALL, CONTROL_RETURN };
+	static const enum control_flow controls[] = { CONTROL_JUMP, CONTROL_CALL, CONTROL_RETURN };
 	unsigned kind = aarch64_field(word, 21, 3);
 
 	if (kind >= ARRAY_SIZE(controls)) {

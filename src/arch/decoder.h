@@ -8,7 +8,7 @@
 #include "arch/condition.h"
 #include "base/text.h"
 
-enum control {
+enum control_flow {
 	CONTROL_NEXT,
 	CONTROL_CALL,
 	CONTROL_JUMP,
@@ -56,7 +56,7 @@ struct instruction {
 	bool is_landing; /* only marks a target of indirect branches */
 	bool signs_link; /* only adds a signature to the return address, or takes it off */
 
-	enum control control;
+	enum control_flow control;
 	bool is_conditional; /* a jump or return that may fall through, or a SELECT */
 	bool is_indirect;    /* a jump or call that goes where `left` says, not to `target` */
 	bool is_system_call; /* a kind of indirect call */

@@ -18,7 +18,7 @@
 
 #include "arch/frame_abi.h"
 
-struct parser {
+struct operand_parser {
 	const struct frame_abi *abi;
 	const char *next;
 	struct text_operand *operand;
@@ -27,7 +27,7 @@ struct parser {
 	unsigned commas;
 };
 
-static bool skip(struct parser *parser, const char *prefix)
+static bool skip(struct operand_parser *parser, const char *prefix)
 {
 	if (strncasecmp(parser->next, prefix, strlen(prefix)))
 		return false;
@@ -62,7 +62,7 @@ static bool names_register(const struct frame_abi *abi, const char *name, const 
 	       (name[0] == 'w' && full[0] == 'x' && !strcmp(name + 1, full + 1));
 }
 
-static bool find_register(struct parser *parser, const char *name, uint16_t *offset)
+static bool find_register(struct operand_parser *parser, const char *name, uint16_t *offset)
 {
 	const struct frame_abi *abi = parser->abi;
 
@@ -76,7 +76,7 @@ static bool find_register(struct parser *parser, const char *name, uint16_t *off
 	return false;
 }
 
-static bool set_scale(struct parser *parser)
+static bool set_scale(struct operand_parser *parser)
 {
 	char digit = *parser->next;
 
@@ -87,7 +87,7 @@ static bool set_scale(struct parser *parser)
 	return true;
 }
 
-static bool add_register(struct parser *parser, uint16_t offset, bool is_scaled)
+static bool add_register(struct operand_parser *parser, uint16_t offset, bool is_scaled)
 {
 	struct text_operand *operand = parser->operand;
 	bool is_index = is_scaled || parser->commas || *parser->next == '*' ||
@@ -100,7 +100,7 @@ static bool add_register(struct parser *parser, uint16_t offset, bool is_scaled)
 	return !skip(parser, "*") || set_scale(parser);
 }
 
-static bool add_symbol(struct parser *parser, const char *name)
+static bool add_symbol(struct operand_parser *parser, const char *name)
 {
 	struct text_operand *operand = parser->operand;
 
@@ -116,7 +116,7 @@ static bool add_symbol(struct parser *parser, const char *name)
 	return true;
 }
 
-static bool read_word(struct parser *parser, bool is_scaled)
+static bool read_word(struct operand_parser *parser, bool is_scaled)
 {
 	char word[OPERAND_SYMBOL_MAX + 1] = "";
 	bool marked = skip(parser, "%");
@@ -138,7 +138,7 @@ static bool read_word(struct parser *parser, bool is_scaled)
 	return !marked && add_symbol(parser, word);
 }
 
-static bool read_term(struct parser *parser)
+static bool read_term(struct operand_parser *parser)
 {
 	char *end;
 
@@ -156,7 +156,7 @@ static bool read_term(struct parser *parser)
 	return true;
 }
 
-static bool read_sum(struct parser *parser)
+static bool read_sum(struct operand_parser *parser)
 {
 	while (*parser->next) {
 		if (strchr("([", *parser->next) && !parser->is_immediate)
@@ -176,9 +176,9 @@ static bool read_sum(struct parser *parser)
 bool operand_parse(unsigned machine, const char *text, struct text_operand *operand)
 {
 	const char *size_name = strcasestr(text, " PTR ");
-	struct parser parser = { frame_abi_for(machine == EM_386 ? EM_X86_64 : machine),
-				 size_name ? size_name + strlen(" PTR ") : text, operand,
-				 .is_att = strpbrk(text, "%$"), .is_memory = size_name };
+	struct operand_parser parser = { frame_abi_for(machine == EM_386 ? EM_X86_64 : machine),
+					 size_name ? size_name + strlen(" PTR ") : text, operand,
+					 .is_att = strpbrk(text, "%$"), .is_memory = size_name };
 
 	*operand =
 		(struct text_operand){ .base = NO_OPERAND_REGISTER, .index = NO_OPERAND_REGISTER };

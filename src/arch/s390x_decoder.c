@@ -74,7 +74,7 @@ struct condition s390x_condition(unsigned mask)
 }
 
 static void go_relative(const struct s390x_instruction *z, struct instruction *instruction,
-			enum control control, unsigned width)
+			enum control_flow control, unsigned width)
 {
 	instruction->control = control;
 	instruction->target = instruction->address + 2 * s390x_signed(z, 16, width);
@@ -82,7 +82,7 @@ static void go_relative(const struct s390x_instruction *z, struct instruction *i
 
 /* A branch to register 0 goes nowhere. */
 static void go_to_register(const struct s390x_instruction *z, struct instruction *instruction,
-			   enum control control, unsigned field)
+			   enum control_flow control, unsigned field)
 {
 	struct operand where = s390x_register(z, field, 8);
 
@@ -95,7 +95,7 @@ static void go_to_register(const struct s390x_instruction *z, struct instruction
 }
 
 static void go_to_address(const struct s390x_instruction *z, struct instruction *instruction,
-			  enum control control, unsigned index)
+			  enum control_flow control, unsigned index)
 {
 	if (!index && !s390x_field(z, 20, 12)) {
 		go_to_register(z, instruction, control, 16);

@@ -28,7 +28,7 @@ static bool is_system_call(const struct x86_instruction *x86)
 		x86->operands[0].imm.value.u == LINUX_SYSTEM_CALL_VECTOR);
 }
 
-static enum control control_of(const struct x86_instruction *x86)
+static enum control_flow control_of(const struct x86_instruction *x86)
 {
 	switch (x86->info.mnemonic) {
 	case ZYDIS_MNEMONIC_UD0:

@@ -9,7 +9,7 @@
 #define SECTION_LIMIT (512 << 20)
 
 /* The part that a CIE and an FDE share. */
-struct entry {
+struct cfi_entry {
 	uint64_t offset;
 	bool is_cie;
 	uint64_t cie_offset;
@@ -59,7 +59,7 @@ uint64_t cfi_read_address(const struct cfi_cie *cie, struct reader *reader)
 
 /* Returns false at a terminator, and if the entry does not fit. */
 static bool read_entry(const struct cfi_section *section, struct reader *entries,
-		       struct entry *entry)
+		       struct cfi_entry *entry)
 {
 	entry->offset = entries->offset;
 
@@ -133,7 +133,7 @@ static const struct cfi_cie *cie_at(struct cfi_section *section, uint64_t offset
 	struct reader entries =
 		reader_over(section->bytes.bytes, section->bytes.size, section->bytes.big_endian);
 	struct cfi_cie cie = { section, offset, .address_size = section->file->address_size };
-	struct entry entry;
+	struct cfi_entry entry;
 
 	if (*slot)
 		return *slot;
@@ -143,7 +143,7 @@ static const struct cfi_cie *cie_at(struct cfi_section *section, uint64_t offset
 	return *slot;
 }
 
-static bool read_fde(struct cfi_section *section, struct entry *entry, struct cfi_fde *fde)
+static bool read_fde(struct cfi_section *section, struct cfi_entry *entry, struct cfi_fde *fde)
 {
 	struct reader *body = &entry->body;
 
@@ -163,7 +163,7 @@ static bool read_fde(struct cfi_section *section, struct entry *entry, struct cf
 static struct error *read_entries(struct cfi *cfi, struct cfi_section *section)
 {
 	struct reader entries = section->bytes;
-	struct entry entry = { 0 };
+	struct cfi_entry entry = { 0 };
 	struct cfi_fde fde;
 
 	while (reader_left(&entries) >= 4 && read_entry(section, &entries, &entry)) {

@@ -12,7 +12,7 @@ enum {
 };
 
 #define FORM(name, operand) [DW_OP_##name] = { #name, operand }
-static const struct form {
+static const struct operation_form {
 	const char *name;
 	int operand;
 } forms[256] = {
@@ -86,7 +86,7 @@ bool cfi_decode_operation(struct reader *expression, struct cfi_operation *opera
 		operation->base = reader_uleb128(expression) & INT32_MAX;
 	}
 
-	const struct form *form = &forms[operation->opcode];
+	const struct operation_form *form = &forms[operation->opcode];
 
 	operation->name = form->name;
 	operation->has_number = form->operand || operation->opcode == DW_OP_lit0;

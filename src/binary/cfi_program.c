@@ -14,7 +14,7 @@
  *   R  a register, and A an advance, in the opcode's low six bits
  */
 #define FORM(name, operands) [DW_CFA_##name] = { #name, operands }
-static const struct form {
+static const struct instruction_form {
 	const char *name, *operands;
 } forms[] = {
 	FORM(nop, ""),
@@ -49,7 +49,7 @@ static const struct form {
 	FORM(restore, "R"),
 };
 
-struct machine {
+struct cfi_machine {
 	const struct cfi_fde *fde;
 	struct cfi_row row, initial;
 	VEC(struct cfi_row) remembered;
@@ -86,7 +86,7 @@ bool cfi_decode(const struct cfi_cie *cie, struct reader *instructions,
 		return false;
 
 	uint8_t byte = reader_unsigned(instructions, 1), opcode = byte & 0xc0 ?: byte;
-	const struct form *form = &forms[opcode];
+	const struct instruction_form *form = &forms[opcode];
 
 	if (!form->name) {
 		instructions->failed = true;
@@ -159,7 +159,7 @@ static struct cfi_rule rule_for(const struct cfi_instruction *instruction)
 	}
 }
 
-static bool advance(struct machine *machine, uint64_t to)
+static bool advance(struct cfi_machine *machine, uint64_t to)
 {
 	if (to < machine->row.start)
 		return false;
@@ -169,7 +169,7 @@ static bool advance(struct machine *machine, uint64_t to)
 	return true;
 }
 
-static bool remember(struct machine *machine)
+static bool remember(struct cfi_machine *machine)
 {
 	if (machine->remembered.count == REMEMBERED_LIMIT)
 		return false;
@@ -197,7 +197,7 @@ static void define_cfa(struct cfi_rule *cfa, const struct cfi_instruction *instr
 	}
 }
 
-static bool execute(struct machine *machine, const struct cfi_instruction *instruction)
+static bool execute(struct cfi_machine *machine, const struct cfi_instruction *instruction)
 {
 	struct cfi_row *row = &machine->row;
 
@@ -237,7 +237,7 @@ static bool execute(struct machine *machine, const struct cfi_instruction *instr
 	}
 }
 
-static bool execute_all(struct machine *machine, struct reader instructions)
+static bool execute_all(struct cfi_machine *machine, struct reader instructions)
 {
 	struct cfi_instruction instruction;
 
@@ -250,7 +250,8 @@ static bool execute_all(struct machine *machine, struct reader instructions)
 
 struct error *cfi_run(const struct cfi_fde *fde, cfi_row_fn *visit, void *context)
 {
-	struct machine machine; /* mostly rules that are never used, so not cleared as a whole */
+	struct cfi_machine
+		machine; /* mostly rules that are never used, so not cleared as a whole */
 
 	machine.fde = fde;
 	machine.visit = visit;

@@ -60,7 +60,7 @@ static bool expand_gzip(const uint8_t *bytes, size_t size, size_t limit, struct 
 	return status == Z_STREAM_END;
 }
 
-static const struct format {
+static const struct compression_format {
 	const char *name;
 	const char *magic;
 	expand_fn *expand;
@@ -70,10 +70,10 @@ static const struct format {
 	{ "gzip", "\x1f\x8b", expand_gzip },
 };
 
-static const struct format *recognize(const void *bytes, size_t size)
+static const struct compression_format *recognize(const void *bytes, size_t size)
 {
-	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
-	     format++) {
+	for (const struct compression_format *format = formats;
+	     format < formats + ARRAY_SIZE(formats); format++) {
 		size_t length = strlen(format->magic);
 
 		if (size >= length && !memcmp(bytes, format->magic, length))
@@ -89,7 +89,7 @@ bool is_compressed(const void *bytes, size_t size)
 
 struct error *decompress(const void *bytes, size_t size, size_t limit, struct text *output)
 {
-	const struct format *format = recognize(bytes, size);
+	const struct compression_format *format = recognize(bytes, size);
 
 	if (!format)
 		return error_new("not compressed with xz, zstd or gzip");

@@ -22,7 +22,7 @@ struct debug_info {
 };
 
 /* What the right file looks like. */
-struct wanted {
+struct debug_file_id {
 	const struct build_id *build_id;
 	bool has_checksum;
 	uint32_t checksum;
@@ -42,7 +42,8 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 	return elf_file_checksum(file, DWARF_LIMIT, &checksum) && checksum == wanted;
 }
 
-static struct elf_file *accept_candidate(int fd, const char *path, const struct wanted *wanted)
+static struct elf_file *accept_candidate(int fd, const char *path,
+					 const struct debug_file_id *wanted)
 {
 	AUTO_ELF_FILE struct elf_file *file = NULL;
 
@@ -67,7 +68,7 @@ static bool may_describe(int fd, const struct elf_file *file)
 }
 
 /* Looks where the owner's process would. Frees `path`. */
-static struct elf_file *try_path(const struct elf_file *owner, const struct wanted *wanted,
+static struct elf_file *try_path(const struct elf_file *owner, const struct debug_file_id *wanted,
 				 char *path)
 {
 	AUTO_FREE char *owned = path;
@@ -89,7 +90,8 @@ static struct elf_file *try_path(const struct elf_file *owner, const struct want
 }
 
 /* Our own debug packages come first, and serve containers too. No stranger chooses this path. */
-static struct elf_file *try_build_id(const struct elf_file *owner, const struct wanted *wanted)
+static struct elf_file *try_build_id(const struct elf_file *owner,
+				     const struct debug_file_id *wanted)
 {
 	char hex[2 * BUILD_ID_MAX + 1];
 
@@ -128,12 +130,12 @@ static struct elf_file *try_debuginfod(const struct build_id *id)
 	int fd = find(client, id->bytes, id->size, &path);
 
 	end(client);
-	return accept_candidate(fd, path, &(struct wanted){ id });
+	return accept_candidate(fd, path, &(struct debug_file_id){ id });
 }
 
 struct elf_file *debug_file_by_build_id(const struct build_id *id)
 {
-	return try_build_id(NULL, &(struct wanted){ id }) ?: try_debuginfod(id);
+	return try_build_id(NULL, &(struct debug_file_id){ id }) ?: try_debuginfod(id);
 }
 
 static char *directory_of(const struct elf_file *file)
@@ -146,7 +148,7 @@ static char *directory_of(const struct elf_file *file)
 	return path;
 }
 
-static const char *read_debug_link(struct elf_file *file, struct wanted *wanted)
+static const char *read_debug_link(struct elf_file *file, struct debug_file_id *wanted)
 {
 	const struct elf_section *section = elf_file_section(file, ".gnu_debuglink");
 	struct reader link = { 0 };
@@ -165,7 +167,7 @@ static const char *read_debug_link(struct elf_file *file, struct wanted *wanted)
 
 static struct elf_file *find_separate(struct elf_file *file)
 {
-	struct wanted wanted = { &file->build_id };
+	struct debug_file_id wanted = { &file->build_id };
 	struct elf_file *found = try_build_id(file, &wanted);
 
 	if (found)
@@ -198,7 +200,7 @@ bool elf_file_offer_debug_file(struct elf_file *file, const char *path)
 {
 	struct debug_info *info = info_of(file);
 	struct elf_file *offered = accept_candidate(open_regular_file(path), path,
-						    &(struct wanted){ &file->build_id });
+						    &(struct debug_file_id){ &file->build_id });
 
 	if (!offered)
 		return false;
@@ -361,7 +363,7 @@ static struct error *find_supplement(struct elf_file *holder, const struct elf_s
 				     struct elf_file **supplement)
 {
 	struct build_id id = { 0 };
-	struct wanted wanted = { &id };
+	struct debug_file_id wanted = { &id };
 	struct reader link;
 
 	TRY(elf_file_read_section(holder, section, &link));

@@ -8,24 +8,24 @@ enum {
 	NAME_OF_PROPERTY = NAME_OF_STACK + sizeof(".note.GNU-stack"),
 };
 
-struct writer {
+struct object_writer {
 	const struct elf_file *model;
 	struct text *out;
 };
 
-static void put(const struct writer *writer, uint64_t value, unsigned size)
+static void put(const struct object_writer *writer, uint64_t value, unsigned size)
 {
 	for (unsigned i = 0; i < size; i++)
 		text_putc(writer->out, value >> 8 * (writer->model->big_endian ? size - 1 - i : i));
 }
 
-static void put_word(const struct writer *writer, uint64_t value)
+static void put_word(const struct object_writer *writer, uint64_t value)
 {
 	put(writer, value, writer->model->address_size);
 }
 
-static void put_section(const struct writer *writer, uint32_t name, uint32_t type, uint64_t offset,
-			uint64_t size)
+static void put_section(const struct object_writer *writer, uint32_t name, uint32_t type,
+			uint64_t offset, uint64_t size)
 {
 	put(writer, name, 4);
 	put(writer, type, 4);
@@ -41,7 +41,7 @@ static void put_section(const struct writer *writer, uint32_t name, uint32_t typ
 struct error *empty_object_write(struct elf_file *model, struct text *object)
 {
 	const struct elf_section *section = elf_file_section(model, ".note.gnu.property");
-	struct writer writer = { model, object };
+	struct object_writer writer = { model, object };
 	struct reader property = { 0 };
 	GElf_Ehdr header = { 0 };
 

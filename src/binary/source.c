@@ -18,7 +18,7 @@ struct source_index {
 };
 
 /* The functions that hold an address, outermost first. */
-struct scopes {
+struct inline_chain {
 	Dwarf_Die functions[SOURCE_FRAMES_MAX];
 	size_t count;
 };
@@ -83,7 +83,8 @@ static bool may_hold_functions(int tag)
 }
 
 /* A lambda or a nested function lies outside the code of the function that declares it. */
-static bool find_scopes(Dwarf_Die *parent, uint64_t address, struct scopes *scopes, unsigned depth)
+static bool find_scopes(Dwarf_Die *parent, uint64_t address, struct inline_chain *scopes,
+			unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -163,7 +164,7 @@ size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 			  struct source_frame frames[static SOURCE_FRAMES_MAX])
 {
 	Dwarf_Die *unit = elf_file_unit_at(file, address);
-	struct scopes scopes = { 0 };
+	struct inline_chain scopes = { 0 };
 	Dwarf_Attribute attribute;
 
 	if (!unit)

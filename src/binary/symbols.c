@@ -20,7 +20,7 @@ struct raw_symbol {
 	uint64_t value, size;
 };
 
-struct builder {
+struct symbol_table_builder {
 	struct elf_file *owner;
 	bool *has_symbols; /* by the owner's sections */
 	VEC(struct symbol) symbols;
@@ -77,7 +77,7 @@ static void strip_version(struct arena *arena, struct symbol *symbol)
 	symbol->name = arena_strndup(arena, symbol->name, at - symbol->name);
 }
 
-static struct error *add_table(struct builder *builder, const struct elf_file *file,
+static struct error *add_table(struct symbol_table_builder *builder, const struct elf_file *file,
 			       struct raw_table *table)
 {
 	size_t entry_size = file->address_size == 4 ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
@@ -128,7 +128,7 @@ static struct error *add_table(struct builder *builder, const struct elf_file *f
 	return NULL;
 }
 
-static struct error *add_section(struct builder *builder, struct elf_file *file,
+static struct error *add_section(struct symbol_table_builder *builder, struct elf_file *file,
 				 const struct elf_section *section)
 {
 	struct raw_table table = { 0 };
@@ -146,7 +146,8 @@ static struct error *add_section(struct builder *builder, struct elf_file *file,
 	return add_table(builder, file, &table);
 }
 
-static bool add_section_of_type(struct builder *builder, struct elf_file *file, uint32_t type)
+static bool add_section_of_type(struct symbol_table_builder *builder, struct elf_file *file,
+				uint32_t type)
 {
 	const struct elf_section *section = file ? elf_file_section_of_type(file, type) : NULL;
 
@@ -159,7 +160,8 @@ static bool add_section_of_type(struct builder *builder, struct elf_file *file, 
  * For a file without section headers. Nothing states the number of symbols, but each linker puts
  * another of these tables right after them.
  */
-static struct error *add_dynamic_segment(struct builder *builder, struct elf_file *file)
+static struct error *add_dynamic_segment(struct symbol_table_builder *builder,
+					 struct elf_file *file)
 {
 	const struct elf_segment *segment = elf_file_segment(file, PT_DYNAMIC);
 	AUTO_VEC VEC(uint64_t) tables = { 0 };
@@ -225,7 +227,7 @@ static bool is_repeat(const struct symbol_table *table, const struct symbol *sym
 	return false;
 }
 
-static void finish(struct builder *builder, struct symbol_table *table)
+static void finish(struct symbol_table_builder *builder, struct symbol_table *table)
 {
 	uint64_t reach = 0;
 
@@ -244,14 +246,14 @@ static void finish(struct builder *builder, struct symbol_table *table)
 
 static void add_symbol(void *context, struct symbol symbol)
 {
-	struct builder *builder = context;
+	struct symbol_table_builder *builder = context;
 
 	if (builder->symbols.count < SYMBOL_LIMIT)
 		vec_push(&builder->symbols, symbol);
 }
 
 /* A module has code that no symbol covers, such as the alternatives that are patched in. */
-static void name_bare_sections(struct builder *builder, const struct elf_file *file)
+static void name_bare_sections(struct symbol_table_builder *builder, const struct elf_file *file)
 {
 	vec_for_each(section, &file->sections) {
 		if (section->flags & SHF_EXECINSTR && section->size &&
@@ -268,7 +270,7 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
 		return file->symbols;
 
 	AUTO_FREE bool *has_symbols = xcalloc(file->sections.count + 1, sizeof(*has_symbols));
-	struct builder builder = { file, has_symbols };
+	struct symbol_table_builder builder = { file, has_symbols };
 
 	file->symbols = ARENA_NEW(&file->arena, struct symbol_table, .file = file);
 	file->symbols->complete =

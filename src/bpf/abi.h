@@ -17,7 +17,7 @@
 
 #define CACHE_ALIGNED __attribute__((aligned(64)))
 
-struct control {
+struct trace_control {
 	uint64_t closed;      /* probes do nothing while this is set */
 	uint64_t exit;        /* EXIT_CALLED | the status */
 	uint64_t zero;        /* a value that the verifier cannot know */
@@ -108,7 +108,7 @@ struct scratch {
 
 /* A subroutine that returns a place gives a fault_kind instead, as no place is that low. */
 enum {
-	LOWEST_PLACE = sizeof(struct control)
+	LOWEST_PLACE = sizeof(struct trace_control)
 };
 
 /* The buffer that each string subroutine gets for its result and its work. */

@@ -11,7 +11,7 @@ enum {
 	FORM_ADDRESS = 1, /* USER_ADDRESS of enum user_trace_form */
 };
 
-struct walk {
+struct ring_walk {
 	uint64_t history, work;
 	uint64_t age;
 };
@@ -22,14 +22,14 @@ INLINE struct history *history_at(uint64_t history)
 }
 
 /* NULL after the last. */
-INLINE struct history_entry *next_entry(struct walk *walk)
+INLINE struct history_entry *next_entry(struct ring_walk *walk)
 {
 	if (walk->age >= history_at(walk->history)->count)
 		return NULL;
 	return words_at(walk->history + HISTORY_SIZE(walk->age++));
 }
 
-ROUTINE uint64_t branch_copy_one(struct walk *walk)
+ROUTINE uint64_t branch_copy_one(struct ring_walk *walk)
 {
 	struct history_entry *entry = walk ? next_entry(walk) : NULL;
 	struct branch_ring *ring = entry ? find_ring() : NULL;
@@ -40,13 +40,13 @@ ROUTINE uint64_t branch_copy_one(struct walk *walk)
 	return true;
 }
 
-DEFINE_LOOP(branch_copy_all, struct walk, branch_copy_one)
+DEFINE_LOOP(branch_copy_all, struct ring_walk, branch_copy_one)
 
 /* The history must be all zeros but for the rest of its header. */
 ROUTINE uint64_t d_branches(uint64_t history, uint64_t room)
 {
 	const struct branch_ring *ring = find_ring();
-	struct walk walk = { .history = history };
+	struct ring_walk walk = { .history = history };
 
 	if (!ring)
 		return 0;
@@ -55,7 +55,7 @@ ROUTINE uint64_t d_branches(uint64_t history, uint64_t room)
 	return 0;
 }
 
-INLINE bool place_one(struct walk *walk)
+INLINE bool place_one(struct ring_walk *walk)
 {
 	struct history_entry *entry = next_entry(walk);
 
@@ -70,12 +70,12 @@ INLINE bool place_one(struct walk *walk)
 	return true;
 }
 
-DEFINE_LOOP(branch_place_all, struct walk, place_one)
+DEFINE_LOOP(branch_place_all, struct ring_walk, place_one)
 
 /* By the time that the history is printed, the process and its mappings may be gone. */
 ROUTINE uint64_t branch_find_places(uint64_t history, uint64_t work)
 {
-	struct walk walk = { .history = history, .work = work };
+	struct ring_walk walk = { .history = history, .work = work };
 
 	branch_place_all(&walk, MAX_BRANCH_DEPTH);
 	return 0;
@@ -88,7 +88,7 @@ INLINE void print_line(uint64_t line, uint64_t a, uint64_t b, uint64_t c)
 		     CONSOLE_FORMAT_SIZE, a, b, c);
 }
 
-ROUTINE uint64_t branch_print_one(struct walk *walk)
+ROUTINE uint64_t branch_print_one(struct ring_walk *walk)
 {
 	const struct history_entry *entry = walk ? next_entry(walk) : NULL;
 
@@ -106,12 +106,12 @@ ROUTINE uint64_t branch_print_one(struct walk *walk)
 	return true;
 }
 
-DEFINE_LOOP(branch_print_all, struct walk, branch_print_one)
+DEFINE_LOOP(branch_print_all, struct ring_walk, branch_print_one)
 
 /* Into ftrace's buffer, which the oops then writes to the console. */
 ROUTINE uint64_t branch_print(uint64_t history)
 {
-	struct walk walk = { .history = history };
+	struct ring_walk walk = { .history = history };
 
 	print_line(CONSOLE_HEADING, history_at(history)->count, history_at(history)->fault_pc, 0);
 	branch_print_all(&walk, MAX_BRANCH_DEPTH);

@@ -41,7 +41,7 @@ struct branch_site {
 };
 
 /* Where a running function was to return to when it was entered. */
-struct caller {
+struct branch_caller {
 	uint32_t stack, function;
 	uint64_t return_address;
 };
@@ -52,7 +52,7 @@ struct branch_ring {
 	uint64_t is_held, held_pc; /* it has the hardware's records of a fault at this place */
 
 	/* By stack pointer. Unlike a stack of callers, this survives longjmp() and coroutines. */
-	struct caller callers[CALLER_SLOTS];
+	struct branch_caller callers[CALLER_SLOTS];
 	struct branch branches[];
 };
 

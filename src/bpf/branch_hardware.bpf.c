@@ -16,7 +16,7 @@ struct signal_arguments {
 	uint64_t number, information, task;
 };
 
-struct reading {
+struct snapshot_reader {
 	const struct hardware_snapshot *snapshot;
 	uint64_t serial, count;
 };
@@ -31,17 +31,17 @@ INLINE uint64_t count_valid(long size)
 }
 
 /* In the kernel, each branch before the snapshot costs one record. */
-INLINE struct reading read_records(void)
+INLINE struct snapshot_reader read_records(void)
 {
 	struct hardware_snapshot *own = (struct hardware_snapshot *)MAP_DATA(branch_snapshots) +
 					(get_smp_processor_id() & LINKED(cpu_mask));
 	uint64_t serial = __sync_add_and_fetch(&own->serial, 1);
 	long size = get_branch_snapshot(own->records, sizeof(own->records), 0);
 
-	return (struct reading){ own, serial, count_valid(size) };
+	return (struct snapshot_reader){ own, serial, count_valid(size) };
 }
 
-INLINE void fill_ring(const struct reading *reading, bool is_held, uint64_t pc)
+INLINE void fill_ring(const struct snapshot_reader *reader, bool is_held, uint64_t pc)
 {
 	struct branch_ring *ring = find_or_make_ring();
 
@@ -49,24 +49,24 @@ INLINE void fill_ring(const struct reading *reading, bool is_held, uint64_t pc)
 		return;
 	ring->is_held = is_held;
 	ring->held_pc = pc;
-	ring->total = reading->count;
+	ring->total = reader->count;
 #pragma nounroll
 	for (uint64_t age = 0; age < HARDWARE_RECORDS && age < ONCE(ring->total); age++) {
-		const struct hardware_record *record = &reading->snapshot->records[age];
+		const struct hardware_record *record = &reader->snapshot->records[age];
 
 		*branch_at(ring, ring->total - 1 - age) =
 			(struct branch){ record->from, record->to, record->detail, 0 };
 		PIN(age);
 	}
-	if (ONCE(reading->snapshot->serial) != reading->serial)
+	if (ONCE(reader->snapshot->serial) != reader->serial)
 		ring->total = 0;
 }
 
 PER_CALL uint64_t branch_on_page_fault(const struct page_fault_arguments *arguments)
 {
-	struct reading reading = read_records();
+	struct snapshot_reader reader = read_records();
 
-	fill_ring(&reading, true, word_at(arguments->registers + branch_setup()->pc));
+	fill_ring(&reader, true, word_at(arguments->registers + branch_setup()->pc));
 	return 0;
 }
 
@@ -78,22 +78,22 @@ PER_CALL uint64_t branch_on_signal(const struct signal_arguments *arguments)
 	if (arguments->task != task || process_number(task) != branch_setup()->target)
 		return 0;
 
-	struct reading reading = read_records();
+	struct snapshot_reader reader = read_records();
 	uint64_t registers = task_pt_regs(get_current_task_btf());
 
-	fill_ring(&reading, true, word_at(word_at((uint64_t)&registers) + branch_setup()->pc));
+	fill_ring(&reader, true, word_at(word_at((uint64_t)&registers) + branch_setup()->pc));
 	return 0;
 }
 
 /* Puts the present records into the ring, unless it holds those of this fault. */
 ROUTINE uint64_t branch_take_snapshot(uint64_t at_fault, uint64_t pc)
 {
-	struct reading reading = read_records();
+	struct snapshot_reader reader = read_records();
 	struct branch_ring *ring = find_ring();
 
 	if (at_fault && ring && ring->is_held && ring->held_pc == pc)
 		ring->is_held = false;
 	else
-		fill_ring(&reading, false, 0);
+		fill_ring(&reader, false, 0);
 	return 0;
 }

@@ -1,27 +1,27 @@
 /* The software branch recorder. A probe fires before its branch, so it works out the target. */
 #include "bpf/branch.h"
 
-struct probe {
+struct branch_probe {
 	uint64_t registers; /* the address of struct pt_regs */
 	const struct branch_site *site;
 	uint64_t address;
 	bool in_kernel;
 };
 
-INLINE uint64_t register_at(const struct probe *probe, uint64_t offset)
+INLINE uint64_t register_at(const struct branch_probe *probe, uint64_t offset)
 {
 	return word_at(probe->registers + offset);
 }
 
 /* A jump table may lie in a page that the program has not touched yet. */
-INLINE long read_target(const struct probe *probe, void *to, uint64_t size, uint64_t from)
+INLINE long read_target(const struct branch_probe *probe, void *to, uint64_t size, uint64_t from)
 {
 	if (probe->in_kernel)
 		return probe_read_kernel(to, size, from);
 	return probe_read_user(to, size, from) && copy_from_user(to, size, from);
 }
 
-INLINE bool evaluate(const struct probe *probe, const struct branch_operand *operand,
+INLINE bool evaluate(const struct branch_probe *probe, const struct branch_operand *operand,
 		     uint64_t *value)
 {
 	uint64_t sum = operand->displacement + (operand->is_relative ? probe->address : 0);
@@ -58,7 +58,7 @@ ROUTINE uint64_t branch_condition_row(uint64_t flags, uint64_t wanted, uint64_t 
 	return row | order << width;
 }
 
-INLINE uint64_t compared_side(const struct probe *probe, uint64_t offset)
+INLINE uint64_t compared_side(const struct branch_probe *probe, uint64_t offset)
 {
 	const struct branch_site *site = probe->site;
 
@@ -67,7 +67,7 @@ INLINE uint64_t compared_side(const struct probe *probe, uint64_t offset)
 	       site->sign;
 }
 
-INLINE bool is_taken(const struct probe *probe)
+INLINE bool is_taken(const struct branch_probe *probe)
 {
 	const struct branch_site *site = probe->site;
 	uint64_t order = 0;
@@ -85,7 +85,7 @@ INLINE bool is_taken(const struct probe *probe)
 	       1;
 }
 
-INLINE struct caller *caller_at(struct branch_ring *ring, uint64_t stack)
+INLINE struct branch_caller *caller_at(struct branch_ring *ring, uint64_t stack)
 {
 	return &ring->callers[stack / STACK_ALIGNMENT % CALLER_SLOTS];
 }
@@ -96,7 +96,7 @@ INLINE void append(struct branch_ring *ring, struct branch branch)
 }
 
 /* A tail call or a loop keeps the caller that is known: the one in memory may be damaged by now. */
-INLINE void note_entry(const struct probe *probe, uint64_t stack)
+INLINE void note_entry(const struct branch_probe *probe, uint64_t stack)
 {
 	const struct branch_site *site = probe->site;
 	uint64_t start = probe->address - site->entry_offset, return_address;
@@ -107,19 +107,19 @@ INLINE void note_entry(const struct probe *probe, uint64_t stack)
 		return;
 
 	const struct branch *last = branch_at(ring, ring->total - 1);
-	struct caller *caller = caller_at(ring, stack);
+	struct branch_caller *caller = caller_at(ring, stack);
 	bool is_running = caller->stack == (uint32_t)stack && caller->function;
 	bool is_loop = is_running && site->is_jumped_to && caller->function == site->function &&
 		       caller->return_address == return_address;
 
 	if (is_running && last->to == start && last->detail == BRANCH_JUMP)
 		return_address = caller->return_address;
-	*caller = (struct caller){ stack, site->function, return_address };
+	*caller = (struct branch_caller){ stack, site->function, return_address };
 	if (last->to != start && !is_loop)
 		append(ring, (struct branch){ return_address, start, BRANCH_ENTRY, 0 });
 }
 
-INLINE void note_branch(const struct probe *probe, uint64_t stack)
+INLINE void note_branch(const struct branch_probe *probe, uint64_t stack)
 {
 	const struct branch_site *site = probe->site;
 	struct branch branch = { probe->address, .detail = site->kind };
@@ -132,7 +132,7 @@ INLINE void note_branch(const struct probe *probe, uint64_t stack)
 	if (!ring)
 		return;
 
-	struct caller *caller = caller_at(ring, stack);
+	struct branch_caller *caller = caller_at(ring, stack);
 
 	if (branch.detail == BRANCH_RETURN && caller->stack == (uint32_t)stack &&
 	    caller->function == site->function) {
@@ -153,7 +153,7 @@ INLINE uint64_t record(void *context, bool in_kernel)
 		return 0;
 
 	/* The trip through a helper makes a plain number of the pointer. */
-	struct probe probe = { word_at((uint64_t)&context), .in_kernel = in_kernel };
+	struct branch_probe probe = { word_at((uint64_t)&context), .in_kernel = in_kernel };
 	uint64_t number = at_most(get_attach_cookie(context), LINKED(last_branch_site));
 
 	probe.site = (const struct branch_site *)MAP_DATA(branch_sites) + number;

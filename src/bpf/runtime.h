@@ -75,9 +75,9 @@ INLINE uint8_t *byte_at(uint64_t offset)
 	return at(offset);
 }
 
-INLINE struct control *control(void)
+INLINE struct trace_control *control(void)
 {
-	return (struct control *)MAP_DATA(memory);
+	return (struct trace_control *)MAP_DATA(memory);
 }
 
 INLINE struct cpu_area *cpu_area(uint64_t cpu)

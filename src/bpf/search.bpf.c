@@ -40,7 +40,7 @@ ROUTINE uint64_t d_strrchr(uint64_t result, uint64_t string, uint64_t wanted)
 }
 
 /* Knuth, Morris and Pratt's search, since a probe cannot afford quadratic time. */
-struct search {
+struct substring_search {
 	uint64_t needle, needle_length;
 	uint64_t borders; /* for each prefix, the length of its longest proper border */
 	uint64_t next, end, matched;
@@ -54,12 +54,12 @@ enum goal {
 	FIND_LAST
 };
 
-INLINE uint16_t *border(const struct search *search, uint64_t prefix_length)
+INLINE uint16_t *border(const struct substring_search *search, uint64_t prefix_length)
 {
 	return at((search->borders + prefix_length * sizeof(uint16_t)) & ~UINT64_C(1));
 }
 
-INLINE bool search_step(struct search *search)
+INLINE bool search_step(struct substring_search *search)
 {
 	if (search->next >= search->end)
 		return false;
@@ -79,13 +79,15 @@ INLINE bool search_step(struct search *search)
 	return true;
 }
 
-DEFINE_LOOP(search_on, struct search, search_step)
+DEFINE_LOOP(search_on, struct substring_search, search_step)
 
 /* The index of a match that starts between `first` and `last`, or -1. Leaves a copy in `work`. */
 INLINE int64_t find(uint64_t work, uint64_t string, uint64_t needle, int64_t first, int64_t last,
 		    enum goal goal)
 {
-	struct search search = { .needle = needle, .next = needle + 1, .goal = FILL_BORDERS };
+	struct substring_search search = { .needle = needle,
+					   .next = needle + 1,
+					   .goal = FILL_BORDERS };
 
 	search.needle_length = copy_string(work, needle);
 	search.borders = work + string_size() + 2;
@@ -127,13 +129,13 @@ ROUTINE uint64_t d_strstr(uint64_t result, uint64_t string, uint64_t needle)
 	return index < 0 ? 0 : result + index;
 }
 
-struct span {
+struct token_span {
 	uint64_t next;
 	uint64_t set; /* the place of a bitmap of delimiters */
 	uint64_t over_delimiters;
 };
 
-INLINE bool add_to_set(struct span *span)
+INLINE bool add_to_set(struct token_span *span)
 {
 	uint8_t byte = *byte_at(span->next++);
 
@@ -141,7 +143,7 @@ INLINE bool add_to_set(struct span *span)
 	return byte;
 }
 
-INLINE bool span_byte(struct span *span)
+INLINE bool span_byte(struct token_span *span)
 {
 	uint8_t byte = *byte_at(span->next);
 
@@ -151,14 +153,14 @@ INLINE bool span_byte(struct span *span)
 	return true;
 }
 
-DEFINE_LOOP(fill_set, struct span, add_to_set)
-DEFINE_LOOP(span_bytes, struct span, span_byte)
+DEFINE_LOOP(fill_set, struct token_span, add_to_set)
+DEFINE_LOOP(span_bytes, struct token_span, span_byte)
 
 /* `state` holds the place to go on from, then a copy of the string. A NULL string goes on. */
 ROUTINE uint64_t d_strtok(uint64_t result, uint64_t string, uint64_t delimiters, uint64_t state)
 {
 	uint64_t *rest = words_at(state);
-	struct span span = { .next = delimiters, .set = result, .over_delimiters = true };
+	struct token_span span = { .next = delimiters, .set = result, .over_delimiters = true };
 
 	if (string) {
 		*rest = state + sizeof(*rest);

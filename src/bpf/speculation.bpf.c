@@ -9,11 +9,11 @@ INLINE struct speculation *speculation_at(uint64_t id)
 	return words_at(LINKED(speculations) + (id - 1) * sizeof(struct speculation));
 }
 
-struct search {
+struct speculation_search {
 	uint64_t id;
 };
 
-INLINE bool try_next(struct search *search)
+INLINE bool try_next(struct speculation_search *search)
 {
 	if (++search->id > LINKED(nspec))
 		return false;
@@ -28,11 +28,11 @@ INLINE bool try_next(struct search *search)
 	return false;
 }
 
-DEFINE_LOOP(claim_free, struct search, try_next)
+DEFINE_LOOP(claim_free, struct speculation_search, try_next)
 
 ROUTINE uint64_t speculation_open(void)
 {
-	struct search search = { 0 };
+	struct speculation_search search = { 0 };
 
 	claim_free(&search, LINKED(nspec) + 1);
 	if (search.id <= LINKED(nspec))

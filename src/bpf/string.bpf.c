@@ -35,11 +35,11 @@ ROUTINE uint64_t string_pad(uint64_t string, uint64_t size)
 				 (uint64_t)MAP_DATA(zeros));
 }
 
-struct comparison {
+struct string_comparison {
 	uint64_t left, right;
 };
 
-INLINE bool pass_equal_byte(struct comparison *cursor)
+INLINE bool pass_equal_byte(struct string_comparison *cursor)
 {
 	uint8_t byte = *byte_at(cursor->left);
 
@@ -50,12 +50,12 @@ INLINE bool pass_equal_byte(struct comparison *cursor)
 	return true;
 }
 
-DEFINE_LOOP(pass_equal_bytes, struct comparison, pass_equal_byte)
+DEFINE_LOOP(pass_equal_bytes, struct string_comparison, pass_equal_byte)
 
 /* As strcmp(), with NULL before every string. */
 ROUTINE int64_t string_compare(uint64_t left, uint64_t right)
 {
-	struct comparison cursor = { left, right };
+	struct string_comparison cursor = { left, right };
 
 	if (!left || !right)
 		return (int64_t)(left - right);

@@ -31,7 +31,7 @@ static const char help[] =
 	"DWARF\n"
 	"and the others the BTF; dwarf:FILE and btf:FILE choose.\n";
 
-struct arguments {
+struct btf_request {
 	const char *base;
 	bool common, types, round_trip, as_json;
 	char **files;
@@ -57,7 +57,7 @@ static struct load_request request_of_all(enum type_format preferred)
 	};
 }
 
-static struct error *diff(const struct arguments *arguments, int *status)
+static struct error *diff(const struct btf_request *arguments, int *status)
 {
 	CLEANUP(btf_input_close) struct btf_input first = { 0 }, second = { 0 };
 	char *const *files = arguments->files;
@@ -76,7 +76,7 @@ static struct error *diff(const struct arguments *arguments, int *status)
 	return NULL;
 }
 
-static struct error *header(const struct arguments *arguments, UNUSED int *status)
+static struct error *header(const struct btf_request *arguments, UNUSED int *status)
 {
 	CLEANUP(btf_input_close) struct btf_input input = { 0 };
 	CLEANUP(text_free) struct text text = { 0 };
@@ -114,7 +114,7 @@ static void print_json_verdict(const struct btf_input *input, const char *name)
 	json_flush(&json, stdout);
 }
 
-static struct error *check(const struct arguments *arguments, int *status)
+static struct error *check(const struct btf_request *arguments, int *status)
 {
 	CLEANUP(btf_input_close) struct btf_input input = { 0 };
 	struct load_request request = request_of_all(FORMAT_BTF);
@@ -141,7 +141,7 @@ static struct error *check(const struct arguments *arguments, int *status)
 
 static const struct subcommand {
 	const char *name;
-	struct error *(*run)(const struct arguments *arguments, int *status);
+	struct error *(*run)(const struct btf_request *arguments, int *status);
 	const char *letters;
 	int most_files;
 } subcommands[] = {
@@ -153,7 +153,7 @@ static const struct subcommand {
 static struct error *run_subcommand(const struct subcommand *subcommand, int argc, char **argv,
 				    int *status)
 {
-	struct arguments arguments = { 0 };
+	struct btf_request arguments = { 0 };
 	int flag, index;
 
 	argv[0] = "btf";

@@ -19,7 +19,7 @@ enum {
 	FLAG_SETTING,
 };
 
-struct request {
+struct crash_request {
 	struct session session;
 	struct writer writer;
 	struct console console;
@@ -65,7 +65,7 @@ static const char *const settings[] = { "branchkernel", "branchfilter", "branchd
 					"branchin",     "branchsource", "object" };
 
 /* The tracer holds Ctrl-C back for as long as it lives, so it goes last. */
-static void request_free(struct request *request)
+static void request_free(struct crash_request *request)
 {
 	error_free(request->recorder_failure);
 	console_close(&request->console);
@@ -82,7 +82,7 @@ static struct error *take_setting(struct options *options, int word)
 	return error_wrap(error, "--%s", words[word].name);
 }
 
-static struct error *take_flag(struct request *request, int flag, int word, char **argv)
+static struct error *take_flag(struct crash_request *request, int flag, int word, char **argv)
 {
 	struct options *options = &request->session.options;
 
@@ -114,7 +114,7 @@ static struct error *take_flag(struct request *request, int flag, int word, char
 	}
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct crash_request *request, int argc, char **argv)
 {
 	const struct session *session = &request->session;
 
@@ -163,7 +163,7 @@ static void describe_recorder(const struct session *session)
 /* The fault's probe is live by now, so a crash is reported even while the recorder is set up. */
 static void start_recorder(struct sink *sink)
 {
-	struct request *request = CONTAINER_OF(sink, struct request, report.sink);
+	struct crash_request *request = CONTAINER_OF(sink, struct crash_request, report.sink);
 	struct session *session = &request->session;
 	struct recorder *recorder = recorder_of(session->catalog);
 
@@ -191,10 +191,10 @@ static struct recorder *configure_recorder(const struct session *session)
 
 static struct error *rearm_console(struct sink *sink)
 {
-	return console_arm(&CONTAINER_OF(sink, struct request, report.sink)->console);
+	return console_arm(&CONTAINER_OF(sink, struct crash_request, report.sink)->console);
 }
 
-static struct error *watch(struct request *request, int *status)
+static struct error *watch(struct crash_request *request, int *status)
 {
 	struct session *session = &request->session;
 	struct kernel_names kernel = { kernel_symbols(session->catalog) };
@@ -219,7 +219,7 @@ static struct error *watch(struct request *request, int *status)
 	return request->report.count ? NULL : TAKE(request->recorder_failure);
 }
 
-static int status_of_command(const struct request *request)
+static int status_of_command(const struct crash_request *request)
 {
 	const struct target *target = request->session.target;
 	int signal = WTERMSIG(target->wait_status);
@@ -235,7 +235,7 @@ static int status_of_command(const struct request *request)
 
 struct error *command_crash(int argc, char **argv, int *status)
 {
-	CLEANUP(request_free) struct request request = { session_new() };
+	CLEANUP(request_free) struct crash_request request = { session_new() };
 	struct session *session = &request.session;
 	CLEANUP(text_free) struct text script = { 0 };
 

@@ -26,7 +26,7 @@ enum {
 	BYTES_WIDTH = 21
 };
 
-struct request {
+struct disasm_request {
 	struct subject subject;
 	struct sources sources;
 	struct kallsyms *kallsyms;
@@ -36,11 +36,11 @@ struct request {
 	bool as_json, show_bytes, show_help;
 
 	struct finding finding;
-	struct image *loaded; /* what the file is in the running kernel, or NULL */
+	struct code_module *loaded; /* what the file is in the running kernel, or NULL */
 	struct text out;
 };
 
-static void request_free(struct request *request)
+static void request_free(struct disasm_request *request)
 {
 	subject_free(&request->subject);
 	sources_free(&request->sources);
@@ -51,9 +51,9 @@ static void request_free(struct request *request)
 }
 
 /* Where the instruction is now or, failing that, where it was linked to be. */
-static bool address_of(struct request *request, const struct spot *spot, uint64_t *address)
+static bool address_of(struct disasm_request *request, const struct spot *spot, uint64_t *address)
 {
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	uint64_t own = spot->point->instruction.address;
 
 	if (subject_run_time_address(&request->subject, image, own, address) ||
@@ -63,7 +63,7 @@ static bool address_of(struct request *request, const struct spot *spot, uint64_
 	return image->is_live || request->subject.files.items[0].file->type != ET_REL;
 }
 
-static void print_source(struct request *request, const struct spot *spot,
+static void print_source(struct disasm_request *request, const struct spot *spot,
 			 struct source_frame *last)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
@@ -95,7 +95,7 @@ static void print_bytes(struct text *out, const struct spot *spot)
 	text_repeat(out, ' ', MAX(BYTES_WIDTH - width, 0) + 1);
 }
 
-static void print_point(struct request *request, const struct spot *spot)
+static void print_point(struct disasm_request *request, const struct spot *spot)
 {
 	const struct point *point = spot->point;
 	const char *hazard = point_is_filler(point)
@@ -117,7 +117,7 @@ static void print_point(struct request *request, const struct spot *spot)
 	text_putc(out, '\n');
 }
 
-static void print_piece(struct request *request, const struct function *function,
+static void print_piece(struct disasm_request *request, const struct code_function *function,
 			const struct code_piece *piece)
 {
 	struct source_frame last = { 0 };
@@ -136,7 +136,7 @@ static void print_piece(struct request *request, const struct function *function
 			    piece->size - end, piece->name, end);
 }
 
-static void print_functions(struct request *request)
+static void print_functions(struct disasm_request *request)
 {
 	vec_for_each(function, &request->finding.functions) {
 		vec_for_each(piece, &(*function)->code->pieces) {
@@ -152,7 +152,7 @@ static void print_functions(struct request *request)
 	}
 }
 
-static void print_copies(struct request *request)
+static void print_copies(struct disasm_request *request)
 {
 	vec_for_each(copy, &request->finding.copies) {
 		struct source_frame last = { 0 };
@@ -168,10 +168,10 @@ static void print_copies(struct request *request)
 	}
 }
 
-static void print_json_point(struct request *request, const struct spot *spot)
+static void print_json_point(struct disasm_request *request, const struct spot *spot)
 {
 	const struct point *point = spot->point;
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	CLEANUP(text_free) struct text bytes = { 0 }, assembly = { 0 };
 	struct json json = { &request->out };
@@ -199,7 +199,7 @@ static void print_json_point(struct request *request, const struct spot *spot)
 	json_flush(&json, stdout);
 }
 
-static void print_json(struct request *request)
+static void print_json(struct disasm_request *request)
 {
 	print_json_start("disasm");
 	if (request->finding.is_inlined) {
@@ -215,7 +215,7 @@ static void print_json(struct request *request)
 	}
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct disasm_request *request, int argc, char **argv)
 {
 	static const struct option words[] = {
 		{ "bytes", no_argument, NULL, 'b' },
@@ -249,13 +249,13 @@ static struct error *parse_flags(struct request *request, int argc, char **argv)
 	return NULL;
 }
 
-static void open_kernel(struct request *request)
+static void open_kernel(struct disasm_request *request)
 {
 	request->kallsyms = kallsyms_create(NULL);
 	request->kernel = kernel_code_create(request->kallsyms);
 }
 
-static struct error *open_file(struct request *request, const char *path)
+static struct error *open_file(struct disasm_request *request, const char *path)
 {
 	TRY(subject_add_file(&request->subject, path, request->objects.items,
 			     request->objects.count));
@@ -270,7 +270,7 @@ static struct error *open_file(struct request *request, const char *path)
 	return NULL;
 }
 
-static struct error *open_subject(struct request *request, const char *path)
+static struct error *open_subject(struct disasm_request *request, const char *path)
 {
 	AUTO_PROCESS struct process *process = NULL;
 
@@ -290,7 +290,7 @@ static struct error *open_subject(struct request *request, const char *path)
 }
 
 /* An address that was copied from the running kernel means that place in the file. */
-static void unload_address(struct request *request, struct place_name *name)
+static void unload_address(struct disasm_request *request, struct place_name *name)
 {
 	uint64_t in_file;
 
@@ -301,7 +301,7 @@ static void unload_address(struct request *request, struct place_name *name)
 
 struct error *command_disasm(int argc, char **argv, UNUSED int *status)
 {
-	CLEANUP(request_free) struct request request = { 0 };
+	CLEANUP(request_free) struct disasm_request request = { 0 };
 	struct arena *arena = &request.subject.arena;
 	struct place_name name;
 

@@ -36,12 +36,12 @@ enum task {
 	LIST_BY_WASTE,
 };
 
-struct source {
+struct type_source {
 	const char *module; /* NULL for a file or the kernel itself */
 	const struct btf *btf;
 };
 
-struct request {
+struct layout_request {
 	enum task task;
 	const char *file, *base;
 	uint64_t offset;
@@ -50,17 +50,17 @@ struct request {
 
 	struct btf_input input;
 	struct type_store *kernel;
-	VEC(struct source) sources;
+	VEC(struct type_source) sources;
 };
 
-struct row {
-	const struct source *source;
+struct type_row {
+	const struct type_source *source;
 	uint32_t id;
 	const char *name;
 	uint64_t key, size, waste;
 };
 
-static void request_free(struct request *request)
+static void request_free(struct layout_request *request)
 {
 	btf_input_close(&request->input);
 	if (request->kernel)
@@ -68,7 +68,7 @@ static void request_free(struct request *request)
 	vec_free(&request->sources);
 }
 
-static struct error *open_types(struct request *request)
+static struct error *open_types(struct layout_request *request)
 {
 	struct load_request load = { FORMAT_DWARF,
 				     .conversion = { .alignments = true, .source_names = true } };
@@ -85,7 +85,7 @@ static struct error *open_types(struct request *request)
 	return NULL;
 }
 
-static void open_modules(struct request *request)
+static void open_modules(struct layout_request *request)
 {
 	if (!request->kernel || request->sources.count > 1)
 		return;
@@ -186,8 +186,8 @@ static void find_best(const struct btf *btf, uint32_t first, const struct query 
 	}
 }
 
-static struct error *describe(const struct request *request, const struct btf *btf, uint32_t id,
-			      const char *module, struct text *out)
+static struct error *describe(const struct layout_request *request, const struct btf *btf,
+			      uint32_t id, const char *module, struct text *out)
 {
 	if (request->task == NAME_MEMBER)
 		return layout_print_offset(btf, id, request->offset, request->as_json, out);
@@ -199,8 +199,9 @@ static struct error *describe(const struct request *request, const struct btf *b
 }
 
 /* Namesakes that differ only in what they point to look the same, and are shown once. */
-static struct error *show_from(const struct request *request, const struct source *source,
-			       uint32_t first, const struct query *query, bool *found)
+static struct error *show_from(const struct layout_request *request,
+			       const struct type_source *source, uint32_t first,
+			       const struct query *query, bool *found)
 {
 	AUTO_VEC id_list ids = { 0 };
 	CLEANUP(map_free) struct map shown = { 0 };
@@ -222,7 +223,7 @@ static struct error *show_from(const struct request *request, const struct sourc
 	return NULL;
 }
 
-static struct error *not_found(const struct request *request, const struct query *query)
+static struct error *not_found(const struct layout_request *request, const struct query *query)
 {
 	struct suggestion near = { .wanted = query->name };
 	const char *where = request->file ?: "the running kernel";
@@ -247,10 +248,11 @@ static struct error *not_found(const struct request *request, const struct query
 	return error_new("%s has no %s %s", where, query->keyword ?: "type", query->name);
 }
 
-static struct error *show_in_module(struct request *request, const char *module, const char *name)
+static struct error *show_in_module(struct layout_request *request, const char *module,
+				    const char *name)
 {
 	CLEANUP(query_free) struct query query = parse_query(name);
-	struct source source = { module };
+	struct type_source source = { module };
 	bool found = false;
 
 	TRY(type_store_btf(request->kernel, module, &source.btf));
@@ -261,7 +263,7 @@ static struct error *show_in_module(struct request *request, const char *module,
 	return found ? NULL : error_new("module %s has no type %s", module, query.name);
 }
 
-static struct error *show(struct request *request, char *text)
+static struct error *show(struct layout_request *request, char *text)
 {
 	char *scope = request->kernel ? strchr(text, '`') : NULL;
 
@@ -305,7 +307,7 @@ static uint32_t named_composite(const struct btf *btf, uint32_t id)
 
 static int compare_rows(const void *a, const void *b)
 {
-	const struct row *left = a, *right = b;
+	const struct type_row *left = a, *right = b;
 
 	if (left->key != right->key)
 		return left->key > right->key ? -1 : 1;
@@ -314,7 +316,7 @@ static int compare_rows(const void *a, const void *b)
 							: (left->id > right->id) * 2 - 1;
 }
 
-static void print_row(const struct row *row)
+static void print_row(const struct type_row *row)
 {
 	const struct btf_type *type = btf__type_by_id(row->source->btf, row->id);
 	const char *module = row->source->module;
@@ -323,7 +325,7 @@ static void print_row(const struct row *row)
 	       module ? "`" : "", btf_is_typedef(type) ? "typedef" : btf_keyword(type), row->name);
 }
 
-static void print_json_row(const struct row *row)
+static void print_json_row(const struct type_row *row)
 {
 	const struct btf_type *type = btf__type_by_id(row->source->btf, row->id);
 	CLEANUP(text_free) struct text line = { 0 };
@@ -339,9 +341,9 @@ static void print_json_row(const struct row *row)
 	json_flush(&json, stdout);
 }
 
-static void list(struct request *request, char **patterns)
+static void list(struct layout_request *request, char **patterns)
 {
-	AUTO_VEC VEC(struct row) rows = { 0 };
+	AUTO_VEC VEC(struct type_row) rows = { 0 };
 
 	open_modules(request);
 	vec_for_each(source, &request->sources) {
@@ -349,7 +351,8 @@ static void list(struct request *request, char **patterns)
 
 		for (uint32_t id = btf_first_id(btf); id < btf__type_cnt(btf); id++) {
 			uint32_t composite = named_composite(btf, id);
-			struct row row = { source, id, btf_name(btf, btf__type_by_id(btf, id)) };
+			struct type_row row = { source, id,
+						btf_name(btf, btf__type_by_id(btf, id)) };
 
 			if (!composite || !matches_any(row.name, patterns))
 				continue;
@@ -367,7 +370,7 @@ static void list(struct request *request, char **patterns)
 		(request->as_json ? print_json_row : print_row)(row);
 }
 
-static struct error *choose_task(struct request *request, enum task task)
+static struct error *choose_task(struct layout_request *request, enum task task)
 {
 	if (request->task != SHOW && request->task != task)
 		return error_usage("give only one of --at, --sizes and --waste");
@@ -375,7 +378,7 @@ static struct error *choose_task(struct request *request, enum task task)
 	return NULL;
 }
 
-static struct error *take_flag(struct request *request, int flag, char **argv)
+static struct error *take_flag(struct layout_request *request, int flag, char **argv)
 {
 	uint64_t size;
 
@@ -418,7 +421,7 @@ static bool is_keyword(const char *word)
 }
 
 /* "struct file" may come as one word or as two. */
-static void show_all(struct request *request, char **words, int *status)
+static void show_all(struct layout_request *request, char **words, int *status)
 {
 	while (*words) {
 		bool joined = is_keyword(words[0]) && words[1];
@@ -447,7 +450,7 @@ struct error *command_layout(int argc, char **argv, int *status)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	CLEANUP(request_free) struct request request = { .style.cache_line = 64 };
+	CLEANUP(request_free) struct layout_request request = { .style.cache_line = 64 };
 
 	for (int flag; (flag = getopt_long(argc, argv, ":hf:", flags, NULL)) != -1;) {
 		if (flag == 'h') {

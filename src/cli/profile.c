@@ -19,7 +19,7 @@ enum {
 	DEFAULT_TOP = 20,
 };
 
-struct request {
+struct profile_request {
 	struct session session;
 	const char *cgroup;
 	bool off_cpu, help;
@@ -71,7 +71,7 @@ static const char off_cpu_script[] =
 static const char bounds_script[] = "BEGIN { trace(timestamp); trace(walltimestamp); }\n"
 				    "END { trace(timestamp); }\n";
 
-static void request_free(struct request *request)
+static void request_free(struct profile_request *request)
 {
 	session_close(&request->session);
 	vec_free(&request->outputs);
@@ -88,7 +88,7 @@ static struct error *parse_flag_value(int flag, const char *text, long highest, 
 	return NULL;
 }
 
-static struct error *take_flag(struct request *request, int flag, const char *value)
+static struct error *take_flag(struct profile_request *request, int flag, const char *value)
 {
 	char *end;
 
@@ -123,7 +123,7 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	}
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct profile_request *request, int argc, char **argv)
 {
 	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
 					       { "off-cpu", no_argument, NULL, 'w' },
@@ -165,7 +165,7 @@ static struct error *find_cgroup(const char *path, uint64_t *id)
 	return error_new("%s is not a version 2 cgroup", path);
 }
 
-static struct error *write_script(const struct request *request, struct text *script)
+static struct error *write_script(const struct profile_request *request, struct text *script)
 {
 	uint64_t cgroup = 0;
 
@@ -189,7 +189,7 @@ static struct error *write_script(const struct request *request, struct text *sc
 	return NULL;
 }
 
-static char *title_of(const struct request *request)
+static char *title_of(const struct profile_request *request)
 {
 	const char *kind = request->off_cpu ? "Off CPU" : "On CPU";
 
@@ -198,7 +198,7 @@ static char *title_of(const struct request *request)
 	return xasprintf("%s: %s", kind, request->session.command ?: request->cgroup ?: "the whole system");
 }
 
-static struct error *report(const struct request *request, const struct profile *profile)
+static struct error *report(const struct profile_request *request, const struct profile *profile)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 	struct error *failure = NULL;
@@ -218,7 +218,8 @@ static struct error *report(const struct request *request, const struct profile 
 struct error *command_profile(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free)
-	struct request request = { session_new(), .rate = DEFAULT_RATE, .top = DEFAULT_TOP };
+	struct profile_request request = { session_new(), .rate = DEFAULT_RATE,
+					   .top = DEFAULT_TOP };
 	struct session *session = &request.session;
 	CLEANUP(text_free) struct text script = { 0 };
 

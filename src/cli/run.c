@@ -23,14 +23,14 @@ static const char usage[] =
 	"  --metrics FILE   keep the aggregations in a file for Prometheus\n"
 	"  --show           print the script, whose first comment tells its arguments\n";
 
-struct request {
+struct run_request {
 	struct session session;
 	struct writer writer;
 	const char *output;
 	bool show, help;
 };
 
-static void request_free(struct request *request)
+static void request_free(struct run_request *request)
 {
 	session_close(&request->session);
 	writer_close(&request->writer);
@@ -82,7 +82,7 @@ static struct error *find_tool(struct arena *arena, const char *name,
 	return error_usage("there is no tool '%s'; 'dowse run' lists them", name);
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct run_request *request, int argc, char **argv)
 {
 	static const struct option words[] = { { "show", no_argument, NULL, 's' },
 					       { "help", no_argument, NULL, 'h' },
@@ -151,7 +151,7 @@ static struct error *name_target(struct arena *arena, const struct session *sess
 	return NULL;
 }
 
-static struct error *run_tool(struct arena *arena, struct request *request,
+static struct error *run_tool(struct arena *arena, struct run_request *request,
 			      const struct embedded_file *tool, char **arguments, int *status)
 {
 	struct session *session = &request->session;
@@ -174,7 +174,7 @@ static struct error *run_tool(struct arena *arena, struct request *request,
 struct error *command_run(int argc, char **argv, int *status)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	CLEANUP(request_free) struct request request = { .session = session_new() };
+	CLEANUP(request_free) struct run_request request = { .session = session_new() };
 	const struct embedded_file *tool;
 
 	TRY(parse_flags(&request, argc, argv));

@@ -11,7 +11,7 @@ struct flag_value {
 	const char *text;
 };
 
-struct request {
+struct trace_request {
 	struct session session;
 	VEC(struct flag_value) sources;         /* -s, -n, -f, -m, -P and -i */
 	VEC(struct flag_value) further_targets; /* each -c and -p but the first */
@@ -35,7 +35,7 @@ static const struct {
 	{ 'S', "verbose" },
 };
 
-static void request_free(struct request *request)
+static void request_free(struct trace_request *request)
 {
 	session_close(&request->session);
 	writer_close(&request->writer);
@@ -48,7 +48,7 @@ static struct error *negative_argument(int digit)
 	return error_usage("there is no flag -%c; put -- before a negative argument", digit);
 }
 
-static struct error *take_flag(struct request *request, int flag, const char *value)
+static struct error *take_flag(struct trace_request *request, int flag, const char *value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(shorthands); i++) {
 		if (shorthands[i].flag == flag)
@@ -103,7 +103,7 @@ static struct error *take_flag(struct request *request, int flag, const char *va
 	return NULL;
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct trace_request *request, int argc, char **argv)
 {
 	static const char flags[] = ":3:6:aAb:c:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
 	static const struct option words[] = { { "version", no_argument, NULL, 'V' },
@@ -162,7 +162,7 @@ static char **split_interpreter_words(struct arena *arena, int *argc, char **arg
 	return words.items;
 }
 
-static struct error *add_sources(struct request *request)
+static struct error *add_sources(struct trace_request *request)
 {
 	static const char *const labels[] = { "-n", "-f", "-m", "-P", "-i" };
 
@@ -179,7 +179,7 @@ static struct error *add_sources(struct request *request)
 	return NULL;
 }
 
-static void report_matches(const struct request *request)
+static void report_matches(const struct trace_request *request)
 {
 	const struct script *script = request->session.script;
 
@@ -194,7 +194,7 @@ static void report_matches(const struct request *request)
 	}
 }
 
-static struct error *serve(struct request *request, int *status)
+static struct error *serve(struct trace_request *request, int *status)
 {
 	struct session *session = &request->session;
 
@@ -220,7 +220,7 @@ static struct error *serve(struct request *request, int *status)
 	return session_print(session, &request->writer, status);
 }
 
-static struct error *build_provider(const struct request *request)
+static struct error *build_provider(const struct trace_request *request)
 {
 	const struct flag_value *source =
 		request->sources.count == 1 ? request->sources.items : NULL;
@@ -234,7 +234,7 @@ static struct error *build_provider(const struct request *request)
 struct error *command_trace(int argc, char **argv, int *status)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	CLEANUP(request_free) struct request request = { .session = session_new() };
+	CLEANUP(request_free) struct trace_request request = { .session = session_new() };
 
 	if (has_interpreter_words(argc, argv))
 		argv = split_interpreter_words(&arena, &argc, argv);

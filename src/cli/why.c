@@ -43,14 +43,14 @@ enum {
 	MAX_DEPTH = 8,
 };
 
-struct request {
+struct why_request {
 	struct inspection inspection;
 	struct why_settings settings;
-	struct plan plan;
+	struct why_plan plan;
 	bool is_static, has_value, show_help;
 };
 
-static void request_free(struct request *request)
+static void request_free(struct why_request *request)
 {
 	inspection_close(&request->inspection);
 	arena_free(&request->plan.arena);
@@ -99,9 +99,9 @@ static struct error *parse_value(const char *text, int64_t *value)
 	return NULL;
 }
 
-static struct error *choose_value(struct request *request, int flag)
+static struct error *choose_value(struct why_request *request, int flag)
 {
-	struct wanted *wanted = &request->settings.wanted;
+	struct return_range *wanted = &request->settings.wanted;
 
 	if (request->has_value)
 		return error_usage("there can be only one -e or --returns");
@@ -113,7 +113,7 @@ static struct error *choose_value(struct request *request, int flag)
 	return NULL;
 }
 
-static struct error *take_flag(struct request *request, int flag, char **argv)
+static struct error *take_flag(struct why_request *request, int flag, char **argv)
 {
 	struct why_settings *settings = &request->settings;
 
@@ -147,7 +147,7 @@ static struct error *take_flag(struct request *request, int flag, char **argv)
 	}
 }
 
-static struct error *parse_flags(struct request *request, int argc, char **argv)
+static struct error *parse_flags(struct why_request *request, int argc, char **argv)
 {
 	static const struct option words[] = {
 		{ "returns", required_argument, NULL, FLAG_RETURNS },
@@ -178,7 +178,7 @@ static struct error *find_in_file(struct inspection *inspection, const char *pat
 	return subject_find(&inspection->subject, &inspection->name, &inspection->finding);
 }
 
-static void warn_of_inlined_copies(const struct function *function)
+static void warn_of_inlined_copies(const struct code_function *function)
 {
 	inlined_list copies = { 0 };
 
@@ -196,7 +196,7 @@ static void warn_of_inlined_copies(const struct function *function)
 }
 
 /* An inlined function has no result of its own, but what it decides shows in its host's. */
-static struct error *make_plan(struct request *request)
+static struct error *make_plan(struct why_request *request)
 {
 	struct inspection *inspection = &request->inspection;
 	const function_list *functions = &inspection->finding.functions;
@@ -226,7 +226,7 @@ static struct error *make_plan(struct request *request)
 }
 
 /* Of the functions that are reported under a name, or of all. */
-static uint64_t counted(const struct request *request, const char *name, int64_t kind)
+static uint64_t counted(const struct why_request *request, const char *name, int64_t kind)
 {
 	const struct aggregation *counts =
 		request->inspection.session.program->aggregations.items[0];
@@ -234,7 +234,7 @@ static uint64_t counted(const struct request *request, const char *name, int64_t
 
 	vec_for_each(traced, &request->plan.traced) {
 		int64_t key[] = { (int64_t)(*traced)->number, kind };
-		const struct row *row = map_get(&counts->table->rows, key, sizeof(key));
+		const struct agg_row *row = map_get(&counts->table->rows, key, sizeof(key));
 
 		if (row && (!name || !strcmp(name, (*traced)->name)))
 			total += aggregation_result(counts, row->value);
@@ -242,7 +242,7 @@ static uint64_t counted(const struct request *request, const char *name, int64_t
 	return total;
 }
 
-static void conclude(const struct request *request, struct why_sink *sink)
+static void conclude(const struct why_request *request, struct why_sink *sink)
 {
 	const char *name = request->settings.name;
 	uint64_t calls = counted(request, NULL, COUNT_CALLS),
@@ -272,7 +272,7 @@ static void conclude(const struct request *request, struct why_sink *sink)
 				       "wrong; narrow the calls with --if, or raise -x bufsize"));
 }
 
-static struct error *trace(struct request *request, int *status)
+static struct error *trace(struct why_request *request, int *status)
 {
 	struct session *session = &request->inspection.session;
 	CLEANUP(why_script_free)
@@ -300,7 +300,7 @@ static struct error *trace(struct request *request, int *status)
 struct error *command_why(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free)
-	struct request request = {
+	struct why_request request = {
 		.inspection.session = session_new(),
 		.settings = { .wanted = { -MAX_ERRNO, -1 }, .frames = DEFAULT_FRAMES },
 	};

@@ -4,7 +4,7 @@
 
 #include "compile/passes.h"
 
-struct error *image_extend(struct image *image)
+struct error *image_extend(struct bpf_image *image)
 {
 	size_t first_new = image->executables.count;
 	hook_list hooks = { 0 };
@@ -22,9 +22,10 @@ struct error *image_extend(struct image *image)
 	return NULL;
 }
 
-struct error *image_create(struct program *program, struct catalog *catalog, struct image **result)
+struct error *image_create(struct program *program, struct catalog *catalog,
+			   struct bpf_image **result)
 {
-	CLEANUP(image_free_at) struct image *image = xcalloc(1, sizeof(*image));
+	CLEANUP(image_free_at) struct bpf_image *image = xcalloc(1, sizeof(*image));
 	int cpu_count = libbpf_num_possible_cpus();
 
 	if (cpu_count < 0)
@@ -49,7 +50,7 @@ struct error *image_create(struct program *program, struct catalog *catalog, str
 	return NULL;
 }
 
-void image_free(struct image *image)
+void image_free(struct bpf_image *image)
 {
 	vec_for_each(executable, &image->executables)
 		map_free(&(*executable)->generated);

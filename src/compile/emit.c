@@ -4,7 +4,7 @@
  */
 #include "compile/object.h"
 
-struct emitter {
+struct insn_emitter {
 	const struct ir_function *ir;
 	struct arena *arena;
 	struct object_function *out;
@@ -16,37 +16,37 @@ struct emitter {
 };
 
 /* A base register and an offset, as loads and stores take them. */
-struct operand {
+struct memory_operand {
 	uint8_t base;
 	int16_t offset;
 };
 
-static void put(struct emitter *emitter, uint8_t code, uint8_t to, uint8_t from, int16_t offset,
-		int32_t immediate)
+static void put(struct insn_emitter *emitter, uint8_t code, uint8_t to, uint8_t from,
+		int16_t offset, int32_t immediate)
 {
 	vec_push_in(emitter->arena, &emitter->out->code, { code, to, from, offset, immediate });
 }
 
-static void refer_to(struct emitter *emitter, const char *symbol)
+static void refer_to(struct insn_emitter *emitter, const char *symbol)
 {
 	vec_push_in(emitter->arena, &emitter->out->references,
 		    { emitter->out->code.count, arena_strdup(emitter->arena, symbol) });
 }
 
-static void put_wide(struct emitter *emitter, uint8_t to, uint8_t meaning, int32_t low,
+static void put_wide(struct insn_emitter *emitter, uint8_t to, uint8_t meaning, int32_t low,
 		     int32_t high)
 {
 	put(emitter, LOAD_WIDE, to, meaning, 0, low);
 	put(emitter, 0, 0, 0, 0, high);
 }
 
-static void put_move(struct emitter *emitter, uint8_t to, uint8_t from)
+static void put_move(struct insn_emitter *emitter, uint8_t to, uint8_t from)
 {
 	if (to != from)
 		put(emitter, BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0);
 }
 
-static void put_add(struct emitter *emitter, uint8_t to, int32_t addend)
+static void put_add(struct insn_emitter *emitter, uint8_t to, int32_t addend)
 {
 	if (addend)
 		put(emitter, BPF_ALU64 | BPF_ADD, to, 0, 0, addend);
@@ -57,27 +57,28 @@ static uint8_t width_of(unsigned size)
 	return size == 1 ? BPF_B : size == 2 ? BPF_H : size == 4 ? BPF_W : BPF_DW;
 }
 
-static bool is_immediate(struct value value)
+static bool is_immediate(struct ir_value value)
 {
 	return is_constant(value) && value.number == (int32_t)value.number;
 }
 
-static struct value home_of(const struct emitter *emitter, uint32_t id)
+static struct ir_value home_of(const struct insn_emitter *emitter, uint32_t id)
 {
 	return emitter->ir->registers.items[id].home;
 }
 
 /* The machine register that the value is an offset from, or -1. */
-static int base_of(const struct emitter *emitter, struct value value)
+static int base_of(const struct insn_emitter *emitter, struct ir_value value)
 {
 	if (value.kind == VALUE_REGISTER && home_of(emitter, value.id).kind == VALUE_REGISTER)
 		return home_of(emitter, value.id).id;
 	return value.kind == VALUE_STACK ? BPF_REG_10 : value.kind == VALUE_FRAME ? REG_FRAME : -1;
 }
 
-static struct operand operand_for(struct emitter *emitter, struct value pointer, uint8_t temporary);
+static struct memory_operand operand_for(struct insn_emitter *emitter, struct ir_value pointer,
+					 uint8_t temporary);
 
-static void load_into(struct emitter *emitter, uint8_t to, struct value value)
+static void load_into(struct insn_emitter *emitter, uint8_t to, struct ir_value value)
 {
 	int base = base_of(emitter, value);
 
@@ -85,7 +86,7 @@ static void load_into(struct emitter *emitter, uint8_t to, struct value value)
 		put_move(emitter, to, base);
 		put_add(emitter, to, value.number);
 	} else if (value.kind == VALUE_REGISTER) {
-		struct operand slot = operand_for(emitter, home_of(emitter, value.id), to);
+		struct memory_operand slot = operand_for(emitter, home_of(emitter, value.id), to);
 
 		put(emitter, BPF_LDX | BPF_MEM | BPF_DW, to, slot.base, slot.offset, 0);
 		put_add(emitter, to, value.number);
@@ -101,7 +102,7 @@ static void load_into(struct emitter *emitter, uint8_t to, struct value value)
 }
 
 /* A machine register that holds the value: its own, or `temporary`. */
-static uint8_t in_register(struct emitter *emitter, struct value value, uint8_t temporary)
+static uint8_t in_register(struct insn_emitter *emitter, struct ir_value value, uint8_t temporary)
 {
 	if (base_of(emitter, value) >= 0 && !value.number)
 		return base_of(emitter, value);
@@ -109,42 +110,44 @@ static uint8_t in_register(struct emitter *emitter, struct value value, uint8_t 
 	return temporary;
 }
 
-static struct operand operand_for(struct emitter *emitter, struct value pointer, uint8_t temporary)
+static struct memory_operand operand_for(struct insn_emitter *emitter, struct ir_value pointer,
+					 uint8_t temporary)
 {
 	/* The offset stays in the instruction where it can: a context allows no arithmetic. */
 	bool keeps_offset =
 		pointer.kind != VALUE_MAP_DATA && pointer.number == (int16_t)pointer.number;
 	int16_t offset = keeps_offset ? pointer.number : 0;
 
-	return (struct operand){ in_register(emitter, displaced(pointer, -offset), temporary),
-				 offset };
+	return (struct memory_operand){
+		in_register(emitter, displaced(pointer, -offset), temporary), offset
+	};
 }
 
 /* Where to compute a result, which settle() then takes home. */
-static uint8_t destination(const struct emitter *emitter, const struct instruction *instruction)
+static uint8_t destination(const struct insn_emitter *emitter, const struct ir_insn *instruction)
 {
-	struct value home = home_of(emitter, instruction->result);
+	struct ir_value home = home_of(emitter, instruction->result);
 
 	return home.kind == VALUE_REGISTER ? home.id : REG_TEMPORARY;
 }
 
-static void settle(struct emitter *emitter, const struct instruction *instruction, uint8_t from)
+static void settle(struct insn_emitter *emitter, const struct ir_insn *instruction, uint8_t from)
 {
-	struct value home = home_of(emitter, instruction->result);
+	struct ir_value home = home_of(emitter, instruction->result);
 
 	if (home.kind == VALUE_REGISTER) {
 		put_move(emitter, home.id, from);
 	} else if (instruction->result) {
-		struct operand slot = operand_for(
+		struct memory_operand slot = operand_for(
 			emitter, home, from == REG_TEMPORARY ? REG_OTHER_TEMPORARY : REG_TEMPORARY);
 
 		put(emitter, BPF_STX | BPF_MEM | BPF_DW, slot.base, from, slot.offset, 0);
 	}
 }
 
-static void emit_alu(struct emitter *emitter, const struct instruction *instruction, uint8_t to)
+static void emit_alu(struct insn_emitter *emitter, const struct ir_insn *instruction, uint8_t to)
 {
-	struct value right = instruction->in[1];
+	struct ir_value right = instruction->in[1];
 	uint8_t code = BPF_ALU64 | instruction->code;
 
 	if (is_immediate(right)) {
@@ -163,7 +166,7 @@ static void emit_alu(struct emitter *emitter, const struct instruction *instruct
 	put(emitter, code | BPF_X, to, from, 0, 0);
 }
 
-static void emit_extend(struct emitter *emitter, const struct instruction *instruction, uint8_t to)
+static void emit_extend(struct insn_emitter *emitter, const struct ir_insn *instruction, uint8_t to)
 {
 	unsigned excess = 64 - instruction->size * 8;
 
@@ -179,7 +182,7 @@ static void emit_extend(struct emitter *emitter, const struct instruction *instr
 }
 
 /* The bound and the addition stay together, so no spill can come between them. */
-static void emit_indexing(struct emitter *emitter, const struct instruction *instruction,
+static void emit_indexing(struct insn_emitter *emitter, const struct ir_insn *instruction,
 			  uint8_t to)
 {
 	const uint8_t offset = REG_OTHER_TEMPORARY;
@@ -196,11 +199,11 @@ static void emit_indexing(struct emitter *emitter, const struct instruction *ins
 	put(emitter, BPF_ALU64 | BPF_ADD | BPF_X, to, offset, 0, 0);
 }
 
-static void emit_store(struct emitter *emitter, const struct instruction *instruction)
+static void emit_store(struct insn_emitter *emitter, const struct ir_insn *instruction)
 {
-	struct operand place = operand_for(emitter, instruction->in[0], REG_TEMPORARY);
+	struct memory_operand place = operand_for(emitter, instruction->in[0], REG_TEMPORARY);
 	uint8_t width = width_of(instruction->size);
-	struct value value = instruction->in[1];
+	struct ir_value value = instruction->in[1];
 
 	if (instruction->op == IR_ATOMIC_ADD) {
 		load_into(emitter, REG_OTHER_TEMPORARY, value);
@@ -226,7 +229,7 @@ static bool is_waited_on(const int *sources, int machine)
 }
 
 /* Moves sources[i] to argument i for each that is not -1, as if all at once. */
-static void shuffle_arguments(struct emitter *emitter, int *sources)
+static void shuffle_arguments(struct insn_emitter *emitter, int *sources)
 {
 	for (;;) {
 		int blocked = -1;
@@ -252,7 +255,7 @@ static void shuffle_arguments(struct emitter *emitter, int *sources)
 	}
 }
 
-static void emit_call(struct emitter *emitter, const struct instruction *call)
+static void emit_call(struct insn_emitter *emitter, const struct ir_insn *call)
 {
 	int sources[IR_MAX_INPUTS];
 
@@ -271,7 +274,7 @@ static void emit_call(struct emitter *emitter, const struct instruction *call)
 	settle(emitter, call, BPF_REG_0);
 }
 
-static void emit_jump(struct emitter *emitter, const struct instruction *jump)
+static void emit_jump(struct insn_emitter *emitter, const struct ir_insn *jump)
 {
 	if (jump->op == IR_JUMP) {
 		put(emitter, BPF_JMP | BPF_JA, 0, 0, 0, 0);
@@ -288,10 +291,10 @@ static void emit_jump(struct emitter *emitter, const struct instruction *jump)
 		    { emitter->out->code.count - 1, jump->target });
 }
 
-static void emit_computation(struct emitter *emitter, const struct instruction *instruction)
+static void emit_computation(struct insn_emitter *emitter, const struct ir_insn *instruction)
 {
 	uint8_t to = destination(emitter, instruction);
-	struct operand place;
+	struct memory_operand place;
 
 	switch (instruction->op) {
 	case IR_ALU:
@@ -322,7 +325,7 @@ static void emit_computation(struct emitter *emitter, const struct instruction *
 	settle(emitter, instruction, to);
 }
 
-static void emit_instruction(struct emitter *emitter, const struct instruction *instruction)
+static void emit_instruction(struct insn_emitter *emitter, const struct ir_insn *instruction)
 {
 	switch (instruction->op) {
 	case IR_STORE:
@@ -357,7 +360,7 @@ struct error *emit_function(const struct ir_function *ir, struct arena *arena,
 	/* The kernel lengthens code as it inlines helpers, and fails if a jump then overflows. */
 	const int longest_jump = INT16_MAX * 3 / 4;
 	AUTO_FREE uint32_t *placed_at = xcalloc(ir->label_count, sizeof(*placed_at));
-	struct emitter emitter = { ir, arena, function, placed_at };
+	struct insn_emitter emitter = { ir, arena, function, placed_at };
 
 	*function = (struct object_function){ .name = arena_strdup(arena, ir->name),
 					      .verified_alone = true };

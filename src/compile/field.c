@@ -36,7 +36,7 @@ static uint64_t string_capacity(const struct clause *clause, const struct expr *
 	return string->type->size;
 }
 
-uint32_t field_size_for(const struct image *image, const struct clause *clause,
+uint32_t field_size_for(const struct bpf_image *image, const struct clause *clause,
 			const struct expr *value)
 {
 	if (type_is_scalar(value->type))

@@ -14,7 +14,7 @@ enum {
 };
 
 struct grouping {
-	struct image *image;
+	struct bpf_image *image;
 	struct map executables; /* by what their sites have in common */
 	struct map members;     /* the row + 1 of each probe in each executable */
 	struct map arguments;   /* the arguments that each clause reads, as a mask */
@@ -29,19 +29,19 @@ static void grouping_free(struct grouping *grouping)
 	text_free(&grouping->key);
 }
 
-static struct enabling *enabling_of(const struct image *image, uint32_t probe_id)
+static struct enabling *enabling_of(const struct bpf_image *image, uint32_t probe_id)
 {
 	return map_get(&image->enablings, &probe_id, sizeof(probe_id));
 }
 
-clause_list clauses_of(const struct image *image, uint32_t probe_id)
+clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id)
 {
 	const struct enabling *enabling = enabling_of(image, probe_id);
 
 	return enabling ? enabling->clauses : (clause_list){ 0 };
 }
 
-static void find_enablings(struct image *image)
+static void find_enablings(struct bpf_image *image)
 {
 	vec_for_each(clause, &image->program->clauses) {
 		vec_for_each(probe, &(*clause)->probes) {
@@ -151,14 +151,14 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	}
 }
 
-static struct executable *add_executable(struct image *image, const struct mechanism *mechanism)
+static struct executable *add_executable(struct bpf_image *image, const struct mechanism *mechanism)
 {
 	vec_push_in(&image->arena, &image->executables,
 		    ARENA_NEW(&image->arena, struct executable, .mechanism = mechanism));
 	return vec_last(&image->executables);
 }
 
-struct executable *add_runtime_program(struct image *image, const struct mechanism *mechanism,
+struct executable *add_runtime_program(struct bpf_image *image, const struct mechanism *mechanism,
 				       const char *name)
 {
 	struct executable *executable = add_executable(image, mechanism);
@@ -178,7 +178,7 @@ static uintptr_t *membership(struct grouping *grouping, const struct executable 
 
 static void add_site(struct grouping *grouping, const struct site *site)
 {
-	struct image *image = grouping->image;
+	struct bpf_image *image = grouping->image;
 	struct enabling *enabling = enabling_of(image, site->probe->id);
 
 	enabling->holds_no_locks = site->mechanism->holds_no_locks &&
@@ -214,7 +214,7 @@ static void gather_clauses(struct grouping *grouping, struct executable *executa
 
 static struct error *add_sites_of(struct grouping *grouping, const struct provider *provider)
 {
-	struct image *image = grouping->image;
+	struct bpf_image *image = grouping->image;
 	probe_list enabled = { 0 };
 	site_list sites = { 0 };
 
@@ -234,7 +234,7 @@ static struct error *add_sites_of(struct grouping *grouping, const struct provid
 }
 
 /* vtimestamp needs a program that has no probe and no clause. */
-static void add_vtime_keeper(struct image *image)
+static void add_vtime_keeper(struct bpf_image *image)
 {
 	static const struct mechanism on_switch = {
 		.name = "vtimestamp",
@@ -255,7 +255,7 @@ static void add_vtime_keeper(struct image *image)
 }
 
 /* So does noticing a dlopen(). */
-static void add_loader_watch(struct image *image)
+static void add_loader_watch(struct bpf_image *image)
 {
 	site_list sites = { 0 };
 
@@ -274,7 +274,7 @@ static void add_loader_watch(struct image *image)
 	}
 }
 
-struct error *group_sites(struct image *image)
+struct error *group_sites(struct bpf_image *image)
 {
 	CLEANUP(grouping_free) struct grouping grouping = { .image = image };
 

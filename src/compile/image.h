@@ -109,7 +109,7 @@ struct recorder_layout {
 	uint64_t last_site; /* in the newest table */
 };
 
-struct image {
+struct bpf_image {
 	struct arena arena;
 	struct program *program;
 	struct catalog *catalog;
@@ -144,12 +144,12 @@ struct enabling {
 
 /* Sets the offsets and sizes in the program's actions and aggregations. */
 MUST_USE struct error *image_create(struct program *program, struct catalog *catalog,
-				    struct image **image);
+				    struct bpf_image **image);
 
 /* Appends programs for the probes that the program has gained since. */
-MUST_USE struct error *image_extend(struct image *image);
+MUST_USE struct error *image_extend(struct bpf_image *image);
 
-void image_free(struct image *image);
-DEFINE_CLEANUP(struct image *, image_free)
+void image_free(struct bpf_image *image);
+DEFINE_CLEANUP(struct bpf_image *, image_free)
 
-void image_print(const struct image *image, FILE *out);
+void image_print(const struct bpf_image *image, FILE *out);

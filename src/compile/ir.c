@@ -11,40 +11,40 @@ struct ir_function *ir_function_create(struct arena *arena, const char *name)
 	return ir;
 }
 
-struct value ir_variable(struct ir_function *ir)
+struct ir_value ir_variable(struct ir_function *ir)
 {
 	vec_push_in(ir->arena, &ir->registers, { 0 });
-	return (struct value){ .kind = VALUE_REGISTER, .id = ir->registers.count - 1 };
+	return (struct ir_value){ .kind = VALUE_REGISTER, .id = ir->registers.count - 1 };
 }
 
-static void append(struct ir_function *ir, struct instruction instruction)
+static void append(struct ir_function *ir, struct ir_insn instruction)
 {
 	vec_push_in(ir->arena, &ir->code, instruction);
 }
 
-static struct value define(struct ir_function *ir, struct instruction instruction)
+static struct ir_value define(struct ir_function *ir, struct ir_insn instruction)
 {
-	struct value result = ir_variable(ir);
+	struct ir_value result = ir_variable(ir);
 
 	instruction.result = result.id;
 	append(ir, instruction);
 	return result;
 }
 
-static struct value fitting_in(struct ir_function *ir, struct value value, unsigned bits,
-			       bool is_signed)
+static struct ir_value fitting_in(struct ir_function *ir, struct ir_value value, unsigned bits,
+				  bool is_signed)
 {
 	ir->registers.items[value.id].bits = bits;
 	ir->registers.items[value.id].is_signed = is_signed;
 	return value;
 }
 
-void ir_move(struct ir_function *ir, struct value variable, struct value value)
+void ir_move(struct ir_function *ir, struct ir_value variable, struct ir_value value)
 {
-	append(ir, (struct instruction){ IR_MOVE, .result = variable.id, .in = { value } });
+	append(ir, (struct ir_insn){ IR_MOVE, .result = variable.id, .in = { value } });
 }
 
-struct value ir_tracked(struct ir_function *ir, struct value value)
+struct ir_value ir_tracked(struct ir_function *ir, struct ir_value value)
 {
 	if (value.kind == VALUE_REGISTER)
 		ir->registers.items[value.id].tracked = true;
@@ -91,8 +91,8 @@ static bool commutes(uint8_t code)
 }
 
 /* An operation with a constant on the right, in its cheapest form. */
-static struct value alu_by_constant(struct ir_function *ir, uint8_t code, struct value left,
-				    uint64_t right)
+static struct ir_value alu_by_constant(struct ir_function *ir, uint8_t code, struct ir_value left,
+				       uint64_t right)
 {
 	bool power_of_two = right && !(right & (right - 1));
 
@@ -108,8 +108,8 @@ static struct value alu_by_constant(struct ir_function *ir, uint8_t code, struct
 	if (code == BPF_AND && right == UINT64_MAX)
 		return left;
 
-	struct value result =
-		define(ir, (struct instruction){ IR_ALU, code, .in = { left, constant(right) } });
+	struct ir_value result =
+		define(ir, (struct ir_insn){ IR_ALU, code, .in = { left, constant(right) } });
 
 	if (code == BPF_AND)
 		return fitting_in(ir, result, 64 - __builtin_clzll(right), false);
@@ -118,7 +118,8 @@ static struct value alu_by_constant(struct ir_function *ir, uint8_t code, struct
 	return result;
 }
 
-struct value ir_alu(struct ir_function *ir, uint8_t code, struct value left, struct value right)
+struct ir_value ir_alu(struct ir_function *ir, uint8_t code, struct ir_value left,
+		       struct ir_value right)
 {
 	if (is_constant(left) && is_constant(right))
 		return constant(compute(code, left.number, right.number));
@@ -126,10 +127,11 @@ struct value ir_alu(struct ir_function *ir, uint8_t code, struct value left, str
 		return alu_by_constant(ir, code, left, right.number);
 	if (is_constant(left) && commutes(code))
 		return alu_by_constant(ir, code, right, left.number);
-	return define(ir, (struct instruction){ IR_ALU, code, .in = { left, right } });
+	return define(ir, (struct ir_insn){ IR_ALU, code, .in = { left, right } });
 }
 
-struct value ir_extend(struct ir_function *ir, struct value value, unsigned size, bool is_signed)
+struct ir_value ir_extend(struct ir_function *ir, struct ir_value value, unsigned size,
+			  bool is_signed)
 {
 	unsigned bits = size * 8;
 
@@ -144,69 +146,68 @@ struct value ir_extend(struct ir_function *ir, struct value value, unsigned size
 	if (known->bits &&
 	    (known->is_signed == is_signed ? known->bits <= bits : is_signed && known->bits < bits))
 		return value;
-	value = define(ir, (struct instruction){ IR_EXTEND, is_signed, size, .in = { value } });
+	value = define(ir, (struct ir_insn){ IR_EXTEND, is_signed, size, .in = { value } });
 	return fitting_in(ir, value, bits, is_signed);
 }
 
-struct value ir_to_big_endian(struct ir_function *ir, struct value value, unsigned size)
+struct ir_value ir_to_big_endian(struct ir_function *ir, struct ir_value value, unsigned size)
 {
-	value = define(ir, (struct instruction){ IR_TO_BIG_ENDIAN, .size = size, .in = { value } });
+	value = define(ir, (struct ir_insn){ IR_TO_BIG_ENDIAN, .size = size, .in = { value } });
 	return fitting_in(ir, value, size * 8, false);
 }
 
-struct value ir_index(struct ir_function *ir, struct value base, struct value offset,
-		      uint32_t limit)
+struct ir_value ir_index(struct ir_function *ir, struct ir_value base, struct ir_value offset,
+			 uint32_t limit)
 {
 	if (is_constant(offset))
 		return displaced(base, (uint64_t)offset.number > limit ? 0 : offset.number);
+	return ir_tracked(ir, define(ir, (struct ir_insn){ IR_INDEX, .in = { base, offset,
+									     constant(limit) } }));
+}
+
+struct ir_value ir_memory(struct ir_function *ir, struct ir_value memory, struct ir_value offset,
+			  bool aligned)
+{
 	return ir_tracked(
-		ir, define(ir, (struct instruction){ IR_INDEX,
-						     .in = { base, offset, constant(limit) } }));
+		ir, define(ir, (struct ir_insn){ IR_MEMORY, aligned, .in = { memory, offset } }));
 }
 
-struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset,
-		       bool aligned)
+struct ir_value ir_load(struct ir_function *ir, struct ir_value pointer, unsigned size)
 {
-	return ir_tracked(ir, define(ir, (struct instruction){ IR_MEMORY, aligned,
-							       .in = { memory, offset } }));
-}
-
-struct value ir_load(struct ir_function *ir, struct value pointer, unsigned size)
-{
-	struct value value =
-		define(ir, (struct instruction){ IR_LOAD, .size = size, .in = { pointer } });
+	struct ir_value value =
+		define(ir, (struct ir_insn){ IR_LOAD, .size = size, .in = { pointer } });
 
 	return fitting_in(ir, value, size * 8, false);
 }
 
-void ir_store(struct ir_function *ir, struct value pointer, unsigned size, struct value value)
+void ir_store(struct ir_function *ir, struct ir_value pointer, unsigned size, struct ir_value value)
 {
 	if (is_constant(value))
 		value = ir_extend(ir, value, size, true); /* so that it fits an immediate */
-	append(ir, (struct instruction){ IR_STORE, .size = size, .in = { pointer, value } });
+	append(ir, (struct ir_insn){ IR_STORE, .size = size, .in = { pointer, value } });
 }
 
-struct value ir_atomic_add(struct ir_function *ir, struct value pointer, unsigned size,
-			   struct value addend)
+struct ir_value ir_atomic_add(struct ir_function *ir, struct ir_value pointer, unsigned size,
+			      struct ir_value addend)
 {
-	return define(
-		ir, (struct instruction){ IR_ATOMIC_ADD, .size = size, .in = { pointer, addend } });
+	return define(ir,
+		      (struct ir_insn){ IR_ATOMIC_ADD, .size = size, .in = { pointer, addend } });
 }
 
-struct value ir_argument(struct ir_function *ir, unsigned number)
+struct ir_value ir_argument(struct ir_function *ir, unsigned number)
 {
-	return define(ir, (struct instruction){ IR_CONTEXT, .code = number });
+	return define(ir, (struct ir_insn){ IR_CONTEXT, .code = number });
 }
 
-void ir_set_frame(struct ir_function *ir, struct value pointer)
+void ir_set_frame(struct ir_function *ir, struct ir_value pointer)
 {
-	append(ir, (struct instruction){ IR_SET_FRAME, .in = { pointer } });
+	append(ir, (struct ir_insn){ IR_SET_FRAME, .in = { pointer } });
 }
 
-struct value ir_call_with(struct ir_function *ir, const char *callee, enum bpf_func_id helper,
-			  const struct value arguments[IR_MAX_INPUTS])
+struct ir_value ir_call_with(struct ir_function *ir, const char *callee, enum bpf_func_id helper,
+			     const struct ir_value arguments[IR_MAX_INPUTS])
 {
-	struct instruction call = { IR_CALL, .callee = callee, .target = helper };
+	struct ir_insn call = { IR_CALL, .callee = callee, .target = helper };
 
 	memcpy(call.in, arguments, sizeof(call.in));
 	return define(ir, call);
@@ -219,15 +220,15 @@ label ir_label(struct ir_function *ir)
 
 void ir_place(struct ir_function *ir, label place)
 {
-	append(ir, (struct instruction){ IR_LABEL, .target = place });
+	append(ir, (struct ir_insn){ IR_LABEL, .target = place });
 }
 
 void ir_jump(struct ir_function *ir, label target)
 {
-	append(ir, (struct instruction){ IR_JUMP, .target = target });
+	append(ir, (struct ir_insn){ IR_JUMP, .target = target });
 }
 
-static const struct condition {
+static const struct jump_condition {
 	uint8_t code, opposite, mirrored;
 	bool is_signed, if_less, if_equal, if_greater;
 } conditions[] = {
@@ -243,9 +244,9 @@ static const struct condition {
 	{ BPF_JSGE, BPF_JSLT, BPF_JSLE, true, false, true, true },
 };
 
-static const struct condition *condition_of(uint8_t code)
+static const struct jump_condition *condition_of(uint8_t code)
 {
-	const struct condition *condition = conditions;
+	const struct jump_condition *condition = conditions;
 
 	while (condition->code != code)
 		condition++;
@@ -257,7 +258,7 @@ uint8_t opposite_condition(uint8_t code)
 	return condition_of(code)->opposite;
 }
 
-static bool holds(const struct condition *condition, int64_t left, int64_t right)
+static bool holds(const struct jump_condition *condition, int64_t left, int64_t right)
 {
 	if (left == right)
 		return condition->if_equal;
@@ -266,19 +267,19 @@ static bool holds(const struct condition *condition, int64_t left, int64_t right
 	return condition->if_greater;
 }
 
-void ir_branch(struct ir_function *ir, uint8_t code, struct value left, struct value right,
+void ir_branch(struct ir_function *ir, uint8_t code, struct ir_value left, struct ir_value right,
 	       label target)
 {
 	if (!is_constant(left))
-		append(ir, (struct instruction){ IR_BRANCH, code, .target = target,
-						 .in = { left, right } });
+		append(ir, (struct ir_insn){ IR_BRANCH, code, .target = target,
+					     .in = { left, right } });
 	else if (!is_constant(right))
 		ir_branch(ir, condition_of(code)->mirrored, right, left, target);
 	else if (holds(condition_of(code), left.number, right.number))
 		ir_jump(ir, target);
 }
 
-void ir_return(struct ir_function *ir, struct value value)
+void ir_return(struct ir_function *ir, struct ir_value value)
 {
-	append(ir, (struct instruction){ IR_RETURN, .in = { value } });
+	append(ir, (struct ir_insn){ IR_RETURN, .in = { value } });
 }

@@ -10,7 +10,7 @@
 
 #include "base/vec.h"
 
-enum value_kind {
+enum ir_value_kind {
 	VALUE_NONE,
 	VALUE_CONSTANT, /* number */
 	VALUE_REGISTER, /* register `id`; a pointer may have `number` added */
@@ -21,8 +21,8 @@ enum value_kind {
 	VALUE_MAP_DATA, /* the one value of array map `id` + number */
 };
 
-struct value {
-	enum value_kind kind;
+struct ir_value {
+	enum ir_value_kind kind;
 	uint32_t id;
 	int64_t number;
 };
@@ -51,14 +51,14 @@ enum {
 	IR_MAX_INPUTS = 5
 };
 
-struct instruction {
+struct ir_insn {
 	enum ir_op op;
 	uint8_t code; /* BPF_ADD, BPF_JEQ and so on */
 	uint8_t size;
 	uint32_t result; /* 0 if there is none */
 	uint32_t target;
 	const char *callee;
-	struct value in[IR_MAX_INPUTS];
+	struct ir_value in[IR_MAX_INPUTS];
 };
 
 struct ir_register {
@@ -69,7 +69,7 @@ struct ir_register {
 	bool is_signed;
 
 	/* Set by register allocation: a VALUE_REGISTER of BPF's, or the address of a spill slot. */
-	struct value home;
+	struct ir_value home;
 };
 
 typedef uint32_t label;
@@ -77,24 +77,24 @@ typedef uint32_t label;
 struct ir_function {
 	struct arena *arena;
 	const char *name;
-	VEC(struct instruction) code;
+	VEC(struct ir_insn) code;
 	VEC(struct ir_register) registers; /* number 0 is never used */
 	label label_count;                 /* nor is label 0 */
 	bool takes_frame, takes_context;   /* as arguments, in that order */
 };
 
-static inline struct value constant(int64_t number)
+static inline struct ir_value constant(int64_t number)
 {
-	return (struct value){ .kind = VALUE_CONSTANT, .number = number };
+	return (struct ir_value){ .kind = VALUE_CONSTANT, .number = number };
 }
 
-static inline bool is_constant(struct value value)
+static inline bool is_constant(struct ir_value value)
 {
 	return value.kind == VALUE_CONSTANT;
 }
 
 /* For pointers only. */
-static inline struct value displaced(struct value pointer, int64_t bytes)
+static inline struct ir_value displaced(struct ir_value pointer, int64_t bytes)
 {
 	pointer.number += bytes;
 	return pointer;
@@ -102,45 +102,48 @@ static inline struct value displaced(struct value pointer, int64_t bytes)
 
 struct ir_function *ir_function_create(struct arena *arena, const char *name);
 
-struct value ir_variable(struct ir_function *ir);
-void ir_move(struct ir_function *ir, struct value variable, struct value value);
+struct ir_value ir_variable(struct ir_function *ir);
+void ir_move(struct ir_function *ir, struct ir_value variable, struct ir_value value);
 
 /* Marks a register as one that the verifier must follow: a pointer, or a loop's counter. */
-struct value ir_tracked(struct ir_function *ir, struct value value);
+struct ir_value ir_tracked(struct ir_function *ir, struct ir_value value);
 
 /* Division is unsigned, and a shift takes its count modulo 64, as in BPF. */
-struct value ir_alu(struct ir_function *ir, uint8_t code, struct value left, struct value right);
-struct value ir_extend(struct ir_function *ir, struct value value, unsigned size, bool is_signed);
-struct value ir_to_big_endian(struct ir_function *ir, struct value value, unsigned size);
+struct ir_value ir_alu(struct ir_function *ir, uint8_t code, struct ir_value left,
+		       struct ir_value right);
+struct ir_value ir_extend(struct ir_function *ir, struct ir_value value, unsigned size,
+			  bool is_signed);
+struct ir_value ir_to_big_endian(struct ir_function *ir, struct ir_value value, unsigned size);
 
 /* Pointer arithmetic that the verifier accepts whatever it has forgotten about the offset. */
-struct value ir_index(struct ir_function *ir, struct value base, struct value offset,
-		      uint32_t limit);
-struct value ir_memory(struct ir_function *ir, struct value memory, struct value offset,
-		       bool aligned);
+struct ir_value ir_index(struct ir_function *ir, struct ir_value base, struct ir_value offset,
+			 uint32_t limit);
+struct ir_value ir_memory(struct ir_function *ir, struct ir_value memory, struct ir_value offset,
+			  bool aligned);
 
-struct value ir_load(struct ir_function *ir, struct value pointer, unsigned size);
-void ir_store(struct ir_function *ir, struct value pointer, unsigned size, struct value value);
-struct value ir_atomic_add(struct ir_function *ir, struct value pointer, unsigned size,
-			   struct value addend);
+struct ir_value ir_load(struct ir_function *ir, struct ir_value pointer, unsigned size);
+void ir_store(struct ir_function *ir, struct ir_value pointer, unsigned size,
+	      struct ir_value value);
+struct ir_value ir_atomic_add(struct ir_function *ir, struct ir_value pointer, unsigned size,
+			      struct ir_value addend);
 
-struct value ir_argument(struct ir_function *ir, unsigned number);
-void ir_set_frame(struct ir_function *ir, struct value pointer);
+struct ir_value ir_argument(struct ir_function *ir, unsigned number);
+void ir_set_frame(struct ir_function *ir, struct ir_value pointer);
 
 /* ir_call(ir, "routine", a, b) and ir_helper(ir, BPF_FUNC_name, a, b) */
 #define ir_call(ir, callee, ...) \
-	ir_call_with(ir, callee, 0, (struct value[IR_MAX_INPUTS]){ __VA_ARGS__ })
+	ir_call_with(ir, callee, 0, (struct ir_value[IR_MAX_INPUTS]){ __VA_ARGS__ })
 #define ir_helper(ir, helper, ...) \
-	ir_call_with(ir, NULL, helper, (struct value[IR_MAX_INPUTS]){ __VA_ARGS__ })
-struct value ir_call_with(struct ir_function *ir, const char *callee, enum bpf_func_id helper,
-			  const struct value arguments[IR_MAX_INPUTS]);
+	ir_call_with(ir, NULL, helper, (struct ir_value[IR_MAX_INPUTS]){ __VA_ARGS__ })
+struct ir_value ir_call_with(struct ir_function *ir, const char *callee, enum bpf_func_id helper,
+			     const struct ir_value arguments[IR_MAX_INPUTS]);
 
 label ir_label(struct ir_function *ir);
 void ir_place(struct ir_function *ir, label place);
 void ir_jump(struct ir_function *ir, label target);
-void ir_branch(struct ir_function *ir, uint8_t code, struct value left, struct value right,
+void ir_branch(struct ir_function *ir, uint8_t code, struct ir_value left, struct ir_value right,
 	       label target);
-void ir_return(struct ir_function *ir, struct value value);
+void ir_return(struct ir_function *ir, struct ir_value value);
 
 /* The jump code that holds exactly when `code` does not. */
 uint8_t opposite_condition(uint8_t code);

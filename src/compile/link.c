@@ -12,11 +12,11 @@ enum {
 };
 
 struct linker {
-	struct image *image;
+	struct bpf_image *image;
 	struct executable *executable;
 };
 
-static bool find_constant(const struct image *image, const char *symbol, uint64_t *value)
+static bool find_constant(const struct bpf_image *image, const char *symbol, uint64_t *value)
 {
 	const struct options *options = image->options;
 	const struct {
@@ -62,7 +62,7 @@ static bool find_constant(const struct image *image, const char *symbol, uint64_
 }
 
 /* The newest of that name. */
-static bool find_map(const struct image *image, const char *name, uint64_t *index)
+static bool find_map(const struct bpf_image *image, const char *name, uint64_t *index)
 {
 	for (*index = image->maps.count; (*index)--;) {
 		if (!strcmp(name, image->maps.items[*index].name))
@@ -72,7 +72,7 @@ static bool find_map(const struct image *image, const char *name, uint64_t *inde
 }
 
 /* `path` is STRUCT.MEMBER. */
-static struct error *find_field(struct image *image, const char *path, uint64_t *offset)
+static struct error *find_field(struct bpf_image *image, const char *path, uint64_t *offset)
 {
 	const char *dot = strchr(path, '.');
 	const char *name = arena_printf(&image->arena, "struct %.*s", (int)(dot - path), path);
@@ -191,7 +191,7 @@ static unsigned call_depth(const struct linker *linker, const struct object_func
 	return 1 + deepest;
 }
 
-struct error *link_executable(struct image *image, struct executable *executable)
+struct error *link_executable(struct bpf_image *image, struct executable *executable)
 {
 	const struct linker linker = { image, executable };
 

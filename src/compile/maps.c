@@ -20,13 +20,13 @@ enum {
 	FOLLOWED_THREADS = 32 * 1024,
 };
 
-uint32_t add_map(struct image *image, struct map_spec spec)
+uint32_t add_map(struct bpf_image *image, struct map_spec spec)
 {
 	vec_push_in(&image->arena, &image->maps, spec);
 	return image->maps.count - 1;
 }
 
-static bool may_gain_probes(const struct image *image)
+static bool may_gain_probes(const struct bpf_image *image)
 {
 	vec_for_each(clause, &image->program->clauses) {
 		if ((*clause)->may_gain_probes)
@@ -37,7 +37,7 @@ static bool may_gain_probes(const struct image *image)
 
 /* A thread keeps its frame while it is preempted or waits for a page, so then many more are needed.
  */
-static uint64_t count_shared_frames(const struct image *image)
+static uint64_t count_shared_frames(const struct bpf_image *image)
 {
 	uint64_t count =
 		MIN(SHARED_FRAMES_SIZE / (image->memory.frame_size + 1), MOST_SHARED_FRAMES);
@@ -50,7 +50,7 @@ static uint64_t count_shared_frames(const struct image *image)
 	return align_up(MAX(overlap ? count * OVERLAP_FACTOR : count, 1), FRAMES_PER_BATCH);
 }
 
-static struct error *size_memory(struct image *image)
+static struct error *size_memory(struct bpf_image *image)
 {
 	struct memory_layout *memory = &image->memory;
 	const struct options *options = image->options;
@@ -93,7 +93,7 @@ static bool fires_rarely(const struct probe *probe)
 	return probe->id <= PROBE_END || !strncmp(probe->name.name, "tick-", strlen("tick-"));
 }
 
-static bool may_print_often(const struct image *image)
+static bool may_print_often(const struct bpf_image *image)
 {
 	vec_for_each(clause, &image->program->clauses) {
 		struct survey survey = survey_start(NULL);
@@ -109,7 +109,7 @@ static bool may_print_often(const struct image *image)
 }
 
 /* BEGIN and END run to their end before anything is read. */
-static uint64_t size_of_all_actions(const struct image *image)
+static uint64_t size_of_all_actions(const struct bpf_image *image)
 {
 	uint64_t size = 0;
 
@@ -119,7 +119,7 @@ static uint64_t size_of_all_actions(const struct image *image)
 }
 
 /* As in DTrace, a size that is too large is halved until it fits. */
-static uint64_t affordable_buffer(const struct image *image, uint64_t size)
+static uint64_t affordable_buffer(const struct bpf_image *image, uint64_t size)
 {
 	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 8 / image->slot_count;
 
@@ -128,7 +128,7 @@ static uint64_t affordable_buffer(const struct image *image, uint64_t size)
 	return size;
 }
 
-static struct error *size_buffers(struct image *image)
+static struct error *size_buffers(struct bpf_image *image)
 {
 	struct buffer_layout *buffers = &image->buffers;
 	uint64_t needed = MAX(buffers->largest_record, SMALLEST_BUFFER);
@@ -159,7 +159,7 @@ static struct error *size_buffers(struct image *image)
 	return NULL;
 }
 
-struct error *size_maps(struct image *image)
+struct error *size_maps(struct bpf_image *image)
 {
 	if (image->memory.sealed)
 		return NULL;

@@ -4,12 +4,12 @@
  */
 #include "compile/ir.h"
 
-static bool ends_block(const struct instruction *instruction)
+static bool ends_block(const struct ir_insn *instruction)
 {
 	return instruction->op == IR_JUMP || instruction->op == IR_RETURN;
 }
 
-static bool is_jump(const struct instruction *instruction)
+static bool is_jump(const struct ir_insn *instruction)
 {
 	return instruction->op == IR_JUMP || instruction->op == IR_BRANCH;
 }
@@ -33,7 +33,7 @@ static void thread_jumps(struct ir_function *ir)
 
 	/* Only a loop jumps backwards, so going from the end settles nearly every target first. */
 	for (size_t i = ir->code.count; i--;) {
-		struct instruction *instruction = &ir->code.items[i];
+		struct ir_insn *instruction = &ir->code.items[i];
 
 		if (is_jump(instruction) && leads_to[instruction->target])
 			instruction->target = leads_to[instruction->target];
@@ -78,7 +78,7 @@ static bool is_label(const struct ir_function *ir, size_t at, label name)
 static void straighten(struct ir_function *ir)
 {
 	for (size_t i = 0; i + 1 < ir->code.count; i++) {
-		struct instruction *jump = &ir->code.items[i], *next = jump + 1;
+		struct ir_insn *jump = &ir->code.items[i], *next = jump + 1;
 
 		if (is_jump(jump) && is_label(ir, i + 1, jump->target)) {
 			jump->op = IR_NOTHING;
@@ -92,7 +92,7 @@ static void straighten(struct ir_function *ir)
 	compact(ir);
 }
 
-static bool has_effect(const struct instruction *instruction)
+static bool has_effect(const struct ir_insn *instruction)
 {
 	if (instruction->op == IR_CALL)
 		return instruction->callee ||
@@ -101,7 +101,7 @@ static bool has_effect(const struct instruction *instruction)
 	return instruction->op >= IR_STORE;
 }
 
-static void count_uses(const struct instruction *instruction, uint32_t *uses, int change)
+static void count_uses(const struct ir_insn *instruction, uint32_t *uses, int change)
 {
 	for (size_t i = 0; i < IR_MAX_INPUTS; i++) {
 		if (instruction->in[i].kind == VALUE_REGISTER)
@@ -116,7 +116,7 @@ static void remove_unused(struct ir_function *ir)
 	vec_for_each(instruction, &ir->code)
 		count_uses(instruction, uses, 1);
 	for (size_t i = ir->code.count; i--;) {
-		struct instruction *instruction = &ir->code.items[i];
+		struct ir_insn *instruction = &ir->code.items[i];
 
 		if (uses[instruction->result])
 			continue;

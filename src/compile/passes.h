@@ -11,41 +11,41 @@ enum {
 };
 
 /* Finds the sites of new probes, and appends an executable for each group that can share one. */
-MUST_USE struct error *group_sites(struct image *image);
+MUST_USE struct error *group_sites(struct bpf_image *image);
 
 /* If the script calls branches(): chooses a recorder, adds its maps, and finds its new hooks. */
-MUST_USE struct error *plan_recorder(struct image *image, hook_list *hooks);
-void add_recorder_programs(struct image *image, const hook_list *hooks);
+MUST_USE struct error *plan_recorder(struct bpf_image *image, hook_list *hooks);
+void add_recorder_programs(struct bpf_image *image, const hook_list *hooks);
 
 /* Appends an executable that has no probe and no clause, but is a function of bpf/. */
-struct executable *add_runtime_program(struct image *image, const struct mechanism *mechanism,
+struct executable *add_runtime_program(struct bpf_image *image, const struct mechanism *mechanism,
 				       const char *name);
 
 /* Decides where each variable and aggregation is kept. */
-MUST_USE struct error *plan_storage(struct image *image);
+MUST_USE struct error *plan_storage(struct bpf_image *image);
 
 /* Tree to IR to BPF, for one executable. */
-MUST_USE struct error *generate_code(struct image *image, struct executable *executable);
+MUST_USE struct error *generate_code(struct bpf_image *image, struct executable *executable);
 
 /* Sizes memory and the buffers, now that the code's needs are known. */
-MUST_USE struct error *size_maps(struct image *image);
+MUST_USE struct error *size_maps(struct bpf_image *image);
 
 /* Adds the unwinder's maps, if the script names any place in a user program. */
-void size_unwind_maps(struct image *image);
+void size_unwind_maps(struct bpf_image *image);
 
 /* Adds the runtime functions that the code calls, and resolves every symbol. */
-MUST_USE struct error *link_executable(struct image *image, struct executable *executable);
+MUST_USE struct error *link_executable(struct bpf_image *image, struct executable *executable);
 
 /* The clauses that run when a probe fires. */
-clause_list clauses_of(const struct image *image, uint32_t probe_id);
+clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id);
 
-uint32_t add_map(struct image *image, struct map_spec spec);
+uint32_t add_map(struct bpf_image *image, struct map_spec spec);
 
 /* Gives the fields their offsets, from `start`, and returns where they end. */
 uint32_t place_fields(struct field *fields, size_t count, uint32_t start);
 
 /* The bytes that a field needs for this value in this clause. */
-uint32_t field_size_for(const struct image *image, const struct clause *clause,
+uint32_t field_size_for(const struct bpf_image *image, const struct clause *clause,
 			const struct expr *value);
 
 /* What all of a CPU's aggregation keys may take. */

@@ -82,7 +82,7 @@ static void print_jump(const struct executable *executable, size_t at, FILE *out
 	}
 }
 
-static void print_wide(const struct image *image, const struct bpf_insn *instruction, FILE *out)
+static void print_wide(const struct bpf_image *image, const struct bpf_insn *instruction, FILE *out)
 {
 	fprintf(out, "r%d = ", instruction->dst_reg);
 	if (instruction->src_reg == BPF_PSEUDO_MAP_FD)
@@ -116,7 +116,7 @@ static void print_access(const struct bpf_insn *instruction, FILE *out)
 		fprintf(out, "lock *(%s *)(r%d %+d) += r%d", width, to, offset, from);
 }
 
-static void print_executable(const struct image *image, const struct executable *executable,
+static void print_executable(const struct bpf_image *image, const struct executable *executable,
 			     FILE *out)
 {
 	fprintf(out, "program on %s", executable->mechanism->name);
@@ -150,7 +150,7 @@ static void print_executable(const struct image *image, const struct executable 
 	fputc('\n', out);
 }
 
-void image_print(const struct image *image, FILE *out)
+void image_print(const struct bpf_image *image, FILE *out)
 {
 	vec_for_each(executable, &image->executables)
 		print_executable(image, *executable, out);

@@ -12,7 +12,7 @@ enum {
 	MOST_THREADS = 64 * 1024, /* a ring is allocated when its thread first needs it */
 };
 
-static bool calls_branches(const struct image *image)
+static bool calls_branches(const struct bpf_image *image)
 {
 	struct survey survey = survey_start(NULL);
 
@@ -35,14 +35,14 @@ static void write_console_formats(const struct recorder *recorder, struct branch
 		 "dowse:       ^ did not go back to its caller, %%pS");
 }
 
-static void add_constant_map(struct image *image, const char *name, const void *contents,
+static void add_constant_map(struct bpf_image *image, const char *name, const void *contents,
 			     size_t size)
 {
 	add_map(image, (struct map_spec){ name, BPF_MAP_TYPE_ARRAY, sizeof(int), size, 1,
 					  BPF_F_RDONLY_PROG, contents });
 }
 
-static void add_maps(struct image *image, const struct recorder *recorder)
+static void add_maps(struct bpf_image *image, const struct recorder *recorder)
 {
 	uint64_t capacity = next_power_of_two(MAX(image->options->branchdepth, HARDWARE_RECORDS));
 	uint32_t ring_size = sizeof(struct branch_ring) + capacity * sizeof(struct branch);
@@ -62,7 +62,7 @@ static void add_maps(struct image *image, const struct recorder *recorder)
 					  1 });
 }
 
-static void add_hook(struct image *image, const struct hook *hook)
+static void add_hook(struct bpf_image *image, const struct hook *hook)
 {
 	const struct mechanism *mechanism = hook->sites.items[0].mechanism;
 	struct executable *executable = add_runtime_program(image, mechanism, hook->program);
@@ -79,7 +79,7 @@ static void add_hook(struct image *image, const struct hook *hook)
 	}
 }
 
-struct error *plan_recorder(struct image *image, hook_list *hooks)
+struct error *plan_recorder(struct bpf_image *image, hook_list *hooks)
 {
 	if (!calls_branches(image))
 		return NULL;
@@ -89,7 +89,7 @@ struct error *plan_recorder(struct image *image, hook_list *hooks)
 	return NULL;
 }
 
-void add_recorder_programs(struct image *image, const hook_list *hooks)
+void add_recorder_programs(struct bpf_image *image, const hook_list *hooks)
 {
 	vec_for_each(hook, hooks)
 		add_hook(image, hook);

@@ -16,8 +16,8 @@ struct interval {
 	int8_t preferred;    /* or a machine register that would, or -1 */
 };
 
-struct slot {
-	struct value address;
+struct spill_slot {
+	struct ir_value address;
 	uint32_t busy_until;
 };
 
@@ -28,10 +28,10 @@ struct allocator {
 	uint32_t *calls_before;     /* by instruction */
 	uint32_t frame_set_at;      /* UINT32_MAX if it never is */
 	struct interval *holder[MAX_BPF_REG];
-	VEC(struct slot) slots;
+	VEC(struct spill_slot) slots;
 };
 
-static void note_mentions(struct allocator *allocator, const struct instruction *instruction,
+static void note_mentions(struct allocator *allocator, const struct ir_insn *instruction,
 			  uint32_t at)
 {
 	struct interval *result = &allocator->intervals[instruction->result];
@@ -75,7 +75,7 @@ static void find_intervals(struct allocator *allocator)
 	AUTO_FREE uint32_t *placed_at = xcalloc(ir->label_count, sizeof(*placed_at));
 
 	for (uint32_t at = 1; at <= ir->code.count; at++) {
-		const struct instruction *instruction = &ir->code.items[at - 1];
+		const struct ir_insn *instruction = &ir->code.items[at - 1];
 
 		note_mentions(allocator, instruction, at);
 		allocator->calls_before[at + 1] =
@@ -90,7 +90,7 @@ static void find_intervals(struct allocator *allocator)
 	}
 }
 
-static struct value *home_of(const struct allocator *allocator, const struct interval *interval)
+static struct ir_value *home_of(const struct allocator *allocator, const struct interval *interval)
 {
 	return &allocator->ir->registers.items[interval->id].home;
 }
@@ -100,7 +100,7 @@ static void spill(struct allocator *allocator, const struct interval *interval)
 	struct spill_room *room = allocator->room;
 	bool may_use_frame = !allocator->ir->registers.items[interval->id].tracked &&
 			     interval->start > allocator->frame_set_at;
-	struct slot *chosen = NULL;
+	struct spill_slot *chosen = NULL;
 
 	vec_for_each(slot, &allocator->slots) {
 		if (!chosen && slot->busy_until < interval->start &&
@@ -108,14 +108,14 @@ static void spill(struct allocator *allocator, const struct interval *interval)
 			chosen = slot;
 	}
 	if (!chosen) {
-		struct value address = { VALUE_FRAME, .number = room->frame_used };
+		struct ir_value address = { VALUE_FRAME, .number = room->frame_used };
 
 		if (may_use_frame && room->stack_used >= room->stack_limit) {
 			room->frame_used += sizeof(uint64_t);
 		} else {
 			room->stack_used += sizeof(uint64_t);
-			address =
-				(struct value){ VALUE_STACK, .number = -(int64_t)room->stack_used };
+			address = (struct ir_value){ VALUE_STACK,
+						     .number = -(int64_t)room->stack_used };
 		}
 		vec_push(&allocator->slots, { address });
 		chosen = &vec_last(&allocator->slots);
@@ -141,7 +141,7 @@ static unsigned usable_registers(const struct allocator *allocator, const struct
 static int choose_free(const struct allocator *allocator, const struct interval *interval,
 		       unsigned available)
 {
-	struct value copied = allocator->ir->registers.items[interval->copies].home;
+	struct ir_value copied = allocator->ir->registers.items[interval->copies].home;
 
 	if (copied.kind == VALUE_REGISTER && available & 1U << copied.id)
 		return copied.id;
@@ -174,7 +174,7 @@ static void allocate_one(struct allocator *allocator, struct interval *interval)
 		spill(allocator, longest);
 	if (machine >= 0) {
 		allocator->holder[machine] = interval;
-		*home_of(allocator, interval) = (struct value){ VALUE_REGISTER, machine };
+		*home_of(allocator, interval) = (struct ir_value){ VALUE_REGISTER, machine };
 	}
 }
 

@@ -38,7 +38,7 @@ typedef VEC(struct tenant) tenant_list;
 
 struct planner {
 	struct visitor visitor;
-	struct image *image;
+	struct bpf_image *image;
 	const struct clause *clause;
 	bool only_at_end, may_run_at_end, holds_no_locks; /* of that clause */
 
@@ -177,7 +177,7 @@ static struct error *check_fits(const struct tenant *tenant, const char *sigil, 
 	return NULL;
 }
 
-static void add_aggregation_maps(struct image *image, const struct tenant *shape, size_t shapes)
+static void add_aggregation_maps(struct bpf_image *image, const struct tenant *shape, size_t shapes)
 {
 	uint64_t cpus = image->slot_count;
 	uint64_t entries = aggregation_budget(image->options) / shape->cost * cpus;
@@ -208,7 +208,7 @@ static uint64_t take(uint64_t *used, uint64_t size)
 
 static struct error *plan_aggregations(const struct planner *planner, uint64_t *memory_used)
 {
-	struct image *image = planner->image;
+	struct bpf_image *image = planner->image;
 	uint32_t first_map = image->maps.count;
 	tenant_list tenants = { 0 };
 
@@ -282,7 +282,7 @@ static struct tenant variable_tenant(const struct variable *variable, struct fie
  * The kernel allocates every entry at once, at many times what DTrace counts for it. So a small
  * dynvarsize is counted in DTrace's way, and a large one by the memory that it really takes.
  */
-static void add_variable_map(struct image *image, const struct tenant *shape, size_t shapes)
+static void add_variable_map(struct bpf_image *image, const struct tenant *shape, size_t shapes)
 {
 	uint64_t wanted = image->options->dynvarsize;
 	uint64_t entries = 1 + MAX(wanted, DEFAULT_DYNVARSIZE) / ((shapes + 1) / 2) /
@@ -296,7 +296,7 @@ static void add_variable_map(struct image *image, const struct tenant *shape, si
 
 static struct error *plan_variables(const struct planner *planner, uint64_t *memory_used)
 {
-	struct image *image = planner->image;
+	struct bpf_image *image = planner->image;
 	uint32_t first_map = image->maps.count;
 	uint64_t task_used = 0;
 	tenant_list tenants = { 0 };
@@ -341,7 +341,7 @@ static struct error *plan_variables(const struct planner *planner, uint64_t *mem
 	return NULL;
 }
 
-static struct planner start_planner(struct image *image)
+static struct planner start_planner(struct bpf_image *image)
 {
 	struct arena *arena = &image->arena;
 	const struct program *program = image->program;
@@ -365,11 +365,11 @@ static struct planner start_planner(struct image *image)
 	};
 }
 
-struct error *plan_storage(struct image *image)
+struct error *plan_storage(struct bpf_image *image)
 {
 	struct memory_layout *memory = &image->memory;
 	struct planner planner = start_planner(image);
-	uint64_t used = sizeof(struct control);
+	uint64_t used = sizeof(struct trace_control);
 
 	if (image->program->aggregations.count > MAX_AGGREGATIONS)
 		return error_new("a script may have at most %d aggregations", MAX_AGGREGATIONS);

@@ -102,7 +102,7 @@ static void survey_stmt(struct visitor *visitor, const struct stmt *stmt)
 	survey->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
 }
 
-struct survey survey_start(const struct image *follow_fire)
+struct survey survey_start(const struct bpf_image *follow_fire)
 {
 	return (struct survey){ .visitor = { survey_expr, survey_stmt, follow_fire },
 				.call_depth = USUAL_ROUTINE_DEPTH };

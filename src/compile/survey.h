@@ -9,7 +9,7 @@ struct visitor {
 	void (*stmt)(struct visitor *visitor, const struct stmt *stmt);
 
 	/* If set, the clauses that STMT_FIRE runs are visited too. */
-	const struct image *follow_fire;
+	const struct bpf_image *follow_fire;
 	unsigned nesting; /* of the statement being visited, in ifs and loops */
 	unsigned loop_nesting;
 };
@@ -31,7 +31,7 @@ struct survey {
 };
 
 /* An empty survey. Visit with its `visitor` to add to it. */
-struct survey survey_start(const struct image *follow_fire);
+struct survey survey_start(const struct bpf_image *follow_fire);
 
 static inline bool survey_has_unwinder(const struct survey *survey)
 {

@@ -16,7 +16,7 @@ enum {
 	FILE_BYTES_PER_TABLE_BYTE = 8, /* at least, in Debian's programs */
 };
 
-static bool names_user_code(const struct image *image)
+static bool names_user_code(const struct bpf_image *image)
 {
 	struct survey survey = survey_start(NULL);
 
@@ -50,7 +50,7 @@ static uint64_t guess_size(struct catalog *catalog)
 	return size;
 }
 
-void size_unwind_maps(struct image *image)
+void size_unwind_maps(struct bpf_image *image)
 {
 	if (!names_user_code(image))
 		return;

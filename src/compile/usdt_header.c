@@ -21,7 +21,7 @@ struct c_type {
 	bool is_signed;
 };
 
-struct translator {
+struct header_generator {
 	const struct source *source;
 	const char *next;
 	const char *token; /* "" at the end */
@@ -107,40 +107,39 @@ static const char *skip_blank(const char *at)
 	return at;
 }
 
-static void advance(struct translator *translator)
+static void advance(struct header_generator *generator)
 {
-	const char *at = translator->next, *end;
+	const char *at = generator->next, *end;
 
 	for (; (end = skip_blank(at)) != at; at = end) {
 		/* cpp says which line comes next. */
 		if (at[0] == '#' && at[1] == ' ' && isdigit((unsigned char)at[2]))
-			translator->line = strtoul(at + 2, NULL, 10) - 1;
+			generator->line = strtoul(at + 2, NULL, 10) - 1;
 		for (const char *in = at; in < end; in++)
-			translator->line += *in == '\n';
+			generator->line += *in == '\n';
 	}
 	while (isalnum((unsigned char)*end) || *end == '_')
 		end++;
 	end += end == at && *at;
-	translator->token = arena_strndup(&translator->arena, at, end - at);
-	translator->next = end;
+	generator->token = arena_strndup(&generator->arena, at, end - at);
+	generator->next = end;
 }
 
-static bool accept(struct translator *translator, const char *token)
+static bool accept(struct header_generator *generator, const char *token)
 {
-	if (strcmp(translator->token, token))
+	if (strcmp(generator->token, token))
 		return false;
-	advance(translator);
+	advance(generator);
 	return true;
 }
 
-static struct error *expected(const struct translator *translator, const char *what)
+static struct error *expected(const struct header_generator *generator, const char *what)
 {
-	if (!*translator->token)
-		return error_new("%s:%u: expected %s, but the file ends", translator->source->name,
-				 translator->line, what);
-	return error_new("%s:%u: expected %s before '%s'", translator->source->name,
-			 translator->line, what,
-			 isprint((unsigned char)*translator->token) ? translator->token : "?");
+	if (!*generator->token)
+		return error_new("%s:%u: expected %s, but the file ends", generator->source->name,
+				 generator->line, what);
+	return error_new("%s:%u: expected %s before '%s'", generator->source->name, generator->line,
+			 what, isprint((unsigned char)*generator->token) ? generator->token : "?");
 }
 
 typedef VEC(const char *) word_list;
@@ -155,14 +154,14 @@ static size_t count_word(const word_list *words, const char *wanted)
 }
 
 /* NULL for void. */
-static const struct c_type *type_of(struct translator *translator, const word_list *words)
+static const struct c_type *type_of(struct header_generator *generator, const word_list *words)
 {
 	if (count_word(words, "*") || count_word(words, "["))
 		return &pointer;
 	if (!words->count || count_word(words, "void"))
 		return NULL;
 	vec_for_each(word, words) {
-		const struct c_type *named = map_get_string(&translator->typedefs, *word);
+		const struct c_type *named = map_get_string(&generator->typedefs, *word);
 
 		if (named)
 			return named;
@@ -171,7 +170,7 @@ static const struct c_type *type_of(struct translator *translator, const word_li
 		vec_for_each(word, words) {
 			const char *key = count_word(words, "long") > 1
 						  ? " int64_t "
-						  : arena_printf(&translator->arena, " %s ", *word);
+						  : arena_printf(&generator->arena, " %s ", *word);
 
 			if (strstr(integers[i].words, key))
 				return count_word(words, "unsigned") ? &integers[i].if_unsigned
@@ -182,31 +181,31 @@ static const struct c_type *type_of(struct translator *translator, const word_li
 }
 
 /* Reads up to one of `stops` that is not in brackets, and keeps the words outside braces. */
-static word_list read_words(struct translator *translator, const char *stops)
+static word_list read_words(struct header_generator *generator, const char *stops)
 {
 	word_list words = { 0 };
 
-	for (int depth = 0, braces = 0; *translator->token; advance(translator)) {
-		char first = *translator->token;
+	for (int depth = 0, braces = 0; *generator->token; advance(generator)) {
+		char first = *generator->token;
 
 		if (depth <= 0 && strchr(stops, first))
 			break;
 		depth += !!strchr("([{", first) - !!strchr(")]}", first);
 		braces += (first == '{') - (first == '}');
 		if (!braces)
-			vec_push_in(&translator->arena, &words, translator->token);
+			vec_push_in(&generator->arena, &words, generator->token);
 	}
 	return words;
 }
 
-static void read_typedef(struct translator *translator)
+static void read_typedef(struct header_generator *generator)
 {
-	word_list words = read_words(translator, ";");
+	word_list words = read_words(generator, ";");
 
 	if (words.count > 1 && is_name(vec_last(&words))) {
 		const char *name = vec_pop(&words);
 
-		map_put_string(&translator->typedefs, name, type_of(translator, &words));
+		map_put_string(&generator->typedefs, name, type_of(generator, &words));
 	}
 }
 
@@ -223,12 +222,12 @@ static const char *macro_name(struct arena *arena, const char *provider, const c
 	return macro;
 }
 
-struct definition {
+struct probe_definition {
 	const char *provider, *name, *macro;
 	VEC(const struct c_type *) arguments;
 };
 
-static void write_probe(struct text *out, const struct definition *probe)
+static void write_probe(struct text *out, const struct probe_definition *probe)
 {
 	AUTO_FREE char *semaphore = xasprintf("%s_%s_semaphore", probe->provider, probe->name);
 	size_t count = probe->arguments.count;
@@ -255,79 +254,79 @@ static void write_probe(struct text *out, const struct definition *probe)
 }
 
 /* probe NAME ( TYPES ) [ : ( TRANSLATED TYPES ) ] ; */
-static struct error *translate_probe(struct translator *translator, const char *provider)
+static struct error *translate_probe(struct header_generator *generator, const char *provider)
 {
-	struct definition probe = { provider, translator->token };
+	struct probe_definition probe = { provider, generator->token };
 
 	if (!is_name(probe.name))
-		return expected(translator, "the probe's name");
-	probe.macro = macro_name(&translator->arena, provider, probe.name);
-	if (map_get_string(&translator->macros, probe.macro))
+		return expected(generator, "the probe's name");
+	probe.macro = macro_name(&generator->arena, provider, probe.name);
+	if (map_get_string(&generator->macros, probe.macro))
 		return error_new("%s:%u: a second probe would be called %s",
-				 translator->source->name, translator->line, probe.macro);
-	map_put_string(&translator->macros, probe.macro, probe.name);
-	advance(translator);
-	if (!accept(translator, "("))
-		return expected(translator, "'('");
+				 generator->source->name, generator->line, probe.macro);
+	map_put_string(&generator->macros, probe.macro, probe.name);
+	advance(generator);
+	if (!accept(generator, "("))
+		return expected(generator, "'('");
 	do {
-		word_list words = read_words(translator, ",);");
-		const struct c_type *type = type_of(translator, &words);
+		word_list words = read_words(generator, ",);");
+		const struct c_type *type = type_of(generator, &words);
 
 		if (type)
-			vec_push_in(&translator->arena, &probe.arguments, type);
-	} while (accept(translator, ","));
+			vec_push_in(&generator->arena, &probe.arguments, type);
+	} while (accept(generator, ","));
 	if (probe.arguments.count > MAX_PROBE_ARGUMENTS)
-		return error_new("%s:%u: %s has more than %d arguments", translator->source->name,
-				 translator->line, probe.name, MAX_PROBE_ARGUMENTS);
-	if (!accept(translator, ")"))
-		return expected(translator, "')'");
-	if (accept(translator, ":"))
-		read_words(translator, ";}");
-	write_probe(translator->out, &probe);
-	return accept(translator, ";") ? NULL : expected(translator, "';'");
+		return error_new("%s:%u: %s has more than %d arguments", generator->source->name,
+				 generator->line, probe.name, MAX_PROBE_ARGUMENTS);
+	if (!accept(generator, ")"))
+		return expected(generator, "')'");
+	if (accept(generator, ":"))
+		read_words(generator, ";}");
+	write_probe(generator->out, &probe);
+	return accept(generator, ";") ? NULL : expected(generator, "';'");
 }
 
 /* provider NAME { PROBE... } ; */
-static struct error *translate_provider(struct translator *translator)
+static struct error *translate_provider(struct header_generator *generator)
 {
-	const char *name = translator->token;
+	const char *name = generator->token;
 
 	if (!is_name(name))
-		return expected(translator, "the provider's name");
-	advance(translator);
-	if (!accept(translator, "{"))
-		return expected(translator, "'{'");
-	while (accept(translator, "probe"))
-		TRY(translate_probe(translator, name));
-	return accept(translator, "}") ? NULL : expected(translator, "'probe' or '}'");
+		return expected(generator, "the provider's name");
+	advance(generator);
+	if (!accept(generator, "{"))
+		return expected(generator, "'{'");
+	while (accept(generator, "probe"))
+		TRY(translate_probe(generator, name));
+	return accept(generator, "}") ? NULL : expected(generator, "'probe' or '}'");
 }
 
-static struct error *translate(struct translator *translator)
+static struct error *translate(struct header_generator *generator)
 {
 	bool has_provider = false;
 
-	text_puts(translator->out, prelude);
-	for (advance(translator); *translator->token;) {
-		if (accept(translator, "typedef")) {
-			read_typedef(translator);
-		} else if (accept(translator, "provider")) {
-			TRY(translate_provider(translator));
+	text_puts(generator->out, prelude);
+	for (advance(generator); *generator->token;) {
+		if (accept(generator, "typedef")) {
+			read_typedef(generator);
+		} else if (accept(generator, "provider")) {
+			TRY(translate_provider(generator));
 			has_provider = true;
 		} else {
-			read_words(translator, ";");
-			accept(translator, ";");
+			read_words(generator, ";");
+			accept(generator, ";");
 		}
 	}
-	return has_provider ? NULL : error_new("%s defines no provider", translator->source->name);
+	return has_provider ? NULL : error_new("%s defines no provider", generator->source->name);
 }
 
 struct error *usdt_header_write(const struct source *source, struct text *header)
 {
-	struct translator translator = { source, source->text, .line = 1, .out = header };
-	struct error *error = translate(&translator);
+	struct header_generator generator = { source, source->text, .line = 1, .out = header };
+	struct error *error = translate(&generator);
 
-	map_free(&translator.typedefs);
-	map_free(&translator.macros);
-	arena_free(&translator.arena);
+	map_free(&generator.typedefs);
+	map_free(&generator.macros);
+	arena_free(&generator.arena);
 	return error;
 }

@@ -18,7 +18,7 @@ struct run {
 	uint32_t slot;
 };
 
-void buffers_open(struct buffers *buffers, const struct kernel *kernel)
+void buffers_open(struct buffers *buffers, const struct loaded_image *kernel)
 {
 	*buffers = (struct buffers){ kernel, .slots = xcalloc(kernel->image->slot_count,
 							      sizeof(*buffers->slots)) };
@@ -76,7 +76,7 @@ static size_t take_run(struct buffers *buffers, uint32_t slot, uint8_t *start, s
 
 struct error *buffers_collect(struct buffers *buffers, uint64_t *horizon)
 {
-	const struct image *image = buffers->kernel->image;
+	const struct bpf_image *image = buffers->kernel->image;
 
 	for (uint32_t slot = 0; slot < image->slot_count; slot++) {
 		struct buffer_positions *positions = kernel_buffer_positions(buffers->kernel, slot);

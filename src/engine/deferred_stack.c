@@ -3,7 +3,7 @@
 #include "binary/unwinder.h"
 
 /* Here a walk, a position in a table and a mapping's file are all plain pointers. */
-struct walk {
+struct deferred_walk {
 	struct unwind_state state;
 	struct user_files *files;
 	const struct trace_message *message;
@@ -13,7 +13,7 @@ struct walk {
 
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
 {
-	return &((struct walk *)walk)->state;
+	return &((struct deferred_walk *)walk)->state;
 }
 
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
@@ -23,7 +23,7 @@ UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 {
-	struct walk *self = (struct walk *)walk;
+	struct deferred_walk *self = (struct deferred_walk *)walk;
 	const struct text *stack = &self->parts->bytes;
 	struct reader bytes = reader_over(stack->bytes, stack->length, BYTE_ORDER == BIG_ENDIAN);
 	uint64_t address = self->state.values[slot], start = self->message->stack_start;
@@ -37,7 +37,8 @@ UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 	return stack->length == MAX_CHUNKS * CHUNK_SIZE ? UNWIND_TOO_DEEP : UNWIND_UNREADABLE;
 }
 
-static bool enter(struct walk *walk, const struct unwind_mapping *mapping, uint64_t address)
+static bool enter(struct deferred_walk *walk, const struct unwind_mapping *mapping,
+		  uint64_t address)
 {
 	struct user_file *file = address >= mapping->start && address < mapping->end
 					 ? user_files_use(walk->files, mapping->file)
@@ -57,7 +58,7 @@ static bool enter(struct walk *walk, const struct unwind_mapping *mapping, uint6
 
 UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 {
-	struct walk *self = (struct walk *)walk;
+	struct deferred_walk *self = (struct deferred_walk *)walk;
 
 	vec_for_each(mapping, &self->parts->mappings) {
 		if (enter(self, mapping, address))
@@ -68,7 +69,7 @@ UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 
 UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
 {
-	struct walk *self = (struct walk *)walk;
+	struct deferred_walk *self = (struct deferred_walk *)walk;
 
 	vec_push(self->frames,
 		 { (struct user_module *)self->state.mapping.file, offset, is_return });
@@ -82,7 +83,7 @@ UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
 enum unwind_end deferred_stack_finish(struct user_files *files, const struct trace_message *message,
 				      const struct message_parts *parts, user_frame_list *frames)
 {
-	struct walk walk = { message->state, files, message, parts, frames };
+	struct deferred_walk walk = { message->state, files, message, parts, frames };
 	enum unwind_end end;
 
 	walk.state.mapping = (struct unwind_mapping){ 0 };

@@ -7,28 +7,29 @@ enum {
 	USES_TO_REMEMBER = 64
 };
 
-struct item {
+struct record_item {
 	uint64_t lead;
 	uint64_t payload[];
 };
 
-static struct item *first_item(struct record_header *record)
+static struct record_item *first_item(struct record_header *record)
 {
-	return (struct item *)(record + 1);
+	return (struct record_item *)(record + 1);
 }
 
-static struct item *end_of_items(struct record_header *record)
+static struct record_item *end_of_items(struct record_header *record)
 {
-	return (struct item *)((char *)record + (record->lead & RECORD_SIZE_MASK));
+	return (struct record_item *)((char *)record + (record->lead & RECORD_SIZE_MASK));
 }
 
-static struct item *next_item(struct item *item)
+static struct record_item *next_item(struct record_item *item)
 {
-	return (struct item *)((char *)item->payload + (uint32_t)item->lead);
+	return (struct record_item *)((char *)item->payload + (uint32_t)item->lead);
 }
 
 /* NULL unless the item is an action that ran. */
-static const struct action_layout *layout_of(const struct courier *courier, const struct item *item)
+static const struct action_layout *layout_of(const struct courier *courier,
+					     const struct record_item *item)
 {
 	uint32_t id = item->lead >> 32;
 
@@ -138,7 +139,7 @@ static struct error *deliver_items(struct courier *courier, struct record_header
 	if (!(record->lead & RECORD_CONTINUATION) || record->timestamp != courier->firing.timestamp)
 		end_firing(courier);
 
-	for (struct item *item = first_item(record); item < end_of_items(record);
+	for (struct record_item *item = first_item(record); item < end_of_items(record);
 	     item = next_item(item)) {
 		const struct action_layout *layout = layout_of(courier, item);
 

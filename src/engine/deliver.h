@@ -4,7 +4,7 @@
 #include "engine/harvest.h"
 
 struct courier {
-	const struct image *image;
+	const struct bpf_image *image;
 	struct harvest *harvest;
 	struct sink *sink;
 

@@ -32,7 +32,7 @@ static size_t aggregation_count(const struct harvest *harvest)
 	return harvest->crops ? harvest->kernel->image->program->aggregations.count : 0;
 }
 
-void harvest_open(struct harvest *harvest, struct kernel *kernel)
+void harvest_open(struct harvest *harvest, struct loaded_image *kernel)
 {
 	size_t count = kernel->image->program->aggregations.count;
 	uint32_t cpus_apart = kernel->image->options->aggpercpu ? kernel->image->cpu_count : 0;
@@ -104,15 +104,15 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 	return !harvest->complete;
 }
 
-struct batch {
-	const struct kernel *kernel;
+struct map_batch {
+	const struct loaded_image *kernel;
 	int fd;
 	uint32_t cursor;
 	char *keys, *values;
 };
 
 /* These two return 0 or a negative errno. */
-static int read_batch(struct batch *batch, uint32_t *count)
+static int read_batch(struct map_batch *batch, uint32_t *count)
 {
 	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
 
@@ -120,7 +120,7 @@ static int read_batch(struct batch *batch, uint32_t *count)
 				    batch->values, count, NULL);
 }
 
-static int delete_batch(const struct batch *batch, uint32_t count)
+static int delete_batch(const struct map_batch *batch, uint32_t count)
 {
 	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
 
@@ -132,7 +132,7 @@ static struct error *read_map(struct harvest *harvest, const struct map_spec *sp
 	uint32_t most = MAX(BATCH_SIZE / (spec->key_size + spec->value_size), FEWEST_IN_BATCH);
 	AUTO_FREE char *keys = xcalloc(most, spec->key_size),
 		       *values = xcalloc(most, spec->value_size);
-	struct batch batch = { harvest->kernel, fd, .keys = keys, .values = values };
+	struct map_batch batch = { harvest->kernel, fd, .keys = keys, .values = values };
 
 	for (bool more = true; more;) {
 		uint32_t count = most, taken = 0;
@@ -163,7 +163,7 @@ static int latest_first(const void *a, const void *b)
 
 static struct error *read_maps(struct harvest *harvest)
 {
-	const struct kernel *kernel = harvest->kernel;
+	const struct loaded_image *kernel = harvest->kernel;
 	AUTO_FREE bool *wanted = xcalloc(kernel->image->maps.count, sizeof(*wanted));
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
@@ -185,7 +185,7 @@ static struct error *read_maps(struct harvest *harvest)
 /* Reads every generation that has ended, so that one wait serves all the cuts made so far. */
 static struct error *read_ended_generations(struct harvest *harvest)
 {
-	const struct kernel *kernel = harvest->kernel;
+	const struct loaded_image *kernel = harvest->kernel;
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
 		uint32_t counter = kernel->image->aggregations[i].generation;
@@ -222,7 +222,7 @@ struct error *harvest_through(struct harvest *harvest, const struct aggregation 
 
 static uint32_t end_generation(const struct harvest *harvest, size_t index)
 {
-	const struct kernel *kernel = harvest->kernel;
+	const struct loaded_image *kernel = harvest->kernel;
 	uint32_t counter = kernel->image->aggregations[index].generation;
 
 	return __atomic_fetch_add((uint64_t *)(kernel->memory + counter), 1, __ATOMIC_SEQ_CST);
@@ -263,7 +263,7 @@ struct error *harvest_user_stacks(struct harvest *harvest)
 
 struct error *harvest_rest(struct harvest *harvest)
 {
-	const struct image *image = harvest->kernel->image;
+	const struct bpf_image *image = harvest->kernel->image;
 
 	harvest->complete = true;
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {

@@ -11,7 +11,7 @@
 #include "probe/kprobe.h"
 #include "probe/write_guard.h"
 
-struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
+struct error *kernel_map(struct loaded_image *kernel, uint32_t index, int *fd)
 {
 	while (kernel->maps.count <= index)
 		vec_push(&kernel->maps, -1);
@@ -21,12 +21,12 @@ struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd)
 	return NULL;
 }
 
-static size_t mapped_size(const struct kernel *kernel)
+static size_t mapped_size(const struct loaded_image *kernel)
 {
 	return kernel->image->memory.frames;
 }
 
-static struct error *map_memory(struct kernel *kernel)
+static struct error *map_memory(struct loaded_image *kernel)
 {
 	int fd;
 
@@ -41,7 +41,7 @@ static struct error *map_memory(struct kernel *kernel)
 	return NULL;
 }
 
-static struct error *load(struct kernel *kernel, const struct executable *executable)
+static struct error *load(struct loaded_image *kernel, const struct executable *executable)
 {
 	AUTO_FREE struct bpf_insn *code = xcalloc(executable->code.count, sizeof(*code));
 	int fd;
@@ -56,14 +56,15 @@ static struct error *load(struct kernel *kernel, const struct executable *execut
 	return NULL;
 }
 
-static void keep_links(struct kernel *kernel, struct attachment *attachment)
+static void keep_links(struct loaded_image *kernel, struct attachment *attachment)
 {
 	vec_for_each(link, &attachment->links)
 		vec_push(&kernel->links, *link);
 	vec_free(&attachment->links);
 }
 
-static struct error *attach(struct kernel *kernel, const struct executable *executable, int program)
+static struct error *attach(struct loaded_image *kernel, const struct executable *executable,
+			    int program)
 {
 	struct attachment attachment = {
 		.program_fd = program,
@@ -106,7 +107,7 @@ static uint64_t footprint(const struct map_spec *spec)
 }
 
 /* The kernel would grant any size, and kill other processes to make room. */
-static struct error *check_memory(const struct image *image)
+static struct error *check_memory(const struct bpf_image *image)
 {
 	uint64_t total = 0, present = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
 
@@ -119,9 +120,9 @@ static struct error *check_memory(const struct image *image)
 			 total >> 20);
 }
 
-struct error *kernel_attach(struct kernel *kernel)
+struct error *kernel_attach(struct loaded_image *kernel)
 {
-	const struct image *image = kernel->image;
+	const struct bpf_image *image = kernel->image;
 
 	if (!kernel->memory) {
 		TRY(check_memory(image));
@@ -139,7 +140,7 @@ struct error *kernel_attach(struct kernel *kernel)
 	return NULL;
 }
 
-struct error *kernel_fire(const struct kernel *kernel, uint32_t probe_id)
+struct error *kernel_fire(const struct loaded_image *kernel, uint32_t probe_id)
 {
 	for (size_t i = 0; i < kernel->programs.count; i++) {
 		const probe_list *probes = &kernel->image->executables.items[i]->probes;
@@ -152,7 +153,7 @@ struct error *kernel_fire(const struct kernel *kernel, uint32_t probe_id)
 	return NULL;
 }
 
-uint64_t kernel_missed(const struct kernel *kernel)
+uint64_t kernel_missed(const struct loaded_image *kernel)
 {
 	uint64_t missed = kernel->missed_by_closed_links;
 
@@ -168,7 +169,7 @@ uint64_t kernel_missed(const struct kernel *kernel)
 	return missed;
 }
 
-static void close_links(struct kernel *kernel)
+static void close_links(struct loaded_image *kernel)
 {
 	enum {
 		BATCH = 64
@@ -185,7 +186,7 @@ static void close_links(struct kernel *kernel)
 	vec_free(&kernel->links);
 }
 
-void kernel_detach(struct kernel *kernel)
+void kernel_detach(struct loaded_image *kernel)
 {
 	struct attachment uprobes = { 0 };
 
@@ -195,7 +196,7 @@ void kernel_detach(struct kernel *kernel)
 	write_guard_release(kernel->image->catalog);
 }
 
-void kernel_free(struct kernel *kernel)
+void kernel_free(struct loaded_image *kernel)
 {
 	kernel_detach(kernel);
 	if (kernel->memory)

@@ -3,8 +3,8 @@
 
 #include "compile/image.h"
 
-struct kernel {
-	const struct image *image;
+struct loaded_image {
+	const struct bpf_image *image;
 	VEC(int) maps;     /* by index; -1 until something needs it */
 	VEC(int) programs; /* by executable */
 	VEC(int) links;
@@ -14,25 +14,25 @@ struct kernel {
 };
 
 /* Loads and attaches the executables that are not yet. */
-MUST_USE struct error *kernel_attach(struct kernel *kernel);
-void kernel_detach(struct kernel *kernel);
-void kernel_free(struct kernel *kernel);
+MUST_USE struct error *kernel_attach(struct loaded_image *kernel);
+void kernel_detach(struct loaded_image *kernel);
+void kernel_free(struct loaded_image *kernel);
 
 /* Creates the map on first use. */
-MUST_USE struct error *kernel_map(struct kernel *kernel, uint32_t index, int *fd);
+MUST_USE struct error *kernel_map(struct loaded_image *kernel, uint32_t index, int *fd);
 
 /* Runs the program of BEGIN or END, if the script has one. */
-MUST_USE struct error *kernel_fire(const struct kernel *kernel, uint32_t probe_id);
+MUST_USE struct error *kernel_fire(const struct loaded_image *kernel, uint32_t probe_id);
 
 /* How many firings the kernel has skipped because the same program was already running. */
-uint64_t kernel_missed(const struct kernel *kernel);
+uint64_t kernel_missed(const struct loaded_image *kernel);
 
-static inline struct control *kernel_control(const struct kernel *kernel)
+static inline struct trace_control *kernel_control(const struct loaded_image *kernel)
 {
-	return (struct control *)kernel->memory;
+	return (struct trace_control *)kernel->memory;
 }
 
-static inline struct cpu_area *kernel_cpu_area(const struct kernel *kernel, uint32_t cpu)
+static inline struct cpu_area *kernel_cpu_area(const struct loaded_image *kernel, uint32_t cpu)
 {
 	const struct memory_layout *layout = &kernel->image->memory;
 
@@ -40,7 +40,7 @@ static inline struct cpu_area *kernel_cpu_area(const struct kernel *kernel, uint
 				   cpu * layout->cpu_area_size);
 }
 
-static inline struct buffer_positions *kernel_buffer_positions(const struct kernel *kernel,
+static inline struct buffer_positions *kernel_buffer_positions(const struct loaded_image *kernel,
 							       uint32_t slot)
 {
 	return (struct buffer_positions *)(kernel->memory +

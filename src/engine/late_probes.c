@@ -11,7 +11,7 @@ enum {
 	POLL_PERIOD = 100000000
 };
 
-struct error *late_probes_start(struct late_probes *late, const struct kernel *kernel)
+struct error *late_probes_start(struct late_probes *late, const struct loaded_image *kernel)
 {
 	if (!user_objects_watched(kernel->image->catalog)->count)
 		return NULL;
@@ -36,7 +36,7 @@ static bool has_risen(const uint64_t *counter, uint64_t *seen)
 	return *seen != before;
 }
 
-static void report_expired_holds(struct late_probes *late, const struct kernel *kernel)
+static void report_expired_holds(struct late_probes *late, const struct loaded_image *kernel)
 {
 	if (has_risen(&kernel_control(kernel)->holds.expired, &late->holds_expired))
 		error_report(error_new(
@@ -47,7 +47,7 @@ static void report_expired_holds(struct late_probes *late, const struct kernel *
 }
 
 /* A program that ran on from exec() is still held in time if its linker is one that is probed. */
-static void report_unheld_exec(struct late_probes *late, const struct kernel *kernel)
+static void report_unheld_exec(struct late_probes *late, const struct loaded_image *kernel)
 {
 	struct catalog *catalog = kernel->image->catalog;
 
@@ -79,7 +79,8 @@ static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uin
 	return kernel_has_new_modules(catalog) || has_new_files;
 }
 
-struct error *late_probes_add(struct late_probes *late, struct kernel *kernel, struct image *image)
+struct error *late_probes_add(struct late_probes *late, struct loaded_image *kernel,
+			      struct bpf_image *image)
 {
 	struct program *added;
 
@@ -93,7 +94,8 @@ struct error *late_probes_add(struct late_probes *late, struct kernel *kernel, s
 }
 
 /* What is being traced already is worth more than the new probes, so a failure is a warning. */
-static void probe_new_code(struct late_probes *late, struct kernel *kernel, struct image *image)
+static void probe_new_code(struct late_probes *late, struct loaded_image *kernel,
+			   struct bpf_image *image)
 {
 	user_stacks_preload(late->stacks);
 
@@ -104,8 +106,8 @@ static void probe_new_code(struct late_probes *late, struct kernel *kernel, stru
 	error_report(error_wrap(error, "warning: no more probes will be added"));
 }
 
-void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct image *image,
-		       uint64_t now)
+void late_probes_serve(struct late_probes *late, struct loaded_image *kernel,
+		       struct bpf_image *image, uint64_t now)
 {
 	bool holds_threads = late->holder && holder_accept(late->holder);
 	bool has_new_code = poll_for_code(late, image->catalog, now);
@@ -121,7 +123,7 @@ void late_probes_serve(struct late_probes *late, struct kernel *kernel, struct i
 	report_expired_holds(late, kernel);
 }
 
-void late_probes_finish(struct late_probes *late, const struct kernel *kernel)
+void late_probes_finish(struct late_probes *late, const struct loaded_image *kernel)
 {
 	holder_destroy(TAKE(late->holder));
 	report_expired_holds(late, kernel);

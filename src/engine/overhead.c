@@ -14,7 +14,7 @@ enum {
 };
 
 struct overhead {
-	struct control *control;
+	struct trace_control *control;
 	uint64_t limit; /* in percent of all CPUs */
 	pthread_t thread;
 
@@ -83,7 +83,7 @@ static void *watch(void *argument)
 	return NULL;
 }
 
-void overhead_follow(struct overhead *overhead, const struct kernel *kernel)
+void overhead_follow(struct overhead *overhead, const struct loaded_image *kernel)
 {
 	if (!overhead || overhead->programs.count == kernel->programs.count)
 		return;
@@ -93,7 +93,7 @@ void overhead_follow(struct overhead *overhead, const struct kernel *kernel)
 	pthread_mutex_unlock(&overhead->lock);
 }
 
-struct error *overhead_start(const struct kernel *kernel, struct overhead **result)
+struct error *overhead_start(const struct loaded_image *kernel, struct overhead **result)
 {
 	if (!kernel->image->options->overhead)
 		return NULL;

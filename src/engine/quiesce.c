@@ -47,7 +47,7 @@ static struct error *wait_for_grace_period(struct quiescer *quiescer)
  * period for them would also wait for a page fault, which the traced process can prolong at will.
  * Both counters are drained, since a program may have chosen its counter long before it adds to it.
  */
-static void wait_for_sleepable_updates(const struct kernel *kernel)
+static void wait_for_sleepable_updates(const struct loaded_image *kernel)
 {
 	for (int pass = 0; pass < 2; pass++) {
 		uint64_t old =
@@ -70,7 +70,7 @@ struct error *quiesce(struct quiescer *quiescer)
 
 struct error *quiesce_detached(struct quiescer *quiescer)
 {
-	const struct image *image = quiescer->kernel->image;
+	const struct bpf_image *image = quiescer->kernel->image;
 
 	vec_for_each(executable, &image->executables) {
 		const struct mechanism *mechanism = (*executable)->mechanism;
@@ -82,7 +82,7 @@ struct error *quiesce_detached(struct quiescer *quiescer)
 	return NULL;
 }
 
-struct boost boost_begin(const struct kernel *kernel)
+struct boost boost_begin(const struct loaded_image *kernel)
 {
 	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
 	int policy = sched_getscheduler(0);

@@ -4,7 +4,7 @@
 #include "engine/kernel.h"
 
 struct quiescer {
-	struct kernel *kernel;
+	struct loaded_image *kernel;
 	int outer_map, inner_map; /* 0 until needed */
 };
 
@@ -26,5 +26,5 @@ struct boost {
 	int old_policy; /* -1 if nothing was changed */
 };
 
-struct boost boost_begin(const struct kernel *kernel);
+struct boost boost_begin(const struct loaded_image *kernel);
 void boost_end(const struct boost *boost);

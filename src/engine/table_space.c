@@ -14,10 +14,10 @@ uint64_t table_space_take(struct table_space *space, uint64_t size)
 		return 0;
 	vec_push(&space->taken, { 0 });
 
-	struct extent *gap = &space->taken.items[at];
+	struct table_extent *gap = &space->taken.items[at];
 
 	memmove(gap + 1, gap, (space->taken.count - 1 - at) * sizeof(*gap));
-	*gap = (struct extent){ start, start + size };
+	*gap = (struct table_extent){ start, start + size };
 	return start;
 }
 

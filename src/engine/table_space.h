@@ -3,13 +3,13 @@
 
 #include "base/vec.h"
 
-struct extent {
+struct table_extent {
 	uint64_t start, end;
 };
 
 struct table_space {
-	struct extent whole;      /* does not start at 0 */
-	VEC(struct extent) taken; /* in order; on the heap */
+	struct table_extent whole;      /* does not start at 0 */
+	VEC(struct table_extent) taken; /* in order; on the heap */
 };
 
 /* The start of the first gap that is large enough, or 0. */

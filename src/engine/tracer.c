@@ -19,8 +19,8 @@ enum {
 };
 
 struct tracer {
-	struct image *image;
-	struct kernel kernel;
+	struct bpf_image *image;
+	struct loaded_image kernel;
 	struct kernel_clock clock;
 	struct buffers buffers;
 	struct harvest harvest;
@@ -39,7 +39,7 @@ struct tracer {
 struct error *tracer_create(struct program *program, struct catalog *catalog,
 			    struct tracer **result)
 {
-	struct image *image;
+	struct bpf_image *image;
 
 	TRY(image_create(program, catalog, &image));
 
@@ -149,7 +149,7 @@ static struct error *deliver_until(struct tracer *tracer, uint64_t horizon)
 /* Under the policy ring, the kernel's buffer may be larger than what was asked for. */
 static void forget_oldest(struct tracer *tracer)
 {
-	const struct image *image = tracer->image;
+	const struct bpf_image *image = tracer->image;
 
 	if (image->options->bufpolicy == BUFFER_RING)
 		buffers_keep_last(&tracer->buffers,

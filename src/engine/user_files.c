@@ -27,7 +27,7 @@ void user_files_init(struct user_files *files, struct unwind_memory *memory, siz
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	files->limit = MIN(MOST_FILES, descriptors.rlim_max / 2 / DESCRIPTORS_PER_FILE);
 	files->memory = memory;
-	files->space.whole = (struct extent){ sizeof(*memory), size };
+	files->space.whole = (struct table_extent){ sizeof(*memory), size };
 }
 
 void user_files_free(struct user_files *files)

@@ -252,7 +252,7 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	return type_kernel_offset(types, "struct vdso_image", "size", &setup->vdso_size);
 }
 
-static struct error *open_maps(struct user_stacks *stacks, struct kernel *kernel)
+static struct error *open_maps(struct user_stacks *stacks, struct loaded_image *kernel)
 {
 	const struct unwinder_layout *layout = &kernel->image->unwinder;
 	size_t size = layout->mask + 1;
@@ -293,9 +293,9 @@ void user_stacks_await_tables(struct user_stacks *stacks)
 	}
 }
 
-struct error *user_stacks_create(struct kernel *kernel, struct user_stacks **stacks)
+struct error *user_stacks_create(struct loaded_image *kernel, struct user_stacks **stacks)
 {
-	const struct image *image = kernel->image;
+	const struct bpf_image *image = kernel->image;
 	struct catalog *catalog = image->catalog;
 
 	if (!image->unwinder.mask)

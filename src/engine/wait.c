@@ -17,7 +17,7 @@ static int ignore_ring(UNUSED void *argument, UNUSED void *data, UNUSED size_t s
 	return 0;
 }
 
-struct error *waiter_open(struct waiter *waiter, struct kernel *kernel)
+struct error *waiter_open(struct waiter *waiter, struct loaded_image *kernel)
 {
 	sigset_t stopping = ending_signals();
 	int doorbell;

@@ -12,7 +12,7 @@ enum {
 	MAX_CALL_DEPTH = 3,
 };
 
-void image_destroy(struct image *image)
+void image_destroy(struct code_module *image)
 {
 	map_free(&image->functions);
 	map_free(&image->by_stem);
@@ -38,7 +38,7 @@ size_t stem_length(const char *name)
 	return length;
 }
 
-bool function_is_part(const struct function *function)
+bool function_is_part(const struct code_function *function)
 {
 	return strstr(function->symbol->name, ".part.");
 }
@@ -59,7 +59,7 @@ static size_t cold_owner_length(const char *name)
 }
 
 /* The symbols with the same stem as `name`, in order of address. */
-static const symbol_list *family_in(struct image *image, const struct symbol_table *table,
+static const symbol_list *family_in(struct code_module *image, const struct symbol_table *table,
 				    const char *name)
 {
 	static const symbol_list none;
@@ -85,7 +85,7 @@ static bool are_namesakes(const struct symbol *a, const struct symbol *b)
 }
 
 /* How many symbols of the same name come before this one. */
-static unsigned ordinal_of(struct image *image, const struct symbol_table *table,
+static unsigned ordinal_of(struct code_module *image, const struct symbol_table *table,
 			   const struct symbol *symbol)
 {
 	const symbol_list *family = family_in(image, table, symbol->name);
@@ -96,7 +96,8 @@ static unsigned ordinal_of(struct image *image, const struct symbol_table *table
 	return ordinal;
 }
 
-static const struct symbol *nth_namesake(struct image *image, const struct symbol_table *table,
+static const struct symbol *nth_namesake(struct code_module *image,
+					 const struct symbol_table *table,
 					 const struct symbol *model, unsigned ordinal)
 {
 	const symbol_list *family = family_in(image, table, model->name);
@@ -108,7 +109,7 @@ static const struct symbol *nth_namesake(struct image *image, const struct symbo
 	return NULL;
 }
 
-const char *image_unique_name(struct image *image, const struct symbol *symbol)
+const char *image_unique_name(struct code_module *image, const struct symbol *symbol)
 {
 	unsigned ordinal = ordinal_of(image, image->symbols, symbol);
 
@@ -125,7 +126,7 @@ static const char *name_at(void *context, uint64_t address)
 
 static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t *value)
 {
-	struct image *image = context;
+	struct code_module *image = context;
 	uint8_t bytes[sizeof(*value)];
 	struct error *error = image->source->read(image, address, bytes, size);
 	struct reader reader = reader_over(bytes, size, image->is_big_endian);
@@ -136,7 +137,7 @@ static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t 
 	return !error;
 }
 
-static struct error *read_piece(struct image *image, const struct symbol *symbol,
+static struct error *read_piece(struct code_module *image, const struct symbol *symbol,
 				struct code_piece *piece)
 {
 	uint64_t size = symbol_extent(image->symbols, symbol);
@@ -167,8 +168,8 @@ static bool jumps_into(const struct code *code, const struct symbol *symbol)
 }
 
 /* Static functions can share a name, so a part must also be jumped to if its name is not unique. */
-static bool is_cold_part(struct image *image, const struct symbol *part,
-			 const struct function *function)
+static bool is_cold_part(struct code_module *image, const struct symbol *part,
+			 const struct code_function *function)
 {
 	size_t length = cold_owner_length(part->name);
 	const char *name = function->symbol->name;
@@ -182,7 +183,7 @@ static bool is_cold_part(struct image *image, const struct symbol *part,
 }
 
 /* The part may be named after any alias of the function. */
-static void find_cold_parts(struct image *image, const struct function *function,
+static void find_cold_parts(struct code_module *image, const struct code_function *function,
 			    symbol_list *parts)
 {
 	const struct symbol *alias =
@@ -226,7 +227,7 @@ static bool trim_pieces(const struct code *code, struct code_piece *pieces)
 	return has_trimmed;
 }
 
-static struct error *decode_function(struct image *image, struct function *function)
+static struct error *decode_function(struct code_module *image, struct code_function *function)
 {
 	struct code_surroundings surroundings = { name_at, read_entry, image, image->missteps };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
@@ -250,13 +251,13 @@ static struct error *decode_function(struct image *image, struct function *funct
 	return NULL;
 }
 
-static struct error *function_of(struct image *image, const struct symbol *symbol,
-				 const struct function **function)
+static struct error *function_of(struct code_module *image, const struct symbol *symbol,
+				 const struct code_function **function)
 {
-	struct function *made = map_get(&image->functions, &symbol, sizeof(symbol));
+	struct code_function *made = map_get(&image->functions, &symbol, sizeof(symbol));
 
 	if (!made) {
-		made = ARENA_NEW(&image->arena, struct function, image, symbol);
+		made = ARENA_NEW(&image->arena, struct code_function, image, symbol);
 		TRY(decode_function(image, made));
 		*map_slot(&image->functions, &symbol, sizeof(symbol)) = made;
 	}
@@ -264,7 +265,7 @@ static struct error *function_of(struct image *image, const struct symbol *symbo
 	return NULL;
 }
 
-static bool is_entry(const struct image *image, const struct symbol *symbol)
+static bool is_entry(const struct code_module *image, const struct symbol *symbol)
 {
 	const struct elf_section *section;
 
@@ -276,8 +277,8 @@ static bool is_entry(const struct image *image, const struct symbol *symbol)
 	return section && section->flags & SHF_EXECINSTR;
 }
 
-struct error *image_function(struct image *image, const struct symbol *symbol,
-			     const struct function **function)
+struct error *image_function(struct code_module *image, const struct symbol *symbol,
+			     const struct code_function **function)
 {
 	if (cold_owner_length(symbol->name)) {
 		const symbol_list *family = family_in(image, image->symbols, symbol->name);
@@ -293,8 +294,8 @@ struct error *image_function(struct image *image, const struct symbol *symbol,
 	return function_of(image, symbol, function);
 }
 
-struct error *image_function_around(struct image *image, uint64_t address,
-				    const struct function **function)
+struct error *image_function_around(struct code_module *image, uint64_t address,
+				    const struct code_function **function)
 {
 	const struct symbol *symbol = symbol_at(image->symbols, address);
 
@@ -304,20 +305,23 @@ struct error *image_function_around(struct image *image, uint64_t address,
 	return image_function(image, symbol, function);
 }
 
-static const struct function *small_callee(struct image *image, const struct instruction *call)
+static const struct code_function *small_callee(struct code_module *image,
+						const struct instruction *call)
 {
 	const struct symbol *symbol =
 		call->is_indirect ? NULL : symbol_at(image->symbols, call->target);
-	const struct function *callee = NULL;
+	const struct code_function *callee = NULL;
 
 	if (symbol && symbol->address == call->target && symbol->size <= SMALL_FUNCTION)
 		error_free(image_function(image, symbol, &callee));
 	return callee;
 }
 
-static bool leaves_result_alone(struct image *image, const struct instruction *call, unsigned depth)
+static bool leaves_result_alone(struct code_module *image, const struct instruction *call,
+				unsigned depth)
 {
-	const struct function *callee = depth < MAX_CALL_DEPTH ? small_callee(image, call) : NULL;
+	const struct code_function *callee =
+		depth < MAX_CALL_DEPTH ? small_callee(image, call) : NULL;
 
 	if (!callee)
 		return false;
@@ -334,10 +338,10 @@ static bool leaves_result_alone(struct image *image, const struct instruction *c
 }
 
 /* Without optimisation, even ERR_PTR() is a call. */
-static void see_through_identity(struct image *image, struct instruction *call)
+static void see_through_identity(struct code_module *image, struct instruction *call)
 {
 	const struct decoder *decoder = image->decoder;
-	const struct function *callee = small_callee(image, call);
+	const struct code_function *callee = small_callee(image, call);
 
 	if (!callee || !returns_its_argument(callee->code))
 		return;
@@ -348,7 +352,7 @@ static void see_through_identity(struct image *image, struct instruction *call)
 				       .reg = decoder->argument_registers[0] };
 }
 
-void function_study_calls(const struct function *function)
+void function_study_calls(const struct code_function *function)
 {
 	vec_for_each(point, &function->code->points) {
 		if (point->instruction.control != CONTROL_CALL)
@@ -358,7 +362,7 @@ void function_study_calls(const struct function *function)
 	}
 }
 
-static void add_once(struct image *image, symbol_list *found, const struct symbol *symbol)
+static void add_once(struct code_module *image, symbol_list *found, const struct symbol *symbol)
 {
 	if (!found->count || vec_last(found)->address != symbol->address)
 		vec_push_in(&image->arena, found, symbol);
@@ -371,7 +375,7 @@ static bool fits_demangled(const char *pattern, const struct symbol *symbol)
 	return plain && !fnmatch(pattern, plain, 0);
 }
 
-static void find_by_glob(struct image *image, const char *pattern, symbol_list *found)
+static void find_by_glob(struct code_module *image, const char *pattern, symbol_list *found)
 {
 	vec_for_each(symbol, &image->symbols->symbols) {
 		AUTO_FREE char *stem = allocated(strndup(symbol->name, stem_length(symbol->name)));
@@ -384,7 +388,7 @@ static void find_by_glob(struct image *image, const char *pattern, symbol_list *
 }
 
 /* C++ and Rust functions also go by their source's names, without parameters. */
-static void find_demangled(struct image *image, const char *name, symbol_list *found)
+static void find_demangled(struct code_module *image, const char *name, symbol_list *found)
 {
 	vec_for_each(symbol, &image->symbols->symbols) {
 		AUTO_FREE char *plain =
@@ -395,7 +399,7 @@ static void find_demangled(struct image *image, const char *name, symbol_list *f
 	}
 }
 
-void image_find(struct image *image, const char *pattern, symbol_list *found)
+void image_find(struct code_module *image, const char *pattern, symbol_list *found)
 {
 	size_t before = found->count;
 
@@ -417,7 +421,7 @@ void image_find(struct image *image, const char *pattern, symbol_list *found)
 }
 
 /* The kernel is loaded at a random address, and each section of a module at one of its own. */
-static bool translate(struct image *image, const struct symbol_table *from,
+static bool translate(struct code_module *image, const struct symbol_table *from,
 		      const struct symbol_table *to, uint64_t address, uint64_t *result)
 {
 	const struct symbol *alias = symbol_at(from, address);
@@ -435,7 +439,7 @@ static bool translate(struct image *image, const struct symbol_table *from,
 	return false;
 }
 
-bool image_to_debug_address(struct image *image, uint64_t address, uint64_t *in_file)
+bool image_to_debug_address(struct code_module *image, uint64_t address, uint64_t *in_file)
 {
 	struct elf_file *file = image_debug_file(image);
 
@@ -444,7 +448,7 @@ bool image_to_debug_address(struct image *image, uint64_t address, uint64_t *in_
 			translate(image, image->symbols, elf_file_symbols(file), address, in_file));
 }
 
-bool image_from_debug_address(struct image *image, uint64_t in_file, uint64_t *address)
+bool image_from_debug_address(struct code_module *image, uint64_t in_file, uint64_t *address)
 {
 	struct elf_file *file = image_debug_file(image);
 
@@ -453,7 +457,7 @@ bool image_from_debug_address(struct image *image, uint64_t in_file, uint64_t *a
 			translate(image, elf_file_symbols(file), image->symbols, in_file, address));
 }
 
-size_t image_source_at(struct image *image, uint64_t address,
+size_t image_source_at(struct code_module *image, uint64_t address,
 		       struct source_frame frames[static SOURCE_FRAMES_MAX])
 {
 	uint64_t in_file;

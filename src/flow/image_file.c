@@ -9,14 +9,14 @@ struct relocation {
 };
 
 struct file_image {
-	struct image image;
+	struct code_module image;
 	struct elf_file *file;
 	bool has_read_relocations;
 	VEC(struct relocation) relocations; /* by place */
 	struct map imports; /* an address, or one of the global offset table, to a name */
 };
 
-static struct file_image *file_image_of(struct image *image)
+static struct file_image *file_image_of(struct code_module *image)
 {
 	return CONTAINER_OF(image, struct file_image, image);
 }
@@ -189,7 +189,8 @@ static void relocate(struct file_image *self, uint64_t address, uint8_t *bytes, 
 	}
 }
 
-static struct error *read_bytes(struct image *image, uint64_t address, void *buffer, size_t size)
+static struct error *read_bytes(struct code_module *image, uint64_t address, void *buffer,
+				size_t size)
 {
 	struct file_image *self = file_image_of(image);
 	const struct elf_section *section = elf_file_section_at(self->file, address);
@@ -204,7 +205,8 @@ static struct error *read_bytes(struct image *image, uint64_t address, void *buf
 	return NULL;
 }
 
-bool image_relocation(struct image *image, const struct instruction *instruction, uint64_t *address)
+bool image_relocation(struct code_module *image, const struct instruction *instruction,
+		      uint64_t *address)
 {
 	if (image->is_live)
 		return false;
@@ -258,7 +260,7 @@ static const char *stub_name(struct file_image *self, uint64_t address)
 	return import_at(self, instruction.reference ?: slot);
 }
 
-static struct label label_of(struct image *image, uint64_t address)
+static struct label label_of(struct code_module *image, uint64_t address)
 {
 	struct file_image *self = file_image_of(image);
 	const struct elf_section *section = elf_file_section_at(self->file, address);
@@ -280,12 +282,12 @@ static struct label label_of(struct image *image, uint64_t address)
 		       : (struct label){ 0 };
 }
 
-static struct elf_file *debug_file(struct image *image)
+static struct elf_file *debug_file(struct code_module *image)
 {
 	return file_image_of(image)->file;
 }
 
-static void destroy(struct image *image)
+static void destroy(struct code_module *image)
 {
 	struct file_image *self = file_image_of(image);
 
@@ -294,7 +296,7 @@ static void destroy(struct image *image)
 	free(self);
 }
 
-struct error *image_of_file(struct elf_file *file, struct image **image)
+struct error *image_of_file(struct elf_file *file, struct code_module **image)
 {
 	static const struct image_source source = { read_bytes, label_of, debug_file, destroy };
 	const struct decoder *decoder = decoder_for(file->machine);
@@ -307,7 +309,7 @@ struct error *image_of_file(struct elf_file *file, struct image **image)
 	struct file_image *self = xcalloc(1, sizeof(*self));
 
 	self->file = file;
-	self->image = (struct image){
+	self->image = (struct code_module){
 		.name = basename(file->path),
 		.decoder = decoder,
 		.symbols = elf_file_symbols(file),

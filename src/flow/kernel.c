@@ -20,19 +20,20 @@ struct kernel_code {
 };
 
 struct live_image {
-	struct image image;
+	struct code_module image;
 	struct kernel_code *kernel;
 	struct symbol_table symbols;
 	struct elf_file *debug_file;
 	bool has_sought_debug_file;
 };
 
-static struct live_image *live_image_of(struct image *image)
+static struct live_image *live_image_of(struct code_module *image)
 {
 	return CONTAINER_OF(image, struct live_image, image);
 }
 
-static struct error *read_bytes(struct image *image, uint64_t address, void *buffer, size_t size)
+static struct error *read_bytes(struct code_module *image, uint64_t address, void *buffer,
+				size_t size)
 {
 	struct kernel_code *kernel = live_image_of(image)->kernel;
 	uint64_t offset;
@@ -45,7 +46,7 @@ static struct error *read_bytes(struct image *image, uint64_t address, void *buf
 	return elf_file_copy(kernel->memory, offset, buffer, size);
 }
 
-static struct label label_of(struct image *image, uint64_t address)
+static struct label label_of(struct code_module *image, uint64_t address)
 {
 	const struct kernel_symbol *symbol =
 		kallsyms_at(live_image_of(image)->kernel->kallsyms, address);
@@ -54,7 +55,7 @@ static struct label label_of(struct image *image, uint64_t address)
 		      : (struct label){ 0 };
 }
 
-static struct elf_file *debug_file(struct image *image)
+static struct elf_file *debug_file(struct code_module *image)
 {
 	struct live_image *self = live_image_of(image);
 
@@ -64,7 +65,7 @@ static struct elf_file *debug_file(struct image *image)
 	return self->debug_file;
 }
 
-static void destroy(struct image *image)
+static void destroy(struct code_module *image)
 {
 	struct live_image *self = live_image_of(image);
 
@@ -103,7 +104,7 @@ static bool decodes_to_its_end(const struct decoder *decoder, const struct code_
  * that. If the zeros come out odd, the last "instruction" lies across the end, and Linux 6.12
  * oopses.
  */
-static void examine(const struct image *image, struct code_piece *piece)
+static void examine(const struct code_module *image, struct code_piece *piece)
 {
 	size_t size = mapped_size(piece);
 
@@ -128,7 +129,7 @@ static struct live_image *image_named(struct kernel_code *kernel, const char *mo
 	struct live_image *self = xcalloc(1, sizeof(*self));
 
 	self->kernel = kernel;
-	self->image = (struct image){
+	self->image = (struct code_module){
 		.name = module,
 		.decoder = decoder_for(arch_host()->elf_machine),
 		.symbols = &self->symbols,
@@ -195,7 +196,7 @@ struct error *kernel_code_images(struct kernel_code *kernel, const image_list **
 	return NULL;
 }
 
-struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file)
+struct code_module *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file)
 {
 	const image_list *images;
 
@@ -217,7 +218,7 @@ struct error *kernel_code_add_object(struct kernel_code *kernel, const char *pat
 	TRY(elf_file_open(path, &file));
 	TRY(kernel_code_images(kernel, &images));
 
-	struct image *image = kernel_code_image_of(kernel, file);
+	struct code_module *image = kernel_code_image_of(kernel, file);
 
 	if (!image)
 		return error_new("%s is not the running kernel or a loaded module: %s", path,

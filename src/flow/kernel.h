@@ -6,7 +6,7 @@
 
 struct kernel_code;
 
-typedef VEC(struct image *) image_list;
+typedef VEC(struct code_module *) image_list;
 
 /* Opens nothing. `kallsyms` must outlive it. */
 struct kernel_code *kernel_code_create(struct kallsyms *kallsyms);
@@ -20,4 +20,4 @@ MUST_USE struct error *kernel_code_add_object(struct kernel_code *kernel, const 
 MUST_USE struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images);
 
 /* The image of the loaded module, or the kernel, that a file was built as; or NULL. */
-struct image *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file);
+struct code_module *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file);

@@ -14,7 +14,7 @@ enum {
 	MAX_CASES = 4096
 };
 
-struct builder {
+struct cfg_builder {
 	struct arena *arena;
 	struct code *code;
 	struct code_surroundings surroundings;
@@ -63,7 +63,7 @@ static bool never_returns(const char *name)
 	return false;
 }
 
-static void add_jump(struct builder *builder, struct point *from, struct point *to)
+static void add_jump(struct cfg_builder *builder, struct point *from, struct point *to)
 {
 	vec_for_each(known, &from->jumps_to) {
 		if (*known == to)
@@ -73,7 +73,7 @@ static void add_jump(struct builder *builder, struct point *from, struct point *
 	to->is_jumped_to = true;
 }
 
-static void link_direct_jump(struct builder *builder, struct point *point)
+static void link_direct_jump(struct cfg_builder *builder, struct point *point)
 {
 	uint64_t target = point->instruction.target;
 	struct point *around = code_point_around(builder->code, target);
@@ -89,7 +89,7 @@ static void link_direct_jump(struct builder *builder, struct point *point)
 		point->exit = EXIT_TAIL_CALL;
 }
 
-static void link_point(struct builder *builder, struct point *point)
+static void link_point(struct cfg_builder *builder, struct point *point)
 {
 	const struct instruction *instruction = &point->instruction;
 	bool is_last = point == &vec_last(&builder->code->points) || point[1].piece != point->piece;
@@ -125,7 +125,7 @@ static bool starts_other_table(const struct code *code, uint64_t address)
 }
 
 /* Entries are either addresses, or distances from the table. */
-static bool link_table(struct builder *builder, struct point *jump, uint64_t table,
+static bool link_table(struct cfg_builder *builder, struct point *jump, uint64_t table,
 		       bool is_relative)
 {
 	const struct code_surroundings *around = &builder->surroundings;
@@ -153,7 +153,7 @@ static bool is_indirect_jump(const struct point *point)
 }
 
 /* The table is the nearest one that an earlier instruction names. */
-static void link_switch(struct builder *builder, struct point *jump)
+static void link_switch(struct cfg_builder *builder, struct point *jump)
 {
 	for (size_t i = point_index(builder->code, jump) + 1; builder->surroundings.read && i--;) {
 		const struct point *point = &builder->code->points.items[i];
@@ -205,7 +205,7 @@ static int32_t offset_after(const struct code *code, const struct point *point, 
 	return UNKNOWN_OFFSET;
 }
 
-static void reach(struct builder *builder, const struct point *from, struct point *to)
+static void reach(struct cfg_builder *builder, const struct point *from, struct point *to)
 {
 	const struct code *code = builder->code;
 
@@ -226,7 +226,7 @@ static bool is_bare_indirect_jump(const struct point *point)
 }
 
 /* A call never returns if what follows it is reached in another way, with another stack. */
-static void walk_past_call(struct builder *builder, struct point *call)
+static void walk_past_call(struct cfg_builder *builder, struct point *call)
 {
 	const struct point *next = call->next;
 
@@ -276,7 +276,7 @@ static bool jumps_to_saved_link(const struct code *code, const struct point *jum
 	return false;
 }
 
-static void link_indirect_jump(struct builder *builder, struct point *jump)
+static void link_indirect_jump(struct cfg_builder *builder, struct point *jump)
 {
 	if (!jumps_to_saved_link(builder->code, jump)) {
 		link_switch(builder, jump);
@@ -287,7 +287,7 @@ static void link_indirect_jump(struct builder *builder, struct point *jump)
 	jump->exit = EXIT_RETURN;
 }
 
-static void walk(struct builder *builder)
+static void walk(struct cfg_builder *builder)
 {
 	while (builder->pending.count || builder->calls.count) {
 		if (!builder->pending.count) {
@@ -338,7 +338,7 @@ static bool goes_to_a_sum(const struct code *code, const struct point *jump)
 }
 
 /* A jump without a table that we can read may go to any orphan. */
-static void link_orphans(struct builder *builder, struct point *jump)
+static void link_orphans(struct cfg_builder *builder, struct point *jump)
 {
 	struct code *code = builder->code;
 
@@ -357,7 +357,7 @@ static void link_orphans(struct builder *builder, struct point *jump)
 		vec_push(&builder->pending, jump);
 }
 
-static void build_graph(struct builder *builder)
+static void build_graph(struct cfg_builder *builder)
 {
 	struct code *code = builder->code;
 	struct point *entry = code_point_at(code, code->pieces.items[0].address);
@@ -382,7 +382,7 @@ static void build_graph(struct builder *builder)
 void code_link(struct arena *arena, struct code *code, const struct code_surroundings *surroundings,
 	       bool is_whole)
 {
-	struct builder builder = { arena, code, *surroundings, .is_suspect = !is_whole };
+	struct cfg_builder builder = { arena, code, *surroundings, .is_suspect = !is_whole };
 
 	build_graph(&builder);
 	vec_free(&builder.pending);

@@ -6,37 +6,39 @@
 static const char optimised_out[] = "optimised out";
 static const char too_complex[] = "described in a way that Dowse cannot follow";
 
-struct translation {
+struct location_translation {
 	const struct spot *spot;
 	const struct decoder *decoder;
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 	struct formula *formula;
 	bool is_address;
 	bool at_entry; /* the formula is for the entry, so it may use the values from there */
 	size_t entry_registers;
 	int depth; /* of the formula's stack */
-	struct extent
+	struct byte_range
 		*part; /* if only that is wanted; it is made relative to the piece that has it */
 };
 
-static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
+static const char *translate(struct location_translation *translation, Dwarf_Attribute *attribute,
 			     bool is_frame_base);
 
-static const char *push(struct translation *translation, enum term_kind kind, int64_t value)
+static const char *push(struct location_translation *translation, enum term_kind kind,
+			int64_t value)
 {
 	translation->depth += kind == TERM_OPERATION ? -1 : kind != TERM_LOAD;
 	formula_push(translation->formula, kind, value);
 	return translation->depth > 0 ? NULL : too_complex;
 }
 
-static const char *apply(struct translation *translation, enum operation operation,
+static const char *apply(struct location_translation *translation, enum operation operation,
 			 int64_t constant)
 {
 	formula_apply(translation->formula, operation, constant);
 	return translation->depth ? NULL : too_complex;
 }
 
-static const char *push_register(struct translation *translation, uint64_t number, int64_t offset)
+static const char *push_register(struct location_translation *translation, uint64_t number,
+				 int64_t offset)
 {
 	if (number >= (uint64_t)translation->decoder->register_count)
 		return "in a register that a probe cannot read";
@@ -44,7 +46,7 @@ static const char *push_register(struct translation *translation, uint64_t numbe
 		       ?: apply(translation, OPERATION_ADD, offset);
 }
 
-static const char *push_frame_address(struct translation *translation)
+static const char *push_frame_address(struct location_translation *translation)
 {
 	if (!formula_push_entry_stack(translation->formula, translation->decoder,
 				      translation->spot->point))
@@ -53,7 +55,7 @@ static const char *push_frame_address(struct translation *translation)
 	return apply(translation, OPERATION_ADD, translation->decoder->entry_frame_size);
 }
 
-static const char *push_frame_base(struct translation *translation, int64_t offset)
+static const char *push_frame_base(struct location_translation *translation, int64_t offset)
 {
 	Dwarf_Attribute attribute;
 
@@ -67,7 +69,7 @@ static const char *push_frame_base(struct translation *translation, int64_t offs
 }
 
 /* A program may be loaded anywhere, but its data keeps its distance from its code. */
-static const char *push_address(struct translation *translation, uint64_t in_file)
+static const char *push_address(struct location_translation *translation, uint64_t in_file)
 {
 	const struct spot *spot = translation->spot;
 	uint64_t address;
@@ -79,8 +81,8 @@ static const char *push_address(struct translation *translation, uint64_t in_fil
 				address - spot->point->instruction.address);
 }
 
-static const char *push_indexed_address(struct translation *translation, Dwarf_Attribute *attribute,
-					const Dwarf_Op *op)
+static const char *push_indexed_address(struct location_translation *translation,
+					Dwarf_Attribute *attribute, const Dwarf_Op *op)
 {
 	Dwarf_Attribute entry;
 	Dwarf_Addr address;
@@ -90,8 +92,8 @@ static const char *push_indexed_address(struct translation *translation, Dwarf_A
 	return push_address(translation, address);
 }
 
-static const char *push_entry_value(struct translation *translation, Dwarf_Attribute *attribute,
-				    const Dwarf_Op *op)
+static const char *push_entry_value(struct location_translation *translation,
+				    Dwarf_Attribute *attribute, const Dwarf_Op *op)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *ops;
@@ -105,7 +107,7 @@ static const char *push_entry_value(struct translation *translation, Dwarf_Attri
 	return push_register(translation, ops->atom - DW_OP_reg0, 0);
 }
 
-static const char *push_bytes(struct translation *translation, const Dwarf_Block *block)
+static const char *push_bytes(struct location_translation *translation, const Dwarf_Block *block)
 {
 	struct reader bytes = reader_over(block->data, block->length,
 					  translation->spot->function->image->is_big_endian);
@@ -116,7 +118,7 @@ static const char *push_bytes(struct translation *translation, const Dwarf_Block
 	return push(translation, TERM_CONSTANT, reader_unsigned(&bytes, block->length));
 }
 
-static const char *load(struct translation *translation, uint64_t size)
+static const char *load(struct location_translation *translation, uint64_t size)
 {
 	if (!size || size > sizeof(uint64_t) || size & (size - 1))
 		return too_complex;
@@ -125,7 +127,8 @@ static const char *load(struct translation *translation, uint64_t size)
 	return push(translation, TERM_LOAD, size);
 }
 
-static const char *translate_arithmetic(struct translation *translation, const Dwarf_Op *op)
+static const char *translate_arithmetic(struct location_translation *translation,
+					const Dwarf_Op *op)
 {
 	static const struct {
 		uint8_t atom;
@@ -160,8 +163,8 @@ static const char *translate_arithmetic(struct translation *translation, const D
 	}
 }
 
-static const char *translate_op(struct translation *translation, Dwarf_Attribute *attribute,
-				const Dwarf_Op *op, bool is_frame_base)
+static const char *translate_op(struct location_translation *translation,
+				Dwarf_Attribute *attribute, const Dwarf_Op *op, bool is_frame_base)
 {
 	Dwarf_Block block;
 
@@ -215,7 +218,7 @@ static const char *translate_op(struct translation *translation, Dwarf_Attribute
 }
 
 /* If the operations describe pieces, keeps only those of the piece that holds the part. */
-static void choose_piece(struct extent *part, Dwarf_Op **ops, size_t *count)
+static void choose_piece(struct byte_range *part, Dwarf_Op **ops, size_t *count)
 {
 	uint64_t offset = part->offset;
 	size_t first = 0;
@@ -240,7 +243,7 @@ static void choose_piece(struct extent *part, Dwarf_Op **ops, size_t *count)
 		*count = 0;
 }
 
-static const char *translate(struct translation *translation, Dwarf_Attribute *attribute,
+static const char *translate(struct location_translation *translation, Dwarf_Attribute *attribute,
 			     bool is_frame_base)
 {
 	Dwarf_Op *ops;
@@ -261,7 +264,8 @@ static const char *translate(struct translation *translation, Dwarf_Attribute *a
 	return NULL;
 }
 
-static const char *translate_constant(struct translation *translation, Dwarf_Attribute *attribute)
+static const char *translate_constant(struct location_translation *translation,
+				      Dwarf_Attribute *attribute)
 {
 	Dwarf_Block block;
 	Dwarf_Word number;
@@ -291,7 +295,7 @@ static bool travels_in_register(const struct decoder *decoder, Dwarf_Die paramet
  * Without optimisation, a parameter's one location is a slot that the prologue has yet to fill. At
  * the entry, the calling convention says where it is.
  */
-static bool push_passed(struct translation *translation, const struct local *local,
+static bool push_passed(struct location_translation *translation, const struct local *local,
 			Dwarf_Attribute *location)
 {
 	const struct decoder *decoder = translation->decoder;
@@ -319,7 +323,8 @@ static bool push_passed(struct translation *translation, const struct local *loc
 }
 
 /* Whether this is the entry, and the place is in the frame that the function has yet to make. */
-static bool precedes_its_slot(const struct translation *translation, Dwarf_Attribute *location)
+static bool precedes_its_slot(const struct location_translation *translation,
+			      Dwarf_Attribute *location)
 {
 	const struct spot *spot = translation->spot;
 	Dwarf_Op *ops;
@@ -330,11 +335,12 @@ static bool precedes_its_slot(const struct translation *translation, Dwarf_Attri
 	       ops->atom == DW_OP_fbreg && (int64_t)ops->number < 0;
 }
 
-static const char *locate(const struct local *local, const struct spot *spot, struct extent *part,
-			  struct formula *formula, bool *is_address)
+static const char *locate(const struct local *local, const struct spot *spot,
+			  struct byte_range *part, struct formula *formula, bool *is_address)
 {
-	struct translation translation = { spot, spot->function->image->decoder, .formula = formula,
-					   .is_address = true, .part = part };
+	struct location_translation translation = { spot, spot->function->image->decoder,
+						    .formula = formula, .is_address = true,
+						    .part = part };
 	Dwarf_Die die = local->die;
 	Dwarf_Attribute attribute;
 	const char *failure = optimised_out;
@@ -366,7 +372,7 @@ const char *local_locate(const struct local *local, const struct spot *spot,
 }
 
 const char *local_locate_part(const struct local *local, const struct spot *spot,
-			      struct extent part, struct formula *formula, bool *is_address)
+			      struct byte_range part, struct formula *formula, bool *is_address)
 {
 	const struct decoder *decoder = spot->function->image->decoder;
 	const char *failure = locate(local, spot, &part, formula, is_address);
@@ -386,8 +392,9 @@ const char *local_locate_part(const struct local *local, const struct spot *spot
 bool local_locate_at_entry(const struct local *local, const struct spot *spot,
 			   struct formula *formula)
 {
-	struct translation translation = { spot, spot->function->image->decoder, .formula = formula,
-					   .is_address = true, .at_entry = true };
+	struct location_translation translation = { spot, spot->function->image->decoder,
+						    .formula = formula, .is_address = true,
+						    .at_entry = true };
 	Dwarf_Die die = local->die;
 	Dwarf_Attribute attribute;
 	size_t inputs = 0;

@@ -21,16 +21,16 @@ struct analyser {
 	node_list pending;
 };
 
-static const struct point *origin_point(const struct code *code, const struct value *value)
+static const struct point *origin_point(const struct code *code, const struct abstract_value *value)
 {
 	return &code->points.items[value->origin ? value->origin - 1 : 0];
 }
 
-static enum outcome_kind kind_of(const struct code *code, const struct value *value)
+static enum outcome_kind kind_of(const struct code *code, const struct abstract_value *value)
 {
 	const struct instruction *origin = &origin_point(code, value)->instruction;
 
-	if (value->kind == VALUE_CONSTANT)
+	if (value->kind == ABSTRACT_CONSTANT)
 		return OUTCOME_CONSTANT;
 	if (!value->origin)
 		return OUTCOME_ARGUMENT;
@@ -43,34 +43,35 @@ static enum outcome_kind kind_of(const struct code *code, const struct value *va
 	return OUTCOME_COMPUTED;
 }
 
-static bool is_wanted(const struct analysis *analysis, const struct value *value)
+static bool is_wanted(const struct analysis *analysis, const struct abstract_value *value)
 {
-	const struct wanted *wanted = &analysis->graph->wanted;
+	const struct return_range *wanted = &analysis->graph->wanted;
 
-	return value->kind == VALUE_OPAQUE ||
-	       (value->kind == VALUE_CONSTANT &&
+	return value->kind == ABSTRACT_OPAQUE ||
+	       (value->kind == ABSTRACT_CONSTANT &&
 		wanted_holds(wanted, constant_result(wanted, value)));
 }
 
 /* Constants are alike wherever they were made. */
-static bool is_alike(const struct analysis *analysis, const struct value *value,
+static bool is_alike(const struct analysis *analysis, const struct abstract_value *value,
 		     const struct outcome *outcome)
 {
 	if (!value->kind || kind_of(analysis->code, value) != outcome->kind)
 		return false;
-	if (value->kind == VALUE_CONSTANT)
+	if (value->kind == ABSTRACT_CONSTANT)
 		return constant_result(&analysis->graph->wanted, value) == outcome->value;
 	return origin_point(analysis->code, value) == outcome->origin;
 }
 
-bool is_exactly(const struct analysis *analysis, const struct value *value,
+bool is_exactly(const struct analysis *analysis, const struct abstract_value *value,
 		const struct outcome *outcome)
 {
 	return is_alike(analysis, value, outcome) &&
 	       origin_point(analysis->code, value) == outcome->origin;
 }
 
-static struct outcome *outcome_of(const struct analysis *analysis, const struct value *value)
+static struct outcome *outcome_of(const struct analysis *analysis,
+				  const struct abstract_value *value)
 {
 	vec_for_each(outcome, &analysis->outcomes) {
 		if (is_exactly(analysis, value, outcome))
@@ -92,7 +93,7 @@ static void list_outcomes(struct analyser *analyser)
 	struct analysis *analysis = analyser->analysis;
 
 	vec_for_each(node, &analyser->graph->nodes) {
-		const struct value *result = &(*node)->result;
+		const struct abstract_value *result = &(*node)->result;
 
 		if (!is_wanted(analysis, result) || outcome_of(analysis, result))
 			continue;
@@ -100,7 +101,7 @@ static void list_outcomes(struct analyser *analyser)
 			    (struct outcome){
 				    kind_of(analysis->code, result),
 				    origin_point(analysis->code, result),
-				    result->kind == VALUE_CONSTANT
+				    result->kind == ABSTRACT_CONSTANT
 					    ? constant_result(&analyser->graph->wanted, result)
 					    : 0,
 			    });
@@ -144,7 +145,7 @@ static void find_first_passes(struct analyser *analyser)
 		arena_array(analyser->arena, code->points.count, sizeof(node_list));
 	vec_push(&analyser->pending, analyser->graph->nodes.items[0]);
 	while (analyser->pending.count) {
-		struct node *node = vec_pop(&analyser->pending);
+		struct state_node *node = vec_pop(&analyser->pending);
 		size_t last = point_index(code, node->last);
 
 		vec_push_in(analyser->arena, &analyser->first_passes[last], node);
@@ -158,8 +159,8 @@ static void find_first_passes(struct analyser *analyser)
 	}
 }
 
-static bool holds_alike(const struct analysis *analysis, const struct node *node, uint64_t cell,
-			const struct outcome *outcome)
+static bool holds_alike(const struct analysis *analysis, const struct state_node *node,
+			uint64_t cell, const struct outcome *outcome)
 {
 	for (size_t i = 0; i < node->held_count; i++) {
 		if (node->held[i].cell == cell)
@@ -169,7 +170,7 @@ static bool holds_alike(const struct analysis *analysis, const struct node *node
 }
 
 /* Whether the constant arrives at this fork in a cell where other results arrive too. */
-static bool passes_through(const struct analyser *analyser, const struct node *node,
+static bool passes_through(const struct analyser *analyser, const struct state_node *node,
 			   const struct outcome *outcome)
 {
 	const struct analysis *analysis = analyser->analysis;
@@ -186,7 +187,7 @@ static bool passes_through(const struct analyser *analyser, const struct node *n
 	return false;
 }
 
-static cell_set cells_holding(const struct analysis *analysis, const struct node *node,
+static cell_set cells_holding(const struct analysis *analysis, const struct state_node *node,
 			      const struct outcome *outcome)
 {
 	cell_set cells = 0;
@@ -198,8 +199,9 @@ static cell_set cells_holding(const struct analysis *analysis, const struct node
 }
 
 /* Whether the way to `to` drops the outcome, which another way keeps, and may make it anew. */
-static bool is_retry(const struct analysis *analysis, const struct node *from,
-		     const struct node *to, const struct outcome *outcome, const uint8_t *marks)
+static bool is_retry(const struct analysis *analysis, const struct state_node *from,
+		     const struct state_node *to, const struct outcome *outcome,
+		     const uint8_t *marks)
 {
 	cell_set kept = 0;
 
@@ -210,7 +212,7 @@ static bool is_retry(const struct analysis *analysis, const struct node *from,
 }
 
 /* Whether a fork is reached without the outcome, and none of its ways is sure to make it. */
-static bool serves_other_results(const struct analysis *analysis, const struct node *node,
+static bool serves_other_results(const struct analysis *analysis, const struct state_node *node,
 				 const struct outcome *outcome, const uint8_t *marks)
 {
 	vec_for_each(edge, &node->edges) {
@@ -222,7 +224,7 @@ static bool serves_other_results(const struct analysis *analysis, const struct n
 }
 
 /* The compiler may copy the clean-up for each result, so that the others arrive at another copy. */
-static bool is_copied_clean_up(const struct analyser *analyser, const struct node *node,
+static bool is_copied_clean_up(const struct analyser *analyser, const struct state_node *node,
 			       const struct outcome *outcome, const uint8_t *marks, bool retries)
 {
 	const struct code *code = analyser->analysis->code;
@@ -245,8 +247,8 @@ static bool is_copied_clean_up(const struct analyser *analyser, const struct nod
 	return false;
 }
 
-static bool is_disregarded(const struct analyser *analyser, const struct node *from,
-			   const struct node *to, const struct outcome *outcome,
+static bool is_disregarded(const struct analyser *analyser, const struct state_node *from,
+			   const struct state_node *to, const struct outcome *outcome,
 			   const uint8_t *marks)
 {
 	bool retries = is_retry(analyser->analysis, from, to, outcome, marks);
@@ -261,7 +263,7 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 		   uint8_t mark)
 {
 	while (analyser->pending.count) {
-		const struct node *node = vec_pop(&analyser->pending);
+		const struct state_node *node = vec_pop(&analyser->pending);
 
 		marks[node->index] |= mark;
 		vec_for_each(source, &node->sources) {
@@ -275,10 +277,10 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 	}
 }
 
-static uint8_t marks_of_exit(const struct analysis *analysis, const struct value *result,
+static uint8_t marks_of_exit(const struct analysis *analysis, const struct abstract_value *result,
 			     const struct outcome *outcome)
 {
-	int64_t value = result->kind == VALUE_CONSTANT
+	int64_t value = result->kind == ABSTRACT_CONSTANT
 				? constant_result(&analysis->graph->wanted, result)
 				: 0;
 

@@ -14,7 +14,7 @@ enum {
 };
 
 /* The return values of interest. */
-struct wanted {
+struct return_range {
 	int64_t low, high;
 	unsigned size; /* of the result in bytes; 0 if it may be an int or a long */
 };
@@ -66,7 +66,7 @@ typedef VEC(struct verdict) verdict_list;
 
 struct question {
 	const struct code *code;
-	struct wanted wanted;
+	struct return_range wanted;
 	bool whole_path; /* watch every branch, both ways */
 
 	/* By point: a number that copies of one test in the source share, or 0. May be NULL. */
@@ -95,9 +95,9 @@ bool returns_its_argument(const struct code *code);
 bool fork_list_has(const fork_list *forks, struct fork fork);
 
 /* A register's contents as the value that was returned in it. */
-int64_t wanted_normalise(const struct wanted *wanted, uint64_t bits);
+int64_t wanted_normalise(const struct return_range *wanted, uint64_t bits);
 
-static inline bool wanted_holds(const struct wanted *wanted, int64_t value)
+static inline bool wanted_holds(const struct return_range *wanted, int64_t value)
 {
 	return value >= wanted->low && value <= wanted->high;
 }

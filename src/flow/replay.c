@@ -7,7 +7,7 @@
 
 /* A node, entered when so many events had happened. */
 struct visit {
-	const struct node *node;
+	const struct state_node *node;
 	size_t events_seen;
 	VEC(struct arrival) arrivals;
 	const struct outcome *traced_for;
@@ -27,7 +27,8 @@ struct replay {
 	VEC(struct visit *) visits;
 };
 
-static struct visit *visit_of(struct replay *replay, const struct node *node, size_t events_seen)
+static struct visit *visit_of(struct replay *replay, const struct state_node *node,
+			      size_t events_seen)
 {
 	size_t key[] = { node->index, events_seen };
 	void **slot = map_slot(&replay->visited, key, sizeof(key));
@@ -54,7 +55,7 @@ static bool pass(const struct replay *replay, const struct point *point, enum wa
 
 static void follow(struct replay *replay, struct visit *visit)
 {
-	const struct node *node = visit->node;
+	const struct state_node *node = visit->node;
 	size_t seen = visit->events_seen;
 
 	for (const struct point *point = node->first; point && point != node->last;
@@ -124,7 +125,7 @@ static void trace_back(const struct replay *replay, struct visit *exit,
 static bool ends_the_call(const struct replay *replay, const struct visit *visit,
 			  const struct point *exit)
 {
-	const struct node *node = visit->node;
+	const struct state_node *node = visit->node;
 
 	return node->is_exit && visit->events_seen == replay->event_count &&
 	       (exit ? node->last == exit

@@ -25,7 +25,7 @@ static bool may_hold_scopes(int tag)
 	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
 }
 
-static bool descend(Dwarf_Die *parent, struct scopes *scopes, unsigned depth)
+static bool descend(Dwarf_Die *parent, struct dwarf_scopes *scopes, unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -45,9 +45,9 @@ static bool descend(Dwarf_Die *parent, struct scopes *scopes, unsigned depth)
 	return false;
 }
 
-bool scopes_at(const struct spot *spot, struct scopes *scopes)
+bool scopes_at(const struct spot *spot, struct dwarf_scopes *scopes)
 {
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 
 	scopes->count = 0;
 	if (!image_to_debug_address(image, spot->point->instruction.address, &scopes->address))
@@ -103,7 +103,7 @@ static void add_scope(struct arena *arena, Dwarf_Die *scope, unsigned frame, loc
 }
 
 /* How many scopes lie inside the function that the spot was chosen for. */
-static size_t scopes_to_skip(const struct spot *spot, struct scopes *scopes)
+static size_t scopes_to_skip(const struct spot *spot, struct dwarf_scopes *scopes)
 {
 	size_t skipped = 0;
 
@@ -119,7 +119,7 @@ static size_t scopes_to_skip(const struct spot *spot, struct scopes *scopes)
 
 void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
 {
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 	unsigned frame = 0;
 
 	if (!scopes_at(spot, &scopes))
@@ -136,7 +136,7 @@ void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
 
 bool global_at(const struct spot *spot, const char *name, struct local *global)
 {
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 	Dwarf_Die unit, die;
 
 	if (!scopes_at(spot, &scopes) || !dwarf_diecu(scopes.dies, &unit, NULL, NULL) ||
@@ -215,17 +215,17 @@ static int result_size(Dwarf_Die function)
 	return dwarf_aggregate_size(&type, &size) ? -1 : (int)MIN(size, INT32_MAX);
 }
 
-int function_result_size(const struct function *function)
+int function_result_size(const struct code_function *function)
 {
 	struct spot entry = { function, function->code->points.items };
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 
 	return entry.point && scopes_at(&entry, &scopes) ? result_size(scopes.dies[0]) : -1;
 }
 
 int frame_result_size(const struct spot *spot, size_t frame)
 {
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 
 	scopes_at(spot, &scopes);
 	for (size_t i = scopes.count; i--;) {
@@ -236,12 +236,12 @@ int frame_result_size(const struct spot *spot, size_t frame)
 }
 
 struct inlined_search {
-	struct image *image;
+	struct code_module *image;
 	const char *name;
 	inlined_list *copies;
 };
 
-static bool spot_at(struct image *image, uint64_t in_file, struct spot *spot)
+static bool spot_at(struct code_module *image, uint64_t in_file, struct spot *spot)
 {
 	uint64_t address;
 
@@ -258,7 +258,7 @@ static bool spot_at(struct image *image, uint64_t in_file, struct spot *spot)
 
 static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
 {
-	struct image *image = search->image;
+	struct code_module *image = search->image;
 	struct inlined_copy copy = { .entry.inlined = search->name };
 	Dwarf_Addr base, start, end;
 
@@ -299,7 +299,7 @@ static void search_below(const struct inlined_search *search, Dwarf_Die *parent,
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-struct error *image_find_inlined(struct image *image, const char *name, inlined_list *copies)
+struct error *image_find_inlined(struct code_module *image, const char *name, inlined_list *copies)
 {
 	struct inlined_search search = { image, arena_strdup(&image->arena, name), copies };
 	struct elf_file *file = image_debug_file(image);
@@ -316,10 +316,10 @@ struct error *image_find_inlined(struct image *image, const char *name, inlined_
 	return NULL;
 }
 
-void function_find_inlined(const struct function *function, inlined_list *copies)
+void function_find_inlined(const struct code_function *function, inlined_list *copies)
 {
 	struct spot entry = { function, function->code->points.items };
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 	Dwarf_Die unit;
 
 	if (entry.point && scopes_at(&entry, &scopes) &&
@@ -352,7 +352,7 @@ static bool starts_line(Dwarf_Line *row, const char *file, unsigned line)
 /* Identifies the copy of the innermost function there. Never 0. */
 static uint64_t copy_at(const struct spot *spot)
 {
-	struct scopes scopes;
+	struct dwarf_scopes scopes;
 
 	scopes_at(spot, &scopes);
 	while (scopes.count && !is_function(dwarf_tag(&scopes.dies[scopes.count - 1])))
@@ -361,7 +361,7 @@ static uint64_t copy_at(const struct spot *spot)
 }
 
 /* A line has many statements. Those that can be reached without passing another start it. */
-static void add_first_reached(const struct function *function, uint64_t *copies, uint64_t copy,
+static void add_first_reached(const struct code_function *function, uint64_t *copies, uint64_t copy,
 			      spot_list *spots)
 {
 	const struct code *code = function->code;
@@ -391,11 +391,11 @@ static void add_first_reached(const struct function *function, uint64_t *copies,
 	}
 }
 
-void function_find_line(const struct function *function, const char *file, unsigned line,
+void function_find_line(const struct code_function *function, const char *file, unsigned line,
 			spot_list *spots)
 {
 	const struct code *code = function->code;
-	struct image *image = function->image;
+	struct code_module *image = function->image;
 	AUTO_FREE uint64_t *copies = xcalloc(code->points.count + 1, sizeof(*copies));
 	Dwarf_Lines *rows = NULL;
 	size_t count = 0;

@@ -6,7 +6,7 @@
 
 /* An instruction of a function. */
 struct spot {
-	const struct function *function;
+	const struct code_function *function;
 	const struct point *point;
 	const char *inlined; /* the inlined function that it was chosen as a part of, or NULL */
 };
@@ -49,20 +49,20 @@ const char *local_locate(const struct local *local, const struct spot *spot,
 			 struct formula *formula, bool *is_address);
 
 /* Some bytes of a variable. */
-struct extent {
+struct byte_range {
 	uint64_t offset, size;
 };
 
 /* The same for a member of a structure, which the compiler may have spread over registers. */
 const char *local_locate_part(const struct local *local, const struct spot *spot,
-			      struct extent part, struct formula *formula, bool *is_address);
+			      struct byte_range part, struct formula *formula, bool *is_address);
 
 /* For one that is optimised out: whether the registers at the function's entry give its value. */
 bool local_locate_at_entry(const struct local *local, const struct spot *spot,
 			   struct formula *formula);
 
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
-int function_result_size(const struct function *function);
+int function_result_size(const struct code_function *function);
 
 /* The same for one of the spot's frames, counted as by image_source_at(). */
 int frame_result_size(const struct spot *spot, size_t frame);
@@ -76,17 +76,17 @@ struct inlined_copy {
 typedef VEC(struct inlined_copy) inlined_list;
 
 /* Reads all of the image's DWARF. The list grows in the image's arena. */
-MUST_USE struct error *image_find_inlined(struct image *image, const char *name,
+MUST_USE struct error *image_find_inlined(struct code_module *image, const char *name,
 					  inlined_list *copies);
 
 /* The same for the copies, in its own source file, of a function that also has a symbol. */
-void function_find_inlined(const struct function *function, inlined_list *copies);
+void function_find_inlined(const struct code_function *function, inlined_list *copies);
 
 /*
  * Appends, in the image's arena, where the function starts to run a source line: once for each
  * copy of it that the compiler made. `file` is the end of a path.
  */
-void function_find_line(const struct function *function, const char *file, unsigned line,
+void function_find_line(const struct code_function *function, const char *file, unsigned line,
 			spot_list *spots);
 
 /* For this folder: the scopes that hold an instruction, from its function inwards. */
@@ -94,10 +94,10 @@ enum {
 	MAX_SCOPES = 128
 };
 
-struct scopes {
+struct dwarf_scopes {
 	Dwarf_Die dies[MAX_SCOPES];
 	size_t count;
 	uint64_t address; /* in the debug file */
 };
 
-bool scopes_at(const struct spot *spot, struct scopes *scopes);
+bool scopes_at(const struct spot *spot, struct dwarf_scopes *scopes);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum form {
+enum name_form {
 	FORM_NONE,
 	FORM_GLOB,
 	FORM_OFFSET,
@@ -18,10 +18,10 @@ enum form {
 	FORM_LINE,
 };
 
-struct search {
+struct insn_search {
 	struct selector *selector;
-	struct image *image;
-	enum form form;
+	struct code_module *image;
+	enum name_form form;
 	uint64_t from, to; /* offsets, or a line */
 	size_t file_length;
 };
@@ -43,7 +43,7 @@ static const char *read_number(const char *text, unsigned base, uint64_t *number
 	return end == text || errno ? NULL : end;
 }
 
-static enum form parse_name(const char *name, unsigned base, struct search *search)
+static enum name_form parse_name(const char *name, unsigned base, struct insn_search *search)
 {
 	static const char *const words[] = { [FORM_ENTRY] = "entry",
 					     [FORM_RETURN] = "return",
@@ -53,7 +53,7 @@ static enum form parse_name(const char *name, unsigned base, struct search *sear
 
 	if (is_glob(name))
 		return FORM_GLOB;
-	for (enum form form = FORM_ENTRY; form < ARRAY_SIZE(words); form++) {
+	for (enum name_form form = FORM_ENTRY; form < ARRAY_SIZE(words); form++) {
 		if (!strcmp(name, words[form]))
 			return form;
 	}
@@ -72,7 +72,7 @@ static enum form parse_name(const char *name, unsigned base, struct search *sear
 
 bool selector_accepts(const char *name, unsigned base)
 {
-	return parse_name(name, base, &(struct search){ 0 });
+	return parse_name(name, base, &(struct insn_search){ 0 });
 }
 
 const char *spot_name(const struct spot *spot)
@@ -82,7 +82,7 @@ const char *spot_name(const struct spot *spot)
 }
 
 /* The kernel allows no probe on a landing pad. */
-struct spot spot_of_entry(const struct function *function)
+struct spot spot_of_entry(const struct code_function *function)
 {
 	const struct point *first = function->code->points.items;
 
@@ -92,7 +92,7 @@ struct spot spot_of_entry(const struct function *function)
 						: first };
 }
 
-static bool admit(const struct search *search, const struct spot *spot)
+static bool admit(const struct insn_search *search, const struct spot *spot)
 {
 	bool is_safe = !point_hazard(spot->point, search->image->is_live);
 
@@ -103,7 +103,7 @@ static bool admit(const struct search *search, const struct spot *spot)
 	return is_safe;
 }
 
-static void select_together(const struct search *search, enum selection_kind kind,
+static void select_together(const struct insn_search *search, enum selection_kind kind,
 			    const char *function, const spot_list *spots)
 {
 	struct arena *arena = &search->image->arena;
@@ -118,7 +118,7 @@ static void select_together(const struct search *search, enum selection_kind kin
 		vec_push(&search->selector->selections, selection);
 }
 
-static bool fits(const struct search *search, const struct point *point, const char *name)
+static bool fits(const struct insn_search *search, const struct point *point, const char *name)
 {
 	const struct instruction *instruction = &point->instruction;
 
@@ -136,7 +136,7 @@ static bool fits(const struct search *search, const struct point *point, const c
 	}
 }
 
-static void select_if_fits(const struct search *search, struct spot spot)
+static void select_if_fits(const struct insn_search *search, struct spot spot)
 {
 	struct arena *arena = &search->image->arena;
 	char name[24];
@@ -156,7 +156,8 @@ static void select_if_fits(const struct search *search, struct spot spot)
 	vec_push(&search->selector->selections, selection);
 }
 
-static struct error *select_offset(const struct search *search, const struct function *function,
+static struct error *select_offset(const struct insn_search *search,
+				   const struct code_function *function,
 				   const struct code_piece *piece)
 {
 	struct spot spot = { function };
@@ -186,7 +187,7 @@ static const char *own_file(const struct spot *spot)
 	return NULL;
 }
 
-static void find_line(const struct search *search, const struct spot *sample, spot_list *spots)
+static void find_line(const struct insn_search *search, const struct spot *sample, spot_list *spots)
 {
 	const char *file = search->file_length
 				   ? arena_strndup(&search->image->arena, search->selector->name,
@@ -197,7 +198,7 @@ static void find_line(const struct search *search, const struct spot *sample, sp
 		function_find_line(sample->function, file, search->from, spots);
 }
 
-static void select_named(const struct search *search, const struct function *function)
+static void select_named(const struct insn_search *search, const struct code_function *function)
 {
 	struct arena *arena = &search->image->arena;
 	struct spot entry = spot_of_entry(function);
@@ -218,9 +219,9 @@ static void select_named(const struct search *search, const struct function *fun
 			function->code->pieces.items[0].name, &spots);
 }
 
-static struct error *search_function(const struct search *search, const struct symbol *symbol)
+static struct error *search_function(const struct insn_search *search, const struct symbol *symbol)
 {
-	const struct function *function;
+	const struct code_function *function;
 
 	TRY(image_function(search->image, symbol, &function));
 
@@ -244,7 +245,7 @@ static struct error *search_function(const struct search *search, const struct s
 }
 
 /* An offset counts from one symbol, so it goes to the copies of f only if there is no f itself. */
-static void prefer_exact(const struct search *search, symbol_list *symbols)
+static void prefer_exact(const struct insn_search *search, symbol_list *symbols)
 {
 	if (search->form != FORM_OFFSET && search->form != FORM_RANGE)
 		return;
@@ -257,7 +258,7 @@ static void prefer_exact(const struct search *search, symbol_list *symbols)
 	}
 }
 
-static struct error *search_symbols(const struct search *search)
+static struct error *search_symbols(const struct insn_search *search)
 {
 	struct selector *selector = search->selector;
 	symbol_list symbols = { 0 };
@@ -275,7 +276,7 @@ static struct error *search_symbols(const struct search *search)
 	return NULL;
 }
 
-static void add_line_of_copy(const struct search *search, const struct inlined_copy *copy,
+static void add_line_of_copy(const struct insn_search *search, const struct inlined_copy *copy,
 			     spot_list *spots)
 {
 	spot_list in_function = { 0 };
@@ -289,7 +290,7 @@ static void add_line_of_copy(const struct search *search, const struct inlined_c
 	}
 }
 
-static struct error *search_inlined(const struct search *search)
+static struct error *search_inlined(const struct insn_search *search)
 {
 	struct selector *selector = search->selector;
 	inlined_list copies = { 0 };
@@ -319,9 +320,9 @@ static struct error *search_inlined(const struct search *search)
 	return NULL;
 }
 
-struct error *selector_search(struct selector *selector, struct image *image)
+struct error *selector_search(struct selector *selector, struct code_module *image)
 {
-	struct search search = { selector, image };
+	struct insn_search search = { selector, image };
 
 	search.form = parse_name(selector->name, selector->base, &search);
 	if (!search.form || (selector->search_inlined && is_glob(selector->function)))

@@ -44,11 +44,11 @@ bool selector_accepts(const char *name, unsigned base);
  *	branches, calls
  *	line-N, FILE-N	a line of the function's own file, or of one that was inlined into it
  */
-MUST_USE struct error *selector_search(struct selector *selector, struct image *image);
+MUST_USE struct error *selector_search(struct selector *selector, struct code_module *image);
 void selector_free(struct selector *selector);
 
 /* "function+0x1c", in the image's arena. */
 const char *spot_name(const struct spot *spot);
 
 /* Where a probe sees the function begin. It must have an instruction. */
-struct spot spot_of_entry(const struct function *function);
+struct spot spot_of_entry(const struct code_function *function);

@@ -15,8 +15,8 @@ enum {
 };
 
 /* What is known of the last comparison. Has no padding. */
-struct comparison {
-	struct value left;
+struct flags_state {
+	struct abstract_value left;
 	uint64_t right;
 	uint16_t operation; /* COMPARE, TEST, or OTHER if the operands are not known */
 	uint8_t size;
@@ -24,15 +24,15 @@ struct comparison {
 	uint32_t known; /* 1 + a relation that holds, or 0 */
 };
 
-struct machine {
-	struct value cells[CELL_COUNT];
-	struct comparison flags;
+struct abstract_state {
+	struct abstract_value cells[CELL_COUNT];
+	struct flags_state flags;
 };
 
 /* A node's identity. Only the first `count` cells belong to it. */
 struct key {
 	uint32_t point, count;
-	struct comparison flags;
+	struct flags_state flags;
 	struct cell_value held[CELL_COUNT];
 };
 
@@ -56,12 +56,12 @@ static int64_t with_sign(uint64_t bits, unsigned size)
 				: (int64_t)bits;
 }
 
-int64_t wanted_normalise(const struct wanted *wanted, uint64_t bits)
+int64_t wanted_normalise(const struct return_range *wanted, uint64_t bits)
 {
 	return with_sign(bits, wanted->size ?: bits >> 32 ? 8 : 4);
 }
 
-int64_t constant_result(const struct wanted *wanted, const struct value *value)
+int64_t constant_result(const struct return_range *wanted, const struct abstract_value *value)
 {
 	return wanted_normalise(wanted, low_bytes(value->bits, value->size));
 }
@@ -71,37 +71,39 @@ static uint32_t origin_of(const struct explorer *explorer, const struct point *p
 	return point_index(explorer->code, point) + 1;
 }
 
-static struct value made_by(const struct explorer *explorer, const struct point *point)
+static struct abstract_value made_by(const struct explorer *explorer, const struct point *point)
 {
-	return (struct value){ .kind = VALUE_OPAQUE, .origin = origin_of(explorer, point) };
+	return (struct abstract_value){ .kind = ABSTRACT_OPAQUE,
+					.origin = origin_of(explorer, point) };
 }
 
-static struct value read_operand(const struct explorer *explorer, const struct machine *machine,
-				 const struct point *point, const struct operand *operand)
+static struct abstract_value read_operand(const struct explorer *explorer,
+					  const struct abstract_state *machine,
+					  const struct point *point, const struct operand *operand)
 {
 	int cell = slice_cell(explorer->slice, point, operand);
 
 	if (operand->kind == OPERAND_CONSTANT)
-		return (struct value){ operand->value, origin_of(explorer, point), VALUE_CONSTANT,
-				       8 };
+		return (struct abstract_value){ operand->value, origin_of(explorer, point),
+						ABSTRACT_CONSTANT, 8 };
 	if (cell == NO_CELL)
 		return made_by(explorer, point);
 
-	struct value value = machine->cells[cell];
+	struct abstract_value value = machine->cells[cell];
 
-	if (value.kind == VALUE_CONSTANT && value.size < operand->size)
+	if (value.kind == ABSTRACT_CONSTANT && value.size < operand->size)
 		return made_by(explorer, point);
 	/* A slot that nothing is known to have stored into. */
-	if (value.kind == VALUE_OPAQUE && !value.origin && cell >= FIRST_SLOT_CELL &&
+	if (value.kind == ABSTRACT_OPAQUE && !value.origin && cell >= FIRST_SLOT_CELL &&
 	    explorer->slice->slots[cell - FIRST_SLOT_CELL] < 0)
 		return made_by(explorer, point);
-	if (value.kind == VALUE_CONSTANT)
+	if (value.kind == ABSTRACT_CONSTANT)
 		value.bits = low_bytes(value.bits, operand->size);
 	return value;
 }
 
-static void write_result(const struct explorer *explorer, struct machine *machine,
-			 const struct point *point, struct value value)
+static void write_result(const struct explorer *explorer, struct abstract_state *machine,
+			 const struct point *point, struct abstract_value value)
 {
 	const struct operand *to = &point->instruction.to;
 	int cell = slice_cell(explorer->slice, point, to);
@@ -109,12 +111,12 @@ static void write_result(const struct explorer *explorer, struct machine *machin
 	if (cell == NO_CELL)
 		return;
 
-	const struct value *old = &machine->cells[cell];
+	const struct abstract_value *old = &machine->cells[cell];
 
-	if (value.kind == VALUE_CONSTANT) {
+	if (value.kind == ABSTRACT_CONSTANT) {
 		value.bits = low_bytes(value.bits, to->size);
 		value.size = to->kind == OPERAND_REGISTER && !to->partial ? 8 : MIN(to->size, 8);
-		if (to->partial && old->kind == VALUE_CONSTANT && old->size > to->size) {
+		if (to->partial && old->kind == ABSTRACT_CONSTANT && old->size > to->size) {
 			value.bits |= old->bits - low_bytes(old->bits, to->size);
 			value.size = old->size;
 		}
@@ -148,62 +150,64 @@ static uint64_t calculate(enum operation operation, uint64_t left, uint64_t righ
 	}
 }
 
-static struct value arithmetic(const struct explorer *explorer, const struct machine *machine,
-			       const struct point *point)
+static struct abstract_value arithmetic(const struct explorer *explorer,
+					const struct abstract_state *machine,
+					const struct point *point)
 {
 	const struct instruction *instruction = &point->instruction;
 	struct operand narrowed = instruction->left;
 
 	narrowed.size = MIN(narrowed.size, instruction->to.size);
 
-	struct value left = read_operand(explorer, machine, point, &narrowed);
-	struct value right = read_operand(explorer, machine, point, &instruction->right);
+	struct abstract_value left = read_operand(explorer, machine, point, &narrowed);
+	struct abstract_value right = read_operand(explorer, machine, point, &instruction->right);
 	unsigned folds = left.folds + right.folds + 1;
 
-	if (left.kind != VALUE_CONSTANT || right.kind != VALUE_CONSTANT || folds > MAX_FOLDS)
+	if (left.kind != ABSTRACT_CONSTANT || right.kind != ABSTRACT_CONSTANT || folds > MAX_FOLDS)
 		return made_by(explorer, point);
-	return (struct value){ calculate(instruction->operation, left.bits, right.bits,
-					 instruction->to.size),
-			       origin_of(explorer, point), VALUE_CONSTANT, 8, folds };
+	return (struct abstract_value){ calculate(instruction->operation, left.bits, right.bits,
+						  instruction->to.size),
+					origin_of(explorer, point), ABSTRACT_CONSTANT, 8, folds };
 }
 
-static struct value copy(const struct explorer *explorer, const struct machine *machine,
-			 const struct point *point, const struct operand *from)
+static struct abstract_value copy(const struct explorer *explorer,
+				  const struct abstract_state *machine, const struct point *point,
+				  const struct operand *from)
 {
-	struct value value = read_operand(explorer, machine, point, from);
+	struct abstract_value value = read_operand(explorer, machine, point, from);
 
 	if (point->instruction.operation == OPERATION_EXTEND)
 		value.bits = with_sign(value.bits, from->size);
 	return value;
 }
 
-static void compare(const struct explorer *explorer, struct machine *machine,
+static void compare(const struct explorer *explorer, struct abstract_state *machine,
 		    const struct point *point)
 {
 	const struct instruction *instruction = &point->instruction;
-	struct value right = read_operand(explorer, machine, point, &instruction->right);
+	struct abstract_value right = read_operand(explorer, machine, point, &instruction->right);
 
-	machine->flags = (struct comparison){ 0 };
-	if (right.kind == VALUE_CONSTANT)
-		machine->flags = (struct comparison){
+	machine->flags = (struct flags_state){ 0 };
+	if (right.kind == ABSTRACT_CONSTANT)
+		machine->flags = (struct flags_state){
 			read_operand(explorer, machine, point, &instruction->left), right.bits,
 			instruction->operation, instruction->left.size, instruction->is_logical
 		};
 }
 
 /* Applies an instruction. A SELECT that is not followed both ways counts as a computation. */
-static void execute(const struct explorer *explorer, struct machine *machine,
+static void execute(const struct explorer *explorer, struct abstract_state *machine,
 		    const struct point *point, enum way way)
 {
 	const struct instruction *instruction = &point->instruction;
 	enum operation operation = instruction->operation;
 	cell_set changed =
 		slice_changed(explorer->slice, point) | slice_lent(explorer->slice, point);
-	struct value result = made_by(explorer, point);
+	struct abstract_value result = made_by(explorer, point);
 	int to = slice_cell(explorer->slice, point, &instruction->to);
 
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
-		if (machine->cells[cell].kind == VALUE_OPAQUE &&
+		if (machine->cells[cell].kind == ABSTRACT_OPAQUE &&
 		    machine->cells[cell].origin == result.origin)
 			machine->cells[cell].is_stale = true;
 	}
@@ -215,10 +219,10 @@ static void execute(const struct explorer *explorer, struct machine *machine,
 	else if (operation >= OPERATION_ADD && operation <= OPERATION_SHIFT_SIGNED)
 		result = arithmetic(explorer, machine, point);
 	if (changed >> FLAGS_CELL & 1)
-		machine->flags = (struct comparison){ 0 };
+		machine->flags = (struct flags_state){ 0 };
 	if (instruction->tests_result)
 		machine->flags =
-			(struct comparison){ result, 0, OPERATION_COMPARE, instruction->to.size };
+			(struct flags_state){ result, 0, OPERATION_COMPARE, instruction->to.size };
 	if (instruction_compares(instruction) && instruction->sets_flags)
 		compare(explorer, machine, point);
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
@@ -228,7 +232,7 @@ static void execute(const struct explorer *explorer, struct machine *machine,
 	write_result(explorer, machine, point, result);
 }
 
-static bool relates(const struct comparison *comparison, enum relation relation, uint64_t left)
+static bool relates(const struct flags_state *comparison, enum relation relation, uint64_t left)
 {
 	unsigned size = comparison->size;
 	uint64_t right = comparison->right;
@@ -261,8 +265,8 @@ static bool relates(const struct comparison *comparison, enum relation relation,
 }
 
 /* The wanted values are one, or the few thousand error numbers. */
-static bool wanted_may_relate(const struct wanted *wanted, const struct comparison *comparison,
-			      enum relation relation)
+static bool wanted_may_relate(const struct return_range *wanted,
+			      const struct flags_state *comparison, enum relation relation)
 {
 	for (int64_t value = wanted->low;; value++) {
 		if (relates(comparison, relation, value))
@@ -272,17 +276,17 @@ static bool wanted_may_relate(const struct wanted *wanted, const struct comparis
 	}
 }
 
-static bool is_same_opaque(const struct value *a, const struct value *b)
+static bool is_same_opaque(const struct abstract_value *a, const struct abstract_value *b)
 {
-	return a->kind == VALUE_OPAQUE && b->kind == VALUE_OPAQUE && a->origin == b->origin &&
+	return a->kind == ABSTRACT_OPAQUE && b->kind == ABSTRACT_OPAQUE && a->origin == b->origin &&
 	       a->origin && !a->is_stale && !b->is_stale;
 }
 
 /* Learns what it can from a condition's going one way. False if it cannot go that way. */
-static bool assume(const struct explorer *explorer, struct machine *machine,
+static bool assume(const struct explorer *explorer, struct abstract_state *machine,
 		   const struct point *point, enum way way)
 {
-	struct comparison *flags = &machine->flags;
+	struct flags_state *flags = &machine->flags;
 	enum relation relation = point->instruction.condition.relation;
 
 	if (relation == RELATION_OTHER)
@@ -296,45 +300,45 @@ static bool assume(const struct explorer *explorer, struct machine *machine,
 	if (flags->operation == OPERATION_OTHER ||
 	    (flags->operation == OPERATION_TEST && flags->is_logical && relation >= RELATION_LESS))
 		return true;
-	if (flags->left.kind == VALUE_CONSTANT)
+	if (flags->left.kind == ABSTRACT_CONSTANT)
 		return relates(flags, relation, flags->left.bits);
-	if (flags->left.kind != VALUE_OPAQUE ||
+	if (flags->left.kind != ABSTRACT_OPAQUE ||
 	    wanted_may_relate(&explorer->graph->wanted, flags, relation))
 		return true;
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (is_same_opaque(&machine->cells[cell], &flags->left))
-			machine->cells[cell] = (struct value){ 0 };
+			machine->cells[cell] = (struct abstract_value){ 0 };
 	}
 	return true;
 }
 
 /* Forgets all that cannot matter from this point on. */
-static void make_key(const struct explorer *explorer, const struct machine *machine,
+static void make_key(const struct explorer *explorer, const struct abstract_state *machine,
 		     const struct point *point, struct key *key)
 {
 	const struct liveness *live = &explorer->slice->before[point_index(explorer->code, point)];
-	bool holds_compared = machine->flags.left.kind == VALUE_CONSTANT;
+	bool holds_compared = machine->flags.left.kind == ABSTRACT_CONSTANT;
 
 	key->point = point_index(explorer->code, point);
 	key->count = 0;
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
-		struct value value = machine->cells[cell];
+		struct abstract_value value = machine->cells[cell];
 		bool is_copied = live->copied >> cell & 1;
 
 		if (!value.kind ||
-		    !(is_copied || (live->folded >> cell & 1 && value.kind == VALUE_CONSTANT)))
+		    !(is_copied || (live->folded >> cell & 1 && value.kind == ABSTRACT_CONSTANT)))
 			continue;
-		if (value.kind == VALUE_CONSTANT &&
+		if (value.kind == ABSTRACT_CONSTANT &&
 		    !(is_copied && wanted_holds(&explorer->graph->wanted,
 						constant_result(&explorer->graph->wanted, &value))))
 			value.origin = 0;
 		holds_compared |= is_same_opaque(&value, &machine->flags.left);
 		key->held[key->count++] = (struct cell_value){ cell, value };
 	}
-	key->flags = (struct comparison){ 0 };
+	key->flags = (struct flags_state){ 0 };
 	if (live->folded >> FLAGS_CELL & 1)
 		key->flags = holds_compared ? machine->flags
-					    : (struct comparison){ .known = machine->flags.known };
+					    : (struct flags_state){ .known = machine->flags.known };
 }
 
 static size_t key_size(const struct key *key)
@@ -342,17 +346,18 @@ static size_t key_size(const struct key *key)
 	return offsetof(struct key, held) + key->count * sizeof(key->held[0]);
 }
 
-static struct node *add_node(struct explorer *explorer, const struct key *key)
+static struct state_node *add_node(struct explorer *explorer, const struct key *key)
 {
-	struct node *node = ARENA_NEW(explorer->arena, struct node, .index = explorer->keys.count);
+	struct state_node *node =
+		ARENA_NEW(explorer->arena, struct state_node, .index = explorer->keys.count);
 
 	vec_push_in(explorer->arena, &explorer->graph->nodes, node);
 	vec_push(&explorer->keys, key);
 	return node;
 }
 
-static struct node *node_at(struct explorer *explorer, const struct machine *machine,
-			    const struct point *point)
+static struct state_node *node_at(struct explorer *explorer, const struct abstract_state *machine,
+				  const struct point *point)
 {
 	struct key key;
 
@@ -361,7 +366,7 @@ static struct node *node_at(struct explorer *explorer, const struct machine *mac
 	void **slot = map_slot(&explorer->nodes, &key, key_size(&key));
 
 	if (!*slot) {
-		struct node *node =
+		struct state_node *node =
 			add_node(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
 
 		node->first = point;
@@ -371,10 +376,10 @@ static struct node *node_at(struct explorer *explorer, const struct machine *mac
 	return *slot;
 }
 
-static struct node *exit_at(struct explorer *explorer, const struct machine *machine,
-			    const struct point *point)
+static struct state_node *exit_at(struct explorer *explorer, const struct abstract_state *machine,
+				  const struct point *point)
 {
-	struct node *node = add_node(explorer, NULL);
+	struct state_node *node = add_node(explorer, NULL);
 
 	node->is_exit = true;
 	node->last = point;
@@ -384,19 +389,20 @@ static struct node *exit_at(struct explorer *explorer, const struct machine *mac
 	return node;
 }
 
-static void add_edge(struct explorer *explorer, struct node *from, struct node *to, enum way way)
+static void add_edge(struct explorer *explorer, struct state_node *from, struct state_node *to,
+		     enum way way)
 {
-	vec_push_in(explorer->arena, &from->edges, (struct edge){ to, way });
+	vec_push_in(explorer->arena, &from->edges, (struct state_edge){ to, way });
 	vec_push_in(explorer->arena, &to->sources, from);
 }
 
-static void go_on(struct explorer *explorer, struct node *node, struct machine machine,
+static void go_on(struct explorer *explorer, struct state_node *node, struct abstract_state machine,
 		  enum way way)
 {
 	const struct point *point = node->last;
 	bool is_branch = instruction_is_branch(&point->instruction);
 	bool decides_alone = is_branch && instruction_compares(&point->instruction);
-	struct comparison flags = machine.flags;
+	struct flags_state flags = machine.flags;
 
 	if (decides_alone)
 		compare(explorer, &machine, point);
@@ -429,9 +435,9 @@ static bool forks(const struct explorer *explorer, const struct point *point)
 	return (live->copied | live->folded) >> cell & 1;
 }
 
-static void expand(struct explorer *explorer, struct node *node, const struct key *key)
+static void expand(struct explorer *explorer, struct state_node *node, const struct key *key)
 {
-	struct machine machine = { .flags = key->flags };
+	struct abstract_state machine = { .flags = key->flags };
 	const struct point *point = node->first;
 	struct key at_end;
 
@@ -456,10 +462,10 @@ struct error *explore_states(struct arena *arena, const struct code *code,
 			     struct state_graph *graph)
 {
 	struct explorer explorer = { arena, code, slice_result(arena, code), graph };
-	struct machine at_entry = { 0 };
+	struct abstract_state at_entry = { 0 };
 
 	for (int cell = 0; cell < CELL_COUNT; cell++)
-		at_entry.cells[cell].kind = VALUE_OPAQUE;
+		at_entry.cells[cell].kind = ABSTRACT_OPAQUE;
 	node_at(&explorer, &at_entry, code->points.items);
 	for (size_t i = 0; i < graph->nodes.count && graph->nodes.count <= MAX_NODES; i++) {
 		if (explorer.keys.items[i])

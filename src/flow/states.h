@@ -42,14 +42,14 @@ cell_set slice_lent(const struct slice *slice, const struct point *point);
 /* The one operand of an arithmetic instruction that is not a constant, or NULL. */
 const struct operand *varying_operand(const struct instruction *instruction);
 
-enum value_kind {
-	VALUE_UNKNOWN, /* or known not to be wanted */
-	VALUE_CONSTANT,
-	VALUE_OPAQUE, /* whatever its origin gave */
+enum abstract_value_kind {
+	ABSTRACT_UNKNOWN, /* or known not to be wanted */
+	ABSTRACT_CONSTANT,
+	ABSTRACT_OPAQUE, /* whatever its origin gave */
 };
 
 /* Has no padding, so that states can be hashed as bytes. */
-struct value {
+struct abstract_value {
 	uint64_t bits;
 	uint32_t origin; /* 1 + the index of the point that made it; 0 for the caller */
 	uint8_t kind;
@@ -60,28 +60,28 @@ struct value {
 
 struct cell_value {
 	uint64_t cell;
-	struct value value;
+	struct abstract_value value;
 };
 
-typedef VEC(struct node *) node_list;
+typedef VEC(struct state_node *) node_list;
 
-struct edge {
-	struct node *to;
+struct state_edge {
+	struct state_node *to;
 	enum way way;
 };
 
 /* A straight run of instructions, in one state. */
-struct node {
+struct state_node {
 	uint32_t index;
 	const struct point *first, *last;
 	const struct cell_value *held; /* before `last` */
 	size_t held_count;
-	cell_set returnable;    /* the cells that may become the result, before `first` */
-	VEC(struct edge) edges; /* from `last` */
+	cell_set returnable;          /* the cells that may become the result, before `first` */
+	VEC(struct state_edge) edges; /* from `last` */
 	node_list sources;
 
 	bool is_exit; /* then it has only `result`, and the instruction that left as `last` */
-	struct value result;
+	struct abstract_value result;
 };
 
 /* What can still be returned from a node, as against one outcome. */
@@ -94,7 +94,7 @@ enum {
 
 struct state_graph {
 	node_list nodes; /* the entry is first */
-	struct wanted wanted;
+	struct return_range wanted;
 	uint8_t *watched; /* by point: a bit for each enum way */
 	uint8_t **marks;  /* by outcome and node */
 	bool **settled;   /* likewise: nothing else can be returned any more */
@@ -104,10 +104,10 @@ MUST_USE struct error *explore_states(struct arena *arena, const struct code *co
 				      struct state_graph *graph);
 
 /* The value that returning a constant gives. */
-int64_t constant_result(const struct wanted *wanted, const struct value *value);
+int64_t constant_result(const struct return_range *wanted, const struct abstract_value *value);
 
 /* Whether returning the value is that outcome. */
-bool is_exactly(const struct analysis *analysis, const struct value *value,
+bool is_exactly(const struct analysis *analysis, const struct abstract_value *value,
 		const struct outcome *outcome);
 
 void choose_watches(struct analysis *analysis, struct arena *arena, bool whole_path);

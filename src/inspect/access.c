@@ -54,9 +54,9 @@ static bool follow_pointer(struct access *access)
 static void locate_member(struct access *access)
 {
 	struct witness *witness = &access->witness;
-	struct extent part = { access->offset, witness->bits
-						       ? (access->shift + witness->bits + 7) / 8
-						       : size_of(&witness->type) };
+	struct byte_range part = { access->offset, witness->bits
+							   ? (access->shift + witness->bits + 7) / 8
+							   : size_of(&witness->type) };
 
 	witness->absence = local_locate_part(TAKE(access->structure), &access->scope->spot, part,
 					     &witness->formula, &access->is_address);

@@ -124,7 +124,7 @@ void describe_position(struct text *out, const struct source_frame *frame)
 	text_printf(out, "%s:%u", basename(frame->path ?: "?"), frame->line);
 }
 
-void describe_address(struct text *out, struct image *image, uint64_t address)
+void describe_address(struct text *out, struct code_module *image, uint64_t address)
 {
 	struct label label = image_label(image, address);
 
@@ -151,7 +151,7 @@ static void name_target(struct text *out, const struct spot *spot)
 const uint8_t *stored_bytes(const struct spot *spot)
 {
 	const struct instruction *instruction = &spot->point->instruction;
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	struct reader stored = { 0 };
 
 	if (image_relocation(image, instruction, &(uint64_t){ 0 }))
@@ -163,7 +163,7 @@ const uint8_t *stored_bytes(const struct spot *spot)
 void describe_instruction(struct text *out, const struct spot *spot)
 {
 	const struct point *point = spot->point;
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	const uint8_t *bytes = point->piece->bytes + point_offset(point);
 	CLEANUP(text_free) struct text target = { 0 };
 	struct point plain = *point; /* as it is, and not as what a thunk makes it do */

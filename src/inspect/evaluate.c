@@ -7,7 +7,7 @@ enum {
 	MAX_NESTING = 64
 };
 
-struct parser {
+struct condition_parser {
 	const char *next;
 	name_reader *read;
 	void *context;
@@ -25,11 +25,11 @@ static const struct binary {
 	{ ">", 7 },  { "+", 9 },  { "-", 9 },  { "*", 10 }, { "/", 10 }, { "%", 10 },
 };
 
-static const struct number unknown;
+static const struct c_integer unknown;
 
-static struct number parse_binary(struct parser *parser, int lowest);
+static struct c_integer parse_binary(struct condition_parser *parser, int lowest);
 
-static bool take(struct parser *parser, const char *text)
+static bool take(struct condition_parser *parser, const char *text)
 {
 	parser->next += strspn(parser->next, " ");
 	if (strncmp(parser->next, text, strlen(text)))
@@ -38,7 +38,7 @@ static bool take(struct parser *parser, const char *text)
 	return true;
 }
 
-static struct number typed_as(struct number type, uint64_t bits)
+static struct c_integer typed_as(struct c_integer type, uint64_t bits)
 {
 	type.bits = type.is_wide       ? bits
 		    : type.is_unsigned ? (uint32_t)bits
@@ -46,12 +46,12 @@ static struct number typed_as(struct number type, uint64_t bits)
 	return type;
 }
 
-static struct number truth(bool is_true)
+static struct c_integer truth(bool is_true)
 {
-	return (struct number){ true, .bits = is_true };
+	return (struct c_integer){ true, .bits = is_true };
 }
 
-static struct number parse_literal(struct parser *parser)
+static struct c_integer parse_literal(struct condition_parser *parser)
 {
 	char *suffix;
 	uint64_t bits = strtoull(parser->next, &suffix, 0);
@@ -60,14 +60,14 @@ static struct number parse_literal(struct parser *parser)
 		       strcspn(suffix, "lL") < length;
 
 	parser->next = suffix + length;
-	return (struct number){ true, is_wide,
-				strcspn(suffix, "uU") < length ||
-					bits > (is_wide ? INT64_MAX : INT32_MAX),
-				bits };
+	return (struct c_integer){ true, is_wide,
+				   strcspn(suffix, "uU") < length ||
+					   bits > (is_wide ? INT64_MAX : INT32_MAX),
+				   bits };
 }
 
 /* name: [*] identifier(.member | [index])* | identifier(arguments) | identifier[expression] */
-static struct number parse_name(struct parser *parser)
+static struct c_integer parse_name(struct condition_parser *parser)
 {
 	const char *name = parser->next;
 	size_t length = (*name == '*') + access_length(name + (*name == '*'));
@@ -89,9 +89,9 @@ static struct number parse_name(struct parser *parser)
 }
 
 /* unary: (! | ~ | -) unary | (expression) | literal | name */
-static struct number parse_unary(struct parser *parser)
+static struct c_integer parse_unary(struct condition_parser *parser)
 {
-	struct number value;
+	struct c_integer value;
 
 	if (take(parser, "!")) {
 		value = parse_binary(parser, INT8_MAX);
@@ -113,14 +113,14 @@ static struct number parse_unary(struct parser *parser)
 }
 
 /* One known side can settle it. */
-static struct number combine_logical(bool is_or, struct number left, struct number right)
+static struct c_integer combine_logical(bool is_or, struct c_integer left, struct c_integer right)
 {
 	if ((left.is_known && !!left.bits == is_or) || (right.is_known && !!right.bits == is_or))
 		return truth(is_or);
 	return left.is_known && right.is_known ? truth(!is_or) : unknown;
 }
 
-static struct number compare(const char *symbol, bool is_unsigned, uint64_t left, uint64_t right)
+static struct c_integer compare(const char *symbol, bool is_unsigned, uint64_t left, uint64_t right)
 {
 	bool is_less = is_unsigned ? left < right : (int64_t)left < (int64_t)right;
 
@@ -131,7 +131,7 @@ static struct number compare(const char *symbol, bool is_unsigned, uint64_t left
 	return truth(*symbol == (is_less ? '<' : '>'));
 }
 
-static struct number calculate(char symbol, struct number type, uint64_t left, uint64_t right)
+static struct c_integer calculate(char symbol, struct c_integer type, uint64_t left, uint64_t right)
 {
 	switch (symbol) {
 	case '|':
@@ -156,12 +156,13 @@ static struct number calculate(char symbol, struct number type, uint64_t left, u
 	}
 }
 
-static struct number combine(const struct binary *binary, struct number left, struct number right)
+static struct c_integer combine(const struct binary *binary, struct c_integer left,
+				struct c_integer right)
 {
 	const char *text = binary->text;
-	struct number type = left.is_wide == right.is_wide ? (left.is_unsigned ? left : right)
-			     : left.is_wide                ? left
-							   : right;
+	struct c_integer type = left.is_wide == right.is_wide ? (left.is_unsigned ? left : right)
+				: left.is_wide                ? left
+							      : right;
 
 	if (!strcmp(text, "||") || !strcmp(text, "&&"))
 		return combine_logical(*text == '|', left, right);
@@ -180,7 +181,7 @@ static struct number combine(const struct binary *binary, struct number left, st
 	return calculate(*text, type, left.bits, right.bits);
 }
 
-static const struct binary *take_operator(struct parser *parser, int lowest)
+static const struct binary *take_operator(struct condition_parser *parser, int lowest)
 {
 	const char *start = parser->next;
 
@@ -196,11 +197,11 @@ static const struct binary *take_operator(struct parser *parser, int lowest)
 }
 
 /* expression: unary (operator expression)*, with no operator below `lowest` */
-static struct number parse_binary(struct parser *parser, int lowest)
+static struct c_integer parse_binary(struct condition_parser *parser, int lowest)
 {
 	parser->failed |= ++parser->depth > MAX_NESTING;
 
-	struct number value = parser->failed ? unknown : parse_unary(parser);
+	struct c_integer value = parser->failed ? unknown : parse_unary(parser);
 
 	for (const struct binary *binary;
 	     !parser->failed && (binary = take_operator(parser, lowest));)
@@ -209,10 +210,10 @@ static struct number parse_binary(struct parser *parser, int lowest)
 	return value;
 }
 
-struct number evaluate_condition(const char *text, name_reader *read, void *context)
+struct c_integer evaluate_condition(const char *text, name_reader *read, void *context)
 {
-	struct parser parser = { text, read, context };
-	struct number value = parse_binary(&parser, 0);
+	struct condition_parser parser = { text, read, context };
+	struct c_integer value = parse_binary(&parser, 0);
 
 	return parser.failed || parser.next[strspn(parser.next, " ")] ? unknown : value;
 }

@@ -23,7 +23,7 @@ static bool has_frame_in(const struct source_frame *frames, size_t count, const 
 void citation_find(const struct spot *spot, const struct outcome *outcome,
 		   struct citation *citation)
 {
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	struct source_frame made[SOURCE_FRAMES_MAX];
 	size_t made_count = image_source_at(image, outcome->origin->instruction.address, made);
 

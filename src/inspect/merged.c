@@ -18,7 +18,7 @@ static uint32_t tests_at(const struct spot *spot, const char *path, const source
 	return found;
 }
 
-static uint32_t tests_with_branches(const struct function *function, const char *path,
+static uint32_t tests_with_branches(const struct code_function *function, const char *path,
 				    const source_test_list *tests)
 {
 	uint32_t found = 0;
@@ -70,7 +70,7 @@ static uint32_t suspects_among(const struct merged *merged, uint32_t set, name_r
 	uint32_t unknown = 0;
 
 	for (; set; set &= set - 1) {
-		struct number value = evaluate_condition(
+		struct c_integer value = evaluate_condition(
 			merged->tests.items[__builtin_ctz(set)].condition, read, context);
 
 		if (value.is_known && value.bits)
@@ -85,7 +85,7 @@ static uint32_t nearest_holding(const struct merged *merged, int step, name_read
 				void *context)
 {
 	for (size_t i = merged->own + step; i < merged->tests.count; i += step) {
-		struct number value =
+		struct c_integer value =
 			evaluate_condition(merged->tests.items[i].condition, read, context);
 
 		if (!value.is_known || value.bits)

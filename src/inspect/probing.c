@@ -27,7 +27,7 @@ const struct probe *probing_probe(struct probing *probing, const struct spot *sp
 	return probe;
 }
 
-static bool knows_frame(const struct function *function, const struct point *point)
+static bool knows_frame(const struct code_function *function, const struct point *point)
 {
 	return formula_push_entry_stack(&(struct formula){ 0 }, function->image->decoder, point);
 }
@@ -39,7 +39,7 @@ const char *probing_frame(struct probing *probing, const struct spot *spot, size
 		       : arena_printf(&probing->catalog->arena, "self->last%zu", number);
 }
 
-void probing_entry(struct probing *probing, const struct function *function, size_t number)
+void probing_entry(struct probing *probing, const struct code_function *function, size_t number)
 {
 	vec_for_each(point, &function->code->points) {
 		if (!point_is_filler(point) && !knows_frame(function, point)) {

@@ -29,7 +29,7 @@ const struct probe *probing_probe(struct probing *probing, const struct spot *sp
 const char *probing_frame(struct probing *probing, const struct spot *spot, size_t number);
 
 /* Appends statements for the entry's clause. */
-void probing_entry(struct probing *probing, const struct function *function, size_t number);
+void probing_entry(struct probing *probing, const struct code_function *function, size_t number);
 
 /* Appends "provider:::name ". */
 void probing_describe(struct probing *probing, const struct probe *probe);

@@ -18,16 +18,16 @@ void source_tests_around(struct sources *sources, const struct source_frame *fra
 			 source_test_list *tests);
 
 /* An integer as C computes with it. */
-struct number {
+struct c_integer {
 	bool is_known, is_wide, is_unsigned;
 	uint64_t bits; /* extended to 64 */
 };
 
 /* `name` may be any plain access, such as "req->len", "*end" or "parts[i].size". */
-typedef struct number name_reader(void *context, const char *name, size_t length);
+typedef struct c_integer name_reader(void *context, const char *name, size_t length);
 
 /* Unknown if it depends on a name that is, on a call, or on syntax beyond plain operators. */
-struct number evaluate_condition(const char *text, name_reader *read, void *context);
+struct c_integer evaluate_condition(const char *text, name_reader *read, void *context);
 
 /* The length of the identifier that starts the text; of one member or subscript; and of both. */
 size_t word_length(const char *text);

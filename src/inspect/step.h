@@ -62,7 +62,7 @@ struct step_line step_line_of(struct arena *arena, struct sources *sources, cons
 uint64_t registers_changed(const struct decoder *decoder, const struct registers *before,
 			   const struct registers *after);
 
-struct step {
+struct executed_step {
 	const struct step_line *line;
 	unsigned depth;
 	const struct registers *before, *after; /* either may be NULL */
@@ -71,7 +71,7 @@ struct step {
 };
 
 void transcript_add(struct transcript *transcript, const struct step_settings *settings,
-		    const struct step *step);
+		    const struct executed_step *step);
 
 /* Prints it with `ending` below, if that is not NULL, and frees its text. */
 void transcript_finish(struct transcript *transcript, const struct step_settings *settings,

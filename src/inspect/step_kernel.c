@@ -23,7 +23,7 @@ enum {
 	MAX_UNPROBED_RUN = 16
 };
 
-struct call {
+struct kernel_call {
 	struct transcript transcript;
 	struct spot last; /* has run, but is not yet shown */
 	struct registers registers;
@@ -37,8 +37,8 @@ static bool is_probed(const struct kernel_stepper *stepper, const struct point *
 	       !probing_was_refused(&stepper->probing, point);
 }
 
-static void add(struct kernel_stepper *stepper, struct call *call, const struct point *point,
-		struct step step)
+static void add(struct kernel_stepper *stepper, struct kernel_call *call, const struct point *point,
+		struct executed_step step)
 {
 	void **line = map_slot(&stepper->lines, &point, sizeof(point));
 
@@ -85,8 +85,8 @@ static uint64_t may_change(const struct decoder *decoder, const struct instructi
 }
 
 /* Shows the last instruction, and those without probes that must have run between it and `next`. */
-static void catch_up(struct kernel_stepper *stepper, struct call *call, const struct point *next,
-		     const struct registers *now)
+static void catch_up(struct kernel_stepper *stepper, struct kernel_call *call,
+		     const struct point *next, const struct registers *now)
 {
 	const struct decoder *decoder = call->last.function->image->decoder;
 	const struct point *run[MAX_UNPROBED_RUN] = { call->last.point };
@@ -107,13 +107,13 @@ static void catch_up(struct kernel_stepper *stepper, struct call *call, const st
 		changes[i] = changed & may_change(decoder, &run[i]->instruction);
 	for (size_t i = 0; i < count; i++)
 		add(stepper, call, run[i],
-		    (struct step){ .before = &call->registers,
-				   .after = now,
-				   .changed = changes[i],
-				   .remark = i ? "not probed" : NULL });
+		    (struct executed_step){ .before = &call->registers,
+					    .after = now,
+					    .changed = changes[i],
+					    .remark = i ? "not probed" : NULL });
 }
 
-static void finish(struct kernel_stepper *stepper, struct call *call, const char *ending)
+static void finish(struct kernel_stepper *stepper, struct kernel_call *call, const char *ending)
 {
 	const struct step_settings *settings = stepper->settings;
 
@@ -129,7 +129,7 @@ static void finish(struct kernel_stepper *stepper, struct call *call, const char
 	free(call);
 }
 
-static void take_registers(struct kernel_stepper *stepper, struct call *call,
+static void take_registers(struct kernel_stepper *stepper, struct kernel_call *call,
 			   const struct spot *spot, const struct field *fields, const void *payload)
 {
 	int count = spot->function->image->decoder->register_count;
@@ -164,7 +164,7 @@ static struct error *take_action(struct sink *sink, const struct firing *firing,
 	int64_t key[] = { field_integer(&fields[AT_THREAD], payload),
 			  field_integer(&fields[AT_FRAME], payload) };
 	uint64_t sequence = field_integer(&fields[AT_SEQUENCE], payload);
-	struct call *call = map_get(&stepper->calls, key, sizeof(key));
+	struct kernel_call *call = map_get(&stepper->calls, key, sizeof(key));
 
 	if (call && sequence <= call->sequence)
 		finish(stepper, TAKE(call), "its return was not seen");
@@ -220,7 +220,7 @@ static void write_registers(struct text *out, const struct decoder *decoder, con
 }
 
 /* One clause serves all instructions that find their frame in the same way. */
-static void write_instructions(struct kernel_stepper *stepper, const struct function *function,
+static void write_instructions(struct kernel_stepper *stepper, const struct code_function *function,
 			       size_t number, bool by_frame)
 {
 	struct probing *probing = &stepper->probing;
@@ -247,8 +247,8 @@ static void write_instructions(struct kernel_stepper *stepper, const struct func
 				stepper->settings->limit);
 }
 
-static struct error *write_function(struct kernel_stepper *stepper, const struct function *function,
-				    size_t number)
+static struct error *write_function(struct kernel_stepper *stepper,
+				    const struct code_function *function, size_t number)
 {
 	const struct step_settings *settings = stepper->settings;
 	struct probing *probing = &stepper->probing;
@@ -303,7 +303,7 @@ void kernel_stepper_finish(struct kernel_stepper *stepper)
 void kernel_stepper_free(struct kernel_stepper *stepper)
 {
 	map_for_each(entry, &stepper->calls) {
-		text_free(&((struct call *)entry->value)->transcript.text);
+		text_free(&((struct kernel_call *)entry->value)->transcript.text);
 		free(entry->value);
 	}
 	map_free(&stepper->calls);

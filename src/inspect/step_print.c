@@ -75,7 +75,8 @@ static void print_all(struct text *out, const struct decoder *decoder,
 	text_putc(out, '\n');
 }
 
-static void print_changes(struct text *out, const struct decoder *decoder, const struct step *step)
+static void print_changes(struct text *out, const struct decoder *decoder,
+			  const struct executed_step *step)
 {
 	for (int i = 0; i < decoder->register_count; i++) {
 		if (step->changed >> i & 1)
@@ -108,7 +109,7 @@ static void put_registers(struct json *json, const char *key, const struct decod
 }
 
 static void add_json(struct text *out, const struct step_settings *settings,
-		     const struct step *step)
+		     const struct executed_step *step)
 {
 	struct json json = { out };
 
@@ -145,7 +146,7 @@ static void finish_json(struct transcript *transcript, const struct step_setting
 }
 
 void transcript_add(struct transcript *transcript, const struct step_settings *settings,
-		    const struct step *step)
+		    const struct executed_step *step)
 {
 	const struct step_line *line = step->line;
 	struct text *out = &transcript->text;

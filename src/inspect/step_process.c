@@ -22,7 +22,7 @@ struct known_instruction {
 	const struct point *point; /* NULL outside any known function */
 };
 
-struct call {
+struct stepped_call {
 	struct transcript transcript;
 	uint64_t entry_stack, entry_link, steps;
 	unsigned depth;
@@ -72,7 +72,7 @@ static bool read_registers(const struct stepper *stepper, pid_t tid, struct regi
 }
 
 /* A stub, a stripped function, the vdso or generated code. */
-static void decode_from_memory(struct stepper *stepper, struct image *image, uint64_t in_file,
+static void decode_from_memory(struct stepper *stepper, struct code_module *image, uint64_t in_file,
 			       struct known_instruction *known)
 {
 	CLEANUP(text_free) struct text text = { 0 };
@@ -101,7 +101,7 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 	if (!subject_image_at(subject, address, &in_file))
 		subject_refresh(subject);
 
-	struct image *image = subject_image_at(subject, address, &in_file);
+	struct code_module *image = subject_image_at(subject, address, &in_file);
 
 	if (image)
 		error_free(image_function_around(image, in_file, &spot.function));
@@ -146,7 +146,7 @@ static struct error *find_entries(struct stepper *stepper)
 	return NULL;
 }
 
-static void finish(struct stepper *stepper, struct call *call, const char *ending)
+static void finish(struct stepper *stepper, struct stepped_call *call, const char *ending)
 {
 	pid_t tid = call->transcript.thread;
 
@@ -164,31 +164,31 @@ static uint64_t stack_of(const struct stepper *stepper, const struct registers *
 
 static void begin(struct stepper *stepper, pid_t tid, const struct registers *now)
 {
-	struct call *call = xcalloc(1, sizeof(*call));
+	struct stepped_call *call = xcalloc(1, sizeof(*call));
 
-	*call = (struct call){ .transcript.thread = tid,
-			       .entry_stack = stack_of(stepper, now),
-			       .entry_link = now->values[stepper->decoder->link_register],
-			       .registers = *now,
-			       .next = instruction_at(stepper, now->pc) };
+	*call = (struct stepped_call){ .transcript.thread = tid,
+				       .entry_stack = stack_of(stepper, now),
+				       .entry_link = now->values[stepper->decoder->link_register],
+				       .registers = *now,
+				       .next = instruction_at(stepper, now->pc) };
 	*map_slot(&stepper->calls, &tid, sizeof(tid)) = call;
 }
 
-static void show_next(const struct stepper *stepper, struct call *call, const struct registers *now,
-		      const char *remark)
+static void show_next(const struct stepper *stepper, struct stepped_call *call,
+		      const struct registers *now, const char *remark)
 {
 	if (step_shows(stepper->settings, call->next->point))
-		transcript_add(&call->transcript, stepper->settings,
-			       &(struct step){ &call->next->line, call->depth, &call->registers,
-					       now,
-					       now ? registers_changed(stepper->decoder,
-								       &call->registers, now)
-						   : 0,
-					       remark });
+		transcript_add(
+			&call->transcript, stepper->settings,
+			&(struct executed_step){
+				&call->next->line, call->depth, &call->registers, now,
+				now ? registers_changed(stepper->decoder, &call->registers, now)
+				    : 0,
+				remark });
 }
 
 /* Where a call pushes nothing, the stack pointer is the same before and after its return. */
-static bool has_returned(const struct stepper *stepper, const struct call *call,
+static bool has_returned(const struct stepper *stepper, const struct stepped_call *call,
 			 const struct registers *now)
 {
 	if (stack_of(stepper, now) != call->entry_stack)
@@ -196,7 +196,7 @@ static bool has_returned(const struct stepper *stepper, const struct call *call,
 	return !stepper->decoder->return_address_size && now->pc == call->entry_link;
 }
 
-static void advance(struct stepper *stepper, struct call *call, const struct registers *now)
+static void advance(struct stepper *stepper, struct stepped_call *call, const struct registers *now)
 {
 	const struct instruction *done = &call->next->instruction;
 	bool has_called = done->control == CONTROL_CALL && !done->is_system_call &&
@@ -220,13 +220,13 @@ static void advance(struct stepper *stepper, struct call *call, const struct reg
 		finish(stepper, call, "stopped at the limit; --limit raises it");
 }
 
-static void abandon(struct stepper *stepper, struct call *call, const char *ending)
+static void abandon(struct stepper *stepper, struct stepped_call *call, const char *ending)
 {
 	show_next(stepper, call, NULL, "the last that it began");
 	finish(stepper, call, ending);
 }
 
-static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct call *call,
+static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct stepped_call *call,
 				     const struct registers *now)
 {
 	if (stepper->awaits_library) {
@@ -259,7 +259,7 @@ static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct 
 
 /* The kernel ends or restarts a system call that a handler interrupts, so that runs freely too. */
 static void take_signal(const struct stepper *stepper, const struct thread *thread,
-			struct call *call, const struct registers *now)
+			struct stepped_call *call, const struct registers *now)
 {
 	if (!call || call->resume_pc)
 		return;
@@ -276,7 +276,7 @@ static void take_signal(const struct stepper *stepper, const struct thread *thre
 
 static struct error *take_stop(struct stepper *stepper, struct thread *thread, enum stop_kind kind)
 {
-	struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
+	struct stepped_call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
 	struct registers now = { 0 };
 
 	if (kind == STOP_EXIT && call)
@@ -294,7 +294,7 @@ static struct error *take_stop(struct stepper *stepper, struct thread *thread, e
 
 static struct error *resume(struct stepper *stepper, struct thread *thread)
 {
-	struct call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
+	struct stepped_call *call = map_get(&stepper->calls, &thread->tid, sizeof(thread->tid));
 	struct breakpoints breakpoints = stepper->idle;
 
 	if (call && !call->resume_pc && !thread->steps_itself)

@@ -145,7 +145,8 @@ void subject_free(struct subject *subject)
 }
 
 /* libc means libc.so.6, and a-b the module a_b. */
-static bool is_module(const struct subject *subject, const struct image *image, const char *module)
+static bool is_module(const struct subject *subject, const struct code_module *image,
+		      const char *module)
 {
 	const char *name = image->name;
 
@@ -186,8 +187,9 @@ static struct error *find_address(struct subject *subject, const image_list *ima
 				  uint64_t address, struct finding *finding)
 {
 	uint64_t in_image = address;
-	struct image *image = subject->pid ? subject_image_at(subject, address, &in_image) : NULL;
-	const struct function *function;
+	struct code_module *image =
+		subject->pid ? subject_image_at(subject, address, &in_image) : NULL;
+	const struct code_function *function;
 
 	for (size_t i = 0; !subject->pid && i < images->count; i++) {
 		if (symbol_at(images->items[i]->symbols, address))
@@ -205,7 +207,7 @@ static struct error *find_address(struct subject *subject, const image_list *ima
 }
 
 static void add_function(struct subject *subject, struct finding *finding,
-			 const struct function *function)
+			 const struct code_function *function)
 {
 	vec_for_each(known, &finding->functions) {
 		if (*known == function)
@@ -215,19 +217,19 @@ static void add_function(struct subject *subject, struct finding *finding,
 }
 
 /* An oops counts the padding up to the next symbol too. */
-static bool has_size(const struct image *image, const struct symbol *symbol, uint64_t size)
+static bool has_size(const struct code_module *image, const struct symbol *symbol, uint64_t size)
 {
 	uint64_t own = symbol_extent(image->symbols, symbol);
 
 	return (own > size ? own - size : size - own) < FUNCTION_ALIGNMENT;
 }
 
-static struct error *find_offset(struct subject *subject, struct image *image,
+static struct error *find_offset(struct subject *subject, struct code_module *image,
 				 const symbol_list *symbols, const struct place_name *name,
 				 struct finding *finding)
 {
 	const struct symbol *chosen = symbols->items[0];
-	const struct function *function;
+	const struct code_function *function;
 
 	for (size_t i = symbols->count; i--;) {
 		if (!strcmp(symbols->items[i]->name, name->function) &&
@@ -258,7 +260,7 @@ static struct error *find_symbols(struct subject *subject, const image_list *ima
 {
 	vec_for_each(image, images) {
 		symbol_list symbols = { 0 };
-		const struct function *function;
+		const struct code_function *function;
 
 		image_find(*image, name->function, &symbols);
 		if (symbols.count && name->has_offset)
@@ -327,19 +329,19 @@ struct error *subject_find(struct subject *subject, const struct place_name *nam
 					: not_found(no_such_function(subject, &images, name));
 }
 
-static const struct symbol *exported(const struct image *image, const char *name)
+static const struct symbol *exported(const struct code_module *image, const char *name)
 {
 	const struct symbol *symbol = symbol_named(image->symbols, name);
 
 	return symbol && !symbol->local ? symbol : NULL;
 }
 
-const struct function *subject_callee(struct subject *subject, const struct spot *spot)
+const struct code_function *subject_callee(struct subject *subject, const struct spot *spot)
 {
 	const struct instruction *instruction = &spot->point->instruction;
-	const struct function *callee = NULL;
+	const struct code_function *callee = NULL;
 	const struct symbol *symbol = NULL;
-	struct image *image = spot->function->image;
+	struct code_module *image = spot->function->image;
 	image_list images = { 0 };
 
 	error_free(list_images(subject, NULL, &images));
@@ -357,7 +359,7 @@ const struct function *subject_callee(struct subject *subject, const struct spot
 	return callee;
 }
 
-bool subject_run_time_address(const struct subject *subject, const struct image *image,
+bool subject_run_time_address(const struct subject *subject, const struct code_module *image,
 			      uint64_t in_file, uint64_t *address)
 {
 	uint64_t offset;
@@ -372,7 +374,8 @@ bool subject_run_time_address(const struct subject *subject, const struct image 
 	return false;
 }
 
-struct image *subject_image_at(const struct subject *subject, uint64_t address, uint64_t *in_file)
+struct code_module *subject_image_at(const struct subject *subject, uint64_t address,
+				     uint64_t *in_file)
 {
 	vec_for_each(each, &subject->files) {
 		if (address >= each->mapping.start && address < each->mapping.end &&

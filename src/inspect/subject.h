@@ -23,7 +23,7 @@ MUST_USE struct error *place_name_parse(struct arena *arena, const char *text,
 
 struct subject_file {
 	struct elf_file *file;
-	struct image *image;
+	struct code_module *image;
 	struct process_file mapping;
 };
 
@@ -37,7 +37,7 @@ struct subject {
 	struct arena arena;
 };
 
-typedef VEC(const struct function *) function_list;
+typedef VEC(const struct code_function *) function_list;
 
 /* `objects` are its debug files. */
 MUST_USE struct error *subject_add_file(struct subject *subject, const char *path,
@@ -67,9 +67,10 @@ MUST_USE struct error *subject_find(struct subject *subject, const struct place_
 				    struct finding *finding);
 
 /* The function that a call or a tail call goes to, or NULL if that is not known. */
-const struct function *subject_callee(struct subject *subject, const struct spot *spot);
+const struct code_function *subject_callee(struct subject *subject, const struct spot *spot);
 
 /* These translate between a process's addresses and those of its files. */
-bool subject_run_time_address(const struct subject *subject, const struct image *image,
+bool subject_run_time_address(const struct subject *subject, const struct code_module *image,
 			      uint64_t in_file, uint64_t *address);
-struct image *subject_image_at(const struct subject *subject, uint64_t address, uint64_t *in_file);
+struct code_module *subject_image_at(const struct subject *subject, uint64_t address,
+				     uint64_t *in_file);

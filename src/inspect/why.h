@@ -9,7 +9,7 @@
 #include "inspect/witness.h"
 
 struct why_settings {
-	struct wanted wanted;
+	struct return_range wanted;
 	int64_t plain;         /* a value to show as a number, even if it is an error's */
 	const char *name;      /* the function, as it was asked for */
 	const char *condition; /* --if, or NULL */
@@ -21,7 +21,7 @@ struct why_settings {
 	bool names_each; /* `name` stands for many functions, and the report says which */
 };
 
-struct watch {
+struct branch_watch {
 	struct fork fork;
 	const struct point *landing; /* if the fork has no probe: where its witnesses are read */
 	struct merged merged;
@@ -40,20 +40,20 @@ struct ending {
 
 struct traced {
 	size_t number;
-	const struct function *function;
-	struct wanted wanted;
+	const struct code_function *function;
+	struct return_range wanted;
 	const char *name; /* in the report; the pieces of a function share one */
 	uint64_t calls;   /* under that name, once tracing has ended */
 	struct analysis *analysis;
 	unsigned depth;
 	bool is_root;   /* its calls are what was asked about */
 	bool is_callee; /* it may also explain another's result */
-	VEC(struct watch) watches;
+	VEC(struct branch_watch) watches;
 	VEC(struct ending) endings;
 	VEC(struct traced *) callees; /* by outcome; NULL for one that is not followed */
 };
 
-struct plan {
+struct why_plan {
 	const struct why_settings *settings;
 	struct subject *subject;
 	struct sources *sources;
@@ -61,13 +61,13 @@ struct plan {
 	struct arena arena;
 };
 
-MUST_USE struct error *plan_make(struct plan *plan, const function_list *roots);
+MUST_USE struct error *plan_make(struct why_plan *plan, const function_list *roots);
 
 /* Adds what only tracing needs: the endings, and the values to read at each test. */
-MUST_USE struct error *plan_tracing(struct plan *plan);
+MUST_USE struct error *plan_tracing(struct why_plan *plan);
 
 /* NULL if the fork is not watched. */
-const struct watch *traced_watch(const struct traced *traced, struct fork fork);
+const struct branch_watch *traced_watch(const struct traced *traced, struct fork fork);
 
 /* "-EINVAL", "0", or "an error" for any. */
 void why_print_value(struct text *out, const struct why_settings *settings, int64_t value);
@@ -80,14 +80,14 @@ struct particulars {
 };
 
 /* Lines that start with "decided at". */
-void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
+void why_print_verdict(struct text *out, const struct why_plan *plan, const struct traced *traced,
 		       const struct verdict *verdict, const struct particulars *particulars);
 void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
 		    size_t count);
 
 /* For --static: each outcome with its tests, and a probe for each. */
-void why_print_plan(struct text *out, const struct plan *plan);
-void why_print_plan_json(const struct plan *plan);
+void why_print_plan(struct text *out, const struct why_plan *plan);
+void why_print_plan_json(const struct why_plan *plan);
 
 /* One function's part in a failure. */
 struct level {

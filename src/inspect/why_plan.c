@@ -6,7 +6,7 @@ enum {
 	MAX_TAIL_CALLEES = 16,
 };
 
-static struct traced *find_traced(const struct plan *plan, const struct function *function)
+static struct traced *find_traced(const struct why_plan *plan, const struct code_function *function)
 {
 	vec_for_each(traced, &plan->traced) {
 		if ((*traced)->function == function)
@@ -15,9 +15,10 @@ static struct traced *find_traced(const struct plan *plan, const struct function
 	return NULL;
 }
 
-static struct wanted wanted_from(const struct plan *plan, const struct function *function)
+static struct return_range wanted_from(const struct why_plan *plan,
+				       const struct code_function *function)
 {
-	struct wanted wanted = plan->settings->wanted;
+	struct return_range wanted = plan->settings->wanted;
 	unsigned word = function->image->decoder->word_size;
 	int size = function_result_size(function);
 
@@ -29,7 +30,8 @@ static struct wanted wanted_from(const struct plan *plan, const struct function 
 	return wanted;
 }
 
-static const uint64_t *find_source_tests(struct plan *plan, const struct function *function)
+static const uint64_t *find_source_tests(struct why_plan *plan,
+					 const struct code_function *function)
 {
 	uint64_t *tests = arena_array(&plan->arena, function->code->points.count, sizeof(*tests));
 	struct source_frame frames[SOURCE_FRAMES_MAX];
@@ -48,7 +50,7 @@ static const uint64_t *find_source_tests(struct plan *plan, const struct functio
 	return tests;
 }
 
-static const char *reported_name(struct plan *plan, const struct function *function)
+static const char *reported_name(struct why_plan *plan, const struct code_function *function)
 {
 	const char *symbol = function->symbol->name;
 	AUTO_FREE char *stem = allocated(strndup(symbol, stem_length(symbol)));
@@ -58,8 +60,8 @@ static const char *reported_name(struct plan *plan, const struct function *funct
 					  : plan->settings->name;
 }
 
-static struct error *add_traced(struct plan *plan, const struct function *function, unsigned depth,
-				struct traced **traced)
+static struct error *add_traced(struct why_plan *plan, const struct code_function *function,
+				unsigned depth, struct traced **traced)
 {
 	if (plan->traced.count == MAX_TRACED)
 		return error_new(
@@ -78,10 +80,10 @@ static struct error *add_traced(struct plan *plan, const struct function *functi
 }
 
 /* The part that the compiler split off a function is no deeper than that function. */
-static struct error *add_callees(struct plan *plan, struct traced *traced)
+static struct error *add_callees(struct why_plan *plan, struct traced *traced)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
-		const struct function *function =
+		const struct code_function *function =
 			outcome->kind == OUTCOME_CALL
 				? subject_callee(plan->subject, &(struct spot){ traced->function,
 										outcome->origin })
@@ -105,7 +107,7 @@ static struct error *add_callees(struct plan *plan, struct traced *traced)
 	return NULL;
 }
 
-static struct error *check_root(const struct function *function)
+static struct error *check_root(const struct code_function *function)
 {
 	if (function->symbol->kind == SYMBOL_IFUNC)
 		return error_new(
@@ -116,7 +118,7 @@ static struct error *check_root(const struct function *function)
 	return NULL;
 }
 
-struct error *plan_make(struct plan *plan, const function_list *roots)
+struct error *plan_make(struct why_plan *plan, const function_list *roots)
 {
 	CLEANUP(text_free) struct text wanted = { 0 };
 	struct error *unfit = NULL;
@@ -154,16 +156,16 @@ static bool has_hazard(const struct spot *spot)
 	return hazard;
 }
 
-static void add_ending(struct plan *plan, struct traced *traced, struct ending ending)
+static void add_ending(struct why_plan *plan, struct traced *traced, struct ending ending)
 {
 	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.spot))
 		vec_push_in(&plan->arena, &traced->endings, ending);
 }
 
 /* A return probe can miss calls, so it is only for tail calls and returns that take no probe. */
-static void find_kernel_endings(struct plan *plan, struct traced *traced)
+static void find_kernel_endings(struct why_plan *plan, struct traced *traced)
 {
-	const struct function *function = traced->function;
+	const struct code_function *function = traced->function;
 	bool needs_return_probe = false;
 
 	vec_for_each(point, &function->code->points) {
@@ -179,7 +181,7 @@ static void find_kernel_endings(struct plan *plan, struct traced *traced)
 					    ENDING_RETURNED });
 }
 
-static bool is_listed(const function_list *functions, const struct function *function)
+static bool is_listed(const function_list *functions, const struct code_function *function)
 {
 	vec_for_each(known, functions) {
 		if (*known == function)
@@ -189,7 +191,7 @@ static bool is_listed(const function_list *functions, const struct function *fun
 }
 
 /* A return probe would harm a process, so a call ends where the target of its tail call returns. */
-static void find_user_endings(struct plan *plan, struct traced *traced)
+static void find_user_endings(struct why_plan *plan, struct traced *traced)
 {
 	function_list chain = { 0 };
 
@@ -197,8 +199,8 @@ static void find_user_endings(struct plan *plan, struct traced *traced)
 	for (size_t i = 0; i < chain.count; i++) {
 		vec_for_each(point, &chain.items[i]->code->points) {
 			struct spot spot = { chain.items[i], point };
-			const struct function *next = point->exit == EXIT_TAIL_CALL
-							      ? subject_callee(plan->subject, &spot)
+			const struct code_function *next =
+				point->exit == EXIT_TAIL_CALL ? subject_callee(plan->subject, &spot)
 							      : NULL;
 
 			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
@@ -222,7 +224,7 @@ static const struct outcome *outcome_decided_by(const struct traced *traced, str
 	return NULL;
 }
 
-static void add_watch(struct plan *plan, struct traced *traced, struct watch watch)
+static void add_watch(struct why_plan *plan, struct traced *traced, struct branch_watch watch)
 {
 	struct spot spot = { traced->function, watch.fork.point };
 	const struct outcome *outcome = outcome_decided_by(traced, watch.fork);
@@ -249,7 +251,7 @@ static const struct point *landing_of(struct fork fork, bool in_kernel)
 	return landing && !point_hazard(landing, in_kernel) ? landing : NULL;
 }
 
-static void find_watches(struct plan *plan, struct traced *traced)
+static void find_watches(struct why_plan *plan, struct traced *traced)
 {
 	bool in_kernel = traced->function->image->is_live;
 	AUTO_VEC fork_list unprobed = { 0 };
@@ -260,12 +262,13 @@ static void find_watches(struct plan *plan, struct traced *traced)
 	}
 	analysis_avoid_hazards(traced->analysis, &plan->arena, in_kernel);
 	vec_for_each(fork, &traced->analysis->watches)
-		add_watch(plan, traced, (struct watch){ *fork });
+		add_watch(plan, traced, (struct branch_watch){ *fork });
 	vec_for_each(fork, &unprobed)
-		add_watch(plan, traced, (struct watch){ *fork, landing_of(*fork, in_kernel) });
+		add_watch(plan, traced,
+			  (struct branch_watch){ *fork, landing_of(*fork, in_kernel) });
 }
 
-struct error *plan_tracing(struct plan *plan)
+struct error *plan_tracing(struct why_plan *plan)
 {
 	vec_for_each(each, &plan->traced) {
 		struct traced *traced = *each;
@@ -287,7 +290,7 @@ struct error *plan_tracing(struct plan *plan)
 	return NULL;
 }
 
-const struct watch *traced_watch(const struct traced *traced, struct fork fork)
+const struct branch_watch *traced_watch(const struct traced *traced, struct fork fork)
 {
 	vec_for_each(watch, &traced->watches) {
 		if (watch->fork.point == fork.point && watch->fork.way == fork.way)

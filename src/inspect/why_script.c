@@ -10,12 +10,12 @@
 struct writer_state {
 	struct why_script *script;
 	struct text *out;
-	const struct plan *plan;
+	const struct why_plan *plan;
 	const struct traced *traced;
 	bool has_callees;
 };
 
-static void send(const struct writer_state *state, struct meaning meaning, const char *frame,
+static void send(const struct writer_state *state, struct record_meaning meaning, const char *frame,
 		 const char *datum)
 {
 	meaning.traced = state->traced;
@@ -25,7 +25,7 @@ static void send(const struct writer_state *state, struct meaning meaning, const
 }
 
 /* A .part is called by the rest of its function, which may have been inlined into the caller. */
-static bool may_be_asked_about(const struct plan *plan, const struct traced *traced)
+static bool may_be_asked_about(const struct why_plan *plan, const struct traced *traced)
 {
 	return traced->is_root && !(traced->is_callee && function_is_part(traced->function) &&
 				    plan->settings->condition);
@@ -64,7 +64,8 @@ static void open_body(const struct writer_state *state, const char *frame, enum 
 		    state->traced->number, frame);
 }
 
-static void send_state(const struct writer_state *state, struct meaning meaning, const char *frame)
+static void send_state(const struct writer_state *state, struct record_meaning meaning,
+		       const char *frame)
 {
 	AUTO_FREE char *call = xasprintf("self->call%zu[%s]", state->traced->number, frame);
 
@@ -86,7 +87,7 @@ static bool is_read(const struct witness *witness)
 	return !witness->absence && witness->style != STYLE_ENUMERATOR;
 }
 
-static char *name_of(const struct writer_state *state, const struct watch *watch,
+static char *name_of(const struct writer_state *state, const struct branch_watch *watch,
 		     const struct witness *witness)
 {
 	return xasprintf("dowse_%zu_%td_%td", state->traced->number,
@@ -107,7 +108,7 @@ static void open_reading(const struct writer_state *state, const struct point *p
 }
 
 /* What is gone by the time of the test is kept in a variable, with the frame that it is from. */
-static void write_keeping(const struct writer_state *state, const struct watch *watch)
+static void write_keeping(const struct writer_state *state, const struct branch_watch *watch)
 {
 	vec_for_each(witness, &watch->witnesses) {
 		if (!witness->kept_at)
@@ -127,7 +128,7 @@ static void write_keeping(const struct writer_state *state, const struct watch *
 	}
 }
 
-static void write_watch(const struct writer_state *state, const struct watch *watch)
+static void write_watch(const struct writer_state *state, const struct branch_watch *watch)
 {
 	struct probing *probing = &state->script->probing;
 	struct spot spot = { state->traced->function, watch->landing ?: watch->fork.point };
@@ -137,7 +138,7 @@ static void write_watch(const struct writer_state *state, const struct watch *wa
 	if (!watch->landing) {
 		probing_describe(probing, probing_probe(probing, &spot, false));
 		open_body(state, frame, way);
-		send_state(state, (struct meaning){ MEANS_EVENT, .watch = watch }, frame);
+		send_state(state, (struct record_meaning){ MEANS_EVENT, .watch = watch }, frame);
 		text_puts(state->out, "}\n");
 	}
 	vec_for_each(witness, &watch->witnesses) {
@@ -152,8 +153,8 @@ static void write_watch(const struct writer_state *state, const struct watch *wa
 		if (witness->kept_at)
 			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
 		send(state,
-		     (struct meaning){ MEANS_READING, .watch = watch,
-				       .index = witness - watch->witnesses.items },
+		     (struct record_meaning){ MEANS_READING, .watch = watch,
+					      .index = witness - watch->witnesses.items },
 		     frame, witness->kept_at ? kept : name);
 		text_puts(state->out, "}\n");
 	}
@@ -179,13 +180,13 @@ static void write_callee(const struct writer_state *state, size_t index)
 	spot_probe_define(probing->catalog, probe, "dowse_target", &target);
 	probing_describe(probing, probe);
 	open_body(state, frame, WAY_ANY);
-	send_state(state, (struct meaning){ MEANS_CALLEE, .index = index }, frame);
+	send_state(state, (struct record_meaning){ MEANS_CALLEE, .index = index }, frame);
 	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
 }
 
 static void write_verdict(const struct writer_state *state, const struct ending *ending)
 {
-	const struct wanted *wanted = &state->traced->wanted;
+	const struct return_range *wanted = &state->traced->wanted;
 	unsigned frames = (unsigned)state->plan->settings->frames;
 	struct text *out = state->out;
 
@@ -197,8 +198,8 @@ static void write_verdict(const struct writer_state *state, const struct ending 
 			       "(int64_t)(int32_t)dowse_result; ");
 	text_printf(out, "if ((uint64_t)this->value - 0x%" PRIx64 "ULL <= %" PRId64 ") { ",
 		    (uint64_t)wanted->low, wanted->high - wanted->low);
-	send(state, (struct meaning){ MEANS_STATE }, "dowse_frame", "this->state");
-	send(state, (struct meaning){ MEANS_FAILURE, .ending = ending }, "dowse_frame",
+	send(state, (struct record_meaning){ MEANS_STATE }, "dowse_frame", "this->state");
+	send(state, (struct record_meaning){ MEANS_FAILURE, .ending = ending }, "dowse_frame",
 	     "this->value");
 	if (frames && state->traced->is_root)
 		text_printf(out, "%s(%u); ",
@@ -232,7 +233,7 @@ static void write_ending(const struct writer_state *state, const struct ending *
 	if (ending->kind != ENDING_UNSEEN)
 		write_verdict(state, ending);
 	text_printf(out, "if (this->state & %d) { ", CALL_NOTED);
-	send(state, (struct meaning){ MEANS_SUCCESS }, "dowse_frame", "0");
+	send(state, (struct record_meaning){ MEANS_SUCCESS }, "dowse_frame", "0");
 	text_puts(out, "} }\n");
 }
 
@@ -248,12 +249,12 @@ static void write_endings(struct writer_state *state, bool own)
 }
 
 /* One return may end several calls, through tail calls. The innermost must be seen first. */
-void why_script_write(struct why_script *script, const struct plan *plan)
+void why_script_write(struct why_script *script, const struct why_plan *plan)
 {
 	struct writer_state state = { script, &script->probing.script, plan };
 
 	text_puts(state.out, "this int64_t state, value; self int64_t inside;\nBEGIN { ");
-	send(&state, (struct meaning){ MEANS_BEGIN }, "0", "0");
+	send(&state, (struct record_meaning){ MEANS_BEGIN }, "0", "0");
 	text_puts(state.out, "}\n");
 	vec_for_each(traced, &plan->traced)
 		state.has_callees |= (*traced)->is_callee;

@@ -15,7 +15,7 @@ struct call_key {
 	uint64_t function, thread, frame;
 };
 
-struct reading {
+struct value_sample {
 	size_t event;
 	const struct witness *witness;
 	uint64_t value;
@@ -26,11 +26,11 @@ struct seen_callee {
 	char *name;
 };
 
-struct call {
+struct traced_call {
 	struct call_key key;
 	int64_t state;
 	fork_list events;
-	VEC(struct reading) readings;
+	VEC(struct value_sample) samples;
 	VEC(struct seen_callee) callees;
 	bool is_too_long;
 };
@@ -47,7 +47,7 @@ struct failure {
 	level_list levels;
 };
 
-static void call_destroy(struct call *call)
+static void call_destroy(struct traced_call *call)
 {
 	if (!call)
 		return;
@@ -55,7 +55,7 @@ static void call_destroy(struct call *call)
 		free(callee->name);
 	vec_free(&call->callees);
 	vec_free(&call->events);
-	vec_free(&call->readings);
+	vec_free(&call->samples);
 	free(call);
 }
 
@@ -92,14 +92,16 @@ static void end_call(struct why_sink *self, const struct call_key *key)
 }
 
 /* What is left of an earlier call in the same frame, which never returned, is dropped. */
-static struct call *open_call(struct why_sink *self, const struct call_key *key, int64_t state)
+static struct traced_call *open_call(struct why_sink *self, const struct call_key *key,
+				     int64_t state)
 {
 	bool is_first_record = !(state & CALL_NOTED);
 
 	if (is_first_record)
 		end_call(self, key);
 
-	struct call **slot = (struct call **)map_slot(&self->calls, key, sizeof(*key));
+	struct traced_call **slot =
+		(struct traced_call **)map_slot(&self->calls, key, sizeof(*key));
 
 	if (!*slot) {
 		*slot = xcalloc(1, sizeof(**slot));
@@ -109,7 +111,7 @@ static struct call *open_call(struct why_sink *self, const struct call_key *key,
 	return *slot;
 }
 
-static const char *callee_of(const struct call *call, const struct traced *traced,
+static const char *callee_of(const struct traced_call *call, const struct traced *traced,
 			     const struct outcome *outcome)
 {
 	vec_for_each(callee, &call->callees) {
@@ -121,46 +123,46 @@ static const char *callee_of(const struct call *call, const struct traced *trace
 
 /* A call at its deciding test. */
 struct scene {
-	const struct call *call;
-	const struct watch *watch; /* NULL if it has no values to show */
+	const struct traced_call *call;
+	const struct branch_watch *watch; /* NULL if it has no values to show */
 	size_t event;
 };
 
-static struct scene scene_of(const struct traced *traced, const struct call *call,
+static struct scene scene_of(const struct traced *traced, const struct traced_call *call,
 			     const struct verdict *verdict)
 {
 	if (!verdict || verdict->outcome->kind == OUTCOME_CALL)
 		return (struct scene){ call };
 
-	const struct watch *watch = traced_watch(traced, verdict->test);
+	const struct branch_watch *watch = traced_watch(traced, verdict->test);
 
 	/* A landing's event is the one after its fork. */
 	return (struct scene){ call, watch, verdict->events_seen + (watch && watch->landing) };
 }
 
-static bool find_reading(const struct scene *scene, const struct witness *witness, uint64_t *value)
+static bool find_sample(const struct scene *scene, const struct witness *witness, uint64_t *value)
 {
 	*value = witness->formula.terms[0].value;
-	vec_for_each(reading, &scene->call->readings) {
-		if (reading->event == scene->event && reading->witness == witness) {
-			*value = reading->value;
+	vec_for_each(sample, &scene->call->samples) {
+		if (sample->event == scene->event && sample->witness == witness) {
+			*value = sample->value;
 			return true;
 		}
 	}
 	return witness->style == STYLE_ENUMERATOR;
 }
 
-static struct number read_name(void *context, const char *name, size_t length)
+static struct c_integer read_name(void *context, const char *name, size_t length)
 {
 	const struct scene *scene = context;
 	uint64_t value;
 
 	vec_for_each(witness, &scene->watch->witnesses) {
 		if (witness->style != STYLE_REGISTER && !strncmp(witness->name, name, length) &&
-		    !witness->name[length] && find_reading(scene, witness, &value))
+		    !witness->name[length] && find_sample(scene, witness, &value))
 			return witness_number(witness, value);
 	}
-	return (struct number){ 0 };
+	return (struct c_integer){ 0 };
 }
 
 static uint32_t suspects_in(struct scene scene)
@@ -170,7 +172,7 @@ static uint32_t suspects_in(struct scene scene)
 		       : 0;
 }
 
-static const char *words_for(const struct why_sink *self, const struct call *call,
+static const char *words_for(const struct why_sink *self, const struct traced_call *call,
 			     struct explanation *explanation, uint32_t suspects)
 {
 	const struct traced *traced = self->meaning->traced;
@@ -196,7 +198,7 @@ static const char *words_for(const struct why_sink *self, const struct call *cal
 	return *slot = text_take(&words);
 }
 
-static struct explanation *explain(struct why_sink *self, const struct call *call)
+static struct explanation *explain(struct why_sink *self, const struct traced_call *call)
 {
 	const struct traced *traced = self->meaning->traced;
 	const struct ending *ending = self->meaning->ending;
@@ -238,7 +240,7 @@ static char *values_at(const struct scene *scene, uint32_t suspects)
 		    (suspects && !(witness->tests & suspects)))
 			continue;
 		text_printf(&out, "%s%s=", out.length ? " " : "", witness->name);
-		if (find_reading(scene, witness, &value))
+		if (find_sample(scene, witness, &value))
 			witness_print(&out, witness, value);
 		else
 			text_printf(&out, "<%s>",
@@ -249,7 +251,7 @@ static char *values_at(const struct scene *scene, uint32_t suspects)
 	return text_take(&out);
 }
 
-static void add_callee_levels(const struct why_sink *self, const struct call *call,
+static void add_callee_levels(const struct why_sink *self, const struct traced_call *call,
 			      const struct verdict *verdict, struct failure *failure)
 {
 	const struct traced *traced = self->meaning->traced;
@@ -279,7 +281,7 @@ static void add_callee_levels(const struct why_sink *self, const struct call *ca
 static void finish_failure(struct why_sink *self, const struct callers *callers)
 {
 	const struct traced *traced = self->meaning->traced;
-	const struct call *call = self->current;
+	const struct traced_call *call = self->current;
 	struct explanation *explanation = explain(self, call);
 	const struct verdict *verdict =
 		explanation->verdicts.count == 1 ? explanation->verdicts.items : NULL;
@@ -323,8 +325,8 @@ static void begin(struct why_sink *self)
 
 static void take_record(struct why_sink *self, const struct call_key *key)
 {
-	const struct meaning *meaning = self->meaning;
-	struct call *call = NULL;
+	const struct record_meaning *meaning = self->meaning;
+	struct traced_call *call = NULL;
 
 	if (meaning->kind == MEANS_EVENT || meaning->kind == MEANS_CALLEE ||
 	    meaning->kind == MEANS_STATE)
@@ -340,16 +342,16 @@ static void take_record(struct why_sink *self, const struct call_key *key)
 	if (meaning->kind == MEANS_EVENT && !call->is_too_long)
 		vec_push(&call->events, meaning->watch->fork);
 	if (meaning->kind == MEANS_READING && !call->is_too_long)
-		vec_push(&call->readings,
-			 (struct reading){ call->events.count,
-					   &meaning->watch->witnesses.items[meaning->index],
-					   self->datum });
+		vec_push(&call->samples,
+			 (struct value_sample){ call->events.count,
+						&meaning->watch->witnesses.items[meaning->index],
+						self->datum });
 	if (meaning->kind == MEANS_FAILURE &&
 	    !(meaning->traced->is_root && self->plan->settings->frames))
 		finish_failure(self, &(struct callers){ 0 });
 }
 
-static void take_callee(struct call *call, size_t outcome, const char *name)
+static void take_callee(struct traced_call *call, size_t outcome, const char *name)
 {
 	vec_for_each(callee, &call->callees) {
 		if (callee->outcome == outcome) {

@@ -5,7 +5,7 @@
 #include "inspect/why.h"
 
 /* A record is four numbers: its index in `meanings`, the thread, the frame and a datum. */
-enum meaning_kind {
+enum record_meaning_kind {
 	MEANS_BEGIN,
 	MEANS_EVENT,   /* a watch fired; the datum is the call's state before that */
 	MEANS_CALLEE,  /* the same, before an indirect call; its target's name follows */
@@ -15,10 +15,10 @@ enum meaning_kind {
 	MEANS_SUCCESS, /* sent only if the call has had records */
 };
 
-struct meaning {
-	enum meaning_kind kind;
+struct record_meaning {
+	enum record_meaning_kind kind;
 	const struct traced *traced;
-	const struct watch *watch;
+	const struct branch_watch *watch;
 	const struct ending *ending;
 	size_t index; /* of the witness or the outcome */
 };
@@ -38,18 +38,18 @@ enum {
 
 struct why_script {
 	struct probing probing;
-	VEC(struct meaning) meanings;
+	VEC(struct record_meaning) meanings;
 	VEC(uint32_t) quiet_lines; /* where a fault is to be expected */
 };
 
-void why_script_write(struct why_script *script, const struct plan *plan);
+void why_script_write(struct why_script *script, const struct why_plan *plan);
 void why_script_free(struct why_script *script);
 
 struct why_sink {
 	struct sink sink;
 
 	/* The caller's to set. */
-	const struct plan *plan;
+	const struct why_plan *plan;
 	const struct why_script *script;
 	const struct options *options;
 	struct names *names;
@@ -58,8 +58,8 @@ struct why_sink {
 
 	struct report report;
 	struct map calls, last_failures, explanations;
-	struct call *current; /* that of the last record */
-	const struct meaning *meaning;
+	struct traced_call *current; /* that of the last record */
+	const struct record_meaning *meaning;
 	int64_t datum;
 	bool has_lost_records;
 };

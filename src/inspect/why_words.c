@@ -52,7 +52,8 @@ static void print_fork(struct text *out, const struct spot *spot, enum way way)
 			    is_move(spot->point) ? "moved" : "taken");
 }
 
-static void print_line(struct text *out, const struct plan *plan, const struct source_frame *frame)
+static void print_line(struct text *out, const struct why_plan *plan,
+		       const struct source_frame *frame)
 {
 	const char *line = sources_line(plan->sources, frame);
 
@@ -60,7 +61,7 @@ static void print_line(struct text *out, const struct plan *plan, const struct s
 }
 
 /* "drv.c:212 (f+0x268, jne taken): if (len)", or without a line "f+0x268 (jne taken): test ...". */
-static void print_place(struct text *out, const struct plan *plan, const struct spot *spot,
+static void print_place(struct text *out, const struct why_plan *plan, const struct spot *spot,
 			enum way way, const struct citation *citation)
 {
 	const struct point *comparison = comparison_before(spot->function->code, spot->point);
@@ -96,7 +97,7 @@ static void print_function(struct text *out, const char *name)
 }
 
 /* Among nested helpers, the outermost that has an `if` there; or else the outermost. */
-static const struct source_frame *telling_helper(const struct plan *plan,
+static const struct source_frame *telling_helper(const struct why_plan *plan,
 						 const struct citation *citation)
 {
 	for (size_t i = citation->chosen; i--;) {
@@ -107,7 +108,7 @@ static const struct source_frame *telling_helper(const struct plan *plan,
 	return &citation->frames[citation->chosen - 1];
 }
 
-static void print_inlining(struct text *out, const struct plan *plan,
+static void print_inlining(struct text *out, const struct why_plan *plan,
 			   const struct citation *citation)
 {
 	const struct source_frame *frames = citation->frames;
@@ -149,7 +150,7 @@ static const struct traced *followed(const struct traced *traced, const struct o
 	return traced->callees.items[outcome - traced->analysis->outcomes.items];
 }
 
-static void print_call(struct text *out, const struct plan *plan, const struct traced *traced,
+static void print_call(struct text *out, const struct why_plan *plan, const struct traced *traced,
 		       const struct outcome *outcome, const char *callee)
 {
 	struct spot call = { traced->function, outcome->origin };
@@ -166,7 +167,7 @@ static void print_call(struct text *out, const struct plan *plan, const struct t
 	text_putc(out, '\n');
 }
 
-static void print_origin(struct text *out, const struct plan *plan, const struct traced *traced,
+static void print_origin(struct text *out, const struct why_plan *plan, const struct traced *traced,
 			 const struct outcome *outcome)
 {
 	struct spot origin = { traced->function, outcome->origin };
@@ -182,7 +183,7 @@ static void print_origin(struct text *out, const struct plan *plan, const struct
 	}
 }
 
-static void print_other_suspects(struct text *out, const struct plan *plan,
+static void print_other_suspects(struct text *out, const struct why_plan *plan,
 				 const struct merged *merged, uint32_t others,
 				 struct source_frame frame)
 {
@@ -196,7 +197,7 @@ static void print_other_suspects(struct text *out, const struct plan *plan,
 	}
 }
 
-static void print_test(struct text *out, const struct plan *plan, const struct traced *traced,
+static void print_test(struct text *out, const struct why_plan *plan, const struct traced *traced,
 		       const struct verdict *verdict, uint32_t suspects)
 {
 	const struct spot *test = &(struct spot){ traced->function, verdict->test.point };
@@ -225,7 +226,7 @@ static void print_test(struct text *out, const struct plan *plan, const struct t
 		text_puts(out, "the value was computed from the test's flags, with no branch\n");
 }
 
-void why_print_verdict(struct text *out, const struct plan *plan, const struct traced *traced,
+void why_print_verdict(struct text *out, const struct why_plan *plan, const struct traced *traced,
 		       const struct verdict *verdict, const struct particulars *particulars)
 {
 	const struct outcome *outcome = verdict->outcome;
@@ -290,8 +291,8 @@ static void print_probe(struct text *out, const struct spot *spot, enum way way)
 				       : " /!taken/");
 }
 
-static void print_outcome(struct text *out, const struct plan *plan, const struct traced *traced,
-			  const struct outcome *outcome)
+static void print_outcome(struct text *out, const struct why_plan *plan,
+			  const struct traced *traced, const struct outcome *outcome)
 {
 	static const char *const verbs[] = { [OUTCOME_CONSTANT] = " is set",
 					     [OUTCOME_CALL] = "",
@@ -331,7 +332,7 @@ static void print_outcome(struct text *out, const struct plan *plan, const struc
 	}
 }
 
-void why_print_plan(struct text *out, const struct plan *plan)
+void why_print_plan(struct text *out, const struct why_plan *plan)
 {
 	vec_for_each(traced, &plan->traced) {
 		for (int constants = 1; constants >= 0; constants--) {
@@ -389,7 +390,7 @@ static void put_outcome(struct json *json, const struct traced *traced,
 	json_close(json);
 }
 
-void why_print_plan_json(const struct plan *plan)
+void why_print_plan_json(const struct why_plan *plan)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	struct json json = { &out };

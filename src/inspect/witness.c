@@ -11,14 +11,14 @@ enum {
 	MAX_WITNESSES = 24,
 };
 
-struct search {
+struct value_search {
 	struct arena *arena;
 	struct access_scope scope;
 	witness_list *witnesses;
 	uint32_t test; /* the bit of the merged test that is being read */
 };
 
-static void add(const struct search *search, struct witness witness)
+static void add(const struct value_search *search, struct witness witness)
 {
 	vec_for_each(known, search->witnesses) {
 		if (!strcmp(known->name, witness.name)) {
@@ -49,7 +49,7 @@ static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enum
 	return false;
 }
 
-static void add_enumerator(const struct search *search, const char *name)
+static void add_enumerator(const struct value_search *search, const char *name)
 {
 	struct witness witness = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
 	Dwarf_Die unit, enumerator;
@@ -76,7 +76,7 @@ static bool is_masked(const char *after)
 	return isupper((unsigned char)*after) || !strncmp(after, "0x", 2);
 }
 
-static bool add_access(const struct search *search, const char *text, const char *end)
+static bool add_access(const struct value_search *search, const char *text, const char *end)
 {
 	struct witness witness;
 
@@ -99,7 +99,7 @@ static bool is_dereferenced(const char *line, const char *name, const char *end)
 	return before == line || strchr("(!&|=<>,?:+-~", before[-1]);
 }
 
-static void add_mentioned(const struct search *search, const char *line, const char *name,
+static void add_mentioned(const struct value_search *search, const char *line, const char *name,
 			  const char *end)
 {
 	if (!(is_dereferenced(line, name, end) && add_access(search, name - 1, end)) &&
@@ -109,7 +109,7 @@ static void add_mentioned(const struct search *search, const char *line, const c
 		add_access(search, at + 1, strchr(at, ']'));
 }
 
-static void add_from_line(const struct search *search, const char *line)
+static void add_from_line(const struct value_search *search, const char *line)
 {
 	for (const char *at = line; *at && strncmp(at, "/*", 2) && strncmp(at, "//", 2);) {
 		const char *end = at + access_length(at);
@@ -125,7 +125,7 @@ static void add_from_line(const struct search *search, const char *line)
 	}
 }
 
-static void add_all_of_frame(const struct search *search, unsigned frame)
+static void add_all_of_frame(const struct value_search *search, unsigned frame)
 {
 	struct witness witness;
 
@@ -137,7 +137,7 @@ static void add_all_of_frame(const struct search *search, unsigned frame)
 }
 
 /* An operand of the comparison, if it still has the value that was compared. */
-static void add_operand(const struct search *search, const struct point *comparison,
+static void add_operand(const struct value_search *search, const struct point *comparison,
 			const struct operand *operand)
 {
 	const struct decoder *decoder = search->scope.spot.function->image->decoder;
@@ -159,7 +159,7 @@ static void add_operand(const struct search *search, const struct point *compari
 	add(search, witness);
 }
 
-static void add_registers(const struct search *search)
+static void add_registers(const struct value_search *search)
 {
 	const struct point *test = search->scope.spot.point;
 	const struct point *comparison = comparison_before(search->scope.spot.function->code, test);
@@ -174,7 +174,7 @@ static void add_registers(const struct search *search)
 	add_operand(search, comparison, &comparison->instruction.right);
 }
 
-static void add_variables(struct search *search, struct sources *sources,
+static void add_variables(struct value_search *search, struct sources *sources,
 			  const struct source_frame *frame)
 {
 	const source_test_list *tests = &search->scope.merged->tests;
@@ -196,7 +196,7 @@ void witnesses_find(struct arena *arena, struct sources *sources, const struct s
 		    const struct citation *citation, const struct merged *merged,
 		    witness_list *witnesses)
 {
-	struct search search = { arena, { *test, merged }, witnesses, UINT32_MAX };
+	struct value_search search = { arena, { *test, merged }, witnesses, UINT32_MAX };
 	bool lacks_any = false;
 
 	if (citation->count)
@@ -207,14 +207,14 @@ void witnesses_find(struct arena *arena, struct sources *sources, const struct s
 		add_registers(&search);
 }
 
-struct number witness_number(const struct witness *witness, uint64_t value)
+struct c_integer witness_number(const struct witness *witness, uint64_t value)
 {
 	unsigned spare = 64 - witness->bits;
 	bool is_signed = witness->style == STYLE_SIGNED || witness->style == STYLE_ENUMERATOR;
 
-	return (struct number){ true, witness->bits > 32, !is_signed && witness->bits >= 32,
-				is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
-					  : value << spare >> spare };
+	return (struct c_integer){ true, witness->bits > 32, !is_signed && witness->bits >= 32,
+				   is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
+					     : value << spare >> spare };
 }
 
 static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask)

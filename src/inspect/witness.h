@@ -32,5 +32,5 @@ void witnesses_find(struct arena *arena, struct sources *sources, const struct s
 		    witness_list *witnesses);
 
 /* Each takes the value of the witness's formula. */
-struct number witness_number(const struct witness *witness, uint64_t value);
+struct c_integer witness_number(const struct witness *witness, uint64_t value);
 void witness_print(struct text *out, const struct witness *witness, uint64_t value);

@@ -20,7 +20,7 @@ enum {
 };
 
 /* In shared memory. */
-struct outcome {
+struct worker_result {
 	uint64_t result;
 	char error[MESSAGE_SIZE];
 };
@@ -29,7 +29,7 @@ struct worker {
 	pid_t pid;
 	int output;
 	off_t relayed;
-	struct outcome *outcome;
+	struct worker_result *outcome;
 };
 
 static void become_worker(const struct worker *worker, const char *name, pid_t parent)
@@ -43,7 +43,7 @@ static void become_worker(const struct worker *worker, const char *name, pid_t p
 		_exit(EXIT_FAILURE);
 }
 
-static _Noreturn void report_and_exit(struct outcome *outcome, const struct error *error)
+static _Noreturn void report_and_exit(struct worker_result *outcome, const struct error *error)
 {
 	if (error)
 		snprintf(outcome->error, sizeof(outcome->error), "%s", error->message);
@@ -107,7 +107,7 @@ struct error *worker_run(const char *name, worker_fn *work, void *context, uint6
 	sigset_t awaited, old_mask;
 
 	if (output < 0 ||
-	    (worker.outcome = mmap(NULL, sizeof(struct outcome), PROT_READ | PROT_WRITE,
+	    (worker.outcome = mmap(NULL, sizeof(struct worker_result), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS, -1, 0)) == MAP_FAILED)
 		return error_system(errno, "cannot start %s", name);
 	block_awaited_signals(&awaited, &old_mask);
@@ -122,7 +122,7 @@ struct error *worker_run(const char *name, worker_fn *work, void *context, uint6
 					     : supervise(&worker, name, &awaited);
 
 	*result = worker.outcome->result;
-	munmap(worker.outcome, sizeof(struct outcome));
+	munmap(worker.outcome, sizeof(struct worker_result));
 	sigprocmask(SIG_SETMASK, &old_mask, NULL);
 	return error;
 }

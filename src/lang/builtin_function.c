@@ -17,7 +17,7 @@ struct subroutine {
 	enum trace_form form; /* of the result, if it names an address */
 
 	/* Does what the columns cannot say, once the arguments are in place. May be NULL. */
-	void (*finish)(struct checker *checker, const struct node *call, struct expr *expr);
+	void (*finish)(struct checker *checker, const struct ast_node *call, struct expr *expr);
 };
 
 const struct type *value_type(struct checker *checker, enum value_type type)
@@ -47,7 +47,7 @@ const struct type *value_type(struct checker *checker, enum value_type type)
 	return kernel_pointer(checker, type_void());
 }
 
-bool check_argument_count(struct checker *checker, const struct node *call,
+bool check_argument_count(struct checker *checker, const struct ast_node *call,
 			  const struct signature *signature)
 {
 	size_t count = call->list.count;
@@ -55,7 +55,7 @@ bool check_argument_count(struct checker *checker, const struct node *call,
 
 	if (count >= signature->least && count <= signature->most)
 		return true;
-	fail(checker, call->place, "D_PROTO_LEN", "%s() takes %s%u argument%s, not %zu", call->name,
+	fail(checker, call->loc, "D_PROTO_LEN", "%s() takes %s%u argument%s, not %zu", call->name,
 	     signature->least == signature->most ? ""
 	     : count < bound                     ? "at least "
 						 : "at most ",
@@ -63,10 +63,10 @@ bool check_argument_count(struct checker *checker, const struct node *call,
 	return false;
 }
 
-static struct expr *refuse_argument(struct checker *checker, const struct node *call, size_t index,
-				    const char *wanted, const char *given)
+static struct expr *refuse_argument(struct checker *checker, const struct ast_node *call,
+				    size_t index, const char *wanted, const char *given)
 {
-	return fail(checker, call->list.items[index]->place, "D_PROTO_ARG",
+	return fail(checker, call->list.items[index]->loc, "D_PROTO_ARG",
 		    "argument %zu of %s() must be %s, not %s", index + 1, call->name, wanted,
 		    given);
 }
@@ -88,7 +88,7 @@ static struct expr *pass(struct checker *checker, struct expr *given, enum value
 		       : coerce(checker, given, value_type(checker, type));
 }
 
-struct expr *check_argument(struct checker *checker, const struct node *call, size_t index,
+struct expr *check_argument(struct checker *checker, const struct ast_node *call, size_t index,
 			    enum value_type type)
 {
 	static const char *const wanted[] = {
@@ -104,41 +104,42 @@ struct expr *check_argument(struct checker *checker, const struct node *call, si
 					  spell_type_of(checker, given));
 }
 
-void note_destructive(struct checker *checker, const struct node *call)
+void note_destructive(struct checker *checker, const struct ast_node *call)
 {
 	if (checker->clause.speculated)
-		fail(checker, call->place, "D_ACT_SPEC",
+		fail(checker, call->loc, "D_ACT_SPEC",
 		     "%s() cannot follow speculate(): it could not be undone", call->name);
 	if (checker->destructive)
 		return;
 	checker->destructive = call->name;
-	checker->destructive_place = call->place;
+	checker->destructive_loc = call->loc;
 }
 
-static void finish_destructive(struct checker *checker, const struct node *call,
+static void finish_destructive(struct checker *checker, const struct ast_node *call,
 			       UNUSED struct expr *expr)
 {
 	note_destructive(checker, call);
 }
 
-static void finish_stop(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_stop(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
-	add_operand(checker, expr, new_integer(checker, call->place, int_type(), SIGSTOP));
+	add_operand(checker, expr, new_integer(checker, call->loc, int_type(), SIGSTOP));
 	note_destructive(checker, call);
 }
 
-static void finish_allocation(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_allocation(struct checker *checker, const struct ast_node *call,
+			      struct expr *expr)
 {
 	const struct expr *size = vec_last(&expr->operands);
 
 	notes_of(expr)->scratch = notes_of(expr)->writable = true;
 	if (is_constant(size) && (uint64_t)size->integer > checker->options->scratchsize)
-		fail(checker, call->place, "D_ALLOCA_SIZE",
+		fail(checker, call->loc, "D_ALLOCA_SIZE",
 		     "%s() asks for %" PRIu64 " bytes, but scratchsize is %" PRIu64, call->name,
 		     size->integer, checker->options->scratchsize);
 }
 
-static void require_pointer_to(struct checker *checker, const struct node *call,
+static void require_pointer_to(struct checker *checker, const struct ast_node *call,
 			       const struct expr *pointer, const char *tag)
 {
 	const struct type *target = pointer->type->target;
@@ -149,19 +150,20 @@ static void require_pointer_to(struct checker *checker, const struct node *call,
 				spell(checker, pointer->type));
 }
 
-static void finish_inet_ntoa6(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_inet_ntoa6(struct checker *checker, const struct ast_node *call,
+			      struct expr *expr)
 {
 	require_pointer_to(checker, call, expr->operands.items[0], "in6_addr");
 	if (expr->operands.count > 1 && !is_constant(expr->operands.items[1]))
 		refuse_argument(checker, call, 1, "an integer constant", "a variable");
 }
 
-static void finish_d_path(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_d_path(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
 	require_pointer_to(checker, call, expr->operands.items[0], "path");
 }
 
-static void finish_stack(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_stack(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
 	const struct options *options = checker->options;
 	bool is_user = expr->builtin == BUILTIN_USTACK;
@@ -171,13 +173,13 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 		frames = (int64_t)options->jstackframes;
 	if (expr->operands.count > 1 &&
 	    (!is_constant(expr->operands.items[1]) || expr->operands.items[1]->integer < 0))
-		fail(checker, call->list.items[1]->place, "D_USTACK_STRSIZE",
+		fail(checker, call->list.items[1]->loc, "D_USTACK_STRSIZE",
 		     "argument 2 of %s() must be an integer constant, 0 or more", call->name);
 	if (expr->operands.count) {
 		frames =
 			is_constant(expr->operands.items[0]) ? expr->operands.items[0]->integer : 0;
 		if (frames <= 0)
-			fail(checker, call->list.items[0]->place,
+			fail(checker, call->list.items[0]->loc,
 			     is_user ? "D_USTACK_FRAMES" : "D_STACK_SIZE",
 			     "the frame count of %s() must be a constant above 0", call->name);
 	}
@@ -188,7 +190,7 @@ static void finish_stack(struct checker *checker, const struct node *call, struc
 				MIN((uint64_t)frames, options->maxframes));
 }
 
-static void finish_branches(struct checker *checker, const struct node *call, struct expr *expr)
+static void finish_branches(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
 	const struct options *options = checker->options;
 	int64_t most = (int64_t)options->branchdepth, depth = most;
@@ -196,7 +198,7 @@ static void finish_branches(struct checker *checker, const struct node *call, st
 	if (expr->operands.count)
 		depth = is_constant(expr->operands.items[0]) ? expr->operands.items[0]->integer : 0;
 	if (depth <= 0 || depth > most)
-		fail(checker, call->place, "D_BRANCHES_DEPTH",
+		fail(checker, call->loc, "D_BRANCHES_DEPTH",
 		     "the depth of branches() must be a constant from 1 to branchdepth, which is "
 		     "%d",
 		     (int)most);
@@ -371,12 +373,12 @@ void offer_functions(struct suggestion *suggestion)
 	offer_aggregating_functions(suggestion);
 }
 
-static struct expr *call_subroutine(struct checker *checker, const struct node *call,
+static struct expr *call_subroutine(struct checker *checker, const struct ast_node *call,
 				    const struct subroutine *subroutine)
 {
 	const struct type *type = subroutine->form ? type_trace(checker->types, subroutine->form, 1)
 						   : value_type(checker, subroutine->result);
-	struct expr *expr = new_builtin(checker, call->place, subroutine->builtin, type);
+	struct expr *expr = new_builtin(checker, call->loc, subroutine->builtin, type);
 
 	for (size_t i = 0; i < call->list.count; i++)
 		add_operand(checker, expr,
@@ -386,21 +388,21 @@ static struct expr *call_subroutine(struct checker *checker, const struct node *
 	return expr;
 }
 
-static struct expr *call_inline(struct checker *checker, const struct node *call)
+static struct expr *call_inline(struct checker *checker, const struct ast_node *call)
 {
-	struct symbol *symbol = find_symbol(checker, call->name);
+	struct d_symbol *symbol = find_symbol(checker, call->name);
 
 	if (symbol && symbol->parameters && symbol->parameters->kind == DERIVE_FUNCTION)
-		return expand_inline(checker, symbol, call->place, &call->list);
+		return expand_inline(checker, symbol, call->loc, &call->list);
 	if (symbol || find_builtin_variable(call->name) || strchr(call->name, '`'))
-		return fail(checker, call->place, "D_FUNC_IDENT",
+		return fail(checker, call->loc, "D_FUNC_IDENT",
 			    "%s is not a function that D can call", call->name);
-	return fail(checker, call->place, "D_FUNC_UNDEF", "there is no function %s%s", call->name,
+	return fail(checker, call->loc, "D_FUNC_UNDEF", "there is no function %s%s", call->name,
 		    near_symbol(checker, call->name, false));
 }
 
 /* An action or an aggregating function gets here only where it cannot stand. */
-struct expr *check_call(struct checker *checker, const struct node *call)
+struct expr *check_call(struct checker *checker, const struct ast_node *call)
 {
 	const struct signature *signature = find_function(call->name);
 	const struct subroutine *subroutine = find_subroutine(call->name);
@@ -410,7 +412,7 @@ struct expr *check_call(struct checker *checker, const struct node *call)
 	if (check_argument_count(checker, call, signature) && subroutine)
 		return call_subroutine(checker, call, subroutine);
 
-	struct expr *expr = new_expr(checker, call->place, EXPR_INTEGER, type_void());
+	struct expr *expr = new_expr(checker, call->loc, EXPR_INTEGER, type_void());
 
 	notes_of(expr)->is_action = find_action(call->name);
 	notes_of(expr)->is_aggregating_function = !notes_of(expr)->is_action;

@@ -7,7 +7,7 @@
 
 typedef struct expr *variable_checker(struct checker *checker,
 				      const struct builtin_variable *variable,
-				      const struct node *name, const struct node *keys);
+				      const struct ast_node *name, const struct ast_node *keys);
 
 struct builtin_variable {
 	const char *name;
@@ -19,77 +19,78 @@ struct builtin_variable {
 };
 
 static struct expr *plain(struct checker *checker, const struct builtin_variable *variable,
-			  const struct node *name, UNUSED const struct node *keys)
+			  const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
-	return new_builtin(checker, name->place, variable->number,
+	return new_builtin(checker, name->loc, variable->number,
 			   variable->type ? builtin_typedef(checker, variable->type)
 					  : string_type(checker));
 }
 
 static struct expr *null(struct checker *checker, UNUSED const struct builtin_variable *variable,
-			 const struct node *name, UNUSED const struct node *keys)
+			 const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
-	return new_integer(checker, name->place, int_type(), 0);
+	return new_integer(checker, name->loc, int_type(), 0);
 }
 
 static struct expr *page_size(struct checker *checker,
 			      UNUSED const struct builtin_variable *variable,
-			      const struct node *name, UNUSED const struct node *keys)
+			      const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
-	return new_integer(checker, name->place, int_type(), sysconf(_SC_PAGESIZE));
+	return new_integer(checker, name->loc, int_type(), sysconf(_SC_PAGESIZE));
 }
 
 static struct expr *in_pid_namespace(struct checker *checker,
 				     UNUSED const struct builtin_variable *variable,
-				     const struct node *name, UNUSED const struct node *keys)
+				     const struct ast_node *name,
+				     UNUSED const struct ast_node *keys)
 {
-	return new_integer(checker, name->place, int_type(),
+	return new_integer(checker, name->loc, int_type(),
 			   !!checker->session->catalog->pid_namespace);
 }
 
 static struct expr *current_thread(struct checker *checker,
 				   UNUSED const struct builtin_variable *variable,
-				   const struct node *name, UNUSED const struct node *keys)
+				   const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
-	struct specifiers task = { name->place, .base = BASE_STRUCT,
-				   .name = "vmlinux`task_struct" };
+	struct specifiers task = { name->loc, .base = BASE_STRUCT, .name = "vmlinux`task_struct" };
 	const struct type *type = check_type(checker, &(struct declarator){ &task });
 
-	return new_builtin(checker, name->place, BUILTIN_CURTHREAD, kernel_pointer(checker, type));
+	return new_builtin(checker, name->loc, BUILTIN_CURTHREAD, kernel_pointer(checker, type));
 }
 
-static struct expr *new_argument(struct checker *checker, struct place place, int64_t index)
+static struct expr *new_argument(struct checker *checker, struct source_loc loc, int64_t index)
 {
 	struct expr *expr =
-		new_expr(checker, place, EXPR_ARGUMENT, builtin_typedef(checker, "int64_t"));
+		new_expr(checker, loc, EXPR_ARGUMENT, builtin_typedef(checker, "int64_t"));
 
 	expr->integer = index;
 	return expr;
 }
 
 static struct expr *raw_argument(struct checker *checker, const struct builtin_variable *variable,
-				 const struct node *name, UNUSED const struct node *keys)
+				 const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
-	return new_argument(checker, name->place, variable->number);
+	return new_argument(checker, name->loc, variable->number);
 }
 
-int64_t constant_index(struct checker *checker, const struct node *name, const struct node *keys)
+int64_t constant_index(struct checker *checker, const struct ast_node *name,
+		       const struct ast_node *keys)
 {
 	if (keys->list.count != 1)
-		fail(checker, keys->place, "D_PROTO_LEN", "%s takes one index", name->name);
+		fail(checker, keys->loc, "D_PROTO_LEN", "%s takes one index", name->name);
 
 	const struct expr *index = check_expression(checker, keys->list.items[0]);
 
 	if (is_constant(index))
 		return index->integer;
-	fail(checker, keys->list.items[0]->place, "D_PROTO_ARG",
+	fail(checker, keys->list.items[0]->loc, "D_PROTO_ARG",
 	     "the index of %s must be an integer constant", name->name);
 	return 0;
 }
 
 static struct expr *typed_argument(struct checker *checker,
 				   UNUSED const struct builtin_variable *variable,
-				   const struct node *name, const struct node *keys)
+				   const struct ast_node *name, const struct ast_node *keys)
 {
 	const struct probe *probe = checker->clause.probe;
 	int64_t index = constant_index(checker, name, keys);
@@ -97,29 +98,29 @@ static struct expr *typed_argument(struct checker *checker,
 
 	checker->clause.arguments_read |= is_possible ? 1U << index : 0;
 	if (!probe)
-		return fail(checker, name->place, is_possible ? "D_ARGS_NONE" : "D_ARGS_IDX",
+		return fail(checker, name->loc, is_possible ? "D_ARGS_NONE" : "D_ARGS_IDX",
 			    "args[] has no type here, where there is no probe");
 
-	type_list types = argument_types(checker, name->place, probe);
-	size_t word = is_possible ? argument_word(checker, name->place, probe, index) : 0;
+	type_list types = argument_types(checker, name->loc, probe);
+	size_t word = is_possible ? argument_word(checker, name->loc, probe, index) : 0;
 
 	if (!is_possible || (size_t)index >= types.count)
-		return fail(checker, name->place, "D_ARGS_IDX",
+		return fail(checker, name->loc, "D_ARGS_IDX",
 			    "there is no args[%" PRId64 "]: %s has %zu typed argument%s", index,
 			    spell_probe(checker, probe), types.count, types.count == 1 ? "" : "s");
 	if (declared_probe_of(probe))
-		return declared_argument(checker, name->place, declared_probe_of(probe), index);
+		return declared_argument(checker, name->loc, declared_probe_of(probe), index);
 	if (!type_is_scalar(types.items[index]))
-		return fail(checker, name->place, "D_ARGS_TYPE",
+		return fail(checker, name->loc, "D_ARGS_TYPE",
 			    "args[%" PRId64
 			    "] of %s is %s, which cannot be read by value; arg%" PRId64
 			    " has its first word",
 			    index, spell_probe(checker, probe), spell(checker, types.items[index]),
 			    index);
-	return convert(checker, new_argument(checker, name->place, word), types.items[index]);
+	return convert(checker, new_argument(checker, name->loc, word), types.items[index]);
 }
 
-static struct symbol *library_inline(struct checker *checker, const char *name)
+static struct d_symbol *library_inline(struct checker *checker, const char *name)
 {
 	const struct item *item = library_find(checker->library, name);
 
@@ -132,42 +133,42 @@ static struct symbol *library_inline(struct checker *checker, const char *name)
 /* The library has what lies beyond struct pt_regs, such as x86's segment registers. */
 static struct expr *user_register(struct checker *checker,
 				  UNUSED const struct builtin_variable *variable,
-				  const struct node *name, const struct node *keys)
+				  const struct ast_node *name, const struct ast_node *keys)
 {
 	int64_t index = constant_index(checker, name, keys);
 
 	if ((uint64_t)index < arch_host()->registers_size / sizeof(uint64_t)) {
-		struct expr *expr = new_expr(checker, name->place, EXPR_USER_REGISTER,
+		struct expr *expr = new_expr(checker, name->loc, EXPR_USER_REGISTER,
 					     builtin_typedef(checker, "uint64_t"));
 
 		expr->integer = index * sizeof(uint64_t);
 		return expr;
 	}
 
-	struct symbol *other =
+	struct d_symbol *other =
 		library_inline(checker, arena_printf(checker->arena, "__ureg_%" PRIu64, index));
 
 	if (other)
-		return expand_inline(checker, other, name->place, NULL);
-	return fail(checker, name->place, "D_UNKNOWN", "%s has no register number %" PRId64,
+		return expand_inline(checker, other, name->loc, NULL);
+	return fail(checker, name->loc, "D_UNKNOWN", "%s has no register number %" PRId64,
 		    arch_host()->name, index);
 }
 
 static struct expr *from_library(struct checker *checker,
 				 UNUSED const struct builtin_variable *variable,
-				 const struct node *name, const struct node *keys)
+				 const struct ast_node *name, const struct ast_node *keys)
 {
-	struct symbol *symbol = library_inline(checker, name->name);
+	struct d_symbol *symbol = library_inline(checker, name->name);
 
 	if (symbol)
-		return expand_inline(checker, symbol, name->place, keys ? &keys->list : NULL);
-	return fail(checker, name->place, "D_IDENT_UNDEF",
+		return expand_inline(checker, symbol, name->loc, keys ? &keys->list : NULL);
+	return fail(checker, name->loc, "D_IDENT_UNDEF",
 		    "%s is in the library, which nolibs leaves out", name->name);
 }
 
 /* In DTrace this one is a true pointer, so scripts may keep it or trace it. */
 static struct expr *current_cpu(struct checker *checker, const struct builtin_variable *variable,
-				const struct node *name, const struct node *keys)
+				const struct ast_node *name, const struct ast_node *keys)
 {
 	struct expr *expr = from_library(checker, variable, name, keys);
 
@@ -177,11 +178,11 @@ static struct expr *current_cpu(struct checker *checker, const struct builtin_va
 	struct translation translation = *notes_of(expr)->translation;
 
 	translation.in_scratch = true;
-	return new_translation(checker, name->place, translation);
+	return new_translation(checker, name->loc, translation);
 }
 
 static struct expr *topology(struct checker *checker, const struct builtin_variable *variable,
-			     UNUSED const struct node *name, const struct node *keys)
+			     UNUSED const struct ast_node *name, const struct ast_node *keys)
 {
 	struct expr *cpu =
 		check_condition(checker, keys->list.items[0], "D_PROTO_ARG", "a CPU's number");
@@ -257,10 +258,10 @@ bool builtin_yields(const struct builtin_variable *variable)
 
 struct expr *check_builtin_variable(struct checker *checker,
 				    const struct builtin_variable *variable,
-				    const struct node *name, const struct node *keys)
+				    const struct ast_node *name, const struct ast_node *keys)
 {
 	if (variable->takes_keys && !keys)
-		return fail(checker, name->place, "D_IDENT_BADREF",
+		return fail(checker, name->loc, "D_IDENT_BADREF",
 			    "%s cannot be used without an index", name->name);
 	return variable->check(checker, variable, name, keys);
 }

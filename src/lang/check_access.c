@@ -18,58 +18,58 @@ static const struct type *as_read_from(struct checker *checker, const struct typ
 }
 
 /* What is read out of scratch memory need not point into it. */
-static struct expr *new_part(struct checker *checker, struct place place, enum expr_kind kind,
+static struct expr *new_part(struct checker *checker, struct source_loc loc, enum expr_kind kind,
 			     const struct type *type, struct expr *container)
 {
 	struct expr *part =
 		new_unary(checker, kind, as_read_from(checker, type, container), container);
 
-	part->position = position_of(place);
-	notes_of(part)->place = place;
+	part->position = position_of(loc);
+	notes_of(part)->loc = loc;
 	notes_of(part)->scratch &= !type_is_scalar(type) && type->kind != TYPE_STRING;
 	return part;
 }
 
-struct expr *dereference(struct checker *checker, struct place place, struct expr *pointer)
+struct expr *dereference(struct checker *checker, struct source_loc loc, struct expr *pointer)
 {
-	return new_part(checker, place, EXPR_DEREFERENCE, pointer->type->target, pointer);
+	return new_part(checker, loc, EXPR_DEREFERENCE, pointer->type->target, pointer);
 }
 
-static struct expr *dereference_checked(struct checker *checker, struct place place,
+static struct expr *dereference_checked(struct checker *checker, struct source_loc loc,
 					struct expr *operand)
 {
 	struct expr *pointer = decay(checker, operand, true);
 
 	if (pointer->type->kind != TYPE_POINTER)
-		return fail(checker, place, "D_DEREF_NONPTR",
+		return fail(checker, loc, "D_DEREF_NONPTR",
 			    "only a pointer can be dereferenced, and this is %s",
 			    spell_type_of(checker, operand));
 
 	const struct type *target = pointer->type->target;
 
 	if (target->kind == TYPE_VOID)
-		return fail(checker, place, "D_DEREF_VOID",
+		return fail(checker, loc, "D_DEREF_VOID",
 			    "a pointer to void cannot be dereferenced; cast it first");
 	if (target->kind == TYPE_FUNCTION)
-		return fail(checker, place, "D_DEREF_FUNC",
+		return fail(checker, loc, "D_DEREF_FUNC",
 			    "a pointer to a function cannot be dereferenced");
-	require_complete(checker, place, "D_OP_INCOMPLETE", target);
-	return dereference(checker, place, pointer);
+	require_complete(checker, loc, "D_OP_INCOMPLETE", target);
+	return dereference(checker, loc, pointer);
 }
 
-struct expr *check_dereference(struct checker *checker, const struct node *node)
+struct expr *check_dereference(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *operand = check_operand(checker, node->left);
 	const struct translation *translation = notes_of(operand)->translation;
 
 	if (translation && translation->is_pointer)
 		return new_translation(
-			checker, node->place,
+			checker, node->loc,
 			(struct translation){ translation->translator, translation->input });
-	return dereference_checked(checker, node->place, operand);
+	return dereference_checked(checker, node->loc, operand);
 }
 
-struct expr *check_address(struct checker *checker, const struct node *node)
+struct expr *check_address(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *operand = check_expression(checker, node->left);
 	bool is_named = node->left->kind == NODE_NAME && !strchr(node->left->name, '`');
@@ -80,14 +80,13 @@ struct expr *check_address(struct checker *checker, const struct node *node)
 
 	if (!may_lend && (operand->kind == EXPR_VARIABLE || is_dynamic(operand) ||
 			  (is_named && !is_constant(operand))))
-		return fail(checker, node->place, "D_ADDROF_VAR",
+		return fail(checker, node->loc, "D_ADDROF_VAR",
 			    "a D variable has no address that & can take");
 	if (!is_lvalue(operand))
-		return fail(checker, node->place, "D_ADDROF_LVAL",
+		return fail(checker, node->loc, "D_ADDROF_LVAL",
 			    "& takes something that lies in memory");
 	if (operand->kind == EXPR_MEMBER && operand->member.bit_size)
-		return fail(checker, node->place, "D_ADDROF_BITFIELD",
-			    "a bit-field has no address");
+		return fail(checker, node->loc, "D_ADDROF_BITFIELD", "a bit-field has no address");
 
 	struct expr *address = take_address(checker, operand);
 	const struct expr *container = operand;
@@ -112,7 +111,7 @@ static void offer_members(struct suggestion *suggestion, const struct type *reco
 	}
 }
 
-bool find_member(struct checker *checker, struct place place, const char *tag,
+bool find_member(struct checker *checker, struct source_loc loc, const char *tag,
 		 const struct type *record, const char *name, struct member *member)
 {
 	struct suggestion near = { name };
@@ -120,28 +119,28 @@ bool find_member(struct checker *checker, struct place place, const char *tag,
 	if (type_find_member(record, name, member))
 		return true;
 	offer_members(&near, record, 0);
-	fail(checker, place, tag, "%s has no member %s%s", spell(checker, record), name,
+	fail(checker, loc, tag, "%s has no member %s%s", spell(checker, record), name,
 	     did_you_mean(checker->arena, &near));
 	return false;
 }
 
-static struct expr *refuse_container(struct checker *checker, const struct node *node,
+static struct expr *refuse_container(struct checker *checker, const struct ast_node *node,
 				     const struct expr *container, bool is_pointer)
 {
 	const struct type *type = container->type;
 	const char *spelling = spell_type_of(checker, container);
 
 	if (node->kind == NODE_DOT)
-		return fail(checker, node->place, "D_OP_SOU", ". takes a struct or union, not %s%s",
+		return fail(checker, node->loc, "D_OP_SOU", ". takes a struct or union, not %s%s",
 			    spelling, is_pointer ? "; use ->" : "");
-	return fail(checker, node->place, is_pointer ? "D_OP_SOU" : "D_OP_PTR",
+	return fail(checker, node->loc, is_pointer ? "D_OP_SOU" : "D_OP_PTR",
 		    "-> takes a pointer to a struct or union, not %s%s", spelling,
 		    type_is_record(type) || notes_of(container)->translation ? "; use ."
 		    : type_is_scalar(type)                                   ? "; cast it first"
 									     : "");
 }
 
-struct expr *check_member(struct checker *checker, const struct node *node)
+struct expr *check_member(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *variable = check_local(checker, node);
 
@@ -163,13 +162,13 @@ struct expr *check_member(struct checker *checker, const struct node *node)
 
 	if (!type_is_record(record))
 		return refuse_container(checker, node, container, is_pointer);
-	if (!require_complete(checker, node->place, "D_OP_INCOMPLETE", record) ||
-	    !find_member(checker, node->place, "D_TYPE_MEMBER", record, node->name, &member))
+	if (!require_complete(checker, node->loc, "D_OP_INCOMPLETE", record) ||
+	    !find_member(checker, node->loc, "D_TYPE_MEMBER", record, node->name, &member))
 		return container;
 	if (is_pointer)
-		container = dereference(checker, node->place, container);
+		container = dereference(checker, node->loc, container);
 
-	struct expr *expr = new_part(checker, node->place, EXPR_MEMBER, member.type, container);
+	struct expr *expr = new_part(checker, node->loc, EXPR_MEMBER, member.type, container);
 
 	expr->member = member;
 	expr->member.type = expr->type;
@@ -188,46 +187,46 @@ static bool has_bounds(const struct expr *array)
 	return array->type->count > (container->kind == EXPR_DEREFERENCE);
 }
 
-static struct expr *new_element(struct checker *checker, struct place place, struct expr *array,
+static struct expr *new_element(struct checker *checker, struct source_loc loc, struct expr *array,
 				struct expr *index)
 {
 	if (is_constant(index) && (uint64_t)index->integer >= array->type->count)
-		return fail(checker, notes_of(index)->place, "D_ARR_BOUNDS",
+		return fail(checker, notes_of(index)->loc, "D_ARR_BOUNDS",
 			    "the index %" PRId64 " lies outside %s, which ends at %" PRIu64,
 			    index->integer, spell(checker, array->type), array->type->count - 1);
 
-	struct expr *element = new_part(checker, place, EXPR_ELEMENT, array->type->target, array);
+	struct expr *element = new_part(checker, loc, EXPR_ELEMENT, array->type->target, array);
 
 	add_operand(checker, element, convert(checker, index, type_integer(sizeof(int64_t), true)));
 	return element;
 }
 
-struct expr *subscript(struct checker *checker, struct expr *base, const struct node *node)
+struct expr *subscript(struct checker *checker, struct expr *base, const struct ast_node *node)
 {
 	if (notes_of(base)->is_aggregation)
 		return base;
 	if (node->list.count != 1)
-		return fail(checker, node->place, "D_ARR_BADREF",
+		return fail(checker, node->loc, "D_ARR_BADREF",
 			    "this is %s and not an associative array, so it takes one index",
 			    spell_type_of(checker, base));
 
 	struct expr *index = check_expression(checker, node->list.items[0]);
 
 	if (type_is_integer(base->type) && type_is_integer(index->type))
-		return dereference_checked(checker, node->place, base);
+		return dereference_checked(checker, node->loc, base);
 	if (!type_is_integer(index->type))
-		return fail(checker, node->list.items[0]->place, "D_OP_INCOMPAT",
+		return fail(checker, node->list.items[0]->loc, "D_OP_INCOMPAT",
 			    "%s cannot be indexed by %s", spell_type_of(checker, base),
 			    spell_type_of(checker, index));
 	if (has_bounds(base))
-		return new_element(checker, node->place, base, index);
+		return new_element(checker, node->loc, base, index);
 	base = decay(checker, base, false);
 	if (has_sized_target(checker, base->type))
-		base = offset_pointer(checker, node->place, OP_ADD, base, index);
-	return dereference_checked(checker, node->place, base);
+		base = offset_pointer(checker, node->loc, OP_ADD, base, index);
+	return dereference_checked(checker, node->loc, base);
 }
 
-struct expr *check_subscript(struct checker *checker, const struct node *node)
+struct expr *check_subscript(struct checker *checker, const struct ast_node *node)
 {
 	if (node->left->kind == NODE_NAME && takes_keys(checker, node->left))
 		return check_name(checker, node->left, node);

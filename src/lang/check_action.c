@@ -4,12 +4,12 @@
 struct action_rule {
 	struct signature signature;
 	enum action_kind kind;
-	void (*check)(struct checker *checker, const struct node *call, struct stmt *stmt);
+	void (*check)(struct checker *checker, const struct ast_node *call, struct stmt *stmt);
 };
 
-struct stmt *new_action(struct checker *checker, struct place place, enum action_kind kind)
+struct stmt *new_action(struct checker *checker, struct source_loc loc, enum action_kind kind)
 {
-	struct stmt *stmt = new_stmt(checker, place, STMT_ACTION);
+	struct stmt *stmt = new_stmt(checker, loc, STMT_ACTION);
 
 	stmt->action = ARENA_NEW(checker->arena, struct action, kind);
 	return stmt;
@@ -30,12 +30,12 @@ void add_field(struct checker *checker, struct stmt *stmt, struct expr *value)
 		    (struct field){ value->type, .is_constant = is_constant_string(value) });
 }
 
-static void check_trace(struct checker *checker, const struct node *call, struct stmt *stmt)
+static void check_trace(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	struct expr *value = as_recorded(checker, check_expression(checker, call->list.items[0]));
 
 	if (value->type->kind == TYPE_VOID)
-		fail(checker, call->list.items[0]->place,
+		fail(checker, call->list.items[0]->loc,
 		     is_dynamic(value) ? "D_TRACE_DYN" : "D_TRACE_VOID",
 		     "trace() cannot record %s%s", spell_type_of(checker, value),
 		     notes_of(value)->translation      ? "; print() can"
@@ -47,36 +47,36 @@ static void check_trace(struct checker *checker, const struct node *call, struct
 /* The pointer is evaluated once, and kept in a this-> variable for the second field. */
 static void print_through(struct checker *checker, struct stmt *stmt, struct expr *pointer)
 {
-	struct place place = notes_of(pointer)->place;
+	struct source_loc loc = notes_of(pointer)->loc;
 	const char *name = arena_printf(checker->arena, "print of %p", (const void *)pointer->type);
-	const struct symbol *symbol =
+	const struct d_symbol *symbol =
 		find_own_symbol(checker, variable_key(checker, SCOPE_CLAUSE, name))
 			?: add_variable(checker, SCOPE_CLAUSE, name, pointer->type,
 					(type_list){ 0 });
-	struct expr *stored = new_expr(checker, place, EXPR_VARIABLE, pointer->type);
-	struct expr *loaded = new_expr(checker, place, EXPR_VARIABLE, pointer->type);
+	struct expr *stored = new_expr(checker, loc, EXPR_VARIABLE, pointer->type);
+	struct expr *loaded = new_expr(checker, loc, EXPR_VARIABLE, pointer->type);
 	struct expr *assignment = new_unary(checker, EXPR_ASSIGN, pointer->type, stored);
 
 	stored->variable = loaded->variable = symbol->variable;
 	add_operand(checker, assignment, pointer);
 	add_field(checker, stmt, assignment);
-	add_field(checker, stmt, dereference(checker, place, loaded));
+	add_field(checker, stmt, dereference(checker, loc, loaded));
 }
 
-static void check_print(struct checker *checker, const struct node *call, struct stmt *stmt)
+static void check_print(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
-	struct place place = call->list.items[0]->place;
+	struct source_loc loc = call->list.items[0]->loc;
 	struct expr *value = check_operand(checker, call->list.items[0]);
 
 	value = notes_of(value)->translation ? translate_whole(checker, value)
 					     : as_recorded(checker, value);
 	if (is_null(value) ||
 	    (value->type->kind == TYPE_POINTER && !has_sized_target(checker, value->type)))
-		fail(checker, place, "D_PRINT_SIZE",
+		fail(checker, loc, "D_PRINT_SIZE",
 		     "print() cannot show what %s points at, which has no size",
 		     is_null(value) ? "NULL" : spell(checker, value->type));
 	else if (!value->type->size || (call->list.items[0]->kind == NODE_INTEGER))
-		fail(checker, place, "D_PROTO_ARG",
+		fail(checker, loc, "D_PROTO_ARG",
 		     "print() takes a pointer or a value with a type to show, not %s",
 		     value->type->size ? "a bare number" : spell_type_of(checker, value));
 	else if (value->type->kind == TYPE_POINTER)
@@ -85,16 +85,16 @@ static void check_print(struct checker *checker, const struct node *call, struct
 		add_field(checker, stmt, value);
 }
 
-static void check_tracemem(struct checker *checker, const struct node *call, struct stmt *stmt)
+static void check_tracemem(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	struct expr *address = decay(checker, check_expression(checker, call->list.items[0]), true);
 	const struct expr *size = check_argument(checker, call, 1, VALUE_INT64);
 
 	if (!type_is_scalar(address->type))
-		fail(checker, call->list.items[0]->place, "D_TRACEMEM_ADDR",
+		fail(checker, call->list.items[0]->loc, "D_TRACEMEM_ADDR",
 		     "tracemem() takes an address, not %s", spell_type_of(checker, address));
 	if (!is_constant(size) || size->integer <= 0 || size->integer > MAX_TYPE_BYTES)
-		fail(checker, call->list.items[1]->place, "D_TRACEMEM_SIZE",
+		fail(checker, call->list.items[1]->loc, "D_TRACEMEM_SIZE",
 		     "the size in tracemem() must be a constant from 1 to %d; a third argument may "
 		     "vary",
 		     MAX_TYPE_BYTES);
@@ -107,30 +107,30 @@ static void check_tracemem(struct checker *checker, const struct node *call, str
 	address = convert(
 		checker, address,
 		type_pointer(checker->types, bytes, address->type->space, sizeof(uint64_t)));
-	add_field(checker, stmt, dereference(checker, call->place, address));
+	add_field(checker, stmt, dereference(checker, call->loc, address));
 	if (call->list.count > 2)
 		add_field(checker, stmt, check_argument(checker, call, 2, VALUE_INT64));
 }
 
-static void check_destructive_format(struct checker *checker, const struct node *call,
+static void check_destructive_format(struct checker *checker, const struct ast_node *call,
 				     struct stmt *stmt)
 {
 	check_printf(checker, call, stmt);
 	note_destructive(checker, call);
 }
 
-static void check_strings(struct checker *checker, const struct node *call, struct stmt *stmt)
+static void check_strings(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	for (size_t i = 0; i < call->list.count; i++)
 		add_field(checker, stmt, check_argument(checker, call, i, VALUE_STRING));
 }
 
-static void check_integer(struct checker *checker, const struct node *call, struct stmt *stmt)
+static void check_integer(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	add_field(checker, stmt, check_argument(checker, call, 0, VALUE_INT));
 }
 
-static void check_on_aggregation(struct checker *checker, const struct node *call,
+static void check_on_aggregation(struct checker *checker, const struct ast_node *call,
 				 struct stmt *stmt)
 {
 	enum action_kind kind = stmt->action->kind;
@@ -144,15 +144,15 @@ static void check_on_aggregation(struct checker *checker, const struct node *cal
 		add_field(checker, stmt, check_argument(checker, call, 1, VALUE_INT64));
 	else if (kind == ACTION_TRUNC)
 		add_field(checker, stmt,
-			  new_integer(checker, call->place, value_type(checker, VALUE_INT64), 0));
+			  new_integer(checker, call->loc, value_type(checker, VALUE_INT64), 0));
 }
 
-static void refuse_impossible(struct checker *checker, const struct node *call,
+static void refuse_impossible(struct checker *checker, const struct ast_node *call,
 			      UNUSED struct stmt *stmt)
 {
 	if (call->list.count)
 		check_argument(checker, call, 0, VALUE_INT64);
-	fail(checker, call->place, "D_UNSUPPORTED",
+	fail(checker, call->loc, "D_UNSUPPORTED",
 	     "%s() is not possible: BPF lets no probe halt or hold up the kernel", call->name);
 }
 
@@ -193,11 +193,11 @@ void offer_actions(struct suggestion *suggestion)
 		suggestion_offer(suggestion, rules[i].signature.name);
 }
 
-struct stmt *check_action(struct checker *checker, const struct node *call)
+struct stmt *check_action(struct checker *checker, const struct ast_node *call)
 {
 	const struct action_rule *rule =
 		CONTAINER_OF(find_action(call->name), struct action_rule, signature);
-	struct stmt *stmt = new_action(checker, call->place, rule->kind);
+	struct stmt *stmt = new_action(checker, call->loc, rule->kind);
 
 	if (check_argument_count(checker, call, &rule->signature))
 		rule->check(checker, call, stmt);

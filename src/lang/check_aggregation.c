@@ -35,33 +35,32 @@ void offer_aggregating_functions(struct suggestion *suggestion)
 		suggestion_offer(suggestion, rules[i].signature.name);
 }
 
-static const char *aggregation_key(struct checker *checker, const struct node *name)
+static const char *aggregation_key(struct checker *checker, const struct ast_node *name)
 {
 	return arena_printf(checker->arena, "@%s", name->name);
 }
 
-bool is_aggregation_syntax(const struct node *node)
+bool is_aggregation_syntax(const struct ast_node *node)
 {
 	while (node->kind == NODE_SUBSCRIPT)
 		node = node->left;
 	return node->kind == NODE_AGGREGATION;
 }
 
-struct aggregation *check_aggregation_name(struct checker *checker, const struct node *node,
+struct aggregation *check_aggregation_name(struct checker *checker, const struct ast_node *node,
 					   const char *tag)
 {
 	if (node->kind != NODE_AGGREGATION) {
 		check_expression(checker, node);
-		fail(checker, node->place, tag,
-		     "an aggregation's name, such as @a, is wanted here");
+		fail(checker, node->loc, tag, "an aggregation's name, such as @a, is wanted here");
 		return NULL;
 	}
 
 	const char *key = aggregation_key(checker, node);
-	const struct symbol *symbol = find_own_symbol(checker, key);
+	const struct d_symbol *symbol = find_own_symbol(checker, key);
 
 	if (!symbol)
-		fail(checker, node->place, "D_IDENT_UNDEF",
+		fail(checker, node->loc, "D_IDENT_UNDEF",
 		     "%s has not been assigned before this point%s", key,
 		     near_symbol(checker, key, false));
 	return symbol ? symbol->aggregation : NULL;
@@ -74,7 +73,7 @@ struct parameter {
 	bool is_step; /* DTrace counts one that is not positive as being of the wrong type */
 };
 
-static int64_t check_parameter(struct checker *checker, const struct node *call, size_t index,
+static int64_t check_parameter(struct checker *checker, const struct ast_node *call, size_t index,
 			       struct parameter parameter)
 {
 	const struct expr *given = check_expression(checker, call->list.items[index]);
@@ -83,20 +82,20 @@ static int64_t check_parameter(struct checker *checker, const struct node *call,
 		!is_constant(given) || (parameter.is_step && given->integer <= 0 && !is_huge);
 
 	if (!type_is_integer(given->type) && !parameter.is_step)
-		fail(checker, call->list.items[index]->place, "D_PROTO_ARG",
+		fail(checker, call->list.items[index]->loc, "D_PROTO_ARG",
 		     "the %s of %s() must be an integer, not %s", parameter.name, call->name,
 		     spell_type_of(checker, given));
 	if (!is_wrong_type && !is_huge && given->integer >= parameter.least &&
 	    given->integer <= parameter.most)
 		return given->integer;
-	fail(checker, call->list.items[index]->place,
+	fail(checker, call->list.items[index]->loc,
 	     arena_printf(checker->arena, "%s%s", parameter.tag, is_wrong_type ? "TYPE" : "VAL"),
 	     "the %s of %s() must be a constant from %" PRId64 " to %" PRId64, parameter.name,
 	     call->name, parameter.least, parameter.most);
 	return parameter.least;
 }
 
-static void shape_linear(struct checker *checker, const struct node *call,
+static void shape_linear(struct checker *checker, const struct ast_node *call,
 			 struct aggregation *shape)
 {
 	shape->low = check_parameter(
@@ -106,7 +105,7 @@ static void shape_linear(struct checker *checker, const struct node *call,
 		checker, call, 2,
 		(struct parameter){ "upper bound", "D_LQUANT_LIM", INT32_MIN, INT32_MAX });
 	if (shape->low >= shape->high)
-		fail(checker, call->place, "D_LQUANT_MISMATCH",
+		fail(checker, call->loc, "D_LQUANT_MISMATCH",
 		     "the lower bound of lquantize() must be below the upper");
 	shape->step = call->list.count < 4
 			      ? 1
@@ -117,10 +116,10 @@ static void shape_linear(struct checker *checker, const struct node *call,
 	int64_t buckets = (shape->high - shape->low) / shape->step;
 
 	if (!buckets)
-		fail(checker, call->place, "D_LQUANT_STEPLARGE",
+		fail(checker, call->loc, "D_LQUANT_STEPLARGE",
 		     "the step of lquantize() is larger than its range");
 	if (buckets > UINT16_MAX)
-		fail(checker, call->place, "D_LQUANT_STEPSMALL",
+		fail(checker, call->loc, "D_LQUANT_STEPSMALL",
 		     "this lquantize() has %" PRId64 " buckets, and %d is the most", buckets,
 		     UINT16_MAX);
 }
@@ -136,7 +135,7 @@ static int64_t power(int64_t base, int64_t exponent)
 	return result;
 }
 
-static void shape_logarithmic(struct checker *checker, const struct node *call,
+static void shape_logarithmic(struct checker *checker, const struct ast_node *call,
 			      struct aggregation *shape)
 {
 	shape->factor =
@@ -152,7 +151,7 @@ static void shape_logarithmic(struct checker *checker, const struct node *call,
 		checker, call, 4,
 		(struct parameter){ "step count", "D_LLQUANT_STEP", 1, UINT16_MAX, true });
 	if (!power(shape->factor, shape->high + 1))
-		fail(checker, call->list.items[3]->place, "D_LLQUANT_HMAGVAL",
+		fail(checker, call->list.items[3]->loc, "D_LLQUANT_HMAGVAL",
 		     "%" PRId64 " to the power %" PRId64 " does not fit in 64 bits", shape->factor,
 		     shape->high + 1);
 
@@ -160,7 +159,7 @@ static void shape_logarithmic(struct checker *checker, const struct node *call,
 
 	if (shape->step <= shape->factor ? shape->factor % shape->step
 					 : shape->step % shape->factor || first_range % shape->step)
-		fail(checker, call->list.items[4]->place, "D_LLQUANT_STEPVAL",
+		fail(checker, call->list.items[4]->loc, "D_LLQUANT_STEPVAL",
 		     "the step count of llquantize() must divide the factor, or be a multiple of "
 		     "it that divides %" PRId64,
 		     first_range);
@@ -199,18 +198,18 @@ static const char *spell_function(struct checker *checker, const struct aggregat
 			    aggregation->low, aggregation->high, aggregation->step);
 }
 
-static struct expr *check_amount(struct checker *checker, const struct node *call, size_t index)
+static struct expr *check_amount(struct checker *checker, const struct ast_node *call, size_t index)
 {
 	struct expr *amount = check_expression(checker, call->list.items[index]);
 
 	if (type_is_scalar(amount->type))
 		return convert(checker, amount, value_type(checker, VALUE_INT64));
-	return fail(checker, call->list.items[index]->place, index ? "D_PROTO_ARG" : "D_AGG_SCALAR",
+	return fail(checker, call->list.items[index]->loc, index ? "D_PROTO_ARG" : "D_AGG_SCALAR",
 		    "%s() takes an integer here, not %s", call->name,
 		    spell_type_of(checker, amount));
 }
 
-static void check_function(struct checker *checker, const struct node *call, struct stmt *stmt,
+static void check_function(struct checker *checker, const struct ast_node *call, struct stmt *stmt,
 			   struct aggregation *shape)
 {
 	const struct signature *signature =
@@ -218,7 +217,7 @@ static void check_function(struct checker *checker, const struct node *call, str
 
 	if (!signature) {
 		check_expression(checker, call);
-		fail(checker, call->place, "D_AGG_FUNC",
+		fail(checker, call->loc, "D_AGG_FUNC",
 		     "an aggregation takes the result of count(), sum(), quantize() or their kin");
 		return;
 	}
@@ -238,16 +237,16 @@ static void check_function(struct checker *checker, const struct node *call, str
 		stmt->weight = check_amount(checker, call, rule->weight_at);
 }
 
-static const char *name_of_key(const struct node *key)
+static const char *name_of_key(const struct ast_node *key)
 {
 	return key->kind == NODE_NAME || key->kind == NODE_DOT || key->kind == NODE_ARROW
 		       ? key->name
 		       : NULL;
 }
 
-static struct symbol *add_aggregation(struct checker *checker, const char *key,
-				      struct aggregation shape, const struct node *target,
-				      const expr_list *keys)
+static struct d_symbol *add_aggregation(struct checker *checker, const char *key,
+					struct aggregation shape, const struct ast_node *target,
+					const expr_list *keys)
 {
 	struct aggregation *aggregation = arena_copy(checker->arena, &shape, sizeof(shape));
 
@@ -257,11 +256,11 @@ static struct symbol *add_aggregation(struct checker *checker, const char *key,
 			    { keys->items[i]->type, .name = name_of_key(target->list.items[i]) });
 	vec_push_in(checker->arena, &checker->program->aggregations, aggregation);
 	return add_symbol(checker, key,
-			  (struct symbol){ SYMBOL_AGGREGATION, .aggregation = aggregation });
+			  (struct d_symbol){ SYMBOL_AGGREGATION, .aggregation = aggregation });
 }
 
 /* After `@a[0]`, the key of `@a[arg0]` must not be cut to an int, or two keys would become one. */
-static void widen_key(struct checker *checker, struct symbol *symbol, size_t index,
+static void widen_key(struct checker *checker, struct d_symbol *symbol, size_t index,
 		      struct expr *key)
 {
 	const struct type **type = &symbol->aggregation->keys.items[index].type;
@@ -276,8 +275,8 @@ static void widen_key(struct checker *checker, struct symbol *symbol, size_t ind
 			convert(checker, (*update)->operands.items[index], *type);
 }
 
-static void match_keys(struct checker *checker, struct place place, const char *key,
-		       struct symbol *symbol, expr_list *keys)
+static void match_keys(struct checker *checker, struct source_loc loc, const char *key,
+		       struct d_symbol *symbol, expr_list *keys)
 {
 	const struct aggregation *aggregation = symbol->aggregation;
 	type_list types = { 0 };
@@ -287,21 +286,21 @@ static void match_keys(struct checker *checker, struct place place, const char *
 			widen_key(checker, symbol, i, keys->items[i]);
 		vec_push_in(checker->arena, &types, aggregation->keys.items[i].type);
 	}
-	match_types(checker, place, key, keys, &types);
+	match_types(checker, loc, key, keys, &types);
 }
 
-struct stmt *check_aggregation(struct checker *checker, const struct node *assignment)
+struct stmt *check_aggregation(struct checker *checker, const struct ast_node *assignment)
 {
-	const struct node *target = assignment->left;
-	const struct node *name = target->kind == NODE_SUBSCRIPT ? target->left : target;
-	struct stmt *stmt = new_stmt(checker, name->place, STMT_AGGREGATE);
+	const struct ast_node *target = assignment->left;
+	const struct ast_node *name = target->kind == NODE_SUBSCRIPT ? target->left : target;
+	struct stmt *stmt = new_stmt(checker, name->loc, STMT_AGGREGATE);
 	struct aggregation shape = { name->name };
 
 	if (name->kind != NODE_AGGREGATION)
-		fail(checker, target->place, "D_AGG_MDIM",
+		fail(checker, target->loc, "D_AGG_MDIM",
 		     "an aggregation has one pair of brackets, with commas between its keys");
 	if (target->list.count > MAX_AGGREGATION_KEYS)
-		fail(checker, target->place, "D_NOTUPREG", "an aggregation has at most %d keys",
+		fail(checker, target->loc, "D_NOTUPREG", "an aggregation has at most %d keys",
 		     MAX_AGGREGATION_KEYS);
 	vec_for_each(key, &target->list)
 		vec_push_in(checker->arena, &stmt->operands, check_key(checker, *key));
@@ -310,14 +309,14 @@ struct stmt *check_aggregation(struct checker *checker, const struct node *assig
 		return stmt;
 
 	const char *key = aggregation_key(checker, name);
-	struct symbol *symbol =
+	struct d_symbol *symbol =
 		find_own_symbol(checker, key)
 			?: add_aggregation(checker, key, shape, target, &stmt->operands);
 	const char *tag = mismatch_tag(symbol->aggregation, &shape);
 
-	match_keys(checker, name->place, key, symbol, &stmt->operands);
+	match_keys(checker, name->loc, key, symbol, &stmt->operands);
 	if (tag)
-		fail(checker, assignment->right->place, tag,
+		fail(checker, assignment->right->loc, tag,
 		     "%s was first assigned %s, so it cannot take %s", key,
 		     spell_function(checker, symbol->aggregation), spell_function(checker, &shape));
 	stmt->aggregation = symbol->aggregation;

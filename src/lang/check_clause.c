@@ -9,24 +9,24 @@ const char *spell_probe(struct checker *checker, const struct probe *probe)
 			    name->function, name->name);
 }
 
-type_list argument_types(struct checker *checker, struct place place, const struct probe *probe)
+type_list argument_types(struct checker *checker, struct source_loc loc, const struct probe *probe)
 {
 	type_list types = { 0 };
 
 	if (probe->provider->argument_types && !failed(checker))
 		diagnose_error(
-			&checker->session->diagnostics, place, "D_ARGS_TYPE",
+			&checker->session->diagnostics, loc, "D_ARGS_TYPE",
 			probe->provider->argument_types(checker->session->catalog, probe, &types));
 	return types;
 }
 
-size_t argument_word(struct checker *checker, struct place place, const struct probe *probe,
+size_t argument_word(struct checker *checker, struct source_loc loc, const struct probe *probe,
 		     size_t index)
 {
 	size_t word = index;
 
 	if (probe->provider->argument_word && !failed(checker))
-		diagnose_error(&checker->session->diagnostics, place, "D_ARGS_TYPE",
+		diagnose_error(&checker->session->diagnostics, loc, "D_ARGS_TYPE",
 			       error_wrap(probe->provider->argument_word(checker->session->catalog,
 									 probe, index, &word),
 					  "cannot read args[%zu] of %s", index,
@@ -44,7 +44,7 @@ static void excuse_missing_probe(struct checker *checker)
 		forget_failure(checker);
 }
 
-static bool assigns(const struct node *node)
+static bool assigns(const struct ast_node *node)
 {
 	if (!node)
 		return false;
@@ -56,7 +56,7 @@ static bool assigns(const struct node *node)
 	       assigns(node->right);
 }
 
-static bool is_empty(const struct node *node)
+static bool is_empty(const struct ast_node *node)
 {
 	vec_for_each(child, &node->list)
 		if (node->kind == NODE_BLOCK && !is_empty(*child))
@@ -84,7 +84,7 @@ static void check_body(struct checker *checker, const struct item *item, struct 
 	if (is_empty(item->body) || (clause->body.count == 1 && clause->body.items[0]->action &&
 				     checker->clause.speculated))
 		vec_push_in(checker->arena, &clause->body,
-			    new_action(checker, item->place, ACTION_DEFAULT));
+			    new_action(checker, item->loc, ACTION_DEFAULT));
 }
 
 static void check_predicate(struct checker *checker, const struct item *item, struct clause *clause)
@@ -121,7 +121,7 @@ static struct clause *check_for(struct checker *checker, const struct item *item
 				const struct probe *probe, const probe_list *all)
 {
 	struct clause *clause =
-		ARENA_NEW(checker->arena, struct clause, number, position_of(item->place));
+		ARENA_NEW(checker->arena, struct clause, number, position_of(item->loc));
 
 	checker->clause = (struct clause_state){ probe, .all_probes = all, .item = item };
 	check_parts(checker, item, clause);
@@ -129,21 +129,21 @@ static struct clause *check_for(struct checker *checker, const struct item *item
 }
 
 /* Fills `key` with the types of what the clause reads, and with how its arguments are made. */
-static void read_types(struct checker *checker, struct place place, const struct probe *probe,
+static void read_types(struct checker *checker, struct source_loc loc, const struct probe *probe,
 		       const struct clause_state *read, const void **key)
 {
 	uint32_t arguments = read->arguments_read;
-	type_list types = arguments ? argument_types(checker, place, probe) : (type_list){ 0 };
+	type_list types = arguments ? argument_types(checker, loc, probe) : (type_list){ 0 };
 
 	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++) {
 		bool is_read = arguments & 1U << i && i < types.count;
 
 		*key++ = is_read ? types.items[i] : NULL;
-		*key++ = is_read ? (void *)argument_word(checker, place, probe, i) : NULL;
+		*key++ = is_read ? (void *)argument_word(checker, loc, probe, i) : NULL;
 	}
 	*key++ = arguments && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
 	vec_for_each(name, &read->names_read)
-		*key++ = named_type(checker, place, probe, *name);
+		*key++ = named_type(checker, loc, probe, *name);
 }
 
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
@@ -165,7 +165,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 	for (size_t i = 0; i < probes->count && !failed(checker); i++) {
 		const struct probe *probe = probes->items[i];
 
-		read_types(checker, item->place, probe, &read, key);
+		read_types(checker, item->loc, probe, &read, key);
 
 		struct clause **group = (struct clause **)map_slot(&groups, key, key_size);
 
@@ -176,7 +176,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 		vec_push_in(checker->arena, &(*group)->probes, probe);
 	}
 	if (failed(checker) && read.arguments_read && probes->count > 1)
-		diagnose_context(&checker->session->diagnostics, (struct place){ 0 },
+		diagnose_context(&checker->session->diagnostics, (struct source_loc){ 0 },
 				 "args[] are those of %s",
 				 spell_probe(checker, checker->clause.probe));
 	checker->clause = (struct clause_state){ 0 };

@@ -6,48 +6,47 @@ static const struct type *size_type(struct checker *checker)
 	return builtin_typedef(checker, "size_t");
 }
 
-static struct expr *size_of(struct checker *checker, struct place place, const struct type *type)
+static struct expr *size_of(struct checker *checker, struct source_loc loc, const struct type *type)
 {
-	if (!require_complete(checker, place, "D_SIZEOF_TYPE", type) || !type->size)
-		return fail(checker, place, "D_SIZEOF_TYPE", "%s has no size",
-			    spell(checker, type));
-	return new_integer(checker, place, size_type(checker),
+	if (!require_complete(checker, loc, "D_SIZEOF_TYPE", type) || !type->size)
+		return fail(checker, loc, "D_SIZEOF_TYPE", "%s has no size", spell(checker, type));
+	return new_integer(checker, loc, size_type(checker),
 			   type->size - (type->kind == TYPE_STRING));
 }
 
-static struct expr *check_sizeof(struct checker *checker, const struct node *node)
+static struct expr *check_sizeof(struct checker *checker, const struct ast_node *node)
 {
 	if (!node->left)
-		return size_of(checker, node->place, check_type(checker, node->type_name));
+		return size_of(checker, node->loc, check_type(checker, node->type_name));
 
 	const struct expr *operand = check_expression(checker, node->left);
-	const struct notes *notes = notes_of(operand);
+	const struct expr_notes *notes = notes_of(operand);
 
 	if (operand->kind == EXPR_MEMBER && operand->member.bit_size)
-		return fail(checker, node->place, "D_SIZEOF_BITFIELD",
+		return fail(checker, node->loc, "D_SIZEOF_BITFIELD",
 			    "a bit-field has no size in bytes");
 	if (node->left->kind == NODE_STRING)
-		return new_integer(checker, node->place, size_type(checker),
+		return new_integer(checker, node->loc, size_type(checker),
 				   strlen(node->left->name) + 1);
 	if (notes->translation && !notes->translation->is_pointer)
-		return size_of(checker, node->place, notes->translation->translator->output);
-	return size_of(checker, node->place, operand->type);
+		return size_of(checker, node->loc, notes->translation->translator->output);
+	return size_of(checker, node->loc, operand->type);
 }
 
-static struct expr *check_offsetof(struct checker *checker, const struct node *node)
+static struct expr *check_offsetof(struct checker *checker, const struct ast_node *node)
 {
 	const struct type *type = check_type(checker, node->type_name);
 	struct member member = { 0 };
 
 	if (!type_is_record(type))
-		return fail(checker, node->place, "D_OFFSETOF_TYPE",
+		return fail(checker, node->loc, "D_OFFSETOF_TYPE",
 			    "offsetof takes a struct or union, not %s", spell(checker, type));
-	require_complete(checker, node->place, "D_OFFSETOF_TYPE", type);
-	if (find_member(checker, node->place, "D_UNKNOWN", type, node->name, &member) &&
+	require_complete(checker, node->loc, "D_OFFSETOF_TYPE", type);
+	if (find_member(checker, node->loc, "D_UNKNOWN", type, node->name, &member) &&
 	    member.bit_size)
-		return fail(checker, node->place, "D_OFFSETOF_BITFIELD",
+		return fail(checker, node->loc, "D_OFFSETOF_BITFIELD",
 			    "%s is a bit-field, so it has no offset in bytes", node->name);
-	return new_integer(checker, node->place, size_type(checker), member.bit_offset / 8);
+	return new_integer(checker, node->loc, size_type(checker), member.bit_offset / 8);
 }
 
 static bool has_member(const struct type *type, const char *name)
@@ -61,14 +60,14 @@ static bool has_member(const struct type *type, const char *name)
 	return type_is_record(type) && type_find_member(type, name, &member);
 }
 
-static bool holds(struct checker *checker, const struct node *test)
+static bool holds(struct checker *checker, const struct ast_node *test)
 {
 	if (test->kind == NODE_HAS_NAME)
 		return check_operand(checker, test->left) && !failed(checker);
 	if (test->kind == NODE_HAS_PROBE) {
 		probe_list matches = { 0 };
 
-		match_description(checker, &(struct description){ test->name, test->place }, false,
+		match_description(checker, &(struct description){ test->name, test->loc }, false,
 				  &matches);
 		return matches.count;
 	}
@@ -79,24 +78,24 @@ static bool holds(struct checker *checker, const struct node *test)
 	       (test->kind == NODE_HAS_TYPE || has_member(type, test->name));
 }
 
-static struct expr *check_test(struct checker *checker, const struct node *node)
+static struct expr *check_test(struct checker *checker, const struct ast_node *node)
 {
-	struct expr *result = new_integer(checker, node->place, int_type(), holds(checker, node));
+	struct expr *result = new_integer(checker, node->loc, int_type(), holds(checker, node));
 
 	forget_failure(checker);
 	notes_of(result)->is_test = true;
 	return result;
 }
 
-static struct expr *check_comma(struct checker *checker, const struct node *node)
+static struct expr *check_comma(struct checker *checker, const struct ast_node *node)
 {
-	struct expr *sequence = new_expr(checker, node->place, EXPR_SEQUENCE, type_void());
+	struct expr *sequence = new_expr(checker, node->loc, EXPR_SEQUENCE, type_void());
 
 	vec_for_each(item, &node->list) {
 		struct expr *operand = check_expression(checker, *item);
 
 		if (is_misplaced(operand))
-			return fail(checker, (*item)->place, "D_CG_EXPR",
+			return fail(checker, (*item)->loc, "D_CG_EXPR",
 				    "%s cannot be part of an expression",
 				    spell_type_of(checker, operand));
 		add_operand(checker, sequence, operand);
@@ -107,22 +106,22 @@ static struct expr *check_comma(struct checker *checker, const struct node *node
 	return sequence;
 }
 
-static struct expr *check_aggregation_operand(struct checker *checker, const struct node *node)
+static struct expr *check_aggregation_operand(struct checker *checker, const struct ast_node *node)
 {
-	struct expr *expr = new_expr(checker, node->place, EXPR_INTEGER, type_void());
+	struct expr *expr = new_expr(checker, node->loc, EXPR_INTEGER, type_void());
 
 	check_aggregation_name(checker, node, "D_IDENT_UNDEF");
 	notes_of(expr)->is_aggregation = true;
 	return expr;
 }
 
-static struct expr *check_node(struct checker *checker, const struct node *node)
+static struct expr *check_node(struct checker *checker, const struct ast_node *node)
 {
 	switch (node->kind) {
 	case NODE_INTEGER:
-		return new_integer(checker, node->place, node->type, node->integer);
+		return new_integer(checker, node->loc, node->type, node->integer);
 	case NODE_STRING:
-		return new_string(checker, node->place, node->name);
+		return new_string(checker, node->loc, node->name);
 	case NODE_NAME:
 		return check_name(checker, node, NULL);
 	case NODE_AGGREGATION:
@@ -169,10 +168,10 @@ static struct expr *check_node(struct checker *checker, const struct node *node)
 	}
 }
 
-struct expr *check_operand(struct checker *checker, const struct node *node)
+struct expr *check_operand(struct checker *checker, const struct ast_node *node)
 {
 	if (failed(checker) || checker->depth >= MAX_EXPANDED_NESTING)
-		return fail(checker, node->place, "D_NESTING",
+		return fail(checker, node->loc, "D_NESTING",
 			    "with its inlines and translators expanded, this is nested more than "
 			    "%d deep",
 			    MAX_EXPANDED_NESTING);
@@ -184,7 +183,7 @@ struct expr *check_operand(struct checker *checker, const struct node *node)
 	return expr;
 }
 
-struct expr *check_expression(struct checker *checker, const struct node *node)
+struct expr *check_expression(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *expr = check_operand(checker, node);
 	const struct translation *translation = notes_of(expr)->translation;
@@ -194,14 +193,14 @@ struct expr *check_expression(struct checker *checker, const struct node *node)
 	return expr;
 }
 
-struct expr *check_condition(struct checker *checker, const struct node *node, const char *tag,
+struct expr *check_condition(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const char *what)
 {
 	struct expr *condition = check_expression(checker, node);
 
 	if (type_is_scalar(condition->type))
 		return condition;
-	return fail(checker, node->place, tag, "%s must be an integer or a pointer, not %s%s", what,
+	return fail(checker, node->loc, tag, "%s must be an integer or a pointer, not %s%s", what,
 		    spell_type_of(checker, condition),
 		    condition->type->kind == TYPE_STRING ? "; compare it with \"\" or NULL" : "");
 }

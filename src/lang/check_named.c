@@ -5,30 +5,30 @@
 #include "lang/checker.h"
 #include "probe/named.h"
 
-static struct named_value value_at(struct checker *checker, struct place place,
+static struct named_value value_at(struct checker *checker, struct source_loc loc,
 				   const struct probe *probe, const char *name)
 {
 	struct named_value value = { 0 };
 
-	diagnose_error(&checker->session->diagnostics, place, "D_ARGS_TYPE",
+	diagnose_error(&checker->session->diagnostics, loc, "D_ARGS_TYPE",
 		       probe_named_value(checker->session->catalog, probe, name, &value));
 	return value;
 }
 
-const struct type *named_type(struct checker *checker, struct place place,
+const struct type *named_type(struct checker *checker, struct source_loc loc,
 			      const struct probe *probe, const char *name)
 {
-	return value_at(checker, place, probe, name).type;
+	return value_at(checker, loc, probe, name).type;
 }
 
 /* Sums up all of the clause's probes. The type is that of the first that knows the name. */
-static struct named_value value_anywhere(struct checker *checker, struct place place,
+static struct named_value value_anywhere(struct checker *checker, struct source_loc loc,
 					 const char *name)
 {
 	struct named_value total = { 0 };
 
 	vec_for_each(probe, checker->clause.all_probes) {
-		struct named_value value = value_at(checker, place, *probe, name);
+		struct named_value value = value_at(checker, loc, *probe, name);
 
 		total.sites += MAX(value.sites, 1);
 		total.missing += value.sites ? value.missing : 1;
@@ -48,90 +48,91 @@ static bool is_on_instruction(const struct checker *checker)
 }
 
 /* NULL if no probe of the clause knows the name. */
-static struct expr *read_named(struct checker *checker, struct place place, const char *name)
+static struct expr *read_named(struct checker *checker, struct source_loc loc, const char *name)
 {
-	struct named_value own = value_at(checker, place, checker->clause.probe, name);
+	struct named_value own = value_at(checker, loc, checker->clause.probe, name);
 	struct named_value all =
-		own.type && !own.missing ? own : value_anywhere(checker, place, name);
+		own.type && !own.missing ? own : value_anywhere(checker, loc, name);
 	const struct named_value *typed = own.type ? &own : &all;
 
 	if (!typed->type)
 		return NULL;
 	if (all.missing == all.sites)
-		return fail(checker, place, "D_VAR_UNDEF", "%s", all.absence);
+		return fail(checker, loc, "D_VAR_UNDEF", "%s", all.absence);
 	vec_push_in(checker->arena, &checker->clause.names_read, name);
 
 	struct expr *expr =
-		new_expr(checker, place, EXPR_NAMED, type_integer(sizeof(uint64_t), false));
+		new_expr(checker, loc, EXPR_NAMED, type_integer(sizeof(uint64_t), false));
 
 	expr->string = name;
 	expr = convert(checker, expr, typed->type);
-	return typed->is_address ? dereference(checker, place, expr) : expr;
+	return typed->is_address ? dereference(checker, loc, expr) : expr;
 }
 
-static struct expr *read_register(struct checker *checker, const struct node *name,
-				  const struct node *keys)
+static struct expr *read_register(struct checker *checker, const struct ast_node *name,
+				  const struct ast_node *keys)
 {
 	int64_t index = constant_index(checker, name, keys);
 
 	if ((uint64_t)index >= arch_host()->registers_size / sizeof(uint64_t))
-		return fail(checker, name->place, "D_UNKNOWN",
+		return fail(checker, name->loc, "D_UNKNOWN",
 			    "a probe cannot read register number %" PRId64, index);
-	return read_named(checker, name->place,
+	return read_named(checker, name->loc,
 			  arena_printf(checker->arena, "regs[%" PRId64 "]",
 				       index * (int64_t)sizeof(uint64_t)));
 }
 
-struct expr *check_named(struct checker *checker, const struct node *name, const struct node *keys)
+struct expr *check_named(struct checker *checker, const struct ast_node *name,
+			 const struct ast_node *keys)
 {
 	if (!is_on_instruction(checker) || name->scope != SCOPE_GLOBAL)
 		return NULL;
 	if (keys && !strcmp(name->name, "regs"))
 		return read_register(checker, name, keys);
 
-	struct expr *value = read_named(checker, name->place, name->name);
+	struct expr *value = read_named(checker, name->loc, name->name);
 
 	return value && keys ? subscript(checker, value, keys) : value;
 }
 
-static bool is_free_name(struct checker *checker, const struct node *node)
+static bool is_free_name(struct checker *checker, const struct ast_node *node)
 {
 	return node->kind == NODE_NAME && node->scope == SCOPE_GLOBAL &&
 	       !find_own_symbol(checker, node->name);
 }
 
-static bool is_local_dot(struct checker *checker, const struct node *node)
+static bool is_local_dot(struct checker *checker, const struct ast_node *node)
 {
 	return node->kind == NODE_DOT && is_free_name(checker, node->left) &&
 	       !strcmp(node->left->name, "local");
 }
 
 /* A structure that is in registers has no address, but each member has a place of its own. */
-static struct expr *read_loose_member(struct checker *checker, const struct node *member)
+static struct expr *read_loose_member(struct checker *checker, const struct ast_node *member)
 {
-	const struct node *left = member->left;
+	const struct ast_node *left = member->left;
 
 	if (!is_free_name(checker, left) && !is_local_dot(checker, left))
 		return NULL;
 
 	const char *variable = arena_printf(checker->arena, "local.%s", left->name);
-	struct named_value whole = value_anywhere(checker, left->place, variable);
+	struct named_value whole = value_anywhere(checker, left->loc, variable);
 
 	if (!whole.is_address || !whole.missing)
 		return NULL;
-	return read_named(checker, member->place,
+	return read_named(checker, member->loc,
 			  arena_printf(checker->arena, "%s.%s", variable, member->name));
 }
 
-struct expr *check_local(struct checker *checker, const struct node *member)
+struct expr *check_local(struct checker *checker, const struct ast_node *member)
 {
 	if (member->kind == NODE_ARROW || !is_on_instruction(checker))
 		return NULL;
 	if (!is_local_dot(checker, member))
 		return read_loose_member(checker, member);
-	return read_named(checker, member->place,
+	return read_named(checker, member->loc,
 			  arena_printf(checker->arena, "local.%s", member->name))
-		       ?: fail(checker, member->place, "D_VAR_UNDEF",
+		       ?: fail(checker, member->loc, "D_VAR_UNDEF",
 			       "no variable %s is in scope at this probe%s", member->name,
 			       naming_hint(checker, member->name));
 }

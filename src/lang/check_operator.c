@@ -1,22 +1,22 @@
 /* Unary, binary and conditional operators. Integers follow C's conversions. */
 #include "lang/checker.h"
 
-struct expr *refuse_operands(struct checker *checker, const struct node *node, const char *tag,
+struct expr *refuse_operands(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const struct expr *left, const struct expr *right)
 {
-	return fail(checker, node->place, tag, "%s cannot be applied to %s and %s", node->name,
+	return fail(checker, node->loc, tag, "%s cannot be applied to %s and %s", node->name,
 		    spell_type_of(checker, left), spell_type_of(checker, right));
 }
 
 static struct expr *compare_with_zero(struct checker *checker, enum binary_op op,
 				      struct expr *scalar)
 {
-	struct place place = notes_of(scalar)->place;
+	struct source_loc loc = notes_of(scalar)->loc;
 
-	return new_binary(checker, place, op, scalar, new_integer(checker, place, scalar->type, 0));
+	return new_binary(checker, loc, op, scalar, new_integer(checker, loc, scalar->type, 0));
 }
 
-struct expr *check_unary(struct checker *checker, const struct node *node)
+struct expr *check_unary(struct checker *checker, const struct ast_node *node)
 {
 	char sign = node->name[0];
 
@@ -28,15 +28,15 @@ struct expr *check_unary(struct checker *checker, const struct node *node)
 	struct expr *operand = check_expression(checker, node->left);
 
 	if (!type_is_integer(operand->type))
-		return fail(checker, node->place, sign == '~' ? "D_OP_INT" : "D_OP_ARITH",
+		return fail(checker, node->loc, sign == '~' ? "D_OP_INT" : "D_OP_ARITH",
 			    "%c takes an integer, not %s", sign, spell_type_of(checker, operand));
 	operand = promote(checker, operand);
 
-	struct expr *other = new_integer(checker, node->place, operand->type, sign == '~' ? -1 : 0);
+	struct expr *other = new_integer(checker, node->loc, operand->type, sign == '~' ? -1 : 0);
 
 	if (sign == '~')
-		return new_binary(checker, node->place, OP_XOR, operand, other);
-	return new_binary(checker, node->place, sign == '-' ? OP_SUBTRACT : OP_ADD, other, operand);
+		return new_binary(checker, node->loc, OP_XOR, operand, other);
+	return new_binary(checker, node->loc, sign == '-' ? OP_SUBTRACT : OP_ADD, other, operand);
 }
 
 /*
@@ -56,7 +56,7 @@ static bool overflows_int(enum binary_op op, const struct expr *left, const stru
 	       left->integer * right->integer != (int32_t)(left->integer * right->integer);
 }
 
-static struct expr *integer_operation(struct checker *checker, struct place place,
+static struct expr *integer_operation(struct checker *checker, struct source_loc loc,
 				      enum binary_op op, struct expr *left, struct expr *right)
 {
 	left = promote(checker, left);
@@ -64,12 +64,12 @@ static struct expr *integer_operation(struct checker *checker, struct place plac
 	if (overflows_int(op, left, right))
 		left = convert(checker, left, type_integer(sizeof(int64_t), true));
 	if (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT)
-		return new_binary(checker, place, op, left, right);
+		return new_binary(checker, loc, op, left, right);
 
 	const struct type *type = common_type(left->type, right->type);
 
 	left = convert(checker, left, type);
-	return new_binary(checker, place, op, left, convert(checker, right, type));
+	return new_binary(checker, loc, op, left, convert(checker, right, type));
 }
 
 bool has_sized_target(struct checker *checker, const struct type *type)
@@ -78,39 +78,39 @@ bool has_sized_target(struct checker *checker, const struct type *type)
 	       type->target->size;
 }
 
-struct expr *offset_pointer(struct checker *checker, struct place place, enum binary_op op,
+struct expr *offset_pointer(struct checker *checker, struct source_loc loc, enum binary_op op,
 			    struct expr *pointer, struct expr *index)
 {
 	const struct type *wide = type_integer(sizeof(int64_t), true);
 	struct expr *offset = convert(checker, index, wide);
 
 	if (pointer->type->target->size != 1)
-		offset = new_binary(checker, place, OP_MULTIPLY, offset,
-				    new_integer(checker, place, wide, pointer->type->target->size));
+		offset = new_binary(checker, loc, OP_MULTIPLY, offset,
+				    new_integer(checker, loc, wide, pointer->type->target->size));
 
 	struct expr *sum =
-		new_binary(checker, place, op, pointer, convert(checker, offset, pointer->type));
+		new_binary(checker, loc, op, pointer, convert(checker, offset, pointer->type));
 
 	notes_of(sum)->writable = notes_of(pointer)->writable;
 	notes_of(sum)->scratch = notes_of(pointer)->scratch;
 	return sum;
 }
 
-static struct expr *pointer_difference(struct checker *checker, struct place place,
+static struct expr *pointer_difference(struct checker *checker, struct source_loc loc,
 				       struct expr *left, struct expr *right)
 {
 	const struct type *type = builtin_typedef(checker, "ptrdiff_t");
-	struct expr *size = new_integer(checker, place, type, left->type->target->size);
+	struct expr *size = new_integer(checker, loc, type, left->type->target->size);
 	struct expr *minuend = convert(checker, left, type);
 	struct expr *bytes =
-		new_binary(checker, place, OP_SUBTRACT, minuend, convert(checker, right, type));
+		new_binary(checker, loc, OP_SUBTRACT, minuend, convert(checker, right, type));
 
 	notes_of(bytes)->scratch = false;
-	return new_binary(checker, place, OP_DIVIDE, bytes, size);
+	return new_binary(checker, loc, OP_DIVIDE, bytes, size);
 }
 
 /* A string plus an integer is the rest of the string. */
-static struct expr *add_to_address(struct checker *checker, const struct node *node,
+static struct expr *add_to_address(struct checker *checker, const struct ast_node *node,
 				   struct expr *left, struct expr *right)
 {
 	enum binary_op op = node->binary->op;
@@ -122,26 +122,26 @@ static struct expr *add_to_address(struct checker *checker, const struct node *n
 	if (!has_sized_target(checker, pointer->type))
 		return refuse_operands(checker, node, "D_OP_INCOMPAT", left, right);
 	if (type_is_integer(other->type)) {
-		pointer = offset_pointer(checker, node->place, op, pointer, other);
+		pointer = offset_pointer(checker, node->loc, op, pointer, other);
 		return base->type->kind == TYPE_STRING ? convert(checker, pointer, base->type)
 						       : pointer;
 	}
 	if (op == OP_SUBTRACT && has_sized_target(checker, other->type) &&
 	    pointers_agree(pointer->type, other->type) && base->type->kind != TYPE_STRING)
-		return pointer_difference(checker, node->place, pointer, other);
+		return pointer_difference(checker, node->loc, pointer, other);
 	return refuse_operands(checker, node, "D_OP_INCOMPAT", left, right);
 }
 
-struct expr *apply_arithmetic(struct checker *checker, const struct node *node, struct expr *left,
-			      struct expr *right)
+struct expr *apply_arithmetic(struct checker *checker, const struct ast_node *node,
+			      struct expr *left, struct expr *right)
 {
 	enum binary_op op = node->binary->op;
 
 	if ((op == OP_DIVIDE || op == OP_REMAINDER) && is_constant(right) && !right->integer &&
 	    !notes_of(right)->from_inline)
-		return fail(checker, node->place, "D_DIV_ZERO", "this divides by zero");
+		return fail(checker, node->loc, "D_DIV_ZERO", "this divides by zero");
 	if (type_is_integer(left->type) && type_is_integer(right->type))
-		return integer_operation(checker, node->place, op, left, right);
+		return integer_operation(checker, node->loc, op, left, right);
 	if (op == OP_ADD || op == OP_SUBTRACT)
 		return add_to_address(checker, node, left, right);
 	return refuse_operands(checker, node,
@@ -149,7 +149,7 @@ struct expr *apply_arithmetic(struct checker *checker, const struct node *node, 
 			       left, right);
 }
 
-static struct expr *check_arithmetic(struct checker *checker, const struct node *node,
+static struct expr *check_arithmetic(struct checker *checker, const struct ast_node *node,
 				     struct expr *left, struct expr *right)
 {
 	struct expr *result = apply_arithmetic(checker, node, left, right);
@@ -189,23 +189,23 @@ static bool unify(struct checker *checker, struct expr **left, struct expr **rig
 	return true;
 }
 
-static struct expr *check_comparison(struct checker *checker, const struct node *node,
+static struct expr *check_comparison(struct checker *checker, const struct ast_node *node,
 				     struct expr *left, struct expr *right)
 {
 	struct expr *a = left, *b = right, *result;
 
 	if (type_is_integer(a->type) && type_is_integer(b->type))
-		result = integer_operation(checker, node->place, node->binary->op, a, b);
+		result = integer_operation(checker, node->loc, node->binary->op, a, b);
 	else if (unify(checker, &a, &b) &&
 		 (a->type->kind == TYPE_POINTER || a->type->kind == TYPE_STRING))
-		result = new_binary(checker, node->place, node->binary->op, a, b);
+		result = new_binary(checker, node->loc, node->binary->op, a, b);
 	else
 		result = refuse_operands(checker, node, "D_OP_INCOMPAT", left, right);
 	notes_of(result)->scratch = false;
 	return result;
 }
 
-static struct expr *check_logical(struct checker *checker, const struct node *node)
+static struct expr *check_logical(struct checker *checker, const struct ast_node *node)
 {
 	const char *what = arena_printf(checker->arena, "an operand of %s", node->name);
 	enum operator_class class = node->binary->class;
@@ -224,12 +224,12 @@ static struct expr *check_logical(struct checker *checker, const struct node *no
 		enum binary_op op = class == OPERATOR_AND ? OP_AND : OP_XOR;
 
 		left = compare_with_zero(checker, OP_NOT_EQUAL, left);
-		return new_binary(checker, node->place, op, left,
+		return new_binary(checker, node->loc, op, left,
 				  compare_with_zero(checker, OP_NOT_EQUAL, right));
 	}
 
 	struct expr *expr =
-		new_expr(checker, node->place,
+		new_expr(checker, node->loc,
 			 class == OPERATOR_AND ? EXPR_LOGICAL_AND : EXPR_LOGICAL_OR, int_type());
 
 	add_operand(checker, expr, left);
@@ -237,7 +237,7 @@ static struct expr *check_logical(struct checker *checker, const struct node *no
 	return expr;
 }
 
-struct expr *check_binary(struct checker *checker, const struct node *node)
+struct expr *check_binary(struct checker *checker, const struct ast_node *node)
 {
 	enum operator_class class = node->binary->class;
 
@@ -276,7 +276,7 @@ static struct expr *chosen_branch(struct expr *branch, const struct expr *condit
 }
 
 /* The other branch has a say in the type, as in C. As in DTrace, it need not be valid. */
-static struct expr *check_decided(struct checker *checker, const struct node *node,
+static struct expr *check_decided(struct checker *checker, const struct ast_node *node,
 				  const struct expr *condition)
 {
 	struct expr *taken = check_operand(checker, condition->integer ? node->left : node->right);
@@ -294,7 +294,7 @@ static struct expr *check_decided(struct checker *checker, const struct node *no
 	return chosen_branch(taken, condition);
 }
 
-struct expr *check_conditional(struct checker *checker, const struct node *node)
+struct expr *check_conditional(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *condition =
 		check_condition(checker, node->condition, "D_OP_SCALAR", "the condition of ?:");
@@ -306,15 +306,15 @@ struct expr *check_conditional(struct checker *checker, const struct node *node)
 	struct expr *right = check_expression(checker, node->right);
 
 	if (notes_of(left)->is_action || notes_of(right)->is_action)
-		return fail(checker, node->place, "D_OP_ACT",
+		return fail(checker, node->loc, "D_OP_ACT",
 			    "an action can be a branch of ?: only if the condition is a constant; "
 			    "use if and else");
 	if (!unify_branches(checker, &left, &right))
-		return fail(checker, node->place, "D_OP_INCOMPAT",
+		return fail(checker, node->loc, "D_OP_INCOMPAT",
 			    "the branches of ?: do not agree: %s and %s",
 			    spell_type_of(checker, left), spell_type_of(checker, right));
 
-	struct expr *expr = new_expr(checker, node->place, EXPR_CONDITIONAL, left->type);
+	struct expr *expr = new_expr(checker, node->loc, EXPR_CONDITIONAL, left->type);
 
 	add_operand(checker, expr, condition);
 	add_operand(checker, expr, left);

@@ -12,7 +12,7 @@ type_list declared_types(struct checker *checker, const struct declared_probe *p
 
 	checker->environment = outer;
 	if (signature->variadic || types.count > MAX_PROBE_ARGUMENTS)
-		fail(checker, signature->place, "D_PROV_PRARGLEN",
+		fail(checker, signature->loc, "D_PROV_PRARGLEN",
 		     "a probe has a fixed number of arguments, and at most %d",
 		     MAX_PROBE_ARGUMENTS);
 	for (size_t i = 0; !shown && i < types.count; i++) {
@@ -20,7 +20,7 @@ type_list declared_types(struct checker *checker, const struct declared_probe *p
 		if (types.items[i]->kind == TYPE_STRING)
 			types.items[i] = kernel_pointer(checker, value_type(checker, VALUE_CHAR));
 		if (!type_is_scalar(types.items[i]))
-			fail(checker, signature->parameters.items[i]->place, "D_PROV_PRXLATOR",
+			fail(checker, signature->parameters.items[i]->loc, "D_PROV_PRXLATOR",
 			     "a probe takes integers, pointers and strings, not %s",
 			     spell(checker, types.items[i]));
 	}
@@ -39,7 +39,7 @@ static size_t origin_of(const struct probe_syntax *syntax, size_t index)
 	return name ? SIZE_MAX : index;
 }
 
-struct expr *declared_argument(struct checker *checker, struct place place,
+struct expr *declared_argument(struct checker *checker, struct source_loc loc,
 			       const struct declared_probe *probe, size_t index)
 {
 	type_list given = declared_types(checker, probe, false);
@@ -47,27 +47,26 @@ struct expr *declared_argument(struct checker *checker, struct place place,
 	size_t origin = origin_of(probe->syntax, index);
 
 	if (origin >= given.count)
-		return fail(checker, probe->syntax->shown.parameters.items[index]->place,
+		return fail(checker, probe->syntax->shown.parameters.items[index]->loc,
 			    "D_PROV_PRARGLEN",
 			    "no argument before the colon has this name or place");
 
-	struct expr *raw =
-		new_expr(checker, place, EXPR_ARGUMENT, value_type(checker, VALUE_INT64));
+	struct expr *raw = new_expr(checker, loc, EXPR_ARGUMENT, value_type(checker, VALUE_INT64));
 
 	raw->integer = origin;
 
 	struct expr *value = convert(checker, raw, given.items[origin]);
 
-	return coerce(checker, value, type) ?: translate(checker, place, value, type);
+	return coerce(checker, value, type) ?: translate(checker, loc, value, type);
 }
 
-struct stmt *check_fire(struct checker *checker, const struct node *node)
+struct stmt *check_fire(struct checker *checker, const struct ast_node *node)
 {
 	const struct declared_probe *probe = source_serves(checker->source, node->name);
-	struct stmt *stmt = new_stmt(checker, node->place, STMT_FIRE);
+	struct stmt *stmt = new_stmt(checker, node->loc, STMT_FIRE);
 
 	if (!probe) {
-		fail(checker, node->place, "D_IDENT_UNDEF",
+		fail(checker, node->loc, "D_IDENT_UNDEF",
 		     "%s is not among the probes that this 'for' names", node->name);
 		return stmt;
 	}
@@ -76,7 +75,7 @@ struct stmt *check_fire(struct checker *checker, const struct node *node)
 
 	vec_for_each(argument, &node->list)
 		vec_push_in(checker->arena, &stmt->operands, check_expression(checker, *argument));
-	match_types(checker, node->place, node->name, &stmt->operands, &types);
+	match_types(checker, node->loc, node->name, &stmt->operands, &types);
 	stmt->probe = catalog_probe_of(probe);
 	return stmt;
 }

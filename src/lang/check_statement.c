@@ -1,9 +1,9 @@
 /* Statements, and the order that speculation demands of a clause's actions. */
 #include "lang/provider.h"
 
-struct stmt *new_stmt(struct checker *checker, struct place place, enum stmt_kind kind)
+struct stmt *new_stmt(struct checker *checker, struct source_loc loc, enum stmt_kind kind)
 {
-	return ARENA_NEW(checker->arena, struct stmt, kind, position_of(place));
+	return ARENA_NEW(checker->arena, struct stmt, kind, position_of(loc));
 }
 
 bool is_tentative(const struct checker *checker)
@@ -20,83 +20,83 @@ void postpone_unassigned(struct checker *checker)
 	checker->clause.postponed = true;
 }
 
-static void order_speculate(struct checker *checker, struct place place)
+static void order_speculate(struct checker *checker, struct source_loc loc)
 {
 	struct clause_state *clause = &checker->clause;
 
 	if (clause->speculated || clause->loops)
-		fail(checker, place, "D_SPEC_SPEC", "a clause may speculate only once");
+		fail(checker, loc, "D_SPEC_SPEC", "a clause may speculate only once");
 	else if (clause->committed)
-		fail(checker, place, "D_SPEC_COMM", "speculate() cannot follow commit()");
+		fail(checker, loc, "D_SPEC_COMM", "speculate() cannot follow commit()");
 	else if (clause->recorded)
-		fail(checker, place, "D_SPEC_DREC",
+		fail(checker, loc, "D_SPEC_DREC",
 		     "speculate() must come before all that the clause records");
 	clause->speculated = true;
 }
 
-static void order_commit(struct checker *checker, struct place place)
+static void order_commit(struct checker *checker, struct source_loc loc)
 {
 	if (checker->clause.speculated)
-		fail(checker, place, "D_COMM_SPEC",
+		fail(checker, loc, "D_COMM_SPEC",
 		     "commit() cannot follow speculate(); give it a clause of its own");
 	else if (checker->clause.recorded)
-		fail(checker, place, "D_COMM_DREC",
+		fail(checker, loc, "D_COMM_DREC",
 		     "commit() cannot follow an action that records; give it a clause of its own");
 	checker->clause.committed = true;
 }
 
-static void order_record(struct checker *checker, struct place place, const struct stmt *stmt)
+static void order_record(struct checker *checker, struct source_loc loc, const struct stmt *stmt)
 {
 	struct clause_state *clause = &checker->clause;
 	bool aggregates = stmt->kind == STMT_AGGREGATE;
 
 	if (clause->committed)
-		fail(checker, place, aggregates ? "D_AGG_COMM" : "D_DREC_COMM",
+		fail(checker, loc, aggregates ? "D_AGG_COMM" : "D_DREC_COMM",
 		     "%s cannot follow commit()",
 		     aggregates ? "an aggregation" : "an action that records");
 	else if (clause->speculated && (aggregates || stmt->action->kind == ACTION_EXIT))
-		fail(checker, place, aggregates ? "D_AGG_SPEC" : "D_EXIT_SPEC",
+		fail(checker, loc, aggregates ? "D_AGG_SPEC" : "D_EXIT_SPEC",
 		     "%s cannot follow speculate(): it could not be undone",
 		     aggregates ? "an aggregation" : "exit()");
 	clause->recorded = true;
 }
 
-static void order(struct checker *checker, struct place place, const struct stmt *stmt)
+static void order(struct checker *checker, struct source_loc loc, const struct stmt *stmt)
 {
 	enum action_kind kind = stmt->action ? stmt->action->kind : ACTION_DEFAULT;
 
 	if (kind == ACTION_SPECULATE)
-		order_speculate(checker, place);
+		order_speculate(checker, loc);
 	else if (kind == ACTION_COMMIT)
-		order_commit(checker, place);
+		order_commit(checker, loc);
 	else if (kind != ACTION_DISCARD && stmt->kind != STMT_EXPRESSION)
-		order_record(checker, place, stmt);
+		order_record(checker, loc, stmt);
 }
 
-static struct stmt *check_value_statement(struct checker *checker, const struct node *node)
+static struct stmt *check_value_statement(struct checker *checker, const struct ast_node *node)
 {
 	if (node->kind == NODE_SUBSCRIPT && is_aggregation_syntax(node))
-		fail(checker, node->place, "D_AGG_NULL", "this aggregation is given nothing");
+		fail(checker, node->loc, "D_AGG_NULL", "this aggregation is given nothing");
 
 	struct expr *value = check_expression(checker, node);
 	struct stmt *stmt;
 
 	if (node->kind == NODE_AGGREGATION)
-		fail(checker, node->place, "D_AGG_NULL", "this aggregation is given nothing");
+		fail(checker, node->loc, "D_AGG_NULL", "this aggregation is given nothing");
 	if (is_misplaced(value))
-		fail(checker, node->place, "D_CG_EXPR", "%s cannot stand alone here",
+		fail(checker, node->loc, "D_CG_EXPR", "%s cannot stand alone here",
 		     spell_type_of(checker, value));
 	if (node->kind == NODE_CALL && value->type->kind == TYPE_TRACE) {
-		stmt = new_action(checker, node->place, ACTION_TRACE);
+		stmt = new_action(checker, node->loc, ACTION_TRACE);
 		add_field(checker, stmt, value);
 	} else {
-		stmt = new_stmt(checker, node->place, STMT_EXPRESSION);
+		stmt = new_stmt(checker, node->loc, STMT_EXPRESSION);
 		vec_push_in(checker->arena, &stmt->operands, value);
 	}
 	return stmt;
 }
 
-static struct stmt *check_simple(struct checker *checker, const struct node *node)
+static struct stmt *check_simple(struct checker *checker, const struct ast_node *node)
 {
 	struct stmt *stmt;
 
@@ -106,12 +106,12 @@ static struct stmt *check_simple(struct checker *checker, const struct node *nod
 		stmt = check_aggregation(checker, node);
 	else
 		stmt = check_value_statement(checker, node);
-	order(checker, node->place, stmt);
+	order(checker, node->loc, stmt);
 	return stmt;
 }
 
 /* Each branch follows what stood before the `if`, and what comes after follows both. */
-static void check_branches(struct checker *checker, const struct node *node, struct stmt *stmt)
+static void check_branches(struct checker *checker, const struct ast_node *node, struct stmt *stmt)
 {
 	struct clause_state *clause = &checker->clause, before = *clause;
 
@@ -128,9 +128,9 @@ static void check_branches(struct checker *checker, const struct node *node, str
 	clause->recorded |= first.recorded;
 }
 
-static void check_if(struct checker *checker, const struct node *node, stmt_list *list)
+static void check_if(struct checker *checker, const struct ast_node *node, stmt_list *list)
 {
-	struct stmt *stmt = new_stmt(checker, node->place, STMT_IF);
+	struct stmt *stmt = new_stmt(checker, node->loc, STMT_IF);
 
 	stmt->condition =
 		check_condition(checker, node->condition, "D_OP_SCALAR", "the condition of if");
@@ -143,9 +143,9 @@ static void check_if(struct checker *checker, const struct node *node, stmt_list
 	vec_push_in(checker->arena, list, stmt);
 }
 
-static struct stmt *check_loop(struct checker *checker, const struct node *node)
+static struct stmt *check_loop(struct checker *checker, const struct ast_node *node)
 {
-	struct stmt *stmt = new_stmt(checker, node->place, STMT_LOOP);
+	struct stmt *stmt = new_stmt(checker, node->loc, STMT_LOOP);
 
 	if (node->condition)
 		stmt->condition = check_condition(checker, node->condition, "D_OP_SCALAR",
@@ -158,18 +158,18 @@ static struct stmt *check_loop(struct checker *checker, const struct node *node)
 	return stmt;
 }
 
-static struct stmt *check_jump(struct checker *checker, const struct node *node)
+static struct stmt *check_jump(struct checker *checker, const struct ast_node *node)
 {
 	bool is_break = node->kind == NODE_BREAK;
 
 	if (!checker->clause.loops)
-		fail(checker, node->place, "D_SYNTAX", "%s can stand only in a loop",
+		fail(checker, node->loc, "D_SYNTAX", "%s can stand only in a loop",
 		     is_break ? "break" : "continue");
-	return new_stmt(checker, node->place, is_break ? STMT_BREAK : STMT_CONTINUE);
+	return new_stmt(checker, node->loc, is_break ? STMT_BREAK : STMT_CONTINUE);
 }
 
 /* `VERBOSE ? printf(...) : 1;` is how scripts for DTrace, which has no `if`, take options. */
-static void check_choice(struct checker *checker, const struct node *node, stmt_list *list)
+static void check_choice(struct checker *checker, const struct ast_node *node, stmt_list *list)
 {
 	const struct expr *condition = check_expression(checker, node->condition);
 
@@ -179,7 +179,7 @@ static void check_choice(struct checker *checker, const struct node *node, stmt_
 		vec_push_in(checker->arena, list, check_simple(checker, node));
 }
 
-static void check_by_kind(struct checker *checker, const struct node *node, stmt_list *list)
+static void check_by_kind(struct checker *checker, const struct ast_node *node, stmt_list *list)
 {
 	switch (node->kind) {
 	case NODE_BLOCK:
@@ -208,7 +208,7 @@ static void check_by_kind(struct checker *checker, const struct node *node, stmt
 	}
 }
 
-void check_statement(struct checker *checker, const struct node *node, stmt_list *list)
+void check_statement(struct checker *checker, const struct ast_node *node, stmt_list *list)
 {
 	if (!node || failed(checker))
 		return;

@@ -77,7 +77,7 @@ static struct type_notes *notes_on(struct checker *checker, const struct type *t
 	return *slot;
 }
 
-void note_containment(struct checker *checker, struct place place, const struct type *outer,
+void note_containment(struct checker *checker, struct source_loc loc, const struct type *outer,
 		      const struct type *inner)
 {
 	unsigned depth = inner->kind == TYPE_ARRAY || type_is_record(inner)
@@ -87,10 +87,10 @@ void note_containment(struct checker *checker, struct place place, const struct 
 
 	notes->depth = MAX(notes->depth, depth + 1);
 	if (notes->depth > MAX_NESTING)
-		fail(checker, place, "D_NESTING", "this type holds others more than %d deep",
+		fail(checker, loc, "D_NESTING", "this type holds others more than %d deep",
 		     MAX_NESTING);
 	if (outer->size > MAX_TYPE_BYTES)
-		fail(checker, place, "D_DECL_ARRBIG", "this type takes more than %d bytes",
+		fail(checker, loc, "D_DECL_ARRBIG", "this type takes more than %d bytes",
 		     MAX_TYPE_BYTES);
 }
 
@@ -121,7 +121,7 @@ bool is_complete(struct checker *checker, const struct type *type)
 	return type_is_complete(type);
 }
 
-bool require_complete(struct checker *checker, struct place place, const char *tag,
+bool require_complete(struct checker *checker, struct source_loc loc, const char *tag,
 		      const struct type *type)
 {
 	if (is_complete(checker, type))
@@ -130,9 +130,9 @@ bool require_complete(struct checker *checker, struct place place, const char *t
 	const char *reason = type->body ? notes_on(checker, type)->why_incomplete : NULL;
 
 	if (type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION)
-		fail(checker, place, tag, "%s has no size", spell(checker, type));
+		fail(checker, loc, tag, "%s has no size", spell(checker, type));
 	else
-		fail(checker, place, tag, "%s is not defined%s", spell(checker, type),
+		fail(checker, loc, tag, "%s is not defined%s", spell(checker, type),
 		     reason ?: " at this point");
 	return false;
 }
@@ -199,7 +199,7 @@ const struct type *find_foreign_enum(struct checker *checker, const char *module
 static const struct type *find_typedef(struct checker *checker, const struct specifiers *specifiers)
 {
 	const char *module, *name = unscoped(checker, specifiers->name, &module);
-	const struct symbol *symbol = module ? NULL : find_own_symbol(checker, name);
+	const struct d_symbol *symbol = module ? NULL : find_own_symbol(checker, name);
 	const struct type *type = module || symbol ? NULL : builtin_typedef(checker, name);
 
 	if (!module && !symbol && !type)
@@ -207,11 +207,11 @@ static const struct type *find_typedef(struct checker *checker, const struct spe
 	if (symbol && symbol->kind == SYMBOL_TYPE)
 		return symbol->type;
 	if (!type)
-		diagnose_error(&checker->session->diagnostics, specifiers->place, "D_SYNTAX",
+		diagnose_error(&checker->session->diagnostics, specifiers->loc, "D_SYNTAX",
 			       error_wrap(find_foreign_type(checker, module, name, &type),
 					  "cannot find the type %s", name));
 	if (!type)
-		fail(checker, specifiers->place, "D_SYNTAX", "there is no type %s%s",
+		fail(checker, specifiers->loc, "D_SYNTAX", "there is no type %s%s",
 		     specifiers->name, near_symbol(checker, name, true));
 	return type ?: int_type();
 }
@@ -223,7 +223,7 @@ static const struct type *declare_tag(struct checker *checker, bool in_library, 
 	const struct type *type = type_declare(checker->types, kind_of_tag(base), name);
 
 	checker->environment.in_library = in_library;
-	add_symbol(checker, key, (struct symbol){ SYMBOL_TYPE, type });
+	add_symbol(checker, key, (struct d_symbol){ SYMBOL_TYPE, type });
 	checker->environment = outer;
 	return type;
 }
@@ -254,7 +254,7 @@ static const struct type *find_tag(struct checker *checker, const struct specifi
 {
 	const char *module, *name = unscoped(checker, specifiers->name, &module);
 	const char *key = tag_key(checker->arena, specifiers->base, name);
-	const struct symbol *symbol = find_own_symbol(
+	const struct d_symbol *symbol = find_own_symbol(
 		checker, module ? arena_printf(checker->arena, "%s`%s", module, key) : key);
 
 	if (symbol)
@@ -316,17 +316,17 @@ static const struct type *check_parameter(struct checker *checker,
 
 	if (is_keyed || (derivation->kind == DERIVE_KEYED &&
 			 (type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION)))
-		fail(checker, parameter->place, "D_DECL_PROTO_TYPE",
+		fail(checker, parameter->loc, "D_DECL_PROTO_TYPE",
 		     "%s cannot be a parameter or a key",
 		     is_keyed ? "an associative array" : spell(checker, type));
 	else if (type->kind == TYPE_VOID && derivation->parameters.count + derivation->variadic > 1)
-		fail(checker, parameter->place, "D_DECL_PROTO_VOID",
+		fail(checker, parameter->loc, "D_DECL_PROTO_VOID",
 		     "void must be the only parameter");
 	else if (type->kind == TYPE_VOID && parameter->name)
-		fail(checker, parameter->place, "D_DECL_PROTO_NAME",
+		fail(checker, parameter->loc, "D_DECL_PROTO_NAME",
 		     "a void parameter cannot have a name");
 	else if (derivation->kind == DERIVE_KEYED)
-		require_complete(checker, parameter->place, "D_DECL_INCOMPLETE", type);
+		require_complete(checker, parameter->loc, "D_DECL_INCOMPLETE", type);
 	return type;
 }
 
@@ -335,7 +335,7 @@ type_list check_parameters(struct checker *checker, const struct derivation *der
 	type_list types = { 0 };
 
 	if (derivation->variadic && derivation->kind == DERIVE_KEYED)
-		fail(checker, derivation->place, "D_DECL_PROTO_VARARGS",
+		fail(checker, derivation->loc, "D_DECL_PROTO_VARARGS",
 		     "an associative array has a fixed number of keys");
 	vec_for_each(parameter, &derivation->parameters) {
 		const struct type *type = check_parameter(checker, derivation, *parameter);
@@ -367,15 +367,15 @@ static const struct type *derive_array(struct checker *checker, const struct der
 
 	if (count && (!is_constant(count) || !count->integer ||
 		      (count->integer < 0 && count->type->is_signed)))
-		fail(checker, derivation->count->place, "D_DECL_ARRSUB",
+		fail(checker, derivation->count->loc, "D_DECL_ARRSUB",
 		     "an array's brackets hold a constant above 0, or the types of its keys");
 	else if (count && (uint64_t)count->integer > MAX_TYPE_BYTES)
-		fail(checker, derivation->count->place, "D_DECL_ARRBIG",
+		fail(checker, derivation->count->loc, "D_DECL_ARRBIG",
 		     "an array has at most %d elements", MAX_TYPE_BYTES);
 	else if (element->kind == TYPE_ARRAY && !element->count)
-		fail(checker, derivation->place, "D_DECL_ARRNULL",
+		fail(checker, derivation->loc, "D_DECL_ARRNULL",
 		     "only an array's first length may be left out");
-	require_complete(checker, derivation->place,
+	require_complete(checker, derivation->loc,
 			 element->kind == TYPE_VOID ? "D_DECL_VOIDOBJ" : "D_DECL_INCOMPLETE",
 			 element);
 	if (failed(checker))
@@ -383,7 +383,7 @@ static const struct type *derive_array(struct checker *checker, const struct der
 
 	const struct type *array = type_array(checker->types, element, count ? count->integer : 0);
 
-	note_containment(checker, derivation->place, array, element);
+	note_containment(checker, derivation->loc, array, element);
 	return array;
 }
 
@@ -395,8 +395,8 @@ const struct type *check_type_beyond(struct checker *checker, const struct decla
 	enum address_space space = declarator->specifiers->userland ? SPACE_USER : SPACE_KERNEL;
 
 	if (declarator->derivations.count > MAX_NESTING)
-		fail(checker, declarator->place, "D_NESTING",
-		     "this type is nested more than %d deep", MAX_NESTING);
+		fail(checker, declarator->loc, "D_NESTING", "this type is nested more than %d deep",
+		     MAX_NESTING);
 	for (size_t i = declarator->derivations.count; i > skipped && !failed(checker); i--) {
 		const struct derivation *derivation = &declarator->derivations.items[i - 1];
 
@@ -407,7 +407,7 @@ const struct type *check_type_beyond(struct checker *checker, const struct decla
 		else if (derivation->kind == DERIVE_FUNCTION)
 			type = derive_function(checker, derivation, type);
 		else
-			fail(checker, derivation->place, "D_DECL_DYNOBJ",
+			fail(checker, derivation->loc, "D_DECL_DYNOBJ",
 			     "only a variable can be an associative array, and it has one pair of "
 			     "brackets");
 	}

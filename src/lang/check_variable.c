@@ -3,9 +3,10 @@
 
 #include "lang/checker.h"
 
-static const struct binding *find_binding(const struct checker *checker, const struct node *name)
+static const struct name_binding *find_binding(const struct checker *checker,
+					       const struct ast_node *name)
 {
-	const struct binding *binding =
+	const struct name_binding *binding =
 		name->scope == SCOPE_GLOBAL ? checker->environment.bindings : NULL;
 
 	while (binding && strcmp(binding->name, name->name))
@@ -14,22 +15,22 @@ static const struct binding *find_binding(const struct checker *checker, const s
 }
 
 /* What a name stands for. All is NULL if it stands for nothing yet. */
-struct meaning {
-	const struct binding *binding;
-	struct symbol *symbol;
+struct name_meaning {
+	const struct name_binding *binding;
+	struct d_symbol *symbol;
 	const struct builtin_variable *builtin;
 	bool is_function, is_kernel_symbol;
 };
 
-static struct meaning meaning_of(struct checker *checker, const struct node *name)
+static struct name_meaning meaning_of(struct checker *checker, const struct ast_node *name)
 {
 	const char *key = variable_key(checker, name->scope, name->name);
-	struct meaning meaning = { find_binding(checker, name) };
+	struct name_meaning meaning = { find_binding(checker, name) };
 
 	if (meaning.binding)
 		return meaning;
 	if (strchr(key, '`'))
-		return (struct meaning){ .is_kernel_symbol = true };
+		return (struct name_meaning){ .is_kernel_symbol = true };
 	meaning.symbol = find_own_symbol(checker, key);
 	if (meaning.symbol)
 		return meaning;
@@ -40,39 +41,39 @@ static struct meaning meaning_of(struct checker *checker, const struct node *nam
 	return meaning;
 }
 
-static bool is_unknown(const struct meaning *meaning)
+static bool is_unknown(const struct name_meaning *meaning)
 {
 	return !meaning->binding && !meaning->symbol && !meaning->builtin &&
 	       !meaning->is_function && !meaning->is_kernel_symbol;
 }
 
-bool takes_keys(struct checker *checker, const struct node *name)
+bool takes_keys(struct checker *checker, const struct ast_node *name)
 {
-	struct meaning meaning = meaning_of(checker, name);
-	const struct symbol *symbol = meaning.symbol;
+	struct name_meaning meaning = meaning_of(checker, name);
+	const struct d_symbol *symbol = meaning.symbol;
 
 	if (symbol)
 		return symbol->parameters || (symbol->variable && symbol->variable->keys.count);
 	return meaning.builtin ? builtin_takes_keys(meaning.builtin) : is_unknown(&meaning);
 }
 
-struct expr *check_key(struct checker *checker, const struct node *node)
+struct expr *check_key(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *key = as_recorded(checker, check_expression(checker, node));
 
 	if (key->type->kind == TYPE_VOID)
-		return fail(checker, node->place, "D_KEY_TYPE", "%s cannot be a key",
+		return fail(checker, node->loc, "D_KEY_TYPE", "%s cannot be a key",
 			    spell_type_of(checker, key));
 	if (is_character_array(key->type))
 		return coerce(checker, key, string_type(checker));
 	return key->type->size ? key : decay(checker, key, false);
 }
 
-void match_types(struct checker *checker, struct place place, const char *name, expr_list *values,
-		 const type_list *types)
+void match_types(struct checker *checker, struct source_loc loc, const char *name,
+		 expr_list *values, const type_list *types)
 {
 	if (values->count != types->count) {
-		fail(checker, place, "D_PROTO_LEN", "%s takes %zu value%s in its brackets, not %zu",
+		fail(checker, loc, "D_PROTO_LEN", "%s takes %zu value%s in its brackets, not %zu",
 		     name, types->count, types->count == 1 ? "" : "s", values->count);
 		return;
 	}
@@ -81,14 +82,14 @@ void match_types(struct checker *checker, struct place place, const char *name, 
 
 		values->items[i] = coerce(checker, given, types->items[i]);
 		if (!values->items[i])
-			values->items[i] = fail(checker, notes_of(given)->place, "D_PROTO_ARG",
+			values->items[i] = fail(checker, notes_of(given)->loc, "D_PROTO_ARG",
 						"%s takes %s in place %zu, not %s", name,
 						spell(checker, types->items[i]), i + 1,
 						spell_type_of(checker, given));
 	}
 }
 
-static expr_list check_keys(struct checker *checker, const struct node *subscript)
+static expr_list check_keys(struct checker *checker, const struct ast_node *subscript)
 {
 	expr_list keys = { 0 };
 
@@ -98,13 +99,13 @@ static expr_list check_keys(struct checker *checker, const struct node *subscrip
 	return keys;
 }
 
-static struct expr *new_variable(struct checker *checker, struct place place,
-				 const struct symbol *symbol, expr_list keys)
+static struct expr *new_variable(struct checker *checker, struct source_loc loc,
+				 const struct d_symbol *symbol, expr_list keys)
 {
 	const struct variable *variable = symbol->variable;
-	struct expr *expr = new_expr(checker, place, EXPR_VARIABLE, variable->type);
+	struct expr *expr = new_expr(checker, loc, EXPR_VARIABLE, variable->type);
 
-	match_types(checker, place, variable_key(checker, variable->scope, variable->name), &keys,
+	match_types(checker, loc, variable_key(checker, variable->scope, variable->name), &keys,
 		    &variable->keys);
 	vec_for_each(key, &keys)
 		add_operand(checker, expr, *key);
@@ -116,8 +117,8 @@ static struct expr *new_variable(struct checker *checker, struct place place,
 }
 
 /* Integer keys are kept whole, so that a later and wider key cannot fall on an earlier one. */
-static struct expr *create_variable(struct checker *checker, const struct node *target,
-				    const struct node *name, const struct type *type)
+static struct expr *create_variable(struct checker *checker, const struct ast_node *target,
+				    const struct ast_node *name, const struct type *type)
 {
 	expr_list keys = check_keys(checker, target == name ? NULL : target);
 	type_list key_types = { 0 };
@@ -130,28 +131,28 @@ static struct expr *create_variable(struct checker *checker, const struct node *
 						   : given);
 	}
 	if (keys.count && name->scope == SCOPE_CLAUSE)
-		fail(checker, name->place, "D_ARR_LOCAL",
+		fail(checker, name->loc, "D_ARR_LOCAL",
 		     "an associative array cannot be clause-local");
 	if (keys.count > MAX_ARRAY_KEYS)
-		fail(checker, target->place, "D_NOTUPREG",
-		     "an associative array has at most %d keys", MAX_ARRAY_KEYS);
+		fail(checker, target->loc, "D_NOTUPREG", "an associative array has at most %d keys",
+		     MAX_ARRAY_KEYS);
 	if (failed(checker))
-		return new_integer(checker, name->place, int_type(), 0);
+		return new_integer(checker, name->loc, int_type(), 0);
 
 	/* The value or a key may have assigned to it meanwhile. */
-	const struct symbol *symbol =
+	const struct d_symbol *symbol =
 		find_own_symbol(checker, variable_key(checker, name->scope, name->name));
 
 	return new_variable(
-		checker, name->place,
+		checker, name->loc,
 		symbol ?: add_variable(checker, name->scope, name->name, type, key_types), keys);
 }
 
-static struct expr *read_symbol(struct checker *checker, struct symbol *symbol,
-				const struct node *name, const struct node *keys)
+static struct expr *read_symbol(struct checker *checker, struct d_symbol *symbol,
+				const struct ast_node *name, const struct ast_node *keys)
 {
 	if (!keys && takes_keys(checker, name))
-		return fail(checker, name->place, "D_IDENT_BADREF",
+		return fail(checker, name->loc, "D_IDENT_BADREF",
 			    "%s cannot be used without its %s", name->name,
 			    symbol->variable ? "keys" : "arguments");
 	switch (symbol->kind) {
@@ -159,28 +160,28 @@ static struct expr *read_symbol(struct checker *checker, struct symbol *symbol,
 		symbol->variable->carries_scratch |=
 			name->scope == SCOPE_CLAUSE && symbol->holds_scratch &&
 			symbol->scratch_clause != checker->clause.item && name != checker->assigned;
-		return new_variable(checker, name->place, symbol, check_keys(checker, keys));
+		return new_variable(checker, name->loc, symbol, check_keys(checker, keys));
 	case SYMBOL_ENUMERATOR:
-		return new_integer(checker, name->place,
+		return new_integer(checker, name->loc,
 				   type_integer(sizeof(int32_t), symbol->value <= INT32_MAX),
 				   symbol->value);
 	case SYMBOL_INLINE:
-		return expand_inline(checker, symbol, name->place, keys ? &keys->list : NULL);
+		return expand_inline(checker, symbol, name->loc, keys ? &keys->list : NULL);
 	default:
-		return fail(checker, name->place, "D_SYNTAX", "%s is a type, not a value",
+		return fail(checker, name->loc, "D_SYNTAX", "%s is a type, not a value",
 			    name->name);
 	}
 }
 
-static struct expr *read_unknown(struct checker *checker, const struct node *name,
-				 const struct node *keys)
+static struct expr *read_unknown(struct checker *checker, const struct ast_node *name,
+				 const struct ast_node *keys)
 {
 	const char *key = variable_key(checker, name->scope, name->name);
 	bool is_plain = name->scope == SCOPE_GLOBAL && !keys;
 	struct expr *found = is_tentative(checker) ? NULL : check_named(checker, name, keys);
 
 	if (!found && is_plain && !is_tentative(checker))
-		found = check_foreign_enumerator(checker, name->place, NULL, key);
+		found = check_foreign_enumerator(checker, name->loc, NULL, key);
 	if (found)
 		return found;
 	/* Scripts for Solaris test such an array in a clause before the one that counts in it. */
@@ -190,17 +191,18 @@ static struct expr *read_unknown(struct checker *checker, const struct node *nam
 
 	const char *hint = is_tentative(checker) ? "" : naming_hint(checker, key);
 
-	return fail(checker, name->place, is_plain ? "D_IDENT_UNDEF" : "D_VAR_UNDEF",
+	return fail(checker, name->loc, is_plain ? "D_IDENT_UNDEF" : "D_VAR_UNDEF",
 		    "%s has not been declared or assigned before this point%s", key,
 		    *hint || is_tentative(checker) ? hint : near_symbol(checker, key, false));
 }
 
-struct expr *check_name(struct checker *checker, const struct node *name, const struct node *keys)
+struct expr *check_name(struct checker *checker, const struct ast_node *name,
+			const struct ast_node *keys)
 {
-	struct meaning meaning = meaning_of(checker, name);
+	struct name_meaning meaning = meaning_of(checker, name);
 
 	if (meaning.binding)
-		return read_binding(checker, name->place, meaning.binding);
+		return read_binding(checker, name->loc, meaning.binding);
 	if (meaning.is_kernel_symbol)
 		return check_kernel_symbol(checker, name);
 	if (meaning.symbol)
@@ -208,7 +210,7 @@ struct expr *check_name(struct checker *checker, const struct node *name, const 
 	if (meaning.builtin)
 		return check_builtin_variable(checker, meaning.builtin, name, keys);
 	if (meaning.is_function)
-		return fail(checker, name->place, "D_IDENT_BADREF",
+		return fail(checker, name->loc, "D_IDENT_BADREF",
 			    "%s is a function, so it cannot be a variable", name->name);
 	return read_unknown(checker, name, keys);
 }
@@ -217,7 +219,7 @@ struct expr *check_name(struct checker *checker, const struct node *name, const 
  * The library has more names than DTrace's, so a script's variable may take the name of one of its
  * inlines or types. The constants, which are in capitals, stay what they are.
  */
-static bool may_hide_library(struct checker *checker, const struct node *name)
+static bool may_hide_library(struct checker *checker, const struct ast_node *name)
 {
 	const char *key = name->name;
 
@@ -233,38 +235,38 @@ static bool may_hide_library(struct checker *checker, const struct node *name)
 }
 
 /* The name in `target`, if assigning to it would make a new variable. */
-static const struct node *new_name_in(struct checker *checker, const struct node *target)
+static const struct ast_node *new_name_in(struct checker *checker, const struct ast_node *target)
 {
-	const struct node *name = target->kind == NODE_SUBSCRIPT ? target->left : target;
+	const struct ast_node *name = target->kind == NODE_SUBSCRIPT ? target->left : target;
 
 	if (name->kind != NODE_NAME)
 		return NULL;
 	if (may_hide_library(checker, name))
 		return name;
 
-	struct meaning meaning = meaning_of(checker, name);
+	struct name_meaning meaning = meaning_of(checker, name);
 
 	return is_unknown(&meaning) || (meaning.builtin && builtin_yields(meaning.builtin)) ? name
 											    : NULL;
 }
 
-static void require_writable(struct checker *checker, const struct node *node,
+static void require_writable(struct checker *checker, const struct ast_node *node,
 			     const struct expr *target)
 {
-	const struct node *name =
+	const struct ast_node *name =
 		node->left->kind == NODE_SUBSCRIPT ? node->left->left : node->left;
 	bool is_builtin = name->kind == NODE_NAME && name->scope == SCOPE_GLOBAL &&
 			  target->kind != EXPR_VARIABLE && !is_lvalue(target) &&
 			  find_builtin_variable(name->name);
 
 	if (is_builtin)
-		fail(checker, node->place, "D_OP_WRITE", "%s is built in, and cannot be changed",
+		fail(checker, node->loc, "D_OP_WRITE", "%s is built in, and cannot be changed",
 		     name->name);
 	else if (!is_lvalue(target))
-		fail(checker, node->place, "D_OP_LVAL",
+		fail(checker, node->loc, "D_OP_LVAL",
 		     "%s needs a variable, or a part of one, to change", node->name);
 	else if (!notes_of(target)->writable)
-		fail(checker, node->place, "D_OP_WRITE",
+		fail(checker, node->loc, "D_OP_WRITE",
 		     "%s can change only a D variable, or memory from alloca() or copyin()",
 		     node->name);
 }
@@ -281,7 +283,7 @@ static bool may_be_other_pointer(const struct expr *value)
 	return !notes_of(value)->scratch && !(value->kind == EXPR_INTEGER && !value->integer);
 }
 
-static struct symbol *symbol_of(struct checker *checker, const struct expr *target)
+static struct d_symbol *symbol_of(struct checker *checker, const struct expr *target)
 {
 	const struct variable *variable = target->kind == EXPR_VARIABLE ? target->variable : NULL;
 
@@ -297,7 +299,7 @@ static struct symbol *symbol_of(struct checker *checker, const struct expr *targ
  */
 static void widen_for(struct checker *checker, struct expr *target, const struct expr *value)
 {
-	struct symbol *symbol = symbol_of(checker, target);
+	struct d_symbol *symbol = symbol_of(checker, target);
 
 	if (!symbol || !symbol->may_widen || checker->started || !type_is_integer(value->type) ||
 	    value->type->size <= target->type->size || is_constant(value))
@@ -306,10 +308,10 @@ static void widen_for(struct checker *checker, struct expr *target, const struct
 }
 
 /* As in DTrace, a pointer variable leads either into scratch memory or elsewhere, never both. */
-static void track_scratch(struct checker *checker, const struct node *node,
+static void track_scratch(struct checker *checker, const struct ast_node *node,
 			  const struct expr *target, const struct expr *value)
 {
-	struct symbol *symbol = symbol_of(checker, target);
+	struct d_symbol *symbol = symbol_of(checker, target);
 
 	if (!symbol || !type_is_scalar(target->type))
 		return;
@@ -318,15 +320,15 @@ static void track_scratch(struct checker *checker, const struct node *node,
 	symbol->holds_scratch |= notes_of(value)->scratch;
 	symbol->holds_other |= may_be_other_pointer(value);
 	if (symbol->holds_scratch && symbol->holds_other && target->type->kind == TYPE_POINTER)
-		fail(checker, node->place, "D_ALLOCA_INCOMPAT",
+		fail(checker, node->loc, "D_ALLOCA_INCOMPAT",
 		     "%s cannot hold both pointers from alloca() or copyin() and other pointers",
 		     variable_key(checker, target->variable->scope, target->variable->name));
 }
 
-static struct expr *new_assignment(struct checker *checker, const struct node *node,
+static struct expr *new_assignment(struct checker *checker, const struct ast_node *node,
 				   struct expr *target, struct expr *value)
 {
-	struct expr *assignment = new_expr(checker, node->place, EXPR_ASSIGN, target->type);
+	struct expr *assignment = new_expr(checker, node->loc, EXPR_ASSIGN, target->type);
 
 	add_operand(checker, assignment, target);
 	add_operand(checker, assignment, value);
@@ -350,10 +352,10 @@ static struct expr *as_lasting(struct expr *value)
 	return string;
 }
 
-static struct expr *target_for(struct checker *checker, const struct node *node,
+static struct expr *target_for(struct checker *checker, const struct ast_node *node,
 			       struct expr **value)
 {
-	const struct node *name = new_name_in(checker, node->left);
+	const struct ast_node *name = new_name_in(checker, node->left);
 	const struct translation *translation = notes_of(*value)->translation;
 
 	checker->assigned = node->left;
@@ -362,7 +364,7 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 	*value = translation && !translation->is_pointer ? translate_whole(checker, *value)
 							 : as_recorded(checker, *value);
 	if ((*value)->type->kind == TYPE_VOID)
-		return fail(checker, node->place,
+		return fail(checker, node->loc,
 			    node->right->kind == NODE_CALL ? "D_CG_EXPR" : "D_OP_INCOMPAT",
 			    "%s cannot be kept in a variable", spell_type_of(checker, *value));
 	if (!(*value)->type->size)
@@ -371,7 +373,7 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 		*value = as_lasting(*value);
 
 	struct expr *target = create_variable(checker, node->left, name, (*value)->type);
-	struct symbol *symbol = symbol_of(checker, target);
+	struct d_symbol *symbol = symbol_of(checker, target);
 
 	if (symbol)
 		symbol->may_widen = is_constant(*value) && symbol->type == int_type() &&
@@ -379,7 +381,7 @@ static struct expr *target_for(struct checker *checker, const struct node *node,
 	return target;
 }
 
-static struct expr *check_plain_assignment(struct checker *checker, const struct node *node)
+static struct expr *check_plain_assignment(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *value = check_expression(checker, node->right);
 	struct expr *target = target_for(checker, node, &value);
@@ -390,27 +392,28 @@ static struct expr *check_plain_assignment(struct checker *checker, const struct
 	require_writable(checker, node, target);
 	widen_for(checker, target, value);
 	if (target->type->kind == TYPE_ARRAY && !is_character_array(target->type))
-		return fail(checker, node->place, "D_OP_ARRFUN",
+		return fail(checker, node->loc, "D_OP_ARRFUN",
 			    "an array cannot be assigned as a whole");
 
 	struct expr *converted = is_deletable && is_null(value) && !type_is_scalar(target->type)
-					 ? new_integer(checker, node->place, target->type, 0)
+					 ? new_integer(checker, node->loc, target->type, 0)
 					 : coerce(checker, value, target->type);
 
 	if (!converted)
-		return fail(checker, node->place, "D_OP_INCOMPAT", "%s cannot be assigned to %s",
+		return fail(checker, node->loc, "D_OP_INCOMPAT", "%s cannot be assigned to %s",
 			    spell_type_of(checker, value), spell(checker, target->type));
 	track_scratch(checker, node, target, converted);
 	return new_assignment(checker, node, target, converted);
 }
 
 /* x += y, x++ and their kin. They make a new variable an int64_t. */
-static struct expr *update(struct checker *checker, const struct node *node, struct expr *operand)
+static struct expr *update(struct checker *checker, const struct ast_node *node,
+			   struct expr *operand)
 {
-	const struct node *name = new_name_in(checker, node->left);
+	const struct ast_node *name = new_name_in(checker, node->left);
 
 	if (name && !type_is_integer(operand->type))
-		return fail(checker, name->place, "D_VAR_UNDEF",
+		return fail(checker, name->loc, "D_VAR_UNDEF",
 			    "%s has not been declared or assigned before this point", name->name);
 
 	struct expr *target = name ? create_variable(checker, node->left, name,
@@ -419,12 +422,12 @@ static struct expr *update(struct checker *checker, const struct node *node, str
 
 	widen_for(checker, target, operand);
 
-	struct expr *old = new_expr(checker, node->place, EXPR_OLD_VALUE, target->type);
+	struct expr *old = new_expr(checker, node->loc, EXPR_OLD_VALUE, target->type);
 
 	if (node->binary->op <= OP_SUBTRACT &&
 	    !(type_is_integer(old->type) && type_is_integer(operand->type))) {
 		if (node->kind != NODE_ASSIGN && !type_is_scalar(old->type))
-			return fail(checker, node->place, "D_OP_SCALAR",
+			return fail(checker, node->loc, "D_OP_SCALAR",
 				    "%s takes an integer or a pointer, not %s", node->name,
 				    spell_type_of(checker, target));
 		if (!type_is_scalar(old->type) || !type_is_scalar(operand->type))
@@ -449,10 +452,10 @@ static struct expr *update(struct checker *checker, const struct node *node, str
 	return assignment;
 }
 
-struct expr *check_assignment(struct checker *checker, const struct node *node)
+struct expr *check_assignment(struct checker *checker, const struct ast_node *node)
 {
 	if (is_aggregation_syntax(node->left))
-		return fail(checker, node->place, node->binary ? "D_OP_LVAL" : "D_OP_DYN",
+		return fail(checker, node->loc, node->binary ? "D_OP_LVAL" : "D_OP_DYN",
 			    "an aggregation is changed only by a statement of its own, such as @a "
 			    "= sum(1);");
 	if (node->binary)
@@ -460,7 +463,7 @@ struct expr *check_assignment(struct checker *checker, const struct node *node)
 	return check_plain_assignment(checker, node);
 }
 
-struct expr *check_increment(struct checker *checker, const struct node *node)
+struct expr *check_increment(struct checker *checker, const struct ast_node *node)
 {
-	return update(checker, node, new_integer(checker, node->place, int_type(), 1));
+	return update(checker, node, new_integer(checker, node->loc, int_type(), 1));
 }

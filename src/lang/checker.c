@@ -3,7 +3,7 @@
 
 struct noted_expr {
 	struct expr expr;
-	struct notes notes;
+	struct expr_notes notes;
 };
 
 void checker_free(struct checker *checker)
@@ -30,25 +30,25 @@ void forget_failure(struct checker *checker)
 	error_free(diagnostics_take(&checker->session->diagnostics));
 }
 
-struct expr *fail(struct checker *checker, struct place place, const char *tag, const char *format,
-		  ...)
+struct expr *fail(struct checker *checker, struct source_loc loc, const char *tag,
+		  const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	diagnose_v(&checker->session->diagnostics, place, tag, format, args);
+	diagnose_v(&checker->session->diagnostics, loc, tag, format, args);
 	va_end(args);
-	return new_integer(checker, place, int_type(), 0);
+	return new_integer(checker, loc, int_type(), 0);
 }
 
-struct notes *notes_of(const struct expr *expr)
+struct expr_notes *notes_of(const struct expr *expr)
 {
 	return &CONTAINER_OF(expr, struct noted_expr, expr)->notes;
 }
 
-struct position position_of(struct place place)
+struct position position_of(struct source_loc loc)
 {
-	return (struct position){ place.file, place.line, place.column };
+	return (struct position){ loc.file, loc.line, loc.column };
 }
 
 const char *spell(struct checker *checker, const struct type *type)
@@ -58,7 +58,7 @@ const char *spell(struct checker *checker, const struct type *type)
 
 const char *spell_type_of(struct checker *checker, const struct expr *expr)
 {
-	const struct notes *notes = notes_of(expr);
+	const struct expr_notes *notes = notes_of(expr);
 
 	if (notes->translation)
 		return arena_printf(checker->arena, "a translated %s%s",
@@ -86,25 +86,25 @@ const struct type *kernel_pointer(struct checker *checker, const struct type *ta
 	return type_pointer(checker->types, target, SPACE_KERNEL, sizeof(uint64_t));
 }
 
-struct expr *new_expr(struct checker *checker, struct place place, enum expr_kind kind,
+struct expr *new_expr(struct checker *checker, struct source_loc loc, enum expr_kind kind,
 		      const struct type *type)
 {
 	struct noted_expr *made = arena_alloc(checker->arena, sizeof(*made));
 
 	if (++checker->nodes > MAX_EXPANDED_NODES)
-		diagnose(&checker->session->diagnostics, place, "D_TOO_LARGE",
+		diagnose(&checker->session->diagnostics, loc, "D_TOO_LARGE",
 			 "with its inlines and translators expanded, the script has more than %d "
 			 "operations",
 			 MAX_EXPANDED_NODES);
-	made->expr = (struct expr){ kind, type, position_of(place) };
-	made->notes.place = place;
+	made->expr = (struct expr){ kind, type, position_of(loc) };
+	made->notes.loc = loc;
 	return &made->expr;
 }
 
 /* Most nodes have one or two operands, and a vector's first growth would waste room on each. */
 void add_operand(struct checker *checker, struct expr *expr, struct expr *operand)
 {
-	struct notes *notes = notes_of(expr);
+	struct expr_notes *notes = notes_of(expr);
 
 	if (!expr->operands.capacity) {
 		expr->operands.capacity = 2;
@@ -114,7 +114,7 @@ void add_operand(struct checker *checker, struct expr *expr, struct expr *operan
 	vec_push_in(checker->arena, &expr->operands, operand);
 	notes->height = MAX(notes->height, notes_of(operand)->height + 1);
 	if (notes->height > MAX_EXPANDED_NESTING)
-		fail(checker, notes->place, "D_NESTING",
+		fail(checker, notes->loc, "D_NESTING",
 		     "with its inlines and conversions, this is nested more than %d deep",
 		     MAX_EXPANDED_NESTING);
 }
@@ -131,7 +131,7 @@ static void inherit(struct expr *expr, const struct expr *operand)
 struct expr *new_unary(struct checker *checker, enum expr_kind kind, const struct type *type,
 		       struct expr *operand)
 {
-	struct expr *expr = new_expr(checker, notes_of(operand)->place, kind, type);
+	struct expr *expr = new_expr(checker, notes_of(operand)->loc, kind, type);
 
 	add_operand(checker, expr, operand);
 	notes_of(expr)->writable = notes_of(operand)->writable;
@@ -139,10 +139,10 @@ struct expr *new_unary(struct checker *checker, enum expr_kind kind, const struc
 	return expr;
 }
 
-struct expr *new_integer(struct checker *checker, struct place place, const struct type *type,
+struct expr *new_integer(struct checker *checker, struct source_loc loc, const struct type *type,
 			 int64_t value)
 {
-	struct expr *expr = new_expr(checker, place, EXPR_INTEGER, type);
+	struct expr *expr = new_expr(checker, loc, EXPR_INTEGER, type);
 	unsigned spare = type->size && type->size < sizeof(value) ? 64 - type->size * 8 : 0;
 	uint64_t top = (uint64_t)value << spare;
 
@@ -150,30 +150,31 @@ struct expr *new_integer(struct checker *checker, struct place place, const stru
 	return expr;
 }
 
-struct expr *new_string(struct checker *checker, struct place place, const char *string)
+struct expr *new_string(struct checker *checker, struct source_loc loc, const char *string)
 {
-	struct expr *expr = new_expr(checker, place, EXPR_STRING, string_type(checker));
+	struct expr *expr = new_expr(checker, loc, EXPR_STRING, string_type(checker));
 
 	expr->string = arena_strndup(checker->arena, string, checker->options->strsize);
 	notes_of(expr)->whole_string = string;
 	return expr;
 }
 
-struct expr *new_builtin(struct checker *checker, struct place place, enum builtin builtin,
+struct expr *new_builtin(struct checker *checker, struct source_loc loc, enum builtin builtin,
 			 const struct type *type)
 {
-	struct expr *expr = new_expr(checker, place, EXPR_BUILTIN, type);
+	struct expr *expr = new_expr(checker, loc, EXPR_BUILTIN, type);
 
 	expr->builtin = builtin;
 	return expr;
 }
 
-struct expr *copy_constant(struct checker *checker, struct place place, const struct expr *constant)
+struct expr *copy_constant(struct checker *checker, struct source_loc loc,
+			   const struct expr *constant)
 {
-	struct expr *copy = new_expr(checker, place, constant->kind, constant->type);
+	struct expr *copy = new_expr(checker, loc, constant->kind, constant->type);
 
 	*copy = *constant;
-	copy->position = position_of(place);
+	copy->position = position_of(loc);
 	inherit(copy, constant);
 	notes_of(copy)->whole_string = notes_of(constant)->whole_string;
 	return copy;
@@ -230,7 +231,7 @@ static int64_t fold(enum binary_op op, int64_t a, int64_t b, bool is_signed)
 	return order >= 0;
 }
 
-struct expr *new_binary(struct checker *checker, struct place place, enum binary_op op,
+struct expr *new_binary(struct checker *checker, struct source_loc loc, enum binary_op op,
 			struct expr *left, struct expr *right)
 {
 	const struct type *type = op >= OP_EQUAL ? int_type() : left->type;
@@ -239,10 +240,10 @@ struct expr *new_binary(struct checker *checker, struct place place, enum binary
 
 	if (left->kind == EXPR_INTEGER && right->kind == EXPR_INTEGER &&
 	    type_is_scalar(left->type) && !(divides && !right->integer)) {
-		expr = new_integer(checker, place, type,
+		expr = new_integer(checker, loc, type,
 				   fold(op, left->integer, right->integer, left->type->is_signed));
 	} else {
-		expr = new_expr(checker, place, EXPR_BINARY, type);
+		expr = new_expr(checker, loc, EXPR_BINARY, type);
 		expr->op = op;
 		add_operand(checker, expr, left);
 		add_operand(checker, expr, right);

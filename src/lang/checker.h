@@ -11,7 +11,7 @@
 
 #include "lang/library.h"
 
-enum symbol_kind {
+enum d_symbol_kind {
 	SYMBOL_VARIABLE,
 	SYMBOL_ENUMERATOR,
 	SYMBOL_INLINE,
@@ -20,8 +20,8 @@ enum symbol_kind {
 	SYMBOL_AGGREGATION,
 };
 
-struct symbol {
-	enum symbol_kind kind;
+struct d_symbol {
+	enum d_symbol_kind kind;
 	const struct type *type;
 	bool in_library;
 
@@ -57,8 +57,8 @@ struct translation {
 };
 
 /* What the checker knows about an expression beyond what compile/ needs. */
-struct notes {
-	struct place place;
+struct expr_notes {
+	struct source_loc loc;
 	unsigned height;
 	bool is_value;    /* an inline or a cast: no lvalue, whatever its kind */
 	bool writable;    /* it lies in a variable or in scratch memory, or may point there */
@@ -77,16 +77,16 @@ struct notes {
 	const struct translation *translation;
 };
 
-struct binding {
+struct name_binding {
 	const char *name;
 	struct expr *value; /* a constant, or the EXPR_LET that holds it */
-	const struct binding *next;
+	const struct name_binding *next;
 };
 
 /* Where names are looked up. */
 struct environment {
 	bool in_library;
-	const struct binding *bindings;
+	const struct name_binding *bindings;
 };
 
 /* The clause that is being checked. */
@@ -102,14 +102,14 @@ struct clause_state {
 };
 
 struct checker {
-	struct session *session;
+	struct parse_session *session;
 	struct arena *arena;
 	struct type_store *types;
 	const struct options *options;
 	struct library *library;
 	const struct vocabulary *vocabulary; /* the script's */
 
-	const struct node *assigned; /* the left side of the latest =, which is not read */
+	const struct ast_node *assigned; /* the left side of the latest =, which is not read */
 
 	struct program *program;
 	bool left_unplanned; /* an assignment was not checked, for want of its probe */
@@ -131,7 +131,7 @@ struct checker {
 	size_t nodes;
 
 	const char *destructive; /* the first action that needs -w */
-	struct place destructive_place;
+	struct source_loc destructive_loc;
 };
 
 /* checker.c: faults, and nodes that fold their constants */
@@ -141,11 +141,11 @@ bool failed(const struct checker *checker);
 bool failed_with(const struct checker *checker, const char *tag);
 void forget_failure(struct checker *checker);
 PRINTF_LIKE(4, 5)
-struct expr *fail(struct checker *checker, struct place place, const char *tag, const char *format,
-		  ...);
+struct expr *fail(struct checker *checker, struct source_loc loc, const char *tag,
+		  const char *format, ...);
 
-struct notes *notes_of(const struct expr *expr);
-struct position position_of(struct place place);
+struct expr_notes *notes_of(const struct expr *expr);
+struct position position_of(struct source_loc loc);
 const char *spell(struct checker *checker, const struct type *type);
 const char *spell_type_of(struct checker *checker, const struct expr *expr);
 
@@ -153,19 +153,19 @@ const struct type *int_type(void);
 const struct type *string_type(struct checker *checker);
 const struct type *kernel_pointer(struct checker *checker, const struct type *target);
 
-struct expr *new_expr(struct checker *checker, struct place place, enum expr_kind kind,
+struct expr *new_expr(struct checker *checker, struct source_loc loc, enum expr_kind kind,
 		      const struct type *type);
 void add_operand(struct checker *checker, struct expr *expr, struct expr *operand);
 struct expr *new_unary(struct checker *checker, enum expr_kind kind, const struct type *type,
 		       struct expr *operand);
-struct expr *new_integer(struct checker *checker, struct place place, const struct type *type,
+struct expr *new_integer(struct checker *checker, struct source_loc loc, const struct type *type,
 			 int64_t value);
-struct expr *new_string(struct checker *checker, struct place place, const char *string);
-struct expr *new_builtin(struct checker *checker, struct place place, enum builtin builtin,
+struct expr *new_string(struct checker *checker, struct source_loc loc, const char *string);
+struct expr *new_builtin(struct checker *checker, struct source_loc loc, enum builtin builtin,
 			 const struct type *type);
-struct expr *new_binary(struct checker *checker, struct place place, enum binary_op op,
+struct expr *new_binary(struct checker *checker, struct source_loc loc, enum binary_op op,
 			struct expr *left, struct expr *right);
-struct expr *copy_constant(struct checker *checker, struct place place,
+struct expr *copy_constant(struct checker *checker, struct source_loc loc,
 			   const struct expr *constant);
 
 bool is_constant(const struct expr *expr); /* of an integer type */
@@ -194,80 +194,83 @@ struct expr *coerce(struct checker *checker, struct expr *expr, const struct typ
 
 /* The expression with the type that a record, a key or a new variable gets from it. */
 struct expr *as_recorded(struct checker *checker, struct expr *expr);
-struct expr *check_cast(struct checker *checker, const struct node *node);
-struct expr *check_stringof(struct checker *checker, const struct node *node);
+struct expr *check_cast(struct checker *checker, const struct ast_node *node);
+struct expr *check_stringof(struct checker *checker, const struct ast_node *node);
 
 /* check_expression.c */
 
-struct expr *check_expression(struct checker *checker, const struct node *node);
+struct expr *check_expression(struct checker *checker, const struct ast_node *node);
 
 /* The same, for a place where a translation is better left undone. */
-struct expr *check_operand(struct checker *checker, const struct node *node);
-struct expr *check_condition(struct checker *checker, const struct node *node, const char *tag,
+struct expr *check_operand(struct checker *checker, const struct ast_node *node);
+struct expr *check_condition(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const char *what);
 
 /* check_operator.c */
 
-struct expr *check_unary(struct checker *checker, const struct node *node);
-struct expr *check_binary(struct checker *checker, const struct node *node);
-struct expr *check_conditional(struct checker *checker, const struct node *node);
+struct expr *check_unary(struct checker *checker, const struct ast_node *node);
+struct expr *check_binary(struct checker *checker, const struct ast_node *node);
+struct expr *check_conditional(struct checker *checker, const struct ast_node *node);
 
 /* Applies the operator of a binary node, a compound assignment or an increment. */
-struct expr *apply_arithmetic(struct checker *checker, const struct node *node, struct expr *left,
-			      struct expr *right);
+struct expr *apply_arithmetic(struct checker *checker, const struct ast_node *node,
+			      struct expr *left, struct expr *right);
 bool has_sized_target(struct checker *checker, const struct type *type);
-struct expr *offset_pointer(struct checker *checker, struct place place, enum binary_op op,
+struct expr *offset_pointer(struct checker *checker, struct source_loc loc, enum binary_op op,
 			    struct expr *pointer, struct expr *index);
-struct expr *refuse_operands(struct checker *checker, const struct node *node, const char *tag,
+struct expr *refuse_operands(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const struct expr *left, const struct expr *right);
 
 /* check_access.c */
 
-struct expr *dereference(struct checker *checker, struct place place, struct expr *pointer);
-struct expr *check_dereference(struct checker *checker, const struct node *node);
-struct expr *check_address(struct checker *checker, const struct node *node);
-struct expr *check_member(struct checker *checker, const struct node *node);
-struct expr *check_subscript(struct checker *checker, const struct node *node);
+struct expr *dereference(struct checker *checker, struct source_loc loc, struct expr *pointer);
+struct expr *check_dereference(struct checker *checker, const struct ast_node *node);
+struct expr *check_address(struct checker *checker, const struct ast_node *node);
+struct expr *check_member(struct checker *checker, const struct ast_node *node);
+struct expr *check_subscript(struct checker *checker, const struct ast_node *node);
 
-struct expr *subscript(struct checker *checker, struct expr *base, const struct node *node);
+struct expr *subscript(struct checker *checker, struct expr *base, const struct ast_node *node);
 
 /* Reports a missing member under `tag`. */
-bool find_member(struct checker *checker, struct place place, const char *tag,
+bool find_member(struct checker *checker, struct source_loc loc, const char *tag,
 		 const struct type *record, const char *name, struct member *member);
 
 /* check_variable.c */
 
 /* `keys` is the subscript that follows the name, or NULL. */
-struct expr *check_name(struct checker *checker, const struct node *name, const struct node *keys);
-bool takes_keys(struct checker *checker, const struct node *name);
-struct expr *check_assignment(struct checker *checker, const struct node *node);
-struct expr *check_increment(struct checker *checker, const struct node *node);
+struct expr *check_name(struct checker *checker, const struct ast_node *name,
+			const struct ast_node *keys);
+bool takes_keys(struct checker *checker, const struct ast_node *name);
+struct expr *check_assignment(struct checker *checker, const struct ast_node *node);
+struct expr *check_increment(struct checker *checker, const struct ast_node *node);
 
 /* A key, with the type that it gives an array or an aggregation on first use. */
-struct expr *check_key(struct checker *checker, const struct node *node);
+struct expr *check_key(struct checker *checker, const struct ast_node *node);
 
 /* Converts each argument or key to its type. */
-void match_types(struct checker *checker, struct place place, const char *name, expr_list *values,
-		 const type_list *types);
+void match_types(struct checker *checker, struct source_loc loc, const char *name,
+		 expr_list *values, const type_list *types);
 
 /* check_named.c */
 
 /* Each gives NULL unless the probe is on an instruction and knows the name, or it is local.NAME. */
-struct expr *check_named(struct checker *checker, const struct node *name, const struct node *keys);
-struct expr *check_local(struct checker *checker, const struct node *member);
+struct expr *check_named(struct checker *checker, const struct ast_node *name,
+			 const struct ast_node *keys);
+struct expr *check_local(struct checker *checker, const struct ast_node *member);
 
-const struct type *named_type(struct checker *checker, struct place place,
+const struct type *named_type(struct checker *checker, struct source_loc loc,
 			      const struct probe *probe, const char *name);
 const char *naming_hint(struct checker *checker, const char *name);
 
 /* names.c */
 
 const char *variable_key(struct checker *checker, enum variable_scope scope, const char *name);
-struct symbol *find_own_symbol(struct checker *checker, const char *key); /* in the current scope */
-struct symbol *find_symbol(struct checker *checker, const char *key);
-struct symbol *add_symbol(struct checker *checker, const char *key, struct symbol symbol);
-struct symbol *add_variable(struct checker *checker, enum variable_scope scope, const char *name,
-			    const struct type *type, type_list keys);
+struct d_symbol *find_own_symbol(struct checker *checker,
+				 const char *key); /* in the current scope */
+struct d_symbol *find_symbol(struct checker *checker, const char *key);
+struct d_symbol *add_symbol(struct checker *checker, const char *key, struct d_symbol symbol);
+struct d_symbol *add_variable(struct checker *checker, enum variable_scope scope, const char *name,
+			      const struct type *type, type_list keys);
 void declare_library_item(struct checker *checker, const struct item *item);
 bool is_builtin_name(const char *name);
 bool checker_knows_type(void *checker, const char *name);
@@ -285,8 +288,9 @@ bool builtin_takes_keys(const struct builtin_variable *variable);
 bool builtin_yields(const struct builtin_variable *variable);
 struct expr *check_builtin_variable(struct checker *checker,
 				    const struct builtin_variable *variable,
-				    const struct node *name, const struct node *keys);
-int64_t constant_index(struct checker *checker, const struct node *name, const struct node *keys);
+				    const struct ast_node *name, const struct ast_node *keys);
+int64_t constant_index(struct checker *checker, const struct ast_node *name,
+		       const struct ast_node *keys);
 void offer_builtin_variables(struct suggestion *suggestion);
 
 /* builtin_function.c */
@@ -312,50 +316,50 @@ enum value_type {
 };
 
 const struct type *value_type(struct checker *checker, enum value_type type);
-bool check_argument_count(struct checker *checker, const struct node *call,
+bool check_argument_count(struct checker *checker, const struct ast_node *call,
 			  const struct signature *signature);
-struct expr *check_argument(struct checker *checker, const struct node *call, size_t index,
+struct expr *check_argument(struct checker *checker, const struct ast_node *call, size_t index,
 			    enum value_type type);
-struct expr *check_call(struct checker *checker, const struct node *call);
+struct expr *check_call(struct checker *checker, const struct ast_node *call);
 const struct signature *find_function(const char *name);
 void offer_functions(struct suggestion *suggestion);
-void note_destructive(struct checker *checker, const struct node *call);
+void note_destructive(struct checker *checker, const struct ast_node *call);
 
 /* check_action.c and check_aggregation.c */
 
 const struct signature *find_action(const char *name);
 void offer_actions(struct suggestion *suggestion);
-struct stmt *check_action(struct checker *checker, const struct node *call);
-struct stmt *new_action(struct checker *checker, struct place place, enum action_kind kind);
+struct stmt *check_action(struct checker *checker, const struct ast_node *call);
+struct stmt *new_action(struct checker *checker, struct source_loc loc, enum action_kind kind);
 void add_field(struct checker *checker, struct stmt *stmt, struct expr *value);
-void check_printf(struct checker *checker, const struct node *call, struct stmt *stmt);
-void check_printa(struct checker *checker, const struct node *call, struct stmt *stmt);
+void check_printf(struct checker *checker, const struct ast_node *call, struct stmt *stmt);
+void check_printa(struct checker *checker, const struct ast_node *call, struct stmt *stmt);
 
 const struct signature *find_aggregating_function(const char *name);
 void offer_aggregating_functions(struct suggestion *suggestion);
-bool is_aggregation_syntax(const struct node *node);
-struct stmt *check_aggregation(struct checker *checker, const struct node *assignment);
+bool is_aggregation_syntax(const struct ast_node *node);
+struct stmt *check_aggregation(struct checker *checker, const struct ast_node *assignment);
 
 /* NULL after a fault. `tag` is for a node that is no aggregation at all. */
-struct aggregation *check_aggregation_name(struct checker *checker, const struct node *node,
+struct aggregation *check_aggregation_name(struct checker *checker, const struct ast_node *node,
 					   const char *tag);
 
 /* check_statement.c and check_clause.c */
 
-struct stmt *new_stmt(struct checker *checker, struct place place, enum stmt_kind kind);
+struct stmt *new_stmt(struct checker *checker, struct source_loc loc, enum stmt_kind kind);
 
 /* Whether an unknown name may yet be assigned, so that the kernel is not to be asked about it. */
 bool is_tentative(const struct checker *checker);
 
 /* Leaves a read of such a name to the second pass. */
 void postpone_unassigned(struct checker *checker);
-void check_statement(struct checker *checker, const struct node *node, stmt_list *list);
+void check_statement(struct checker *checker, const struct ast_node *node, stmt_list *list);
 
 const char *spell_probe(struct checker *checker, const struct probe *probe);
-type_list argument_types(struct checker *checker, struct place place, const struct probe *probe);
+type_list argument_types(struct checker *checker, struct source_loc loc, const struct probe *probe);
 
 /* The N of the argN that holds args[index]. */
-size_t argument_word(struct checker *checker, struct place place, const struct probe *probe,
+size_t argument_word(struct checker *checker, struct source_loc loc, const struct probe *probe,
 		     size_t index);
 
 /* In the kernel or in a traced program. *type is NULL if it is absent. */
@@ -385,50 +389,51 @@ const struct type *define_tagged(struct checker *checker, struct specifiers *spe
 
 /* Also has the library define the type, if that is all that it lacks. */
 bool is_complete(struct checker *checker, const struct type *type);
-bool require_complete(struct checker *checker, struct place place, const char *tag,
+bool require_complete(struct checker *checker, struct source_loc loc, const char *tag,
 		      const struct type *type);
 
 /* Refuses a type that holds others too deeply, or is too large. */
-void note_containment(struct checker *checker, struct place place, const struct type *outer,
+void note_containment(struct checker *checker, struct source_loc loc, const struct type *outer,
 		      const struct type *inner);
 void note_why_incomplete(struct checker *checker, const struct type *type, const char *reason);
 
 void declare(struct checker *checker, const struct item *item);
 
 /* Whether a script may give the name a meaning. Reports it if not. */
-bool may_declare(struct checker *checker, struct place place, const char *key);
+bool may_declare(struct checker *checker, struct source_loc loc, const char *key);
 
 /* expand.c: inlines and translators */
 
 /* A value is bound, read any number of times in a body, and then the body is enclosed. */
-struct binding *bind_value(struct checker *checker, const char *name, struct expr *value,
-			   const struct binding *next);
-struct expr *read_binding(struct checker *checker, struct place place,
-			  const struct binding *binding);
-struct expr *enclose(struct checker *checker, const struct binding *binding, struct expr *body);
+struct name_binding *bind_value(struct checker *checker, const char *name, struct expr *value,
+				const struct name_binding *next);
+struct expr *read_binding(struct checker *checker, struct source_loc loc,
+			  const struct name_binding *binding);
+struct expr *enclose(struct checker *checker, const struct name_binding *binding,
+		     struct expr *body);
 
 void declare_inline(struct checker *checker, const struct item *item);
 void declare_translator(struct checker *checker, const struct item *item);
-struct expr *expand_inline(struct checker *checker, struct symbol *symbol, struct place place,
+struct expr *expand_inline(struct checker *checker, struct d_symbol *symbol, struct source_loc loc,
 			   const node_list *arguments);
-struct expr *check_xlate(struct checker *checker, const struct node *node);
+struct expr *check_xlate(struct checker *checker, const struct ast_node *node);
 
 /* `type` is a struct or a pointer to one. */
-struct expr *translate(struct checker *checker, struct place place, struct expr *input,
+struct expr *translate(struct checker *checker, struct source_loc loc, struct expr *input,
 		       const struct type *type);
-struct expr *new_translation(struct checker *checker, struct place place,
+struct expr *new_translation(struct checker *checker, struct source_loc loc,
 			     struct translation translation);
 struct expr *translate_member(struct checker *checker, const struct translation *translation,
-			      const struct node *access);
+			      const struct ast_node *access);
 struct expr *translate_whole(struct checker *checker, const struct expr *translated);
 struct expr *translate_into_scratch(struct checker *checker, const struct expr *translated);
 
 /* kernel_names.c */
 
-struct expr *check_kernel_symbol(struct checker *checker, const struct node *name);
+struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node *name);
 
 /* The kernel's or a traced program's; NULL if there is none. With no module, all are searched. */
-struct expr *check_foreign_enumerator(struct checker *checker, struct place place,
+struct expr *check_foreign_enumerator(struct checker *checker, struct source_loc loc,
 				      const char *module, const char *name);
 
 /* cpu_topology.c */

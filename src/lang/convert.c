@@ -9,18 +9,18 @@ static bool is_boolean(const struct type *type)
 
 struct expr *convert(struct checker *checker, struct expr *expr, const struct type *type)
 {
-	struct place place = notes_of(expr)->place;
+	struct source_loc loc = notes_of(expr)->loc;
 
 	if (expr->type == type || (expr->type->kind == TYPE_STRING && type->kind == TYPE_STRING))
 		return expr;
 	if (is_boolean(type) && !is_boolean(expr->type))
-		expr = new_binary(checker, place, OP_NOT_EQUAL, expr,
-				  new_integer(checker, place, expr->type, 0));
+		expr = new_binary(checker, loc, OP_NOT_EQUAL, expr,
+				  new_integer(checker, loc, expr->type, 0));
 	if (expr->kind != EXPR_INTEGER || !type_is_scalar(expr->type) ||
 	    (!type_is_scalar(type) && expr->integer))
 		return new_unary(checker, EXPR_CONVERT, type, expr);
 
-	struct expr *constant = new_integer(checker, place, type, expr->integer);
+	struct expr *constant = new_integer(checker, loc, type, expr->integer);
 
 	notes_of(constant)->from_inline = notes_of(expr)->from_inline;
 	notes_of(constant)->is_test = notes_of(expr)->is_test;
@@ -176,7 +176,7 @@ static struct expr *cast(struct checker *checker, struct expr *operand, const st
 		struct expr *sequence = new_unary(checker, EXPR_SEQUENCE, type, operand);
 
 		add_operand(checker, sequence,
-			    new_integer(checker, notes_of(operand)->place, type, 0));
+			    new_integer(checker, notes_of(operand)->loc, type, 0));
 		return sequence;
 	}
 	if (type_is_scalar(type)) {
@@ -191,27 +191,27 @@ static struct expr *cast(struct checker *checker, struct expr *operand, const st
 		       : coerce(checker, operand, type);
 }
 
-struct expr *check_cast(struct checker *checker, const struct node *node)
+struct expr *check_cast(struct checker *checker, const struct ast_node *node)
 {
 	const struct type *type = check_type(checker, node->type_name);
 	struct expr *operand = check_expression(checker, node->left);
 	struct expr *result = cast(checker, operand, type);
 
 	if (!result)
-		return fail(checker, node->place, "D_CAST_INVAL", "%s cannot be cast to %s",
+		return fail(checker, node->loc, "D_CAST_INVAL", "%s cannot be cast to %s",
 			    spell_type_of(checker, operand), spell(checker, type));
 	notes_of(result)->is_value = true;
 	notes_of(result)->recorded_as = NULL;
 	return result;
 }
 
-struct expr *check_stringof(struct checker *checker, const struct node *node)
+struct expr *check_stringof(struct checker *checker, const struct ast_node *node)
 {
 	struct expr *operand = check_expression(checker, node->left);
 	enum type_kind kind = operand->type->kind;
 
 	if (!type_is_scalar(operand->type) && kind != TYPE_ARRAY && kind != TYPE_STRING)
-		return fail(checker, node->place, "D_STRINGOF_TYPE",
+		return fail(checker, node->loc, "D_STRINGOF_TYPE",
 			    "stringof takes an address or an array, not %s",
 			    spell_type_of(checker, operand));
 	operand = to_string(checker, operand);

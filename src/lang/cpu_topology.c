@@ -11,40 +11,38 @@ enum {
 	MOST_CPUS = 8192,
 };
 
-static struct expr *new_word(struct checker *checker, struct place place, uint64_t value)
+static struct expr *new_word(struct checker *checker, struct source_loc loc, uint64_t value)
 {
-	return new_integer(checker, place, value_type(checker, VALUE_UINT64), (int64_t)value);
+	return new_integer(checker, loc, value_type(checker, VALUE_UINT64), (int64_t)value);
 }
 
 /* (cpu / 64 == word) & (cpus >> cpu % 64), moved up to the place of `bit` */
-static struct expr *bit_for_cpus(struct checker *checker, const struct binding *cpu, size_t word,
-				 uint64_t cpus, unsigned bit)
+static struct expr *bit_for_cpus(struct checker *checker, const struct name_binding *cpu,
+				 size_t word, uint64_t cpus, unsigned bit)
 {
-	struct place place = notes_of(cpu->value)->place;
-	struct expr *which =
-		new_binary(checker, place, OP_DIVIDE, read_binding(checker, place, cpu),
-			   new_word(checker, place, WORD_BITS));
+	struct source_loc loc = notes_of(cpu->value)->loc;
+	struct expr *which = new_binary(checker, loc, OP_DIVIDE, read_binding(checker, loc, cpu),
+					new_word(checker, loc, WORD_BITS));
 	struct expr *within =
-		new_binary(checker, place, OP_REMAINDER, read_binding(checker, place, cpu),
-			   new_word(checker, place, WORD_BITS));
-	struct expr *here =
-		new_binary(checker, place, OP_EQUAL, which, new_word(checker, place, word));
+		new_binary(checker, loc, OP_REMAINDER, read_binding(checker, loc, cpu),
+			   new_word(checker, loc, WORD_BITS));
+	struct expr *here = new_binary(checker, loc, OP_EQUAL, which, new_word(checker, loc, word));
 	struct expr *set =
-		new_binary(checker, place, OP_SHIFT_RIGHT, new_word(checker, place, cpus), within);
+		new_binary(checker, loc, OP_SHIFT_RIGHT, new_word(checker, loc, cpus), within);
 
-	set = new_binary(checker, place, OP_AND, here, convert(checker, set, int_type()));
-	return new_binary(checker, place, OP_SHIFT_LEFT, set,
-			  new_integer(checker, place, int_type(), bit));
+	set = new_binary(checker, loc, OP_AND, here, convert(checker, set, int_type()));
+	return new_binary(checker, loc, OP_SHIFT_LEFT, set,
+			  new_integer(checker, loc, int_type(), bit));
 }
 
 /* values[cpu], without a table: each bit of the result is looked up in masks of 64 CPUs. */
 static struct expr *look_up_cpu(struct checker *checker, struct expr *number,
 				const uint16_t values[MOST_CPUS])
 {
-	struct place place = notes_of(number)->place;
-	const struct binding *cpu = bind_value(
+	struct source_loc loc = notes_of(number)->loc;
+	const struct name_binding *cpu = bind_value(
 		checker, "", convert(checker, number, value_type(checker, VALUE_UINT64)), NULL);
-	struct expr *result = new_integer(checker, place, int_type(), 0);
+	struct expr *result = new_integer(checker, loc, int_type(), 0);
 
 	for (unsigned bit = 0; bit < sizeof(*values) * 8; bit++) {
 		for (size_t word = 0; word < MOST_CPUS / WORD_BITS; word++) {
@@ -53,7 +51,7 @@ static struct expr *look_up_cpu(struct checker *checker, struct expr *number,
 			for (unsigned i = 0; i < WORD_BITS; i++)
 				cpus |= (uint64_t)(values[word * WORD_BITS + i] >> bit & 1) << i;
 			if (cpus)
-				result = new_binary(checker, place, OP_OR, result,
+				result = new_binary(checker, loc, OP_OR, result,
 						    bit_for_cpus(checker, cpu, word, cpus, bit));
 		}
 	}

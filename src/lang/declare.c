@@ -3,13 +3,12 @@
 
 #include "lang/checker.h"
 
-bool may_declare(struct checker *checker, struct place place, const char *key)
+bool may_declare(struct checker *checker, struct source_loc loc, const char *key)
 {
 	if (find_own_symbol(checker, key))
-		fail(checker, place, "D_DECL_IDRED", "%s is already declared", key);
+		fail(checker, loc, "D_DECL_IDRED", "%s is already declared", key);
 	else if (!checker->environment.in_library && is_builtin_name(key))
-		fail(checker, place, "D_DECL_IDRED", "%s is built in, so it cannot be declared",
-		     key);
+		fail(checker, loc, "D_DECL_IDRED", "%s is built in, so it cannot be declared", key);
 	return !failed(checker);
 }
 
@@ -19,13 +18,13 @@ static uint32_t check_bit_size(struct checker *checker, const struct declarator 
 	const struct expr *bits = check_expression(checker, member->bits);
 
 	if (!is_constant(bits) || bits->integer <= 0)
-		fail(checker, member->bits->place, "D_DECL_BFCONST",
+		fail(checker, member->bits->loc, "D_DECL_BFCONST",
 		     "a bit-field's width must be a constant above 0");
 	else if (!type_is_integer(type))
-		fail(checker, member->place, "D_DECL_BFTYPE",
+		fail(checker, member->loc, "D_DECL_BFTYPE",
 		     "a bit-field must be an integer, not %s", spell(checker, type));
 	else if ((uint64_t)bits->integer > type->size * 8)
-		fail(checker, member->bits->place, "D_DECL_BFSIZE", "%s has only %" PRIu64 " bits",
+		fail(checker, member->bits->loc, "D_DECL_BFSIZE", "%s has only %" PRIu64 " bits",
 		     spell(checker, type), type->size * 8);
 	return failed(checker) ? 0 : bits->integer;
 }
@@ -36,15 +35,15 @@ static struct member check_member_declarator(struct checker *checker,
 	struct member member = { declarator->name ?: "", check_type(checker, declarator) };
 
 	if (declarator->specifiers->storage)
-		fail(checker, declarator->specifiers->place, "D_DECL_BADCLASS",
+		fail(checker, declarator->specifiers->loc, "D_DECL_BADCLASS",
 		     "a member cannot have a storage class");
-	require_complete(checker, declarator->place,
+	require_complete(checker, declarator->loc,
 			 member.type->kind == TYPE_VOID ? "D_DECL_VOIDOBJ" : "D_DECL_INCOMPLETE",
 			 member.type);
 	if (declarator->bits)
 		member.bit_size = check_bit_size(checker, declarator, member.type);
 	else if (!declarator->name && !type_is_record(member.type))
-		fail(checker, declarator->place, "D_DECL_MNAME", "this member has no name");
+		fail(checker, declarator->loc, "D_DECL_MNAME", "this member has no name");
 	return member;
 }
 
@@ -58,23 +57,23 @@ static void define_record(struct checker *checker, const struct specifiers *spec
 		struct member member = check_member_declarator(checker, *declarator);
 
 		if (member.name[0] && map_get_string(&names, member.name))
-			fail(checker, (*declarator)->place, "D_UNKNOWN",
+			fail(checker, (*declarator)->loc, "D_UNKNOWN",
 			     "there is already a member %s", member.name);
 		map_put_string(&names, member.name, member.name);
-		note_containment(checker, (*declarator)->place, type, member.type);
+		note_containment(checker, (*declarator)->loc, type, member.type);
 		vec_push_in(checker->arena, &members, member);
 	}
 	if (failed(checker))
 		return;
 	if (type_is_complete(type))
-		fail(checker, specifiers->place, "D_DECL_TYPERED", "%s is defined inside itself",
+		fail(checker, specifiers->loc, "D_DECL_TYPERED", "%s is defined inside itself",
 		     spell(checker, type));
 	else if (specifiers->has_layout_attribute)
 		note_why_incomplete(checker, type,
 				    ", since D cannot lay out what is packed or aligned");
 	else
 		type_define_record(type, (struct member_list){ members.items, members.count });
-	note_containment(checker, specifiers->place, type, int_type());
+	note_containment(checker, specifiers->loc, type, int_type());
 }
 
 static int64_t check_enumerator(struct checker *checker, const struct enumerator_syntax *enumerator,
@@ -84,7 +83,7 @@ static int64_t check_enumerator(struct checker *checker, const struct enumerator
 		enumerator->value ? check_expression(checker, enumerator->value) : NULL;
 
 	if (value && !is_constant(value)) {
-		fail(checker, enumerator->value->place, "D_DECL_ENCONST",
+		fail(checker, enumerator->value->loc, "D_DECL_ENCONST",
 		     "an enumerator's value must be an integer constant");
 		return 0;
 	}
@@ -92,7 +91,7 @@ static int64_t check_enumerator(struct checker *checker, const struct enumerator
 	if (value && !value->type->is_signed && (uint64_t)next <= UINT32_MAX)
 		return next; /* as gcc allows, and headers such as <sys/epoll.h> do */
 	if (next > INT32_MAX || next < (value && !value->type->is_signed ? 0 : INT32_MIN))
-		fail(checker, enumerator->place, "D_DECL_ENOFLOW",
+		fail(checker, enumerator->loc, "D_DECL_ENOFLOW",
 		     "the value of %s does not fit in an int", enumerator->name);
 	return (int32_t)next;
 }
@@ -104,16 +103,16 @@ static void define_enum(struct checker *checker, const struct specifiers *specif
 	int64_t next = 0;
 
 	vec_for_each(enumerator, &specifiers->enumerators) {
-		const struct symbol *earlier = find_own_symbol(checker, enumerator->name);
+		const struct d_symbol *earlier = find_own_symbol(checker, enumerator->name);
 		int64_t value = check_enumerator(checker, enumerator, next);
 
 		if (earlier && earlier->kind == SYMBOL_ENUMERATOR && earlier->type == type)
-			fail(checker, enumerator->place, "D_UNKNOWN", "this enum already has %s",
+			fail(checker, enumerator->loc, "D_UNKNOWN", "this enum already has %s",
 			     enumerator->name);
-		if (!may_declare(checker, enumerator->place, enumerator->name))
+		if (!may_declare(checker, enumerator->loc, enumerator->name))
 			return;
 		add_symbol(checker, enumerator->name,
-			   (struct symbol){ SYMBOL_ENUMERATOR, type, .value = value });
+			   (struct d_symbol){ SYMBOL_ENUMERATOR, type, .value = value });
 		vec_push_in(checker->arena, &list, (struct enumerator){ enumerator->name, value });
 		next = value + 1;
 	}
@@ -128,16 +127,16 @@ const struct type *define_tagged(struct checker *checker, struct specifiers *spe
 	const char *key = specifiers->name
 				  ? tag_key(checker->arena, specifiers->base, specifiers->name)
 				  : NULL;
-	const struct symbol *earlier = key ? find_own_symbol(checker, key) : NULL;
+	const struct d_symbol *earlier = key ? find_own_symbol(checker, key) : NULL;
 	const struct type *type =
 		earlier ? earlier->type
 			: type_declare(checker->types, kind_of_tag(specifiers->base),
 				       specifiers->name);
 
 	if (type_is_complete(type))
-		fail(checker, specifiers->place, "D_DECL_TYPERED", "%s is already defined", key);
+		fail(checker, specifiers->loc, "D_DECL_TYPERED", "%s is already defined", key);
 	else if (key && !earlier)
-		add_symbol(checker, key, (struct symbol){ SYMBOL_TYPE, type });
+		add_symbol(checker, key, (struct d_symbol){ SYMBOL_TYPE, type });
 	if (specifiers->base == BASE_ENUM)
 		define_enum(checker, specifiers, type);
 	else
@@ -163,11 +162,11 @@ static type_list check_key_types(struct checker *checker, const struct derivatio
 		if (is_character_array(*key))
 			*key = string_type(checker);
 	if (scope == SCOPE_CLAUSE)
-		fail(checker, keyed->place, "D_DECL_LOCASSC",
+		fail(checker, keyed->loc, "D_DECL_LOCASSC",
 		     "an associative array cannot be clause-local");
 	if (keys.count > MAX_ARRAY_KEYS)
-		fail(checker, keyed->place, "D_NOTUPREG",
-		     "an associative array has at most %d keys", MAX_ARRAY_KEYS);
+		fail(checker, keyed->loc, "D_NOTUPREG", "an associative array has at most %d keys",
+		     MAX_ARRAY_KEYS);
 	return keys;
 }
 
@@ -179,36 +178,36 @@ static void declare_variable(struct checker *checker, const struct declarator *d
 	const struct type *type = check_type_beyond(checker, declarator, is_keyed);
 	type_list keys = is_keyed ? check_key_types(checker, own, scope) : (type_list){ 0 };
 	const char *key = variable_key(checker, scope, declarator->name);
-	const struct symbol *earlier = find_own_symbol(checker, key);
+	const struct d_symbol *earlier = find_own_symbol(checker, key);
 
 	if (type->kind == TYPE_ARRAY && !type->count)
-		fail(checker, declarator->place, "D_DECL_ARRNULL",
+		fail(checker, declarator->loc, "D_DECL_ARRNULL",
 		     "%s needs a length or the types of its keys", key);
-	require_complete(checker, declarator->place,
+	require_complete(checker, declarator->loc,
 			 type->kind == TYPE_VOID ? "D_DECL_VOIDOBJ" : "D_DECL_INCOMPLETE", type);
 	if (earlier && earlier->variable && type_same(earlier->type, type) &&
 	    same_keys(&earlier->variable->keys, &keys))
 		return;
-	if (may_declare(checker, declarator->place, key))
+	if (may_declare(checker, declarator->loc, key))
 		add_variable(checker, scope, declarator->name, type, keys);
 }
 
 static void declare_named_type(struct checker *checker, const struct declarator *declarator,
-			       enum symbol_kind kind)
+			       enum d_symbol_kind kind)
 {
 	const char *key = kind == SYMBOL_TYPE
 				  ? declarator->name
 				  : arena_printf(checker->arena, "`%s", declarator->name);
 	const struct type *type = check_type(checker, declarator);
-	const struct symbol *earlier = find_own_symbol(checker, key);
+	const struct d_symbol *earlier = find_own_symbol(checker, key);
 
 	if ((earlier && earlier->kind == kind && type_same(earlier->type, type)) ||
-	    !may_declare(checker, declarator->place, key))
+	    !may_declare(checker, declarator->loc, key))
 		return;
 	add_symbol(checker, key,
-		   (struct symbol){ kind, kind == SYMBOL_TYPE
-						  ? type_alias(checker->types, type, key)
-						  : type });
+		   (struct d_symbol){ kind, kind == SYMBOL_TYPE
+						    ? type_alias(checker->types, type, key)
+						    : type });
 }
 
 static void declare_declarator(struct checker *checker, const struct declarator *declarator)
@@ -217,10 +216,10 @@ static void declare_declarator(struct checker *checker, const struct declarator 
 	const struct derivation *own = declarator->derivations.items;
 
 	if (specifiers->storage >= STORAGE_REGISTER)
-		fail(checker, specifiers->place, "D_DECL_BADCLASS",
+		fail(checker, specifiers->loc, "D_DECL_BADCLASS",
 		     "D has no auto, register or static variables");
 	else if (!declarator->name && specifiers->base < BASE_STRUCT)
-		fail(checker, specifiers->place, "D_DECL_USELESS", "this declares nothing");
+		fail(checker, specifiers->loc, "D_DECL_USELESS", "this declares nothing");
 	else if (!declarator->name && specifiers->has_body)
 		define_tagged(checker, specifiers);
 	else if (!declarator->name)

@@ -29,7 +29,7 @@ static bool split(struct checker *checker, const struct description *description
 	for (size_t i = 0; i < FIELDS; i++)
 		fields[i] = "";
 	if (count > room) {
-		fail(checker, description->place, "D_PDESC_INVAL",
+		fail(checker, description->loc, "D_PDESC_INVAL",
 		     "this probe description has %zu fields, and may have %zu here", count, room);
 		return false;
 	}
@@ -87,10 +87,10 @@ static const char *near_probe(struct checker *checker, const char *const fields[
 
 static bool lacks_target(const struct checker *checker, const struct description *description)
 {
-	size_t length = strcspn(description->place.at, ": \t\n");
+	size_t length = strcspn(description->loc.at, ": \t\n");
 
 	return !checker->session->catalog->target &&
-	       memmem(description->place.at, length, "$target", strlen("$target"));
+	       memmem(description->loc.at, length, "$target", strlen("$target"));
 }
 
 static void match_id(struct checker *checker, const struct description *description, bool required,
@@ -100,15 +100,15 @@ static void match_id(struct checker *checker, const struct description *descript
 	struct token number;
 
 	if (!integer_from_text(description->text, &number) || number.integer > UINT32_MAX)
-		fail(checker, description->place, "D_PDESC_INVAL", "%s is not a probe's ID",
+		fail(checker, description->loc, "D_PDESC_INVAL", "%s is not a probe's ID",
 		     description->text);
 	else
-		diagnose_error(&checker->session->diagnostics, description->place, "D_PDESC_INVAL",
+		diagnose_error(&checker->session->diagnostics, description->loc, "D_PDESC_INVAL",
 			       catalog_find_id(checker->session->catalog, number.integer, &probe));
 	if (probe)
 		vec_push_in(&checker->session->catalog->arena, matches, probe);
 	else if (required)
-		fail(checker, description->place, "D_PDESC_ZERO", "no probe has the ID %s",
+		fail(checker, description->loc, "D_PDESC_ZERO", "no probe has the ID %s",
 		     description->text);
 }
 
@@ -124,17 +124,17 @@ void match_description(struct checker *checker, const struct description *descri
 		return;
 	}
 	if (required && lacks_target(checker, description))
-		fail(checker, description->place, "D_PDESC_ZERO",
+		fail(checker, description->loc, "D_PDESC_ZERO",
 		     "$target needs a process: name one with -c or -p");
 	if (!split(checker, description, fields) || failed(checker))
 		return;
 
 	struct probe_name pattern = name_from(fields);
 
-	if (!diagnose_error(&checker->session->diagnostics, description->place, "D_PDESC_ZERO",
+	if (!diagnose_error(&checker->session->diagnostics, description->loc, "D_PDESC_ZERO",
 			    catalog_match(checker->session->catalog, &pattern, matches)) &&
 	    required && matches->count == before)
-		fail(checker, description->place, "D_PDESC_ZERO",
+		fail(checker, description->loc, "D_PDESC_ZERO",
 		     "probe description %s:%s:%s:%s does not match any probes%s", fields[0],
 		     fields[1], fields[2], fields[3], near_probe(checker, fields));
 }

@@ -70,63 +70,64 @@ static void show_excerpt(struct text *text, const char *at)
 	text_printf(text, "%s\n    %s^", *next && *next != '\n' ? "..." : "", text_string(&margin));
 }
 
-static void show_message(struct text *text, struct place place, const char *tag, const char *format,
-			 va_list args)
+static void show_message(struct text *text, struct source_loc loc, const char *tag,
+			 const char *format, va_list args)
 {
 	CLEANUP(text_free) struct text message = { 0 };
 
 	text_vprintf(&message, format, args);
-	if (place.file) {
-		show(text, place.file);
-		text_printf(text, ":%u:%u: ", place.line, place.column);
+	if (loc.file) {
+		show(text, loc.file);
+		text_printf(text, ":%u:%u: ", loc.line, loc.column);
 	}
 	if (tag)
 		text_printf(text, "[%s] ", tag);
 	show(text, text_string(&message));
-	if (place.at)
-		show_excerpt(text, place.at);
+	if (loc.at)
+		show_excerpt(text, loc.at);
 }
 
-void diagnose_v(struct diagnostics *diagnostics, struct place place, const char *tag,
+void diagnose_v(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 		const char *format, va_list args)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 
 	if (diagnostics->error)
 		return;
-	show_message(&text, place, diagnostics->options->errtags ? tag : NULL, format, args);
+	show_message(&text, loc, diagnostics->options->errtags ? tag : NULL, format, args);
 	diagnostics->error = error_new("%s", text_string(&text));
 	diagnostics->tag = tag;
 }
 
-void diagnose(struct diagnostics *diagnostics, struct place place, const char *tag,
+void diagnose(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 	      const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	diagnose_v(diagnostics, place, tag, format, args);
+	diagnose_v(diagnostics, loc, tag, format, args);
 	va_end(args);
 }
 
-bool diagnose_error(struct diagnostics *diagnostics, struct place place, const char *tag,
+bool diagnose_error(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 		    struct error *error)
 {
 	if (!error)
 		return false;
-	diagnose(diagnostics, place, tag, "%s", error->message);
+	diagnose(diagnostics, loc, tag, "%s", error->message);
 	error_free(error);
 	return true;
 }
 
-void diagnose_context(struct diagnostics *diagnostics, struct place place, const char *format, ...)
+void diagnose_context(struct diagnostics *diagnostics, struct source_loc loc, const char *format,
+		      ...)
 {
 	struct text text = { 0 };
 	va_list args;
 
 	text_printf(&text, "%s\n", diagnostics->error->message);
 	va_start(args, format);
-	show_message(&text, place, NULL, format, args);
+	show_message(&text, loc, NULL, format, args);
 	va_end(args);
 	free(diagnostics->error->message);
 	diagnostics->error->message = text_take(&text);

@@ -18,7 +18,7 @@ enum {
 	MAX_AGGREGATION_KEYS = 32,
 };
 
-struct place {
+struct source_loc {
 	const char *file;
 	const char *at; /* in a text that has a newline before its start */
 	uint32_t line, column;
@@ -31,19 +31,20 @@ struct diagnostics {
 };
 
 PRINTF_LIKE(4, 5)
-void diagnose(struct diagnostics *diagnostics, struct place place, const char *tag,
+void diagnose(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 	      const char *format, ...);
 PRINTF_LIKE(4, 0)
-void diagnose_v(struct diagnostics *diagnostics, struct place place, const char *tag,
+void diagnose_v(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 		const char *format, va_list args);
 
 /* Reports another module's error, which it frees. Returns whether there was one. */
-bool diagnose_error(struct diagnostics *diagnostics, struct place place, const char *tag,
+bool diagnose_error(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 		    struct error *error);
 
 /* Adds a line to the fault that has been reported. */
 PRINTF_LIKE(3, 4)
-void diagnose_context(struct diagnostics *diagnostics, struct place place, const char *format, ...);
+void diagnose_context(struct diagnostics *diagnostics, struct source_loc loc, const char *format,
+		      ...);
 
 /* Hands over the fault, if any, and forgets it. */
 MUST_USE struct error *diagnostics_take(struct diagnostics *diagnostics);

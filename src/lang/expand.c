@@ -6,24 +6,24 @@
  */
 #include "lang/checker.h"
 
-struct binding *bind_value(struct checker *checker, const char *name, struct expr *value,
-			   const struct binding *next)
+struct name_binding *bind_value(struct checker *checker, const char *name, struct expr *value,
+				const struct name_binding *next)
 {
 	if (value->kind == EXPR_INTEGER || value->kind == EXPR_STRING)
 		notes_of(value)->from_inline = true;
 	else
 		value = new_unary(checker, EXPR_LET, value->type, value);
-	return ARENA_NEW(checker->arena, struct binding, name, value, next);
+	return ARENA_NEW(checker->arena, struct name_binding, name, value, next);
 }
 
-struct expr *read_binding(struct checker *checker, struct place place,
-			  const struct binding *binding)
+struct expr *read_binding(struct checker *checker, struct source_loc loc,
+			  const struct name_binding *binding)
 {
 	if (binding->value->kind != EXPR_LET)
-		return copy_constant(checker, place, binding->value);
+		return copy_constant(checker, loc, binding->value);
 
 	const struct expr *value = binding->value->operands.items[0];
-	struct expr *bound = new_expr(checker, place, EXPR_BOUND, value->type);
+	struct expr *bound = new_expr(checker, loc, EXPR_BOUND, value->type);
 
 	bound->let = binding->value;
 	notes_of(bound)->writable = notes_of(value)->writable;
@@ -32,29 +32,29 @@ struct expr *read_binding(struct checker *checker, struct place place,
 }
 
 /* A value of the type that no constant can be made of, for checking a body before any use. */
-static struct expr *placeholder(struct checker *checker, struct place place,
+static struct expr *placeholder(struct checker *checker, struct source_loc loc,
 				const struct type *type)
 {
-	return new_expr(checker, place, EXPR_OLD_VALUE, type);
+	return new_expr(checker, loc, EXPR_OLD_VALUE, type);
 }
 
-struct expr *new_translation(struct checker *checker, struct place place,
+struct expr *new_translation(struct checker *checker, struct source_loc loc,
 			     struct translation translation)
 {
-	struct expr *expr = new_expr(checker, place, EXPR_INTEGER, type_void());
+	struct expr *expr = new_expr(checker, loc, EXPR_INTEGER, type_void());
 
 	notes_of(expr)->translation = arena_copy(checker->arena, &translation, sizeof(translation));
 	return expr;
 }
 
 /* A translation that is not yet done takes them with its input. */
-struct expr *enclose(struct checker *checker, const struct binding *binding, struct expr *body)
+struct expr *enclose(struct checker *checker, const struct name_binding *binding, struct expr *body)
 {
 	if (notes_of(body)->translation) {
 		struct translation translation = *notes_of(body)->translation;
 
 		translation.input = enclose(checker, binding, translation.input);
-		return new_translation(checker, notes_of(body)->place, translation);
+		return new_translation(checker, notes_of(body)->loc, translation);
 	}
 	for (; binding; binding = binding->next) {
 		struct expr *let = binding->value;
@@ -81,7 +81,7 @@ static bool translates_to(const struct translation *translation, const struct ty
 }
 
 /* Checks the body of an inline or of a translator's member, and gives it its declared type. */
-static struct expr *check_body(struct checker *checker, const struct node *body,
+static struct expr *check_body(struct checker *checker, const struct ast_node *body,
 			       struct environment environment, const struct type *type,
 			       const char *name, const char *tag)
 {
@@ -96,23 +96,22 @@ static struct expr *check_body(struct checker *checker, const struct node *body,
 	if (translation && translates_to(translation, type))
 		return value;
 	return coerce(checker, value, type)
-		       ?: fail(checker, body->place, tag,
-			       "%s is declared as %s, but its value is %s", name,
-			       spell(checker, type), spell_type_of(checker, value));
+		       ?: fail(checker, body->loc, tag, "%s is declared as %s, but its value is %s",
+			       name, spell(checker, type), spell_type_of(checker, value));
 }
 
 /* A fault in a body that was good at its declaration, or in the library, depends on the use. */
-static void blame_use(struct checker *checker, struct place use, const char *name)
+static void blame_use(struct checker *checker, struct source_loc use, const char *name)
 {
 	if (failed(checker) && !checker->expansions)
 		diagnose_context(&checker->session->diagnostics, use,
 				 "that is in %s, which is used here", name);
 }
 
-static struct expr *instantiate(struct checker *checker, const struct symbol *symbol,
+static struct expr *instantiate(struct checker *checker, const struct d_symbol *symbol,
 				const expr_list *arguments)
 {
-	const struct binding *bindings = NULL;
+	const struct name_binding *bindings = NULL;
 
 	for (size_t i = 0; i < arguments->count; i++)
 		bindings = bind_value(checker, symbol->parameters->parameters.items[i]->name,
@@ -127,27 +126,27 @@ static struct expr *instantiate(struct checker *checker, const struct symbol *sy
 	return enclose(checker, bindings, value);
 }
 
-struct expr *expand_inline(struct checker *checker, struct symbol *symbol, struct place place,
+struct expr *expand_inline(struct checker *checker, struct d_symbol *symbol, struct source_loc loc,
 			   const node_list *arguments)
 {
 	const char *name = symbol->item->declarator->name;
 	expr_list values = { 0 };
 
 	if (symbol->constant)
-		return copy_constant(checker, place, symbol->constant);
+		return copy_constant(checker, loc, symbol->constant);
 	if (arguments)
 		vec_for_each(argument, arguments)
 			vec_push_in(checker->arena, &values, check_expression(checker, *argument));
-	match_types(checker, place, name, &values, &symbol->parameter_types);
+	match_types(checker, loc, name, &values, &symbol->parameter_types);
 	if (failed(checker))
-		return new_integer(checker, place, int_type(), 0);
+		return new_integer(checker, loc, int_type(), 0);
 
 	struct expr *value = instantiate(checker, symbol, &values);
 
-	blame_use(checker, place, name);
-	notes_of(value)->place = place;
+	blame_use(checker, loc, name);
+	notes_of(value)->loc = loc;
 	if (!arguments && !failed(checker) && (is_constant(value) || value->kind == EXPR_STRING))
-		symbol->constant = copy_constant(checker, place, value);
+		symbol->constant = copy_constant(checker, loc, value);
 	return value;
 }
 
@@ -163,28 +162,28 @@ void declare_inline(struct checker *checker, const struct item *item)
 	const struct declarator *declarator = item->declarator;
 	const struct derivation *own = declarator->derivations.items;
 	bool has_parameters = own && (own->kind == DERIVE_KEYED || own->kind == DERIVE_FUNCTION);
-	struct symbol symbol = { SYMBOL_INLINE,
-				 check_type_beyond(checker, declarator, has_parameters),
-				 checker->environment.in_library, .item = item };
+	struct d_symbol symbol = { SYMBOL_INLINE,
+				   check_type_beyond(checker, declarator, has_parameters),
+				   checker->environment.in_library, .item = item };
 	expr_list placeholders = { 0 };
 
 	if (declarator->specifiers->storage)
-		fail(checker, declarator->place, "D_DECL_BADCLASS",
+		fail(checker, declarator->loc, "D_DECL_BADCLASS",
 		     "an inline cannot have a storage class");
 	if (symbol.type->kind == TYPE_VOID)
-		fail(checker, declarator->place, "D_DECL_VOIDOBJ", "an inline cannot be void");
+		fail(checker, declarator->loc, "D_DECL_VOIDOBJ", "an inline cannot be void");
 	if (has_parameters) {
 		symbol.parameters = own;
 		symbol.parameter_types = check_parameters(checker, own);
 	}
 	for (size_t i = 0; i < symbol.parameter_types.count; i++) {
 		if (!own->parameters.items[i]->name)
-			fail(checker, own->parameters.items[i]->place, "D_DECL_PROTO_FORM",
+			fail(checker, own->parameters.items[i]->loc, "D_DECL_PROTO_FORM",
 			     "an inline's parameter needs a name");
 		vec_push_in(checker->arena, &placeholders,
-			    placeholder(checker, item->place, symbol.parameter_types.items[i]));
+			    placeholder(checker, item->loc, symbol.parameter_types.items[i]));
 	}
-	if (!may_declare(checker, declarator->place, declarator->name))
+	if (!may_declare(checker, declarator->loc, declarator->name))
 		return;
 	if (!symbol.in_library) {
 		instantiate(checker, &symbol, &placeholders);
@@ -229,11 +228,11 @@ static const struct translator *find_exact(struct checker *checker, const struct
 
 static struct expr *translate_with(struct checker *checker, const struct translator *translator,
 				   const struct member_translation *translation,
-				   const struct binding *input, struct member *member)
+				   const struct name_binding *input, struct member *member)
 {
-	if (!find_member(checker, translation->place, "D_XLATE_MEMB", translator->output,
+	if (!find_member(checker, translation->loc, "D_XLATE_MEMB", translator->output,
 			 translation->name, member))
-		return new_integer(checker, translation->place, int_type(), 0);
+		return new_integer(checker, translation->loc, int_type(), 0);
 	checker->expansions++;
 
 	struct expr *value = check_body(checker, translation->value,
@@ -250,7 +249,7 @@ static void try_members(struct checker *checker, const struct translator *transl
 	struct member member;
 
 	vec_for_each(translation, &item->members) {
-		struct expr *input = placeholder(checker, item->place, translator->input);
+		struct expr *input = placeholder(checker, item->loc, translator->input);
 
 		translate_with(checker, translator, translation,
 			       bind_value(checker, item->input->name, input, NULL), &member);
@@ -265,16 +264,16 @@ void declare_translator(struct checker *checker, const struct item *item)
 
 	translator.input = check_type(checker, item->input);
 	if (!type_is_record(translator.output))
-		fail(checker, item->declarator->place, "D_XLATE_SOU",
+		fail(checker, item->declarator->loc, "D_XLATE_SOU",
 		     "a translator gives a struct or union, not %s",
 		     spell(checker, translator.output));
-	if (!require_complete(checker, item->declarator->place, "D_XLATE_SOU", translator.output) ||
+	if (!require_complete(checker, item->declarator->loc, "D_XLATE_SOU", translator.output) ||
 	    failed(checker))
 		return;
 	if (!translator.in_library) {
 		declare_library_translators(checker, translator.output);
 		if (find_exact(checker, translator.input, translator.output))
-			fail(checker, item->place, "D_XLATE_REDECL",
+			fail(checker, item->loc, "D_XLATE_REDECL",
 			     "there is already a translator from %s to %s",
 			     spell(checker, translator.input), spell(checker, translator.output));
 		try_members(checker, &translator);
@@ -283,7 +282,7 @@ void declare_translator(struct checker *checker, const struct item *item)
 		    arena_copy(checker->arena, &translator, sizeof(translator)));
 }
 
-struct expr *translate(struct checker *checker, struct place place, struct expr *input,
+struct expr *translate(struct checker *checker, struct source_loc loc, struct expr *input,
 		       const struct type *type)
 {
 	bool is_pointer = type->kind == TYPE_POINTER;
@@ -299,22 +298,22 @@ struct expr *translate(struct checker *checker, struct place place, struct expr 
 
 		if (converted)
 			return new_translation(
-				checker, place,
+				checker, loc,
 				(struct translation){ *translator, converted, is_pointer });
 	}
-	return fail(checker, place, "D_XLATE_NONE", "there is no translator from %s to %s",
+	return fail(checker, loc, "D_XLATE_NONE", "there is no translator from %s to %s",
 		    spell_type_of(checker, input), spell(checker, output));
 }
 
-struct expr *check_xlate(struct checker *checker, const struct node *node)
+struct expr *check_xlate(struct checker *checker, const struct ast_node *node)
 {
 	const struct type *type = check_type(checker, node->type_name);
 
-	return translate(checker, node->place, check_expression(checker, node->left), type);
+	return translate(checker, node->loc, check_expression(checker, node->left), type);
 }
 
 struct expr *translate_member(struct checker *checker, const struct translation *translation,
-			      const struct node *access)
+			      const struct ast_node *access)
 {
 	const struct translator *translator = translation->translator;
 	struct member member;
@@ -323,19 +322,19 @@ struct expr *translate_member(struct checker *checker, const struct translation 
 		if (failed(checker) || strcmp(candidate->name, access->name))
 			continue;
 
-		const struct binding *input = bind_value(checker, translator->item->input->name,
-							 translation->input, NULL);
+		const struct name_binding *input = bind_value(
+			checker, translator->item->input->name, translation->input, NULL);
 		struct expr *value =
 			enclose(checker, input,
 				translate_with(checker, translator, candidate, input, &member));
 
-		blame_use(checker, access->place, access->name);
-		notes_of(value)->place = access->place;
+		blame_use(checker, access->loc, access->name);
+		notes_of(value)->loc = access->loc;
 		return value;
 	}
-	find_member(checker, access->place, "D_TYPE_MEMBER", translator->output, access->name,
+	find_member(checker, access->loc, "D_TYPE_MEMBER", translator->output, access->name,
 		    &member);
-	return fail(checker, access->place, "D_XLATE_NOCONV",
+	return fail(checker, access->loc, "D_XLATE_NOCONV",
 		    "the translator from %s to %s does not give %s",
 		    spell(checker, translator->input), spell(checker, translator->output),
 		    access->name);
@@ -346,10 +345,10 @@ struct expr *translate_whole(struct checker *checker, const struct expr *transla
 {
 	const struct translation *translation = notes_of(translated)->translation;
 	const struct translator *translator = translation->translator;
-	const struct binding *input =
+	const struct name_binding *input =
 		bind_value(checker, translator->item->input->name, translation->input, NULL);
 	struct expr *whole =
-		new_expr(checker, notes_of(translated)->place, EXPR_STRUCT, translator->output);
+		new_expr(checker, notes_of(translated)->loc, EXPR_STRUCT, translator->output);
 	struct member *members =
 		arena_array(checker->arena, translator->item->members.count, sizeof(*members));
 
@@ -371,24 +370,24 @@ struct expr *translate_whole(struct checker *checker, const struct expr *transla
 /* p = alloca(sizeof(*p)), *p = the whole, p */
 struct expr *translate_into_scratch(struct checker *checker, const struct expr *translated)
 {
-	struct place place = notes_of(translated)->place;
+	struct source_loc loc = notes_of(translated)->loc;
 	struct expr *whole = translate_whole(checker, translated);
 	const struct type *type = kernel_pointer(checker, whole->type);
-	struct expr *memory = new_builtin(checker, place, BUILTIN_ALLOCA, type);
+	struct expr *memory = new_builtin(checker, loc, BUILTIN_ALLOCA, type);
 
 	add_operand(
 		checker, memory,
-		new_integer(checker, place, value_type(checker, VALUE_UINT64), whole->type->size));
+		new_integer(checker, loc, value_type(checker, VALUE_UINT64), whole->type->size));
 
-	const struct binding *pointer = bind_value(checker, "", memory, NULL);
+	const struct name_binding *pointer = bind_value(checker, "", memory, NULL);
 	struct expr *store =
 		new_unary(checker, EXPR_ASSIGN, whole->type,
-			  dereference(checker, place, read_binding(checker, place, pointer)));
+			  dereference(checker, loc, read_binding(checker, loc, pointer)));
 
 	add_operand(checker, store, whole);
 
 	struct expr *sequence = new_unary(checker, EXPR_SEQUENCE, type, store);
 
-	add_operand(checker, sequence, read_binding(checker, place, pointer));
+	add_operand(checker, sequence, read_binding(checker, loc, pointer));
 	return enclose(checker, pointer, sequence);
 }

@@ -31,7 +31,7 @@ static const struct type *type_of_symbol(struct checker *checker,
 					 const struct kernel_symbol *symbol)
 {
 	const char *key = arena_printf(checker->arena, "`%s", symbol->name);
-	const struct symbol *declared = find_own_symbol(checker, key);
+	const struct d_symbol *declared = find_own_symbol(checker, key);
 	const struct type *type = NULL;
 
 	if (declared)
@@ -43,7 +43,7 @@ static const struct type *type_of_symbol(struct checker *checker,
 	return declared ? declared->type : type ?: type_integer(sizeof(uint64_t), false);
 }
 
-static void refuse_symbol(struct checker *checker, struct place place, const char *module,
+static void refuse_symbol(struct checker *checker, struct source_loc loc, const char *module,
 			  const char *name)
 {
 	struct kernel_symbols symbols = { 0 };
@@ -60,45 +60,47 @@ static void refuse_symbol(struct checker *checker, struct place place, const cha
 		suggestion_offer(&near, symbol->name);
 	}
 	if (!has_module)
-		fail(checker, place, "D_IDENT_UNDEF", "the module %s is not loaded", module);
+		fail(checker, loc, "D_IDENT_UNDEF", "the module %s is not loaded", module);
 	else if (!has_variables)
-		fail(checker, place, "D_IDENT_UNDEF",
+		fail(checker, loc, "D_IDENT_UNDEF",
 		     "%s is not among this kernel's symbols, which leave out variables: they need "
 		     "CONFIG_KALLSYMS_ALL%s",
 		     name, did_you_mean(checker->arena, &near));
 	else
-		fail(checker, place, "D_IDENT_UNDEF", "%s has no symbol %s%s",
-		     module ?: "the kernel", name, did_you_mean(checker->arena, &near));
+		fail(checker, loc, "D_IDENT_UNDEF", "%s has no symbol %s%s", module ?: "the kernel",
+		     name, did_you_mean(checker->arena, &near));
 }
 
 /* NULL after a fault. */
-static const struct kernel_symbol *find_kernel_symbol(struct checker *checker, struct place place,
-						      const char *module, const char *name)
+static const struct kernel_symbol *find_kernel_symbol(struct checker *checker,
+						      struct source_loc loc, const char *module,
+						      const char *name)
 {
 	const struct kernel_symbol *symbol = NULL;
 
-	if (!diagnose_error(&checker->session->diagnostics, place, "D_IDENT_UNDEF",
+	if (!diagnose_error(&checker->session->diagnostics, loc, "D_IDENT_UNDEF",
 			    kallsyms_find(kernel_symbols(checker->session->catalog), module, name,
 					  &symbol)) &&
 	    !symbol)
-		refuse_symbol(checker, place, module, name);
+		refuse_symbol(checker, loc, module, name);
 	return symbol;
 }
 
 /* A per-CPU variable means the copy of the CPU that the probe fired on. */
-static struct expr *on_this_cpu(struct checker *checker, struct place place, struct expr *address)
+static struct expr *on_this_cpu(struct checker *checker, struct source_loc loc,
+				struct expr *address)
 {
 	const struct kernel_symbol *offsets =
-		find_kernel_symbol(checker, place, NULL, "__per_cpu_offset");
-	struct expr *table = new_integer(checker, place, kernel_pointer(checker, address->type),
+		find_kernel_symbol(checker, loc, NULL, "__per_cpu_offset");
+	struct expr *table = new_integer(checker, loc, kernel_pointer(checker, address->type),
 					 offsets ? (int64_t)offsets->address : 0);
-	struct expr *entry = offset_pointer(checker, place, OP_ADD, table,
-					    new_builtin(checker, place, BUILTIN_CPU, int_type()));
+	struct expr *entry = offset_pointer(checker, loc, OP_ADD, table,
+					    new_builtin(checker, loc, BUILTIN_CPU, int_type()));
 
-	return new_binary(checker, place, OP_ADD, address, dereference(checker, place, entry));
+	return new_binary(checker, loc, OP_ADD, address, dereference(checker, loc, entry));
 }
 
-struct expr *check_foreign_enumerator(struct checker *checker, struct place place,
+struct expr *check_foreign_enumerator(struct checker *checker, struct source_loc loc,
 				      const char *module, const char *name)
 {
 	const struct type *type = find_foreign_enum(checker, module, name);
@@ -109,7 +111,7 @@ struct expr *check_foreign_enumerator(struct checker *checker, struct place plac
 		int64_t value = enumerators.items[i].value;
 
 		if (!strcmp(enumerators.items[i].name, name))
-			return new_integer(checker, place,
+			return new_integer(checker, loc,
 					   value == (int32_t)value
 						   ? int_type()
 						   : type_integer(type->size, type->is_signed),
@@ -118,33 +120,32 @@ struct expr *check_foreign_enumerator(struct checker *checker, struct place plac
 	return NULL;
 }
 
-struct expr *check_kernel_symbol(struct checker *checker, const struct node *name)
+struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node *name)
 {
 	const char *backquote = strchr(name->name, '`');
 	const char *module = backquote == name->name ? NULL
 						     : arena_strndup(checker->arena, name->name,
 								     backquote - name->name);
 	struct expr *enumerator =
-		module ? check_foreign_enumerator(checker, name->place, module, backquote + 1)
-		       : NULL;
+		module ? check_foreign_enumerator(checker, name->loc, module, backquote + 1) : NULL;
 
 	if (enumerator)
 		return enumerator;
 
 	const struct kernel_symbol *symbol =
-		find_kernel_symbol(checker, name->place, module, backquote + 1);
+		find_kernel_symbol(checker, name->loc, module, backquote + 1);
 
 	if (!symbol)
-		return new_integer(checker, name->place, int_type(), 0);
+		return new_integer(checker, name->loc, int_type(), 0);
 
 	const struct type *type = type_of_symbol(checker, symbol);
-	struct expr *address = new_integer(checker, name->place, value_type(checker, VALUE_ADDRESS),
+	struct expr *address = new_integer(checker, name->loc, value_type(checker, VALUE_ADDRESS),
 					   (int64_t)symbol->address);
 
 	if (!symbol->is_function && is_per_cpu(checker, symbol->module, symbol->name))
-		address = on_this_cpu(checker, name->place, address);
+		address = on_this_cpu(checker, name->loc, address);
 	if (type->kind != TYPE_FUNCTION)
-		require_complete(checker, name->place, "D_OP_INCOMPLETE", type);
-	return dereference(checker, name->place,
+		require_complete(checker, name->loc, "D_OP_INCOMPLETE", type);
+	return dereference(checker, name->loc,
 			   convert(checker, address, kernel_pointer(checker, type)));
 }

@@ -3,7 +3,7 @@
 
 #include "lang/lexer.h"
 
-struct number {
+struct number_literal {
 	uint64_t value;
 	unsigned base;
 	bool is_unsigned;
@@ -18,7 +18,7 @@ static unsigned digit_value(char digit)
 	return isdigit((uint8_t)digit) ? digit - '0' : tolower((uint8_t)digit) - 'a' + 10;
 }
 
-static void scan_suffix(struct number *number)
+static void scan_suffix(struct number_literal *number)
 {
 	for (;; number->end++) {
 		int letter = tolower((uint8_t)*number->end);
@@ -32,9 +32,9 @@ static void scan_suffix(struct number *number)
 	}
 }
 
-static struct number scan_number(const char *at)
+static struct number_literal scan_number(const char *at)
 {
-	struct number number = { .base = at[0] == '0' ? 8 : 10 };
+	struct number_literal number = { .base = at[0] == '0' ? 8 : 10 };
 
 	if (at[0] == '0' && tolower((uint8_t)at[1]) == 'x' && isxdigit((uint8_t)at[2])) {
 		number.base = 16;
@@ -54,7 +54,7 @@ static struct number scan_number(const char *at)
 }
 
 /* The first type that holds the value, as in C; NULL if none does. */
-static const struct type *type_of(const struct number *number)
+static const struct type *type_of(const struct number_literal *number)
 {
 	bool may_be_signed = !number->is_unsigned;
 	bool may_be_unsigned = number->is_unsigned || number->base != 10;
@@ -83,7 +83,7 @@ static bool continues_as_float(const char *at)
 void lex_number(struct lexer *lexer, struct token *token)
 {
 	const char *at = lexer->next;
-	struct number number = scan_number(at);
+	struct number_literal number = scan_number(at);
 	int length = (int)(number.end - at);
 
 	lexer->next = number.end;
@@ -104,7 +104,7 @@ void lex_number(struct lexer *lexer, struct token *token)
 bool integer_from_text(const char *text, struct token *token)
 {
 	const char *digits = text + (text[0] == '-' || text[0] == '+');
-	struct number number = scan_number(digits);
+	struct number_literal number = scan_number(digits);
 
 	number.is_unsigned |= number.value > INT64_MAX && text[0] != '-';
 	if (!isdigit((uint8_t)digits[0]) || *number.end || number.bad_digit || !type_of(&number))
@@ -159,14 +159,13 @@ char *unescape(struct arena *arena, const char *text, size_t *length)
 
 static void make_character(struct lexer *lexer, struct token *token, size_t length)
 {
-	struct number number = { .base = 16 };
+	struct number_literal number = { .base = 16 };
 
 	if (!length)
-		lexer_fail(lexer, token->place.at, "D_CHR_NULL",
-			   "this character constant is empty");
+		lexer_fail(lexer, token->loc.at, "D_CHR_NULL", "this character constant is empty");
 	if (length > sizeof(number.value))
 		lexer_fail(
-			lexer, token->place.at, "D_CHR_OFLOW",
+			lexer, token->loc.at, "D_CHR_OFLOW",
 			"a character constant holds at most 8 bytes; a string takes double quotes");
 	for (size_t i = 0; i < length; i++)
 		number.value = number.value << 8 | (uint8_t)token->text[i];

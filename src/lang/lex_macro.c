@@ -6,7 +6,7 @@
 
 static const char *argument_text(struct lexer *lexer, const char *at, bool as_string)
 {
-	struct session *session = lexer->session;
+	struct parse_session *session = lexer->session;
 	char *end;
 	unsigned long number = strtoul(lexer->next, &end, 10);
 

@@ -43,26 +43,26 @@ static const struct lookalike {
 	{ 0x96, 0x97, "a typographic dash", "-" },
 };
 
-struct lexer lexer_over(struct session *session, const struct source *source)
+struct lexer lexer_over(struct parse_session *session, const struct source *source)
 {
 	return (struct lexer){
 		session, source, source->text, { source->name, source->text, 1, 1 }
 	};
 }
 
-struct place lexer_place(struct lexer *lexer, const char *at)
+struct source_loc lexer_loc(struct lexer *lexer, const char *at)
 {
-	struct place *place = &lexer->place;
+	struct source_loc *loc = &lexer->loc;
 
-	for (; place->at < at; place->at++) {
-		if (*place->at == '\n') {
-			place->line++;
-			place->column = 1;
-		} else if ((*place->at & 0xc0) != 0x80) {
-			place->column++;
+	for (; loc->at < at; loc->at++) {
+		if (*loc->at == '\n') {
+			loc->line++;
+			loc->column = 1;
+		} else if ((*loc->at & 0xc0) != 0x80) {
+			loc->column++;
 		}
 	}
-	return *place;
+	return *loc;
 }
 
 void lexer_fail(struct lexer *lexer, const char *at, const char *tag, const char *format, ...)
@@ -70,7 +70,7 @@ void lexer_fail(struct lexer *lexer, const char *at, const char *tag, const char
 	va_list args;
 
 	va_start(args, format);
-	diagnose_v(&lexer->session->diagnostics, lexer_place(lexer, at), tag, format, args);
+	diagnose_v(&lexer->session->diagnostics, lexer_loc(lexer, at), tag, format, args);
 	va_end(args);
 }
 
@@ -133,7 +133,7 @@ static void skip_comment(struct lexer *lexer)
 		lexer_fail(lexer, lexer->next, "D_SYNTAX", "this comment never ends");
 }
 
-struct place lexer_skip(struct lexer *lexer)
+struct source_loc lexer_skip(struct lexer *lexer)
 {
 	while (!lexer->session->diagnostics.error) {
 		const char *at = lexer->next;
@@ -149,7 +149,7 @@ struct place lexer_skip(struct lexer *lexer)
 		else
 			break;
 	}
-	return lexer_place(lexer, lexer->next);
+	return lexer_loc(lexer, lexer->next);
 }
 
 static void refuse_character(struct lexer *lexer)
@@ -224,13 +224,13 @@ static void lex(struct lexer *lexer, struct token *token)
 
 struct token lexer_token(struct lexer *lexer)
 {
-	struct token token = { .place = lexer_skip(lexer), .text = "" };
+	struct token token = { .loc = lexer_skip(lexer), .text = "" };
 
 	if (!lexer->session->diagnostics.error)
 		lex(lexer, &token);
 	if (lexer->session->diagnostics.error)
 		token.kind = TOKEN_END;
-	token.length = lexer->next - token.place.at;
+	token.length = lexer->next - token.loc.at;
 	return token;
 }
 

@@ -21,7 +21,7 @@ enum token_kind {
 
 struct token {
 	enum token_kind kind;
-	struct place place;
+	struct source_loc loc;
 	size_t length; /* as written */
 	const char *text;
 	uint64_t integer;
@@ -29,7 +29,7 @@ struct token {
 };
 
 /* What all the sources of one run share. */
-struct session {
+struct parse_session {
 	struct arena arena;
 	struct diagnostics diagnostics;
 	struct catalog *catalog;
@@ -42,18 +42,18 @@ struct session {
 };
 
 struct lexer {
-	struct session *session;
+	struct parse_session *session;
 	const struct source *source;
 	const char *next;
-	struct place
-		place; /* the last one that was asked for; lines and columns count on from it */
+	struct source_loc
+		loc; /* the last one that was asked for; lines and columns count on from it */
 };
 
-struct lexer lexer_over(struct session *session, const struct source *source);
+struct lexer lexer_over(struct parse_session *session, const struct source *source);
 struct token lexer_token(struct lexer *lexer);
 
 /* Steps over blanks, comments and directives, and gives the place of what follows them. */
-struct place lexer_skip(struct lexer *lexer);
+struct source_loc lexer_skip(struct lexer *lexer);
 
 /* Takes the characters that a probe description may hold, and expands its macros. May give "". */
 const char *lexer_description(struct lexer *lexer);
@@ -66,7 +66,7 @@ size_t identifier_length(const char *text);
 /* The rest is for the lexer's own files. */
 
 /* `at` must not lie before the last place that was asked for. */
-struct place lexer_place(struct lexer *lexer, const char *at);
+struct source_loc lexer_loc(struct lexer *lexer, const char *at);
 PRINTF_LIKE(4, 5)
 void lexer_fail(struct lexer *lexer, const char *at, const char *tag, const char *format, ...);
 

@@ -18,7 +18,7 @@ struct library_file {
 };
 
 struct library {
-	struct session *session;
+	struct parse_session *session;
 	bool (*is_type)(void *, const char *);
 	void *context;
 
@@ -34,7 +34,7 @@ static struct library_file *new_file(struct library *library, struct source sour
 			 is_built_in);
 }
 
-struct library *library_create(struct session *session, bool (*is_type)(void *, const char *),
+struct library *library_create(struct parse_session *session, bool (*is_type)(void *, const char *),
 			       void *context)
 {
 	struct library *library =
@@ -63,11 +63,11 @@ static int is_d_file(const struct dirent *entry)
 
 static void add_file(struct library *library, const char *folder, const char *name)
 {
-	struct session *session = library->session;
+	struct parse_session *session = library->session;
 	struct source source = { 0 };
 	const char *path = arena_printf(&session->arena, "%s/%s", folder, name);
 
-	if (!diagnose_error(&session->diagnostics, (struct place){ 0 }, "D_UNKNOWN",
+	if (!diagnose_error(&session->diagnostics, (struct source_loc){ 0 }, "D_UNKNOWN",
 			    source_from_file(&session->arena, path, &source)))
 		vec_push_in(&session->arena, &library->added, new_file(library, source, false));
 }
@@ -78,7 +78,8 @@ static void add_folder(struct library *library, const char *folder)
 	int count = scandir(folder, &entries, is_d_file, alphasort);
 
 	if (count < 0)
-		diagnose_error(&library->session->diagnostics, (struct place){ 0 }, "D_UNKNOWN",
+		diagnose_error(&library->session->diagnostics, (struct source_loc){ 0 },
+			       "D_UNKNOWN",
 			       error_system(errno, "cannot read the library folder %s", folder));
 	for (int i = 0; i < count; i++) {
 		add_file(library, folder, entries[i]->d_name);
@@ -114,10 +115,10 @@ static bool could_be_declared(const struct library_file *file, const char *at)
 }
 
 static void index_name(struct library *library, struct library_file *file, const char *key,
-		       struct place place, const struct item *item)
+		       struct source_loc loc, const struct item *item)
 {
-	if (!could_be_declared(file, place.at))
-		diagnose(&library->session->diagnostics, place, "D_SYNTAX",
+	if (!could_be_declared(file, loc.at))
+		diagnose(&library->session->diagnostics, loc, "D_SYNTAX",
 			 "the built-in library cannot find a name that is declared here");
 	map_put_string(&file->by_key, key, item);
 }
@@ -128,9 +129,9 @@ static void index_specifiers(struct library *library, struct library_file *file,
 	if (specifiers->has_body && specifiers->name)
 		index_name(library, file,
 			   tag_key(&library->session->arena, specifiers->base, specifiers->name),
-			   specifiers->place, item);
+			   specifiers->loc, item);
 	vec_for_each(enumerator, &specifiers->enumerators)
-		index_name(library, file, enumerator->name, enumerator->place, item);
+		index_name(library, file, enumerator->name, enumerator->loc, item);
 	for (size_t i = 0; i < specifiers->members.count; i++)
 		if (!i || specifiers->members.items[i]->specifiers !=
 				  specifiers->members.items[i - 1]->specifiers)
@@ -145,11 +146,11 @@ static void index_item(struct library *library, struct library_file *file, const
 		[STORAGE_THIS] = "this->",
 		[STORAGE_EXTERN] = "`",
 	};
-	struct session *session = library->session;
+	struct parse_session *session = library->session;
 	const struct declarator *declarator = item->declarator;
 
 	if (item->kind == ITEM_CLAUSE)
-		diagnose(&session->diagnostics, item->place, "D_SYNTAX",
+		diagnose(&session->diagnostics, item->loc, "D_SYNTAX",
 			 "a library may hold only declarations");
 	if (item->kind != ITEM_DECLARATION && item->kind != ITEM_INLINE)
 		return;
@@ -162,7 +163,7 @@ static void index_item(struct library *library, struct library_file *file, const
 	index_name(library, file,
 		   prefix ? arena_printf(&session->arena, "%s%s", prefix, declarator->name)
 			  : declarator->name,
-		   declarator->place, item);
+		   declarator->loc, item);
 }
 
 static void parse_file(struct library *library, struct library_file *file)

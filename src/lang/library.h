@@ -10,7 +10,7 @@
 struct library;
 
 /* `is_type` is the parser's last resort; see struct vocabulary. */
-struct library *library_create(struct session *session, bool (*is_type)(void *, const char *),
+struct library *library_create(struct parse_session *session, bool (*is_type)(void *, const char *),
 			       void *context);
 void library_destroy(struct library *library);
 

@@ -15,7 +15,7 @@ static struct map *own_symbols(struct checker *checker)
 					       : &checker->script_symbols;
 }
 
-struct symbol *find_own_symbol(struct checker *checker, const char *key)
+struct d_symbol *find_own_symbol(struct checker *checker, const char *key)
 {
 	return map_get_string(own_symbols(checker), key);
 }
@@ -37,9 +37,9 @@ void declare_library_item(struct checker *checker, const struct item *item)
 		map_remove(&checker->library_items, &item, sizeof(item));
 }
 
-struct symbol *find_symbol(struct checker *checker, const char *key)
+struct d_symbol *find_symbol(struct checker *checker, const char *key)
 {
-	struct symbol *symbol =
+	struct d_symbol *symbol =
 		find_own_symbol(checker, key) ?: map_get_string(&checker->library_symbols, key);
 	const struct item *item = symbol ? NULL : library_find(checker->library, key);
 
@@ -49,9 +49,9 @@ struct symbol *find_symbol(struct checker *checker, const char *key)
 	return map_get_string(&checker->library_symbols, key);
 }
 
-struct symbol *add_symbol(struct checker *checker, const char *key, struct symbol symbol)
+struct d_symbol *add_symbol(struct checker *checker, const char *key, struct d_symbol symbol)
 {
-	struct symbol *kept = arena_copy(checker->arena, &symbol, sizeof(symbol));
+	struct d_symbol *kept = arena_copy(checker->arena, &symbol, sizeof(symbol));
 
 	kept->in_library = checker->environment.in_library;
 	if (!failed(checker))
@@ -59,8 +59,8 @@ struct symbol *add_symbol(struct checker *checker, const char *key, struct symbo
 	return kept;
 }
 
-struct symbol *add_variable(struct checker *checker, enum variable_scope scope, const char *name,
-			    const struct type *type, type_list keys)
+struct d_symbol *add_variable(struct checker *checker, enum variable_scope scope, const char *name,
+			      const struct type *type, type_list keys)
 {
 	struct variable *variable = ARENA_NEW(checker->arena, struct variable, .name = name,
 					      .index = checker->program->variables.count,
@@ -69,7 +69,7 @@ struct symbol *add_variable(struct checker *checker, enum variable_scope scope, 
 	if (!failed(checker))
 		vec_push_in(checker->arena, &checker->program->variables, variable);
 	return add_symbol(checker, variable_key(checker, scope, name),
-			  (struct symbol){ SYMBOL_VARIABLE, type, .variable = variable });
+			  (struct d_symbol){ SYMBOL_VARIABLE, type, .variable = variable });
 }
 
 bool is_builtin_name(const char *name)
@@ -151,7 +151,7 @@ const char *near_symbol(struct checker *checker, const char *key, bool types)
 	struct nearness near = { key, prefix_length(key), { key + prefix_length(key) } };
 
 	map_for_each(entry, own_symbols(checker))
-		if ((((const struct symbol *)entry->value)->kind == SYMBOL_TYPE) == types)
+		if ((((const struct d_symbol *)entry->value)->kind == SYMBOL_TYPE) == types)
 			offer_key(&near, entry->key);
 
 	const char *meant = near.other_scope ?: types ? NULL : translate_bpftrace(key);

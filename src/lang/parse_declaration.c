@@ -104,10 +104,10 @@ static void skip_qualifiers(struct parser *parser, struct specifiers *specifiers
 	}
 }
 
-static void refuse_scoped(struct parser *parser, struct place place, const char *name)
+static void refuse_scoped(struct parser *parser, struct source_loc loc, const char *name)
 {
 	if (name && strchr(name, '`'))
-		parser_fail(parser, place, "D_DECL_SCOPE",
+		parser_fail(parser, loc, "D_DECL_SCOPE",
 			    "%s cannot be declared: a backquote refers to a name in the kernel",
 			    name);
 }
@@ -138,9 +138,9 @@ static void parse_enumerator(struct parser *parser, struct specifiers *specifier
 		expected(parser, "an enumerator's name");
 
 	struct token token = take(parser);
-	struct enumerator_syntax enumerator = { token.text, token.place };
+	struct enumerator_syntax enumerator = { token.text, token.loc };
 
-	refuse_scoped(parser, token.place, token.text);
+	refuse_scoped(parser, token.loc, token.text);
 	map_put_string(&parser->vocabulary->values, token.text, token.text);
 	if (take_if(parser, "="))
 		enumerator.value = parse_conditional(parser);
@@ -149,13 +149,13 @@ static void parse_enumerator(struct parser *parser, struct specifiers *specifier
 		expect(parser, ",");
 }
 
-static void learn_tag(struct parser *parser, struct place place,
+static void learn_tag(struct parser *parser, struct source_loc loc,
 		      const struct specifiers *specifiers)
 {
 	const char *key = tag_key(parser->arena, specifiers->base, specifiers->name);
 
 	if (map_get_string(&parser->vocabulary->tags, key))
-		parser_fail(parser, place, "D_DECL_TYPERED", "%s is already defined", key);
+		parser_fail(parser, loc, "D_DECL_TYPERED", "%s is already defined", key);
 	map_put_string(&parser->vocabulary->tags, key, specifiers);
 }
 
@@ -164,7 +164,7 @@ static void parse_tagged(struct parser *parser, struct specifiers *specifiers)
 {
 	skip_qualifiers(parser, specifiers);
 
-	struct place place = peek(parser)->place;
+	struct source_loc loc = peek(parser)->loc;
 
 	if (peek(parser)->kind == TOKEN_IDENTIFIER)
 		specifiers->name = take(parser).text;
@@ -174,7 +174,7 @@ static void parse_tagged(struct parser *parser, struct specifiers *specifiers)
 		return;
 	specifiers->has_body = true;
 	if (specifiers->name)
-		learn_tag(parser, place, specifiers);
+		learn_tag(parser, loc, specifiers);
 	descend(parser);
 	do {
 		if (specifiers->base == BASE_ENUM)
@@ -183,13 +183,13 @@ static void parse_tagged(struct parser *parser, struct specifiers *specifiers)
 			parse_members(parser, specifiers);
 	} while (!take_if(parser, "}") && !parser_failed(parser));
 	ascend(parser);
-	refuse_scoped(parser, place, specifiers->name);
+	refuse_scoped(parser, loc, specifiers->name);
 }
 
 static void parse_specifier(struct parser *parser, struct specifiers *specifiers,
 			    const struct specifier_word *word)
 {
-	struct place place = take(parser).place;
+	struct source_loc loc = take(parser).loc;
 
 	specifiers->shorts += word->role == ROLE_SHORT;
 	specifiers->longs += word->role == ROLE_LONG;
@@ -198,12 +198,12 @@ static void parse_specifier(struct parser *parser, struct specifiers *specifiers
 	specifiers->userland |= word->role == ROLE_USERLAND;
 	if (word->role == ROLE_STORAGE) {
 		if (specifiers->storage)
-			parser_fail(parser, place, "D_DECL_CLASS",
+			parser_fail(parser, loc, "D_DECL_CLASS",
 				    "a declaration has at most one storage class");
 		specifiers->storage = word->value;
 	} else if (word->role == ROLE_BASE) {
 		if (specifiers->base)
-			parser_fail(parser, place, "D_DECL_COMBO",
+			parser_fail(parser, loc, "D_DECL_COMBO",
 				    "this is a second type in one declaration%s",
 				    specifiers->has_body ? "; is a ';' missing before it?" : "");
 		specifiers->base = word->value;
@@ -232,27 +232,26 @@ static void check_modifiers(struct parser *parser, const struct specifiers *spec
 	enum base_kind base = specifiers->base ?: BASE_INT;
 	bool has_sign = specifiers->is_signed || specifiers->is_unsigned;
 	bool has_size = specifiers->shorts || specifiers->longs;
-	struct place place = specifiers->place;
+	struct source_loc loc = specifiers->loc;
 
 	if (base == BASE_VOID && (has_sign || has_size))
-		parser_fail(parser, place, "D_DECL_VOIDATTR", "void has no size and no sign");
+		parser_fail(parser, loc, "D_DECL_VOIDATTR", "void has no size and no sign");
 	else if (base == BASE_CHAR && has_size)
-		parser_fail(parser, place, "D_DECL_CHARATTR", "a char cannot be short or long");
+		parser_fail(parser, loc, "D_DECL_CHARATTR", "a char cannot be short or long");
 	else if (has_sign && base != BASE_INT && base != BASE_CHAR)
-		parser_fail(parser, place, "D_DECL_SIGNINT",
-			    "only an integer is signed or unsigned");
+		parser_fail(parser, loc, "D_DECL_SIGNINT", "only an integer is signed or unsigned");
 	else if (has_size && base != BASE_INT && (base != BASE_DOUBLE || specifiers->longs != 1))
-		parser_fail(parser, place, "D_DECL_LONGINT", "only an integer is short or long");
+		parser_fail(parser, loc, "D_DECL_LONGINT", "only an integer is short or long");
 	else if ((specifiers->is_signed && specifiers->is_unsigned) || specifiers->longs > 2 ||
 		 (specifiers->shorts && specifiers->shorts + specifiers->longs > 1))
-		parser_fail(parser, place, "D_UNKNOWN", "these words contradict each other");
+		parser_fail(parser, loc, "D_UNKNOWN", "these words contradict each other");
 }
 
 /* specifiers: (storage-class | qualifier | type-keyword | tagged | IDENTIFIER)... */
 struct specifiers *parse_specifiers(struct parser *parser)
 {
 	struct specifiers *specifiers =
-		ARENA_NEW(parser->arena, struct specifiers, .place = peek(parser)->place);
+		ARENA_NEW(parser->arena, struct specifiers, .loc = peek(parser)->loc);
 
 	for (;;) {
 		skip_qualifiers(parser, specifiers);
@@ -260,7 +259,7 @@ struct specifiers *parse_specifiers(struct parser *parser)
 			parse_specifier(parser, specifiers, next_specifier(parser));
 		} else if (typedef_name_follows(parser, specifiers)) {
 			specifiers->base = BASE_TYPEDEF;
-			specifiers->place = peek(parser)->place;
+			specifiers->loc = peek(parser)->loc;
 			specifiers->name = take(parser).text;
 		} else {
 			break;
@@ -289,7 +288,7 @@ void parse_parameters(struct parser *parser, struct derivation *derivation)
 		enum storage_class storage = parameter->specifiers->storage;
 
 		if (storage && storage != STORAGE_REGISTER)
-			parser_fail(parser, parameter->specifiers->place, "D_DECL_PARMCLASS",
+			parser_fail(parser, parameter->specifiers->loc, "D_DECL_PARMCLASS",
 				    "a parameter or key cannot have a storage class");
 		vec_push_in(parser->arena, &derivation->parameters, parameter);
 	} while (take_if(parser, ","));
@@ -311,7 +310,7 @@ static bool keys_follow(struct parser *parser)
 /* declarator-suffix: "[" [conditional | parameters] "]" | "(" [parameters] ")" */
 static struct derivation parse_declarator_suffix(struct parser *parser)
 {
-	struct derivation derivation = { DERIVE_FUNCTION, peek(parser)->place };
+	struct derivation derivation = { DERIVE_FUNCTION, peek(parser)->loc };
 
 	if (take_if(parser, "(")) {
 		if (!next_is(parser, ")"))
@@ -344,16 +343,16 @@ static bool inner_declarator_follows(struct parser *parser)
 /* declarator: {"*"} [IDENTIFIER | "(" declarator ")"] {declarator-suffix} */
 static void parse_derivations(struct parser *parser, struct declarator *declarator)
 {
-	struct place place = peek(parser)->place;
+	struct source_loc loc = peek(parser)->loc;
 
 	descend(parser);
 	if (take_if(parser, "*")) {
 		skip_qualifiers(parser, declarator->specifiers);
 		parse_derivations(parser, declarator);
 		vec_push_in(parser->arena, &declarator->derivations,
-			    (struct derivation){ DERIVE_POINTER, place });
+			    (struct derivation){ DERIVE_POINTER, loc });
 	} else if (peek(parser)->kind == TOKEN_IDENTIFIER) {
-		declarator->place = place;
+		declarator->loc = loc;
 		declarator->name = take(parser).text;
 	} else if (inner_declarator_follows(parser)) {
 		take(parser);
@@ -369,11 +368,11 @@ static void parse_derivations(struct parser *parser, struct declarator *declarat
 struct declarator *parse_declarator(struct parser *parser, struct specifiers *specifiers)
 {
 	struct declarator *declarator =
-		ARENA_NEW(parser->arena, struct declarator, specifiers, .place = specifiers->place);
+		ARENA_NEW(parser->arena, struct declarator, specifiers, .loc = specifiers->loc);
 
 	parse_derivations(parser, declarator);
 	skip_qualifiers(parser, specifiers);
-	refuse_scoped(parser, declarator->place, declarator->name);
+	refuse_scoped(parser, declarator->loc, declarator->name);
 	return declarator;
 }
 
@@ -383,7 +382,7 @@ struct declarator *parse_type_name(struct parser *parser)
 	struct declarator *declarator = parse_typed(parser);
 
 	if (declarator->name || declarator->specifiers->storage)
-		parser_fail(parser, declarator->place, "D_SYNTAX", "expected a type alone here");
+		parser_fail(parser, declarator->loc, "D_SYNTAX", "expected a type alone here");
 	return declarator;
 }
 
@@ -402,7 +401,7 @@ static void learn(struct parser *parser, const struct declarator *declarator)
 /* D cannot call it, so it does not matter whether D knows its types. */
 static bool is_header_function(const struct parser *parser, const struct declarator *declarator)
 {
-	return strcmp(declarator->place.file, parser->lexer.source->name) &&
+	return strcmp(declarator->loc.file, parser->lexer.source->name) &&
 	       declarator->specifiers->storage != STORAGE_TYPEDEF &&
 	       declarator->derivations.count &&
 	       declarator->derivations.items[0].kind == DERIVE_FUNCTION;
@@ -424,11 +423,11 @@ void parse_declaration(struct parser *parser, item_list *items)
 		if (is_header_function(parser, declarator))
 			continue;
 		vec_push_in(parser->arena, items,
-			    ARENA_NEW(parser->arena, struct item, ITEM_DECLARATION,
-				      declarator->place, .declarator = declarator));
+			    ARENA_NEW(parser->arena, struct item, ITEM_DECLARATION, declarator->loc,
+				      .declarator = declarator));
 	} while (take_if(parser, ","));
 	if (next_is(parser, "="))
-		parser_fail(parser, peek(parser)->place, "D_SYNTAX",
+		parser_fail(parser, peek(parser)->loc, "D_SYNTAX",
 			    "a declaration cannot give a value; assign it in BEGIN, or use inline");
 	expect(parser, ";");
 }

@@ -23,7 +23,7 @@ static const struct binary_operator operators[] = {
 	{ "||", 1, OPERATOR_OR },
 };
 
-static struct node *parse_cast(struct parser *parser);
+static struct ast_node *parse_cast(struct parser *parser);
 
 static const struct binary_operator *find_operator(const char *spelling, size_t length)
 {
@@ -106,9 +106,10 @@ node_list parse_arguments(struct parser *parser, const char *closing)
 }
 
 /* "(" type-name ["," word] ")" */
-static struct node *parse_type_query(struct parser *parser, enum node_kind kind, struct place place)
+static struct ast_node *parse_type_query(struct parser *parser, enum ast_node_kind kind,
+					 struct source_loc loc)
 {
-	struct node node = { kind, .place = place };
+	struct ast_node node = { kind, .loc = loc };
 
 	expect(parser, "(");
 	node.type_name = parse_type_name(parser);
@@ -136,15 +137,15 @@ static const char *parse_string(struct parser *parser)
  * name: IDENTIFIER | "__has_type" type-query | "__has_member" type-query
  *     | "__has_probe" "(" string ")" | "__has_name" "(" assignment ")"
  */
-static struct node *parse_name(struct parser *parser)
+static struct ast_node *parse_name(struct parser *parser)
 {
 	struct token token = take(parser);
-	struct node node = { NODE_NAME, .place = token.place, .name = token.text };
+	struct ast_node node = { NODE_NAME, .loc = token.loc, .name = token.text };
 
 	if (!strcmp(token.text, "__has_type"))
-		return parse_type_query(parser, NODE_HAS_TYPE, token.place);
+		return parse_type_query(parser, NODE_HAS_TYPE, token.loc);
 	if (!strcmp(token.text, "__has_member"))
-		return parse_type_query(parser, NODE_HAS_MEMBER, token.place);
+		return parse_type_query(parser, NODE_HAS_MEMBER, token.loc);
 	if (!strcmp(token.text, "__has_probe")) {
 		expect(parser, "(");
 		node.kind = NODE_HAS_PROBE;
@@ -162,21 +163,22 @@ static struct node *parse_name(struct parser *parser)
 }
 
 /* local: ("self" | "this") "->" word */
-static struct node *parse_local(struct parser *parser)
+static struct ast_node *parse_local(struct parser *parser)
 {
 	struct token token = take(parser);
 
 	expect(parser, "->");
-	return new_node(parser, (struct node){ NODE_NAME, .place = token.place,
-					       .scope = token_is(&token, "self") ? SCOPE_THREAD
-										 : SCOPE_CLAUSE,
-					       .name = expect_word(parser, "a variable's name") });
+	return new_node(
+		parser,
+		(struct ast_node){ NODE_NAME, .loc = token.loc,
+				   .scope = token_is(&token, "self") ? SCOPE_THREAD : SCOPE_CLAUSE,
+				   .name = expect_word(parser, "a variable's name") });
 }
 
 /* translation: "xlate" "<" type-name ">" "(" expression ")" */
-static struct node *parse_translation(struct parser *parser)
+static struct ast_node *parse_translation(struct parser *parser)
 {
-	struct node node = { NODE_XLATE, .place = take(parser).place };
+	struct ast_node node = { NODE_XLATE, .loc = take(parser).loc };
 
 	expect(parser, "<");
 	node.type_name = parse_type_name(parser);
@@ -191,10 +193,10 @@ static struct node *parse_translation(struct parser *parser)
  * primary: name | local | AGGREGATION | INTEGER | string | "(" expression ")" | translation
  *        | "offsetof" type-query
  */
-static struct node *parse_primary(struct parser *parser)
+static struct ast_node *parse_primary(struct parser *parser)
 {
 	struct token token = *peek(parser);
-	struct node node = { NODE_INTEGER, .place = token.place, .name = token.text };
+	struct ast_node node = { NODE_INTEGER, .loc = token.loc, .name = token.text };
 
 	if (token.kind == TOKEN_IDENTIFIER)
 		return parse_name(parser);
@@ -203,9 +205,9 @@ static struct node *parse_primary(struct parser *parser)
 	if (token_is(&token, "xlate"))
 		return parse_translation(parser);
 	if (take_if(parser, "offsetof"))
-		return parse_type_query(parser, NODE_OFFSETOF, token.place);
+		return parse_type_query(parser, NODE_OFFSETOF, token.loc);
 	if (take_if(parser, "(")) {
-		struct node *inner = parse_expression(parser);
+		struct ast_node *inner = parse_expression(parser);
 
 		expect(parser, ")");
 		return inner;
@@ -226,17 +228,17 @@ static struct node *parse_primary(struct parser *parser)
 }
 
 /* suffix: "(" arguments ")" | "[" arguments "]" | ("." | "->") word | "++" | "--" */
-static struct node *parse_suffix(struct parser *parser, struct node *left)
+static struct ast_node *parse_suffix(struct parser *parser, struct ast_node *left)
 {
 	struct token token = take(parser);
-	struct node node = { .place = token.place, .left = left };
+	struct ast_node node = { .loc = token.loc, .left = left };
 
 	if (token_is(&token, "(")) {
 		if (left->kind != NODE_NAME || left->scope != SCOPE_GLOBAL)
-			parser_fail(parser, left->place, "D_FUNC_IDENT",
+			parser_fail(parser, left->loc, "D_FUNC_IDENT",
 				    "only a function's name can be called");
-		node = (struct node){ NODE_CALL, .place = left->place, .name = left->name,
-				      .list = parse_arguments(parser, ")") };
+		node = (struct ast_node){ NODE_CALL, .loc = left->loc, .name = left->name,
+					  .list = parse_arguments(parser, ")") };
 	} else if (token_is(&token, "[")) {
 		node.kind = NODE_SUBSCRIPT;
 		node.list = parse_arguments(parser, "]");
@@ -246,16 +248,16 @@ static struct node *parse_suffix(struct parser *parser, struct node *left)
 		node.binary = find_operator(token.text, 1);
 	} else {
 		node.kind = token_is(&token, ".") ? NODE_DOT : NODE_ARROW;
-		node.place = peek(parser)->place;
+		node.loc = peek(parser)->loc;
 		node.name = expect_word(parser, "a member's name");
 	}
 	return new_node(parser, node);
 }
 
 /* postfix: primary {suffix} */
-static struct node *parse_postfix(struct parser *parser)
+static struct ast_node *parse_postfix(struct parser *parser)
 {
-	struct node *node = parse_primary(parser);
+	struct ast_node *node = parse_primary(parser);
 
 	while (is_one_of(peek(parser), "([.") || next_is(parser, "->") ||
 	       is_increment(peek(parser)))
@@ -267,10 +269,10 @@ static struct node *parse_postfix(struct parser *parser)
  * unary: postfix | ("++" | "--" | "+" | "-" | "~" | "!" | "*" | "&" | "stringof" | "sizeof") cast
  *      | "sizeof" type-query
  */
-static struct node *parse_unary(struct parser *parser)
+static struct ast_node *parse_unary(struct parser *parser)
 {
 	struct token token = *peek(parser);
-	struct node node = { NODE_UNARY, .place = token.place, .name = token.text };
+	struct ast_node node = { NODE_UNARY, .loc = token.loc, .name = token.text };
 
 	if (is_increment(&token)) {
 		node.kind = NODE_PREFIX;
@@ -284,19 +286,19 @@ static struct node *parse_unary(struct parser *parser)
 	}
 	take(parser);
 	if (node.kind == NODE_SIZEOF && type_name_follows(parser, true))
-		return parse_type_query(parser, NODE_SIZEOF, token.place);
+		return parse_type_query(parser, NODE_SIZEOF, token.loc);
 	node.left = parse_cast(parser);
 	return new_node(parser, node);
 }
 
 /* cast: "(" type-name ")" cast | unary */
-static struct node *parse_cast(struct parser *parser)
+static struct ast_node *parse_cast(struct parser *parser)
 {
-	struct node *node;
+	struct ast_node *node;
 
 	descend(parser);
 	if (type_name_follows(parser, false)) {
-		struct node cast = { NODE_CAST, .place = take(parser).place };
+		struct ast_node cast = { NODE_CAST, .loc = take(parser).loc };
 
 		cast.type_name = parse_type_name(parser);
 		expect(parser, ")");
@@ -322,9 +324,9 @@ static bool ends_predicate(struct parser *parser)
 }
 
 /* binary: cast {OPERATOR cast}, grouped by precedence */
-static struct node *parse_binary(struct parser *parser, int lowest)
+static struct ast_node *parse_binary(struct parser *parser, int lowest)
 {
-	struct node *left = parse_cast(parser);
+	struct ast_node *left = parse_cast(parser);
 
 	while (peek(parser)->kind == TOKEN_PUNCTUATOR && !ends_predicate(parser)) {
 		const char *spelling = peek(parser)->text;
@@ -333,8 +335,8 @@ static struct node *parse_binary(struct parser *parser, int lowest)
 		if (!found || found->precedence < lowest)
 			break;
 
-		struct node node = { NODE_BINARY, .place = take(parser).place, .name = spelling,
-				     .left = left, .binary = found };
+		struct ast_node node = { NODE_BINARY, .loc = take(parser).loc, .name = spelling,
+					 .left = left, .binary = found };
 
 		node.right = parse_binary(parser, found->precedence + 1);
 		left = new_node(parser, node);
@@ -343,15 +345,15 @@ static struct node *parse_binary(struct parser *parser, int lowest)
 }
 
 /* conditional: binary ["?" expression ":" conditional] */
-struct node *parse_conditional(struct parser *parser)
+struct ast_node *parse_conditional(struct parser *parser)
 {
-	struct node *condition = parse_binary(parser, 0);
+	struct ast_node *condition = parse_binary(parser, 0);
 
 	if (!next_is(parser, "?"))
 		return condition;
 
-	struct node node = { NODE_CONDITIONAL, .place = take(parser).place,
-			     .condition = condition };
+	struct ast_node node = { NODE_CONDITIONAL, .loc = take(parser).loc,
+				 .condition = condition };
 
 	descend(parser);
 	node.left = parse_expression(parser);
@@ -362,18 +364,18 @@ struct node *parse_conditional(struct parser *parser)
 }
 
 /* assignment: conditional [("=" | "+=" | "-=" | ...) assignment] */
-struct node *parse_assignment(struct parser *parser)
+struct ast_node *parse_assignment(struct parser *parser)
 {
-	struct node *left = parse_conditional(parser);
+	struct ast_node *left = parse_conditional(parser);
 	struct token token = *peek(parser);
 
 	/* Any comparison that ends with = has been taken by now. */
 	if (token.kind != TOKEN_PUNCTUATOR || token.text[strlen(token.text) - 1] != '=')
 		return left;
 
-	struct node node = { NODE_ASSIGN, .place = take(parser).place, .name = token.text,
-			     .left = left,
-			     .binary = find_operator(token.text, strlen(token.text) - 1) };
+	struct ast_node node = { NODE_ASSIGN, .loc = take(parser).loc, .name = token.text,
+				 .left = left,
+				 .binary = find_operator(token.text, strlen(token.text) - 1) };
 
 	descend(parser);
 	node.right = parse_assignment(parser);
@@ -382,14 +384,14 @@ struct node *parse_assignment(struct parser *parser)
 }
 
 /* expression: assignment {"," assignment} */
-struct node *parse_expression(struct parser *parser)
+struct ast_node *parse_expression(struct parser *parser)
 {
-	struct node *first = parse_assignment(parser);
+	struct ast_node *first = parse_assignment(parser);
 
 	if (!next_is(parser, ","))
 		return first;
 
-	struct node node = { NODE_COMMA, .place = peek(parser)->place };
+	struct ast_node node = { NODE_COMMA, .loc = peek(parser)->loc };
 
 	vec_push_in(parser->arena, &node.list, first);
 	while (take_if(parser, ","))

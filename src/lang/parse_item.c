@@ -1,20 +1,20 @@
 /* The top level of a script: clauses, inlines, translators and declarations. */
 #include "lang/parser.h"
 
-static struct item *new_item(struct parser *parser, enum item_kind kind, struct place place)
+static struct item *new_item(struct parser *parser, enum item_kind kind, struct source_loc loc)
 {
-	return ARENA_NEW(parser->arena, struct item, kind, place);
+	return ARENA_NEW(parser->arena, struct item, kind, loc);
 }
 
 static void parse_description(struct parser *parser, struct item *clause)
 {
-	struct description description = { .place = lexer_skip(&parser->lexer),
+	struct description description = { .loc = lexer_skip(&parser->lexer),
 					   .field = parser->field };
 
 	description.text = lexer_description(&parser->lexer);
-	if (parser->lexer.next == description.place.at)
+	if (parser->lexer.next == description.loc.at)
 		expected(parser, "a probe description");
-	parser->previous = description.place;
+	parser->previous = description.loc;
 	vec_push_in(parser->arena, &clause->descriptions, description);
 }
 
@@ -40,7 +40,7 @@ struct item *parse_clause(struct parser *parser)
 		clause->body = parse_block(parser);
 	else if (peek(parser)->kind == TOKEN_END && !parser->lexer.source->is_file)
 		clause->body =
-			new_node(parser, (struct node){ NODE_BLOCK, .place = clause->place });
+			new_node(parser, (struct ast_node){ NODE_BLOCK, .loc = clause->loc });
 	else
 		expected(parser, clause->predicate ? "'{'" : "',', a predicate or '{'");
 	return clause;
@@ -68,7 +68,7 @@ static struct declarator *parse_named(struct parser *parser)
 /* inline: "inline" specifiers declarator "=" assignment ";" */
 static struct item *parse_inline(struct parser *parser)
 {
-	struct item *item = new_item(parser, ITEM_INLINE, take(parser).place);
+	struct item *item = new_item(parser, ITEM_INLINE, take(parser).loc);
 
 	item->declarator = parse_named(parser);
 	expect(parser, "=");
@@ -83,7 +83,7 @@ static struct item *parse_inline(struct parser *parser)
  */
 static struct item *parse_translator(struct parser *parser)
 {
-	struct item *item = new_item(parser, ITEM_TRANSLATOR, take(parser).place);
+	struct item *item = new_item(parser, ITEM_TRANSLATOR, take(parser).loc);
 
 	item->declarator = parse_type_name(parser);
 	expect(parser, "<");
@@ -91,7 +91,7 @@ static struct item *parse_translator(struct parser *parser)
 	expect(parser, ">");
 	expect(parser, "{");
 	while (!take_if(parser, "}") && !parser_failed(parser)) {
-		struct member_translation member = { .place = peek(parser)->place };
+		struct member_translation member = { .loc = peek(parser)->loc };
 
 		member.name = expect_word(parser, "a member's name");
 		expect(parser, "=");
@@ -148,8 +148,8 @@ static void parse_item(struct parser *parser, item_list *items)
 		vec_push_in(parser->arena, items, parse_clause(parser));
 }
 
-item_list parse(struct session *session, const struct source *source, struct vocabulary *vocabulary,
-		enum description_field field)
+item_list parse(struct parse_session *session, const struct source *source,
+		struct vocabulary *vocabulary, enum description_field field)
 {
 	struct parser parser = { lexer_over(session, source), &session->arena, vocabulary, field };
 	item_list items = { 0 };

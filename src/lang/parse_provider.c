@@ -4,11 +4,11 @@
 /* A probe's name may hold hyphens, so it is read as a description is. */
 static struct description parse_probe_name(struct parser *parser)
 {
-	struct description name = { .place = lexer_skip(&parser->lexer) };
+	struct description name = { .loc = lexer_skip(&parser->lexer) };
 
 	name.text = lexer_description(&parser->lexer);
 	if (!glob_is_literal(name.text) || strchr(name.text, ':'))
-		parser_fail(parser, name.place, "D_SYNTAX", "expected a probe's name");
+		parser_fail(parser, name.loc, "D_SYNTAX", "expected a probe's name");
 	return name;
 }
 
@@ -26,7 +26,7 @@ static description_list parse_names(struct parser *parser)
 /* signature: "(" [parameters] ")" */
 static struct derivation parse_signature(struct parser *parser)
 {
-	struct derivation signature = { DERIVE_FUNCTION, peek(parser)->place };
+	struct derivation signature = { DERIVE_FUNCTION, peek(parser)->loc };
 
 	expect(parser, "(");
 	if (!next_is(parser, ")"))
@@ -89,7 +89,7 @@ static bool next_is_word(struct parser *parser, const char *word)
 struct item *parse_provider(struct parser *parser)
 {
 	struct provider_syntax *provider = arena_alloc(parser->arena, sizeof(*provider));
-	struct item *item = ARENA_NEW(parser->arena, struct item, ITEM_PROVIDER, take(parser).place,
+	struct item *item = ARENA_NEW(parser->arena, struct item, ITEM_PROVIDER, take(parser).loc,
 				      .provider = provider);
 	enum description_field field = parser->field;
 
@@ -115,12 +115,12 @@ bool next_is_fire(struct parser *parser)
 }
 
 /* fire: "fire" NAME "(" arguments ")" */
-struct node *parse_fire(struct parser *parser)
+struct ast_node *parse_fire(struct parser *parser)
 {
 	take(parser);
 
 	struct description name = parse_probe_name(parser);
-	struct node node = { NODE_FIRE, .place = name.place, .name = name.text };
+	struct ast_node node = { NODE_FIRE, .loc = name.loc, .name = name.text };
 
 	expect(parser, "(");
 	node.list = parse_arguments(parser, ")");

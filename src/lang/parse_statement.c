@@ -1,12 +1,12 @@
 /* The statements of a clause. */
 #include "lang/parser.h"
 
-static struct node *parse_statement(struct parser *parser);
+static struct ast_node *parse_statement(struct parser *parser);
 
 /* if: "if" "(" expression ")" statement ["else" statement] */
-static struct node *parse_if(struct parser *parser)
+static struct ast_node *parse_if(struct parser *parser)
 {
-	struct node node = { NODE_IF, .place = take(parser).place };
+	struct ast_node node = { NODE_IF, .loc = take(parser).loc };
 
 	expect(parser, "(");
 	node.condition = parse_expression(parser);
@@ -18,9 +18,9 @@ static struct node *parse_if(struct parser *parser)
 }
 
 /* while: "while" "(" expression ")" statement */
-static struct node *parse_while(struct parser *parser)
+static struct ast_node *parse_while(struct parser *parser)
 {
-	struct node node = { NODE_LOOP, .place = take(parser).place };
+	struct ast_node node = { NODE_LOOP, .loc = take(parser).loc };
 
 	expect(parser, "(");
 	node.condition = parse_expression(parser);
@@ -36,28 +36,28 @@ static void refuse_declaration(struct parser *parser)
 	if (token->kind == TOKEN_KEYWORD && is_specifier_word(token->text) &&
 	    !token_is(token, "self") && !token_is(token, "this"))
 		parser_fail(
-			parser, token->place, "D_SYNTAX",
+			parser, token->loc, "D_SYNTAX",
 			"a declaration cannot stand inside a clause; move it before the clause");
 }
 
-static struct node *parse_optional(struct parser *parser, const char *closing)
+static struct ast_node *parse_optional(struct parser *parser, const char *closing)
 {
-	struct node *node = next_is(parser, closing) ? NULL : parse_expression(parser);
+	struct ast_node *node = next_is(parser, closing) ? NULL : parse_expression(parser);
 
 	expect(parser, closing);
 	return node;
 }
 
 /* for: "for" "(" [expression] ";" [expression] ";" [expression] ")" statement */
-static struct node *parse_for(struct parser *parser)
+static struct ast_node *parse_for(struct parser *parser)
 {
-	struct node loop = { NODE_LOOP, .place = take(parser).place };
-	struct node block = { NODE_BLOCK, .place = loop.place };
+	struct ast_node loop = { NODE_LOOP, .loc = take(parser).loc };
+	struct ast_node block = { NODE_BLOCK, .loc = loop.loc };
 
 	expect(parser, "(");
 	refuse_declaration(parser);
 
-	struct node *start = parse_optional(parser, ";");
+	struct ast_node *start = parse_optional(parser, ";");
 
 	loop.condition = parse_optional(parser, ";");
 	loop.right = parse_optional(parser, ")");
@@ -69,20 +69,20 @@ static struct node *parse_for(struct parser *parser)
 }
 
 /* simple: ["break" | "continue" | fire | expression] ";", whose ";" may be left out before "}" */
-static struct node *parse_simple(struct parser *parser)
+static struct ast_node *parse_simple(struct parser *parser)
 {
 	struct token token = *peek(parser);
-	struct node *node;
+	struct ast_node *node;
 
 	refuse_declaration(parser);
 	if (take_if(parser, "break"))
-		node = new_node(parser, (struct node){ NODE_BREAK, .place = token.place });
+		node = new_node(parser, (struct ast_node){ NODE_BREAK, .loc = token.loc });
 	else if (take_if(parser, "continue"))
-		node = new_node(parser, (struct node){ NODE_CONTINUE, .place = token.place });
+		node = new_node(parser, (struct ast_node){ NODE_CONTINUE, .loc = token.loc });
 	else if (next_is_fire(parser))
 		node = parse_fire(parser);
 	else if (next_is(parser, ";"))
-		node = new_node(parser, (struct node){ NODE_BLOCK, .place = token.place });
+		node = new_node(parser, (struct ast_node){ NODE_BLOCK, .loc = token.loc });
 	else
 		node = parse_expression(parser);
 	if (!next_is(parser, "}"))
@@ -91,9 +91,9 @@ static struct node *parse_simple(struct parser *parser)
 }
 
 /* statement: block | if | while | for | simple */
-static struct node *parse_statement(struct parser *parser)
+static struct ast_node *parse_statement(struct parser *parser)
 {
-	struct node *node;
+	struct ast_node *node;
 
 	descend(parser);
 	if (next_is(parser, "{"))
@@ -111,14 +111,14 @@ static struct node *parse_statement(struct parser *parser)
 }
 
 /* block: "{" {statement} "}" */
-struct node *parse_block(struct parser *parser)
+struct ast_node *parse_block(struct parser *parser)
 {
-	struct node node = { NODE_BLOCK, .place = peek(parser)->place };
+	struct ast_node node = { NODE_BLOCK, .loc = peek(parser)->loc };
 
 	expect(parser, "{");
 	while (!next_is(parser, "}") && peek(parser)->kind != TOKEN_END)
 		vec_push_in(parser->arena, &node.list, parse_statement(parser));
 	if (!take_if(parser, "}"))
-		parser_fail(parser, node.place, "D_SYNTAX", "this brace is never closed");
+		parser_fail(parser, node.loc, "D_SYNTAX", "this brace is never closed");
 	return new_node(parser, node);
 }

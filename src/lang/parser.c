@@ -18,13 +18,13 @@ bool parser_failed(const struct parser *parser)
 	return parser->lexer.session->diagnostics.error;
 }
 
-void parser_fail(struct parser *parser, struct place place, const char *tag, const char *format,
+void parser_fail(struct parser *parser, struct source_loc loc, const char *tag, const char *format,
 		 ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	diagnose_v(&parser->lexer.session->diagnostics, place, tag, format, args);
+	diagnose_v(&parser->lexer.session->diagnostics, loc, tag, format, args);
 	va_end(args);
 }
 
@@ -43,7 +43,7 @@ struct token take(struct parser *parser)
 	struct token token = *peek(parser);
 
 	parser->has_token = false;
-	parser->previous = token.place;
+	parser->previous = token.loc;
 	return token;
 }
 
@@ -80,8 +80,8 @@ void expected(struct parser *parser, const char *what)
 		parser_fail(parser, parser->previous, "D_SYNTAX",
 			    "expected %s after this, but the script ends", what);
 	else
-		parser_fail(parser, token->place, "D_SYNTAX", "expected %s before '%.*s'", what,
-			    (int)MIN(token->length, LONGEST_QUOTED_TOKEN), token->place.at);
+		parser_fail(parser, token->loc, "D_SYNTAX", "expected %s before '%.*s'", what,
+			    (int)MIN(token->length, LONGEST_QUOTED_TOKEN), token->loc.at);
 }
 
 void expect(struct parser *parser, const char *spelling)
@@ -97,9 +97,9 @@ const char *expect_word(struct parser *parser, const char *what)
 	return take(parser).text;
 }
 
-static void refuse_nesting(struct parser *parser, struct place place)
+static void refuse_nesting(struct parser *parser, struct source_loc loc)
 {
-	parser_fail(parser, place, "D_NESTING",
+	parser_fail(parser, loc, "D_NESTING",
 		    "this is nested more than %d deep; each operator of a chain and each else if "
 		    "counts as a level",
 		    MAX_NESTING);
@@ -108,7 +108,7 @@ static void refuse_nesting(struct parser *parser, struct place place)
 void descend(struct parser *parser)
 {
 	if (++parser->depth > MAX_NESTING)
-		refuse_nesting(parser, peek(parser)->place);
+		refuse_nesting(parser, peek(parser)->loc);
 }
 
 void ascend(struct parser *parser)
@@ -116,21 +116,23 @@ void ascend(struct parser *parser)
 	parser->depth--;
 }
 
-static unsigned height_of(const struct node *node)
+static unsigned height_of(const struct ast_node *node)
 {
 	return node ? node->height : 0;
 }
 
-static void learn_counter(struct parser *parser, const struct node *node)
+static void learn_counter(struct parser *parser, const struct ast_node *node)
 {
-	const struct node *target = node->binary && node->kind != NODE_BINARY ? node->left : NULL;
-	const struct node *name = target && target->kind == NODE_SUBSCRIPT ? target->left : NULL;
+	const struct ast_node *target =
+		node->binary && node->kind != NODE_BINARY ? node->left : NULL;
+	const struct ast_node *name =
+		target && target->kind == NODE_SUBSCRIPT ? target->left : NULL;
 
 	if (name && name->kind == NODE_NAME && name->scope == SCOPE_GLOBAL)
 		map_put_string(&parser->vocabulary->counters, name->name, name);
 }
 
-struct node *new_node(struct parser *parser, struct node node)
+struct ast_node *new_node(struct parser *parser, struct ast_node node)
 {
 	unsigned below =
 		MAX(height_of(node.condition), MAX(height_of(node.left), height_of(node.right)));
@@ -139,7 +141,7 @@ struct node *new_node(struct parser *parser, struct node node)
 		below = MAX(below, height_of(*child));
 	node.height = below + 1;
 	if (node.height > MAX_NESTING)
-		refuse_nesting(parser, node.place);
+		refuse_nesting(parser, node.loc);
 	learn_counter(parser, &node);
 	return arena_copy(parser->arena, &node, sizeof(node));
 }

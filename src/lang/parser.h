@@ -23,8 +23,8 @@ struct vocabulary {
 void vocabulary_free(struct vocabulary *vocabulary);
 
 /* A fault is left in the session's diagnostics. */
-item_list parse(struct session *session, const struct source *source, struct vocabulary *vocabulary,
-		enum description_field field);
+item_list parse(struct parse_session *session, const struct source *source,
+		struct vocabulary *vocabulary, enum description_field field);
 
 /* The name under which a tag is kept: "struct NAME". */
 const char *tag_key(struct arena *arena, enum base_kind base, const char *name);
@@ -39,7 +39,7 @@ struct parser {
 
 	struct token token; /* read only when it is first looked at */
 	bool has_token;
-	struct place previous; /* of the last token or description that was taken */
+	struct source_loc previous; /* of the last token or description that was taken */
 	unsigned depth;
 	bool in_predicate;
 	bool in_source; /* of a provider, where `fire` is a keyword */
@@ -62,7 +62,7 @@ struct lexer look_ahead(struct parser *parser);
 
 bool parser_failed(const struct parser *parser);
 PRINTF_LIKE(4, 5)
-void parser_fail(struct parser *parser, struct place place, const char *tag, const char *format,
+void parser_fail(struct parser *parser, struct source_loc loc, const char *tag, const char *format,
 		 ...);
 
 /* "expected WHAT, not ..." at the next token. */
@@ -73,12 +73,12 @@ void descend(struct parser *parser);
 void ascend(struct parser *parser);
 
 /* Copies the node into the arena, and refuses it if it is too high. */
-struct node *new_node(struct parser *parser, struct node node);
+struct ast_node *new_node(struct parser *parser, struct ast_node node);
 
-struct node *parse_expression(struct parser *parser);
-struct node *parse_assignment(struct parser *parser);
-struct node *parse_conditional(struct parser *parser);
-struct node *parse_block(struct parser *parser);
+struct ast_node *parse_expression(struct parser *parser);
+struct ast_node *parse_assignment(struct parser *parser);
+struct ast_node *parse_conditional(struct parser *parser);
+struct ast_node *parse_block(struct parser *parser);
 
 /* Whether the identifier names a type, when nothing around it tells. */
 bool names_type(struct parser *parser, const char *name);
@@ -94,4 +94,4 @@ struct item *parse_clause(struct parser *parser);
 
 struct item *parse_provider(struct parser *parser);
 bool next_is_fire(struct parser *parser);
-struct node *parse_fire(struct parser *parser);
+struct ast_node *parse_fire(struct parser *parser);

@@ -52,7 +52,7 @@ static bool condition_holds(struct checker *checker, const struct source_syntax 
 
 	if (is_constant(value))
 		return value->integer;
-	fail(checker, source->condition->place, "D_PROV_INCOMPAT",
+	fail(checker, source->condition->loc, "D_PROV_INCOMPAT",
 	     "a source's condition must be an integer constant");
 	return false;
 }
@@ -65,7 +65,7 @@ static void define(struct declared_provider *provider, const struct provider_syn
 	vec_for_each(probes, &syntax->probes) {
 		vec_for_each(name, &probes->names) {
 			if (find_probe(provider, name->text))
-				fail(checker, name->place, "D_PROV_INCOMPAT",
+				fail(checker, name->loc, "D_PROV_INCOMPAT",
 				     "%s already has a probe %s", syntax->name, name->text);
 			vec_push_in(checker->arena, &provider->probes,
 				    { name->text, probes, provider });
@@ -74,7 +74,7 @@ static void define(struct declared_provider *provider, const struct provider_syn
 	vec_for_each(source, &syntax->sources) {
 		vec_for_each(name, &source->names)
 			if (!find_probe(provider, name->text))
-				fail(checker, name->place, "D_PROV_INCOMPAT",
+				fail(checker, name->loc, "D_PROV_INCOMPAT",
 				     "%s declares no probe %s", syntax->name, name->text);
 		if (condition_holds(checker, source))
 			vec_push_in(checker->arena, &provider->sources, { source, provider });
@@ -262,7 +262,7 @@ static struct declared_provider *add_provider(struct checker *checker, const cha
 void declare_provider(struct checker *checker, const struct item *item)
 {
 	if (is_taken(checker->session->catalog, item->provider->name))
-		fail(checker, item->place, "D_PROV_INCOMPAT", "there is already a provider %s",
+		fail(checker, item->loc, "D_PROV_INCOMPAT", "there is already a provider %s",
 		     item->provider->name);
 	else
 		define(add_provider(checker, item->provider->name), item->provider);

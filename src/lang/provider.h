@@ -61,9 +61,9 @@ void choose_alternative(struct declared_source *source);
 type_list declared_types(struct checker *checker, const struct declared_probe *probe, bool shown);
 
 /* args[index], translated from the value that `fire` gave. */
-struct expr *declared_argument(struct checker *checker, struct place place,
+struct expr *declared_argument(struct checker *checker, struct source_loc loc,
 			       const struct declared_probe *probe, size_t index);
-struct stmt *check_fire(struct checker *checker, const struct node *node);
+struct stmt *check_fire(struct checker *checker, const struct ast_node *node);
 
 /*
  * Appends the clauses of each source that the program's probes need and that has none yet. A source

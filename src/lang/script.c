@@ -15,7 +15,7 @@ struct script_source {
 };
 
 struct script {
-	struct session session;
+	struct parse_session session;
 	struct vocabulary vocabulary;
 	struct checker checker;
 	struct program program;
@@ -26,9 +26,9 @@ struct script {
 struct script *script_create(const struct script_settings *settings)
 {
 	struct script *script = xcalloc(1, sizeof(*script));
-	struct session *session = &script->session;
+	struct parse_session *session = &script->session;
 
-	*session = (struct session){
+	*session = (struct parse_session){
 		.diagnostics.options = settings->options,
 		.catalog = settings->catalog,
 		.options = settings->options,
@@ -66,11 +66,11 @@ void script_destroy(struct script *script)
 static struct error *add_source(struct script *script, const struct source *source,
 				enum description_field field)
 {
-	struct session *session = &script->session;
+	struct parse_session *session = &script->session;
 	item_list items = parse(session, source, &script->vocabulary, field);
 
 	if (!items.count && !session->options->empty)
-		diagnose(&session->diagnostics, (struct place){ source->name, NULL, 1, 1 },
+		diagnose(&session->diagnostics, (struct source_loc){ source->name, NULL, 1, 1 },
 			 "D_EMPTY", "the script is empty");
 	vec_push_in(&session->arena, &script->sources, (struct script_source){ items });
 	return diagnostics_take(&session->diagnostics);
@@ -87,7 +87,7 @@ struct error *script_add_text(struct script *script, const char *label, const ch
 
 struct error *script_add_file(struct script *script, const char *path)
 {
-	struct session *session = &script->session;
+	struct parse_session *session = &script->session;
 	struct source source = { 0 };
 
 	TRY(source_from_file(&session->arena, path, &source));
@@ -143,7 +143,7 @@ static void check_item(struct script *script, struct script_source *source, cons
 static struct error *finish(struct checker *checker)
 {
 	if (checker->destructive && !checker->options->destructive)
-		fail(checker, checker->destructive_place, "D_DESTRUCTIVE",
+		fail(checker, checker->destructive_loc, "D_DESTRUCTIVE",
 		     "%s() changes the system, and destructive actions are not allowed without -w",
 		     checker->destructive);
 	checker->started = true;
@@ -152,7 +152,7 @@ static struct error *finish(struct checker *checker)
 
 struct error *script_check(struct script *script, struct program **program)
 {
-	struct session *session = &script->session;
+	struct parse_session *session = &script->session;
 
 	announce_library_providers(&script->checker); /* a pragma may have added a folder */
 	vec_for_each(source, &script->sources)
@@ -161,7 +161,7 @@ struct error *script_check(struct script *script, struct program **program)
 				check_item(script, source, *item);
 	check_sources(&script->checker, &script->program, script->clauses.count);
 	if (session->argument_count && !session->last_argument_used && !session->options->argref)
-		diagnose(&session->diagnostics, (struct place){ 0 }, "D_MACRO_UNUSED",
+		diagnose(&session->diagnostics, (struct source_loc){ 0 }, "D_MACRO_UNUSED",
 			 "the argument '%s' is left over: the script does not use $%zu",
 			 session->arguments[session->argument_count - 1], session->argument_count);
 	*program = &script->program;
@@ -179,7 +179,7 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 		probe_list probes = new_probes(checker, &script->clauses.items[i]);
 
 		if (probes.count && script->clauses.items[i].is_unplanned)
-			fail(checker, script->clauses.items[i].item->place, "D_ARGS_TYPE",
+			fail(checker, script->clauses.items[i].item->loc, "D_ARGS_TYPE",
 			     "args[] had no types when tracing began, so this clause cannot keep "
 			     "or aggregate them; cast arg0 and its kin instead");
 		if (probes.count && !failed(checker))
@@ -187,7 +187,7 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 	}
 	check_sources(checker, program, script->clauses.count);
 	if (script->program.variables.count != variables)
-		fail(checker, (struct place){ 0 }, "D_UNKNOWN",
+		fail(checker, (struct source_loc){ 0 }, "D_UNKNOWN",
 		     "the variable %s was not in use when tracing began",
 		     script->program.variables.items[variables]->name);
 	program->variables = script->program.variables;

@@ -22,7 +22,7 @@ struct binary_operator {
 	enum binary_op op;
 };
 
-enum node_kind {
+enum ast_node_kind {
 	NODE_INTEGER,     /* integer, of `type` */
 	NODE_STRING,      /* name */
 	NODE_NAME,        /* name, in `scope` */
@@ -61,15 +61,15 @@ enum node_kind {
 	NODE_FIRE, /* fire name(list) */
 };
 
-typedef VEC(struct node *) node_list;
+typedef VEC(struct ast_node *) node_list;
 
-struct node {
-	enum node_kind kind;
+struct ast_node {
+	enum ast_node_kind kind;
 	uint16_t height;
 	enum variable_scope scope;
-	struct place place;
+	struct source_loc loc;
 	const char *name;
-	struct node *condition, *left, *right;
+	struct ast_node *condition, *left, *right;
 	node_list list;
 	union {
 		struct {
@@ -109,13 +109,13 @@ typedef VEC(struct declarator *) declarator_list;
 
 struct enumerator_syntax {
 	const char *name;
-	struct place place;
-	struct node *value; /* may be NULL */
+	struct source_loc loc;
+	struct ast_node *value; /* may be NULL */
 };
 
 /* What stands before the names in a declaration. */
 struct specifiers {
-	struct place place;
+	struct source_loc loc;
 	enum storage_class storage;
 	enum base_kind base;
 	unsigned shorts, longs;
@@ -139,8 +139,8 @@ enum derivation_kind {
 
 struct derivation {
 	enum derivation_kind kind;
-	struct place place;
-	struct node *count; /* NULL for [] */
+	struct source_loc loc;
+	struct ast_node *count; /* NULL for [] */
 	declarator_list parameters;
 	bool variadic;
 };
@@ -149,14 +149,14 @@ struct derivation {
 struct declarator {
 	struct specifiers *specifiers;
 	const char *name; /* NULL in a type name, and in `struct s { ... };` */
-	struct place place;
+	struct source_loc loc;
 	VEC(struct derivation) derivations; /* from the name outwards */
-	struct node *bits;
+	struct ast_node *bits;
 };
 
 struct description {
 	const char *text;
-	struct place place;
+	struct source_loc loc;
 	enum description_field field;
 };
 
@@ -172,16 +172,16 @@ enum item_kind {
 
 struct member_translation {
 	const char *name;
-	struct place place;
-	struct node *value;
+	struct source_loc loc;
+	struct ast_node *value;
 };
 
 /* What stands at the top level. */
 struct item {
 	enum item_kind kind;
-	struct place place;
+	struct source_loc loc;
 	description_list descriptions;
-	struct node *predicate, *body;
+	struct ast_node *predicate, *body;
 	struct declarator *declarator, *input;
 	VEC(struct member_translation) members;
 	const struct provider_syntax *provider;
@@ -198,7 +198,7 @@ struct probe_syntax {
 /* for names if (condition) { clauses } else { clauses } */
 struct source_syntax {
 	description_list names;
-	const struct node *condition; /* or NULL */
+	const struct ast_node *condition; /* or NULL */
 	VEC(item_list) alternatives;
 };
 

@@ -8,7 +8,7 @@
 #include "binary/cfi_expression.h"
 #include "output/escape.h"
 
-struct listing {
+struct cfi_listing {
 	const struct cfi_fde *fde;
 	const struct frame_abi *abi;
 	struct text *out;
@@ -19,7 +19,7 @@ struct listing {
 	bool is_measuring;
 };
 
-static void put_register(const struct listing *listing, uint64_t column)
+static void put_register(const struct cfi_listing *listing, uint64_t column)
 {
 	if (listing->abi && column < listing->abi->register_count &&
 	    listing->abi->registers[column].name)
@@ -28,7 +28,7 @@ static void put_register(const struct listing *listing, uint64_t column)
 		text_printf(listing->out, "r%" PRIu64, column);
 }
 
-static void put_column(const struct listing *listing, uint64_t column)
+static void put_column(const struct cfi_listing *listing, uint64_t column)
 {
 	if (column == listing->fde->cie->return_column)
 		text_puts(listing->out, "ra");
@@ -36,7 +36,7 @@ static void put_column(const struct listing *listing, uint64_t column)
 		put_register(listing, column);
 }
 
-static void put_operations(const struct listing *listing, struct reader expression)
+static void put_operations(const struct cfi_listing *listing, struct reader expression)
 {
 	struct cfi_operation operation;
 
@@ -58,7 +58,7 @@ static void put_operations(const struct listing *listing, struct reader expressi
 	}
 }
 
-static void put_instruction(const struct listing *listing,
+static void put_instruction(const struct cfi_listing *listing,
 			    const struct cfi_instruction *instruction)
 {
 	text_puts(listing->out, instruction->name);
@@ -78,7 +78,8 @@ static void put_instruction(const struct listing *listing,
 		put_operations(listing, instruction->expression);
 }
 
-static void put_instructions(const struct listing *listing, struct reader instructions, bool in_cie)
+static void put_instructions(const struct cfi_listing *listing, struct reader instructions,
+			     bool in_cie)
 {
 	uint64_t address = listing->fde->start;
 	struct cfi_instruction instruction;
@@ -96,7 +97,8 @@ static void put_instructions(const struct listing *listing, struct reader instru
 	}
 }
 
-static void put_expression(const struct listing *listing, const struct cfi_rule *rule, bool is_cfa)
+static void put_expression(const struct cfi_listing *listing, const struct cfi_rule *rule,
+			   bool is_cfa)
 {
 	struct cfi_evaluation evaluation = { listing->fde->cie, !is_cfa, CFI_BASE_NONE };
 	struct cfi_value value;
@@ -111,7 +113,7 @@ static void put_expression(const struct listing *listing, const struct cfi_rule 
 	text_printf(listing->out, value.addend ? "%+" PRId64 "}" : "}", value.addend);
 }
 
-static void put_rule(const struct listing *listing, const struct cfi_rule *rule, bool is_cfa)
+static void put_rule(const struct cfi_listing *listing, const struct cfi_rule *rule, bool is_cfa)
 {
 	bool in_memory = rule->kind == CFI_AT_OFFSET || rule->kind == CFI_AT_EXPRESSION;
 
@@ -141,14 +143,14 @@ static void put_rule(const struct listing *listing, const struct cfi_rule *rule,
 	text_puts(listing->out, in_memory ? "]" : "");
 }
 
-static void end_cell(struct listing *listing, size_t start, size_t *width)
+static void end_cell(struct cfi_listing *listing, size_t start, size_t *width)
 {
 	*width = MAX(*width, listing->out->length - start);
 	text_repeat(listing->out, ' ', *width + 2 - (listing->out->length - start));
 }
 
 /* With no row, puts the headings. */
-static void put_line(struct listing *listing, const struct cfi_row *row)
+static void put_line(struct cfi_listing *listing, const struct cfi_row *row)
 {
 	struct text *out = listing->out;
 	size_t line = out->length;
@@ -181,7 +183,7 @@ static void put_line(struct listing *listing, const struct cfi_row *row)
 
 static void note_columns(void *context, UNUSED const struct cfi_fde *fde, const struct cfi_row *row)
 {
-	struct listing *listing = context;
+	struct cfi_listing *listing = context;
 
 	for (size_t column = 0; column < row->column_count; column++)
 		listing->is_used[column] |= row->columns[column].kind != CFI_UNSPECIFIED;
@@ -196,7 +198,7 @@ static void put_row(void *context, UNUSED const struct cfi_fde *fde, const struc
 struct error *cfi_listing(struct text *out, const struct cfi_fde *fde, const char *name)
 {
 	const struct cfi_section *section = fde->cie->section;
-	struct listing listing = { fde, frame_abi_for(section->file->machine), out };
+	struct cfi_listing listing = { fde, frame_abi_for(section->file->machine), out };
 
 	escape_for_terminal(out, name, strlen(name));
 	text_printf(out, ": %" PRIx64 "..%" PRIx64 ", %s+%#" PRIx64 "%s\n", fde->start, fde->end,
@@ -217,7 +219,8 @@ static void put_json_rule(struct json *json, const struct cfi_fde *fde, const st
 			  int column)
 {
 	CLEANUP(text_free) struct text name = { 0 }, value = { 0 };
-	struct listing listing = { fde, frame_abi_for(fde->cie->section->file->machine), &name };
+	struct cfi_listing listing = { fde, frame_abi_for(fde->cie->section->file->machine),
+				       &name };
 
 	if (column < 0)
 		text_puts(&name, "cfa");

@@ -26,7 +26,7 @@ static bool converts_as_signed(const struct format_piece *piece, const struct ty
 }
 
 /* The integer at its own width: %x of an int is never more than 8 digits. */
-static uint64_t narrowed(const struct format_piece *piece, struct value value, bool is_signed)
+static uint64_t narrowed(const struct format_piece *piece, struct typed_value value, bool is_signed)
 {
 	unsigned size = MIN(MIN(value.type->size, 8), piece->size ?: 8U);
 	unsigned unused_bits = 64 - 8 * size;
@@ -82,7 +82,8 @@ static void convert_decorated(struct text *out, const struct format_piece *piece
 	print_padding(out, start, signed_width(piece));
 }
 
-static void convert_integer(struct text *out, const struct format_piece *piece, struct value value)
+static void convert_integer(struct text *out, const struct format_piece *piece,
+			    struct typed_value value)
 {
 	bool is_signed = converts_as_signed(piece, value.type);
 	bool decimal = is_signed || piece->conversion == 'd' || piece->conversion == 'u';
@@ -95,7 +96,7 @@ static void convert_integer(struct text *out, const struct format_piece *piece, 
 		convert_decorated(out, piece, bits, is_signed);
 }
 
-static long double float_value(struct value value)
+static long double float_value(struct typed_value value)
 {
 	union {
 		float single;
@@ -109,7 +110,8 @@ static long double float_value(struct value value)
 	return value.type->size == sizeof(double) ? number.twice : number.extended;
 }
 
-static void convert_float(struct text *out, const struct format_piece *piece, struct value value)
+static void convert_float(struct text *out, const struct format_piece *piece,
+			  struct typed_value value)
 {
 	AUTO_FREE char *format =
 		xasprintf("%%%s%s%s%s*.*L%c", piece->zero ? "0" : "", piece->plus ? "+" : "",
@@ -130,7 +132,7 @@ static void put_utf8(struct text *out, uint32_t code)
 		text_putc(out, (char)(0x80 | (code >> 6 * following & 0x3f)));
 }
 
-static void spell_wide_string(struct text *out, struct value value)
+static void spell_wide_string(struct text *out, struct typed_value value)
 {
 	const wchar_t *characters = value.bytes;
 
@@ -138,7 +140,7 @@ static void spell_wide_string(struct text *out, struct value value)
 		put_utf8(out, characters[i]);
 }
 
-static void spell_time(struct text *out, const char *format, struct value value)
+static void spell_time(struct text *out, const char *format, struct typed_value value)
 {
 	time_t seconds = value.type->is_signed
 				 ? value_integer(value) / NANOSECONDS
@@ -161,7 +163,7 @@ static void spell_port(struct text *out, uint16_t port)
 }
 
 /* An IP address becomes its host's name, if it has one. */
-static void spell_host(struct text *out, struct value value)
+static void spell_host(struct text *out, struct typed_value value)
 {
 	AUTO_FREE char *address = allocated(strndup(value.bytes, value.size));
 	struct addrinfo *found = NULL;
@@ -177,7 +179,7 @@ static void spell_host(struct text *out, struct value value)
 }
 
 static void spell_address(struct names *names, struct text *out, const struct format_piece *piece,
-			  struct value value)
+			  struct typed_value value)
 {
 	if (value.type->kind == TYPE_TRACE)
 		text_puts(out, names_describe(names, value.type, value.bytes));
@@ -189,7 +191,7 @@ static void spell_address(struct names *names, struct text *out, const struct fo
 
 /* The conversions that make some text and then treat it as %s would. */
 static void spell(struct names *names, struct text *out, const struct format_piece *piece,
-		  struct value value)
+		  struct typed_value value)
 {
 	switch (piece->conversion) {
 	case 'c':
@@ -233,7 +235,7 @@ static void convert_text(const struct printer *printer, const struct format_piec
 }
 
 static void convert_spelt(const struct printer *printer, const struct format_piece *piece,
-			  struct value value)
+			  struct typed_value value)
 {
 	CLEANUP(text_free) struct text spelt = { 0 };
 
@@ -242,7 +244,7 @@ static void convert_spelt(const struct printer *printer, const struct format_pie
 }
 
 void print_conversion(const struct printer *printer, const struct format_piece *piece,
-		      struct value value)
+		      struct typed_value value)
 {
 	if (piece_is_integer(piece))
 		convert_integer(printer->out, piece, value);
@@ -258,14 +260,15 @@ void print_conversion(const struct printer *printer, const struct format_piece *
 		print_stack(printer, value, 0, piece->width);
 }
 
-static int take_amount(struct arguments *arguments)
+static int take_amount(struct format_arguments *arguments)
 {
 	int64_t amount = field_integer(arguments->next++, arguments->payload);
 
 	return (int)MAX(MIN(amount, FORMAT_MAX_WIDTH), -FORMAT_MAX_WIDTH);
 }
 
-struct format_piece piece_resolve(const struct format_piece *piece, struct arguments *arguments)
+struct format_piece piece_resolve(const struct format_piece *piece,
+				  struct format_arguments *arguments)
 {
 	struct format_piece resolved = *piece;
 
@@ -284,7 +287,7 @@ struct format_piece piece_resolve(const struct format_piece *piece, struct argum
 }
 
 void print_argument(const struct printer *printer, const struct format_piece *piece,
-		    struct arguments *arguments)
+		    struct format_arguments *arguments)
 {
 	struct format_piece resolved;
 
@@ -298,7 +301,7 @@ void print_argument(const struct printer *printer, const struct format_piece *pi
 void print_formatted(const struct printer *printer, const struct action *action,
 		     const void *payload)
 {
-	struct arguments arguments = { action->fields.items, payload };
+	struct format_arguments arguments = { action->fields.items, payload };
 
 	vec_for_each(piece, &action->format->pieces) {
 		text_append(printer->out, piece->text, piece->text_length);

@@ -7,7 +7,7 @@ enum {
 };
 
 /* An array counts as a string if it is printable up to a NUL, and has only NULs after that. */
-static bool looks_like_text(struct value value)
+static bool looks_like_text(struct typed_value value)
 {
 	const unsigned char *bytes = value.bytes;
 	size_t length = value_length(value);
@@ -27,7 +27,7 @@ static bool looks_like_text(struct value value)
 }
 
 /* A string is shown at its type's full size, with zeros for whatever lay behind its end. */
-static void print_raw(struct text *out, struct value value)
+static void print_raw(struct text *out, struct typed_value value)
 {
 	AUTO_FREE char *bytes = xcalloc(1, value.type->size + 1);
 
@@ -44,7 +44,7 @@ static void print_column(const struct printer *printer, const char *text, size_t
 }
 
 /* `width` is that of a string's column, or 0 for the string alone. */
-static void print_nonscalar(const struct printer *printer, struct value value, int width)
+static void print_nonscalar(const struct printer *printer, struct typed_value value, int width)
 {
 	if (type_is_stack(value.type)) {
 		print_stack(printer, value, (int)printer->options->stackindent, 0);
@@ -59,7 +59,7 @@ static void print_nonscalar(const struct printer *printer, struct value value, i
 	}
 }
 
-void print_traced(const struct printer *printer, struct value value)
+void print_traced(const struct printer *printer, struct typed_value value)
 {
 	int widths[] = { [1] = 3, [2] = 5, [4] = 10, [8] = value.type->is_signed ? 19 : 20 };
 	bool quiet = printer->options->quiet;
@@ -75,7 +75,7 @@ void print_traced(const struct printer *printer, struct value value)
 }
 
 /* Whatever its type, DTrace shows a key of 1 or 2 bytes as unsigned, and a wider one as signed. */
-void print_key(const struct printer *printer, struct value key)
+void print_key(const struct printer *printer, struct typed_value key)
 {
 	if (!type_is_scalar(key.type)) {
 		print_nonscalar(printer, key, KEY_WIDTH);

@@ -20,7 +20,7 @@ static bool climbs(const char *path, size_t start, size_t end)
 static struct error *format_path(const struct printer *printer, const struct action *action,
 				 const void *payload, struct text *path)
 {
-	struct arguments arguments = { action->fields.items, payload };
+	struct format_arguments arguments = { action->fields.items, payload };
 	struct printer into_path = *printer;
 
 	into_path.out = path;

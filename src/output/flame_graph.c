@@ -23,7 +23,7 @@ struct box {
 	uint64_t start, weight;
 };
 
-struct graph {
+struct flame_graph {
 	const struct profile *profile;
 	VEC(struct box) boxes; /* each before the ones above it */
 	size_t depth;
@@ -57,7 +57,7 @@ static void put_escaped(struct text *out, const char *text)
 }
 
 /* The samples are sorted, and all have the same frames below `depth`. */
-static void add_boxes(struct graph *graph, const struct profile_sample *const *samples,
+static void add_boxes(struct flame_graph *graph, const struct profile_sample *const *samples,
 		      size_t count, size_t depth, uint64_t start)
 {
 	for (size_t first = 0, end; first < count; first = end) {
@@ -98,7 +98,7 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 		    68 + (unsigned)(hash >> 32) % 10);
 }
 
-static void put_box(const struct graph *graph, const struct box *box, struct text *out)
+static void put_box(const struct flame_graph *graph, const struct box *box, struct text *out)
 {
 	double whole = MAX(graph->profile->total, 1);
 	const char *name = box->frame ? box->frame->function : "all";
@@ -147,7 +147,7 @@ static void put_heading(const struct profile *profile, struct text *out)
 void profile_write_svg(const struct profile *profile, struct text *out)
 {
 	AUTO_FREE const struct profile_sample **samples = profile_sorted(profile);
-	struct graph graph = { profile };
+	struct flame_graph graph = { profile };
 
 	vec_push(&graph.boxes, { .weight = profile->total });
 	add_boxes(&graph, samples, profile->samples.entries.count, 0, 0);

@@ -16,22 +16,22 @@ enum {
 	LONGEST_CALL = 15
 };
 
-struct place {
+struct branch_address {
 	uint64_t address;
 	const struct user_trace *user; /* NULL in the kernel */
 	bool follows_call;
 };
 
-struct step {
+struct branch_step {
 	enum branch_kind kind;
-	struct place from, to, caller;
+	struct branch_address from, to, caller;
 	bool has_target, reaches_code, is_stray;
 };
 
-struct reading {
+struct history_reader {
 	const struct history *history;
 	const struct kernel_names *kernel;
-	VEC(struct step) steps; /* newest first */
+	VEC(struct branch_step) steps; /* newest first */
 };
 
 static void put_source(const struct source_frame *source, struct text *out)
@@ -77,7 +77,7 @@ static bool put_stub(const struct user_module *module, uint64_t address, struct 
 {
 	const struct elf_section *section =
 		module->file ? elf_file_section_at(module->file, address) : NULL;
-	CLEANUP(image_destroy_at) struct image *image = NULL;
+	CLEANUP(image_destroy_at) struct code_module *image = NULL;
 
 	if (section && !strncmp(section->name, ".plt", strlen(".plt")))
 		error_free(image_of_file(module->file, &image));
@@ -124,10 +124,11 @@ void history_user_place(const struct user_trace *place, struct text *out)
 		text_puts(out, "?");
 }
 
-static void put_place(const struct reading *reading, const struct place *place, struct text *out)
+static void put_place(const struct history_reader *reader, const struct branch_address *place,
+		      struct text *out)
 {
-	if (reading->history->in_kernel) {
-		history_kernel_place(reading->kernel, place->address, place->follows_call, out);
+	if (reader->history->in_kernel) {
+		history_kernel_place(reader->kernel, place->address, place->follows_call, out);
 	} else if (has_frame(place->user)) {
 		struct user_frame frame = place->user->frames[0];
 
@@ -138,22 +139,22 @@ static void put_place(const struct reading *reading, const struct place *place, 
 	}
 }
 
-static const struct kernel_symbol *kernel_function_at(const struct reading *reading,
+static const struct kernel_symbol *kernel_function_at(const struct history_reader *reader,
 						      uint64_t address)
 {
 	const struct kernel_symbol *symbol =
-		address ? kallsyms_at(reading->kernel->symbols, address) : NULL;
+		address ? kallsyms_at(reader->kernel->symbols, address) : NULL;
 
 	return symbol && symbol->is_function ? symbol : NULL;
 }
 
 /* Where the function around a place starts, or 0. */
-static uint64_t function_of(const struct reading *reading, const struct place *place)
+static uint64_t function_of(const struct history_reader *reader, const struct branch_address *place)
 {
 	struct user_place found = { 0 };
 
-	if (reading->history->in_kernel) {
-		const struct kernel_symbol *symbol = kernel_function_at(reading, place->address);
+	if (reader->history->in_kernel) {
+		const struct kernel_symbol *symbol = kernel_function_at(reader, place->address);
 
 		return symbol ? symbol->address : 0;
 	}
@@ -191,15 +192,16 @@ static enum branch_kind hardware_kind(const struct branch *branch)
 	}
 }
 
-static struct step decode(const struct reading *reading, const struct history_entry *entry)
+static struct branch_step decode(const struct history_reader *reader,
+				 const struct history_entry *entry)
 {
 	const struct branch *branch = &entry->branch;
 	const struct user_trace *const *places = (const struct user_trace *const *)entry->places;
-	bool is_hardware = reading->history->source == BRANCHES_FROM_HARDWARE;
+	bool is_hardware = reader->history->source == BRANCHES_FROM_HARDWARE;
 	uint64_t detail = is_hardware ? hardware_kind(branch) : branch->detail;
 	enum branch_kind kind = MIN(detail & BRANCH_KIND_MASK, BRANCH_TRAP);
 
-	return (struct step){
+	return (struct branch_step){
 		.kind = kind,
 		.from = { branch->from, places[PLACE_OF_FROM],
 			  .follows_call = kind == BRANCH_ENTRY },
@@ -207,10 +209,10 @@ static struct step decode(const struct reading *reading, const struct history_en
 		.caller = { branch->expected, places[PLACE_OF_EXPECTED], .follows_call = true },
 		.has_target = !(detail & BRANCH_HAS_NO_TARGET),
 		/* Some kernel code has no symbol, so only a fault shows that this is none. */
-		.reaches_code = reading->history->in_kernel
-					? !reading->history->at_fault ||
-						  branch->to != reading->history->fault_pc ||
-						  kernel_function_at(reading, branch->to)
+		.reaches_code = reader->history->in_kernel
+					? !reader->history->at_fault ||
+						  branch->to != reader->history->fault_pc ||
+						  kernel_function_at(reader, branch->to)
 					: entry->reaches_code,
 		.is_stray = detail & BRANCH_IS_STRAY,
 	};
@@ -240,67 +242,67 @@ static bool is_shown(const struct history *history, const struct branch *branch)
 	       (history->in_kernel || !is_kernel_address(branch->from));
 }
 
-static bool is_in(const struct reading *reading, uint64_t address, const char *pattern)
+static bool is_in(const struct history_reader *reader, uint64_t address, const char *pattern)
 {
-	const struct kernel_symbol *symbol = kernel_function_at(reading, address);
+	const struct kernel_symbol *symbol = kernel_function_at(reader, address);
 
 	return symbol && !fnmatch(pattern, symbol->name, FNM_EXTMATCH);
 }
 
 /* How many steps are the handler's: those since the exception, or else since its entry code. */
-static size_t count_after_fault(const struct reading *reading)
+static size_t count_after_fault(const struct history_reader *reader)
 {
 	static const char entry_code[] =
 		"@(asm_exc_*|error_entry|paranoid_entry|el1?_64_sync|vectors)";
-	const struct step *steps = reading->steps.items;
-	uint64_t pc = reading->history->fault_pc;
+	const struct branch_step *steps = reader->steps.items;
+	uint64_t pc = reader->history->fault_pc;
 	size_t age = 0;
 
-	for (; age < reading->steps.count; age++) {
+	for (; age < reader->steps.count; age++) {
 		if (steps[age].to.address == pc)
 			return age;
 		if (steps[age].from.address == pc)
 			return age + 1;
-		if (is_in(reading, steps[age].from.address, entry_code))
+		if (is_in(reader, steps[age].from.address, entry_code))
 			break;
 	}
-	while (age < reading->steps.count && (is_in(reading, steps[age].from.address, entry_code) ||
-					      is_in(reading, steps[age].to.address, entry_code)))
+	while (age < reader->steps.count && (is_in(reader, steps[age].from.address, entry_code) ||
+					     is_in(reader, steps[age].to.address, entry_code)))
 		age++;
 	return age;
 }
 
 /* At any other probe: how many steps lie on the way from it to the BPF program. */
-static size_t count_after_probe(const struct reading *reading)
+static size_t count_after_probe(const struct history_reader *reader)
 {
 	static const char tracer[] = "@(?(__)bpf_*|trace_call_bpf|__traceiter_*|k?(ret)probe_*)";
 	size_t count = 0;
 
-	for (size_t age = 0; age < reading->steps.count; age++) {
-		if (is_in(reading, reading->steps.items[age].to.address, tracer))
+	for (size_t age = 0; age < reader->steps.count; age++) {
+		if (is_in(reader, reader->steps.items[age].to.address, tracer))
 			count = age + 1;
 	}
 	return count;
 }
 
-static void drop_newest(struct reading *reading, size_t count)
+static void drop_newest(struct history_reader *reader, size_t count)
 {
-	reading->steps.count -= count;
+	reader->steps.count -= count;
 	if (count)
-		memmove(reading->steps.items, reading->steps.items + count,
-			reading->steps.count * sizeof(struct step));
+		memmove(reader->steps.items, reader->steps.items + count,
+			reader->steps.count * sizeof(struct branch_step));
 }
 
 /*
  * A return is judged only against the call that entered its own function, so that tail calls,
  * longjmp(), signal handlers and retpolines raise no alarm.
  */
-static void find_stray_returns(struct reading *reading)
+static void find_stray_returns(struct history_reader *reader)
 {
-	AUTO_VEC VEC(const struct step *) calls = { 0 };
+	AUTO_VEC VEC(const struct branch_step *) calls = { 0 };
 
-	for (size_t age = reading->steps.count; age--;) {
-		struct step *step = &reading->steps.items[age];
+	for (size_t age = reader->steps.count; age--;) {
+		struct branch_step *step = &reader->steps.items[age];
 		size_t open = calls.count;
 
 		if (step->kind == BRANCH_CALL)
@@ -312,7 +314,7 @@ static void find_stray_returns(struct reading *reading)
 			open--;
 		if (open) {
 			calls.count = open - 1;
-		} else if (vec_last(&calls)->to.address == function_of(reading, &step->from)) {
+		} else if (vec_last(&calls)->to.address == function_of(reader, &step->from)) {
 			step->is_stray = true;
 			step->caller = vec_pop(&calls)->from;
 		}
@@ -320,38 +322,38 @@ static void find_stray_returns(struct reading *reading)
 }
 
 /* Returns how many records there were. */
-static size_t read_hardware(struct reading *reading)
+static size_t read_hardware(struct history_reader *reader)
 {
-	const struct history *history = reading->history;
+	const struct history *history = reader->history;
 	size_t count = count_hardware_records(history);
 
 	for (size_t age = 0; age < count; age++) {
 		if (is_shown(history, &history->entries[age].branch))
-			vec_push(&reading->steps, decode(reading, &history->entries[age]));
+			vec_push(&reader->steps, decode(reader, &history->entries[age]));
 	}
 	if (history->in_kernel)
-		drop_newest(reading, history->at_fault ? count_after_fault(reading)
-						       : count_after_probe(reading));
-	find_stray_returns(reading);
+		drop_newest(reader, history->at_fault ? count_after_fault(reader)
+						      : count_after_probe(reader));
+	find_stray_returns(reader);
 	return count;
 }
 
-static void put_step(const struct reading *reading, size_t age, struct text *out)
+static void put_step(const struct history_reader *reader, size_t age, struct text *out)
 {
-	const struct step *step = &reading->steps.items[age];
+	const struct branch_step *step = &reader->steps.items[age];
 
 	text_printf(out, "%4zu  %-6s  from ", age + 1, branch_kind_name(step->kind));
-	put_place(reading, &step->from, out);
+	put_place(reader, &step->from, out);
 	text_puts(out, " to ");
 	if (step->has_target)
-		put_place(reading, &step->to, out);
+		put_place(reader, &step->to, out);
 	else
 		text_puts(out, "an address that cannot be read");
 	text_putc(out, '\n');
 
 	if (step->is_stray) {
 		text_puts(out, "      ^ did not go back to its caller, ");
-		put_place(reading, &step->caller, out);
+		put_place(reader, &step->caller, out);
 		text_putc(out, '\n');
 	} else if (step->has_target && !step->reaches_code && !age) {
 		text_printf(out, "      ^ %s\n",
@@ -361,35 +363,35 @@ static void put_step(const struct reading *reading, size_t age, struct text *out
 	}
 }
 
-static const char *remark_on_hardware(const struct reading *reading, size_t records)
+static const char *remark_on_hardware(const struct history_reader *reader, size_t records)
 {
-	const struct history *history = reading->history;
+	const struct history *history = reader->history;
 
 	if (!records)
 		return "the processor gave no records: another user of perf may have taken them";
-	if (!reading->steps.count && history->at_fault && !history->fault_pc)
+	if (!reader->steps.count && history->at_fault && !history->fault_pc)
 		return "no records are left: the kernel reads none beyond a fault at 0x0, or its "
 		       "own "
 		       "branches have overwritten them all";
-	if (!reading->steps.count)
+	if (!reader->steps.count)
 		return "no records are left: the kernel's own branches have overwritten them all";
-	if (history->at_fault && !history->fault_pc && reading->steps.items[0].to.address)
+	if (history->at_fault && !history->fault_pc && reader->steps.items[0].to.address)
 		return "the branch to 0x0 is missing: the kernel discards it on this processor, "
 		       "but the software recorder keeps it";
 	return NULL;
 }
 
 /* Returns what is wrong with them, or NULL. */
-static const char *read_steps(struct reading *reading)
+static const char *read_steps(struct history_reader *reader)
 {
-	const struct history *history = reading->history;
+	const struct history *history = reader->history;
 	const char *remark = NULL;
 
 	if (history->source == BRANCHES_FROM_HARDWARE) {
-		remark = remark_on_hardware(reading, read_hardware(reading));
+		remark = remark_on_hardware(reader, read_hardware(reader));
 	} else {
 		for (size_t age = 0; age < history->count; age++)
-			vec_push(&reading->steps, decode(reading, &history->entries[age]));
+			vec_push(&reader->steps, decode(reader, &history->entries[age]));
 		remark = history->count ? NULL
 					: "this thread has run none of the recorded functions";
 	}
@@ -399,44 +401,44 @@ static const char *read_steps(struct reading *reading)
 void history_describe(const struct history *history, const struct kernel_names *kernel,
 		      struct text *out)
 {
-	struct reading reading = { history, kernel };
-	const char *remark = read_steps(&reading);
+	struct history_reader reader = { history, kernel };
+	const char *remark = read_steps(&reader);
 
 	if (remark)
 		text_printf(out, "[%s]\n", remark);
-	for (size_t age = 0; age < MIN(reading.steps.count, history->depth); age++)
-		put_step(&reading, age, out);
-	vec_free(&reading.steps);
+	for (size_t age = 0; age < MIN(reader.steps.count, history->depth); age++)
+		put_step(&reader, age, out);
+	vec_free(&reader.steps);
 }
 
-static void put_json_place(const struct reading *reading, const char *key,
-			   const struct place *place, struct json *json)
+static void put_json_place(const struct history_reader *reader, const char *key,
+			   const struct branch_address *place, struct json *json)
 {
 	CLEANUP(text_free) struct text name = { 0 };
 
-	put_place(reading, place, &name);
+	put_place(reader, place, &name);
 	json_string(json, key, text_string(&name));
 }
 
 void history_put_json(const struct history *history, const struct kernel_names *kernel,
 		      struct json *json)
 {
-	struct reading reading = { history, kernel };
+	struct history_reader reader = { history, kernel };
 
-	json_string(json, "remark", read_steps(&reading));
+	json_string(json, "remark", read_steps(&reader));
 	json_open_array(json, "branches");
-	for (size_t age = 0; age < MIN(reading.steps.count, history->depth); age++) {
-		const struct step *step = &reading.steps.items[age];
+	for (size_t age = 0; age < MIN(reader.steps.count, history->depth); age++) {
+		const struct branch_step *step = &reader.steps.items[age];
 
 		json_open_object(json, NULL);
 		json_string(json, "kind", branch_kind_name(step->kind));
-		put_json_place(&reading, "from", &step->from, json);
+		put_json_place(&reader, "from", &step->from, json);
 		if (step->has_target)
-			put_json_place(&reading, "to", &step->to, json);
+			put_json_place(&reader, "to", &step->to, json);
 		if (step->is_stray)
-			put_json_place(&reading, "expected", &step->caller, json);
+			put_json_place(&reader, "expected", &step->caller, json);
 		json_close(json);
 	}
 	json_close(json);
-	vec_free(&reading.steps);
+	vec_free(&reader.steps);
 }

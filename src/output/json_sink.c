@@ -78,7 +78,7 @@ static void put_trace(struct json_sink *sink, const struct action *action, const
 static void put_memory(struct json_sink *sink, const struct action *action, const void *payload)
 {
 	CLEANUP(text_free) struct text digits = { 0 };
-	struct value memory = traced_memory(action, payload);
+	struct typed_value memory = traced_memory(action, payload);
 
 	for (size_t i = 0; i < memory.size; i++)
 		text_printf(&digits, "%02x", ((const uint8_t *)memory.bytes)[i]);
@@ -112,7 +112,7 @@ static void put_aggregation(struct json_sink *sink, const struct aggregation *ag
 	names_merge_rows(sink->printer.names, aggregation->table);
 
 	CLEANUP(listing_free)
-	struct listing listing = listing_create(&aggregation, 1, sink->options);
+	struct agg_listing listing = listing_create(&aggregation, 1, sink->options);
 
 	vec_for_each(line, &listing.lines) {
 		json_open_line(json, "aggregation");

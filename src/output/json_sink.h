@@ -26,4 +26,4 @@ MUST_USE struct error *json_sink_finish(struct json_sink *sink,
 void json_probe_members(struct json *json, uint32_t id, const struct probe_name *name);
 
 /* json_value.c: a value of any of D's types. */
-void json_value(struct json *json, const char *key, struct value value, struct names *names);
+void json_value(struct json *json, const char *key, struct typed_value value, struct names *names);

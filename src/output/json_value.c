@@ -7,12 +7,12 @@ enum {
 	MAX_DEPTH = 64 /* damaged BTF can make a struct contain itself */
 };
 
-struct walk {
+struct json_walk {
 	struct json *json;
-	struct value whole;
+	struct typed_value whole;
 };
 
-static void put_place(const struct walk *walk, const char *key, const struct member *place,
+static void put_place(const struct json_walk *walk, const char *key, const struct member *place,
 		      int depth);
 
 static void put_scalar(struct json *json, const char *key, const struct type *type, uint64_t bits)
@@ -25,7 +25,7 @@ static void put_scalar(struct json *json, const char *key, const struct type *ty
 		json_unsigned(json, key, bits);
 }
 
-static void put_float(struct json *json, const char *key, struct value value)
+static void put_float(struct json *json, const char *key, struct typed_value value)
 {
 	union {
 		float narrow;
@@ -45,7 +45,7 @@ static void put_float(struct json *json, const char *key, struct value value)
 }
 
 /* Those of an anonymous member count as the struct's own, as in C. */
-static void put_members(const struct walk *walk, const struct member *place, int depth)
+static void put_members(const struct json_walk *walk, const struct member *place, int depth)
 {
 	struct member_list members = type_members(place->type);
 
@@ -60,7 +60,7 @@ static void put_members(const struct walk *walk, const struct member *place, int
 	}
 }
 
-static void put_elements(const struct walk *walk, const struct member *place, int depth)
+static void put_elements(const struct json_walk *walk, const struct member *place, int depth)
 {
 	struct member element = { "", place->type->target, place->bit_offset };
 
@@ -71,7 +71,7 @@ static void put_elements(const struct walk *walk, const struct member *place, in
 }
 
 /* An integer too wide for a number is a string, like an address. */
-static void put_wide(struct json *json, const char *key, struct value value)
+static void put_wide(struct json *json, const char *key, struct typed_value value)
 {
 	CLEANUP(text_free) struct text digits = { 0 };
 
@@ -86,14 +86,14 @@ static bool is_text(const struct type *type)
 }
 
 /* What lies past the bytes that were recorded is null. */
-static void put_place(const struct walk *walk, const char *key, const struct member *place,
+static void put_place(const struct json_walk *walk, const char *key, const struct member *place,
 		      int depth)
 {
 	const struct type *type = place->type;
 	size_t start = MIN(place->bit_offset / 8, walk->whole.size);
 	uint64_t bits = place->bit_size ?: type->size * 8;
-	struct value value = { type, (const char *)walk->whole.bytes + start,
-			       MIN(type->size, walk->whole.size - start) };
+	struct typed_value value = { type, (const char *)walk->whole.bytes + start,
+				     MIN(type->size, walk->whole.size - start) };
 
 	if (is_text(type)) {
 		json_bytes(walk->json, key, value.bytes, value_length(value));
@@ -116,7 +116,7 @@ static void put_place(const struct walk *walk, const char *key, const struct mem
 	}
 }
 
-void json_value(struct json *json, const char *key, struct value value, struct names *names)
+void json_value(struct json *json, const char *key, struct typed_value value, struct names *names)
 {
 	if (type_is_scalar(value.type))
 		put_scalar(json, key, value.type, value_integer(value));
@@ -125,6 +125,6 @@ void json_value(struct json *json, const char *key, struct value value, struct n
 	else if (value.type->kind == TYPE_TRACE)
 		json_string(json, key, names_describe(names, value.type, value.bytes));
 	else
-		put_place(&(struct walk){ json, value }, key, &(struct member){ "", value.type },
-			  0);
+		put_place(&(struct json_walk){ json, value }, key,
+			  &(struct member){ "", value.type }, 0);
 }

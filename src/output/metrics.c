@@ -52,7 +52,8 @@ static void put_label(struct text *out, const char *name, const char *bytes, siz
 	text_putc(out, '"');
 }
 
-static void put_key(struct text *out, const char *label, struct value key, struct names *names)
+static void put_key(struct text *out, const char *label, struct typed_value key,
+		    struct names *names)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 
@@ -80,7 +81,7 @@ static void gather_series(const struct metrics *metrics, struct family *family, 
 	CLEANUP(text_free) struct text labels = { 0 };
 
 	map_for_each(entry, &aggregation->table->rows) {
-		const struct row *row = entry->value;
+		const struct agg_row *row = entry->value;
 
 		labels.length = 0;
 		text_puts(&labels, metrics->script_label);
@@ -98,21 +99,21 @@ static void gather_series(const struct metrics *metrics, struct family *family, 
 	}
 }
 
-struct span {
+struct bucket_span {
 	size_t first, last;
 };
 
 /* Every series gets the same buckets, so that they can be added up. */
-static struct span buckets_in_use(const struct family *family)
+static struct bucket_span buckets_in_use(const struct family *family)
 {
 	size_t words = aggregation_words(family->aggregation);
-	struct span span = { words, 0 };
+	struct bucket_span span = { words, 0 };
 
 	map_for_each(series, &family->series) {
 		for (size_t i = 0; i < words; i++) {
 			if (((const uint64_t *)series->value)[i])
-				span = (struct span){ MIN(span.first, i ? i - 1 : 0),
-						      MAX(span.last, i) };
+				span = (struct bucket_span){ MIN(span.first, i ? i - 1 : 0),
+							     MAX(span.last, i) };
 		}
 	}
 	span.last = MIN(span.last, words - 2); /* the very last is +Inf */
@@ -120,7 +121,7 @@ static struct span buckets_in_use(const struct family *family)
 }
 
 static void put_histogram(struct text *out, const struct family *family,
-			  const struct map_entry *series, struct span span)
+			  const struct map_entry *series, struct bucket_span span)
 {
 	const char *name = family->name, *labels = series->key;
 	const uint64_t *counts = series->value;
@@ -162,7 +163,7 @@ static void put_family(struct text *out, const struct family *family)
 {
 	const struct aggregation *aggregation = family->aggregation;
 	bool is_histogram = aggregation_is_histogram(aggregation);
-	struct span span = is_histogram ? buckets_in_use(family) : (struct span){ 0 };
+	struct bucket_span span = is_histogram ? buckets_in_use(family) : (struct bucket_span){ 0 };
 
 	text_printf(out, "# HELP %s @%s = %s()\n# TYPE %s %s\n", family->name, aggregation->name,
 		    aggregation_function_name(aggregation), family->name, family->type);

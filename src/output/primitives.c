@@ -80,7 +80,7 @@ void print_hex_dump(struct text *out, const void *bytes, size_t size)
 	}
 }
 
-void print_stack(const struct printer *printer, struct value stack, int indent, int width)
+void print_stack(const struct printer *printer, struct typed_value stack, int indent, int width)
 {
 	const char *frames = names_describe(printer->names, stack.type, stack.bytes);
 

@@ -13,8 +13,9 @@ static void print_value(const struct printer *printer, const struct format_piece
 	result /= aggregation->table->divisor;
 	text_puts(printer->out, piece ? "" : " ");
 	if (piece)
-		print_conversion(printer, piece,
-				 (struct value){ type_integer(8, true), &result, sizeof(result) });
+		print_conversion(
+			printer, piece,
+			(struct typed_value){ type_integer(8, true), &result, sizeof(result) });
 	else
 		print_decimal(printer->out, result, true, 16);
 }
@@ -33,7 +34,7 @@ static void print_cpus(const struct printer *printer, const struct line *line,
 	for (uint32_t cpu = 0; cpu < aggregations[0]->table->cpu_count; cpu++) {
 		text_printf(printer->out, "    [CPU %u]", cpu);
 		for (size_t i = 0; i < count; i++) {
-			const struct row *row = line->cells[i].row;
+			const struct agg_row *row = line->cells[i].row;
 			const uint64_t *value =
 				row ? row_value_on(aggregations[i]->table, row, cpu) : NULL;
 
@@ -61,7 +62,7 @@ static void print_formatted_line(const struct printer *printer, const struct for
 				 const struct line *line,
 				 const struct aggregation *const *aggregations, size_t count)
 {
-	struct arguments keys = { line->layout->keys.items, line->key };
+	struct format_arguments keys = { line->layout->keys.items, line->key };
 	size_t next = 0;
 
 	vec_for_each(piece, &format->pieces) {
@@ -85,7 +86,7 @@ void print_aggregations(const struct printer *printer, struct writer *writer,
 		names_merge_rows(printer->names, aggregations[i]->table);
 
 	CLEANUP(listing_free)
-	struct listing listing = listing_create(aggregations, count, printer->options);
+	struct agg_listing listing = listing_create(aggregations, count, printer->options);
 
 	vec_for_each(line, &listing.lines) {
 		if (format)

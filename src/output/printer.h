@@ -14,34 +14,35 @@ struct printer {
 	struct type_store *types;
 };
 
-struct value {
+struct typed_value {
 	const struct type *type;
 	const void *bytes; /* a scalar has 8, as in a field */
 	size_t size;
 };
 
-static inline struct value field_value(const struct field *field, const void *payload)
+static inline struct typed_value field_value(const struct field *field, const void *payload)
 {
-	return (struct value){ field->type, field_bytes(field, payload),
-			       type_is_scalar(field->type) ? sizeof(int64_t)
-							   : MIN(field->size, field->type->size) };
+	return (struct typed_value){ field->type, field_bytes(field, payload),
+				     type_is_scalar(field->type)
+					     ? sizeof(int64_t)
+					     : MIN(field->size, field->type->size) };
 }
 
-static inline int64_t value_integer(struct value value)
+static inline int64_t value_integer(struct typed_value value)
 {
 	return *(const int64_t *)value.bytes;
 }
 
 /* The length of a string or an array of characters. */
-static inline size_t value_length(struct value value)
+static inline size_t value_length(struct typed_value value)
 {
 	return strnlen(value.bytes, value.size);
 }
 
 /* The bytes that a tracemem() shows. */
-static inline struct value traced_memory(const struct action *action, const void *payload)
+static inline struct typed_value traced_memory(const struct action *action, const void *payload)
 {
-	struct value memory = field_value(action->fields.items, payload);
+	struct typed_value memory = field_value(action->fields.items, payload);
 
 	if (action->fields.count > 1)
 		memory.size = MIN(memory.size,
@@ -62,12 +63,12 @@ void print_padding(struct text *out, size_t start, int width);
 void print_hex_dump(struct text *out, const void *bytes, size_t size);
 
 /* A newline, and then a frame on each line. */
-void print_stack(const struct printer *printer, struct value stack, int indent, int width);
+void print_stack(const struct printer *printer, struct typed_value stack, int indent, int width);
 
 /* convert.c */
 
 /* The arguments of a format, which its conversions use up in order. */
-struct arguments {
+struct format_arguments {
 	const struct field *next;
 	const void *payload;
 };
@@ -80,23 +81,24 @@ static inline bool piece_is_integer(const struct format_piece *piece)
 }
 
 /* The piece with the values of its `*`s filled in. */
-struct format_piece piece_resolve(const struct format_piece *piece, struct arguments *arguments);
+struct format_piece piece_resolve(const struct format_piece *piece,
+				  struct format_arguments *arguments);
 
 /* Converts one value, by a piece that has no `*` left. */
 void print_conversion(const struct printer *printer, const struct format_piece *piece,
-		      struct value value);
+		      struct typed_value value);
 
 /* Converts the next argument, after any that the piece's `*`s take. */
 void print_argument(const struct printer *printer, const struct format_piece *piece,
-		    struct arguments *arguments);
+		    struct format_arguments *arguments);
 
 void print_formatted(const struct printer *printer, const struct action *action,
 		     const void *payload);
 
 /* datum.c: a value that has no format */
 
-void print_traced(const struct printer *printer, struct value value);
-void print_key(const struct printer *printer, struct value key);
+void print_traced(const struct printer *printer, struct typed_value value);
+void print_key(const struct printer *printer, struct typed_value key);
 
 /* typed.c */
 
@@ -104,7 +106,7 @@ void print_key(const struct printer *printer, struct value key);
 uint64_t member_integer(const struct member *place, const uint8_t *bytes);
 
 /* An integer of any width, in hexadecimal. */
-void print_wide_integer(struct text *out, struct value value);
+void print_wide_integer(struct text *out, struct typed_value value);
 
 /* What print() shows for its one or two fields. */
 void print_typed(const struct printer *printer, const struct action *action, const void *payload);

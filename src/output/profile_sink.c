@@ -180,11 +180,11 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 	profile->start = sink->times[1];
 	profile->duration = end - sink->times[0];
 	map_for_each(entry, &aggregations[0]->table->rows) {
-		uint64_t weight = ((const struct row *)entry->value)->value[0];
-		const struct row *open = profile->is_off_cpu
-						 ? map_get(&aggregations[1]->table->rows,
-							   entry->key, entry->key_size)
-						 : NULL;
+		uint64_t weight = ((const struct agg_row *)entry->value)->value[0];
+		const struct agg_row *open = profile->is_off_cpu
+						     ? map_get(&aggregations[1]->table->rows,
+							       entry->key, entry->key_size)
+						     : NULL;
 
 		weight += open ? open->value[0] * end : 0;
 

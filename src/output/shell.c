@@ -13,22 +13,22 @@
 
 #include "output/shell_policy.h"
 
-struct command {
+struct system_command {
 	struct arena arena;
 	struct text text; /* with a NUL in the slot of each string */
 	struct shell_script script;
 };
 
-static void command_free(struct command *command)
+static void command_free(struct system_command *command)
 {
 	arena_free(&command->arena);
 	text_free(&command->text);
 }
 
-static void fill_format(struct command *command, const struct printer *printer,
+static void fill_format(struct system_command *command, const struct printer *printer,
 			const struct action *action, const void *payload)
 {
-	struct arguments arguments = { action->fields.items, payload };
+	struct format_arguments arguments = { action->fields.items, payload };
 
 	vec_for_each(piece, &action->format->pieces) {
 		CLEANUP(text_free) struct text value = { 0 };
@@ -52,7 +52,7 @@ static void fill_format(struct command *command, const struct printer *printer,
 }
 
 /* Named variables, unlike $1, also reach into the script's functions and survive `shift`. */
-static void write_script(const struct command *command, struct text *out)
+static void write_script(const struct system_command *command, struct text *out)
 {
 	const shell_slot_list *slots = &command->script.slots;
 
@@ -69,7 +69,7 @@ static void write_script(const struct command *command, struct text *out)
 	}
 }
 
-static char **shell_arguments(struct command *command)
+static char **shell_arguments(struct system_command *command)
 {
 	const shell_slot_list *slots = &command->script.slots;
 	char **argv = arena_array(&command->arena, slots->count + 5, sizeof(*argv));
@@ -111,7 +111,7 @@ static struct error *spawn_and_wait(char **argv)
 struct error *shell_run(const struct printer *printer, const struct action *action,
 			const void *payload)
 {
-	CLEANUP(command_free) struct command command = { 0 };
+	CLEANUP(command_free) struct system_command command = { 0 };
 	const string_list *trusted = &printer->options->text_commands;
 
 	fill_format(&command, printer, action, payload);

@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 /* A program's arguments. */
-struct arguments {
+struct shell_arguments {
 	const struct shell_word *next, *end;
 };
 
@@ -41,7 +41,7 @@ static bool may_be_option(const struct shell_word *word)
 	return word->may_split || *word->text == '-' || (!*word->text && word->has_expansion);
 }
 
-static bool has_only_own_options(struct arguments arguments)
+static bool has_only_own_options(struct shell_arguments arguments)
 {
 	for (const struct shell_word *word = arguments.next; word < arguments.end; word++) {
 		if (!is_literal(word) && may_be_option(word))
@@ -51,14 +51,14 @@ static bool has_only_own_options(struct arguments arguments)
 }
 
 /* bash's printf -v takes a variable's name, and evaluates a subscript in it. */
-static bool is_safe_printf(struct arguments arguments)
+static bool is_safe_printf(struct shell_arguments arguments)
 {
 	return arguments.next == arguments.end || is_literally(arguments.next, "--") ||
 	       !may_be_option(arguments.next);
 }
 
 /* So does its test -v. */
-static bool is_safe_test(struct arguments arguments)
+static bool is_safe_test(struct shell_arguments arguments)
 {
 	bool may_name_variable = false;
 
@@ -71,7 +71,7 @@ static bool is_safe_test(struct arguments arguments)
 }
 
 /* And so do read, export and their kin, with what stands before any = sign. */
-static bool has_literal_names(struct arguments arguments)
+static bool has_literal_names(struct shell_arguments arguments)
 {
 	for (const struct shell_word *word = arguments.next; word < arguments.end; word++) {
 		const char *equals =
@@ -85,7 +85,7 @@ static bool has_literal_names(struct arguments arguments)
 	return true;
 }
 
-static bool is_safe_find(struct arguments arguments)
+static bool is_safe_find(struct shell_arguments arguments)
 {
 	for (const struct shell_word *word = arguments.next; word < arguments.end; word++) {
 		if (is_among(word->text, "-exec -execdir -ok -okdir"))
@@ -108,7 +108,7 @@ static bool matches(const struct shell_word *word, const char *pattern)
 }
 
 /* awk runs a command only by system(), a pipe, or gawk's @. */
-static bool is_safe_awk(struct arguments arguments)
+static bool is_safe_awk(struct shell_arguments arguments)
 {
 	const struct shell_word *word = arguments.next;
 
@@ -123,11 +123,11 @@ static bool is_safe_awk(struct arguments arguments)
 	}
 	return word < arguments.end && is_literal(word) &&
 	       !matches(word, "^-|system|@|(^|[^|])(\\|\\|)*\\|([^|]|$)") &&
-	       has_only_own_options((struct arguments){ word + 1, arguments.end });
+	       has_only_own_options((struct shell_arguments){ word + 1, arguments.end });
 }
 
 /* GNU sed has a command and a flag that run text, so only s, p, d and q are let through. */
-static bool is_safe_sed(struct arguments arguments)
+static bool is_safe_sed(struct shell_arguments arguments)
 {
 #define UP_TO(delimiter) "([^\\" delimiter "]|\\\\.)*[" delimiter "]"
 #define SUBSTITUTION(delimiter) "s[" delimiter "]" UP_TO(delimiter) UP_TO(delimiter) "[gpI0-9]*"
@@ -154,16 +154,16 @@ static bool is_regular_file(const char *path)
 	return !stat(path, &file) && S_ISREG(file.st_mode);
 }
 
-static bool starts_with_script_file(struct arguments arguments)
+static bool starts_with_script_file(struct shell_arguments arguments)
 {
 	return arguments.next < arguments.end && is_literal(arguments.next) &&
 	       !may_be_option(arguments.next) && is_regular_file(arguments.next->text);
 }
 
-static const struct program {
+static const struct known_program {
 	const char *names;
 	enum program_kind kind;
-	bool (*condition)(struct arguments arguments); /* NULL if it always is of that kind */
+	bool (*condition)(struct shell_arguments arguments); /* NULL if it always is of that kind */
 } programs[] = {
 	{ "echo true false kill pwd sleep date id who hostname uname uptime logger wall "
 	  "notify-send",
@@ -198,7 +198,7 @@ static const struct program {
 	{ "ssh su runuser watch flock script parallel", PROGRAM_UNKNOWN },
 };
 
-static const struct program *program_named(const char *name)
+static const struct known_program *program_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		if (is_among(name, programs[i].names))
@@ -262,8 +262,8 @@ enum program_kind shell_program_kind(const struct shell_command *command)
 		return PROGRAM_UNKNOWN;
 
 	const char *path = words[index].text;
-	const struct program *program = program_named(basename(path));
-	struct arguments arguments = { &words[index + 1], words + command->words.count };
+	const struct known_program *program = program_named(basename(path));
+	struct shell_arguments arguments = { &words[index + 1], words + command->words.count };
 
 	if (!program)
 		return is_script_path(path) ? PROGRAM_SCRIPT : PROGRAM_UNKNOWN;

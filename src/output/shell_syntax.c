@@ -7,7 +7,7 @@ enum {
 	MAX_NESTING = 64
 };
 
-struct parser {
+struct shell_parser {
 	struct arena *arena;
 	struct shell_script *script;
 	const char *at, *end;
@@ -25,10 +25,10 @@ struct word_builder {
 	enum slot_place place;
 };
 
-static void parse_list(struct parser *parser);
-static void parse_dollar(struct parser *parser, struct word_builder *builder, bool is_quoted);
+static void parse_list(struct shell_parser *parser);
+static void parse_dollar(struct shell_parser *parser, struct word_builder *builder, bool is_quoted);
 
-static bool at_end(const struct parser *parser)
+static bool at_end(const struct shell_parser *parser)
 {
 	return parser->at == parser->end || (parser->in_backquotes && *parser->at == '`');
 }
@@ -38,7 +38,7 @@ static bool is_one_of(char character, const char *set)
 	return character && strchr(set, character);
 }
 
-static bool take(struct parser *parser, const char *token)
+static bool take(struct shell_parser *parser, const char *token)
 {
 	if (strncmp(parser->at, token, strlen(token)))
 		return false;
@@ -46,12 +46,12 @@ static bool take(struct parser *parser, const char *token)
 	return true;
 }
 
-static void expect(struct parser *parser, const char *token)
+static void expect(struct shell_parser *parser, const char *token)
 {
 	parser->script->is_opaque |= !take(parser, token);
 }
 
-static struct shell_slot *take_slot(struct parser *parser, enum slot_place place)
+static struct shell_slot *take_slot(struct shell_parser *parser, enum slot_place place)
 {
 	struct shell_slot *slot = &parser->script->slots.items[parser->next_slot++];
 
@@ -60,7 +60,7 @@ static struct shell_slot *take_slot(struct parser *parser, enum slot_place place
 	return slot;
 }
 
-static void skip_to(struct parser *parser, const char *end, enum slot_place place)
+static void skip_to(struct shell_parser *parser, const char *end, enum slot_place place)
 {
 	while (parser->at < end) {
 		if (*parser->at)
@@ -70,14 +70,14 @@ static void skip_to(struct parser *parser, const char *end, enum slot_place plac
 	}
 }
 
-static void give_up(struct parser *parser, enum slot_place place)
+static void give_up(struct shell_parser *parser, enum slot_place place)
 {
 	parser->script->is_opaque = true;
 	skip_to(parser, parser->end, place);
 }
 
 /* Skips blanks, and a comment up to its newline. */
-static void skip_blanks(struct parser *parser)
+static void skip_blanks(struct shell_parser *parser)
 {
 	while (take(parser, " ") || take(parser, "\t") || take(parser, "\\\n"))
 		continue;
@@ -88,14 +88,14 @@ static void skip_blanks(struct parser *parser)
 		SLOT_IN_COMMENT);
 }
 
-static void skip_lines(struct parser *parser)
+static void skip_lines(struct shell_parser *parser)
 {
 	do
 		skip_blanks(parser);
 	while (take(parser, "\n"));
 }
 
-static void add_character(struct parser *parser, struct word_builder *builder, char quote)
+static void add_character(struct shell_parser *parser, struct word_builder *builder, char quote)
 {
 	if (*parser->at) {
 		text_append(&builder->text, parser->at, !builder->word.has_expansion);
@@ -116,7 +116,7 @@ static void add_expansion(struct word_builder *builder, bool is_quoted)
 	builder->word.may_split |= !is_quoted;
 }
 
-static void parse_escape(struct parser *parser, struct word_builder *builder, char quote)
+static void parse_escape(struct shell_parser *parser, struct word_builder *builder, char quote)
 {
 	/* Backquotes take a level of backslashes away before their commands are parsed. */
 	parser->script->is_opaque |= parser->in_backquotes && is_one_of(parser->at[1], "\\`$\"");
@@ -133,7 +133,7 @@ static void parse_escape(struct parser *parser, struct word_builder *builder, ch
 }
 
 /* substitution: $( list ) | ` list ` */
-static void parse_substitution(struct parser *parser, const char *closer)
+static void parse_substitution(struct shell_parser *parser, const char *closer)
 {
 	bool was_in_backquotes = parser->in_backquotes;
 
@@ -143,9 +143,9 @@ static void parse_substitution(struct parser *parser, const char *closer)
 	expect(parser, closer);
 }
 
-static void parse_part(struct parser *parser, struct word_builder *builder, char quote);
+static void parse_part(struct shell_parser *parser, struct word_builder *builder, char quote);
 
-static void parse_quoted(struct parser *parser, struct word_builder *builder)
+static void parse_quoted(struct shell_parser *parser, struct word_builder *builder)
 {
 	char quote = *parser->at++;
 
@@ -159,7 +159,7 @@ static void parse_quoted(struct parser *parser, struct word_builder *builder)
 }
 
 /* part: quoted | \ character | substitution | $ expansion | character */
-static void parse_part(struct parser *parser, struct word_builder *builder, char quote)
+static void parse_part(struct shell_parser *parser, struct word_builder *builder, char quote)
 {
 	if (++parser->depth > MAX_NESTING) {
 		give_up(parser, SLOT_TOO_DEEP);
@@ -185,7 +185,7 @@ static void parse_part(struct parser *parser, struct word_builder *builder, char
 }
 
 /* The inside of $((...)), $[...] or ${...}. `brackets` is the opener and the closer. */
-static void parse_evaluation(struct parser *parser, struct word_builder *builder,
+static void parse_evaluation(struct shell_parser *parser, struct word_builder *builder,
 			     const char *brackets, bool is_quoted)
 {
 	size_t slots = parser->next_slot, commands = parser->script->commands.count;
@@ -212,7 +212,7 @@ static size_t name_length(const char *text)
 }
 
 /* expansion: name | {name} | {name operator word} | ( list ) | (( arithmetic )) */
-static void parse_dollar(struct parser *parser, struct word_builder *builder, bool is_quoted)
+static void parse_dollar(struct shell_parser *parser, struct word_builder *builder, bool is_quoted)
 {
 	const char *after = ++parser->at, *name = after + (*after == '{');
 	size_t length = name_length(name) ?: is_one_of(*name, "@*#?$!-");
@@ -239,13 +239,13 @@ static void parse_dollar(struct parser *parser, struct word_builder *builder, bo
 	parser->script->is_opaque |= !is_quoted && *name == '\'';
 }
 
-static bool at_word(const struct parser *parser)
+static bool at_word(const struct shell_parser *parser)
 {
 	return !at_end(parser) && !is_one_of(*parser->at, " \t\n;&|<>()");
 }
 
 /* word: part+ */
-static struct shell_word parse_word(struct parser *parser, enum slot_place place)
+static struct shell_word parse_word(struct shell_parser *parser, enum slot_place place)
 {
 	struct word_builder builder = { .word.span.start = parser->at, .place = place };
 
@@ -261,9 +261,9 @@ static struct shell_word parse_word(struct parser *parser, enum slot_place place
 	return builder.word;
 }
 
-static bool take_keyword(struct parser *parser, const char *keyword)
+static bool take_keyword(struct shell_parser *parser, const char *keyword)
 {
-	struct parser after = *parser;
+	struct shell_parser after = *parser;
 
 	if (!take(&after, keyword) || at_word(&after))
 		return false;
@@ -273,7 +273,7 @@ static bool take_keyword(struct parser *parser, const char *keyword)
 }
 
 /* redirection: digit* (< | > | >> | >| | <> | <& | >&) word */
-static bool parse_redirection(struct parser *parser, struct shell_command *command)
+static bool parse_redirection(struct shell_parser *parser, struct shell_command *command)
 {
 	const char *symbol = parser->at + strspn(parser->at, "0123456789");
 
@@ -301,7 +301,7 @@ static bool parse_redirection(struct parser *parser, struct shell_command *comma
 }
 
 /* case: case word in ([(] word (| word)* ) list [;;])* esac */
-static void parse_case(struct parser *parser)
+static void parse_case(struct shell_parser *parser)
 {
 	parse_word(parser, SLOT_IN_WORD);
 	skip_lines(parser);
@@ -322,13 +322,13 @@ static void parse_case(struct parser *parser)
 	}
 }
 
-static bool at_closing_keyword(const struct parser *parser, const char **keyword)
+static bool at_closing_keyword(const struct shell_parser *parser, const char **keyword)
 {
 	static const char *const keywords[] = { "then", "elif", "else", "do",
 						"fi",   "done", "}",    "esac" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		struct parser after = *parser;
+		struct shell_parser after = *parser;
 
 		*keyword = keywords[i];
 		if (take(&after, *keyword) && !at_word(&after))
@@ -338,7 +338,7 @@ static bool at_closing_keyword(const struct parser *parser, const char **keyword
 }
 
 /* Lists with keywords between them, up to `closer`. Which runs when does not matter here. */
-static void parse_block(struct parser *parser, const char *closer)
+static void parse_block(struct shell_parser *parser, const char *closer)
 {
 	const char *keyword;
 
@@ -353,7 +353,7 @@ static void parse_block(struct parser *parser, const char *closer)
 }
 
 /* for: for name [in word*] ; do list done */
-static void parse_for(struct parser *parser)
+static void parse_for(struct shell_parser *parser)
 {
 	const char *start = parser->at;
 
@@ -369,7 +369,7 @@ static void parse_for(struct parser *parser)
 }
 
 /* compound: ( list ) | { list } | if ... fi | while ... done | until ... done | for | case */
-static bool parse_compound(struct parser *parser)
+static bool parse_compound(struct shell_parser *parser)
 {
 	parser->script->is_opaque |= !strncmp(parser->at, "((", 2);
 	if (take(parser, "("))
@@ -391,7 +391,7 @@ static bool parse_compound(struct parser *parser)
 }
 
 /* simple: (name=word | redirection)* (word | redirection)* | name ( ) */
-static void parse_simple(struct parser *parser, struct shell_command command)
+static void parse_simple(struct shell_parser *parser, struct shell_command command)
 {
 	for (;;) {
 		size_t length = isdigit((unsigned char)*parser->at) ? 0 : name_length(parser->at);
@@ -418,7 +418,7 @@ static void parse_simple(struct parser *parser, struct shell_command command)
 }
 
 /* command: [!] (compound redirection* | simple) */
-static void parse_command(struct parser *parser)
+static void parse_command(struct shell_parser *parser)
 {
 	size_t first_output = parser->script->outputs.count;
 
@@ -440,7 +440,7 @@ static void parse_command(struct parser *parser)
 }
 
 /* pipeline: command (| command)* */
-static void parse_pipeline(struct parser *parser)
+static void parse_pipeline(struct shell_parser *parser)
 {
 	const char *outer = parser->pipeline, *start = parser->at;
 
@@ -453,14 +453,14 @@ static void parse_pipeline(struct parser *parser)
 	parser->pipeline = outer;
 }
 
-static bool at_end_of_list(const struct parser *parser)
+static bool at_end_of_list(const struct shell_parser *parser)
 {
 	return at_end(parser) || *parser->at == ')' || !strncmp(parser->at, ";;", 2) ||
 	       at_closing_keyword(parser, &(const char *){ NULL });
 }
 
 /* list: pipeline ((; | & | && | || | newline) pipeline)* */
-static void parse_list(struct parser *parser)
+static void parse_list(struct shell_parser *parser)
 {
 	if (++parser->depth > MAX_NESTING)
 		give_up(parser, SLOT_TOO_DEEP);
@@ -479,7 +479,7 @@ static void parse_list(struct parser *parser)
 void shell_parse(struct arena *arena, struct text *text, struct shell_script *script)
 {
 	const char *start = text_string(text);
-	struct parser parser = { arena, script, start, start + text->length };
+	struct shell_parser parser = { arena, script, start, start + text->length };
 
 	for (parse_list(&parser); parser.at < parser.end; parse_list(&parser)) {
 		script->is_opaque = true;

@@ -8,7 +8,7 @@ static struct text_sink *text_of(struct sink *sink)
 	return CONTAINER_OF(sink, struct text_sink, sink);
 }
 
-static void dump_memory(struct text *out, struct value memory)
+static void dump_memory(struct text *out, struct typed_value memory)
 {
 	print_hex_dump(out, memory.bytes, memory.size);
 }

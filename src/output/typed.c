@@ -10,7 +10,7 @@ enum {
 };
 
 /* A struct's brace is closed by the next line, so that "..." follows the last member shown. */
-struct walk {
+struct print_walk {
 	const struct printer *printer;
 	const uint8_t *bytes;
 	size_t size; /* how many bytes may be shown */
@@ -19,19 +19,19 @@ struct walk {
 	bool cut;
 };
 
-static void walk_value(struct walk *walk, const struct member *place, int depth);
+static void walk_value(struct print_walk *walk, const struct member *place, int depth);
 
-static void indent(const struct walk *walk, int depth)
+static void indent(const struct print_walk *walk, int depth)
 {
 	text_repeat(walk->printer->out, ' ', walk->margin + depth);
 }
 
-static void end_line(const struct walk *walk, int depth)
+static void end_line(const struct print_walk *walk, int depth)
 {
 	text_puts(walk->printer->out, depth ? ",\n" : "\n");
 }
 
-static void close_down_to(struct walk *walk, int depth)
+static void close_down_to(struct print_walk *walk, int depth)
 {
 	while (walk->open > depth) {
 		indent(walk, --walk->open);
@@ -62,7 +62,7 @@ uint64_t member_integer(const struct member *place, const uint8_t *bytes)
 	return number;
 }
 
-static bool is_zero(const struct walk *walk, const struct member *place)
+static bool is_zero(const struct print_walk *walk, const struct member *place)
 {
 	size_t start = place->bit_offset / 8, end = MIN(start + place->type->size, walk->size);
 
@@ -79,7 +79,7 @@ static bool has_parts(const struct type *type)
 }
 
 /* Whether the place is past the bytes that may be shown. The first such place prints "...". */
-static bool is_cut(struct walk *walk, const struct member *place, int depth)
+static bool is_cut(struct print_walk *walk, const struct member *place, int depth)
 {
 	uint64_t needed = has_parts(place->type) || place->type->kind == TYPE_STRING
 				  ? MIN(bits_of(place), 8)
@@ -125,7 +125,7 @@ static void print_scalar(const struct printer *printer, const struct type *type,
 		print_decimal(printer->out, number, type->is_signed, 0);
 }
 
-void print_wide_integer(struct text *out, struct value value)
+void print_wide_integer(struct text *out, struct typed_value value)
 {
 	text_puts(out, "0x");
 	for (size_t i = 0; i < value.size; i++) {
@@ -135,13 +135,13 @@ void print_wide_integer(struct text *out, struct value value)
 	}
 }
 
-static void print_leaf(const struct walk *walk, const struct member *place)
+static void print_leaf(const struct print_walk *walk, const struct member *place)
 {
 	static const struct format_piece general = { .argument = FORMAT_FLOAT, .conversion = 'g' };
 	const struct printer *printer = walk->printer;
 	size_t start = place->bit_offset / 8;
-	struct value value = { place->type, walk->bytes + start,
-			       MIN(place->type->size, walk->size - start) };
+	struct typed_value value = { place->type, walk->bytes + start,
+				     MIN(place->type->size, walk->size - start) };
 
 	if (value.type->kind == TYPE_STRING) {
 		text_putc(printer->out, '"');
@@ -156,7 +156,7 @@ static void print_leaf(const struct walk *walk, const struct member *place)
 	}
 }
 
-static void walk_members(struct walk *walk, const struct member *place, int depth)
+static void walk_members(struct print_walk *walk, const struct member *place, int depth)
 {
 	struct member_list members = type_members(place->type);
 
@@ -174,7 +174,7 @@ static void walk_members(struct walk *walk, const struct member *place, int dept
 }
 
 /* An array of characters ends at its NUL. */
-static void walk_elements(struct walk *walk, const struct member *place, int depth)
+static void walk_elements(struct print_walk *walk, const struct member *place, int depth)
 {
 	struct member element = { "", place->type->target, place->bit_offset };
 	bool text = is_character(element.type);
@@ -203,7 +203,7 @@ static const char *spelling(const struct printer *printer, const struct type *ty
 	return type_spelling(printer->types, type);
 }
 
-static void walk_value(struct walk *walk, const struct member *place, int depth)
+static void walk_value(struct print_walk *walk, const struct member *place, int depth)
 {
 	const struct printer *printer = walk->printer;
 	AUTO_FREE char *label =
@@ -227,9 +227,10 @@ static void walk_value(struct walk *walk, const struct member *place, int depth)
 
 void print_typed(const struct printer *printer, const struct action *action, const void *payload)
 {
-	struct value value = field_value(&vec_last(&action->fields), payload);
+	struct typed_value value = field_value(&vec_last(&action->fields), payload);
 	bool by_pointer = action->fields.count > 1;
-	struct walk walk = { printer, value.bytes, MIN(value.size, printer->options->printsize) };
+	struct print_walk walk = { printer, value.bytes,
+				   MIN(value.size, printer->options->printsize) };
 	struct member whole = { "", value.type };
 
 	if (value.type->kind == TYPE_TRACE) {

@@ -32,7 +32,7 @@ enum {
 	}
 
 /* Each goes by perf's name for it, and by the kernel's, which Oracle DTrace uses. */
-static const struct event {
+static const struct counter_event {
 	const char *full, *brief;
 	uint32_t type;
 	uint64_t config;

@@ -131,7 +131,7 @@ static void *keep(void *argument)
 	return NULL;
 }
 
-struct error *holder_create(struct control *control, const struct catalog *catalog,
+struct error *holder_create(struct trace_control *control, const struct catalog *catalog,
 			    struct holder **result)
 {
 	AUTO_FREE struct holder *holder = xcalloc(1, sizeof(*holder));

@@ -6,7 +6,7 @@
 
 struct holder;
 
-MUST_USE struct error *holder_create(struct control *control, const struct catalog *catalog,
+MUST_USE struct error *holder_create(struct trace_control *control, const struct catalog *catalog,
 				     struct holder **holder);
 
 /* Lets every thread go, so call it once the probes are closed. Accepts NULL. */

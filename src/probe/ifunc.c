@@ -7,10 +7,10 @@
 #include "binary/nameless.h"
 
 /* In a stripped library the targets have no symbols, but their call-frame entries bound them. */
-static const struct symbol *function_starting_at(struct elf_file *file,
-						 const struct function *resolver, uint64_t address)
+static const struct symbol *
+function_starting_at(struct elf_file *file, const struct code_function *resolver, uint64_t address)
 {
-	struct image *image = resolver->image;
+	struct code_module *image = resolver->image;
 	const struct symbol *symbol = symbol_at(image->symbols, address);
 
 	if (symbol)
@@ -38,7 +38,7 @@ static bool names_vdso_function(const struct elf_file *file, uint64_t address)
 	return !strncmp(start, "__vdso_", strlen("__vdso_")) || !strcmp(start, "__kernel_");
 }
 
-struct error *ifunc_targets(struct elf_file *file, const struct function *resolver,
+struct error *ifunc_targets(struct elf_file *file, const struct code_function *resolver,
 			    function_list *targets)
 {
 	vec_for_each(point, &resolver->code->points) {
@@ -54,7 +54,7 @@ struct error *ifunc_targets(struct elf_file *file, const struct function *resolv
 
 		const struct symbol *symbol =
 			is_new ? function_starting_at(file, resolver, address) : NULL;
-		const struct function *target;
+		const struct code_function *target;
 
 		if (!symbol)
 			continue;

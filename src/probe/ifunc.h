@@ -3,8 +3,8 @@
 
 #include "flow/image.h"
 
-typedef VEC(const struct function *) function_list;
+typedef VEC(const struct code_function *) function_list;
 
 /* The list grows in the image's arena. Fails if there is none. */
-MUST_USE struct error *ifunc_targets(struct elf_file *file, const struct function *resolver,
+MUST_USE struct error *ifunc_targets(struct elf_file *file, const struct code_function *resolver,
 				     function_list *targets);

@@ -65,7 +65,7 @@ void instruction_report_skipped(const struct selector *selector)
 }
 
 /* As at a function's entry. A 32-bit program has them all on the stack. */
-static const struct location *entry_arguments(struct arena *arena, const struct image *image)
+static const struct location *entry_arguments(struct arena *arena, const struct code_module *image)
 {
 	const struct arch *arch = arch_host();
 	unsigned word = image->decoder->word_size;
@@ -106,7 +106,7 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 			     const struct spot *spot, bool is_return)
 {
 	const struct instruction *instruction = &spot->point->instruction;
-	const struct image *image = spot->function->image;
+	const struct code_module *image = spot->function->image;
 
 	return (struct site){
 		.probe = probe,
@@ -125,7 +125,7 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 /* The list stops at a parameter that takes more than a word, since the rest would be misplaced. */
 void instruction_entry_types(struct catalog *catalog, const struct spot *spot, type_list *types)
 {
-	const struct function *function = spot->function;
+	const struct code_function *function = spot->function;
 	const struct type *type = NULL;
 
 	if (function->image->is_live && !spot->inlined &&

@@ -11,7 +11,7 @@ enum {
 	MAX_MODULE_LIST_SIZE = 16 << 20
 };
 
-struct kernel {
+struct kernel_cache {
 	struct kallsyms *symbols;
 	unsigned generation;
 	bool expects_modules;
@@ -20,7 +20,7 @@ struct kernel {
 
 static void kernel_destroy(void *value)
 {
-	struct kernel *kernel = value;
+	struct kernel_cache *kernel = value;
 
 	kallsyms_destroy(kernel->symbols);
 	map_free(&kernel->modules);
@@ -28,7 +28,7 @@ static void kernel_destroy(void *value)
 }
 
 /* A line is NAME SIZE USERS DEPENDANTS STATE ADDRESS. */
-static bool read_modules(struct kernel *kernel)
+static bool read_modules(struct kernel_cache *kernel)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 	struct map live = { 0 };
@@ -52,12 +52,12 @@ static bool read_modules(struct kernel *kernel)
 	return has_new;
 }
 
-static struct kernel *kernel_of(struct catalog *catalog)
+static struct kernel_cache *kernel_of(struct catalog *catalog)
 {
 	struct catalog_state *state = catalog_state(catalog, kernel_destroy);
 
 	if (!state->value) {
-		struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+		struct kernel_cache *kernel = xcalloc(1, sizeof(*kernel));
 
 		kernel->symbols = kallsyms_create(NULL);
 		kernel->generation = 1;
@@ -79,7 +79,7 @@ unsigned kernel_generation(struct catalog *catalog)
 
 void kernel_expect_modules(struct catalog *catalog)
 {
-	struct kernel *kernel = kernel_of(catalog);
+	struct kernel_cache *kernel = kernel_of(catalog);
 
 	if (!kernel->expects_modules && !access(MODULE_LIST, R_OK)) {
 		kernel->expects_modules = true;
@@ -95,7 +95,7 @@ bool kernel_expects_modules(struct catalog *catalog)
 
 bool kernel_has_new_modules(struct catalog *catalog)
 {
-	struct kernel *kernel = kernel_of(catalog);
+	struct kernel_cache *kernel = kernel_of(catalog);
 
 	if (!kernel->expects_modules || !read_modules(kernel))
 		return false;

@@ -12,9 +12,9 @@ enum {
 	MAX_DEPTH = 16
 };
 
-struct conversion {
+struct local_conversion {
 	struct catalog *catalog;
-	struct image *image;
+	struct code_module *image;
 	enum address_space space;
 };
 
@@ -45,7 +45,8 @@ static void free_btf(void *btf)
 	btf__free(btf);
 }
 
-static struct error *converted_btf(const struct conversion *conversion, const struct btf **btf)
+static struct error *converted_btf(const struct local_conversion *conversion,
+				   const struct btf **btf)
 {
 	struct elf_file *file = image_debug_file(conversion->image);
 	struct catalog_state *state = catalog_state(conversion->catalog, file);
@@ -73,7 +74,7 @@ static bool is_called(const char *full, const char *name)
 	       (!extra || full[extra - 1] == ':');
 }
 
-static const struct type *find_in(const struct conversion *conversion, const struct btf *btf,
+static const struct type *find_in(const struct local_conversion *conversion, const struct btf *btf,
 				  unsigned kind, const char *name, uint64_t size)
 {
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
@@ -92,7 +93,7 @@ static const struct type *find_in(const struct conversion *conversion, const str
 }
 
 /* One without a tag goes by its typedef. */
-static struct error *convert_record(const struct conversion *conversion, Dwarf_Die *die,
+static struct error *convert_record(const struct local_conversion *conversion, Dwarf_Die *die,
 				    const char *alias, const struct type **type)
 {
 	struct type_store *store = conversion->catalog->types;
@@ -128,7 +129,7 @@ static const struct type *number_type(Dwarf_Die *die)
 					  !strcmp(dwarf_diename(die) ?: "", "char"));
 }
 
-static struct error *convert_target(const struct conversion *conversion, Dwarf_Die owner,
+static struct error *convert_target(const struct local_conversion *conversion, Dwarf_Die owner,
 				    unsigned depth, const struct type **type)
 {
 	struct type_store *store = conversion->catalog->types;
@@ -168,11 +169,11 @@ static struct error *convert_target(const struct conversion *conversion, Dwarf_D
 	}
 }
 
-struct error *local_d_type(struct catalog *catalog, struct image *image, const struct local *local,
-			   const struct type **type)
+struct error *local_d_type(struct catalog *catalog, struct code_module *image,
+			   const struct local *local, const struct type **type)
 {
-	struct conversion conversion = { catalog, image,
-					 image->is_live ? SPACE_KERNEL : SPACE_USER };
+	struct local_conversion conversion = { catalog, image,
+					       image->is_live ? SPACE_KERNEL : SPACE_USER };
 
 	TRY(convert_target(&conversion, local->die, 0, type));
 	if (!local_scalar_size(local))

@@ -18,7 +18,7 @@ struct resolution {
 	const struct recipe *recipe;
 };
 
-struct naming {
+struct name_cache {
 	struct map resolutions; /* by spot and name */
 	struct map recipes;
 	struct map definitions; /* by probe and name */
@@ -26,19 +26,19 @@ struct naming {
 
 static void naming_destroy(void *value)
 {
-	struct naming *naming = value;
+	struct name_cache *cache = value;
 
-	map_free(&naming->resolutions);
-	map_free(&naming->recipes);
-	map_free(&naming->definitions);
+	map_free(&cache->resolutions);
+	map_free(&cache->recipes);
+	map_free(&cache->definitions);
 }
 
-static struct naming *naming_of(struct catalog *catalog)
+static struct name_cache *naming_of(struct catalog *catalog)
 {
 	struct catalog_state *state = catalog_state(catalog, naming_destroy);
 
 	if (!state->value)
-		state->value = arena_alloc(&catalog->arena, sizeof(struct naming));
+		state->value = arena_alloc(&catalog->arena, sizeof(struct name_cache));
 	state->destroy = naming_destroy;
 	return state->value;
 }
@@ -84,7 +84,7 @@ static struct recipe_step step_of(const struct spot *spot, struct term term)
 		[OPERATION_SHIFT_RIGHT] = BPF_RSH,
 		[OPERATION_SHIFT_SIGNED] = BPF_ARSH,
 	};
-	const struct image *image = spot->function->image;
+	const struct code_module *image = spot->function->image;
 
 	switch (term.kind) {
 	case TERM_REGISTER:
@@ -143,14 +143,14 @@ static void resolve_taken(const struct spot *spot, struct resolution *resolution
 }
 
 /* Makes `local` stand for one of its members, which must be a whole integer or pointer. */
-static bool narrow_to_member(struct local *local, const char *name, struct extent *part)
+static bool narrow_to_member(struct local *local, const char *name, struct byte_range *part)
 {
 	Dwarf_Die record;
 	uint64_t bit_offset;
 
 	if (!local_type(local, &record) || !record_member(&record, name, &local->die, &bit_offset))
 		return false;
-	*part = (struct extent){ bit_offset / 8, local_scalar_size(local) };
+	*part = (struct byte_range){ bit_offset / 8, local_scalar_size(local) };
 	return part->size && !dwarf_hasattr(&local->die, DW_AT_bit_size);
 }
 
@@ -162,7 +162,7 @@ static void resolve_variable(const struct spot *spot, const char *path,
 	const char *dot = strchrnul(path, '.');
 	local_list locals = { 0 };
 	bool is_address = false;
-	struct extent part;
+	struct byte_range part;
 
 	locals_at(&arena, spot, &locals);
 
@@ -193,9 +193,9 @@ static void resolve_variable(const struct spot *spot, const char *path,
 static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
 					const struct spot *spot, const char *name)
 {
-	struct naming *naming = naming_of(catalog);
-	const struct formula *defined = *slot_for(&naming->definitions, probe, name);
-	struct resolution **slot = (struct resolution **)slot_for(&naming->resolutions, spot, name);
+	struct name_cache *cache = naming_of(catalog);
+	const struct formula *defined = *slot_for(&cache->definitions, probe, name);
+	struct resolution **slot = (struct resolution **)slot_for(&cache->resolutions, spot, name);
 	bool has_returned = spot_probe_has_returned(probe);
 
 	if (*slot)

@@ -24,7 +24,7 @@ struct pid_probe {
 	bool is_inlined;
 };
 
-struct search {
+struct pid_search {
 	struct catalog *catalog;
 	const struct probe_name *pattern;
 	const char *provider;
@@ -35,7 +35,7 @@ struct search {
 	struct error *refusal; /* why the first function that was left out cannot be probed */
 };
 
-static void refuse(struct search *search, struct error *why)
+static void refuse(struct pid_search *search, struct error *why)
 {
 	search->skipped++;
 	if (search->refusal)
@@ -46,7 +46,7 @@ static void refuse(struct search *search, struct error *why)
 
 static struct error *resolve_ifunc(struct user_object *object, struct selection *selection)
 {
-	const struct function *resolver = selection->spots.items[0].function;
+	const struct code_function *resolver = selection->spots.items[0].function;
 	function_list targets = { 0 };
 
 	selection->spots = (spot_list){ 0 };
@@ -93,7 +93,8 @@ static struct probe *probe_of_object(struct catalog *catalog, struct probe_name 
 					  : probe;
 }
 
-static void add_probe(struct search *search, struct user_object *object, struct selection selection)
+static void add_probe(struct pid_search *search, struct user_object *object,
+		      struct selection selection)
 {
 	struct catalog *catalog = search->catalog;
 	struct probe_name name = { search->provider,
@@ -117,12 +118,12 @@ static void add_probe(struct search *search, struct user_object *object, struct 
 }
 
 /* Uprobes attach in bulk, so far more of them are affordable than of the kernel's. */
-static size_t site_limit(const struct search *search)
+static size_t site_limit(const struct pid_search *search)
 {
 	return MAX(SITE_LIMIT, search->catalog->options->instlimit);
 }
 
-static struct error *search_name(struct search *search, struct user_object *object,
+static struct error *search_name(struct pid_search *search, struct user_object *object,
 				 const char *name, bool inlined)
 {
 	CLEANUP(selector_free)
@@ -133,7 +134,7 @@ static struct error *search_name(struct search *search, struct user_object *obje
 		.limit = site_limit(search) - search->sites,
 		.search_inlined = inlined,
 	};
-	struct image *image;
+	struct code_module *image;
 
 	TRY(user_object_image(object, &image));
 	TRY(selector_search(&selector, image));
@@ -156,7 +157,7 @@ static struct error *search_name(struct search *search, struct user_object *obje
 	return NULL;
 }
 
-static struct error *search_object(struct search *search, struct user_object *object)
+static struct error *search_object(struct pid_search *search, struct user_object *object)
 {
 	const char *name = search->pattern->name;
 
@@ -168,7 +169,7 @@ static struct error *search_object(struct search *search, struct user_object *ob
 }
 
 /* Reading DWARF is slow, so inlined copies are sought only in one file, and as a last resort. */
-static struct error *search_objects(struct search *search, const user_object_list *objects)
+static struct error *search_objects(struct pid_search *search, const user_object_list *objects)
 {
 	vec_for_each(object, objects)
 		TRY(search_object(search, *object));
@@ -186,7 +187,7 @@ static struct error *search_objects(struct search *search, const user_object_lis
 	return error;
 }
 
-static struct error *find_objects(struct search *search, user_object_list *objects)
+static struct error *find_objects(struct pid_search *search, user_object_list *objects)
 {
 	struct catalog *catalog = search->catalog;
 	const char *provider = search->pattern->provider, *module = search->pattern->module;
@@ -225,7 +226,7 @@ static struct error *find_objects(struct search *search, user_object_list *objec
 static struct error *match(struct catalog *catalog, UNUSED const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {
-	struct search search = { catalog, pattern, pattern->provider, .matches = matches };
+	struct pid_search search = { catalog, pattern, pattern->provider, .matches = matches };
 	user_object_list objects = { 0 };
 	size_t before = matches->count;
 

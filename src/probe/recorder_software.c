@@ -21,7 +21,7 @@ enum {
 	MOST_PROBES = 250000,
 };
 
-struct survey {
+struct hook_builder {
 	struct catalog *catalog;
 	struct recorder *recorder;
 	struct hook hook;
@@ -133,26 +133,26 @@ static bool is_bulk(const struct hook *hook)
 	return hook->sites.items[0].mechanism->attach_type;
 }
 
-static struct error *check_count(const struct survey *survey)
+static struct error *check_count(const struct hook_builder *builder)
 {
-	size_t few = is_bulk(&survey->hook) ? FEW_PROBES : MANY_SINGLE_PROBES;
+	size_t few = is_bulk(&builder->hook) ? FEW_PROBES : MANY_SINGLE_PROBES;
 
-	if (survey->wants_few && survey->recorder->places > few)
+	if (builder->wants_few && builder->recorder->places > few)
 		return error_new(
 			"%s would need more than %zu probes, which can slow it down "
 			"greatly; choose its functions with --in 'GLOB', or all with --in '*'",
-			survey->object->name, few);
-	if (survey->recorder->places > MOST_PROBES)
+			builder->object->name, few);
+	if (builder->recorder->places > MOST_PROBES)
 		return error_new("recording would take more than %d probes; name fewer functions "
 				 "with --in or -x branchin",
 				 MOST_PROBES);
 	return NULL;
 }
 
-static struct error *add_site(struct survey *survey, const struct spot *spot,
+static struct error *add_site(struct hook_builder *builder, const struct spot *spot,
 			      const struct branch_site *description)
 {
-	struct catalog *catalog = survey->catalog;
+	struct catalog *catalog = builder->catalog;
 	const struct point *point = spot->point;
 	struct probe_name name = { "branches", spot->function->image->name, point->piece->name,
 				   arena_printf(&catalog->arena, "0x%" PRIx64,
@@ -160,86 +160,87 @@ static struct error *add_site(struct survey *survey, const struct spot *spot,
 	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
 			     .number = point->instruction.address };
 
-	if (survey->object)
-		TRY(uprobe_site(catalog, survey->object, site.number, 0, catalog->target, &site));
-	vec_push_in(&catalog->arena, &survey->hook.sites, site);
-	vec_push_in(&catalog->arena, &survey->hook.table, *description);
-	survey->recorder->places++;
-	return check_count(survey);
+	if (builder->object)
+		TRY(uprobe_site(catalog, builder->object, site.number, 0, catalog->target, &site));
+	vec_push_in(&catalog->arena, &builder->hook.sites, site);
+	vec_push_in(&catalog->arena, &builder->hook.table, *description);
+	builder->recorder->places++;
+	return check_count(builder);
 }
 
-static bool has_caller(const struct survey *survey, const struct function *function)
+static bool has_caller(const struct hook_builder *builder, const struct code_function *function)
 {
 	GElf_Ehdr header;
 
-	return !survey->object || !gelf_getehdr(survey->object->file->elf, &header) ||
+	return !builder->object || !gelf_getehdr(builder->object->file->elf, &header) ||
 	       header.e_entry != function->symbol->address;
 }
 
-static struct error *add_point(struct survey *survey, const struct spot *spot)
+static struct error *add_point(struct hook_builder *builder, const struct spot *spot)
 {
-	const struct function *function = spot->function;
+	const struct code_function *function = spot->function;
 	const struct decoder *decoder = function->image->decoder;
 	const struct point *point = spot->point;
 	struct branch_site site = {
 		.address = point->instruction.address,
 		.return_address = return_address(decoder),
-		.function = survey->recorder->functions,
-		.kind = kind_to_record(point, survey->catalog->options->branchfilter),
+		.function = builder->recorder->functions,
+		.kind = kind_to_record(point, builder->catalog->options->branchfilter),
 		.word_size = decoder->word_size,
-		.is_entry = point == spot_of_entry(function).point && has_caller(survey, function),
+		.is_entry = point == spot_of_entry(function).point && has_caller(builder, function),
 		.is_jumped_to = point->is_jumped_to,
 		.entry_offset = point_offset(point),
 	};
 
 	if (!site.kind && !site.is_entry)
 		return NULL;
-	if (point_hazard(point, !survey->object) ||
+	if (point_hazard(point, !builder->object) ||
 	    (site.kind && !find_target(decoder, point, &site.target))) {
-		survey->recorder->skipped++;
+		builder->recorder->skipped++;
 		return NULL;
 	}
 	describe_condition(spot, &site);
-	return add_site(survey, spot, &site);
+	return add_site(builder, spot, &site);
 }
 
-static struct error *add_function(struct survey *survey, struct image *image,
+static struct error *add_function(struct hook_builder *builder, struct code_module *image,
 				  const struct symbol *symbol)
 {
-	const struct function *function = NULL;
+	const struct code_function *function = NULL;
 
 	/* Among many symbols, some are not code. */
 	error_free(image_function(image, symbol, &function));
 	if (!function || !function->code->points.count)
 		return NULL;
-	survey->has_matched = true;
+	builder->has_matched = true;
 
 	const uint64_t key[] = { (uintptr_t)image, function->symbol->address };
-	void **seen = map_slot(&survey->recorder->recorded, key, sizeof(key));
+	void **seen = map_slot(&builder->recorder->recorded, key, sizeof(key));
 
 	if (*seen)
 		return NULL;
 	*seen = image;
-	survey->recorder->functions++;
+	builder->recorder->functions++;
 	vec_for_each(point, &function->code->points)
-		TRY(add_point(survey, &(struct spot){ function, point }));
+		TRY(add_point(builder, &(struct spot){ function, point }));
 	return NULL;
 }
 
-static struct error *add_functions(struct survey *survey, struct image *image, const char *pattern)
+static struct error *add_functions(struct hook_builder *builder, struct code_module *image,
+				   const char *pattern)
 {
 	symbol_list symbols = { 0 };
 
 	image_find(image, pattern, &symbols);
 	vec_for_each(symbol, &symbols)
-		TRY(add_function(survey, image, *symbol));
+		TRY(add_function(builder, image, *symbol));
 	return NULL;
 }
 
 /* A stripped file still has call-frame information, which says where its functions are. */
-static struct error *add_nameless_functions(struct survey *survey, struct image *image)
+static struct error *add_nameless_functions(struct hook_builder *builder, struct code_module *image)
 {
-	struct elf_file *file = survey->object->file;
+	struct elf_file *file = builder->object->file;
 	CLEANUP(cfi_free) struct cfi cfi = { 0 };
 
 	error_free(cfi_read(file, &cfi));
@@ -249,7 +250,7 @@ static struct error *add_nameless_functions(struct survey *survey, struct image 
 		if (!section || strcmp(section->name, ".text") || fde->cie->is_signal_frame ||
 		    fde->end <= fde->start || symbol_at(image->symbols, fde->start))
 			continue;
-		TRY(add_function(survey, image,
+		TRY(add_function(builder, image,
 				 ARENA_NEW(&image->arena, struct symbol,
 					   arena_printf(&image->arena, "0x%" PRIx64, fde->start),
 					   fde->start, fde->end - fde->start,
@@ -258,38 +259,39 @@ static struct error *add_nameless_functions(struct survey *survey, struct image 
 	return NULL;
 }
 
-static struct error *search_kernel(struct survey *survey, const char *module, const char *functions)
+static struct error *search_kernel(struct hook_builder *builder, const char *module,
+				   const char *functions)
 {
 	struct kernel_code *kernel;
 	const image_list *images;
 
 	TRY(kprobes_available());
-	TRY(instruction_kernel(survey->catalog, &kernel));
+	TRY(instruction_kernel(builder->catalog, &kernel));
 	TRY(kernel_code_images(kernel, &images));
 	vec_for_each(image, images) {
 		if (glob_matches(module, (*image)->name))
-			TRY(add_functions(survey, *image, functions));
+			TRY(add_functions(builder, *image, functions));
 	}
 	return NULL;
 }
 
-static struct error *search_process(struct survey *survey, const char *module,
+static struct error *search_process(struct hook_builder *builder, const char *module,
 				    const char *functions)
 {
-	struct catalog *catalog = survey->catalog;
+	struct catalog *catalog = builder->catalog;
 	user_object_list objects = { 0 };
 
 	TRY(user_objects_of_process(catalog, catalog->target, module, &objects));
 	if (!glob_is_literal(module) || !objects.count)
 		user_objects_expect_more(catalog, catalog->target);
 	vec_for_each(object, &objects) {
-		struct image *image;
+		struct code_module *image;
 
-		survey->object = *object;
+		builder->object = *object;
 		TRY(user_object_image(*object, &image));
-		TRY(add_functions(survey, image, functions));
+		TRY(add_functions(builder, image, functions));
 		if (!image->symbols->complete && !strcmp(functions, "*"))
-			TRY(add_nameless_functions(survey, image));
+			TRY(add_nameless_functions(builder, image));
 	}
 	return NULL;
 }
@@ -303,19 +305,19 @@ static char *find_separator(char *pattern)
 }
 
 /* MODULE:FUNCTIONS, or FUNCTIONS alone for those of the program or of any part of the kernel. */
-static struct error *search(struct survey *survey, const char *pattern)
+static struct error *search(struct hook_builder *builder, const char *pattern)
 {
-	bool in_kernel = survey->recorder->in_kernel;
+	bool in_kernel = builder->recorder->in_kernel;
 	AUTO_FREE char *copy = xstrdup(pattern);
 	char *separator = find_separator(copy);
 	const char *module = separator ? copy : in_kernel ? "" : "a.out";
 
 	if (separator)
 		*separator = '\0';
-	survey->has_matched = false;
-	TRY((in_kernel ? search_kernel : search_process)(survey, module,
+	builder->has_matched = false;
+	TRY((in_kernel ? search_kernel : search_process)(builder, module,
 							 separator ? separator + 1 : copy));
-	if (survey->has_matched || (survey->catalog->options->zdefs && !in_kernel))
+	if (builder->has_matched || (builder->catalog->options->zdefs && !in_kernel))
 		return NULL;
 	return error_new("no function %s matches '%s'; %s",
 			 in_kernel ? "of the kernel" : "in the process", pattern,
@@ -323,17 +325,17 @@ static struct error *search(struct survey *survey, const char *pattern)
 				   : "-Z waits for a library that is loaded later");
 }
 
-static struct error *search_all(struct survey *survey)
+static struct error *search_all(struct hook_builder *builder)
 {
-	const string_list *patterns = &survey->catalog->options->branchin;
-	const char *lack = survey->recorder->no_hardware;
+	const string_list *patterns = &builder->catalog->options->branchin;
+	const char *lack = builder->recorder->no_hardware;
 
 	vec_for_each(pattern, patterns)
-		TRY(search(survey, *pattern));
+		TRY(search(builder, *pattern));
 	if (patterns->count)
 		return NULL;
-	if (!survey->recorder->in_kernel)
-		return search_process(survey, "a.out", "*");
+	if (!builder->recorder->in_kernel)
+		return search_process(builder, "a.out", "*");
 	return error_usage(
 		"%s%sname the kernel's functions to record, with --in or -x branchin='MODULE:GLOB'",
 		lack ?: "", lack ? "; " : "");
@@ -355,7 +357,7 @@ static const char *reason_to_omit(struct catalog *catalog)
 {
 	struct recorder scratch = { 0 };
 	struct error *error = search_process(
-		&(struct survey){ catalog, &scratch, .wants_few = true }, "a.out", "*");
+		&(struct hook_builder){ catalog, &scratch, .wants_few = true }, "a.out", "*");
 	const char *reason = error ? arena_printf(&catalog->arena, "no branches are recorded: %s",
 						  error->message)
 				   : NULL;
@@ -378,15 +380,16 @@ static bool omits_program(struct catalog *catalog, struct recorder *recorder)
 
 struct error *software_hooks(struct catalog *catalog, hook_list *hooks)
 {
-	struct survey survey = { catalog, recorder_of(catalog) };
+	struct hook_builder builder = { catalog, recorder_of(catalog) };
 
-	if (survey.recorder->is_deferred || omits_program(catalog, survey.recorder))
+	if (builder.recorder->is_deferred || omits_program(catalog, builder.recorder))
 		return NULL;
-	survey.hook.program = survey.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";
-	TRY(search_all(&survey));
-	if (survey.hook.sites.count) {
-		warn_if_many(&survey.hook);
-		vec_push_in(&catalog->arena, hooks, survey.hook);
+	builder.hook.program =
+		builder.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";
+	TRY(search_all(&builder));
+	if (builder.hook.sites.count) {
+		warn_if_many(&builder.hook);
+		vec_push_in(&catalog->arena, hooks, builder.hook);
 	}
 	return NULL;
 }

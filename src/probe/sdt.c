@@ -7,7 +7,7 @@
 #include "probe/tracefs.h"
 #include "probe/tracepoint.h"
 
-struct event {
+struct sdt_event {
 	uint64_t id;
 	type_list types;
 	VEC(struct location) locations;
@@ -67,7 +67,8 @@ static const struct type *pointer_to(struct catalog *catalog, char *target)
 }
 
 /* Splits a declaration such as "char comm[16]" or "__data_loc char[] name", and types it. */
-static void add_field(struct catalog *catalog, struct event *event, const struct event_field *field)
+static void add_field(struct catalog *catalog, struct sdt_event *event,
+		      const struct event_field *field)
 {
 	char *spelling = field->declaration;
 	struct location location = { LOCATION_EVENT_FIELD, .offset = field->offset };
@@ -112,7 +113,7 @@ static unsigned number_after(const char *text, const char *label)
 	return found ? strtoul(found + strlen(label), NULL, 10) : 0;
 }
 
-static void parse_format(struct catalog *catalog, char *text, struct event *event)
+static void parse_format(struct catalog *catalog, char *text, struct sdt_event *event)
 {
 	event->id = number_after(text, "\nID: ");
 	while (text && event->types.count < MAX_PROBE_ARGUMENTS) {
@@ -131,9 +132,9 @@ static void parse_format(struct catalog *catalog, char *text, struct event *even
 }
 
 static struct error *event_of(struct catalog *catalog, const struct probe *probe,
-			      const struct event **result)
+			      const struct sdt_event **result)
 {
-	struct event *event = (struct event *)probe->detail;
+	struct sdt_event *event = (struct sdt_event *)probe->detail;
 
 	*result = event;
 	if (event->id)
@@ -162,7 +163,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 			catalog_probe(catalog, provider, &name, provider->first_id + each->index);
 
 		if (!probe->detail)
-			probe->detail = arena_alloc(&catalog->arena, sizeof(struct event));
+			probe->detail = arena_alloc(&catalog->arena, sizeof(struct sdt_event));
 		vec_push_in(&catalog->arena, matches, probe);
 	}
 	return NULL;
@@ -171,7 +172,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
 				    type_list *types)
 {
-	const struct event *event;
+	const struct sdt_event *event;
 
 	TRY(event_of(catalog, probe, &event));
 	vec_for_each(type, &event->types)
@@ -181,7 +182,7 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
-	const struct event *event;
+	const struct sdt_event *event;
 
 	vec_for_each(probe, enabled) {
 		TRY(event_of(catalog, *probe, &event));

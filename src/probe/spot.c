@@ -67,7 +67,7 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 }
 
 /* The image's file was not opened by the catalog, which so has no object for it. */
-static struct user_object *object_of_image(struct catalog *catalog, struct image *image)
+static struct user_object *object_of_image(struct catalog *catalog, struct code_module *image)
 {
 	struct user_object *object = catalog_state(catalog, image)->value;
 	struct elf_file *file = image_debug_file(image);
@@ -84,7 +84,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 {
 	vec_for_each(probe, enabled) {
 		struct spot_probe *detail = (struct spot_probe *)(*probe)->detail;
-		struct image *image = detail->spot.function->image;
+		struct code_module *image = detail->spot.function->image;
 		struct site site = instruction_site(catalog, *probe, &detail->spot, false);
 
 		if (detail->has_returned)

@@ -14,13 +14,13 @@
 #include "probe/tracefs.h"
 
 /* One name, with its number in each ABI or -1. */
-struct call {
+struct named_syscall {
 	const char *name;
 	int native, compat;
 	type_list *parameters; /* NULL until they are asked for */
 };
 
-typedef VEC(struct call) call_list;
+typedef VEC(struct named_syscall) call_list;
 
 /* Oracle DTrace uses the kernel's internal names for these. */
 static const struct {
@@ -122,7 +122,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 	const call_list *calls = state->value ?: (state->value = list_calls(&catalog->arena));
 
 	for (size_t i = 0; i < calls->count * 2; i++) {
-		const struct call *call = &calls->items[i / 2];
+		const struct named_syscall *call = &calls->items[i / 2];
 		struct probe_name name = { provider->name, "vmlinux", call->name, ends[i % 2] };
 
 		if (!wanted[i % 2] || !glob_matches(function, call->name))
@@ -148,7 +148,7 @@ static void add_words(struct catalog *catalog, size_t count, type_list *types)
 		vec_push_in(&catalog->arena, types, type_integer(sizeof(long), true));
 }
 
-static const type_list *parameters_of(struct catalog *catalog, struct call *call)
+static const type_list *parameters_of(struct catalog *catalog, struct named_syscall *call)
 {
 	const char *name = call->name;
 
@@ -171,7 +171,7 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 		add_words(catalog, RESULT_ARGUMENTS, types);
 		return NULL;
 	}
-	vec_for_each(type, parameters_of(catalog, (struct call *)probe->detail))
+	vec_for_each(type, parameters_of(catalog, (struct named_syscall *)probe->detail))
 		vec_push_in(&catalog->arena, types, *type);
 	return NULL;
 }
@@ -222,7 +222,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 	const struct site common[] = { common_site(catalog, false), common_site(catalog, true) };
 
 	vec_for_each(probe, enabled) {
-		const struct call *call = (*probe)->detail;
+		const struct named_syscall *call = (*probe)->detail;
 		struct site site = common[is_return(*probe)];
 
 		site.probe = *probe;

@@ -3,7 +3,7 @@
 #include "probe/kernel.h"
 #include "probe/tracefs.h"
 
-struct listing {
+struct tracepoint_cache {
 	tracepoint_list all;
 	unsigned generation;
 };
@@ -31,21 +31,21 @@ static bool is_hidden(const char *group)
 	return false;
 }
 
-static struct error *read_listing(struct catalog *catalog, struct listing *listing)
+static struct error *read_listing(struct catalog *catalog, struct tracepoint_cache *cache)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 
 	TRY(tracefs_read(catalog, "available_events", &text));
-	listing->all = (tracepoint_list){ 0 };
+	cache->all = (tracepoint_list){ 0 };
 	for (char *rest = arena_strdup(&catalog->arena, text_string(&text)); rest;) {
 		char *name = strsep(&rest, "\n");
 		const char *group = strsep(&name, ":");
 
 		if (name && !is_hidden(group))
-			vec_push_in(&catalog->arena, &listing->all,
-				    { group, name, listing->all.count });
+			vec_push_in(&catalog->arena, &cache->all,
+				    { group, name, cache->all.count });
 	}
-	listing->generation = kernel_generation(catalog);
+	cache->generation = kernel_generation(catalog);
 	return NULL;
 }
 
@@ -53,15 +53,15 @@ struct error *tracepoints_matching(struct catalog *catalog, const struct probe_n
 				   tracepoint_list *matches)
 {
 	struct catalog_state *state = catalog_state(catalog, tracepoints_matching);
-	struct listing *listing = state->value;
+	struct tracepoint_cache *cache = state->value;
 
-	if (!listing)
-		listing = state->value = arena_alloc(&catalog->arena, sizeof(*listing));
+	if (!cache)
+		cache = state->value = arena_alloc(&catalog->arena, sizeof(*cache));
 	if (catalog->options->zdefs)
 		kernel_expect_modules(catalog);
-	if (listing->generation != kernel_generation(catalog))
-		TRY(kernel_excuse(pattern, read_listing(catalog, listing)));
-	vec_for_each(each, &listing->all) {
+	if (cache->generation != kernel_generation(catalog))
+		TRY(kernel_excuse(pattern, read_listing(catalog, cache)));
+	vec_for_each(each, &cache->all) {
 		if (glob_matches(pattern->name, each->name) &&
 		    glob_matches(pattern->module, each->group))
 			vec_push_in(&catalog->arena, matches, *each);

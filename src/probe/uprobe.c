@@ -26,7 +26,7 @@ struct multi_link {
 };
 
 /* The sites that one link can serve, as the arrays that the kernel takes. */
-struct batch {
+struct uprobe_batch {
 	struct attachment *attachment;
 	const struct uprobe_place *first;
 	VEC(const struct site *) sites;
@@ -112,7 +112,7 @@ static int create_link(const struct multi_link *link)
 }
 
 /* The kernel takes all or none, so a refused batch is halved until the culprit is alone. */
-static struct error *attach_part(const struct batch *batch, size_t first, size_t count)
+static struct error *attach_part(const struct uprobe_batch *batch, size_t first, size_t count)
 {
 	AUTO_FREE char *path = path_of(batch->first);
 	int link = create_link(&(struct multi_link){
@@ -136,7 +136,7 @@ static struct error *attach_part(const struct batch *batch, size_t first, size_t
 	return attach_part(batch, first + count / 2, count - count / 2);
 }
 
-static struct error *attach_batch(const struct batch *batch)
+static struct error *attach_batch(const struct uprobe_batch *batch)
 {
 	struct guarded_file *file = batch->first->object->guard;
 
@@ -152,7 +152,7 @@ static struct error *attach_batch(const struct batch *batch)
 static struct error *attach_together(struct attachment *attachment)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	VEC(struct batch) batches = { 0 };
+	VEC(struct uprobe_batch) batches = { 0 };
 
 	for (size_t i = 0; i < attachment->count; i++) {
 		const struct uprobe_place *place = place_of(attachment->sites[i]);
@@ -164,7 +164,7 @@ static struct error *attach_together(struct attachment *attachment)
 		if (at == batches.count)
 			vec_push_in(&arena, &batches, { attachment, place });
 
-		struct batch *batch = &batches.items[at];
+		struct uprobe_batch *batch = &batches.items[at];
 
 		vec_push_in(&arena, &batch->sites, attachment->sites[i]);
 		vec_push_in(&arena, &batch->offsets, place->offset);

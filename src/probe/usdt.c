@@ -26,7 +26,7 @@ struct usdt_probe {
 	VEC(struct usdt_site) sites;
 };
 
-struct search {
+struct usdt_search {
 	struct catalog *catalog;
 	struct probe_name pattern;
 	pid_t pid;
@@ -51,8 +51,8 @@ static const char *with_dashes(struct arena *arena, const char *name)
 	return copy;
 }
 
-static void add_site(struct search *search, const struct probe_name *name, struct usdt_site site,
-		     size_t first_match)
+static void add_site(struct usdt_search *search, const struct probe_name *name,
+		     struct usdt_site site, size_t first_match)
 {
 	struct arena *arena = &search->catalog->arena;
 	struct probe *probe = catalog_probe(search->catalog, &usdt_provider, name, 0);
@@ -76,7 +76,7 @@ static void add_site(struct search *search, const struct probe_name *name, struc
 }
 
 /* A probe of all processes has no pid in its name, but a glob such as python[0-9]* expects one. */
-static const char *match_provider(const struct search *search, const struct usdt_note *note)
+static const char *match_provider(const struct usdt_search *search, const struct usdt_note *note)
 {
 	struct arena *arena = &search->catalog->arena;
 	const char *bare = with_dashes(arena, note->provider);
@@ -87,7 +87,7 @@ static const char *match_provider(const struct search *search, const struct usdt
 	return !search->pid && glob_matches(search->pattern.provider, bare) ? bare : NULL;
 }
 
-static void search_objects(struct search *search, const user_object_list *objects)
+static void search_objects(struct usdt_search *search, const user_object_list *objects)
 {
 	size_t first_match = search->matches->count;
 
@@ -119,7 +119,7 @@ static void search_objects(struct search *search, const user_object_list *object
 	}
 }
 
-static struct error *search_process(struct search *search, pid_t pid)
+static struct error *search_process(struct usdt_search *search, pid_t pid)
 {
 	user_object_list objects = { 0 };
 	size_t before = search->matches->count;
@@ -167,7 +167,7 @@ static bool could_be_static(const struct probe_name *pattern)
 static struct error *match(struct catalog *catalog, UNUSED const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {
-	struct search search = { catalog, *pattern, .matches = matches };
+	struct usdt_search search = { catalog, *pattern, .matches = matches };
 	pid_t pid = pid_in(catalog, pattern->provider);
 	user_object_list objects = { 0 };
 

@@ -254,7 +254,7 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 	return NULL;
 }
 
-struct error *user_object_image(struct user_object *object, struct image **image)
+struct error *user_object_image(struct user_object *object, struct code_module **image)
 {
 	if (!object->image) {
 		TRY(image_of_file(object->file, &object->image));

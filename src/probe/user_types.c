@@ -16,7 +16,7 @@ enum {
 	MEMBER_LIMIT = 1000, /* unions of unions can have any number in 16 bytes */
 };
 
-struct caller {
+struct argument_allocator {
 	const struct arch *arch;
 	bool is_c;
 	unsigned word, registers;
@@ -50,66 +50,66 @@ static bool holds_plain_integers(const struct type *type)
 	return has_plain_members(type, &(unsigned){ MEMBER_LIMIT });
 }
 
-static void pass_in_words(struct caller *caller, uint64_t size)
+static void pass_in_words(struct argument_allocator *allocator, uint64_t size)
 {
-	uint64_t words = align_up(size, caller->word) / caller->word;
+	uint64_t words = align_up(size, allocator->word) / allocator->word;
 
 	/* What takes two registers is never split, so later arguments may overtake it. */
-	if (caller->registers && words > 1 && caller->next + words > caller->registers)
-		caller->all_in_doubt = true;
-	caller->next += words;
+	if (allocator->registers && words > 1 && allocator->next + words > allocator->registers)
+		allocator->all_in_doubt = true;
+	allocator->next += words;
 }
 
-static void pass_record(struct caller *caller, const struct type *type)
+static void pass_record(struct argument_allocator *allocator, const struct type *type)
 {
-	bool is_large = type->size > caller->arch->largest_record_in_registers;
+	bool is_large = type->size > allocator->arch->largest_record_in_registers;
 
 	/* C++ passes some classes by a hidden pointer, and Rust does as it likes. */
-	if (!caller->is_c || (caller->registers && !is_large && !holds_plain_integers(type)))
-		caller->all_in_doubt = true;
-	else if (!caller->registers || !is_large)
-		pass_in_words(caller, type->size);
-	else if (caller->arch->passes_large_records_by_address)
-		caller->next++;
+	if (!allocator->is_c || (allocator->registers && !is_large && !holds_plain_integers(type)))
+		allocator->all_in_doubt = true;
+	else if (!allocator->registers || !is_large)
+		pass_in_words(allocator, type->size);
+	else if (allocator->arch->passes_large_records_by_address)
+		allocator->next++;
 	else
-		caller->stack_in_doubt = true;
+		allocator->stack_in_doubt = true;
 }
 
 /* Returns the word that holds the parameter. */
-static uint8_t pass(struct caller *caller, const struct type *type)
+static uint8_t pass(struct argument_allocator *allocator, const struct type *type)
 {
-	uint64_t word = caller->next;
+	uint64_t word = allocator->next;
 
-	if (type_is_scalar(type) && type->size <= caller->word) {
-		caller->next++;
-		if (!caller->all_in_doubt && word < MAX_PROBE_ARGUMENTS &&
-		    (word < caller->registers || !caller->stack_in_doubt))
+	if (type_is_scalar(type) && type->size <= allocator->word) {
+		allocator->next++;
+		if (!allocator->all_in_doubt && word < MAX_PROBE_ARGUMENTS &&
+		    (word < allocator->registers || !allocator->stack_in_doubt))
 			return word;
 	} else if (type_is_record(type)) {
-		pass_record(caller, type);
-	} else if (!caller->registers && type->kind != TYPE_ARRAY && type->size < 16) {
-		pass_in_words(caller, type->size);
-	} else if (type->kind == TYPE_FLOAT && type->size <= caller->word) {
-		caller->stack_in_doubt |= ++caller->floats > LEAST_FLOAT_REGISTERS;
+		pass_record(allocator, type);
+	} else if (!allocator->registers && type->kind != TYPE_ARRAY && type->size < 16) {
+		pass_in_words(allocator, type->size);
+	} else if (type->kind == TYPE_FLOAT && type->size <= allocator->word) {
+		allocator->stack_in_doubt |= ++allocator->floats > LEAST_FLOAT_REGISTERS;
 	} else {
-		caller->all_in_doubt = true;
+		allocator->all_in_doubt = true;
 	}
 	return NO_WORD;
 }
 
 /* A result that does not fit in registers is written through a hidden first argument. */
-static void pass_result(struct caller *caller, const struct type *result)
+static void pass_result(struct argument_allocator *allocator, const struct type *result)
 {
 	if (result->kind == TYPE_VOID || (!type_is_record(result) && result->size <= 8))
 		return;
 	if (!type_is_record(result))
-		caller->all_in_doubt = true;
-	else if (!caller->registers)
-		caller->next++;
-	else if (result->size > caller->arch->largest_record_in_registers)
-		caller->next += caller->arch->passes_result_address_first;
+		allocator->all_in_doubt = true;
+	else if (!allocator->registers)
+		allocator->next++;
+	else if (result->size > allocator->arch->largest_record_in_registers)
+		allocator->next += allocator->arch->passes_result_address_first;
 	else
-		caller->all_in_doubt = !caller->is_c || !holds_plain_integers(result);
+		allocator->all_in_doubt = !allocator->is_c || !holds_plain_integers(result);
 }
 
 static void add(struct typed_arguments *arguments, const struct type *type, uint8_t word)
@@ -128,23 +128,25 @@ struct error *user_arguments(struct catalog *catalog, struct user_object *object
 
 	const struct type *result = described.type->target;
 	struct member_list parameters = type_members(described.type);
-	struct caller caller = { arch_host(), described.is_c, object->file->address_size };
+	struct argument_allocator allocator = { arch_host(), described.is_c,
+						object->file->address_size };
 
 	arguments->count = 0;
 	if (at_return) {
 		add(arguments, type_integer(sizeof(int64_t), true), 0);
 		if (result->kind != TYPE_VOID)
 			add(arguments, result,
-			    type_is_scalar(result) && result->size <= caller.word ? 1 : NO_WORD);
+			    type_is_scalar(result) && result->size <= allocator.word ? 1 : NO_WORD);
 		return NULL;
 	}
 
 	/* In a 32-bit program only a static function may have arguments in registers. */
-	caller.registers = caller.word == sizeof(void *) ? caller.arch->argument_count : 0;
-	pass_result(&caller, result);
-	caller.all_in_doubt |= !caller.registers && !described.is_external;
+	allocator.registers = allocator.word == sizeof(void *) ? allocator.arch->argument_count : 0;
+	pass_result(&allocator, result);
+	allocator.all_in_doubt |= !allocator.registers && !described.is_external;
 	for (size_t i = 0; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS); i++)
-		add(arguments, parameters.items[i].type, pass(&caller, parameters.items[i].type));
+		add(arguments, parameters.items[i].type,
+		    pass(&allocator, parameters.items[i].type));
 	return NULL;
 }
 

@@ -16,7 +16,7 @@
 
 #define PROVIDER "watchpoint"
 
-struct watch {
+struct watchpoint {
 	pid_t pid;
 	uint32_t access;
 	uint64_t address, length;
@@ -41,7 +41,7 @@ static bool parse_number(const char *text, uint64_t *number)
 	return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
-static struct error *parse_access(const char *name, struct watch *watch)
+static struct error *parse_access(const char *name, struct watchpoint *watch)
 {
 	size_t length = strcspn(name, "-");
 
@@ -59,7 +59,7 @@ static struct error *parse_access(const char *name, struct watch *watch)
 }
 
 static struct error *find_in_kernel(struct catalog *catalog, const char *module, const char *name,
-				    struct watch *watch)
+				    struct watchpoint *watch)
 {
 	const struct kernel_symbol *symbol;
 
@@ -89,7 +89,7 @@ static bool find_bias(const process_file_list *files, const struct elf_file *fil
 }
 
 static struct error *find_in_process(struct catalog *catalog, const char *module, const char *name,
-				     struct watch *watch, uint64_t *size)
+				     struct watchpoint *watch, uint64_t *size)
 {
 	user_object_list objects = { 0 };
 	const process_file_list *files;
@@ -114,7 +114,7 @@ static struct error *find_in_process(struct catalog *catalog, const char *module
 
 /* Unless it is given, the length is as much of the variable as one register can cover. */
 static struct error *find_place(struct catalog *catalog, const struct probe_name *pattern,
-				struct watch *watch)
+				struct watchpoint *watch)
 {
 	AUTO_FREE char *copy = xstrdup(pattern->function);
 	char *displacement = copy;
@@ -147,7 +147,7 @@ static struct error *find_place(struct catalog *catalog, const struct probe_name
 static struct error *match(struct catalog *catalog, const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {
-	struct watch watch = { 0 };
+	struct watchpoint watch = { 0 };
 	uint64_t pid = 0;
 
 	if (strncmp(pattern->provider, PROVIDER, strlen(PROVIDER)))
@@ -191,7 +191,7 @@ static struct error *attach_threads(struct attachment *attachment, size_t site,
 	return error;
 }
 
-static struct error *explain(const struct watch *watch, struct error *error)
+static struct error *explain(const struct watchpoint *watch, struct error *error)
 {
 	const char *cause = NULL;
 
@@ -211,7 +211,7 @@ static struct error *attach(struct attachment *attachment)
 {
 	for (size_t i = 0; i < attachment->count; i++) {
 		const struct probe *probe = attachment->sites[i]->probe;
-		const struct watch *watch = probe->detail;
+		const struct watchpoint *watch = probe->detail;
 		struct perf_event_attr event = {
 			.type = PERF_TYPE_BREAKPOINT,
 			.bp_type = watch->access,
@@ -238,7 +238,7 @@ static const struct mechanism debug_register = {
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	vec_for_each(probe, enabled) {
-		const struct watch *watch = (*probe)->detail;
+		const struct watchpoint *watch = (*probe)->detail;
 		struct location arguments[] = {
 			{ LOCATION_KERNEL_PC },
 			{ LOCATION_USER_PC },

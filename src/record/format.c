@@ -8,7 +8,7 @@ enum {
 	POINTER_WIDTH = 16, /* what `?` stands for */
 };
 
-static const struct conversion {
+static const struct format_conversion {
 	const char *letters;
 	const char *prefixes; /* the size prefixes allowed, each between spaces */
 	enum format_argument argument;

@@ -5,7 +5,7 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-struct order {
+struct sort_order {
 	const struct options *options;
 	size_t cell_count;
 };
@@ -21,7 +21,7 @@ static __int128 typical_value(struct bucket bucket, enum aggregating_function fu
 	       (bucket.kind == BUCKET_AT_LEAST && function == AGGREGATE_LQUANTIZE);
 }
 
-static struct cell cell_of(const struct aggregation *aggregation, const struct row *row)
+static struct cell cell_of(const struct aggregation *aggregation, const struct agg_row *row)
 {
 	struct cell cell = { .row = row };
 
@@ -93,7 +93,7 @@ static int compare_field(const struct line *a, const struct line *b, size_t inde
 }
 
 /* Both comparisons start at the position that an option names, and wrap round. */
-static int compare_keys(const struct line *a, const struct line *b, const struct order *order)
+static int compare_keys(const struct line *a, const struct line *b, const struct sort_order *order)
 {
 	size_t count = a->layout->keys.count;
 	size_t first = order->options->aggsortkeypos < count ? order->options->aggsortkeypos : 0;
@@ -104,7 +104,8 @@ static int compare_keys(const struct line *a, const struct line *b, const struct
 	return result;
 }
 
-static int compare_values(const struct line *a, const struct line *b, const struct order *order)
+static int compare_values(const struct line *a, const struct line *b,
+			  const struct sort_order *order)
 {
 	size_t count = order->cell_count;
 	size_t at = order->options->aggsortpos < count ? order->options->aggsortpos : 0;
@@ -120,7 +121,7 @@ static int compare_values(const struct line *a, const struct line *b, const stru
 
 static int compare_lines(const void *a, const void *b, void *context)
 {
-	const struct order *order = context;
+	const struct sort_order *order = context;
 	int result = order->options->aggsortkey ? 0 : compare_values(a, b, order);
 
 	if (!result)
@@ -144,12 +145,12 @@ static void pack_key(const struct aggregation *aggregation, const void *key, str
 	}
 }
 
-struct listing listing_create(const struct aggregation *const *aggregations, size_t count,
-			      const struct options *options)
+struct agg_listing listing_create(const struct aggregation *const *aggregations, size_t count,
+				  const struct options *options)
 {
 	CLEANUP(map_free) struct map cells_by_key = { 0 };
 	CLEANUP(text_free) struct text packed = { 0 };
-	struct listing listing = { 0 };
+	struct agg_listing listing = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		map_for_each(entry, &aggregations[i]->table->rows) {
@@ -168,11 +169,11 @@ struct listing listing_create(const struct aggregation *const *aggregations, siz
 	}
 	if (listing.lines.count)
 		qsort_r(listing.lines.items, listing.lines.count, sizeof(struct line),
-			compare_lines, &(struct order){ options, count });
+			compare_lines, &(struct sort_order){ options, count });
 	return listing;
 }
 
-void listing_free(struct listing *listing)
+void listing_free(struct agg_listing *listing)
 {
 	vec_free(&listing->lines);
 	arena_free(&listing->arena);

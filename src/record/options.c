@@ -37,7 +37,7 @@ struct option {
 	bool dynamic;     /* setopt() may change it */
 };
 
-struct unit {
+struct unit_suffix {
 	const char *suffix;
 	uint64_t scale;
 };
@@ -58,7 +58,7 @@ static bool parse_number(const char *value, uint64_t *number, const char **suffi
 }
 
 /* A result that does not fit becomes UINT64_MAX, which is above every limit. */
-static bool parse_scaled(const char *value, const struct unit *units, uint64_t *number)
+static bool parse_scaled(const char *value, const struct unit_suffix *units, uint64_t *number)
 {
 	const char *suffix;
 
@@ -86,7 +86,7 @@ static struct error *store_within_limits(const struct option *option, uint64_t n
 static struct error *set_count(UNUSED struct options *options, const struct option *option,
 			       const char *value, void *place)
 {
-	static const struct unit units[] = { { "", 1 }, { 0 } };
+	static const struct unit_suffix units[] = { { "", 1 }, { 0 } };
 	uint64_t number;
 
 	if (!parse_scaled(value, units, &number))
@@ -97,7 +97,7 @@ static struct error *set_count(UNUSED struct options *options, const struct opti
 static struct error *set_percent(UNUSED struct options *options, const struct option *option,
 				 const char *value, void *place)
 {
-	static const struct unit units[] = { { "", 1 }, { "%", 1 }, { 0 } };
+	static const struct unit_suffix units[] = { { "", 1 }, { "%", 1 }, { 0 } };
 	uint64_t number;
 
 	if (!parse_scaled(value, units, &number))
@@ -108,7 +108,7 @@ static struct error *set_percent(UNUSED struct options *options, const struct op
 static struct error *set_size(UNUSED struct options *options, const struct option *option,
 			      const char *value, void *place)
 {
-	static const struct unit units[] = {
+	static const struct unit_suffix units[] = {
 		{ "", 1 }, { "k", KIB }, { "m", MIB }, { "g", GIB }, { "t", TIB }, { 0 },
 	};
 	uint64_t number;
@@ -121,8 +121,8 @@ static struct error *set_size(UNUSED struct options *options, const struct optio
 static struct error *set_rate(UNUSED struct options *options, UNUSED const struct option *option,
 			      const char *value, void *place)
 {
-	static const struct unit frequencies[] = { { "", 1 }, { "hz", 1 }, { 0 } };
-	static const struct unit periods[] = {
+	static const struct unit_suffix frequencies[] = { { "", 1 }, { "hz", 1 }, { 0 } };
+	static const struct unit_suffix periods[] = {
 		{ "ns", 1 },
 		{ "nsec", 1 },
 		{ "us", 1000 },

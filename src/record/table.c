@@ -27,10 +27,10 @@ static size_t row_words(const struct table *table)
 	return (1 + table->cpu_count) * aggregation_words(table->aggregation);
 }
 
-static struct row *row_for(struct table *table, const void *key)
+static struct agg_row *row_for(struct table *table, const void *key)
 {
 	void **slot = map_slot(&table->rows, key, table->aggregation->key_size);
-	struct row *row = *slot;
+	struct agg_row *row = *slot;
 
 	if (!row) {
 		*slot = row = xcalloc(1, sizeof(*row) + row_words(table) * sizeof(uint64_t));
@@ -39,9 +39,9 @@ static struct row *row_for(struct table *table, const void *key)
 	return row;
 }
 
-static void merge(struct table *table, const void *key, const struct row *other)
+static void merge(struct table *table, const void *key, const struct agg_row *other)
 {
-	struct row *row = row_for(table, key);
+	struct agg_row *row = row_for(table, key);
 
 	row->cleared &= other->cleared;
 	for (size_t i = 0; i < row_words(table); i += aggregation_words(table->aggregation))
@@ -50,7 +50,7 @@ static void merge(struct table *table, const void *key, const struct row *other)
 
 void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_t *value)
 {
-	struct row *row = row_for(table, key);
+	struct agg_row *row = row_for(table, key);
 
 	row->cleared = false;
 	aggregation_merge(table->aggregation, row->value, value);
@@ -62,7 +62,7 @@ void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_
 void table_clear(struct table *table)
 {
 	map_for_each(entry, &table->rows) {
-		struct row *row = entry->value;
+		struct agg_row *row = entry->value;
 
 		row->cleared = true;
 		memset(row->value, 0, row_words(table) * sizeof(uint64_t));
@@ -72,7 +72,7 @@ void table_clear(struct table *table)
 void table_truncate(struct table *table, int64_t keep)
 {
 	uint64_t count = keep < 0 ? -(uint64_t)keep : (uint64_t)keep;
-	struct listing listing = { 0 };
+	struct agg_listing listing = { 0 };
 
 	if (count >= table->rows.entries.count)
 		return;

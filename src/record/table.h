@@ -32,20 +32,20 @@ struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t i
 /* The greatest value that it counts, for any but the last. */
 int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index);
 
-struct row {
+struct agg_row {
 	bool cleared;     /* nothing was added since table_clear() */
 	uint64_t value[]; /* the total, and then that of each CPU that the table keeps apart */
 };
 
 struct table {
 	const struct aggregation *aggregation;
-	struct map rows; /* from a key to its struct row */
+	struct map rows; /* from a key to its struct agg_row */
 	int64_t divisor; /* from normalize(); above 0 */
 	uint32_t cpu_count;
 	bool printed;
 };
 
-static inline const uint64_t *row_value_on(const struct table *table, const struct row *row,
+static inline const uint64_t *row_value_on(const struct table *table, const struct agg_row *row,
 					   uint32_t cpu)
 {
 	return row->value + (1 + cpu) * aggregation_words(table->aggregation);
@@ -64,9 +64,9 @@ void table_rekey(struct table *table,
 
 /* What one aggregation holds for one key. */
 struct cell {
-	const struct row *row; /* NULL if it holds nothing, which shows as zero */
-	__int128 rank;         /* its result; of a histogram, about the sum of what was added */
-	int64_t zeros;         /* how often zero was added to a histogram, which breaks ties */
+	const struct agg_row *row; /* NULL if it holds nothing, which shows as zero */
+	__int128 rank;             /* its result; of a histogram, about the sum of what was added */
+	int64_t zeros;             /* how often zero was added to a histogram, which breaks ties */
 };
 
 /* One key of one or more aggregations. */
@@ -77,12 +77,12 @@ struct line {
 };
 
 /* It points into the tables, and is valid until one of them changes. */
-struct listing {
+struct agg_listing {
 	struct arena arena;
 	VEC(struct line) lines;
 };
 
 /* Joins aggregations whose keys have like types, in the order that the aggsort options ask. */
-struct listing listing_create(const struct aggregation *const *aggregations, size_t count,
-			      const struct options *options);
-void listing_free(struct listing *listing);
+struct agg_listing listing_create(const struct aggregation *const *aggregations, size_t count,
+				  const struct options *options);
+void listing_free(struct agg_listing *listing);

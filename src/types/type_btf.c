@@ -8,13 +8,13 @@ enum {
 	LONGEST_CHAIN = 128,
 };
 
-struct origin {
+struct btf_origin {
 	struct type_store *store;
 	const struct btf *btf;
 	enum address_space space;
 };
 
-static const struct type *convert(const struct origin *origin, uint32_t id, unsigned depth);
+static const struct type *convert(const struct btf_origin *origin, uint32_t id, unsigned depth);
 
 static const char *name_at(const struct btf *btf, uint32_t offset)
 {
@@ -23,7 +23,7 @@ static const char *name_at(const struct btf *btf, uint32_t offset)
 	return name ? name : "";
 }
 
-static struct type *new_type(const struct origin *origin, enum type_kind kind,
+static struct type *new_type(const struct btf_origin *origin, enum type_kind kind,
 			     const struct btf_type *raw)
 {
 	const char *name = name_at(origin->btf, raw->name_off);
@@ -33,7 +33,7 @@ static struct type *new_type(const struct origin *origin, enum type_kind kind,
 			 .size = sized ? raw->size : 0);
 }
 
-static struct type *with_body(const struct origin *origin, enum type_kind kind, uint32_t id)
+static struct type *with_body(const struct btf_origin *origin, enum type_kind kind, uint32_t id)
 {
 	const struct btf_type *raw = btf__type_by_id(origin->btf, id);
 	struct type *type = new_type(origin, kind, raw);
@@ -48,7 +48,7 @@ static struct type *with_body(const struct origin *origin, enum type_kind kind, 
 }
 
 /* The kernel marks `__user` pointers with a type tag, where its compiler can. */
-static enum address_space target_space(const struct origin *origin, uint32_t id)
+static enum address_space target_space(const struct btf_origin *origin, uint32_t id)
 {
 	const struct btf_type *raw = btf__type_by_id(origin->btf, id);
 
@@ -57,7 +57,7 @@ static enum address_space target_space(const struct origin *origin, uint32_t id)
 	return origin->space;
 }
 
-static const struct type *make(const struct origin *origin, uint32_t id, unsigned depth)
+static const struct type *make(const struct btf_origin *origin, uint32_t id, unsigned depth)
 {
 	const struct btf_type *raw = btf__type_by_id(origin->btf, id);
 	struct type *type;
@@ -106,7 +106,7 @@ static const struct type *make(const struct origin *origin, uint32_t id, unsigne
 	}
 }
 
-static const struct type *convert(const struct origin *origin, uint32_t id, unsigned depth)
+static const struct type *convert(const struct btf_origin *origin, uint32_t id, unsigned depth)
 {
 	uint64_t key[] = { (uintptr_t)origin->btf, id, origin->space };
 	const struct type *type = map_get(&origin->store->from_btf, key, sizeof(key));
@@ -121,10 +121,10 @@ static const struct type *convert(const struct origin *origin, uint32_t id, unsi
 const struct type *type_from_btf(struct type_store *store, const struct btf *btf, uint32_t id,
 				 enum address_space space)
 {
-	return convert(&(struct origin){ store, btf, space }, id, 0);
+	return convert(&(struct btf_origin){ store, btf, space }, id, 0);
 }
 
-static struct member read_member(const struct origin *origin, const struct btf_type *record,
+static struct member read_member(const struct btf_origin *origin, const struct btf_type *record,
 				 uint32_t index)
 {
 	const struct btf_member *raw = btf_members(record) + index;
@@ -145,7 +145,7 @@ static struct member read_member(const struct origin *origin, const struct btf_t
 	return member;
 }
 
-static struct member_list read_members(const struct origin *origin, const struct btf_type *raw)
+static struct member_list read_members(const struct btf_origin *origin, const struct btf_type *raw)
 {
 	struct member *members =
 		arena_array(&origin->store->arena, btf_vlen(raw), sizeof(*members));
@@ -156,7 +156,8 @@ static struct member_list read_members(const struct origin *origin, const struct
 }
 
 /* A last parameter with no type stands for "...", and is left out. */
-static struct member_list read_parameters(const struct origin *origin, const struct btf_type *raw)
+static struct member_list read_parameters(const struct btf_origin *origin,
+					  const struct btf_type *raw)
 {
 	const struct btf_param *parameters = btf_params(raw);
 	struct member *members =
@@ -170,7 +171,7 @@ static struct member_list read_parameters(const struct origin *origin, const str
 	return (struct member_list){ members, count };
 }
 
-static struct enumerator_list read_enumerators(const struct origin *origin,
+static struct enumerator_list read_enumerators(const struct btf_origin *origin,
 					       const struct btf_type *raw)
 {
 	struct enumerator *items =
@@ -192,7 +193,7 @@ static struct enumerator_list read_enumerators(const struct origin *origin,
 
 void type_body_read_btf(struct type_body *body)
 {
-	struct origin origin = { body->store, body->btf, body->space };
+	struct btf_origin origin = { body->store, body->btf, body->space };
 	const struct btf_type *raw = btf__type_by_id(body->btf, body->id);
 
 	body->pending = false;

@@ -114,10 +114,10 @@ static struct error *analyse(const struct code *code, const struct header *heade
 	return NULL;
 }
 
-static struct error *analyse_symbol(struct image *image, const struct symbol *symbol)
+static struct error *analyse_symbol(struct code_module *image, const struct symbol *symbol)
 {
 	CLEANUP(text_free) struct text assembly = { 0 };
-	const struct function *function;
+	const struct code_function *function;
 
 	TRY(image_function(image, symbol, &function));
 	if (function->code->points.count)
@@ -129,7 +129,7 @@ static struct error *analyse_symbol(struct image *image, const struct symbol *sy
 
 static struct error *analyse_file(struct elf_file *file)
 {
-	CLEANUP(image_destroy_at) struct image *image = NULL;
+	CLEANUP(image_destroy_at) struct code_module *image = NULL;
 	symbol_list functions = { 0 };
 
 	TRY(image_of_file(file, &image));

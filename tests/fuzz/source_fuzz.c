@@ -7,9 +7,9 @@ enum {
 };
 
 /* A name's length chooses its type and value, so that a mutation can reach each. */
-static struct number read_name(UNUSED void *context, const char *name, size_t length)
+static struct c_integer read_name(UNUSED void *context, const char *name, size_t length)
 {
-	static const struct number numbers[] = {
+	static const struct c_integer numbers[] = {
 		{ .is_known = false },
 		{ .is_known = true, .bits = 0 },
 		{ .is_known = true, .bits = -1 },

@@ -13,18 +13,18 @@ static const int small = -5;
 static const unsigned size = 700;
 static const long wide = -0x100000000;
 
-static struct number read_name(UNUSED void *context, const char *name, size_t length)
+static struct c_integer read_name(UNUSED void *context, const char *name, size_t length)
 {
 	if (!strncmp(name, "small", length))
-		return (struct number){ true, .bits = small };
+		return (struct c_integer){ true, .bits = small };
 	if (!strncmp(name, "size", length))
-		return (struct number){ true, .is_unsigned = true, .bits = size };
-	return (struct number){ !strncmp(name, "wide", length), .is_wide = true, .bits = wide };
+		return (struct c_integer){ true, .is_unsigned = true, .bits = size };
+	return (struct c_integer){ !strncmp(name, "wide", length), .is_wide = true, .bits = wide };
 }
 
 static void assert_evaluates(const char *text, uint64_t value)
 {
-	struct number number = evaluate_condition(text, read_name, NULL);
+	struct c_integer number = evaluate_condition(text, read_name, NULL);
 
 	assert_true(number.is_known);
 	assert_int_equal(number.bits, value);

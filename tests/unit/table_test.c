@@ -24,12 +24,12 @@ static void close_table(struct fixture *fixture)
 	table_destroy(fixture->aggregation.table);
 }
 
-static struct listing list(const struct table *table, struct options options)
+static struct agg_listing list(const struct table *table, struct options options)
 {
 	return listing_create(&table->aggregation, 1, &options);
 }
 
-static int64_t key_at(const struct listing *listing, size_t index)
+static int64_t key_at(const struct agg_listing *listing, size_t index)
 {
 	return *(const int64_t *)listing->lines.items[index].key;
 }
@@ -128,7 +128,7 @@ TEST(many_keys_sort_and_truncate)
 		table_add(table, 0, &key, &(uint64_t){ -KEYS / 2 });
 	}
 
-	CLEANUP(listing_free) struct listing all = list(table, (struct options){ 0 });
+	CLEANUP(listing_free) struct agg_listing all = list(table, (struct options){ 0 });
 
 	assert_int_equal(all.lines.count, KEYS);
 	for (int64_t i = 0; i < KEYS; i++)
@@ -137,7 +137,7 @@ TEST(many_keys_sort_and_truncate)
 	table_truncate(table, -2);
 
 	CLEANUP(listing_free)
-	struct listing left = list(table, (struct options){ .aggsortrev = true });
+	struct agg_listing left = list(table, (struct options){ .aggsortrev = true });
 
 	assert_int_equal(left.lines.count, 2);
 	assert_int_equal(key_at(&left, 0) * STRIDE % KEYS, KEYS - 9);
@@ -154,7 +154,7 @@ TEST(a_cleared_minimum_shows_zero_and_starts_afresh)
 	table_clear(table);
 	table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 9 ^ INT64_MAX });
 
-	CLEANUP(listing_free) struct listing listing = list(table, (struct options){ 0 });
+	CLEANUP(listing_free) struct agg_listing listing = list(table, (struct options){ 0 });
 
 	assert_int_equal(listing.lines.items[0].cells->rank, 0);
 	assert_int_equal(listing.lines.items[1].cells->rank, 9);
@@ -173,7 +173,7 @@ TEST(strings_of_different_sizes_join)
 
 	const struct aggregation *both[] = { &narrow.aggregation, &wide.aggregation };
 	CLEANUP(listing_free)
-	struct listing listing = listing_create(both, 2, &(struct options){ 0 });
+	struct agg_listing listing = listing_create(both, 2, &(struct options){ 0 });
 
 	assert_int_equal(listing.lines.count, 2);
 	assert_string_equal(listing.lines.items[0].key, "a longer name");

@@ -1,11 +1,11 @@
 /* Adding to an aggregation. Each word is updated atomically, as probes interrupt one another. */
 #include "compile/lower/lower.h"
 
-struct value cut_generation(struct lowering *lowering, const struct aggregation *aggregation)
+struct ir_value cut_generation(struct lowering *lowering, const struct aggregation *aggregation)
 {
 	struct ir_function *ir = lowering->ir;
 	uint32_t counter = lowering->image->aggregations[aggregation->index].generation;
-	struct value cut = lowering->cuts[aggregation->index];
+	struct ir_value cut = lowering->cuts[aggregation->index];
 	label already = ir_label(ir);
 
 	if (!counter)
@@ -18,16 +18,16 @@ struct value cut_generation(struct lowering *lowering, const struct aggregation 
 	return ir_alu(ir, BPF_SUB, ir_load(ir, cut, WORD), constant(1));
 }
 
-static struct value value_in_cpu_area(struct lowering *lowering,
-				      const struct aggregation *aggregation)
+static struct ir_value value_in_cpu_area(struct lowering *lowering,
+					 const struct aggregation *aggregation)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct memory_layout *memory = &lowering->image->memory;
-	struct value cpu = ir_helper(ir, BPF_FUNC_get_smp_processor_id);
-	struct value area =
+	struct ir_value cpu = ir_helper(ir, BPF_FUNC_get_smp_processor_id);
+	struct ir_value area =
 		ir_alu(ir, BPF_ADD, ir_alu(ir, BPF_MUL, cpu, constant(memory->cpu_area_size)),
 		       constant(memory->cpu_areas));
-	struct value in_use =
+	struct ir_value in_use =
 		displaced(ir_memory(ir, memory_at(0), area, true),
 			  lowering->image->aggregations[aggregation->index].in_cpu_area);
 
@@ -35,13 +35,13 @@ static struct value value_in_cpu_area(struct lowering *lowering,
 	return displaced(in_use, WORD);
 }
 
-static struct value build_key(struct lowering *lowering, const struct stmt *stmt)
+static struct ir_value build_key(struct lowering *lowering, const struct stmt *stmt)
 {
 	const struct aggregation *aggregation = stmt->aggregation;
 	uint32_t map = lowering->image->aggregations[aggregation->index].map;
 	uint32_t size = lowering->image->maps.items[map].key_size,
 		 used = WORD + aggregation->key_size;
-	struct value key =
+	struct ir_value key =
 		local_for_fields(lowering, aggregation->keys.items, aggregation->keys.count, size);
 
 	lower_fields(lowering, aggregation->keys.items, &stmt->operands, displaced(key, WORD),
@@ -51,16 +51,18 @@ static struct value build_key(struct lowering *lowering, const struct stmt *stmt
 }
 
 /* The generation is read last, and nothing between here and the update can sleep. */
-static struct value value_in_map(struct lowering *lowering, const struct aggregation *aggregation,
-				 struct value key, label dropped)
+static struct ir_value value_in_map(struct lowering *lowering,
+				    const struct aggregation *aggregation, struct ir_value key,
+				    label dropped)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct aggregation_storage *storage =
 		&lowering->image->aggregations[aggregation->index];
-	struct value map = { VALUE_MAP, storage->map }, reserve = { VALUE_MAP, storage->reserve };
-	struct value lead = ir_alu(ir, BPF_OR, ir_helper(ir, BPF_FUNC_get_smp_processor_id),
-				   constant((int64_t)aggregation->index << KEY_INDEX_SHIFT));
-	struct value value = ir_tracked(ir, ir_variable(ir));
+	struct ir_value map = { VALUE_MAP, storage->map },
+			reserve = { VALUE_MAP, storage->reserve };
+	struct ir_value lead = ir_alu(ir, BPF_OR, ir_helper(ir, BPF_FUNC_get_smp_processor_id),
+				      constant((int64_t)aggregation->index << KEY_INDEX_SHIFT));
+	struct ir_value value = ir_tracked(ir, ir_variable(ir));
 	label found = ir_label(ir);
 
 	if (storage->generation)
@@ -79,17 +81,18 @@ static struct value value_in_map(struct lowering *lowering, const struct aggrega
 	return value;
 }
 
-static struct value llquantize_bucket(struct lowering *lowering,
-				      const struct aggregation *aggregation, struct value sample)
+static struct ir_value llquantize_bucket(struct lowering *lowering,
+					 const struct aggregation *aggregation,
+					 struct ir_value sample)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value sign = ir_alu(ir, BPF_ARSH, sample, constant(63));
+	struct ir_value sign = ir_alu(ir, BPF_ARSH, sample, constant(63));
 	uint64_t bound = 1;
 
 	for (int64_t i = 0; i < aggregation->low; i++)
 		bound *= aggregation->factor;
 
-	struct value distance = ir_call(
+	struct ir_value distance = ir_call(
 		ir, "llquantize_distance", sample, constant(aggregation->factor), constant(bound),
 		constant(aggregation->high - aggregation->low + 1), constant(aggregation->step));
 
@@ -98,8 +101,8 @@ static struct value llquantize_bucket(struct lowering *lowering,
 }
 
 /* No value unless it is a histogram. */
-static struct value bucket_of(struct lowering *lowering, const struct aggregation *aggregation,
-			      struct value sample)
+static struct ir_value bucket_of(struct lowering *lowering, const struct aggregation *aggregation,
+				 struct ir_value sample)
 {
 	switch (aggregation->function) {
 	case AGGREGATE_QUANTIZE:
@@ -111,12 +114,12 @@ static struct value bucket_of(struct lowering *lowering, const struct aggregatio
 	case AGGREGATE_LLQUANTIZE:
 		return llquantize_bucket(lowering, aggregation, sample);
 	default:
-		return (struct value){ 0 };
+		return (struct ir_value){ 0 };
 	}
 }
 
 static void add_sample(struct lowering *lowering, enum aggregating_function function,
-		       struct value words, struct value sample)
+		       struct ir_value words, struct ir_value sample)
 {
 	struct ir_function *ir = lowering->ir;
 
@@ -138,10 +141,10 @@ void lower_aggregate(struct lowering *lowering, const struct stmt *stmt)
 	struct ir_function *ir = lowering->ir;
 	const struct aggregation *aggregation = stmt->aggregation;
 	bool in_map = !lowering->image->aggregations[aggregation->index].in_cpu_area;
-	struct value key = in_map ? build_key(lowering, stmt) : (struct value){ 0 };
-	struct value sample = stmt->value ? lower_value(lowering, stmt->value) : constant(0);
-	struct value weight = stmt->weight ? lower_value(lowering, stmt->weight) : constant(1);
-	struct value bucket = bucket_of(lowering, aggregation, sample);
+	struct ir_value key = in_map ? build_key(lowering, stmt) : (struct ir_value){ 0 };
+	struct ir_value sample = stmt->value ? lower_value(lowering, stmt->value) : constant(0);
+	struct ir_value weight = stmt->weight ? lower_value(lowering, stmt->weight) : constant(1);
+	struct ir_value bucket = bucket_of(lowering, aggregation, sample);
 	label done = ir_label(ir);
 
 	if (lowering->cuts[aggregation->index].kind)
@@ -149,10 +152,10 @@ void lower_aggregate(struct lowering *lowering, const struct stmt *stmt)
 
 	bool counts_itself = lowering->executable->mechanism->may_sleep &&
 			     lowering->image->aggregations[aggregation->index].generation;
-	struct value counter =
+	struct ir_value counter =
 		counts_itself ? ir_call(ir, "aggregation_begin_update") : constant(0);
-	struct value words = in_map ? value_in_map(lowering, aggregation, key, done)
-				    : value_in_cpu_area(lowering, aggregation);
+	struct ir_value words = in_map ? value_in_map(lowering, aggregation, key, done)
+				       : value_in_cpu_area(lowering, aggregation);
 
 	if (bucket.kind)
 		ir_atomic_add(ir,

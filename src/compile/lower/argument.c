@@ -4,52 +4,52 @@
 #include "compile/lower/lower.h"
 
 /* The verifier knows these two pointers' types, so plain loads can follow them. */
-struct value current_task(struct lowering *lowering)
+struct ir_value current_task(struct lowering *lowering)
 {
 	return ir_tracked(lowering->ir, ir_helper(lowering->ir, BPF_FUNC_get_current_task_btf));
 }
 
-struct value user_registers(struct lowering *lowering)
+struct ir_value user_registers(struct lowering *lowering)
 {
 	return ir_tracked(lowering->ir,
 			  ir_helper(lowering->ir, BPF_FUNC_task_pt_regs, current_task(lowering)));
 }
 
-struct value in_compat_syscall(struct lowering *lowering)
+struct ir_value in_compat_syscall(struct lowering *lowering)
 {
 	const struct arch *arch = arch_host();
-	struct value flags = ir_load(
+	struct ir_value flags = ir_load(
 		lowering->ir, displaced(current_task(lowering), arch->compat_flag_offset), 4);
 
 	return ir_alu(lowering->ir, BPF_AND, flags, constant(arch->compat_flag));
 }
 
-static struct value from_context(struct lowering *lowering, int64_t offset)
+static struct ir_value from_context(struct lowering *lowering, int64_t offset)
 {
-	struct value word = displaced(context(lowering), offset);
+	struct ir_value word = displaced(context(lowering), offset);
 
 	if (lowering->executable->mechanism->program_type != BPF_PROG_TYPE_TRACING)
 		return ir_load(lowering->ir, word, WORD);
 
 	/* A plain load would give a typed pointer, on which the verifier allows no arithmetic. */
-	struct value copy = local(lowering, WORD);
+	struct ir_value copy = local(lowering, WORD);
 
 	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD), word);
 	return ir_load(lowering->ir, copy, WORD);
 }
 
-static struct value syscall_argument(struct lowering *lowering, size_t index)
+static struct ir_value syscall_argument(struct lowering *lowering, size_t index)
 {
 	const struct arch *arch = arch_host();
 	struct ir_function *ir = lowering->ir;
-	struct value registers = user_registers(lowering), compat = in_compat_syscall(lowering);
-	struct value value = ir_variable(ir);
+	struct ir_value registers = user_registers(lowering), compat = in_compat_syscall(lowering);
+	struct ir_value value = ir_variable(ir);
 	label done = ir_label(ir);
 
 	ir_move(ir, value, ir_load(ir, displaced(registers, arch->native.arguments[index]), WORD));
 	ir_branch(ir, BPF_JEQ, compat, constant(0), done);
 
-	struct value narrow =
+	struct ir_value narrow =
 		ir_load(ir, displaced(registers, arch->compat.arguments[index]), WORD);
 
 	ir_move(ir, value, ir_extend(ir, narrow, arch->compat.word_size, false));
@@ -57,22 +57,22 @@ static struct value syscall_argument(struct lowering *lowering, size_t index)
 	return value;
 }
 
-static struct value sampled_pc(struct lowering *lowering, bool in_kernel)
+static struct ir_value sampled_pc(struct lowering *lowering, bool in_kernel)
 {
 	const struct arch *arch = arch_host();
 	struct ir_function *ir = lowering->ir;
-	struct value mode = ir_alu(ir, BPF_LSH, from_context(lowering, arch->mode_register),
-				   constant(63 - arch->mode_bit));
-	struct value mask = ir_alu(ir, BPF_XOR, ir_alu(ir, BPF_ARSH, mode, constant(63)),
-				   constant(in_kernel == arch->mode_is_set_in_kernel ? 0 : -1));
+	struct ir_value mode = ir_alu(ir, BPF_LSH, from_context(lowering, arch->mode_register),
+				      constant(63 - arch->mode_bit));
+	struct ir_value mask = ir_alu(ir, BPF_XOR, ir_alu(ir, BPF_ARSH, mode, constant(63)),
+				      constant(in_kernel == arch->mode_is_set_in_kernel ? 0 : -1));
 
 	return ir_alu(ir, BPF_AND, from_context(lowering, arch->pc), mask);
 }
 
-static struct value effective_address(struct lowering *lowering, const struct location *location)
+static struct ir_value effective_address(struct lowering *lowering, const struct location *location)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value sum = constant(location->offset);
+	struct ir_value sum = constant(location->offset);
 
 	if (location->base != NO_REGISTER)
 		sum = ir_alu(ir, BPF_ADD, from_context(lowering, location->base), sum);
@@ -84,7 +84,7 @@ static struct value effective_address(struct lowering *lowering, const struct lo
 }
 
 /* The register itself is saved only at a switch, but the C library sets it once for each thread. */
-static struct value thread_pointer(struct lowering *lowering, bool is_compat)
+static struct ir_value thread_pointer(struct lowering *lowering, bool is_compat)
 {
 	const char *path = arch_host()->thread_pointers[is_compat];
 	uint64_t offset = 0;
@@ -99,10 +99,11 @@ static struct value thread_pointer(struct lowering *lowering, bool is_compat)
 	return ir_load(lowering->ir, displaced(current_task(lowering), offset), WORD);
 }
 
-static struct value load_from(struct lowering *lowering, const struct location *location)
+static struct ir_value load_from(struct lowering *lowering, const struct location *location)
 {
 	unsigned size = location->size ?: WORD, address_size = location->address_size ?: WORD;
-	struct value copy = local(lowering, WORD), address = effective_address(lowering, location);
+	struct ir_value copy = local(lowering, WORD),
+			address = effective_address(lowering, location);
 
 	if (location->adds_thread_pointer)
 		address = ir_alu(lowering->ir, BPF_ADD, address,
@@ -112,7 +113,7 @@ static struct value load_from(struct lowering *lowering, const struct location *
 	return ir_load(lowering->ir, copy, size);
 }
 
-static struct value site_tag(struct lowering *lowering)
+static struct ir_value site_tag(struct lowering *lowering)
 {
 	const struct executable *executable = lowering->executable;
 
@@ -124,22 +125,22 @@ static struct value site_tag(struct lowering *lowering)
 }
 
 /* The verifier holds each load against the event's size, and wants it aligned. */
-static struct value event_field(struct lowering *lowering, int64_t offset, unsigned size)
+static struct ir_value event_field(struct lowering *lowering, int64_t offset, unsigned size)
 {
 	return ir_load(lowering->ir, displaced(context(lowering), offset), size);
 }
 
 /* A trip through the frame makes a plain number of the pointer. */
-static struct value event_address(struct lowering *lowering, struct value offset)
+static struct ir_value event_address(struct lowering *lowering, struct ir_value offset)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value pointer = frame_local(lowering, WORD);
+	struct ir_value pointer = frame_local(lowering, WORD);
 
 	ir_store(ir, pointer, WORD, context(lowering));
 	return ir_alu(ir, BPF_ADD, ir_load(ir, pointer, WORD), offset);
 }
 
-static struct value read_location(struct lowering *lowering, const struct location *location)
+static struct ir_value read_location(struct lowering *lowering, const struct location *location)
 {
 	switch (location->kind) {
 	case LOCATION_UNKNOWN:
@@ -179,7 +180,7 @@ bool location_is_in_context(const struct location *location)
 	       location->kind == LOCATION_EVENT_ARRAY || location->kind == LOCATION_EVENT_DATA;
 }
 
-struct value site_argument(struct lowering *lowering, uint64_t index)
+struct ir_value site_argument(struct lowering *lowering, uint64_t index)
 {
 	const struct location *location = &lowering->executable->sites.items[0]->arguments[index];
 	struct ir_function *ir = lowering->ir;
@@ -188,15 +189,15 @@ struct value site_argument(struct lowering *lowering, uint64_t index)
 	    lowering->survey.arguments & 1U << index)
 		return ir_load(ir, displaced(lowering->saved_arguments, index * WORD), WORD);
 
-	struct value value =
+	struct ir_value value =
 		ir_alu(ir, BPF_RSH, read_location(lowering, location), constant(location->shift));
 
 	return ir_extend(ir, value, location->size ?: WORD, location->is_signed);
 }
 
-struct value lower_argument(struct lowering *lowering, uint64_t index)
+struct ir_value lower_argument(struct lowering *lowering, uint64_t index)
 {
-	const struct origin *origin = &lowering->origin;
+	const struct probe_origin *origin = &lowering->origin;
 	const struct site *site = lowering->executable->sites.items[0];
 
 	if (index >= (origin->arguments.kind ? origin->argument_count : site->argument_count))
@@ -206,10 +207,10 @@ struct value lower_argument(struct lowering *lowering, uint64_t index)
 	return site_argument(lowering, index);
 }
 
-struct value lower_order(struct lowering *lowering, struct value left, struct value right)
+struct ir_value lower_order(struct lowering *lowering, struct ir_value left, struct ir_value right)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value order = ir_variable(ir);
+	struct ir_value order = ir_variable(ir);
 	label done = ir_label(ir);
 
 	ir_move(ir, order, constant(ORDER_ABOVE));
@@ -221,16 +222,16 @@ struct value lower_order(struct lowering *lowering, struct value left, struct va
 	return order;
 }
 
-static struct value general_register(struct lowering *lowering, int number)
+static struct ir_value general_register(struct lowering *lowering, int number)
 {
 	return from_context(lowering, condition_register_offset(number));
 }
 
-static struct value counter_order(struct lowering *lowering, const struct condition *condition)
+static struct ir_value counter_order(struct lowering *lowering, const struct condition *condition)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value sides[] = { general_register(lowering, condition->counter),
-				 constant(condition->counter_value) };
+	struct ir_value sides[] = { general_register(lowering, condition->counter),
+				    constant(condition->counter_value) };
 
 	if (condition->has_stride)
 		sides[0] = ir_alu(ir, BPF_ADD, sides[0],
@@ -244,14 +245,14 @@ static struct value counter_order(struct lowering *lowering, const struct condit
 	return lower_order(lowering, sides[0], sides[1]);
 }
 
-struct value lower_condition(struct lowering *lowering, const struct condition *condition)
+struct ir_value lower_condition(struct lowering *lowering, const struct condition *condition)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value flags = from_context(lowering, condition_flags_offset()), row = constant(0);
+	struct ir_value flags = from_context(lowering, condition_flags_offset()), row = constant(0);
 	unsigned used = 0;
 
 	for (uint64_t left = condition->flags; left; left &= left - 1, used++) {
-		struct value flag =
+		struct ir_value flag =
 			ir_alu(ir, BPF_RSH, flags, constant(__builtin_ctzll(left) - used));
 
 		row = ir_alu(ir, BPF_OR, row, ir_alu(ir, BPF_AND, flag, constant(1 << used)));

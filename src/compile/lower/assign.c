@@ -2,62 +2,63 @@
 #include "compile/lower/lower.h"
 
 /* A pointer to the place's bytes. Goes to `dropped` if there is no room for the variable. */
-static struct value bytes_to_write(struct lowering *lowering, const struct place *place,
-				   label dropped)
+static struct ir_value bytes_to_write(struct lowering *lowering, const struct lvalue *lvalue,
+				      label dropped)
 {
-	uint64_t size = size_of_place(place);
+	uint64_t size = size_of_lvalue(lvalue);
 
-	if (place->kind == PLACE_DYNAMIC)
-		return create_dynamic(lowering, place, dropped);
-	if (place->kind == PLACE_FOREIGN)
+	if (lvalue->kind == LVALUE_DYNAMIC)
+		return create_dynamic(lowering, lvalue, dropped);
+	if (lvalue->kind == LVALUE_FOREIGN)
 		return pointer_to(
 			lowering,
-			writable_place(lowering, address_of(lowering, place), constant(size)),
+			writable_place(lowering, address_of(lowering, lvalue), constant(size)),
 			size);
-	return ir_index(lowering->ir, place->base, place->offset, place->extent - size);
+	return ir_index(lowering->ir, lvalue->base, lvalue->offset, lvalue->extent - size);
 }
 
-static bool is_all_zeros(struct value value)
+static bool is_all_zeros(struct ir_value value)
 {
 	return value.kind == VALUE_MAP_DATA && value.id == MAP_ZEROS;
 }
 
 /* Assigning zero or NULL to a whole dynamic variable frees it. Goes to `done` if it did. */
-static void delete_if_zero(struct lowering *lowering, const struct place *place, struct value value,
-			   label done)
+static void delete_if_zero(struct lowering *lowering, const struct lvalue *lvalue,
+			   struct ir_value value, label done)
 {
 	struct ir_function *ir = lowering->ir;
 	label kept = ir_label(ir);
 
-	if (place->kind != PLACE_DYNAMIC || place->type->kind != place->variable->type->kind ||
-	    place->type->size != place->variable->type->size)
+	if (lvalue->kind != LVALUE_DYNAMIC || lvalue->type->kind != lvalue->variable->type->kind ||
+	    lvalue->type->size != lvalue->variable->type->size)
 		return;
 	if (value.kind == VALUE_REGISTER || is_constant(value))
 		ir_branch(ir, BPF_JNE, value, constant(0), kept);
 	else if (!is_all_zeros(value))
 		return;
-	delete_dynamic(lowering, place);
+	delete_dynamic(lowering, lvalue);
 	ir_jump(ir, done);
 	ir_place(ir, kept);
 }
 
-static void store_place(struct lowering *lowering, const struct place *place, struct value value)
+static void store_lvalue(struct lowering *lowering, const struct lvalue *lvalue,
+			 struct ir_value value)
 {
 	struct ir_function *ir = lowering->ir;
-	uint64_t size = size_of_place(place);
+	uint64_t size = size_of_lvalue(lvalue);
 	label done = ir_label(ir);
 
-	if (place->base.kind == VALUE_STACK && place->kind == PLACE_DIRECT)
+	if (lvalue->base.kind == VALUE_STACK && lvalue->kind == LVALUE_DIRECT)
 		value = forget(lowering, value);
-	delete_if_zero(lowering, place, value, done);
+	delete_if_zero(lowering, lvalue, value, done);
 
-	struct value bytes = bytes_to_write(lowering, place, done);
+	struct ir_value bytes = bytes_to_write(lowering, lvalue, done);
 
-	if (place->bit_size)
-		store_bits(lowering, bytes, place, value);
-	else if (type_is_scalar(place->type))
+	if (lvalue->bit_size)
+		store_bits(lowering, bytes, lvalue, value);
+	else if (type_is_scalar(lvalue->type))
 		ir_store(ir, bytes, size, value);
-	else if (place->type->kind == TYPE_STRING)
+	else if (lvalue->type->kind == TYPE_STRING)
 		ir_call(ir, "string_store", bytes, constant(size), offset_of(lowering, value));
 	else
 		copy_bytes(lowering, bytes, value, size);
@@ -65,13 +66,13 @@ static void store_place(struct lowering *lowering, const struct place *place, st
 }
 
 /* The value to store in a place of this type. */
-static struct value lower_source(struct lowering *lowering, const struct expr *source,
-				 const struct type *type)
+static struct ir_value lower_source(struct lowering *lowering, const struct expr *source,
+				    const struct type *type)
 {
 	if (type->kind != TYPE_ARRAY || source->type->kind != TYPE_STRING)
 		return lower_value(lowering, source);
 
-	struct value characters = frame_local(lowering, type->size + 1);
+	struct ir_value characters = frame_local(lowering, type->size + 1);
 
 	string_into(lowering, source, characters, type->size + 1, true);
 	return characters;
@@ -114,67 +115,67 @@ static const struct expr *as_counting(const struct expr *assignment)
 }
 
 /* So that a count kept in a global is exact when several CPUs add to it. */
-static struct value count_atomically(struct lowering *lowering, const struct expr *assignment,
-				     const struct place *place, const struct expr *sum)
+static struct ir_value count_atomically(struct lowering *lowering, const struct expr *assignment,
+					const struct lvalue *lvalue, const struct expr *sum)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value addend = lower_operand(lowering, sum, 1);
+	struct ir_value addend = lower_operand(lowering, sum, 1);
 
 	if (sum->op == OP_SUBTRACT)
 		addend = ir_alu(ir, BPF_SUB, constant(0), addend);
 
-	struct value old = ir_variable(ir);
+	struct ir_value old = ir_variable(ir);
 	label dropped = ir_label(ir);
 
 	ir_move(ir, old, constant(0));
 	ir_move(ir, old,
-		ir_atomic_add(ir, bytes_to_write(lowering, place, dropped), size_of_place(place),
+		ir_atomic_add(ir, bytes_to_write(lowering, lvalue, dropped), size_of_lvalue(lvalue),
 			      addend));
 	ir_place(ir, dropped);
 	return as_type(lowering, assignment->gives_old ? old : ir_alu(ir, BPF_ADD, old, addend),
-		       place->type);
+		       lvalue->type);
 }
 
-struct value lower_assignment(struct lowering *lowering, const struct expr *expr)
+struct ir_value lower_assignment(struct lowering *lowering, const struct expr *expr)
 {
-	struct place place = lower_place(lowering, expr->operands.items[0]);
-	struct binding old = { .outer = lowering->bindings };
+	struct lvalue lvalue = lower_lvalue(lowering, expr->operands.items[0]);
+	struct let_binding old = { .outer = lowering->bindings };
 	const struct expr *sum = as_counting(expr);
 
 	if (sum)
-		return count_atomically(lowering, expr, &place, sum);
+		return count_atomically(lowering, expr, &lvalue, sum);
 	if (expr->reads_old) {
-		old.value = load_place(lowering, &place);
+		old.value = load_lvalue(lowering, &lvalue);
 		lowering->bindings = &old;
 	}
 
-	struct value value = lower_source(lowering, expr->operands.items[1], place.type);
+	struct ir_value value = lower_source(lowering, expr->operands.items[1], lvalue.type);
 
 	lowering->bindings = old.outer;
-	store_place(lowering, &place, value);
+	store_lvalue(lowering, &lvalue, value);
 	if (expr->gives_old)
 		return old.value;
-	return place.bit_size ? as_bitfield(lowering, value, &place) : value;
+	return lvalue.bit_size ? as_bitfield(lowering, value, &lvalue) : value;
 }
 
-struct value lower_struct(struct lowering *lowering, const struct expr *expr)
+struct ir_value lower_struct(struct lowering *lowering, const struct expr *expr)
 {
-	struct value whole = frame_local(lowering, expr->type->size);
+	struct ir_value whole = frame_local(lowering, expr->type->size);
 
 	zero_bytes(lowering, whole, expr->type->size);
 	for (size_t i = 0; i < expr->operands.count; i++) {
 		const struct member *member = &expr->members[i];
 		struct locals before = lowering->used;
-		struct place place = { PLACE_DIRECT,
-				       member->type,
-				       whole,
-				       constant(member->bit_offset / 8),
-				       expr->type->size,
-				       .bit_offset = member->bit_offset % 8,
-				       .bit_size = member->bit_size };
+		struct lvalue lvalue = { LVALUE_DIRECT,
+					 member->type,
+					 whole,
+					 constant(member->bit_offset / 8),
+					 expr->type->size,
+					 .bit_offset = member->bit_offset % 8,
+					 .bit_size = member->bit_size };
 
-		store_place(lowering, &place,
-			    lower_source(lowering, expr->operands.items[i], member->type));
+		store_lvalue(lowering, &lvalue,
+			     lower_source(lowering, expr->operands.items[i], member->type));
 		if (member->type->kind != TYPE_POINTER)
 			lowering->used = before;
 	}

@@ -9,70 +9,72 @@ struct piece {
 	unsigned bits;
 };
 
-uint64_t size_of_place(const struct place *place)
+uint64_t size_of_lvalue(const struct lvalue *lvalue)
 {
-	if (place->bit_size)
-		return (place->bit_offset + place->bit_size + 7) / 8;
-	return type_is_scalar(place->type) ? MIN(place->type->size, WORD) : place->type->size;
+	if (lvalue->bit_size)
+		return (lvalue->bit_offset + lvalue->bit_size + 7) / 8;
+	return type_is_scalar(lvalue->type) ? MIN(lvalue->type->size, WORD) : lvalue->type->size;
 }
 
-static struct piece piece_of(const struct place *place, uint32_t index)
+static struct piece piece_of(const struct lvalue *lvalue, uint32_t index)
 {
-	unsigned field_end = place->bit_offset + place->bit_size;
-	unsigned start = MAX(place->bit_offset, index * 8), end = MIN(field_end, index * 8 + 8);
+	unsigned field_end = lvalue->bit_offset + lvalue->bit_size;
+	unsigned start = MAX(lvalue->bit_offset, index * 8), end = MIN(field_end, index * 8 + 8);
 
 	if (BYTE_ORDER == BIG_ENDIAN)
 		return (struct piece){ index * 8 + 8 - end, field_end - end, end - start };
-	return (struct piece){ start - index * 8, start - place->bit_offset, end - start };
+	return (struct piece){ start - index * 8, start - lvalue->bit_offset, end - start };
 }
 
-uint8_t bitfield_mask(const struct place *place, uint32_t index)
+uint8_t bitfield_mask(const struct lvalue *lvalue, uint32_t index)
 {
-	struct piece piece = piece_of(place, index);
+	struct piece piece = piece_of(lvalue, index);
 
 	return ((1U << piece.bits) - 1) << piece.in_byte;
 }
 
-struct value load_bits(struct lowering *lowering, struct value bytes, const struct place *place)
+struct ir_value load_bits(struct lowering *lowering, struct ir_value bytes,
+			  const struct lvalue *lvalue)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value field = constant(0);
+	struct ir_value field = constant(0);
 
-	for (uint32_t i = 0; i < size_of_place(place); i++) {
-		struct piece piece = piece_of(place, i);
-		struct value bits = ir_load(ir, displaced(bytes, i), 1);
+	for (uint32_t i = 0; i < size_of_lvalue(lvalue); i++) {
+		struct piece piece = piece_of(lvalue, i);
+		struct ir_value bits = ir_load(ir, displaced(bytes, i), 1);
 
-		bits = ir_alu(ir, BPF_AND, bits, constant(bitfield_mask(place, i)));
+		bits = ir_alu(ir, BPF_AND, bits, constant(bitfield_mask(lvalue, i)));
 		bits = ir_alu(ir, BPF_RSH, bits, constant(piece.in_byte));
 		field = ir_alu(ir, BPF_OR, field,
 			       ir_alu(ir, BPF_LSH, bits, constant(piece.in_field)));
 	}
-	return as_bitfield(lowering, field, place);
+	return as_bitfield(lowering, field, lvalue);
 }
 
-struct value as_bitfield(struct lowering *lowering, struct value value, const struct place *place)
+struct ir_value as_bitfield(struct lowering *lowering, struct ir_value value,
+			    const struct lvalue *lvalue)
 {
-	struct value excess = constant(64 - place->bit_size);
+	struct ir_value excess = constant(64 - lvalue->bit_size);
 
 	value = ir_alu(lowering->ir, BPF_LSH, value, excess);
-	return ir_alu(lowering->ir, place->type->is_signed ? BPF_ARSH : BPF_RSH, value, excess);
+	return ir_alu(lowering->ir, lvalue->type->is_signed ? BPF_ARSH : BPF_RSH, value, excess);
 }
 
-void store_bits(struct lowering *lowering, struct value bytes, const struct place *place,
-		struct value value)
+void store_bits(struct lowering *lowering, struct ir_value bytes, const struct lvalue *lvalue,
+		struct ir_value value)
 {
 	struct ir_function *ir = lowering->ir;
 
-	for (uint32_t i = 0; i < size_of_place(place); i++) {
-		struct piece piece = piece_of(place, i);
-		uint8_t mask = bitfield_mask(place, i);
-		struct value bits = ir_alu(ir, BPF_RSH, value, constant(piece.in_field));
+	for (uint32_t i = 0; i < size_of_lvalue(lvalue); i++) {
+		struct piece piece = piece_of(lvalue, i);
+		uint8_t mask = bitfield_mask(lvalue, i);
+		struct ir_value bits = ir_alu(ir, BPF_RSH, value, constant(piece.in_field));
 
 		bits = ir_alu(ir, BPF_AND, ir_alu(ir, BPF_LSH, bits, constant(piece.in_byte)),
 			      constant(mask));
 
-		struct value others = ir_alu(ir, BPF_AND, ir_load(ir, displaced(bytes, i), 1),
-					     constant((uint8_t)~mask));
+		struct ir_value others = ir_alu(ir, BPF_AND, ir_load(ir, displaced(bytes, i), 1),
+						constant((uint8_t)~mask));
 
 		ir_store(ir, displaced(bytes, i), 1, ir_alu(ir, BPF_OR, bits, others));
 	}

@@ -16,17 +16,17 @@ struct rule {
 
 static const struct rule *rule_of(const struct expr *call);
 
-static struct value by_helper(struct lowering *lowering, const struct expr *call)
+static struct ir_value by_helper(struct lowering *lowering, const struct expr *call)
 {
 	const struct rule *rule = rule_of(call);
-	struct value result = ir_helper(lowering->ir, rule->helper);
+	struct ir_value result = ir_helper(lowering->ir, rule->helper);
 
 	result = ir_alu(lowering->ir, BPF_RSH, result, constant(rule->shift));
 	return as_type(lowering, result, call->type);
 }
 
 /* For uid and gid, whatever width their type has. */
-static struct value by_helper_low_half(struct lowering *lowering, const struct expr *call)
+static struct ir_value by_helper_low_half(struct lowering *lowering, const struct expr *call)
 {
 	return as_type(
 		lowering,
@@ -34,17 +34,17 @@ static struct value by_helper_low_half(struct lowering *lowering, const struct e
 		call->type);
 }
 
-static struct value by_routine(struct lowering *lowering, const struct expr *call)
+static struct ir_value by_routine(struct lowering *lowering, const struct expr *call)
 {
-	struct value argument =
-		call->operands.count ? lower_operand(lowering, call, 0) : (struct value){ 0 };
+	struct ir_value argument =
+		call->operands.count ? lower_operand(lowering, call, 0) : (struct ir_value){ 0 };
 
 	return as_type(lowering, ir_call(lowering->ir, rule_of(call)->routine, argument),
 		       call->type);
 }
 
 /* The helper gives the numbers of the machine's first pid namespace. */
-static struct value lower_pid(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_pid(struct lowering *lowering, const struct expr *call)
 {
 	if (lowering->image->catalog->pid_namespace)
 		return by_routine(lowering, call);
@@ -52,27 +52,27 @@ static struct value lower_pid(struct lowering *lowering, const struct expr *call
 				    : by_helper_low_half(lowering, call);
 }
 
-static struct value lower_progenyof(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_progenyof(struct lowering *lowering, const struct expr *call)
 {
-	struct value pid = lower_operand(lowering, call, 0);
-	struct value task = call->operands.count > 1
-				    ? lower_operand(lowering, call, 1)
-				    : ir_helper(lowering->ir, BPF_FUNC_get_current_task);
+	struct ir_value pid = lower_operand(lowering, call, 0);
+	struct ir_value task = call->operands.count > 1
+				       ? lower_operand(lowering, call, 1)
+				       : ir_helper(lowering->ir, BPF_FUNC_get_current_task);
 
 	return as_type(lowering, ir_call(lowering->ir, "d_progenyof", pid, task), call->type);
 }
 
-static struct value work_buffer(struct lowering *lowering)
+static struct ir_value work_buffer(struct lowering *lowering)
 {
 	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1));
 }
 
 /* Calls a routine of bpf/strings.h's kind. */
-static struct value call_string_routine(struct lowering *lowering, const struct expr *call)
+static struct ir_value call_string_routine(struct lowering *lowering, const struct expr *call)
 {
 	const struct rule *rule = rule_of(call);
-	struct value arguments[IR_MAX_INPUTS] = { work_buffer(lowering) };
-	struct value culprit = constant(0);
+	struct ir_value arguments[IR_MAX_INPUTS] = { work_buffer(lowering) };
+	struct ir_value culprit = constant(0);
 	struct locals before = lowering->used;
 
 	for (size_t i = 0; i < rule->operand_count; i++) {
@@ -91,7 +91,7 @@ static struct value call_string_routine(struct lowering *lowering, const struct 
 	for (size_t i = 0; i <= rule->operand_count; i++)
 		arguments[i] = offset_of(lowering, arguments[i]);
 
-	struct value result = ir_call_with(lowering->ir, rule->routine, 0, arguments);
+	struct ir_value result = ir_call_with(lowering->ir, rule->routine, 0, arguments);
 
 	if (rule->may_fault)
 		fault_unless_place(lowering, result, culprit);
@@ -99,23 +99,23 @@ static struct value call_string_routine(struct lowering *lowering, const struct 
 	return result;
 }
 
-static struct value by_string_routine(struct lowering *lowering, const struct expr *call)
+static struct ir_value by_string_routine(struct lowering *lowering, const struct expr *call)
 {
-	struct value result = call_string_routine(lowering, call);
+	struct ir_value result = call_string_routine(lowering, call);
 
 	return type_is_scalar(call->type) ? as_type(lowering, result, call->type) : result;
 }
 
-static struct value lower_strtoll(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_strtoll(struct lowering *lowering, const struct expr *call)
 {
 	return ir_load(lowering->ir,
 		       pointer_to(lowering, call_string_routine(lowering, call), WORD), WORD);
 }
 
-static struct value lower_strtok(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_strtok(struct lowering *lowering, const struct expr *call)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value result = work_buffer(lowering), string = constant(0);
+	struct ir_value result = work_buffer(lowering), string = constant(0);
 
 	/* Only a NULL that is written out means "go on". */
 	if (call->operands.items[0]->kind == EXPR_INTEGER)
@@ -124,21 +124,21 @@ static struct value lower_strtok(struct lowering *lowering, const struct expr *c
 	else
 		string = offset_of(lowering, lower_real_string(lowering, call->operands.items[0]));
 
-	struct value delimiters =
+	struct ir_value delimiters =
 		offset_of(lowering, lower_real_string(lowering, call->operands.items[1]));
 
 	return ir_call(ir, "d_strtok", offset_of(lowering, result), string, delimiters,
 		       offset_of(lowering, lowering->tokens));
 }
 
-static struct value lower_errno(struct lowering *lowering, UNUSED const struct expr *call)
+static struct ir_value lower_errno(struct lowering *lowering, UNUSED const struct expr *call)
 {
 	struct ir_function *ir = lowering->ir;
 
 	if (lowering->executable->mechanism->selector != SELECT_SYSCALL_RETURN)
 		return constant(0);
 
-	struct value result = site_argument(lowering, 0), code = ir_variable(ir);
+	struct ir_value result = site_argument(lowering, 0), code = ir_variable(ir);
 	label failed = ir_label(ir);
 
 	ir_move(ir, code, ir_alu(ir, BPF_SUB, constant(0), result));
@@ -148,25 +148,25 @@ static struct value lower_errno(struct lowering *lowering, UNUSED const struct e
 	return forget(lowering, code);
 }
 
-static struct value lower_timestamp(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_timestamp(struct lowering *lowering, const struct expr *call)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value now = ir_load(ir, lowering->clause->timestamp, WORD);
+	struct ir_value now = ir_load(ir, lowering->clause->timestamp, WORD);
 
 	if (call->builtin == BUILTIN_TIMESTAMP)
 		return now;
 	return ir_alu(ir, BPF_ADD, now,
-		      ir_load(ir, memory_at(offsetof(struct control, wall_offset)), WORD));
+		      ir_load(ir, memory_at(offsetof(struct trace_control, wall_offset)), WORD));
 }
 
-static struct value lower_id(struct lowering *lowering, UNUSED const struct expr *call)
+static struct ir_value lower_id(struct lowering *lowering, UNUSED const struct expr *call)
 {
 	return probe_id(lowering);
 }
 
-static struct value lower_epid(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_epid(struct lowering *lowering, const struct expr *call)
 {
-	struct value high = ir_alu(lowering->ir, BPF_LSH, probe_id(lowering), constant(32));
+	struct ir_value high = ir_alu(lowering->ir, BPF_LSH, probe_id(lowering), constant(32));
 
 	return as_type(
 		lowering,
@@ -174,7 +174,7 @@ static struct value lower_epid(struct lowering *lowering, const struct expr *cal
 		call->type);
 }
 
-static struct value lower_network_order(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_network_order(struct lowering *lowering, const struct expr *call)
 {
 	return as_type(
 		lowering,
@@ -182,9 +182,9 @@ static struct value lower_network_order(struct lowering *lowering, const struct 
 		call->type);
 }
 
-static struct value lower_raise(struct lowering *lowering, const struct expr *call)
+static struct ir_value lower_raise(struct lowering *lowering, const struct expr *call)
 {
-	struct value signal = lower_operand(lowering, call, 0);
+	struct ir_value signal = lower_operand(lowering, call, 0);
 
 	fault_if(lowering, BPF_JNE, ir_helper(lowering->ir, BPF_FUNC_send_signal_thread, signal),
 		 constant(0), FAULT_ILLEGAL_OPERATION, signal);
@@ -273,7 +273,7 @@ static const struct rule *rule_of(const struct expr *call)
 	return &rules[call->builtin];
 }
 
-struct value lower_builtin(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_builtin(struct lowering *lowering, const struct expr *call)
 {
 	if (rule_of(call)->lower)
 		return rule_of(call)->lower(lowering, call);

@@ -3,7 +3,7 @@
 
 #include "compile/lower/lower.h"
 
-typedef struct value builtin_fn(struct lowering *lowering, const struct expr *call);
+typedef struct ir_value builtin_fn(struct lowering *lowering, const struct expr *call);
 
 /* builtin_branches.c */
 builtin_fn lower_branches;
@@ -13,7 +13,8 @@ builtin_fn lower_alloca, lower_bcopy, lower_copyin, lower_copyinstr, lower_copyi
 	lower_copyoutstr;
 
 /* Fills in the record of a tracemem() that has a third argument. */
-void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, struct value payload);
+void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt,
+			struct ir_value payload);
 
 /* builtin_ustack.c */
 builtin_fn lower_ustack, lower_user_name, lower_ucaller, lower_ustackdepth;

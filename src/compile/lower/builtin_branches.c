@@ -13,25 +13,25 @@ static bool is_at_fault(const struct lowering *lowering, const struct recorder *
 	return lowering->origin.probe && probe_name_matches(&wanted, &lowering->origin.probe->name);
 }
 
-static void find_places(struct lowering *lowering, struct value history)
+static void find_places(struct lowering *lowering, struct ir_value history)
 {
 	struct locals used = lowering->used;
-	struct value work = offset_of(lowering, frame_local(lowering, USTACK_WORK_SIZE(2)));
+	struct ir_value work = offset_of(lowering, frame_local(lowering, USTACK_WORK_SIZE(2)));
 
 	ir_call(lowering->ir, "branch_find_places", offset_of(lowering, history), work);
 	lowering->used = used;
 }
 
-struct value lower_branches(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_branches(struct lowering *lowering, const struct expr *call)
 {
 	const struct recorder *recorder = recorder_of(lowering->image->catalog);
 	struct ir_function *ir = lowering->ir;
-	struct value history = frame_local(lowering, call->type->size);
+	struct ir_value history = frame_local(lowering, call->type->size);
 	uint64_t depth = call->operands.count ? (uint64_t)call->operands.items[0]->integer
 					      : lowering->image->options->branchdepth;
 	uint64_t room = (call->type->size - sizeof(struct history)) / sizeof(struct history_entry);
 	bool at_fault = is_at_fault(lowering, recorder);
-	struct value pc = at_fault ? lower_argument(lowering, 0) : constant(0);
+	struct ir_value pc = at_fault ? lower_argument(lowering, 0) : constant(0);
 
 	if (recorder->source == BRANCHES_FROM_HARDWARE)
 		ir_call(ir, "branch_take_snapshot", constant(at_fault), pc);

@@ -1,27 +1,27 @@
 /* alloca(), and copying between D's memory, the kernel's and a process's. */
 #include "compile/lower/builtin.h"
 
-static struct value allocate(struct lowering *lowering, struct value size)
+static struct ir_value allocate(struct lowering *lowering, struct ir_value size)
 {
-	struct value place = ir_call(lowering->ir, "scratch_allocate",
-				     offset_of(lowering, lowering->scratch), size);
+	struct ir_value place = ir_call(lowering->ir, "scratch_allocate",
+					offset_of(lowering, lowering->scratch), size);
 
 	fault_unless_place(lowering, place, size);
 	return place;
 }
 
 /* Calls a routine that returns a negative errno if it cannot reach `address`. */
-static void transfer(struct lowering *lowering, const char *routine, struct value place,
-		     struct value size, struct value address)
+static void transfer(struct lowering *lowering, const char *routine, struct ir_value place,
+		     struct ir_value size, struct ir_value address)
 {
-	struct value status =
+	struct ir_value status =
 		ir_call(lowering->ir, routine, offset_of(lowering, place), size, address);
 
 	fault_if(lowering, BPF_JSLT, status, constant(0), FAULT_BAD_ADDRESS, address);
 }
 
-static void copy_in(struct lowering *lowering, struct value place, struct value size,
-		    struct value address, enum address_space space)
+static void copy_in(struct lowering *lowering, struct ir_value place, struct ir_value size,
+		    struct ir_value address, enum address_space space)
 {
 	if (space == SPACE_USER) {
 		allow_sleep(lowering);
@@ -33,57 +33,59 @@ static void copy_in(struct lowering *lowering, struct value place, struct value 
 }
 
 /* A global may be larger than one copy can be. */
-static struct value destination(struct lowering *lowering, struct value address, struct value size)
+static struct ir_value destination(struct lowering *lowering, struct ir_value address,
+				   struct ir_value size)
 {
-	struct value place = writable_place(lowering, address, size);
+	struct ir_value place = writable_place(lowering, address, size);
 
 	fault_if(lowering, BPF_JGT, size, constant(lowering->image->options->scratchsize),
 		 FAULT_BAD_SIZE, size);
 	return place;
 }
 
-struct value lower_alloca(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_alloca(struct lowering *lowering, const struct expr *call)
 {
 	return kernel_address(lowering, allocate(lowering, lower_operand(lowering, call, 0)));
 }
 
-struct value lower_bcopy(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_bcopy(struct lowering *lowering, const struct expr *call)
 {
-	struct value from = lower_operand(lowering, call, 0), to = lower_operand(lowering, call, 1);
-	struct value size = lower_operand(lowering, call, 2);
+	struct ir_value from = lower_operand(lowering, call, 0),
+			to = lower_operand(lowering, call, 1);
+	struct ir_value size = lower_operand(lowering, call, 2);
 
 	copy_in(lowering, destination(lowering, to, size), size, from,
 		call->operands.items[0]->type->space);
 	return constant(0);
 }
 
-struct value lower_copyin(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_copyin(struct lowering *lowering, const struct expr *call)
 {
-	struct value from = lower_operand(lowering, call, 0),
-		     size = lower_operand(lowering, call, 1);
-	struct value place = allocate(lowering, size);
+	struct ir_value from = lower_operand(lowering, call, 0),
+			size = lower_operand(lowering, call, 1);
+	struct ir_value place = allocate(lowering, size);
 
 	copy_in(lowering, place, size, from, SPACE_USER);
 	return kernel_address(lowering, place);
 }
 
-struct value lower_copyinto(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_copyinto(struct lowering *lowering, const struct expr *call)
 {
-	struct value from = lower_operand(lowering, call, 0),
-		     size = lower_operand(lowering, call, 1);
-	struct value to = lower_operand(lowering, call, 2);
+	struct ir_value from = lower_operand(lowering, call, 0),
+			size = lower_operand(lowering, call, 1);
+	struct ir_value to = lower_operand(lowering, call, 2);
 
 	copy_in(lowering, destination(lowering, to, size), size, from, SPACE_USER);
 	return constant(0);
 }
 
 /* Only the bytes that will be shown are read, since no more may lie there. */
-void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, struct value payload)
+void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, struct ir_value payload)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct field *bytes = &stmt->action->fields.items[0], *count = bytes + 1;
 	const struct expr *pointer = stmt->operands.items[0]->operands.items[0];
-	struct value from = lower_value(lowering, pointer), size = ir_variable(ir);
+	struct ir_value from = lower_value(lowering, pointer), size = ir_variable(ir);
 	label fits = ir_label(ir);
 
 	ir_move(ir, size, lower_value(lowering, stmt->operands.items[1]));
@@ -96,23 +98,24 @@ void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, stru
 }
 
 /* The form with a limit; string.c has the other. */
-struct value lower_copyinstr(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_copyinstr(struct lowering *lowering, const struct expr *call)
 {
-	struct value string = frame_local(lowering, call->type->size);
-	struct value from = lower_operand(lowering, call, 0),
-		     limit = lower_operand(lowering, call, 1);
+	struct ir_value string = frame_local(lowering, call->type->size);
+	struct ir_value from = lower_operand(lowering, call, 0),
+			limit = lower_operand(lowering, call, 1);
 
 	allow_sleep(lowering);
 	transfer(lowering, "copy_string_from_user_to", string, limit, from);
 	return string;
 }
 
-struct value lower_copyout(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_copyout(struct lowering *lowering, const struct expr *call)
 {
 	const struct options *options = lowering->image->options;
 	uint64_t most = MAX(options->scratchsize, options->strsize + 1);
-	struct value from = lower_operand(lowering, call, 0), to = lower_operand(lowering, call, 1);
-	struct value size = lower_operand(lowering, call, 2), copy = frame_local(lowering, most);
+	struct ir_value from = lower_operand(lowering, call, 0),
+			to = lower_operand(lowering, call, 1);
+	struct ir_value size = lower_operand(lowering, call, 2), copy = frame_local(lowering, most);
 
 	fault_if(lowering, BPF_JGT, size, constant(most), FAULT_BAD_SIZE, size);
 	copy_in(lowering, copy, size, from, call->operands.items[0]->type->space);
@@ -120,14 +123,14 @@ struct value lower_copyout(struct lowering *lowering, const struct expr *call)
 	return constant(0);
 }
 
-struct value lower_copyoutstr(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_copyoutstr(struct lowering *lowering, const struct expr *call)
 {
-	struct value copy = frame_local(lowering, lowering->image->options->strsize + 1);
+	struct ir_value copy = frame_local(lowering, lowering->image->options->strsize + 1);
 
 	string_into(lowering, call->operands.items[0], copy, lowering->image->options->strsize + 1,
 		    false);
 
-	struct value to = lower_operand(lowering, call, 1);
+	struct ir_value to = lower_operand(lowering, call, 1);
 
 	transfer(lowering, "copy_string_to_user_from", copy, lower_operand(lowering, call, 2), to);
 	return constant(0);

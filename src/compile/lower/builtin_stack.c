@@ -22,7 +22,7 @@ static unsigned own_frames(const struct lowering *lowering)
 	return lowering->function->depth - lowering->in_error_probe + 1;
 }
 
-static struct value get_stack(struct lowering *lowering, struct value frames, uint64_t size)
+static struct ir_value get_stack(struct lowering *lowering, struct ir_value frames, uint64_t size)
 {
 	return ir_helper(lowering->ir, BPF_FUNC_get_stack, context(lowering), frames,
 			 constant(size), constant(own_frames(lowering)));
@@ -33,15 +33,15 @@ static struct value get_stack(struct lowering *lowering, struct value frames, ui
  * be put there. Which it does changes as any tracer attaches to the function's return. Under a
  * kretprobe the function has always left the stack.
  */
-static struct value stack_from_function(struct lowering *lowering, struct value frames,
-					uint64_t size)
+static struct ir_value stack_from_function(struct lowering *lowering, struct ir_value frames,
+					   uint64_t size)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct site *site = lowering->executable->sites.items[0];
-	struct value function = site->is_after_return
-					? ir_helper(ir, BPF_FUNC_get_func_ip, context(lowering))
-					: constant(site->number);
-	struct value found = ir_variable(ir);
+	struct ir_value function = site->is_after_return
+					   ? ir_helper(ir, BPF_FUNC_get_func_ip, context(lowering))
+					   : constant(site->number);
+	struct ir_value found = ir_variable(ir);
 	label done = ir_label(ir);
 
 	ir_move(ir, found, get_stack(lowering, frames, size));
@@ -60,7 +60,8 @@ static struct value stack_from_function(struct lowering *lowering, struct value 
 }
 
 /* Returns the size of the frames that were found. The kernel zeroes the rest. */
-static struct value capture_stack(struct lowering *lowering, struct value frames, uint64_t size)
+static struct ir_value capture_stack(struct lowering *lowering, struct ir_value frames,
+				     uint64_t size)
 {
 	/* BEGIN and END fire nowhere in the kernel; all that would show is Dowse running them. */
 	if (!lowering->executable->mechanism->attach) {
@@ -74,35 +75,35 @@ static struct value capture_stack(struct lowering *lowering, struct value frames
 	return get_stack(lowering, frames, size);
 }
 
-struct value lower_stack(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_stack(struct lowering *lowering, const struct expr *call)
 {
-	struct value frames = frame_local(lowering, call->type->size);
+	struct ir_value frames = frame_local(lowering, call->type->size);
 
 	capture_stack(lowering, frames, call->type->size);
 	return frames;
 }
 
-struct value lower_kernel_name(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_kernel_name(struct lowering *lowering, const struct expr *call)
 {
-	struct value address = frame_local(lowering, WORD);
+	struct ir_value address = frame_local(lowering, WORD);
 
 	ir_store(lowering->ir, address, WORD, lower_operand(lowering, call, 0));
 	return address;
 }
 
-struct value lower_caller(struct lowering *lowering, UNUSED const struct expr *call)
+struct ir_value lower_caller(struct lowering *lowering, UNUSED const struct expr *call)
 {
-	struct value frames = local(lowering, 2 * WORD);
+	struct ir_value frames = local(lowering, 2 * WORD);
 
 	capture_stack(lowering, frames, 2 * WORD);
 	return ir_load(lowering->ir, displaced(frames, WORD), WORD);
 }
 
-struct value lower_stackdepth(struct lowering *lowering, UNUSED const struct expr *call)
+struct ir_value lower_stackdepth(struct lowering *lowering, UNUSED const struct expr *call)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value size = capture_stack(lowering, frame_local(lowering, DEEPEST_STACK * WORD),
-					  DEEPEST_STACK * WORD);
+	struct ir_value size = capture_stack(lowering, frame_local(lowering, DEEPEST_STACK * WORD),
+					     DEEPEST_STACK * WORD);
 
 	fault_if(lowering, BPF_JSLT, size, constant(0), FAULT_BAD_STACK, constant(0));
 	return ir_alu(ir, BPF_DIV, size, constant(WORD));

@@ -4,50 +4,51 @@
 #include "compile/lower/builtin.h"
 
 /* Calls a routine whose first argument is a struct ustack_work with room for so many frames. */
-static struct value call_unwinder(struct lowering *lowering, const char *routine, uint64_t frames,
-				  struct value first, struct value second)
+static struct ir_value call_unwinder(struct lowering *lowering, const char *routine,
+				     uint64_t frames, struct ir_value first, struct ir_value second)
 {
 	struct locals used = lowering->used;
-	struct value work = offset_of(lowering, frame_local(lowering, USTACK_WORK_SIZE(frames)));
-	struct value result = ir_call(lowering->ir, routine, work, first, second);
+	struct ir_value work = offset_of(lowering, frame_local(lowering, USTACK_WORK_SIZE(frames)));
+	struct ir_value result = ir_call(lowering->ir, routine, work, first, second);
 
 	lowering->used = used;
 	return result;
 }
 
-static struct value in_memory(struct lowering *lowering, struct value word)
+static struct ir_value in_memory(struct lowering *lowering, struct ir_value word)
 {
-	struct value place = frame_local(lowering, WORD);
+	struct ir_value place = frame_local(lowering, WORD);
 
 	ir_store(lowering->ir, place, WORD, word);
 	return place;
 }
 
-struct value lower_ustack(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_ustack(struct lowering *lowering, const struct expr *call)
 {
 	uint64_t frames = MIN(call->type->count, MAX_USER_FRAMES);
 
 	return in_memory(lowering, call_unwinder(lowering, "d_ustack", frames, constant(frames),
-						 (struct value){ 0 }));
+						 (struct ir_value){ 0 }));
 }
 
-struct value lower_user_name(struct lowering *lowering, const struct expr *call)
+struct ir_value lower_user_name(struct lowering *lowering, const struct expr *call)
 {
 	enum user_trace_form form = call->type->form == TRACE_USER_MODULE   ? USER_MODULE
 				    : call->type->form == TRACE_USER_SYMBOL ? USER_FUNCTION
 									    : USER_ADDRESS;
-	struct value address = lower_operand(lowering, call, 0);
+	struct ir_value address = lower_operand(lowering, call, 0);
 
 	return in_memory(lowering, call_unwinder(lowering, "d_uaddr", 2, address, constant(form)));
 }
 
-struct value lower_ucaller(struct lowering *lowering, UNUSED const struct expr *call)
+struct ir_value lower_ucaller(struct lowering *lowering, UNUSED const struct expr *call)
 {
-	return call_unwinder(lowering, "d_ucaller", 0, (struct value){ 0 }, (struct value){ 0 });
+	return call_unwinder(lowering, "d_ucaller", 0, (struct ir_value){ 0 },
+			     (struct ir_value){ 0 });
 }
 
-struct value lower_ustackdepth(struct lowering *lowering, UNUSED const struct expr *call)
+struct ir_value lower_ustackdepth(struct lowering *lowering, UNUSED const struct expr *call)
 {
-	return call_unwinder(lowering, "d_ustackdepth", 0, (struct value){ 0 },
-			     (struct value){ 0 });
+	return call_unwinder(lowering, "d_ustackdepth", 0, (struct ir_value){ 0 },
+			     (struct ir_value){ 0 });
 }

@@ -21,16 +21,16 @@ static void stop_if_exited(struct lowering *lowering)
 	struct ir_function *ir = lowering->ir;
 	label going_on = ir_label(ir);
 
-	ir_branch(ir, BPF_JEQ, ir_load(ir, memory_at(offsetof(struct control, exit)), WORD),
+	ir_branch(ir, BPF_JEQ, ir_load(ir, memory_at(offsetof(struct trace_control, exit)), WORD),
 		  constant(0), going_on);
-	leave(lowering, OUTCOME_STOP);
+	leave(lowering, COMPLETION_STOP);
 	ir_place(ir, going_on);
 }
 
-static void fire_error_probe(struct lowering *lowering, struct value site, struct value value)
+static void fire_error_probe(struct lowering *lowering, struct ir_value site, struct ir_value value)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value arguments[ERROR_ARGUMENT_COUNT] = {
+	struct ir_value arguments[ERROR_ARGUMENT_COUNT] = {
 		constant(0),
 		[ERROR_PROBE_ID] = probe_id(lowering),
 		[ERROR_CLAUSE] = constant(lowering->clause->clause->number),
@@ -50,10 +50,10 @@ static void fire_error_probe(struct lowering *lowering, struct value site, struc
 static void handle_fault(struct lowering *lowering)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value id = probe_id(lowering);
-	struct value site =
+	struct ir_value id = probe_id(lowering);
+	struct ir_value site =
 		ir_load(ir, displaced(lowering->fault, offsetof(struct fault_payload, site)), WORD);
-	struct value value = ir_load(
+	struct ir_value value = ir_load(
 		ir, displaced(lowering->fault, offsetof(struct fault_payload, value)), WORD);
 
 	ir_call(ir, "record_fault", id, site, value);
@@ -65,19 +65,19 @@ static void handle_fault(struct lowering *lowering)
 static void carry_out_exit(struct lowering *lowering)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value exit = ir_load(ir, lowering->clause->exit, WORD);
+	struct ir_value exit = ir_load(ir, lowering->clause->exit, WORD);
 	label not_called = ir_label(ir);
 
 	ir_branch(ir, BPF_JEQ, exit, constant(0), not_called);
 	ir_call(ir, "tracing_exit", exit);
-	leave(lowering, OUTCOME_STOP);
+	leave(lowering, COMPLETION_STOP);
 	ir_place(ir, not_called);
 }
 
 /* As in DTrace, time stands still within a clause. */
 static void take_timestamp_for(struct lowering *lowering, const struct survey *survey)
 {
-	struct clause_state *state = lowering->clause;
+	struct clause_lowering *state = lowering->clause;
 
 	if (state->timestamp.kind ||
 	    !(survey->builtins[BUILTIN_TIMESTAMP] || survey->builtins[BUILTIN_WALLTIMESTAMP] ||
@@ -104,7 +104,7 @@ static void lower_predicate(struct lowering *lowering, const struct expr *predic
 
 static void lower_body(struct lowering *lowering)
 {
-	struct clause_state *state = lowering->clause;
+	struct clause_lowering *state = lowering->clause;
 	struct survey survey = survey_start(NULL);
 
 	visit_clause(&survey.visitor, state->clause);
@@ -131,9 +131,9 @@ static void lower_clause(struct lowering *lowering, const void *items, size_t in
 	const struct clause_run *run = items;
 	const struct clause *clause = run->clauses->items[index];
 	struct ir_function *ir = lowering->ir;
-	struct clause_state state = { clause, clause->position }, *outer = lowering->clause;
+	struct clause_lowering state = { clause, clause->position }, *outer = lowering->clause;
 	struct locals before = lowering->used;
-	label *on_fault = &lowering->function->exits[OUTCOME_FAULT];
+	label *on_fault = &lowering->function->exits[COMPLETION_FAULT];
 	label outer_on_fault = *on_fault, next = ir_label(ir);
 
 	lowering->clause = &state;
@@ -176,24 +176,24 @@ void lower_error_probe(struct lowering *lowering)
 {
 	uint32_t id = PROBE_ERROR;
 	const struct enabling *enabling = map_get(&lowering->image->enablings, &id, sizeof(id));
-	struct origin origin = lowering->origin;
-	struct function handler;
+	struct probe_origin origin = lowering->origin;
+	struct lowered_function handler;
 
 	if (!enabling)
 		return;
 	lowering->error_arguments = frame_local(lowering, ERROR_ARGUMENT_COUNT * WORD);
-	lowering->origin =
-		(struct origin){ enabling->probe, lowering->error_arguments, ERROR_ARGUMENT_COUNT };
+	lowering->origin = (struct probe_origin){ enabling->probe, lowering->error_arguments,
+						  ERROR_ARGUMENT_COUNT };
 	lowering->in_error_probe = true;
 
-	struct function *caller = begin_function(lowering, &handler, "error");
+	struct lowered_function *caller = begin_function(lowering, &handler, "error");
 
 	handler.depth++; /* the clause that faults may be in a function of its own */
 	lower_clauses(lowering, &enabling->clauses, false);
 	end_function(lowering, caller);
 
 	lowering->error_probe = handler.ir;
-	lowering->error_probe_exits = handler.returned & 1U << OUTCOME_STOP;
+	lowering->error_probe_exits = handler.returned & 1U << COMPLETION_STOP;
 	lowering->in_error_probe = false;
 	lowering->origin = origin;
 	lowering->used = lowering->most_used; /* its locals are not for the clauses that call it */

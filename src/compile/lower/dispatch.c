@@ -109,20 +109,20 @@ void build_probe_table(struct lowering *lowering)
 						rows });
 }
 
-static struct value row_at(struct lowering *lowering, struct value offset)
+static struct ir_value row_at(struct lowering *lowering, struct ir_value offset)
 {
 	const struct probe_table *table = &lowering->table;
 
-	return ir_index(lowering->ir, (struct value){ VALUE_MAP_DATA, table->map }, offset,
+	return ir_index(lowering->ir, (struct ir_value){ VALUE_MAP_DATA, table->map }, offset,
 			(table->rows - 1) * table->row_size);
 }
 
-static struct value current_row(struct lowering *lowering)
+static struct ir_value current_row(struct lowering *lowering)
 {
 	return row_at(lowering, ir_load(lowering->ir, lowering->table.row, WORD));
 }
 
-static struct value syscall_number(struct lowering *lowering, label unwanted)
+static struct ir_value syscall_number(struct lowering *lowering, label unwanted)
 {
 	struct ir_function *ir = lowering->ir;
 
@@ -131,9 +131,9 @@ static struct value syscall_number(struct lowering *lowering, label unwanted)
 		return ir_extend(ir, ir_load(ir, displaced(context(lowering), WORD), WORD), 4,
 				 false);
 
-	struct value saved = displaced(user_registers(lowering), arch_host()->syscall_number);
+	struct ir_value saved = displaced(user_registers(lowering), arch_host()->syscall_number);
 	unsigned size = arch_host()->syscall_number_size;
-	struct value number = ir_extend(ir, ir_load(ir, saved, size), size, true);
+	struct ir_value number = ir_extend(ir, ir_load(ir, saved, size), size, true);
 
 	/* sigreturn erases its number: it goes back to where the signal came, not to its caller. */
 	ir_branch(ir, BPF_JEQ, number, constant(-1), unwanted);
@@ -141,7 +141,8 @@ static struct value syscall_number(struct lowering *lowering, label unwanted)
 }
 
 /* Every system call on the machine comes through here, so turn most away at once if we can. */
-static void pass_only_traced_numbers(struct lowering *lowering, struct value number, label unwanted)
+static void pass_only_traced_numbers(struct lowering *lowering, struct ir_value number,
+				     label unwanted)
 {
 	struct ir_function *ir = lowering->ir;
 	label traced = ir_label(ir);
@@ -153,10 +154,10 @@ static void pass_only_traced_numbers(struct lowering *lowering, struct value num
 	ir_place(ir, traced);
 }
 
-static struct value select_syscall(struct lowering *lowering, label unwanted)
+static struct ir_value select_syscall(struct lowering *lowering, label unwanted)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value number = syscall_number(lowering, unwanted), row = ir_variable(ir);
+	struct ir_value number = syscall_number(lowering, unwanted), row = ir_variable(ir);
 	label in_range = ir_label(ir), native = ir_label(ir);
 
 	if (lowering->executable->sites.count <= MOST_NUMBERS_TO_COMPARE)
@@ -169,7 +170,7 @@ static struct value select_syscall(struct lowering *lowering, label unwanted)
 	ir_move(ir, row, ir_alu(ir, BPF_ADD, row, constant(SYSCALL_COMPAT_BASE)));
 	ir_place(ir, native);
 
-	struct value offset =
+	struct ir_value offset =
 		forget(lowering, ir_alu(ir, BPF_MUL, row, constant(lowering->table.row_size)));
 
 	ir_branch(ir, BPF_JEQ, ir_load(ir, row_at(lowering, offset), sizeof(uint32_t)), constant(0),
@@ -177,20 +178,21 @@ static struct value select_syscall(struct lowering *lowering, label unwanted)
 	return offset;
 }
 
-struct value select_probe(struct lowering *lowering, label unwanted)
+struct ir_value select_probe(struct lowering *lowering, label unwanted)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value offset = { 0 };
+	struct ir_value offset = { 0 };
 
 	if (selects_syscall(lowering)) {
 		offset = select_syscall(lowering, unwanted);
 	} else if (!lowering->origin.probe) {
-		struct value cookie = ir_helper(ir, BPF_FUNC_get_attach_cookie, context(lowering));
+		struct ir_value cookie =
+			ir_helper(ir, BPF_FUNC_get_attach_cookie, context(lowering));
 
 		offset = ir_alu(ir, BPF_MUL, ir_extend(ir, cookie, 4, false),
 				constant(lowering->table.row_size));
 	}
-	return lowering->origin.probe ? (struct value){ 0 } : offset;
+	return lowering->origin.probe ? (struct ir_value){ 0 } : offset;
 }
 
 void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label skip)
@@ -203,14 +205,15 @@ void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label s
 			  constant(0), skip);
 }
 
-struct value probe_id(struct lowering *lowering)
+struct ir_value probe_id(struct lowering *lowering)
 {
 	if (lowering->origin.probe)
 		return constant(lowering->origin.probe->id);
 	return ir_load(lowering->ir, current_row(lowering), sizeof(uint32_t));
 }
 
-void probe_name_into(struct lowering *lowering, enum builtin part, struct value to, uint32_t size)
+void probe_name_into(struct lowering *lowering, enum builtin part, struct ir_value to,
+		     uint32_t size)
 {
 	const struct probe_table *table = &lowering->table;
 	uint32_t width = table->name_sizes[part - BUILTIN_PROBEPROV];

@@ -1,11 +1,11 @@
 #include "compile/lower/lower.h"
 
-struct value as_type(struct lowering *lowering, struct value value, const struct type *type)
+struct ir_value as_type(struct lowering *lowering, struct ir_value value, const struct type *type)
 {
 	return ir_extend(lowering->ir, value, type->size, type->is_signed);
 }
 
-struct value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index)
+struct ir_value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index)
 {
 	return lower_value(lowering, expr->operands.items[index]);
 }
@@ -39,9 +39,9 @@ static void branch_on_comparison(struct lowering *lowering, const struct expr *c
 		return;
 	}
 
-	struct value first = strings ? compare_strings(lowering, left, right, equality)
-				     : lower_value(lowering, left);
-	struct value second = strings ? constant(0) : lower_value(lowering, right);
+	struct ir_value first = strings ? compare_strings(lowering, left, right, equality)
+					: lower_value(lowering, left);
+	struct ir_value second = strings ? constant(0) : lower_value(lowering, right);
 
 	ir_branch(lowering->ir, when ? code : opposite_condition(code), first, second, target);
 }
@@ -68,10 +68,10 @@ void lower_branch(struct lowering *lowering, const struct expr *condition, bool 
 	lowering->used = before;
 }
 
-static struct value truth_of(struct lowering *lowering, const struct expr *condition)
+static struct ir_value truth_of(struct lowering *lowering, const struct expr *condition)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value truth = ir_variable(ir);
+	struct ir_value truth = ir_variable(ir);
 	label is_false = ir_label(ir), done = ir_label(ir);
 
 	lower_branch(lowering, condition, false, is_false);
@@ -84,14 +84,15 @@ static struct value truth_of(struct lowering *lowering, const struct expr *condi
 }
 
 /* -value if `sign` is -1, and value if it is 0. */
-static struct value with_sign(struct ir_function *ir, struct value value, struct value sign)
+static struct ir_value with_sign(struct ir_function *ir, struct ir_value value,
+				 struct ir_value sign)
 {
 	return ir_alu(ir, BPF_SUB, ir_alu(ir, BPF_XOR, value, sign), sign);
 }
 
 /* BPF before Linux 6.6 divides only unsigned numbers. */
-static struct value divide(struct lowering *lowering, uint8_t code, struct value left,
-			   struct value right, bool is_signed)
+static struct ir_value divide(struct lowering *lowering, uint8_t code, struct ir_value left,
+			      struct ir_value right, bool is_signed)
 {
 	struct ir_function *ir = lowering->ir;
 
@@ -99,16 +100,16 @@ static struct value divide(struct lowering *lowering, uint8_t code, struct value
 	if (!is_signed)
 		return ir_alu(ir, code, left, right);
 
-	struct value left_sign = ir_alu(ir, BPF_ARSH, left, constant(63));
-	struct value right_sign = ir_alu(ir, BPF_ARSH, right, constant(63));
-	struct value dividend = with_sign(ir, left, left_sign);
-	struct value result = ir_alu(ir, code, dividend, with_sign(ir, right, right_sign));
+	struct ir_value left_sign = ir_alu(ir, BPF_ARSH, left, constant(63));
+	struct ir_value right_sign = ir_alu(ir, BPF_ARSH, right, constant(63));
+	struct ir_value dividend = with_sign(ir, left, left_sign);
+	struct ir_value result = ir_alu(ir, code, dividend, with_sign(ir, right, right_sign));
 
 	return with_sign(ir, result,
 			 code == BPF_MOD ? left_sign : ir_alu(ir, BPF_XOR, left_sign, right_sign));
 }
 
-static struct value lower_arithmetic(struct lowering *lowering, const struct expr *expr)
+static struct ir_value lower_arithmetic(struct lowering *lowering, const struct expr *expr)
 {
 	static const uint8_t codes[] = {
 		[OP_ADD] = BPF_ADD,         [OP_SUBTRACT] = BPF_SUB,  [OP_MULTIPLY] = BPF_MUL,
@@ -118,8 +119,8 @@ static struct value lower_arithmetic(struct lowering *lowering, const struct exp
 	};
 	uint8_t code = codes[expr->op];
 	bool is_signed = expr->type->is_signed;
-	struct value left = lower_operand(lowering, expr, 0),
-		     right = lower_operand(lowering, expr, 1);
+	struct ir_value left = lower_operand(lowering, expr, 0),
+			right = lower_operand(lowering, expr, 1);
 
 	if (code == BPF_DIV || code == BPF_MOD)
 		return as_type(lowering, divide(lowering, code, left, right, is_signed),
@@ -129,17 +130,17 @@ static struct value lower_arithmetic(struct lowering *lowering, const struct exp
 	return as_type(lowering, ir_alu(lowering->ir, code, left, right), expr->type);
 }
 
-static struct value lower_conditional(struct lowering *lowering, const struct expr *expr)
+static struct ir_value lower_conditional(struct lowering *lowering, const struct expr *expr)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct type *type = expr->type;
 	bool in_register = type_is_scalar(type) || type->kind == TYPE_STRING;
-	struct value result = in_register ? ir_variable(ir) : frame_local(lowering, type->size);
+	struct ir_value result = in_register ? ir_variable(ir) : frame_local(lowering, type->size);
 	label otherwise = ir_label(ir), done = ir_label(ir);
 
 	lower_branch(lowering, expr->operands.items[0], false, otherwise);
 	for (size_t arm = 1; arm <= 2; arm++) {
-		struct value value = lower_operand(lowering, expr, arm);
+		struct ir_value value = lower_operand(lowering, expr, arm);
 
 		if (in_register)
 			ir_move(ir, result, offset_of(lowering, value));
@@ -151,30 +152,30 @@ static struct value lower_conditional(struct lowering *lowering, const struct ex
 	return in_register ? forget(lowering, result) : result;
 }
 
-static struct value lower_let(struct lowering *lowering, const struct expr *let)
+static struct ir_value lower_let(struct lowering *lowering, const struct expr *let)
 {
-	struct binding binding = { let, lower_operand(lowering, let, 0), lowering->bindings };
+	struct let_binding binding = { let, lower_operand(lowering, let, 0), lowering->bindings };
 
 	lowering->bindings = &binding;
 
-	struct value value = lower_operand(lowering, let, 1);
+	struct ir_value value = lower_operand(lowering, let, 1);
 
 	lowering->bindings = binding.outer;
 	return value;
 }
 
-static struct value bound_value(const struct lowering *lowering, const struct expr *let)
+static struct ir_value bound_value(const struct lowering *lowering, const struct expr *let)
 {
-	const struct binding *binding = lowering->bindings;
+	const struct let_binding *binding = lowering->bindings;
 
 	while (binding->let != let)
 		binding = binding->outer;
 	return binding->value;
 }
 
-static struct value lower_user_register(struct lowering *lowering, int64_t offset)
+static struct ir_value lower_user_register(struct lowering *lowering, int64_t offset)
 {
-	struct value copy = local(lowering, WORD);
+	struct ir_value copy = local(lowering, WORD);
 
 	/* Not a plain load, which the verifier refuses where the kernel has made it a union. */
 	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD),
@@ -182,18 +183,18 @@ static struct value lower_user_register(struct lowering *lowering, int64_t offse
 	return ir_load(lowering->ir, copy, WORD);
 }
 
-static struct value lower_address(struct lowering *lowering, const struct expr *object)
+static struct ir_value lower_address(struct lowering *lowering, const struct expr *object)
 {
 	struct ir_function *ir = lowering->ir;
 
 	if (object->type->kind != TYPE_STRING) {
-		struct place place = lower_place(lowering, object);
+		struct lvalue lvalue = lower_lvalue(lowering, object);
 
-		return address_of(lowering, &place);
+		return address_of(lowering, &lvalue);
 	}
 
-	struct value string = offset_of(lowering, lower_value(lowering, object)),
-		     address = ir_variable(ir);
+	struct ir_value string = offset_of(lowering, lower_value(lowering, object)),
+			address = ir_variable(ir);
 	label is_null = ir_label(ir);
 
 	ir_move(ir, address, constant(0));
@@ -203,10 +204,10 @@ static struct value lower_address(struct lowering *lowering, const struct expr *
 	return forget(lowering, address);
 }
 
-static struct value lower_by_kind(struct lowering *lowering, const struct expr *expr)
+static struct ir_value lower_by_kind(struct lowering *lowering, const struct expr *expr)
 {
-	struct value last = constant(0);
-	struct place place;
+	struct ir_value last = constant(0);
+	struct lvalue lvalue;
 
 	switch (expr->kind) {
 	case EXPR_INTEGER:
@@ -249,24 +250,24 @@ static struct value lower_by_kind(struct lowering *lowering, const struct expr *
 	case EXPR_STRUCT:
 		return lower_struct(lowering, expr);
 	default:
-		place = lower_place(lowering, expr);
-		return load_place(lowering, &place);
+		lvalue = lower_lvalue(lowering, expr);
+		return load_lvalue(lowering, &lvalue);
 	}
 }
 
-struct value lower_value(struct lowering *lowering, const struct expr *expr)
+struct ir_value lower_value(struct lowering *lowering, const struct expr *expr)
 {
 	struct locals before = lowering->used;
 
 	if (is_written_in_place(expr)) {
-		struct value string = frame_local(lowering, expr->type->size);
+		struct ir_value string = frame_local(lowering, expr->type->size);
 
 		string_into(lowering, expr, string,
 			    field_size_for(lowering->image, lowering->clause->clause, expr), false);
 		return string;
 	}
 
-	struct value value = lower_by_kind(lowering, expr);
+	struct ir_value value = lower_by_kind(lowering, expr);
 
 	/* A pointer may lead into the frame, and a string or a struct may lie there. */
 	if (type_is_integer(expr->type))

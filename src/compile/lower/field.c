@@ -1,7 +1,7 @@
 #include "compile/lower/lower.h"
 
-struct value local_for_fields(struct lowering *lowering, const struct field *fields, size_t count,
-			      uint32_t size)
+struct ir_value local_for_fields(struct lowering *lowering, const struct field *fields,
+				 size_t count, uint32_t size)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (!type_is_scalar(fields[i].type) && fields[i].type->kind != TYPE_STRING)
@@ -12,7 +12,7 @@ struct value local_for_fields(struct lowering *lowering, const struct field *fie
 
 /* Sets in `mask` the bits that count in a value at `offset`, and pads the strings inside it. */
 static void find_meaningful_bits(struct lowering *lowering, const struct type *type,
-				 struct value copy, uint64_t offset, uint8_t *mask, bool shared)
+				 struct ir_value copy, uint64_t offset, uint8_t *mask, bool shared)
 {
 	struct member_list members =
 		type_is_record(type) ? type_members(type) : (struct member_list){ 0 };
@@ -31,19 +31,19 @@ static void find_meaningful_bits(struct lowering *lowering, const struct type *t
 	for (size_t i = 0; i < members.count; i++) {
 		const struct member *member = &members.items[i];
 		uint64_t start = offset + member->bit_offset / 8;
-		struct place bits = { .bit_offset = member->bit_offset % 8,
-				      .bit_size = member->bit_size };
+		struct lvalue bits = { .bit_offset = member->bit_offset % 8,
+				       .bit_size = member->bit_size };
 
 		if (!member->bit_size)
 			find_meaningful_bits(lowering, member->type, copy, start, mask,
 					     shared || type->kind == TYPE_UNION);
-		for (uint32_t byte = 0; member->bit_size && byte < size_of_place(&bits); byte++)
+		for (uint32_t byte = 0; member->bit_size && byte < size_of_lvalue(&bits); byte++)
 			mask[start + byte] |= bitfield_mask(&bits, byte);
 	}
 }
 
 /* Clears the padding in a struct, and whatever lies behind its strings. */
-static void make_canonical(struct lowering *lowering, const struct type *type, struct value copy)
+static void make_canonical(struct lowering *lowering, const struct type *type, struct ir_value copy)
 {
 	struct ir_function *ir = lowering->ir;
 	size_t words = align_up(type->size, WORD) / WORD;
@@ -51,7 +51,7 @@ static void make_canonical(struct lowering *lowering, const struct type *type, s
 
 	find_meaningful_bits(lowering, type, copy, 0, (uint8_t *)mask, false);
 	for (size_t i = 0; i < words; i++) {
-		struct value word = displaced(copy, i * WORD);
+		struct ir_value word = displaced(copy, i * WORD);
 
 		if (mask[i] != UINT64_MAX)
 			ir_store(ir, word, WORD,
@@ -60,7 +60,7 @@ static void make_canonical(struct lowering *lowering, const struct type *type, s
 }
 
 static void lower_field(struct lowering *lowering, const struct field *field,
-			const struct expr *value, struct value to, bool is_key)
+			const struct expr *value, struct ir_value to, bool is_key)
 {
 	const struct type *type = value->type;
 	uint32_t room = align_up(field->size, WORD);
@@ -73,9 +73,9 @@ static void lower_field(struct lowering *lowering, const struct field *field,
 		string_into(lowering, value, to, field->size,
 			    is_key || lowering->image->options->rawbytes);
 	} else {
-		struct place place = lower_place(lowering, value);
+		struct lvalue lvalue = lower_lvalue(lowering, value);
 
-		copy_from_place(lowering, &place, to, type->size);
+		copy_from_lvalue(lowering, &lvalue, to, type->size);
 		zero_bytes(lowering, displaced(to, type->size), room - type->size);
 		if (is_key && !lowering->error)
 			make_canonical(lowering, type, to);
@@ -83,7 +83,7 @@ static void lower_field(struct lowering *lowering, const struct field *field,
 }
 
 void lower_fields(struct lowering *lowering, const struct field *fields, const expr_list *values,
-		  struct value to, bool is_key)
+		  struct ir_value to, bool is_key)
 {
 	for (size_t i = 0; i < values->count; i++) {
 		struct locals before = lowering->used;

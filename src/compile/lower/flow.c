@@ -17,28 +17,28 @@ void lowering_fail(struct lowering *lowering, const char *format, ...)
 	}
 }
 
-struct value context(struct lowering *lowering)
+struct ir_value context(struct lowering *lowering)
 {
 	lowering->ir->takes_context = true;
 	return lowering->function->context;
 }
 
-void leave(struct lowering *lowering, enum outcome outcome)
+void leave(struct lowering *lowering, enum completion completion)
 {
-	struct function *function = lowering->function;
+	struct lowered_function *function = lowering->function;
 
-	if (function->exits[outcome]) {
-		ir_jump(function->ir, function->exits[outcome]);
+	if (function->exits[completion]) {
+		ir_jump(function->ir, function->exits[completion]);
 	} else {
-		function->returned |= 1U << outcome;
-		ir_return(function->ir, constant(outcome));
+		function->returned |= 1U << completion;
+		ir_return(function->ir, constant(completion));
 	}
 }
 
 static uint32_t fault_site(struct lowering *lowering)
 {
-	struct image *image = lowering->image;
-	const struct clause_state *state = lowering->clause;
+	struct bpf_image *image = lowering->image;
+	const struct clause_lowering *state = lowering->clause;
 	struct fault site = { .clause = state->clause->number,
 			      .action = state->statement,
 			      .file = state->position.file,
@@ -47,21 +47,21 @@ static uint32_t fault_site(struct lowering *lowering)
 	return image->faults.count - 1;
 }
 
-void fault(struct lowering *lowering, struct value kind, struct value value)
+void fault(struct lowering *lowering, struct ir_value kind, struct ir_value value)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value site = ir_alu(ir, BPF_OR, ir_alu(ir, BPF_LSH, kind, constant(32)),
-				   constant(fault_site(lowering)));
+	struct ir_value site = ir_alu(ir, BPF_OR, ir_alu(ir, BPF_LSH, kind, constant(32)),
+				      constant(fault_site(lowering)));
 
 	ir_store(ir, displaced(lowering->fault, offsetof(struct fault_payload, value)), WORD,
 		 value);
 	ir_store(ir, displaced(lowering->fault, offsetof(struct fault_payload, site)), WORD, site);
 	lowering->clause->may_fault = true;
-	leave(lowering, OUTCOME_FAULT);
+	leave(lowering, COMPLETION_FAULT);
 }
 
-static void fault_when(struct lowering *lowering, uint8_t code, struct value left,
-		       struct value right, struct value kind, struct value value)
+static void fault_when(struct lowering *lowering, uint8_t code, struct ir_value left,
+		       struct ir_value right, struct ir_value kind, struct ir_value value)
 {
 	label fine = ir_label(lowering->ir);
 
@@ -70,13 +70,13 @@ static void fault_when(struct lowering *lowering, uint8_t code, struct value lef
 	ir_place(lowering->ir, fine);
 }
 
-void fault_if(struct lowering *lowering, uint8_t code, struct value left, struct value right,
-	      enum fault_kind kind, struct value value)
+void fault_if(struct lowering *lowering, uint8_t code, struct ir_value left, struct ir_value right,
+	      enum fault_kind kind, struct ir_value value)
 {
 	fault_when(lowering, code, left, right, constant(kind), value);
 }
 
-void fault_unless_place(struct lowering *lowering, struct value place, struct value value)
+void fault_unless_place(struct lowering *lowering, struct ir_value place, struct ir_value value)
 {
 	fault_when(lowering, BPF_JLT, place, constant(LOWEST_PLACE), place, value);
 }
@@ -86,16 +86,17 @@ bool has_room_for_calls(const struct lowering *lowering, unsigned depth)
 	return lowering->function->depth + depth <= MAX_CALL_DEPTH;
 }
 
-struct function *begin_function(struct lowering *lowering, struct function *function,
-				const char *name)
+struct lowered_function *begin_function(struct lowering *lowering,
+					struct lowered_function *function, const char *name)
 {
-	struct function *caller = lowering->function;
+	struct lowered_function *caller = lowering->function;
 	struct ir_function *ir =
 		ir_function_create(lowering->arena, arena_printf(lowering->arena, "%s_%zu", name,
 								 lowering->functions.count));
 
 	vec_push_in(lowering->arena, &lowering->functions, ir);
-	*function = (struct function){ ir, ir_tracked(ir, ir_argument(ir, 1)), caller->depth + 1 };
+	*function = (struct lowered_function){ ir, ir_tracked(ir, ir_argument(ir, 1)),
+					       caller->depth + 1 };
 	lowering->function = function;
 	lowering->ir = ir;
 	ir->takes_frame = true;
@@ -103,31 +104,32 @@ struct function *begin_function(struct lowering *lowering, struct function *func
 	return caller;
 }
 
-void end_function(struct lowering *lowering, struct function *caller)
+void end_function(struct lowering *lowering, struct lowered_function *caller)
 {
-	ir_return(lowering->ir, constant(OUTCOME_NEXT));
+	ir_return(lowering->ir, constant(COMPLETION_NEXT));
 	lowering->function = caller;
 	lowering->ir = caller->ir;
 }
 
-struct value call_function(struct lowering *lowering, const struct ir_function *callee)
+struct ir_value call_function(struct lowering *lowering, const struct ir_function *callee)
 {
-	struct value frame = offset_of(lowering, (struct value){ VALUE_FRAME });
+	struct ir_value frame = offset_of(lowering, (struct ir_value){ VALUE_FRAME });
 
 	if (callee->takes_context)
 		return ir_call(lowering->ir, callee->name, frame, context(lowering));
 	return ir_call(lowering->ir, callee->name, frame);
 }
 
-void follow_outcome(struct lowering *lowering, const struct function *callee, struct value outcome)
+void follow_completion(struct lowering *lowering, const struct lowered_function *callee,
+		       struct ir_value completion)
 {
-	for (enum outcome each = OUTCOME_FAULT; each < OUTCOME_COUNT; each++) {
+	for (enum completion each = COMPLETION_FAULT; each < COMPLETION_COUNT; each++) {
 		if (!(callee->returned & 1U << each))
 			continue;
 
 		label other = ir_label(lowering->ir);
 
-		ir_branch(lowering->ir, BPF_JNE, outcome, constant(each), other);
+		ir_branch(lowering->ir, BPF_JNE, completion, constant(each), other);
 		leave(lowering, each);
 		ir_place(lowering->ir, other);
 	}
@@ -170,12 +172,12 @@ void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
 			continue;
 		}
 
-		struct function part;
-		struct function *caller = begin_function(lowering, &part, "part");
+		struct lowered_function part;
+		struct lowered_function *caller = begin_function(lowering, &part, "part");
 
 		while (next < end)
 			sequence->lower(lowering, sequence->items, next++);
 		end_function(lowering, caller);
-		follow_outcome(lowering, &part, call_function(lowering, part.ir));
+		follow_completion(lowering, &part, call_function(lowering, part.ir));
 	}
 }

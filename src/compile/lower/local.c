@@ -7,9 +7,9 @@ enum {
 	LARGEST_FRAME = 16 << 20,
 };
 
-struct value frame_local(struct lowering *lowering, uint64_t size)
+struct ir_value frame_local(struct lowering *lowering, uint64_t size)
 {
-	struct value address = { VALUE_FRAME, .number = lowering->used.frame };
+	struct ir_value address = { VALUE_FRAME, .number = lowering->used.frame };
 
 	lowering->needs_frame = true;
 	if (size > LARGEST_FRAME - lowering->used.frame) {
@@ -23,18 +23,18 @@ struct value frame_local(struct lowering *lowering, uint64_t size)
 	return address;
 }
 
-struct value local(struct lowering *lowering, uint64_t size)
+struct ir_value local(struct lowering *lowering, uint64_t size)
 {
 	if (!lowering->compact || size > STACK_FOR_LOCALS - lowering->used.stack)
 		return frame_local(lowering, size);
 	lowering->used.stack += align_up(size, WORD);
 	lowering->most_used.stack = MAX(lowering->most_used.stack, lowering->used.stack);
-	return (struct value){ VALUE_STACK, .number = -(int64_t)lowering->used.stack };
+	return (struct ir_value){ VALUE_STACK, .number = -(int64_t)lowering->used.stack };
 }
 
-struct value memory_at(uint64_t offset)
+struct ir_value memory_at(uint64_t offset)
 {
-	return (struct value){ VALUE_MAP_DATA, MAP_MEMORY, offset };
+	return (struct ir_value){ VALUE_MAP_DATA, MAP_MEMORY, offset };
 }
 
 static void need_reach(struct lowering *lowering, uint64_t size)
@@ -47,25 +47,25 @@ static void need_reach(struct lowering *lowering, uint64_t size)
 		memory->reach = MAX(memory->reach, size);
 }
 
-struct value zeros(struct lowering *lowering, uint64_t size)
+struct ir_value zeros(struct lowering *lowering, uint64_t size)
 {
 	need_reach(lowering, size);
-	return (struct value){ VALUE_MAP_DATA, MAP_ZEROS };
+	return (struct ir_value){ VALUE_MAP_DATA, MAP_ZEROS };
 }
 
-struct value offset_of(struct lowering *lowering, struct value pointer)
+struct ir_value offset_of(struct lowering *lowering, struct ir_value pointer)
 {
 	if (pointer.kind == VALUE_MAP_DATA)
 		return constant(pointer.number);
 	if (pointer.kind != VALUE_FRAME)
 		return pointer;
 
-	struct value frame = ir_load(lowering->ir, (struct value){ VALUE_FRAME }, WORD);
+	struct ir_value frame = ir_load(lowering->ir, (struct ir_value){ VALUE_FRAME }, WORD);
 
 	return ir_alu(lowering->ir, BPF_ADD, frame, constant(pointer.number));
 }
 
-struct value pointer_to(struct lowering *lowering, struct value offset, uint64_t size)
+struct ir_value pointer_to(struct lowering *lowering, struct ir_value offset, uint64_t size)
 {
 	if (offset.kind != VALUE_REGISTER && !is_constant(offset))
 		return offset;
@@ -78,7 +78,7 @@ static unsigned widest_piece(uint64_t size)
 	return size >= WORD ? WORD : size >= 4 ? 4 : size >= 2 ? 2 : 1;
 }
 
-void copy_bytes(struct lowering *lowering, struct value to, struct value from, uint64_t size)
+void copy_bytes(struct lowering *lowering, struct ir_value to, struct ir_value from, uint64_t size)
 {
 	struct ir_function *ir = lowering->ir;
 
@@ -92,7 +92,7 @@ void copy_bytes(struct lowering *lowering, struct value to, struct value from, u
 	}
 }
 
-void zero_bytes(struct lowering *lowering, struct value to, uint64_t size)
+void zero_bytes(struct lowering *lowering, struct ir_value to, uint64_t size)
 {
 	if (size > LONGEST_INLINE_ZEROING) {
 		copy_bytes(lowering, to, zeros(lowering, size), size);
@@ -104,9 +104,10 @@ void zero_bytes(struct lowering *lowering, struct value to, uint64_t size)
 	}
 }
 
-struct value forget(struct lowering *lowering, struct value value)
+struct ir_value forget(struct lowering *lowering, struct ir_value value)
 {
-	struct value zero = ir_load(lowering->ir, memory_at(offsetof(struct control, zero)), WORD);
+	struct ir_value zero =
+		ir_load(lowering->ir, memory_at(offsetof(struct trace_control, zero)), WORD);
 
 	return ir_alu(lowering->ir, BPF_ADD, value, zero);
 }

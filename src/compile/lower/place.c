@@ -2,29 +2,30 @@
 #include "arch/arch.h"
 #include "compile/lower/lower.h"
 
-struct value kernel_address(struct lowering *lowering, struct value offset)
+struct ir_value kernel_address(struct lowering *lowering, struct ir_value offset)
 {
-	struct value base = ir_call(lowering->ir, "memory_address");
+	struct ir_value base = ir_call(lowering->ir, "memory_address");
 
 	return ir_alu(lowering->ir, BPF_ADD, base, offset_of(lowering, offset));
 }
 
-void check_scratch(struct lowering *lowering, struct value address, struct value size)
+void check_scratch(struct lowering *lowering, struct ir_value address, struct ir_value size)
 {
 	if (!lowering->scratch.kind)
 		return;
 
-	struct value overrun = ir_call(lowering->ir, "scratch_overrun",
-				       offset_of(lowering, lowering->scratch), address, size);
+	struct ir_value overrun = ir_call(lowering->ir, "scratch_overrun",
+					  offset_of(lowering, lowering->scratch), address, size);
 
 	fault_if(lowering, BPF_JNE, overrun, constant(0), FAULT_BAD_ADDRESS, address);
 }
 
-struct value writable_place(struct lowering *lowering, struct value address, struct value size)
+struct ir_value writable_place(struct lowering *lowering, struct ir_value address,
+			       struct ir_value size)
 {
-	struct value area =
+	struct ir_value area =
 		lowering->scratch.kind ? offset_of(lowering, lowering->scratch) : constant(0);
-	struct value place = ir_call(lowering->ir, "writable_place", area, address, size);
+	struct ir_value place = ir_call(lowering->ir, "writable_place", area, address, size);
 
 	fault_if(lowering, BPF_JEQ, place, constant(FAULT_BAD_SIZE), FAULT_BAD_SIZE, size);
 	fault_unless_place(lowering, place, address);
@@ -36,18 +37,18 @@ void allow_sleep(struct lowering *lowering)
 	lowering->executable->sleepable = lowering->executable->mechanism->may_sleep;
 }
 
-static void refuse_null(struct lowering *lowering, struct value address)
+static void refuse_null(struct lowering *lowering, struct ir_value address)
 {
 	if (arch_host()->lowest_kernel_address)
 		fault_if(lowering, BPF_JLT, address, constant(arch_host()->lowest_kernel_address),
 			 FAULT_BAD_ADDRESS, address);
 }
 
-void read_foreign(struct lowering *lowering, struct value to, uint64_t size, struct value address,
-		  enum address_space space)
+void read_foreign(struct lowering *lowering, struct ir_value to, uint64_t size,
+		  struct ir_value address, enum address_space space)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value status;
+	struct ir_value status;
 
 	if (space == SPACE_USER) {
 		allow_sleep(lowering);
@@ -60,10 +61,10 @@ void read_foreign(struct lowering *lowering, struct value to, uint64_t size, str
 	fault_if(lowering, BPF_JNE, status, constant(0), FAULT_BAD_ADDRESS, address);
 }
 
-void read_foreign_string(struct lowering *lowering, struct value to, uint64_t size,
-			 struct value address, enum address_space space)
+void read_foreign_string(struct lowering *lowering, struct ir_value to, uint64_t size,
+			 struct ir_value address, enum address_space space)
 {
-	struct value length;
+	struct ir_value length;
 
 	if (space == SPACE_USER) {
 		allow_sleep(lowering);
@@ -76,45 +77,45 @@ void read_foreign_string(struct lowering *lowering, struct value to, uint64_t si
 	fault_if(lowering, BPF_JSLT, length, constant(0), FAULT_BAD_ADDRESS, address);
 }
 
-static struct place part_of(struct lowering *lowering, struct place whole, const struct type *type,
-			    struct value offset)
+static struct lvalue part_of(struct lowering *lowering, struct lvalue whole,
+			     const struct type *type, struct ir_value offset)
 {
 	whole.type = type;
 	whole.offset = ir_alu(lowering->ir, BPF_ADD, whole.offset, offset);
 	return whole;
 }
 
-static struct place member_place(struct lowering *lowering, const struct expr *expr)
+static struct lvalue member_lvalue(struct lowering *lowering, const struct expr *expr)
 {
-	struct place place = part_of(lowering, lower_place(lowering, expr->operands.items[0]),
-				     expr->type, constant(expr->member.bit_offset / 8));
+	struct lvalue lvalue = part_of(lowering, lower_lvalue(lowering, expr->operands.items[0]),
+				       expr->type, constant(expr->member.bit_offset / 8));
 
-	place.bit_offset = expr->member.bit_offset % 8;
-	place.bit_size = expr->member.bit_size;
-	return place;
+	lvalue.bit_offset = expr->member.bit_offset % 8;
+	lvalue.bit_size = expr->member.bit_size;
+	return lvalue;
 }
 
-static struct place element_place(struct lowering *lowering, const struct expr *expr)
+static struct lvalue element_lvalue(struct lowering *lowering, const struct expr *expr)
 {
-	struct place whole = lower_place(lowering, expr->operands.items[0]);
-	struct value index = lower_operand(lowering, expr, 1);
+	struct lvalue whole = lower_lvalue(lowering, expr->operands.items[0]);
+	struct ir_value index = lower_operand(lowering, expr, 1);
 	bool is_string = whole.type->kind == TYPE_STRING;
 	uint64_t count = is_string ? whole.type->size : whole.type->count;
 
 	if (is_string)
-		fault_if(lowering, BPF_JEQ, offset_of(lowering, load_place(lowering, &whole)),
+		fault_if(lowering, BPF_JEQ, offset_of(lowering, load_lvalue(lowering, &whole)),
 			 constant(0), FAULT_BAD_ADDRESS, index);
-	if (count || whole.kind != PLACE_FOREIGN) /* else a flexible array, whose end is unknown */
+	if (count || whole.kind != LVALUE_FOREIGN) /* else a flexible array, whose end is unknown */
 		fault_if(lowering, BPF_JGE, index, constant(count), FAULT_BAD_INDEX, index);
 	return part_of(lowering, whole, expr->type,
 		       ir_alu(lowering->ir, BPF_MUL, index, constant(expr->type->size)));
 }
 
 /* Gives a value that is no lvalue somewhere to lie. */
-static struct place temporary_place(struct lowering *lowering, const struct expr *expr)
+static struct lvalue temporary_lvalue(struct lowering *lowering, const struct expr *expr)
 {
 	const struct type *type = expr->type;
-	struct value value = lower_value(lowering, expr), home = value;
+	struct ir_value value = lower_value(lowering, expr), home = value;
 
 	if (type_is_scalar(type)) {
 		home = frame_local(lowering, WORD);
@@ -124,39 +125,41 @@ static struct place temporary_place(struct lowering *lowering, const struct expr
 		ir_call(lowering->ir, "string_store", home, constant(type->size),
 			offset_of(lowering, value));
 	}
-	return (struct place){ PLACE_DIRECT, type, home, constant(0), type->size };
+	return (struct lvalue){ LVALUE_DIRECT, type, home, constant(0), type->size };
 }
 
-struct place lower_place(struct lowering *lowering, const struct expr *expr)
+struct lvalue lower_lvalue(struct lowering *lowering, const struct expr *expr)
 {
 	switch (expr->kind) {
 	case EXPR_VARIABLE:
-		return variable_place(lowering, expr);
+		return variable_lvalue(lowering, expr);
 	case EXPR_DEREFERENCE:
-		return (struct place){ PLACE_FOREIGN, expr->type, lower_operand(lowering, expr, 0),
-				       constant(0), .space = expr->operands.items[0]->type->space };
+		return (struct lvalue){ LVALUE_FOREIGN, expr->type,
+					lower_operand(lowering, expr, 0), constant(0),
+					.space = expr->operands.items[0]->type->space };
 	case EXPR_MEMBER:
-		return member_place(lowering, expr);
+		return member_lvalue(lowering, expr);
 	case EXPR_ELEMENT:
-		return element_place(lowering, expr);
+		return element_lvalue(lowering, expr);
 	default:
-		return temporary_place(lowering, expr);
+		return temporary_lvalue(lowering, expr);
 	}
 }
 
 /* A pointer to the bytes of a place that is not foreign. An absent variable reads as zeros. */
-static struct value bytes_of(struct lowering *lowering, const struct place *place, uint64_t size)
+static struct ir_value bytes_of(struct lowering *lowering, const struct lvalue *lvalue,
+				uint64_t size)
 {
 	struct ir_function *ir = lowering->ir;
 
-	if (place->kind == PLACE_DIRECT)
-		return ir_index(ir, place->base, place->offset,
-				place->extent - MIN(size, place->extent));
+	if (lvalue->kind == LVALUE_DIRECT)
+		return ir_index(ir, lvalue->base, lvalue->offset,
+				lvalue->extent - MIN(size, lvalue->extent));
 
-	struct value bytes = ir_tracked(ir, ir_variable(ir));
+	struct ir_value bytes = ir_tracked(ir, ir_variable(ir));
 	label absent = ir_label(ir), done = ir_label(ir);
 
-	ir_move(ir, bytes, find_dynamic(lowering, place, absent));
+	ir_move(ir, bytes, find_dynamic(lowering, lvalue, absent));
 	ir_jump(ir, done);
 	ir_place(ir, absent);
 	ir_move(ir, bytes, zeros(lowering, size));
@@ -164,97 +167,97 @@ static struct value bytes_of(struct lowering *lowering, const struct place *plac
 	return bytes;
 }
 
-void copy_from_place(struct lowering *lowering, const struct place *place, struct value to,
-		     uint64_t size)
+void copy_from_lvalue(struct lowering *lowering, const struct lvalue *lvalue, struct ir_value to,
+		      uint64_t size)
 {
-	if (place->kind != PLACE_FOREIGN) {
-		copy_bytes(lowering, to, bytes_of(lowering, place, size), size);
+	if (lvalue->kind != LVALUE_FOREIGN) {
+		copy_bytes(lowering, to, bytes_of(lowering, lvalue, size), size);
 		return;
 	}
 	/* As in DTrace, a member of NULL is reported as address 0. */
-	if (!is_constant(place->offset) || place->offset.number)
-		fault_if(lowering, BPF_JEQ, place->base, constant(0), FAULT_BAD_ADDRESS,
+	if (!is_constant(lvalue->offset) || lvalue->offset.number)
+		fault_if(lowering, BPF_JEQ, lvalue->base, constant(0), FAULT_BAD_ADDRESS,
 			 constant(0));
-	read_foreign(lowering, to, size, address_of(lowering, place), place->space);
+	read_foreign(lowering, to, size, address_of(lowering, lvalue), lvalue->space);
 }
 
-static bool lies_in_memory(const struct place *place)
+static bool lies_in_memory(const struct lvalue *lvalue)
 {
-	return place->kind == PLACE_DIRECT &&
-	       (place->base.kind == VALUE_FRAME ||
-		(place->base.kind == VALUE_MAP_DATA && place->base.id == MAP_MEMORY));
+	return lvalue->kind == LVALUE_DIRECT &&
+	       (lvalue->base.kind == VALUE_FRAME ||
+		(lvalue->base.kind == VALUE_MAP_DATA && lvalue->base.id == MAP_MEMORY));
 }
 
 /* The offset in D's memory of a place's bytes, or of a copy of them. */
-static struct value offset_of_place(struct lowering *lowering, const struct place *place)
+static struct ir_value offset_of_lvalue(struct lowering *lowering, const struct lvalue *lvalue)
 {
-	if (lies_in_memory(place))
-		return ir_alu(lowering->ir, BPF_ADD, offset_of(lowering, place->base),
-			      place->offset);
+	if (lies_in_memory(lvalue))
+		return ir_alu(lowering->ir, BPF_ADD, offset_of(lowering, lvalue->base),
+			      lvalue->offset);
 
-	struct value copy = frame_local(lowering, place->type->size);
+	struct ir_value copy = frame_local(lowering, lvalue->type->size);
 
-	copy_from_place(lowering, place, copy, place->type->size);
+	copy_from_lvalue(lowering, lvalue, copy, lvalue->type->size);
 	return offset_of(lowering, copy);
 }
 
-struct value address_of(struct lowering *lowering, const struct place *place)
+struct ir_value address_of(struct lowering *lowering, const struct lvalue *lvalue)
 {
-	if (place->kind == PLACE_FOREIGN)
-		return ir_alu(lowering->ir, BPF_ADD, place->base, place->offset);
-	return kernel_address(lowering, offset_of_place(lowering, place));
+	if (lvalue->kind == LVALUE_FOREIGN)
+		return ir_alu(lowering->ir, BPF_ADD, lvalue->base, lvalue->offset);
+	return kernel_address(lowering, offset_of_lvalue(lowering, lvalue));
 }
 
-static struct value load_string(struct lowering *lowering, const struct place *place)
+static struct ir_value load_string(struct lowering *lowering, const struct lvalue *lvalue)
 {
 	struct ir_function *ir = lowering->ir;
-	uint64_t size = place->type->size;
+	uint64_t size = lvalue->type->size;
 
-	if (place->kind == PLACE_DIRECT)
-		return ir_call(ir, "string_or_null", offset_of_place(lowering, place));
+	if (lvalue->kind == LVALUE_DIRECT)
+		return ir_call(ir, "string_or_null", offset_of_lvalue(lowering, lvalue));
 
-	struct value copy = frame_local(lowering, size);
+	struct ir_value copy = frame_local(lowering, size);
 	label absent = ir_label(ir);
 
-	if (place->kind == PLACE_FOREIGN) {
-		read_foreign_string(lowering, copy, size, address_of(lowering, place),
-				    place->space);
+	if (lvalue->kind == LVALUE_FOREIGN) {
+		read_foreign_string(lowering, copy, size, address_of(lowering, lvalue),
+				    lvalue->space);
 		return copy;
 	}
 	ir_store(ir, copy, 1, constant(0));
 	ir_store(ir, displaced(copy, 1), 1, constant(NULL_STRING_MARK));
-	copy_bytes(lowering, copy, find_dynamic(lowering, place, absent), size);
+	copy_bytes(lowering, copy, find_dynamic(lowering, lvalue, absent), size);
 	ir_place(ir, absent);
 	return ir_call(ir, "string_or_null", offset_of(lowering, copy));
 }
 
-static struct value load_scalar(struct lowering *lowering, const struct place *place)
+static struct ir_value load_scalar(struct lowering *lowering, const struct lvalue *lvalue)
 {
-	uint64_t size = size_of_place(place);
-	struct value bytes;
+	uint64_t size = size_of_lvalue(lvalue);
+	struct ir_value bytes;
 
-	if (place->kind == PLACE_FOREIGN) {
+	if (lvalue->kind == LVALUE_FOREIGN) {
 		bytes = local(lowering, size);
-		copy_from_place(lowering, place, bytes, size);
+		copy_from_lvalue(lowering, lvalue, bytes, size);
 	} else {
-		bytes = bytes_of(lowering, place, size);
+		bytes = bytes_of(lowering, lvalue, size);
 	}
-	if (place->bit_size)
-		return load_bits(lowering, bytes, place);
-	return as_type(lowering, ir_load(lowering->ir, bytes, size), place->type);
+	if (lvalue->bit_size)
+		return load_bits(lowering, bytes, lvalue);
+	return as_type(lowering, ir_load(lowering->ir, bytes, size), lvalue->type);
 }
 
-struct value load_place(struct lowering *lowering, const struct place *place)
+struct ir_value load_lvalue(struct lowering *lowering, const struct lvalue *lvalue)
 {
-	if (type_is_scalar(place->type))
-		return load_scalar(lowering, place);
-	if (place->type->kind == TYPE_STRING)
-		return load_string(lowering, place);
-	if (place->kind == PLACE_DIRECT && is_constant(place->offset))
-		return bytes_of(lowering, place, place->type->size);
+	if (type_is_scalar(lvalue->type))
+		return load_scalar(lowering, lvalue);
+	if (lvalue->type->kind == TYPE_STRING)
+		return load_string(lowering, lvalue);
+	if (lvalue->kind == LVALUE_DIRECT && is_constant(lvalue->offset))
+		return bytes_of(lowering, lvalue, lvalue->type->size);
 
-	struct value copy = frame_local(lowering, place->type->size);
+	struct ir_value copy = frame_local(lowering, lvalue->type->size);
 
-	copy_from_place(lowering, place, copy, place->type->size);
+	copy_from_lvalue(lowering, lvalue, copy, lvalue->type->size);
 	return copy;
 }

@@ -17,7 +17,7 @@ enum {
 	COMPACT_STACK = 224,
 };
 
-struct plan {
+struct frame_plan {
 	bool compact, has_frame;
 };
 
@@ -36,9 +36,10 @@ struct setup {
 	struct lowering *lowering;
 };
 
-static struct value zeroed_local(struct lowering *lowering, uint64_t size, bool needs_offset)
+static struct ir_value zeroed_local(struct lowering *lowering, uint64_t size, bool needs_offset)
 {
-	struct value address = needs_offset ? frame_local(lowering, size) : local(lowering, size);
+	struct ir_value address =
+		needs_offset ? frame_local(lowering, size) : local(lowering, size);
 
 	zero_bytes(lowering, address, align_up(size, WORD));
 	return address;
@@ -52,7 +53,7 @@ static void set_up_variable(struct visitor *visitor, const struct expr *expr)
 		return;
 
 	const struct type *type = expr->variable->type;
-	struct value *address = &lowering->variables[expr->variable->index];
+	struct ir_value *address = &lowering->variables[expr->variable->index];
 
 	lowering->keeps_scratch |= expr->variable->carries_scratch;
 	if (!address->kind)
@@ -75,14 +76,14 @@ static void set_up_cuts(struct visitor *visitor, const struct stmt *stmt)
 
 static void set_up_locals(struct lowering *lowering)
 {
-	const struct image *image = lowering->image;
+	const struct bpf_image *image = lowering->image;
 	const bool *uses = lowering->survey.builtins;
 	struct setup setup = { { set_up_variable, set_up_cuts, image }, lowering };
 
-	lowering->variables =
-		arena_array(lowering->arena, image->program->variables.count, sizeof(struct value));
+	lowering->variables = arena_array(lowering->arena, image->program->variables.count,
+					  sizeof(struct ir_value));
 	lowering->cuts = arena_array(lowering->arena, image->program->aggregations.count,
-				     sizeof(struct value));
+				     sizeof(struct ir_value));
 	lowering->fault = local(lowering, sizeof(struct fault_payload));
 	visit_everything(&setup.visitor, lowering);
 
@@ -113,7 +114,7 @@ static bool context_stays_in_entry(const struct lowering *lowering)
 static void save_arguments(struct lowering *lowering)
 {
 	const struct site *site = lowering->executable->sites.items[0];
-	struct value saved = frame_local(lowering, site->argument_count * WORD);
+	struct ir_value saved = frame_local(lowering, site->argument_count * WORD);
 
 	for (size_t i = 0; i < site->argument_count; i++) {
 		if (location_is_in_context(&site->arguments[i]) &&
@@ -132,7 +133,7 @@ static void check_open(struct lowering *lowering, label done)
 
 	if (!lowering->executable->mechanism->attach)
 		return;
-	ir_branch(ir, BPF_JNE, ir_load(ir, memory_at(offsetof(struct control, closed)), WORD),
+	ir_branch(ir, BPF_JNE, ir_load(ir, memory_at(offsetof(struct trace_control, closed)), WORD),
 		  constant(0), done);
 	if (cpu >= 0)
 		ir_branch(ir, BPF_JNE, ir_helper(ir, BPF_FUNC_get_smp_processor_id), constant(cpu),
@@ -141,7 +142,7 @@ static void check_open(struct lowering *lowering, label done)
 
 static void skip_unless_due(struct lowering *lowering, const struct site *site, label not_due)
 {
-	struct value due = { VALUE_MAP_DATA, lowering->executable->tick_map };
+	struct ir_value due = { VALUE_MAP_DATA, lowering->executable->tick_map };
 
 	ir_branch(lowering->ir, BPF_JEQ,
 		  ir_call(lowering->ir, "tick_is_due", due, constant(site->period),
@@ -150,7 +151,7 @@ static void skip_unless_due(struct lowering *lowering, const struct site *site, 
 }
 
 /* A trace event whose program returns 0 is hidden from every other user of perf. */
-static struct value verdict(const struct lowering *lowering)
+static struct ir_value verdict(const struct lowering *lowering)
 {
 	return constant(lowering->executable->mechanism->context == CONTEXT_EVENT);
 }
@@ -158,7 +159,7 @@ static struct value verdict(const struct lowering *lowering)
 static void claim_frame(struct lowering *lowering, label none_free)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value frame = ir_call(ir, "frame_claim");
+	struct ir_value frame = ir_call(ir, "frame_claim");
 
 	ir_branch(ir, BPF_JEQ, frame, constant(0), none_free);
 	ir_set_frame(ir, ir_memory(ir, memory_at(0), frame, true));
@@ -166,7 +167,7 @@ static void claim_frame(struct lowering *lowering, label none_free)
 
 static void release_frame(struct lowering *lowering)
 {
-	struct value frame = { VALUE_FRAME };
+	struct ir_value frame = { VALUE_FRAME };
 
 	if (arch_host()->ordered_stores)
 		ir_store(lowering->ir, frame, WORD, constant(0));
@@ -174,20 +175,20 @@ static void release_frame(struct lowering *lowering)
 		ir_call(lowering->ir, "frame_release", offset_of(lowering, frame));
 }
 
-static void lower_entry(struct lowering *lowering, struct plan plan)
+static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 {
 	struct ir_function *ir = ir_function_create(lowering->arena, "dowse");
-	struct function entry = { ir, ir_tracked(ir, ir_argument(ir, 0)), .depth = 1 };
+	struct lowered_function entry = { ir, ir_tracked(ir, ir_argument(ir, 0)), .depth = 1 };
 	label done = ir_label(ir);
 
 	vec_push_in(lowering->arena, &lowering->functions, ir);
 	lowering->function = &entry;
 	lowering->ir = ir;
 	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
-	entry.exits[OUTCOME_STOP] = ir_label(ir);
+	entry.exits[COMPLETION_STOP] = ir_label(ir);
 
 	const struct site *site = lowering->executable->sites.items[0];
-	struct value row = select_probe(lowering, done);
+	struct ir_value row = select_probe(lowering, done);
 
 	check_open(lowering, done);
 	if (site->condition)
@@ -207,7 +208,7 @@ static void lower_entry(struct lowering *lowering, struct plan plan)
 		save_arguments(lowering);
 	lower_clauses(lowering, &lowering->executable->clauses, true);
 
-	ir_place(ir, entry.exits[OUTCOME_STOP]);
+	ir_place(ir, entry.exits[COMPLETION_STOP]);
 	if (plan.has_frame)
 		release_frame(lowering);
 	ir_place(ir, done);
@@ -217,7 +218,7 @@ static void lower_entry(struct lowering *lowering, struct plan plan)
 }
 
 /* Returns whether the program fits the plan. */
-static bool allocate_registers(struct lowering *lowering, struct plan plan)
+static bool allocate_registers(struct lowering *lowering, struct frame_plan plan)
 {
 	bool fits = plan.has_frame || !lowering->needs_frame;
 
@@ -271,7 +272,7 @@ static bool has_too_many_parts(const struct lowering *lowering)
 	       lowering->function_weight < lowering->survey.weight;
 }
 
-struct error *generate_code(struct image *image, struct executable *executable)
+struct error *generate_code(struct bpf_image *image, struct executable *executable)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	struct lowering blank = { image, executable, &arena, survey_start(image) };
@@ -291,7 +292,7 @@ struct error *generate_code(struct image *image, struct executable *executable)
 									 sizeof(int), WORD, 1 });
 
 	/* A frame costs each firing an atomic operation, so first try without. */
-	struct plan plan = { blank.compact, .has_frame = !blank.compact };
+	struct frame_plan plan = { blank.compact, .has_frame = !blank.compact };
 	struct lowering lowering;
 
 	for (;; plan.has_frame = true) {

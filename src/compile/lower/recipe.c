@@ -2,20 +2,20 @@
 #include "compile/lower/lower.h"
 #include "probe/named.h"
 
-static struct value load(struct lowering *lowering, const struct recipe *recipe,
-			 struct value address, unsigned size)
+static struct ir_value load(struct lowering *lowering, const struct recipe *recipe,
+			    struct ir_value address, unsigned size)
 {
-	struct value copy = local(lowering, WORD);
+	struct ir_value copy = local(lowering, WORD);
 
 	read_foreign(lowering, copy, size, address, recipe->space);
 	return ir_load(lowering->ir, copy, size);
 }
 
-struct value lower_named(struct lowering *lowering, const char *name)
+struct ir_value lower_named(struct lowering *lowering, const char *name)
 {
 	const struct recipe *recipe =
 		site_recipe(lowering->image->catalog, lowering->executable->sites.items[0], name);
-	struct value stack[MAX_RECIPE_STEPS] = { 0 }, *top = stack;
+	struct ir_value stack[MAX_RECIPE_STEPS] = { 0 }, *top = stack;
 
 	if (!recipe) {
 		fault(lowering, constant(FAULT_OPTIMISED_OUT), constant(0));

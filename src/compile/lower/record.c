@@ -36,7 +36,7 @@ static uint32_t recorded_size(const struct lowering *lowering, const struct expr
 
 static uint32_t action_id(struct lowering *lowering, const struct stmt *stmt)
 {
-	struct image *image = lowering->image;
+	struct bpf_image *image = lowering->image;
 	struct action *action = stmt->action;
 	void **id = map_slot(&image->action_ids, &action, sizeof(action));
 
@@ -64,13 +64,13 @@ static uint32_t payload_size(struct lowering *lowering, const struct stmt *stmt)
 static void measure_action(struct visitor *visitor, const struct stmt *stmt)
 {
 	struct drafting *drafting = CONTAINER_OF(visitor, struct drafting, visitor);
-	struct draft *draft = &drafting->lowering->clause->draft;
+	struct pending_record *record = &drafting->lowering->clause->record;
 
 	if (stmt->kind != STMT_ACTION)
 		return;
 	drafting->offset += WORD + payload_size(drafting->lowering, stmt);
 	drafting->speculates |= stmt->action->kind == ACTION_SPECULATE;
-	draft->sparse |= visitor->nesting || closes_speculation(stmt->action);
+	record->sparse |= visitor->nesting || closes_speculation(stmt->action);
 	vec_for_each(field, &stmt->action->fields)
 		drafting->needs_frame |=
 			!type_is_scalar(field->type) && field->type->kind != TYPE_STRING;
@@ -87,7 +87,7 @@ static void mark_skipped(struct visitor *visitor, const struct stmt *stmt)
 	uint32_t size = payload_size(lowering, stmt);
 
 	if (!drafting->is_restart || stmt->action->kind != ACTION_SPECULATE)
-		ir_store(lowering->ir, displaced(lowering->clause->draft.buffer, drafting->offset),
+		ir_store(lowering->ir, displaced(lowering->clause->record.buffer, drafting->offset),
 			 WORD, constant(ITEM_LEAD(ITEM_SKIPPED, size)));
 	drafting->offset += WORD + size;
 }
@@ -100,13 +100,13 @@ static void mark_all_skipped(struct lowering *lowering, bool is_restart)
 				     .is_restart = is_restart };
 
 	visit_clause(&drafting.visitor, lowering->clause->clause);
-	ir_store(lowering->ir, lowering->clause->draft.state, WORD,
+	ir_store(lowering->ir, lowering->clause->record.state, WORD,
 		 constant(is_restart ? RECORD_CONTINUATION : 0));
 }
 
 void begin_record(struct lowering *lowering)
 {
-	struct draft *draft = &lowering->clause->draft;
+	struct pending_record *record = &lowering->clause->record;
 	struct buffer_layout *buffers = &lowering->image->buffers;
 	struct drafting drafting = { { .stmt = measure_action },
 				     lowering,
@@ -115,34 +115,35 @@ void begin_record(struct lowering *lowering)
 	visit_clause(&drafting.visitor, lowering->clause->clause);
 	if (drafting.offset == sizeof(struct record_header))
 		return;
-	draft->size = drafting.offset;
-	draft->filled = sizeof(struct record_header);
-	draft->buffer = draft->sparse || drafting.needs_frame ? frame_local(lowering, draft->size)
-							      : local(lowering, draft->size);
-	if (draft->size > buffers->largest_record && lowering->image->memory.sealed)
+	record->size = drafting.offset;
+	record->filled = sizeof(struct record_header);
+	record->buffer = record->sparse || drafting.needs_frame
+				 ? frame_local(lowering, record->size)
+				 : local(lowering, record->size);
+	if (record->size > buffers->largest_record && lowering->image->memory.sealed)
 		lowering_fail(lowering, "the new probes need larger records than were allowed for");
-	buffers->largest_record = MAX(buffers->largest_record, draft->size);
+	buffers->largest_record = MAX(buffers->largest_record, record->size);
 
 	if (drafting.speculates) {
-		draft->ticket = frame_local(lowering, WORD);
-		ir_store(lowering->ir, draft->ticket, WORD, constant(NOT_SPECULATING));
+		record->ticket = frame_local(lowering, WORD);
+		ir_store(lowering->ir, record->ticket, WORD, constant(NOT_SPECULATING));
 	}
-	if (draft->sparse) {
-		draft->state = frame_local(lowering, WORD);
+	if (record->sparse) {
+		record->state = frame_local(lowering, WORD);
 		mark_all_skipped(lowering, false);
 	}
 }
 
 /* Replaces the speculation's ID in the payload by its ticket. Goes to `nothing` if it is idle. */
 static void lower_speculation_action(struct lowering *lowering, const struct action *action,
-				     struct value payload, label nothing)
+				     struct ir_value payload, label nothing)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value id = ir_load(ir, payload, WORD), ticket;
+	struct ir_value id = ir_load(ir, payload, WORD), ticket;
 
 	if (action->kind == ACTION_SPECULATE) {
 		ticket = ir_call(ir, "speculation_ticket", id);
-		ir_store(ir, lowering->clause->draft.ticket, WORD, ticket);
+		ir_store(ir, lowering->clause->record.ticket, WORD, ticket);
 	} else {
 		fault_if(lowering, BPF_JGT, id, constant(lowering->image->options->nspec),
 			 FAULT_ILLEGAL_OPERATION, id);
@@ -156,13 +157,13 @@ void lower_action(struct lowering *lowering, const struct stmt *stmt)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct action *action = stmt->action;
-	struct draft *draft = &lowering->clause->draft;
+	struct pending_record *record = &lowering->clause->record;
 	uint32_t size = payload_size(lowering, stmt);
-	struct value item = displaced(draft->buffer, draft->filled),
-		     payload = displaced(item, WORD);
+	struct ir_value item = displaced(record->buffer, record->filled),
+			payload = displaced(item, WORD);
 	label done = ir_label(ir);
 
-	draft->filled += WORD + size;
+	record->filled += WORD + size;
 	if (action->kind == ACTION_TRACEMEM && action->fields.count > 1)
 		lower_partial_dump(lowering, stmt, payload);
 	else
@@ -170,7 +171,8 @@ void lower_action(struct lowering *lowering, const struct stmt *stmt)
 	if (action->kind == ACTION_SPECULATE || closes_speculation(action))
 		lower_speculation_action(lowering, action, payload, done);
 	if (action->kind == ACTION_EXIT) {
-		struct value status = ir_extend(ir, ir_load(ir, payload, WORD), sizeof(int), false);
+		struct ir_value status =
+			ir_extend(ir, ir_load(ir, payload, WORD), sizeof(int), false);
 
 		ir_store(ir, lowering->clause->exit, WORD,
 			 ir_alu(ir, BPF_OR, status, constant(EXIT_CALLED)));
@@ -180,20 +182,21 @@ void lower_action(struct lowering *lowering, const struct stmt *stmt)
 			 WORD, cut_generation(lowering, action->aggregations.items[i]));
 
 	ir_store(ir, item, WORD, constant(ITEM_LEAD(action_id(lowering, stmt), size)));
-	if (draft->sparse)
-		ir_store(ir, draft->state, WORD,
-			 ir_alu(ir, BPF_OR, ir_load(ir, draft->state, WORD), constant(HAS_NEWS)));
+	if (record->sparse)
+		ir_store(ir, record->state, WORD,
+			 ir_alu(ir, BPF_OR, ir_load(ir, record->state, WORD), constant(HAS_NEWS)));
 	ir_place(ir, done);
 }
 
-static void skip_unless_admitted(struct lowering *lowering, const struct draft *draft, label skip)
+static void skip_unless_admitted(struct lowering *lowering, const struct pending_record *record,
+				 label skip)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value ticket = ir_load(ir, draft->ticket, WORD);
+	struct ir_value ticket = ir_load(ir, record->ticket, WORD);
 	label admitted = ir_label(ir);
 
 	ir_branch(ir, BPF_JEQ, ticket, constant(NOT_SPECULATING), admitted);
-	ir_branch(ir, BPF_JEQ, ir_call(ir, "speculation_admit", ticket, constant(draft->size)),
+	ir_branch(ir, BPF_JEQ, ir_call(ir, "speculation_admit", ticket, constant(record->size)),
 		  constant(0), skip);
 	ir_place(ir, admitted);
 }
@@ -201,31 +204,31 @@ static void skip_unless_admitted(struct lowering *lowering, const struct draft *
 void send_record(struct lowering *lowering, bool is_last)
 {
 	struct ir_function *ir = lowering->ir;
-	const struct clause_state *state = lowering->clause;
-	const struct draft *draft = &state->draft;
-	struct value lead = constant(draft->size);
+	const struct clause_lowering *state = lowering->clause;
+	const struct pending_record *record = &state->record;
+	struct ir_value lead = constant(record->size);
 	label sent = ir_label(ir), done = ir_label(ir);
 
-	if (!draft->size)
+	if (!record->size)
 		return;
-	if (draft->sparse) {
-		struct value flags = ir_load(ir, draft->state, WORD);
+	if (record->sparse) {
+		struct ir_value flags = ir_load(ir, record->state, WORD);
 
 		ir_branch(ir, BPF_JEQ, ir_alu(ir, BPF_AND, flags, constant(HAS_NEWS)), constant(0),
 			  done);
 		lead = ir_alu(ir, BPF_OR, ir_alu(ir, BPF_AND, flags, constant(RECORD_CONTINUATION)),
 			      lead);
 	}
-	if (draft->ticket.kind)
-		skip_unless_admitted(lowering, draft, sent);
+	if (record->ticket.kind)
+		skip_unless_admitted(lowering, record, sent);
 
 	lead = ir_alu(ir, BPF_OR,
 		      ir_alu(ir, BPF_LSH, probe_id(lowering), constant(RECORD_PROBE_SHIFT)), lead);
-	ir_store(ir, displaced(draft->buffer, offsetof(struct record_header, lead)), WORD, lead);
-	ir_store(ir, displaced(draft->buffer, offsetof(struct record_header, timestamp)), WORD,
+	ir_store(ir, displaced(record->buffer, offsetof(struct record_header, lead)), WORD, lead);
+	ir_store(ir, displaced(record->buffer, offsetof(struct record_header, timestamp)), WORD,
 		 state->timestamp.kind ? ir_load(ir, state->timestamp, WORD)
 				       : ir_helper(ir, BPF_FUNC_ktime_get_ns));
-	ir_call(ir, "record_send", draft->buffer, constant(draft->size));
+	ir_call(ir, "record_send", record->buffer, constant(record->size));
 	ir_place(ir, sent);
 	if (!is_last)
 		mark_all_skipped(lowering, true);

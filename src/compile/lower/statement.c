@@ -14,7 +14,7 @@ static void lower_if(struct lowering *lowering, const struct stmt *stmt)
 }
 
 /* One turn of a loop, as a function. `turns` is a local that counts them. */
-static void lower_turn(struct lowering *lowering, const struct stmt *loop, struct value turns)
+static void lower_turn(struct lowering *lowering, const struct stmt *loop, struct ir_value turns)
 {
 	struct ir_function *ir = lowering->ir;
 	label go_on = ir_label(ir), step = ir_label(ir);
@@ -22,17 +22,17 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 
 	if (loop->condition) {
 		lower_branch(lowering, loop->condition, true, go_on);
-		leave(lowering, OUTCOME_BREAK);
+		leave(lowering, COMPLETION_BREAK);
 		ir_place(ir, go_on);
 	}
 
-	struct value taken = ir_load(ir, turns, WORD);
+	struct ir_value taken = ir_load(ir, turns, WORD);
 
 	fault_if(lowering, BPF_JGE, taken, constant(lowering->image->options->looplimit),
 		 FAULT_LOOP_LIMIT, taken);
 	ir_store(ir, turns, WORD, ir_alu(ir, BPF_ADD, taken, constant(1)));
 
-	lowering->function->exits[OUTCOME_CONTINUE] = step;
+	lowering->function->exits[COMPLETION_CONTINUE] = step;
 	lower_statements(lowering, &loop->body);
 	ir_place(ir, step);
 	lower_statements(lowering, &loop->step);
@@ -49,9 +49,10 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 {
 	struct ir_function *ir = lowering->ir;
-	struct value turns = frame_local(lowering, WORD), counter = ir_tracked(ir, ir_variable(ir));
+	struct ir_value turns = frame_local(lowering, WORD),
+			counter = ir_tracked(ir, ir_variable(ir));
 	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
-	struct function turn;
+	struct lowered_function turn;
 	struct survey survey = survey_start(lowering->image);
 
 	visit_stmt(&survey.visitor, loop);
@@ -61,20 +62,20 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 		return;
 	}
 
-	struct function *caller = begin_function(lowering, &turn, "turn");
+	struct lowered_function *caller = begin_function(lowering, &turn, "turn");
 
 	lower_turn(lowering, loop, turns);
 	end_function(lowering, caller);
-	turn.returned &= ~(1U << OUTCOME_BREAK);
+	turn.returned &= ~(1U << COMPLETION_BREAK);
 
 	ir_store(ir, turns, WORD, constant(0));
 	ir_move(ir, counter, constant(0));
 	ir_place(ir, top);
 
-	struct value outcome = call_function(lowering, turn.ir);
+	struct ir_value completion = call_function(lowering, turn.ir);
 
-	ir_branch(ir, BPF_JEQ, outcome, constant(OUTCOME_NEXT), again);
-	follow_outcome(lowering, &turn, outcome);
+	ir_branch(ir, BPF_JEQ, completion, constant(COMPLETION_NEXT), again);
+	follow_completion(lowering, &turn, completion);
 	ir_jump(ir, out);
 	ir_place(ir, again);
 	ir_move(ir, counter, ir_tracked(ir, ir_alu(ir, BPF_ADD, counter, constant(1))));
@@ -85,14 +86,14 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
 {
 	clause_list clauses = clauses_of(lowering->image, stmt->probe->id);
-	struct origin outer = lowering->origin;
+	struct probe_origin outer = lowering->origin;
 	size_t count = stmt->operands.count;
 	struct survey survey = survey_start(NULL);
 
 	vec_for_each(clause, &clauses)
 		visit_clause(&survey.visitor, *clause);
 
-	struct value arguments = local(lowering, count * WORD);
+	struct ir_value arguments = local(lowering, count * WORD);
 
 	/* An argument that no clause reads is not even computed. */
 	for (size_t i = 0; i < count; i++) {
@@ -100,7 +101,7 @@ static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
 			ir_store(lowering->ir, displaced(arguments, i * WORD), WORD,
 				 forget(lowering, lower_value(lowering, stmt->operands.items[i])));
 	}
-	lowering->origin = (struct origin){ stmt->probe, arguments, count };
+	lowering->origin = (struct probe_origin){ stmt->probe, arguments, count };
 	lower_clauses(lowering, &clauses, false);
 	lowering->origin = outer;
 }
@@ -109,7 +110,7 @@ static void lower_statement(struct lowering *lowering, const void *items, size_t
 {
 	const stmt_list *statements = items;
 	const struct stmt *stmt = statements->items[index];
-	struct clause_state *state = lowering->clause;
+	struct clause_lowering *state = lowering->clause;
 	struct locals before = lowering->used;
 
 	state->position = stmt->position;
@@ -133,10 +134,10 @@ static void lower_statement(struct lowering *lowering, const void *items, size_t
 		lower_loop(lowering, stmt);
 		break;
 	case STMT_BREAK:
-		leave(lowering, OUTCOME_BREAK);
+		leave(lowering, COMPLETION_BREAK);
 		break;
 	case STMT_CONTINUE:
-		leave(lowering, OUTCOME_CONTINUE);
+		leave(lowering, COMPLETION_CONTINUE);
 		break;
 	case STMT_FIRE:
 		lower_fire(lowering, stmt);

@@ -21,9 +21,9 @@ bool is_written_in_place(const struct expr *string)
 	       (is_builtin(string, BUILTIN_COPYINSTR) && string->operands.count == 1);
 }
 
-struct value lower_real_string(struct lowering *lowering, const struct expr *expr)
+struct ir_value lower_real_string(struct lowering *lowering, const struct expr *expr)
 {
-	struct value string = lower_value(lowering, expr);
+	struct ir_value string = lower_value(lowering, expr);
 
 	if (string.kind == VALUE_REGISTER || is_constant(string))
 		fault_if(lowering, BPF_JEQ, string, constant(0), FAULT_BAD_ADDRESS, constant(0));
@@ -41,7 +41,7 @@ static int64_t word_of(const char *text, size_t length, size_t offset)
 }
 
 /* Every place for a string is a whole number of words. */
-static void literal_into(struct lowering *lowering, const char *text, struct value to,
+static void literal_into(struct lowering *lowering, const char *text, struct ir_value to,
 			 uint32_t size, bool padded)
 {
 	size_t length = strnlen(text, MIN(size - 1, lowering->image->options->strsize));
@@ -54,7 +54,7 @@ static void literal_into(struct lowering *lowering, const char *text, struct val
 		zero_bytes(lowering, displaced(to, done), size - done);
 }
 
-static void converted_into(struct lowering *lowering, const struct expr *source, struct value to,
+static void converted_into(struct lowering *lowering, const struct expr *source, struct ir_value to,
 			   uint32_t size)
 {
 	if (source->type->kind != TYPE_ARRAY) {
@@ -63,7 +63,7 @@ static void converted_into(struct lowering *lowering, const struct expr *source,
 		return;
 	}
 
-	struct place array = lower_place(lowering, source);
+	struct lvalue array = lower_lvalue(lowering, source);
 
 	/* The array need not hold a NUL. */
 	if (source->type->size)
@@ -71,7 +71,7 @@ static void converted_into(struct lowering *lowering, const struct expr *source,
 	read_foreign_string(lowering, to, size, address_of(lowering, &array), array.space);
 }
 
-void string_into(struct lowering *lowering, const struct expr *string, struct value to,
+void string_into(struct lowering *lowering, const struct expr *string, struct ir_value to,
 		 uint32_t size, bool padded)
 {
 	const struct probe *probe = lowering->origin.probe;
@@ -95,7 +95,7 @@ void string_into(struct lowering *lowering, const struct expr *string, struct va
 	if (is_builtin(string, BUILTIN_EXECNAME)) {
 		ir_helper(lowering->ir, BPF_FUNC_get_current_comm, to, constant(limit));
 	} else if (!is_written_in_place(string)) {
-		struct value from = pointer_to(lowering, lower_real_string(lowering, string), 1);
+		struct ir_value from = pointer_to(lowering, lower_real_string(lowering, string), 1);
 
 		ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel_str, to, constant(limit), from);
 	} else if (string->kind == EXPR_CONVERT) {
@@ -107,16 +107,16 @@ void string_into(struct lowering *lowering, const struct expr *string, struct va
 }
 
 /* execname == "sshd", without a frame or a call. Gives 0 if they are equal. */
-static struct value compare_with_literal(struct lowering *lowering, const struct expr *string,
-					 const char *text, size_t length)
+static struct ir_value compare_with_literal(struct lowering *lowering, const struct expr *string,
+					    const char *text, size_t length)
 {
 	struct ir_function *ir = lowering->ir;
 	uint32_t size = align_up(length + 2, WORD); /* a longer string must not be cut to match */
-	struct value copy = local(lowering, size), difference = constant(0);
+	struct ir_value copy = local(lowering, size), difference = constant(0);
 
 	string_into(lowering, string, copy, size, true);
 	for (uint32_t done = 0; done < size; done += WORD) {
-		struct value word = ir_load(ir, displaced(copy, done), WORD);
+		struct ir_value word = ir_load(ir, displaced(copy, done), WORD);
 
 		difference =
 			ir_alu(ir, BPF_OR, difference,
@@ -125,8 +125,8 @@ static struct value compare_with_literal(struct lowering *lowering, const struct
 	return difference;
 }
 
-struct value compare_strings(struct lowering *lowering, const struct expr *left,
-			     const struct expr *right, bool equality)
+struct ir_value compare_strings(struct lowering *lowering, const struct expr *left,
+				const struct expr *right, bool equality)
 {
 	if (equality && left->kind == EXPR_STRING && right->kind != EXPR_STRING)
 		return compare_strings(lowering, right, left, equality);
@@ -137,7 +137,7 @@ struct value compare_strings(struct lowering *lowering, const struct expr *left,
 			return compare_with_literal(lowering, left, right->string, length);
 	}
 
-	struct value first = offset_of(lowering, lower_value(lowering, left));
+	struct ir_value first = offset_of(lowering, lower_value(lowering, left));
 
 	if (right->kind == EXPR_INTEGER) /* NULL */
 		return first;

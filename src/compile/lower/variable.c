@@ -9,7 +9,7 @@ static const struct variable_storage *storage_of(const struct lowering *lowering
 
 /* A thread ID can be reused and so can a task's address, but hardly both at once. */
 static uint32_t lead_key(struct lowering *lowering, const struct variable *variable,
-			 struct value key)
+			 struct ir_value key)
 {
 	struct ir_function *ir = lowering->ir;
 
@@ -18,7 +18,7 @@ static uint32_t lead_key(struct lowering *lowering, const struct variable *varia
 		return WORD;
 	}
 
-	struct value tid =
+	struct ir_value tid =
 		ir_alu(ir, BPF_LSH, ir_helper(ir, BPF_FUNC_get_current_pid_tgid), constant(32));
 
 	ir_store(ir, key, WORD, ir_alu(ir, BPF_OR, tid, constant(variable->index)));
@@ -26,12 +26,12 @@ static uint32_t lead_key(struct lowering *lowering, const struct variable *varia
 	return 2 * WORD;
 }
 
-static struct value build_key(struct lowering *lowering, const struct expr *expr)
+static struct ir_value build_key(struct lowering *lowering, const struct expr *expr)
 {
 	const struct variable_storage *storage = storage_of(lowering, expr->variable);
 	size_t count = expr->operands.count;
 	uint32_t size = lowering->image->maps.items[storage->map].key_size;
-	struct value key = local_for_fields(lowering, storage->keys, count, size);
+	struct ir_value key = local_for_fields(lowering, storage->keys, count, size);
 	uint32_t used = lead_key(lowering, expr->variable, key);
 
 	lower_fields(lowering, storage->keys, &expr->operands, key, true);
@@ -42,62 +42,62 @@ static struct value build_key(struct lowering *lowering, const struct expr *expr
 	return key;
 }
 
-struct place variable_place(struct lowering *lowering, const struct expr *expr)
+struct lvalue variable_lvalue(struct lowering *lowering, const struct expr *expr)
 {
 	const struct variable *variable = expr->variable;
 	const struct variable_storage *storage = storage_of(lowering, variable);
-	struct place place = { PLACE_DIRECT, variable->type, .offset = constant(0),
-			       .extent = variable->type->size, .variable = variable };
+	struct lvalue lvalue = { LVALUE_DIRECT, variable->type, .offset = constant(0),
+				 .extent = variable->type->size, .variable = variable };
 
 	if (storage->kind == STORED_IN_MEMORY)
-		place.base = memory_at(storage->offset);
+		lvalue.base = memory_at(storage->offset);
 	else if (storage->kind == STORED_IN_FIRING)
-		place.base = lowering->variables[variable->index];
+		lvalue.base = lowering->variables[variable->index];
 	else
-		place.kind = PLACE_DYNAMIC;
+		lvalue.kind = LVALUE_DYNAMIC;
 	if (storage->kind == STORED_IN_HASH)
-		place.base = build_key(lowering, expr);
-	return place;
+		lvalue.base = build_key(lowering, expr);
+	return lvalue;
 }
 
-static struct value task_storage(struct lowering *lowering, uint64_t flags)
+static struct ir_value task_storage(struct lowering *lowering, uint64_t flags)
 {
 	return ir_helper(lowering->ir, BPF_FUNC_task_storage_get, { VALUE_MAP, MAP_THREADS },
 			 current_task(lowering), constant(0), constant(flags));
 }
 
-static struct value bytes_within(struct lowering *lowering, const struct place *place,
-				 struct value entry, label absent)
+static struct ir_value bytes_within(struct lowering *lowering, const struct lvalue *lvalue,
+				    struct ir_value entry, label absent)
 {
 	struct ir_function *ir = lowering->ir;
 
 	ir_branch(ir, BPF_JEQ, ir_tracked(ir, entry), constant(0), absent);
-	return ir_index(ir, displaced(entry, storage_of(lowering, place->variable)->offset),
-			place->offset, place->extent - size_of_place(place));
+	return ir_index(ir, displaced(entry, storage_of(lowering, lvalue->variable)->offset),
+			lvalue->offset, lvalue->extent - size_of_lvalue(lvalue));
 }
 
-struct value find_dynamic(struct lowering *lowering, const struct place *place, label absent)
+struct ir_value find_dynamic(struct lowering *lowering, const struct lvalue *lvalue, label absent)
 {
-	const struct variable_storage *storage = storage_of(lowering, place->variable);
-	struct value map = { VALUE_MAP, storage->map };
+	const struct variable_storage *storage = storage_of(lowering, lvalue->variable);
+	struct ir_value map = { VALUE_MAP, storage->map };
 
 	if (storage->kind == STORED_IN_TASK)
-		return bytes_within(lowering, place, task_storage(lowering, 0), absent);
-	return bytes_within(lowering, place,
-			    ir_helper(lowering->ir, BPF_FUNC_map_lookup_elem, map, place->base),
+		return bytes_within(lowering, lvalue, task_storage(lowering, 0), absent);
+	return bytes_within(lowering, lvalue,
+			    ir_helper(lowering->ir, BPF_FUNC_map_lookup_elem, map, lvalue->base),
 			    absent);
 }
 
-struct value create_dynamic(struct lowering *lowering, const struct place *place, label absent)
+struct ir_value create_dynamic(struct lowering *lowering, const struct lvalue *lvalue, label absent)
 {
 	struct ir_function *ir = lowering->ir;
-	const struct variable_storage *storage = storage_of(lowering, place->variable);
-	struct value map = { VALUE_MAP, storage->map };
+	const struct variable_storage *storage = storage_of(lowering, lvalue->variable);
+	struct ir_value map = { VALUE_MAP, storage->map };
 	label dropped = ir_label(ir), created = ir_label(ir);
-	struct value entry = storage->kind == STORED_IN_TASK
-				     ? task_storage(lowering, BPF_LOCAL_STORAGE_GET_F_CREATE)
-				     : ir_call(ir, "variable_create", map, place->base);
-	struct value bytes = bytes_within(lowering, place, entry, dropped);
+	struct ir_value entry = storage->kind == STORED_IN_TASK
+					? task_storage(lowering, BPF_LOCAL_STORAGE_GET_F_CREATE)
+					: ir_call(ir, "variable_create", map, lvalue->base);
+	struct ir_value bytes = bytes_within(lowering, lvalue, entry, dropped);
 
 	ir_jump(ir, created);
 	ir_place(ir, dropped);
@@ -107,15 +107,15 @@ struct value create_dynamic(struct lowering *lowering, const struct place *place
 	return bytes;
 }
 
-void delete_dynamic(struct lowering *lowering, const struct place *place)
+void delete_dynamic(struct lowering *lowering, const struct lvalue *lvalue)
 {
 	struct ir_function *ir = lowering->ir;
-	const struct variable_storage *storage = storage_of(lowering, place->variable);
+	const struct variable_storage *storage = storage_of(lowering, lvalue->variable);
 	label absent = ir_label(ir);
 
 	if (storage->kind == STORED_IN_TASK)
-		ir_store(ir, find_dynamic(lowering, place, absent), WORD, constant(0));
+		ir_store(ir, find_dynamic(lowering, lvalue, absent), WORD, constant(0));
 	else
-		ir_helper(ir, BPF_FUNC_map_delete_elem, { VALUE_MAP, storage->map }, place->base);
+		ir_helper(ir, BPF_FUNC_map_delete_elem, { VALUE_MAP, storage->map }, lvalue->base);
 	ir_place(ir, absent);
 }

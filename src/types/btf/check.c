@@ -19,7 +19,7 @@ enum search_state {
 	ENDLESS,
 };
 
-const struct btf_type *checked_type(const struct checker *checker, uint32_t id)
+const struct btf_type *checked_type(const struct btf_checker *checker, uint32_t id)
 {
 	static const struct btf_type void_type;
 
@@ -30,7 +30,7 @@ const struct btf_type *checked_type(const struct checker *checker, uint32_t id)
 					  : NULL;
 }
 
-const char *checked_string(const struct checker *checker, uint32_t offset)
+const char *checked_string(const struct btf_checker *checker, uint32_t offset)
 {
 	if (offset < checker->first_string)
 		return btf__str_by_offset(checker->base, offset);
@@ -38,7 +38,7 @@ const char *checked_string(const struct checker *checker, uint32_t offset)
 	return offset < checker->strings_size ? checker->strings + offset : NULL;
 }
 
-static uint32_t bare_id(const struct checker *checker, uint32_t id)
+static uint32_t bare_id(const struct btf_checker *checker, uint32_t id)
 {
 	for (unsigned hops = 0; hops <= TYPE_DEPTH_LIMIT; hops++) {
 		const struct btf_type *type = checked_type(checker, id);
@@ -50,7 +50,7 @@ static uint32_t bare_id(const struct checker *checker, uint32_t id)
 	return 0;
 }
 
-const struct btf_type *checked_bare_type(const struct checker *checker, uint32_t id)
+const struct btf_type *checked_bare_type(const struct btf_checker *checker, uint32_t id)
 {
 	return checked_type(checker, bare_id(checker, id));
 }
@@ -70,7 +70,7 @@ static uint32_t string_section_size(const struct btf *btf)
 	return low;
 }
 
-static struct error *take_strings(struct checker *checker, struct reader strings, size_t at)
+static struct error *take_strings(struct btf_checker *checker, struct reader strings, size_t at)
 {
 	checker->strings = (const char *)strings.bytes;
 	checker->strings_size = strings.size;
@@ -87,7 +87,7 @@ static struct error *take_strings(struct checker *checker, struct reader strings
 	return error;
 }
 
-static struct error *read_header(struct checker *checker, const struct btf_source *source,
+static struct error *read_header(struct btf_checker *checker, const struct btf_source *source,
 				 struct reader *records)
 {
 	const uint8_t *bytes = source->bytes;
@@ -121,7 +121,7 @@ static struct error *read_header(struct checker *checker, const struct btf_sourc
 }
 
 /* Lists the records as far as they can be told apart. */
-static struct error *split_records(struct checker *checker, struct reader records)
+static struct error *split_records(struct btf_checker *checker, struct reader records)
 {
 	size_t count = records.size / 4;
 
@@ -146,7 +146,7 @@ static struct error *split_records(struct checker *checker, struct reader record
 	return NULL;
 }
 
-static unsigned size_of_long(const struct checker *checker)
+static unsigned size_of_long(const struct btf_checker *checker)
 {
 	static const char *const names[] = { "long", "long int", "unsigned long",
 					     "long unsigned int" };
@@ -163,28 +163,28 @@ static unsigned size_of_long(const struct checker *checker)
 	return 8;
 }
 
-static bool measure(struct checker *checker, uint32_t id, unsigned depth);
+static bool measure(struct btf_checker *checker, uint32_t id, unsigned depth);
 
-static bool measure_parts(struct checker *checker, const struct btf_type *type,
-			  struct finding *finding, unsigned depth)
+static bool measure_parts(struct btf_checker *checker, const struct btf_type *type,
+			  struct type_metrics *metrics, unsigned depth)
 {
 	btf_for_each_type_field(part, type) {
 		if (!checked_type(checker, *part))
 			continue;
 		if (!measure(checker, *part, depth + 1))
 			return false;
-		finding->size_depth =
-			MAX(finding->size_depth, checker->findings[*part].size_depth + 1);
+		metrics->size_depth =
+			MAX(metrics->size_depth, checker->metrics[*part].size_depth + 1);
 	}
-	return finding->size_depth <= TYPE_DEPTH_LIMIT;
+	return metrics->size_depth <= TYPE_DEPTH_LIMIT;
 }
 
-static uint64_t size_found(const struct checker *checker, uint32_t id)
+static uint64_t size_found(const struct btf_checker *checker, uint32_t id)
 {
-	return checked_type(checker, id) ? checker->findings[id].size : UNSIZED;
+	return checked_type(checker, id) ? checker->metrics[id].size : UNSIZED;
 }
 
-static uint64_t own_size(const struct checker *checker, const struct btf_type *type)
+static uint64_t own_size(const struct btf_checker *checker, const struct btf_type *type)
 {
 	if (btf_is_mod(type) || btf_is_typedef(type))
 		return size_found(checker, type->type);
@@ -202,30 +202,30 @@ static uint64_t own_size(const struct checker *checker, const struct btf_type *t
 }
 
 /* Follows what a type holds by value. Returns false if that has no end. */
-static bool measure(struct checker *checker, uint32_t id, unsigned depth)
+static bool measure(struct btf_checker *checker, uint32_t id, unsigned depth)
 {
 	const struct btf_type *type = checked_type(checker, id);
-	struct finding *finding = &checker->findings[id];
+	struct type_metrics *metrics = &checker->metrics[id];
 	bool holds = btf_is_mod(type) || btf_is_typedef(type) || btf_is_array(type) ||
 		     btf_is_composite(type);
 
-	if (finding->size_state != UNSEEN || depth > TYPE_DEPTH_LIMIT)
-		return finding->size_state == SOUND;
-	finding->size_state = OPEN;
-	if (holds && !measure_parts(checker, type, finding, depth)) {
-		finding->size_state = ENDLESS;
+	if (metrics->size_state != UNSEEN || depth > TYPE_DEPTH_LIMIT)
+		return metrics->size_state == SOUND;
+	metrics->size_state = OPEN;
+	if (holds && !measure_parts(checker, type, metrics, depth)) {
+		metrics->size_state = ENDLESS;
 		return false;
 	}
-	finding->size = own_size(checker, type);
-	finding->size_state = SOUND;
+	metrics->size = own_size(checker, type);
+	metrics->size_state = SOUND;
 	return true;
 }
 
-static bool weigh(struct checker *checker, uint32_t id, unsigned depth);
+static bool weigh(struct btf_checker *checker, uint32_t id, unsigned depth);
 
 /* A tag ends the search. A typedef is followed, as C must have seen it first, but weighs 1. */
-static bool weigh_part(struct checker *checker, uint32_t id, bool spelt_out, struct finding *whole,
-		       unsigned depth)
+static bool weigh_part(struct btf_checker *checker, uint32_t id, bool spelt_out,
+		       struct type_metrics *whole, unsigned depth)
 {
 	const struct btf_type *type = checked_type(checker, id);
 
@@ -234,25 +234,25 @@ static bool weigh_part(struct checker *checker, uint32_t id, bool spelt_out, str
 		return true;
 	if (!weigh(checker, id, depth + 1))
 		return false;
-	whole->weight_depth = MAX(whole->weight_depth, checker->findings[id].weight_depth + 1);
-	whole->weight += btf_is_typedef(type) ? 0 : checker->findings[id].weight;
+	whole->weight_depth = MAX(whole->weight_depth, checker->metrics[id].weight_depth + 1);
+	whole->weight += btf_is_typedef(type) ? 0 : checker->metrics[id].weight;
 	return whole->weight <= WEIGHT_LIMIT && whole->weight_depth <= TYPE_DEPTH_LIMIT;
 }
 
-static bool is_unnamed(const struct checker *checker, uint32_t offset)
+static bool is_unnamed(const struct btf_checker *checker, uint32_t offset)
 {
 	return !*(checked_string(checker, offset) ?: "");
 }
 
 /* Follows what a type's definition spells out. Returns false if that has no end, or is absurd. */
-static bool weigh(struct checker *checker, uint32_t id, unsigned depth)
+static bool weigh(struct btf_checker *checker, uint32_t id, unsigned depth)
 {
 	const struct btf_type *type = checked_type(checker, id);
-	struct finding *finding = &checker->findings[id];
+	struct type_metrics *metrics = &checker->metrics[id];
 
-	if (finding->weight_state != UNSEEN || depth > TYPE_DEPTH_LIMIT)
-		return finding->weight_state == SOUND;
-	finding->weight_state = ENDLESS;
+	if (metrics->weight_state != UNSEEN || depth > TYPE_DEPTH_LIMIT)
+		return metrics->weight_state == SOUND;
+	metrics->weight_state = ENDLESS;
 	if (btf_is_composite(type)) {
 		for (unsigned i = 0; i < btf_vlen(type); i++) {
 			const struct btf_member *member = btf_members(type) + i;
@@ -260,16 +260,16 @@ static bool weigh(struct checker *checker, uint32_t id, unsigned depth)
 
 			if (!weigh_part(checker,
 					inlined ? bare_id(checker, member->type) : member->type,
-					inlined, finding, depth))
+					inlined, metrics, depth))
 				return false;
 		}
 	} else if (!btf_is_datasec(type)) {
 		btf_for_each_type_field(part, type) {
-			if (!weigh_part(checker, *part, false, finding, depth))
+			if (!weigh_part(checker, *part, false, metrics, depth))
 				return false;
 		}
 	}
-	finding->weight_state = SOUND;
+	metrics->weight_state = SOUND;
 	return true;
 }
 
@@ -282,7 +282,7 @@ static bool is_printable(const char *name)
 	return true;
 }
 
-static struct error *check_names(const struct checker *checker, const struct btf_type *type)
+static struct error *check_names(const struct btf_checker *checker, const struct btf_type *type)
 {
 	btf_for_each_name_field(offset, type) {
 		const char *name = checked_string(checker, *offset);
@@ -303,7 +303,7 @@ static bool is_type(const struct btf_type *type)
 	       !btf_is_func(type);
 }
 
-static struct error *check_usable(struct checker *checker, uint32_t id)
+static struct error *check_usable(struct btf_checker *checker, uint32_t id)
 {
 	const struct btf_type *type = checked_type(checker, id);
 	bool sound = measure(checker, id, 0);
@@ -327,7 +327,7 @@ static struct error *check_usable(struct checker *checker, uint32_t id)
 	return NULL;
 }
 
-static struct error *blame(const struct checker *checker, uint32_t id, struct error *error)
+static struct error *blame(const struct btf_checker *checker, uint32_t id, struct error *error)
 {
 	const struct btf_type *type = checked_type(checker, id);
 	const char *name = checked_string(checker, type->name_off) ?: "";
@@ -339,17 +339,17 @@ static struct error *blame(const struct checker *checker, uint32_t id, struct er
 			  btf_forms[btf_kind(type)].name, *name ? " " : "", name);
 }
 
-static void checker_free(struct checker *checker)
+static void checker_free(struct btf_checker *checker)
 {
 	free(checker->words);
 	vec_free(&checker->starts);
-	free(checker->findings);
+	free(checker->metrics);
 }
 
 struct error *btf_validate(const struct btf_source *source, enum btf_standard standard)
 {
 	CLEANUP(checker_free)
-	struct checker checker = {
+	struct btf_checker checker = {
 		.base = source->base,
 		.first_id = source->base ? btf__type_cnt(source->base) : 1,
 		.first_string = source->base ? string_section_size(source->base) : 0,
@@ -365,7 +365,7 @@ struct error *btf_validate(const struct btf_source *source, enum btf_standard st
 		return error_new("%u types are more than the kernel's limit of %u", end - 1,
 				 BTF_MAX_TYPE);
 	checker.pointer_size = source->pointer_size ?: size_of_long(&checker);
-	checker.findings = xcalloc(end, sizeof(*checker.findings));
+	checker.metrics = xcalloc(end, sizeof(*checker.metrics));
 	for (uint32_t id = checker.first_id; id < end; id++) {
 		struct error *error = check_usable(&checker, id);
 

@@ -147,7 +147,7 @@ static void describe_members(struct side *side, struct thing *thing, uint32_t id
 	const struct btf_type *type = btf__type_by_id(btf, id);
 
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct slot slot = slot_at(btf, type, i);
+		struct member_slot slot = slot_at(btf, type, i);
 		uint64_t offset = base + slot.bit_offset;
 
 		if (!*slot.name && btf_is_composite(btf_bare_type(btf, slot.type)))

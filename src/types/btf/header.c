@@ -37,7 +37,7 @@ struct state {
 	bool spelt;     /* an anonymous enum, inside some other type */
 };
 
-struct writer {
+struct header_writer {
 	struct speller speller;
 	struct aligner aligner;
 	struct state *types;       /* by ID */
@@ -49,7 +49,7 @@ struct writer {
 	bool too_deep;
 };
 
-static const char *identifier(struct writer *writer, const char *name)
+static const char *identifier(struct header_writer *writer, const char *name)
 {
 	if (is_c_identifier(name))
 		return name;
@@ -59,7 +59,7 @@ static const char *identifier(struct writer *writer, const char *name)
 	return arena_strdup(&writer->arena, made);
 }
 
-static const char *claim(struct writer *writer, struct map *space, const char *wanted)
+static const char *claim(struct header_writer *writer, struct map *space, const char *wanted)
 {
 	const char *stem = identifier(writer, wanted), *name = stem;
 	uintptr_t suffix = (uintptr_t)map_get_string(space, stem);
@@ -77,7 +77,7 @@ static bool is_only_declared(const struct btf_type *type)
 }
 
 /* Definitions choose first, so that a declaration can share the name of one. */
-static void name_types(struct writer *writer, bool declarations)
+static void name_types(struct header_writer *writer, bool declarations)
 {
 	const struct btf *btf = writer->speller.btf;
 
@@ -99,7 +99,7 @@ static void name_types(struct writer *writer, bool declarations)
 	}
 }
 
-static void begin_line(const struct writer *writer, struct text *out)
+static void begin_line(const struct header_writer *writer, struct text *out)
 {
 	text_repeat(out, '\t', writer->indent);
 }
@@ -112,21 +112,22 @@ static const char *unit_name(uint64_t bits)
 			    : "unsigned long";
 }
 
-static void write_unnamed(struct writer *writer, uint64_t unit, uint64_t bits, struct text *out)
+static void write_unnamed(struct header_writer *writer, uint64_t unit, uint64_t bits,
+			  struct text *out)
 {
 	begin_line(writer, out);
 	text_printf(out, "%s :%" PRIu64 ";\n", unit_name(unit), bits);
 }
 
-static void write_filler(struct writer *writer, uint64_t bytes, struct text *out)
+static void write_filler(struct header_writer *writer, uint64_t bytes, struct text *out)
 {
 	begin_line(writer, out);
 	text_printf(out, "char " FILLER_PREFIX "%u[%" PRIu64 "];\n", ++writer->fillers, bytes);
 }
 
 /* On arm64 an unnamed bit-field aligns its struct, so none is wider than the struct's alignment. */
-static void write_padding(struct writer *writer, struct packing packing, uint64_t from, uint64_t to,
-			  struct text *out)
+static void write_padding(struct header_writer *writer, struct packing packing, uint64_t from,
+			  uint64_t to, struct text *out)
 {
 	static const uint64_t closers[] = { 32, 64, 16, 8 };
 	uint64_t word = btf__pointer_size(writer->speller.btf) * 8;
@@ -157,10 +158,11 @@ static void write_alignment(uint32_t alignment, struct text *out)
 		text_printf(out, " __attribute__((aligned(%u)))", alignment);
 }
 
-static void write_composite(struct writer *writer, uint32_t id, const char *name, struct text *out);
+static void write_composite(struct header_writer *writer, uint32_t id, const char *name,
+			    struct text *out);
 
-static void write_member(struct writer *writer, const struct slot *slot, uint32_t forced,
-			 struct text *out)
+static void write_member(struct header_writer *writer, const struct member_slot *slot,
+			 uint32_t forced, struct text *out)
 {
 	begin_line(writer, out);
 	if (!*slot->name) {
@@ -177,7 +179,7 @@ static void write_member(struct writer *writer, const struct slot *slot, uint32_
 	text_puts(out, ";\n");
 }
 
-static void write_members(struct writer *writer, uint32_t id, struct packing packing,
+static void write_members(struct header_writer *writer, uint32_t id, struct packing packing,
 			  struct text *out)
 {
 	const struct btf *btf = writer->speller.btf;
@@ -185,7 +187,7 @@ static void write_members(struct writer *writer, uint32_t id, struct packing pac
 	uint64_t end = 0, size = type->size * UINT64_C(8);
 
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct slot slot = slot_at(btf, type, i);
+		struct member_slot slot = slot_at(btf, type, i);
 		uint32_t forced = forced_alignment(&writer->aligner, id, i, packing.packed);
 
 		if (!*slot.name && !btf_is_composite(btf_bare_type(btf, slot.type)))
@@ -204,7 +206,8 @@ static void write_members(struct writer *writer, uint32_t id, struct packing pac
 		write_padding(writer, packing, end, size, out);
 }
 
-static void write_composite(struct writer *writer, uint32_t id, const char *name, struct text *out)
+static void write_composite(struct header_writer *writer, uint32_t id, const char *name,
+			    struct text *out)
 {
 	struct packing packing = packing_of(&writer->aligner, id);
 
@@ -218,7 +221,7 @@ static void write_composite(struct writer *writer, uint32_t id, const char *name
 	write_alignment(packing.forced, out);
 }
 
-static void write_constant(struct writer *writer, const struct btf_type *type,
+static void write_constant(struct header_writer *writer, const struct btf_type *type,
 			   struct constant constant, struct text *out)
 {
 	int64_t value = constant.value;
@@ -233,7 +236,7 @@ static void write_constant(struct writer *writer, const struct btf_type *type,
 		text_printf(out, "%" PRIu64 "ULL,\n", constant.value);
 }
 
-static void write_enum(struct writer *writer, uint32_t id, struct text *out)
+static void write_enum(struct header_writer *writer, uint32_t id, struct text *out)
 {
 	const struct btf_type *type = btf__type_by_id(writer->speller.btf, id);
 	const char *name = writer->types[id].name;
@@ -257,7 +260,7 @@ static void write_enum(struct writer *writer, uint32_t id, struct text *out)
 
 static void write_base(struct speller *speller, uint32_t id, struct text *out)
 {
-	struct writer *writer = CONTAINER_OF(speller, struct writer, speller);
+	struct header_writer *writer = CONTAINER_OF(speller, struct header_writer, speller);
 	const struct btf_type *type = btf__type_by_id(speller->btf, id);
 	const char *name = writer->types[id].name;
 
@@ -275,9 +278,9 @@ static void write_base(struct speller *speller, uint32_t id, struct text *out)
 		write_enum(writer, id, out);
 }
 
-static void provide(struct writer *writer, uint32_t id, bool complete);
+static void provide(struct header_writer *writer, uint32_t id, bool complete);
 
-static void provide_members(struct writer *writer, const struct btf_type *type)
+static void provide_members(struct header_writer *writer, const struct btf_type *type)
 {
 	const struct btf *btf = writer->speller.btf;
 
@@ -291,7 +294,7 @@ static void provide_members(struct writer *writer, const struct btf_type *type)
 	}
 }
 
-static void define(struct writer *writer, uint32_t id, const struct btf_type *type)
+static void define(struct header_writer *writer, uint32_t id, const struct btf_type *type)
 {
 	struct state *state = &writer->types[id];
 	struct text *out = writer->out;
@@ -315,7 +318,7 @@ static void define(struct writer *writer, uint32_t id, const struct btf_type *ty
 	text_puts(out, ";\n\n");
 }
 
-static void provide_named(struct writer *writer, uint32_t id, const struct btf_type *type,
+static void provide_named(struct header_writer *writer, uint32_t id, const struct btf_type *type,
 			  bool complete)
 {
 	struct state *state = &writer->types[id];
@@ -334,7 +337,7 @@ static void provide_named(struct writer *writer, uint32_t id, const struct btf_t
 }
 
 /* Writes what must stand before a use of the type. Behind a pointer it need not be complete. */
-static void provide(struct writer *writer, uint32_t id, bool complete)
+static void provide(struct header_writer *writer, uint32_t id, bool complete)
 {
 	const struct btf_type *type = btf__type_by_id(writer->speller.btf, id);
 
@@ -354,7 +357,7 @@ static void provide(struct writer *writer, uint32_t id, bool complete)
 	writer->depth--;
 }
 
-static void write_types(struct writer *writer)
+static void write_types(struct header_writer *writer)
 {
 	const struct btf *btf = writer->speller.btf;
 
@@ -382,7 +385,7 @@ static const char closing[] =
 
 struct error *btf_header(const struct btf *btf, bool knows_alignments, struct text *out)
 {
-	struct writer writer = {
+	struct header_writer writer = {
 		.speller = { btf, write_base },
 		.aligner = { btf, knows_alignments ? 0 : LEAST_GUESSED_ALIGNMENT },
 		.types = xcalloc(btf__type_cnt(btf), sizeof(struct state)),

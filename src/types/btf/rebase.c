@@ -107,8 +107,8 @@ static bool same_item(const struct rebaser *rebaser, const struct btf_type *own,
 		       (uint32_t)left.value == (uint32_t)right.value;
 	}
 
-	struct slot left = slot_at(rebaser->own, own, index);
-	struct slot right = slot_at(rebaser->base, base, index);
+	struct member_slot left = slot_at(rebaser->own, own, index);
+	struct member_slot right = slot_at(rebaser->base, base, index);
 
 	return !strcmp(left.name, right.name) && left.bit_offset == right.bit_offset &&
 	       left.bit_size == right.bit_size && same_type(rebaser, left.type, right.type);

@@ -12,14 +12,14 @@ enum {
 	LINKAGE_EXTERN = 2, /* of functions and variables alike */
 };
 
-enum naming {
+enum name_rule {
 	NAME_NEVER,
 	NAME_OPTIONAL,
 	NAME_REQUIRED,
 	NAME_FREE_TEXT,
 };
 
-typedef struct error *rule_fn(const struct checker *checker, const struct btf_type *type);
+typedef struct error *rule_fn(const struct btf_checker *checker, const struct btf_type *type);
 
 static bool is_identifier(const char *name)
 {
@@ -30,7 +30,8 @@ static bool is_identifier(const char *name)
 	return length && length <= NAME_LIMIT && !name[length] && !isdigit((uint8_t)name[0]);
 }
 
-static struct error *check_name(const struct checker *checker, uint32_t offset, enum naming naming)
+static struct error *check_name(const struct btf_checker *checker, uint32_t offset,
+				enum name_rule naming)
 {
 	const char *name = checked_string(checker, offset);
 
@@ -44,7 +45,8 @@ static struct error *check_name(const struct checker *checker, uint32_t offset, 
 	return NULL;
 }
 
-static struct error *check_int(UNUSED const struct checker *checker, const struct btf_type *type)
+static struct error *check_int(UNUSED const struct btf_checker *checker,
+			       const struct btf_type *type)
 {
 	uint32_t encoding = btf_int_encoding(type);
 
@@ -58,7 +60,8 @@ static struct error *check_int(UNUSED const struct checker *checker, const struc
 	return NULL;
 }
 
-static struct error *check_float(UNUSED const struct checker *checker, const struct btf_type *type)
+static struct error *check_float(UNUSED const struct btf_checker *checker,
+				 const struct btf_type *type)
 {
 	uint32_t size = type->size;
 
@@ -67,23 +70,23 @@ static struct error *check_float(UNUSED const struct checker *checker, const str
 	return NULL;
 }
 
-static struct error *check_qualifier(const struct checker *checker, const struct btf_type *type)
+static struct error *check_qualifier(const struct btf_checker *checker, const struct btf_type *type)
 {
 	if (btf_is_type_tag(checked_type(checker, type->type)))
 		return error_new("type tags must come before qualifiers");
 	return NULL;
 }
 
-static struct error *check_forward(UNUSED const struct checker *checker,
+static struct error *check_forward(UNUSED const struct btf_checker *checker,
 				   const struct btf_type *type)
 {
 	return type->size ? error_new("a declaration cannot have a size") : NULL;
 }
 
-static struct error *check_array(const struct checker *checker, const struct btf_type *type)
+static struct error *check_array(const struct btf_checker *checker, const struct btf_type *type)
 {
 	const struct btf_array *array = btf_array(type);
-	uint64_t element = checker->findings[array->type].size;
+	uint64_t element = checker->metrics[array->type].size;
 
 	if (type->size)
 		return error_new("its size field is not 0");
@@ -97,12 +100,12 @@ static struct error *check_array(const struct checker *checker, const struct btf
 }
 
 /* `end` is where the member before it ended, and is moved on. */
-static struct error *check_member(const struct checker *checker, const struct btf_type *type,
+static struct error *check_member(const struct btf_checker *checker, const struct btf_type *type,
 				  unsigned index, uint64_t *end)
 {
 	const struct btf_member *member = btf_members(type) + index;
 	const struct btf_type *bare = checked_bare_type(checker, member->type);
-	uint64_t size = checker->findings[member->type].size;
+	uint64_t size = checker->metrics[member->type].size;
 	uintmax_t start = btf_member_bit_offset(type, index);
 	uintmax_t bits = btf_member_bitfield_size(type, index);
 	bool may_have_bits = btf_is_int(bare) || btf_is_any_enum(bare);
@@ -131,7 +134,7 @@ static struct error *check_member(const struct checker *checker, const struct bt
 	return NULL;
 }
 
-static struct error *check_composite(const struct checker *checker, const struct btf_type *type)
+static struct error *check_composite(const struct btf_checker *checker, const struct btf_type *type)
 {
 	uint64_t end = 0;
 
@@ -144,7 +147,7 @@ static struct error *check_composite(const struct checker *checker, const struct
 	return NULL;
 }
 
-static struct error *check_enum(const struct checker *checker, const struct btf_type *type)
+static struct error *check_enum(const struct btf_checker *checker, const struct btf_type *type)
 {
 	if (type->size > 8 || type->size != next_power_of_two(type->size))
 		return error_new("an enum cannot have %u bytes", type->size);
@@ -153,7 +156,7 @@ static struct error *check_enum(const struct checker *checker, const struct btf_
 	return NULL;
 }
 
-static struct error *check_prototype(const struct checker *checker, const struct btf_type *type)
+static struct error *check_prototype(const struct btf_checker *checker, const struct btf_type *type)
 {
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
 		const struct btf_param *parameter = btf_params(type) + i;
@@ -165,7 +168,7 @@ static struct error *check_prototype(const struct checker *checker, const struct
 	return NULL;
 }
 
-static struct error *check_function(const struct checker *checker, const struct btf_type *type)
+static struct error *check_function(const struct btf_checker *checker, const struct btf_type *type)
 {
 	const struct btf_type *prototype = checked_type(checker, type->type);
 
@@ -176,18 +179,18 @@ static struct error *check_function(const struct checker *checker, const struct 
 	return NULL;
 }
 
-static struct error *check_variable(const struct checker *checker, const struct btf_type *type)
+static struct error *check_variable(const struct btf_checker *checker, const struct btf_type *type)
 {
 	uint32_t linkage = btf_var(type)->linkage;
 
 	if (linkage > LINKAGE_EXTERN)
 		return error_new("unknown linkage %u", linkage);
-	if (linkage != LINKAGE_EXTERN && checker->findings[type->type].size == UNSIZED)
+	if (linkage != LINKAGE_EXTERN && checker->metrics[type->type].size == UNSIZED)
 		return error_new("its type, %u, has no size", type->type);
 	return NULL;
 }
 
-static struct error *check_section(const struct checker *checker, const struct btf_type *type)
+static struct error *check_section(const struct btf_checker *checker, const struct btf_type *type)
 {
 	uint64_t end = 0;
 
@@ -208,7 +211,7 @@ static struct error *check_section(const struct checker *checker, const struct b
 	return NULL;
 }
 
-static struct error *check_declaration_tag(const struct checker *checker,
+static struct error *check_declaration_tag(const struct btf_checker *checker,
 					   const struct btf_type *type)
 {
 	const struct btf_type *target = checked_type(checker, type->type);
@@ -225,7 +228,7 @@ static struct error *check_declaration_tag(const struct checker *checker,
 }
 
 static const struct {
-	enum naming naming;
+	enum name_rule naming;
 	bool has_flag;
 	rule_fn *check;
 } rules[BTF_KIND_LIMIT] = {
@@ -250,7 +253,7 @@ static const struct {
 	[BTF_KIND_ENUM64] = { NAME_OPTIONAL, true, check_enum },
 };
 
-struct error *check_rules(const struct checker *checker, uint32_t id)
+struct error *check_rules(const struct btf_checker *checker, uint32_t id)
 {
 	const struct btf_type *type = checked_type(checker, id);
 	unsigned kind = btf_kind(type);

@@ -13,13 +13,14 @@
 #define SECTION_NAME ".BTF"
 
 /* A field's offset and size, in the structure of the file's class. */
-#define FIELD(elf, structure, name)                                                          \
-	((elf)->address_size == 4 ? (struct field){ offsetof(Elf32_##structure, name),       \
-						    sizeof(((Elf32_##structure *)0)->name) } \
-				  : (struct field){ offsetof(Elf64_##structure, name),       \
-						    sizeof(((Elf64_##structure *)0)->name) })
+#define FIELD(elf, structure, name)                                                \
+	((elf)->address_size == 4                                                  \
+		 ? (struct header_field){ offsetof(Elf32_##structure, name),       \
+					  sizeof(((Elf32_##structure *)0)->name) } \
+		 : (struct header_field){ offsetof(Elf64_##structure, name),       \
+					  sizeof(((Elf64_##structure *)0)->name) })
 
-struct field {
+struct header_field {
 	size_t offset, size;
 };
 
@@ -93,7 +94,8 @@ struct error *btf_check_room(const struct elf_file *elf)
 	return why ? error_new("cannot put BTF into %s, as %s; use -o", elf->path, why) : NULL;
 }
 
-static void put(const struct elf_file *elf, void *structure, struct field field, uint64_t value)
+static void put(const struct elf_file *elf, void *structure, struct header_field field,
+		uint64_t value)
 {
 	uint8_t *bytes = (uint8_t *)structure + field.offset;
 

@@ -5,12 +5,12 @@ enum {
 	ALIGNMENT_LIMIT = 1 << 28,
 };
 
-struct slot slot_at(const struct btf *btf, const struct btf_type *composite, unsigned index)
+struct member_slot slot_at(const struct btf *btf, const struct btf_type *composite, unsigned index)
 {
 	const struct btf_member *member = btf_members(composite) + index;
 	const struct btf_type *bare = btf_bare_type(btf, member->type);
 	uint64_t whole = btf_size(btf, member->type) * 8;
-	struct slot slot = {
+	struct member_slot slot = {
 		.name = btf__name_by_offset(btf, member->name_off),
 		.type = member->type,
 		.bit_offset = btf_member_bit_offset(composite, index),
@@ -144,8 +144,8 @@ uint32_t alignment_of(struct aligner *aligner, uint32_t id)
 	return scalar_alignment(aligner->btf, btf_size(aligner->btf, id));
 }
 
-uint64_t next_offset(struct aligner *aligner, const struct slot *slot, uint64_t end, bool packed,
-		     uint32_t forced)
+uint64_t next_offset(struct aligner *aligner, const struct member_slot *slot, uint64_t end,
+		     bool packed, uint32_t forced)
 {
 	uint64_t unit = packed ? 8 : alignment_of(aligner, slot->type) * UINT64_C(8);
 
@@ -168,7 +168,7 @@ static uint32_t explain_hole(const struct aligner *aligner, uint64_t end, uint64
 	return target % (alignment * 8) || size % alignment ? 0 : alignment;
 }
 
-static uint64_t end_of(const struct slot *slot)
+static uint64_t end_of(const struct member_slot *slot)
 {
 	return slot->bit_offset + slot->bit_size;
 }
@@ -176,7 +176,7 @@ static uint64_t end_of(const struct slot *slot)
 uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, bool packed)
 {
 	const struct btf_type *type = btf__type_by_id(aligner->btf, id);
-	struct slot slot = slot_at(aligner->btf, type, index);
+	struct member_slot slot = slot_at(aligner->btf, type, index);
 	uint32_t tagged = tagged_alignment(aligner, id, index);
 	uint32_t natural = packed ? 1 : alignment_of(aligner, slot.type);
 
@@ -191,7 +191,7 @@ uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, 
 	if (!index || slot.is_bit_field)
 		return 0;
 
-	struct slot before = slot_at(aligner->btf, type, index - 1);
+	struct member_slot before = slot_at(aligner->btf, type, index - 1);
 
 	if (next_offset(aligner, &slot, end_of(&before), packed, 0) >= slot.bit_offset)
 		return 0;
@@ -201,7 +201,7 @@ uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, 
 static bool needs_packing(struct aligner *aligner, const struct btf_type *type)
 {
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct slot slot = slot_at(aligner->btf, type, i);
+		struct member_slot slot = slot_at(aligner->btf, type, i);
 
 		if (type->size % alignment_of(aligner, slot.type) ||
 		    next_offset(aligner, &slot, slot.bit_offset, false, 0) != slot.bit_offset)
@@ -218,7 +218,7 @@ static struct packing find_packing(struct aligner *aligner, uint32_t id)
 	uint64_t end = 0;
 
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct slot slot = slot_at(aligner->btf, type, i);
+		struct member_slot slot = slot_at(aligner->btf, type, i);
 		uint32_t alignment = forced_alignment(aligner, id, i, packing.packed)
 					     ?: packing.packed ? 1
 							       : alignment_of(aligner, slot.type);

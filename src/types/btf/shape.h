@@ -5,7 +5,7 @@
 #include "types/btf/fields.h"
 
 /* The same for both of BTF's ways to describe a bit-field. */
-struct slot {
+struct member_slot {
 	const char *name;
 	uint32_t type;
 	uint64_t bit_offset;
@@ -13,7 +13,7 @@ struct slot {
 	bool is_bit_field;
 };
 
-struct slot slot_at(const struct btf *btf, const struct btf_type *composite, unsigned index);
+struct member_slot slot_at(const struct btf *btf, const struct btf_type *composite, unsigned index);
 
 struct constant {
 	const char *name;
@@ -77,6 +77,6 @@ uint32_t tagged_alignment(struct aligner *aligner, uint32_t id, int component);
 uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, bool packed);
 
 /* The bit at which C puts a member, when the one before it ends at `end`. */
-uint64_t next_offset(struct aligner *aligner, const struct slot *slot, uint64_t end, bool packed,
-		     uint32_t forced);
+uint64_t next_offset(struct aligner *aligner, const struct member_slot *slot, uint64_t end,
+		     bool packed, uint32_t forced);
 void aligner_free(struct aligner *aligner);

@@ -105,21 +105,21 @@ int form_size(const struct unit_header *header, unsigned form)
 	}
 }
 
-static bool is_fixed_gap(const struct step *step)
+static bool is_fixed_gap(const struct abbrev_step *step)
 {
 	return step->attribute == ATTRIBUTE_COUNT && step->size >= 0;
 }
 
 /* Returns false if the list does not end. */
-static bool read_steps(struct unit *unit, struct reader *reader, struct abbrev *abbrev)
+static bool read_steps(struct dwarf_unit *unit, struct reader *reader, struct abbrev *abbrev)
 {
-	struct step steps[STEP_LIMIT];
+	struct abbrev_step steps[STEP_LIMIT];
 	size_t count = 0;
 
 	for (size_t seen = 0; seen < STEP_LIMIT; seen++) {
 		uint64_t name = reader_uleb128(reader);
 		uint64_t form = reader_uleb128(reader);
-		struct step step = { MIN(form, UINT16_MAX), attribute_named(name) };
+		struct abbrev_step step = { MIN(form, UINT16_MAX), attribute_named(name) };
 
 		if (!name && !form) {
 			abbrev->steps =
@@ -146,7 +146,7 @@ static int compare_codes(const void *a, const void *b)
 	return (left->code > right->code) - (left->code < right->code);
 }
 
-static struct error *read_table(struct unit *unit, struct abbrev_table *table)
+static struct error *read_table(struct dwarf_unit *unit, struct abbrev_table *table)
 {
 	const struct dwarf_section *section = &unit->file->sections[SECTION_ABBREV];
 	struct reader reader = section->contents;
@@ -175,7 +175,7 @@ static struct error *read_table(struct unit *unit, struct abbrev_table *table)
 	return NULL;
 }
 
-const struct abbrev_table *abbrev_table_load(struct unit *unit)
+const struct abbrev_table *abbrev_table_load(struct dwarf_unit *unit)
 {
 	const struct unit_header *header = unit->header;
 	const uint64_t key[] = { (uintptr_t)unit->file, header->abbrev_offset, header->version,

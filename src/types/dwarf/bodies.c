@@ -11,15 +11,15 @@ enum {
 };
 
 struct gathering {
-	struct translator *translator;
+	struct dwarf_translator *translator;
 	bool is_c;
 	unsigned bases; /* so far: repeated inheritance can double them at each level */
 };
 
-static void gather(struct gathering *gathering, const struct entry *parent, uint64_t bit_offset);
+static void gather(struct gathering *gathering, const struct die *parent, uint64_t bit_offset);
 
 /* Before DWARF 4 it is an expression. Returns false if it depends on the object. */
-static bool byte_offset(const struct entry *member, uint64_t *offset)
+static bool byte_offset(const struct die *member, uint64_t *offset)
 {
 	*offset = entry_number(member, AT_MEMBER_LOCATION);
 	if (!entry_has(member, AT_MEMBER_LOCATION) || entry_is_number(member, AT_MEMBER_LOCATION))
@@ -37,7 +37,7 @@ static bool byte_offset(const struct entry *member, uint64_t *offset)
  * The older encoding counts from the most significant bit of a storage unit. The count is negative
  * where a packed field sticks out of its unit.
  */
-static uint64_t bit_offset_of(const struct entry *member, uint64_t bytes)
+static uint64_t bit_offset_of(const struct die *member, uint64_t bytes)
 {
 	if (entry_has(member, AT_DATA_BIT_OFFSET))
 		return entry_number(member, AT_DATA_BIT_OFFSET);
@@ -55,16 +55,16 @@ static uint64_t bit_offset_of(const struct entry *member, uint64_t bytes)
 	return (bytes + storage) * 8 - from_top - entry_number(member, AT_BIT_SIZE);
 }
 
-static void add_field(struct translator *translator, struct field field)
+static void add_field(struct dwarf_translator *translator, struct dwarf_member field)
 {
 	field.order = translator->fields.count;
 	vec_push(&translator->fields, field);
 }
 
-static void gather_member(struct gathering *gathering, const struct entry *member, uint64_t base)
+static void gather_member(struct gathering *gathering, const struct die *member, uint64_t base)
 {
-	struct translator *translator = gathering->translator;
-	struct field field = {
+	struct dwarf_translator *translator = gathering->translator;
+	struct dwarf_member field = {
 		.name = name_of(translator, entry_string(member, AT_NAME)),
 		.bit_size = entry_number(member, AT_BIT_SIZE),
 	};
@@ -91,10 +91,10 @@ static void gather_member(struct gathering *gathering, const struct entry *membe
 	add_field(translator, field);
 }
 
-static void gather_base(struct gathering *gathering, const struct entry *inheritance, uint64_t base)
+static void gather_base(struct gathering *gathering, const struct die *inheritance, uint64_t base)
 {
-	struct translator *translator = gathering->translator;
-	struct entry class;
+	struct dwarf_translator *translator = gathering->translator;
+	struct die class;
 	uint64_t bytes;
 
 	type_resolve(entry_reference(inheritance, AT_TYPE), &class);
@@ -108,35 +108,34 @@ static void gather_base(struct gathering *gathering, const struct entry *inherit
 	translator->depth--;
 }
 
-static uint32_t record_of_fields(struct translator *translator, const struct entry *entry,
+static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *entry,
 				 uint32_t name, unsigned kind, uint64_t size, size_t first);
 
 /* A union's members lie at its start, so any other is wrapped in a struct. */
-static void gather_alternative(struct gathering *gathering, const struct entry *member,
-			       uint64_t size)
+static void gather_alternative(struct gathering *gathering, const struct die *member, uint64_t size)
 {
-	struct translator *translator = gathering->translator;
+	struct dwarf_translator *translator = gathering->translator;
 	size_t first = translator->fields.count;
 
 	gather_member(gathering, member, 0);
 	if (translator->fields.count == first)
 		return;
 
-	struct field *field = &translator->fields.items[first];
+	struct dwarf_member *field = &translator->fields.items[first];
 
 	field->name = field->name ?: name_of(translator, "tag");
 	if (field->bit_offset)
-		add_field(translator,
-			  (struct field){ .type = record_of_fields(translator, NULL, 0,
-								   BTF_KIND_STRUCT, size, first),
-					  .extent = size * 8 });
+		add_field(translator, (struct dwarf_member){ .type = record_of_fields(
+								     translator, NULL, 0,
+								     BTF_KIND_STRUCT, size, first),
+							     .extent = size * 8 });
 }
 
-static void gather_variants(struct gathering *gathering, const struct entry *part, uint64_t size)
+static void gather_variants(struct gathering *gathering, const struct die *part, uint64_t size)
 {
-	struct translator *translator = gathering->translator;
+	struct dwarf_translator *translator = gathering->translator;
 	size_t first = translator->fields.count;
-	struct entry child, member;
+	struct die child, member;
 
 	entry_for_each_child(&child, part) {
 		if (child.tag == DW_TAG_member)
@@ -151,12 +150,12 @@ static void gather_variants(struct gathering *gathering, const struct entry *par
 
 	uint32_t type = record_of_fields(translator, NULL, 0, BTF_KIND_UNION, size, first);
 
-	add_field(translator, (struct field){ .type = type, .extent = size * 8 });
+	add_field(translator, (struct dwarf_member){ .type = type, .extent = size * 8 });
 }
 
-static void gather(struct gathering *gathering, const struct entry *parent, uint64_t bit_offset)
+static void gather(struct gathering *gathering, const struct die *parent, uint64_t bit_offset)
 {
-	struct entry child;
+	struct die child;
 
 	entry_for_each_child(&child, parent) {
 		if (child.tag == DW_TAG_member)
@@ -171,7 +170,7 @@ static void gather(struct gathering *gathering, const struct entry *parent, uint
 /* Of two at one offset, one without a size comes first. */
 static int compare_fields(const void *a, const void *b)
 {
-	const struct field *left = a, *right = b;
+	const struct dwarf_member *left = a, *right = b;
 
 	if (left->bit_offset != right->bit_offset)
 		return left->bit_offset < right->bit_offset ? -1 : 1;
@@ -181,7 +180,8 @@ static int compare_fields(const void *a, const void *b)
 }
 
 /* A derived class may hide a name. The hidden member, which comes earlier, gets a suffix. */
-static void rename_hidden(struct translator *translator, struct field *fields, size_t count)
+static void rename_hidden(struct dwarf_translator *translator, struct dwarf_member *fields,
+			  size_t count)
 {
 	CLEANUP(map_free) struct map seen = { 0 };
 
@@ -199,13 +199,14 @@ static void rename_hidden(struct translator *translator, struct field *fields, s
 }
 
 /* Rust orders members as it likes, and C++ lets them share bytes: the larger one then stays. */
-static size_t put_in_order(struct translator *translator, struct field *fields, size_t count)
+static size_t put_in_order(struct dwarf_translator *translator, struct dwarf_member *fields,
+			   size_t count)
 {
 	size_t kept = 0;
 
 	qsort(fields, count, sizeof(*fields), compare_fields);
 	for (size_t i = 0; i < count; i++) {
-		struct field *last = kept ? &fields[kept - 1] : NULL;
+		struct dwarf_member *last = kept ? &fields[kept - 1] : NULL;
 
 		if (!last || fields[i].bit_offset >= last->bit_offset + last->extent) {
 			fields[kept++] = fields[i];
@@ -222,11 +223,11 @@ static size_t put_in_order(struct translator *translator, struct field *fields, 
  * Before version 15, clang describes a bit-field that is as wide as its type as a plain member. In
  * a packed struct that rounds its offset down, into the field before it.
  */
-static void restore_wide_bit_fields(struct field *fields, size_t count)
+static void restore_wide_bit_fields(struct dwarf_member *fields, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {
 		uint64_t end = fields[i - 1].bit_offset + fields[i - 1].bit_size;
-		struct entry member;
+		struct die member;
 
 		if (end % 8 == 0 || fields[i].bit_size || fields[i].bit_offset != end - end % 8)
 			continue;
@@ -237,14 +238,14 @@ static void restore_wide_bit_fields(struct field *fields, size_t count)
 	}
 }
 
-static bool fits_btf(const struct field *field)
+static bool fits_btf(const struct dwarf_member *field)
 {
 	if (!field->bit_size)
 		return field->bit_offset <= UINT32_MAX;
 	return field->bit_size <= BIT_FIELD_LIMIT && field->bit_offset <= BIT_FIELD_OFFSET_LIMIT;
 }
 
-static void check_bounds(const struct field *field, uint64_t size)
+static void check_bounds(const struct dwarf_member *field, uint64_t size)
 {
 	if (field->source.unit &&
 	    (field->bit_offset > size * 8 || field->extent > size * 8 - field->bit_offset))
@@ -252,7 +253,7 @@ static void check_bounds(const struct field *field, uint64_t size)
 }
 
 /* Takes the fields from `first` on off their stack. `entry` may be NULL. */
-static uint32_t record_of_fields(struct translator *translator, const struct entry *entry,
+static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *entry,
 				 uint32_t name, unsigned kind, uint64_t size, size_t first)
 {
 	struct record_mark mark = record_begin(translator, name, size);
@@ -266,8 +267,8 @@ static uint32_t record_of_fields(struct translator *translator, const struct ent
 	if (entry)
 		record_notes(translator, entry, -1);
 	for (size_t i = first; i < end; i++) {
-		const struct field *field = &translator->fields.items[i];
-		struct entry member;
+		const struct dwarf_member *field = &translator->fields.items[i];
+		struct die member;
 
 		check_bounds(field, size);
 		if (!fits_btf(field) || (field->bit_size && !near) || count == BTF_MAX_VLEN) {
@@ -288,7 +289,7 @@ static uint32_t record_of_fields(struct translator *translator, const struct ent
 	return record_end(translator, mark, btf_info(kind, count, has_bit_fields));
 }
 
-static uint32_t composite_node(struct translator *translator, const struct entry *entry,
+static uint32_t composite_node(struct dwarf_translator *translator, const struct die *entry,
 			       uint32_t name)
 {
 	struct gathering gathering = { translator, language_is_c(entry->place.unit->language
@@ -314,9 +315,9 @@ static uint32_t composite_node(struct translator *translator, const struct entry
 				is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT, size, first);
 }
 
-static bool enum_is_signed(const struct entry *entry)
+static bool enum_is_signed(const struct die *entry)
 {
-	struct entry type, child;
+	struct die type, child;
 
 	type_resolve(entry_reference(entry, AT_TYPE), &type);
 
@@ -331,13 +332,14 @@ static bool enum_is_signed(const struct entry *entry)
 	return false;
 }
 
-static uint32_t enum_node(struct translator *translator, const struct entry *entry, uint32_t name)
+static uint32_t enum_node(struct dwarf_translator *translator, const struct die *entry,
+			  uint32_t name)
 {
 	uint64_t size =
 		entry_number(entry, AT_BYTE_SIZE) ?: type_size_at(entry_reference(entry, AT_TYPE));
 	bool old_kernel = translator->options->no_enum64;
 	bool wide = size == 8 && !old_kernel;
-	struct entry child;
+	struct die child;
 	unsigned count = 0;
 
 	if (size > 8 || size != next_power_of_two(size))
@@ -365,7 +367,7 @@ static uint32_t enum_node(struct translator *translator, const struct entry *ent
 				   !old_kernel && enum_is_signed(entry)));
 }
 
-uint32_t node_of_body(struct translator *translator, const struct entry *entry, uint32_t name)
+uint32_t node_of_body(struct dwarf_translator *translator, const struct die *entry, uint32_t name)
 {
 	return entry->tag == DW_TAG_enumeration_type ? enum_node(translator, entry, name)
 						     : composite_node(translator, entry, name);

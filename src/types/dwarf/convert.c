@@ -11,26 +11,26 @@
 struct job {
 	struct unit_header **headers;
 	size_t count;
-	struct worker *worker; /* in whose graph its roots are */
+	struct convert_worker *worker; /* in whose graph its roots are */
 	struct error *error;
 };
 
-struct worker {
-	struct conversion *conversion;
-	struct translator translator;
+struct convert_worker {
+	struct dwarf_conversion *conversion;
+	struct dwarf_translator translator;
 	pthread_t thread;
 	struct omissions omitted;
 	bool has_namesakes;
 };
 
-struct conversion {
+struct dwarf_conversion {
 	const struct convert_options *options;
 	struct dwarf_file *file;
 	struct linked linked;
 	VEC(struct unit_header *) headers;
 	VEC(struct job) jobs;
 	root_list *roots; /* by job */
-	struct worker *workers;
+	struct convert_worker *workers;
 	size_t worker_count;
 	size_t next_job; /* atomic */
 	bool failed;     /* atomic */
@@ -67,10 +67,10 @@ static void add_omissions(struct omissions *total, const struct omissions *part)
 		total->counts[kind] += part->counts[kind];
 }
 
-static void run_job(struct worker *worker, size_t index)
+static void run_job(struct convert_worker *worker, size_t index)
 {
-	struct conversion *conversion = worker->conversion;
-	struct translator *translator = &worker->translator;
+	struct dwarf_conversion *conversion = worker->conversion;
+	struct dwarf_translator *translator = &worker->translator;
 	struct job *job = &conversion->jobs.items[index];
 	root_list *roots = &conversion->roots[index];
 
@@ -92,8 +92,8 @@ static void run_job(struct worker *worker, size_t index)
 /* Jobs are taken in order, so the first faulty one is found with any number of threads. */
 static void *work(void *argument)
 {
-	struct worker *worker = argument;
-	struct conversion *conversion = worker->conversion;
+	struct convert_worker *worker = argument;
+	struct dwarf_conversion *conversion = worker->conversion;
 	CLEANUP(progress_end)
 	struct progress progress = progress_begin("converting DWARF units", conversion->jobs.count);
 
@@ -117,17 +117,17 @@ static size_t processor_count(void)
 }
 
 /* A thread that cannot be started leaves its share to the others. */
-static void run_workers(struct conversion *conversion)
+static void run_workers(struct dwarf_conversion *conversion)
 {
 	size_t wanted =
 		MIN(conversion->options->threads ?: processor_count(), conversion->jobs.count);
 
-	conversion->workers = xcalloc(wanted + 1, sizeof(struct worker));
+	conversion->workers = xcalloc(wanted + 1, sizeof(struct convert_worker));
 	do {
-		struct worker *worker = &conversion->workers[conversion->worker_count];
+		struct convert_worker *worker = &conversion->workers[conversion->worker_count];
 
-		*worker =
-			(struct worker){ conversion, { conversion->options, &conversion->linked } };
+		*worker = (struct convert_worker){ conversion,
+						   { conversion->options, &conversion->linked } };
 		if (conversion->worker_count && pthread_create(&worker->thread, NULL, work, worker))
 			break;
 	} while (++conversion->worker_count < wanted);
@@ -137,7 +137,7 @@ static void run_workers(struct conversion *conversion)
 }
 
 /* Type units are translated as references lead to them. The rest make one last job. */
-static void run_unreached(struct conversion *conversion)
+static void run_unreached(struct dwarf_conversion *conversion)
 {
 	AUTO_VEC VEC(struct unit_header *) unreached = { 0 };
 
@@ -150,7 +150,7 @@ static void run_unreached(struct conversion *conversion)
 	run_job(conversion->workers, conversion->jobs.count - 1);
 }
 
-static struct error *translate_all(struct conversion *conversion)
+static struct error *translate_all(struct dwarf_conversion *conversion)
 {
 	vec_for_each(header, &conversion->file->units) {
 		if (header->kind != DW_UT_type && header->kind != DW_UT_partial)
@@ -169,9 +169,9 @@ static struct error *translate_all(struct conversion *conversion)
 	return NULL;
 }
 
-static void absorb_worker(struct conversion *conversion, struct worker *worker)
+static void absorb_worker(struct dwarf_conversion *conversion, struct convert_worker *worker)
 {
-	struct graph *joined = &conversion->workers->translator.graph;
+	struct type_graph *joined = &conversion->workers->translator.graph;
 	AUTO_FREE uint32_t *numbers = graph_absorb(joined, &worker->translator.graph);
 
 	translator_free(&worker->translator);
@@ -183,7 +183,7 @@ static void absorb_worker(struct conversion *conversion, struct worker *worker)
 	}
 }
 
-static void conversion_free(struct conversion *conversion)
+static void conversion_free(struct dwarf_conversion *conversion)
 {
 	for (size_t i = 0; i < conversion->jobs.count; i++) {
 		error_free(conversion->jobs.items[i].error);
@@ -202,7 +202,7 @@ static void conversion_free(struct conversion *conversion)
 struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *options,
 			    struct btf **btf, struct omissions *omitted)
 {
-	CLEANUP(conversion_free) struct conversion conversion = { options };
+	CLEANUP(conversion_free) struct dwarf_conversion conversion = { options };
 	struct emission emission = { options, elf, omitted };
 	bool has_namesakes = false;
 
@@ -217,7 +217,7 @@ struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *
 			absorb_worker(&conversion, &conversion.workers[i]);
 	}
 
-	struct graph *graph = &conversion.workers->translator.graph;
+	struct type_graph *graph = &conversion.workers->translator.graph;
 
 	TRY(error_wrap(graph_bind(graph, conversion.roots, conversion.jobs.count), "%s",
 		       elf->path));

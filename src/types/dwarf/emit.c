@@ -22,8 +22,8 @@ struct function_state {
 	bool conflicts, done;
 };
 
-struct emitter {
-	const struct graph *graph;
+struct btf_emitter {
+	const struct type_graph *graph;
 	struct emission *emission;
 	struct kfuncs kfuncs;
 
@@ -39,14 +39,14 @@ struct emitter {
 	VEC(struct placement) placements;
 };
 
-static uint32_t text_offset(struct emitter *emitter, uint32_t name)
+static uint32_t text_offset(struct btf_emitter *emitter, uint32_t name)
 {
 	AUTO_FREE char *text = printable_name(pool_string(&emitter->graph->names, name));
 
 	return btf_builder_string(&emitter->out, text);
 }
 
-static uint32_t identifier_offset(struct emitter *emitter, uint32_t name)
+static uint32_t identifier_offset(struct btf_emitter *emitter, uint32_t name)
 {
 	const char *source = pool_string(&emitter->graph->names, name);
 
@@ -62,7 +62,7 @@ static uint32_t identifier_offset(struct emitter *emitter, uint32_t name)
 }
 
 /* Stands for a value whose type is declared here but defined in some library. */
-static uint32_t share_bytes(struct emitter *emitter, uint32_t count)
+static uint32_t share_bytes(struct btf_emitter *emitter, uint32_t count)
 {
 	uint32_t element = btf_builder_share_integer(&emitter->out, "unsigned char", 1, 0);
 	uint32_t index = btf_builder_share_integer(&emitter->out, "int", 4, BTF_INT_SIGNED);
@@ -72,7 +72,7 @@ static uint32_t share_bytes(struct emitter *emitter, uint32_t count)
 	return btf_builder_share(&emitter->out, record, sizeof(record));
 }
 
-static void fill_in_members(struct emitter *emitter, struct btf_type *record)
+static void fill_in_members(struct btf_emitter *emitter, struct btf_type *record)
 {
 	for (unsigned i = 0; i < btf_vlen(record); i++) {
 		struct btf_member *member = btf_members(record) + i;
@@ -85,10 +85,10 @@ static void fill_in_members(struct emitter *emitter, struct btf_type *record)
 	}
 }
 
-static uint32_t instantiate(struct emitter *emitter, uint32_t node);
+static uint32_t instantiate(struct btf_emitter *emitter, uint32_t node);
 
 /* Leaves the node's BTF and notes on the stack, and returns them. The caller pops `size` bytes. */
-static uint32_t *build(struct emitter *emitter, uint32_t node, size_t *size)
+static uint32_t *build(struct btf_emitter *emitter, uint32_t node, size_t *size)
 {
 	const struct btf_type *source = graph_node(emitter->graph, node);
 	const uint32_t *source_words = (const uint32_t *)source;
@@ -115,14 +115,14 @@ static uint32_t *build(struct emitter *emitter, uint32_t node, size_t *size)
 	return words;
 }
 
-static uint32_t definition_id(struct emitter *emitter, uint32_t variant)
+static uint32_t definition_id(struct btf_emitter *emitter, uint32_t variant)
 {
 	return emitter->variant_ids[variant]
 		       ?: (emitter->variant_ids[variant] =
 				   btf_builder_reserve(&emitter->out, true));
 }
 
-static uint32_t meaning_of(const struct emitter *emitter, uint32_t tag)
+static uint32_t meaning_of(const struct btf_emitter *emitter, uint32_t tag)
 {
 	const struct variant *variant = &emitter->graph->variants.items[emitter->variant];
 
@@ -135,7 +135,7 @@ static uint32_t meaning_of(const struct emitter *emitter, uint32_t tag)
 	return 0;
 }
 
-static uint32_t instantiate_tag(struct emitter *emitter, uint32_t node)
+static uint32_t instantiate_tag(struct btf_emitter *emitter, uint32_t node)
 {
 	const struct btf_type *tag = graph_node(emitter->graph, node);
 	uint32_t variant = meaning_of(emitter, node);
@@ -154,7 +154,7 @@ static uint32_t instantiate_tag(struct emitter *emitter, uint32_t node)
 	return btf_builder_share(&emitter->out, record, sizeof(record));
 }
 
-static uint32_t instantiate_other(struct emitter *emitter, uint32_t node)
+static uint32_t instantiate_other(struct btf_emitter *emitter, uint32_t node)
 {
 	size_t size;
 	const uint32_t *words = build(emitter, node, &size);
@@ -168,7 +168,7 @@ static uint32_t instantiate_other(struct emitter *emitter, uint32_t node)
 	return btf_builder_share(&emitter->out, words, size);
 }
 
-static uint32_t instantiate(struct emitter *emitter, uint32_t node)
+static uint32_t instantiate(struct btf_emitter *emitter, uint32_t node)
 {
 	struct instance *instance = &emitter->instances[node];
 	uint32_t variant = emitter->graph->varies[node] ? emitter->variant : 0;
@@ -182,7 +182,7 @@ static uint32_t instantiate(struct emitter *emitter, uint32_t node)
 	return instance->id;
 }
 
-static uint32_t emit_definition(struct emitter *emitter, uint32_t node)
+static uint32_t emit_definition(struct btf_emitter *emitter, uint32_t node)
 {
 	uint32_t id = definition_id(emitter, emitter->variant);
 	size_t size;
@@ -193,7 +193,7 @@ static uint32_t emit_definition(struct emitter *emitter, uint32_t node)
 }
 
 /* `extent` is the variable's size, if its symbol gives that. */
-static uint32_t emit_symbol(struct emitter *emitter, uint32_t node, uint32_t extent)
+static uint32_t emit_symbol(struct btf_emitter *emitter, uint32_t node, uint32_t extent)
 {
 	size_t size;
 	uint32_t *words = build(emitter, node, &size);
@@ -207,7 +207,7 @@ static uint32_t emit_symbol(struct emitter *emitter, uint32_t node, uint32_t ext
 				      words, size);
 }
 
-static bool same_signature(const struct graph *graph, uint32_t a, uint32_t b)
+static bool same_signature(const struct type_graph *graph, uint32_t a, uint32_t b)
 {
 	const struct btf_type *left = graph_node(graph, graph_node(graph, a)->type);
 	const struct btf_type *right = graph_node(graph, graph_node(graph, b)->type);
@@ -221,7 +221,7 @@ static bool same_signature(const struct graph *graph, uint32_t a, uint32_t b)
 	return true;
 }
 
-static uint32_t emit_function(struct emitter *emitter, uint32_t node)
+static uint32_t emit_function(struct btf_emitter *emitter, uint32_t node)
 {
 	uint32_t name = graph_node(emitter->graph, node)->name_off;
 	struct function_state *state = &emitter->functions[name];
@@ -247,9 +247,9 @@ static uint32_t emit_function(struct emitter *emitter, uint32_t node)
 	return id;
 }
 
-static void find_namesakes(struct emitter *emitter)
+static void find_namesakes(struct btf_emitter *emitter)
 {
-	const struct graph *graph = emitter->graph;
+	const struct type_graph *graph = emitter->graph;
 
 	for (size_t i = 1; i < graph->variants.count; i++) {
 		uint32_t node = graph->variants.items[i].node;
@@ -267,12 +267,12 @@ static void find_namesakes(struct emitter *emitter)
 }
 
 /* The bytes that stand for an oversized enum may be a root both with a tag and without. */
-static bool *done_flag(struct emitter *emitter, const struct root *root)
+static bool *done_flag(struct btf_emitter *emitter, const struct root *root)
 {
 	return &emitter->done[2 * (size_t)root->id + (root->tag != 0)];
 }
 
-static uint32_t emit_root(struct emitter *emitter, const struct root *root)
+static uint32_t emit_root(struct btf_emitter *emitter, const struct root *root)
 {
 	uint32_t node = emitter->graph->variants.items[root->id].node;
 	const struct btf_type *record = graph_node(emitter->graph, node);
@@ -310,7 +310,8 @@ static int compare_placements(const void *a, const void *b)
 }
 
 /* Takes as many variables as one record holds, and returns the first that is left. */
-static const struct placement *emit_section(struct emitter *emitter, const struct placement *first,
+static const struct placement *emit_section(struct btf_emitter *emitter,
+					    const struct placement *first,
 					    const struct placement *end)
 {
 	CLEANUP(text_free) struct text record = { 0 };
@@ -342,7 +343,7 @@ static const struct placement *emit_section(struct emitter *emitter, const struc
 	return next;
 }
 
-static void emit_sections(struct emitter *emitter)
+static void emit_sections(struct btf_emitter *emitter)
 {
 	vec_sort(&emitter->placements, compare_placements);
 	for (size_t done = 0; done < emitter->placements.count;) {
@@ -352,7 +353,7 @@ static void emit_sections(struct emitter *emitter)
 	}
 }
 
-static void emitter_free(struct emitter *emitter)
+static void emitter_free(struct btf_emitter *emitter)
 {
 	kfuncs_free(&emitter->kfuncs);
 	btf_builder_free(&emitter->out);
@@ -365,7 +366,7 @@ static void emitter_free(struct emitter *emitter)
 	vec_free(&emitter->placements);
 }
 
-static void emit_units(struct emitter *emitter, const root_list *units, size_t unit_count)
+static void emit_units(struct btf_emitter *emitter, const root_list *units, size_t unit_count)
 {
 	for (size_t i = 0; i < unit_count; i++) {
 		vec_for_each(root, &units[i]) {
@@ -382,13 +383,13 @@ static void emit_units(struct emitter *emitter, const root_list *units, size_t u
 		btf_builder_share_integer(&emitter->out, "long int", 4, BTF_INT_SIGNED);
 }
 
-struct error *graph_emit(const struct graph *graph, const root_list *units, size_t unit_count,
+struct error *graph_emit(const struct type_graph *graph, const root_list *units, size_t unit_count,
 			 struct emission *emission, struct btf **btf)
 {
 	size_t names = pool_count(&graph->names) + 1;
 	CLEANUP(text_free) struct text raw = { 0 };
 	CLEANUP(emitter_free)
-	struct emitter emitter = {
+	struct btf_emitter emitter = {
 		.graph = graph,
 		.emission = emission,
 		.identifiers = xcalloc(names, sizeof(uint32_t)),

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-bool reading_fail(struct reading *reading, struct error *error)
+bool reading_fail(struct die_reader *reading, struct error *error)
 {
 	if (reading->error)
 		error_free(error);
@@ -11,7 +11,7 @@ bool reading_fail(struct reading *reading, struct error *error)
 	return reading->error;
 }
 
-void fault_at(struct place place, const char *format, ...)
+void fault_at(struct die_ref place, const char *format, ...)
 {
 	const struct unit_header *header = place.unit->header;
 	CLEANUP(text_free) struct text message = { 0 };
@@ -25,7 +25,7 @@ void fault_at(struct place place, const char *format, ...)
 				 text_string(&message)));
 }
 
-struct error *reading_end(struct reading *reading)
+struct error *reading_end(struct die_reader *reading)
 {
 	struct error *error = reading->error;
 
@@ -33,7 +33,7 @@ struct error *reading_end(struct reading *reading)
 	map_free(&reading->abbrev_tables);
 	arena_free(&reading->arena);
 	dwarf_file_close(reading->split_file);
-	*reading = (struct reading){ 0 };
+	*reading = (struct die_reader){ 0 };
 	return error;
 }
 
@@ -62,7 +62,7 @@ static int compare_code(const void *code, const void *abbrev)
 	return (left > right) - (left < right);
 }
 
-static const struct abbrev *search_abbrev(struct place place, uint64_t code)
+static const struct abbrev *search_abbrev(struct die_ref place, uint64_t code)
 {
 	const struct abbrev_table *table = place.unit->abbrevs;
 	const struct abbrev *found = NULL;
@@ -76,7 +76,7 @@ static const struct abbrev *search_abbrev(struct place place, uint64_t code)
 }
 
 /* NULL at the end of a list of children, which the end of the unit implies, and after a fault. */
-static inline const struct abbrev *begin_entry(struct place place, struct reader *reader)
+static inline const struct abbrev *begin_entry(struct die_ref place, struct reader *reader)
 {
 	const struct abbrev_table *table = place.unit->abbrevs;
 
@@ -119,7 +119,7 @@ static bool read_block(struct reader *reader, unsigned form, struct reader *bloc
 	return true;
 }
 
-static uint64_t read_varying(struct place place, struct reader *reader, uint16_t *form)
+static uint64_t read_varying(struct die_ref place, struct reader *reader, uint16_t *form)
 {
 	size_t start = reader->offset;
 	struct reader block;
@@ -156,14 +156,14 @@ static uint64_t read_varying(struct place place, struct reader *reader, uint16_t
 }
 
 /* Returns where the entry's attributes end. */
-static inline uint32_t end_entry(struct place place, const struct reader *reader)
+static inline uint32_t end_entry(struct die_ref place, const struct reader *reader)
 {
 	if (reader->failed)
 		fault_at(place, "the entry overruns its unit");
 	return reader->offset;
 }
 
-void entry_read(struct place place, struct entry *entry)
+void entry_read(struct die_ref place, struct die *entry)
 {
 	struct reader reader;
 	const struct abbrev *abbrev = place.unit ? begin_entry(place, &reader) : NULL;
@@ -173,8 +173,8 @@ void entry_read(struct place place, struct entry *entry)
 	entry->tag = entry->present = entry->has_children = 0;
 	if (!abbrev)
 		return;
-	for (const struct step *step = abbrev->steps; step < abbrev->steps + abbrev->step_count;
-	     step++) {
+	for (const struct abbrev_step *step = abbrev->steps;
+	     step < abbrev->steps + abbrev->step_count; step++) {
 		uint16_t form = step->form;
 		uint64_t value = step->constant;
 
@@ -197,15 +197,15 @@ void entry_read(struct place place, struct entry *entry)
 	entry->present = abbrev->present;
 }
 
-static inline uint32_t skip_attributes(struct place place, const struct abbrev *abbrev,
+static inline uint32_t skip_attributes(struct die_ref place, const struct abbrev *abbrev,
 				       struct reader *reader)
 {
 	if (abbrev->size >= 0) {
 		reader_bytes(reader, abbrev->size);
 		return end_entry(place, reader);
 	}
-	for (const struct step *step = abbrev->steps; step < abbrev->steps + abbrev->step_count;
-	     step++) {
+	for (const struct abbrev_step *step = abbrev->steps;
+	     step < abbrev->steps + abbrev->step_count; step++) {
 		uint16_t form = step->form;
 
 		if (step->size < 0)
@@ -216,14 +216,14 @@ static inline uint32_t skip_attributes(struct place place, const struct abbrev *
 	return end_entry(place, reader);
 }
 
-struct walk walk_unit(struct unit *unit)
+struct die_walk walk_unit(struct dwarf_unit *unit)
 {
-	return (struct walk){ .place.unit = unit, .next = unit->header->root };
+	return (struct die_walk){ .place.unit = unit, .next = unit->header->root };
 }
 
-bool walk_next(struct walk *walk)
+bool walk_next(struct die_walk *walk)
 {
-	struct unit *unit = walk->place.unit;
+	struct dwarf_unit *unit = walk->place.unit;
 	struct reader reader;
 
 	if (walk->next >= unit->contents.size)
@@ -241,16 +241,17 @@ bool walk_next(struct walk *walk)
 	return !unit->reading->error;
 }
 
-void entry_first_child(const struct entry *parent, struct entry *child)
+void entry_first_child(const struct die *parent, struct die *child)
 {
-	entry_read((struct place){ parent->has_children ? parent->place.unit : NULL, parent->end },
-		   child);
+	entry_read(
+		(struct die_ref){ parent->has_children ? parent->place.unit : NULL, parent->end },
+		child);
 }
 
-static uint32_t skip_children(const struct entry *entry)
+static uint32_t skip_children(const struct die *entry)
 {
-	struct place sibling = entry_reference(entry, AT_SIBLING);
-	struct walk walk = { .place = entry->place, .has_children = true, .next = entry->end };
+	struct die_ref sibling = entry_reference(entry, AT_SIBLING);
+	struct die_walk walk = { .place = entry->place, .has_children = true, .next = entry->end };
 
 	if (sibling.unit == entry->place.unit && sibling.offset >= entry->end)
 		return sibling.offset;
@@ -259,14 +260,14 @@ static uint32_t skip_children(const struct entry *entry)
 	return walk.next;
 }
 
-void entry_next_sibling(struct entry *entry)
+void entry_next_sibling(struct die *entry)
 {
 	uint32_t offset = entry->has_children ? skip_children(entry) : entry->end;
 
-	entry_read((struct place){ entry->place.unit, offset }, entry);
+	entry_read((struct die_ref){ entry->place.unit, offset }, entry);
 }
 
-struct reader entry_block(const struct entry *entry, enum attribute attribute)
+struct reader entry_block(const struct die *entry, enum attribute attribute)
 {
 	struct reader block = { 0 };
 
@@ -279,7 +280,7 @@ struct reader entry_block(const struct entry *entry, enum attribute attribute)
 	return block;
 }
 
-bool entry_follow_origin(struct entry *entry, unsigned *hops)
+bool entry_follow_origin(struct die *entry, unsigned *hops)
 {
 	enum {
 		HOP_LIMIT = 16

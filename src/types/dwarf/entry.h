@@ -51,7 +51,7 @@ enum attribute {
 };
 
 /* How to read one attribute, or to step over a run of unwanted ones. */
-struct step {
+struct abbrev_step {
 	uint16_t form;
 	uint8_t attribute; /* ATTRIBUTE_COUNT if it is unwanted */
 	int32_t size;      /* -1 if it varies */
@@ -64,7 +64,7 @@ struct abbrev {
 	bool has_children;
 	int32_t size; /* of all attributes, or -1 if it varies */
 	uint32_t step_count;
-	const struct step *steps;
+	const struct abbrev_step *steps;
 	uint64_t present; /* a bit for each enum attribute */
 };
 
@@ -73,20 +73,20 @@ struct abbrev_table {
 	bool annotates;          /* one has TAG_ANNOTATION */
 };
 
-struct unit {
-	struct reading *reading;
+struct dwarf_unit {
+	struct die_reader *reading;
 	struct unit_header *header;
 	struct dwarf_file *file;
 	struct reader contents;
 	const struct abbrev_table *abbrevs;
-	const struct unit *skeleton; /* of a split unit */
+	const struct dwarf_unit *skeleton; /* of a split unit */
 	uint32_t tag, language;
 	bool imported;
 	uint64_t base_address, strings_base, addresses_base, ranges_base, split_ranges_base;
 	struct scope_table *scopes; /* made by names.c */
 };
 
-struct reading {
+struct die_reader {
 	struct error *error;
 	struct arena arena;
 	struct map units, abbrev_tables;
@@ -94,13 +94,13 @@ struct reading {
 };
 
 /* Where an entry is. A null `unit` stands for no entry. */
-struct place {
-	struct unit *unit;
+struct die_ref {
+	struct dwarf_unit *unit;
 	uint32_t offset;
 };
 
-struct entry {
-	struct place place;
+struct die {
+	struct die_ref place;
 	uint32_t end; /* of its attributes */
 	uint32_t tag; /* 0 for the end of a list of children, and after a fault */
 	bool has_children;
@@ -110,64 +110,64 @@ struct entry {
 };
 
 /* Leaves the reading as new, and returns its fault. */
-MUST_USE struct error *reading_end(struct reading *reading);
+MUST_USE struct error *reading_end(struct die_reader *reading);
 
 /* NULL after a fault. */
-struct unit *unit_load(struct reading *reading, struct unit_header *header);
+struct dwarf_unit *unit_load(struct die_reader *reading, struct unit_header *header);
 
 /* As unit_load(), but a skeleton gives the split unit that it stands for. Once in a reading. */
-struct unit *unit_load_full(struct reading *reading, struct unit_header *header);
+struct dwarf_unit *unit_load_full(struct die_reader *reading, struct unit_header *header);
 
-PRINTF_LIKE(2, 3) void fault_at(struct place place, const char *format, ...);
+PRINTF_LIKE(2, 3) void fault_at(struct die_ref place, const char *format, ...);
 
 /* Keeps the first fault, and frees later ones. Accepts NULL. Returns whether there is a fault. */
-bool reading_fail(struct reading *reading, struct error *error);
+bool reading_fail(struct die_reader *reading, struct error *error);
 
 /* NULL after a fault. */
-const struct abbrev_table *abbrev_table_load(struct unit *unit);
+const struct abbrev_table *abbrev_table_load(struct dwarf_unit *unit);
 /* -1 if it varies. */
 int form_size(const struct unit_header *header, unsigned form);
 
-void entry_read(struct place place, struct entry *entry);
+void entry_read(struct die_ref place, struct die *entry);
 
 /* Each gives an entry with tag 0 if there is none. */
-void entry_first_child(const struct entry *parent, struct entry *child);
-void entry_next_sibling(struct entry *entry);
+void entry_first_child(const struct die *parent, struct die *child);
+void entry_next_sibling(struct die *entry);
 
 #define entry_for_each_child(child, parent) \
 	for (entry_first_child(parent, child); (child)->tag; entry_next_sibling(child))
 
 /* Visits every entry of a unit in order, without reading attributes. */
-struct walk {
-	struct place place;
+struct die_walk {
+	struct die_ref place;
 	uint32_t tag, depth;
 	bool has_children;
 	uint32_t next;
 };
 
-struct walk walk_unit(struct unit *unit);
+struct die_walk walk_unit(struct dwarf_unit *unit);
 
 /* The end of a list of children is visited too, with tag 0 and the depth of its parent. */
-bool walk_next(struct walk *walk);
+bool walk_next(struct die_walk *walk);
 
-static inline bool entry_has(const struct entry *entry, enum attribute attribute)
+static inline bool entry_has(const struct die *entry, enum attribute attribute)
 {
 	return entry->present >> attribute & 1;
 }
 
 /* Each gives 0, "", an empty reader or no place if the attribute is absent. */
-uint64_t entry_number(const struct entry *entry, enum attribute attribute);
-const char *entry_string(const struct entry *entry, enum attribute attribute);
-struct reader entry_block(const struct entry *entry, enum attribute attribute);
-struct place entry_reference(const struct entry *entry, enum attribute attribute);
+uint64_t entry_number(const struct die *entry, enum attribute attribute);
+const char *entry_string(const struct die *entry, enum attribute attribute);
+struct reader entry_block(const struct die *entry, enum attribute attribute);
+struct die_ref entry_reference(const struct die *entry, enum attribute attribute);
 
 /* Whether the attribute is there as a plain number, not as an expression or a reference. */
-bool entry_is_number(const struct entry *entry, enum attribute attribute);
-bool entry_is_negative(const struct entry *entry, enum attribute attribute);
+bool entry_is_number(const struct die *entry, enum attribute attribute);
+bool entry_is_negative(const struct die *entry, enum attribute attribute);
 
 /* Where a function begins, or a variable lies. False if there is no one place. */
-bool entry_code_address(const struct entry *entry, uint64_t *address);
-bool entry_data_address(const struct entry *entry, uint64_t *address);
+bool entry_code_address(const struct die *entry, uint64_t *address);
+bool entry_data_address(const struct die *entry, uint64_t *address);
 
 /* Replaces an entry by the one that it is an instance or the definition of, if there is one. */
-bool entry_follow_origin(struct entry *entry, unsigned *hops);
+bool entry_follow_origin(struct die *entry, unsigned *hops);

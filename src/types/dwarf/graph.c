@@ -1,6 +1,6 @@
 #include "types/dwarf/graph.h"
 
-const struct note *graph_notes(const struct graph *graph, uint32_t id, size_t *count)
+const struct note *graph_notes(const struct type_graph *graph, uint32_t id, size_t *count)
 {
 	const struct btf_type *node = graph_node(graph, id);
 	size_t size = btf_record_size(node);
@@ -9,7 +9,7 @@ const struct note *graph_notes(const struct graph *graph, uint32_t id, size_t *c
 	return (const struct note *)((const char *)node + size);
 }
 
-uint32_t *graph_absorb(struct graph *graph, const struct graph *other)
+uint32_t *graph_absorb(struct type_graph *graph, const struct type_graph *other)
 {
 	AUTO_FREE uint32_t *names = xcalloc(pool_count(&other->names) + 1, sizeof(*names));
 	uint32_t *nodes = xcalloc(pool_count(&other->nodes) + 1, sizeof(*nodes));
@@ -41,13 +41,13 @@ uint32_t *graph_absorb(struct graph *graph, const struct graph *other)
 }
 
 struct binder {
-	struct graph *graph;
+	struct type_graph *graph;
 	root_list *units;
 	size_t unit_count, node_limit;
 	uint32_t *in_unit; /* by tag: its variant in the unit at hand */
 	uint32_t *visits;  /* by node: the search that last came by */
 	uint32_t search;
-	VEC(struct binding) found;
+	VEC(struct tag_binding) found;
 };
 
 /* Everything after this may recurse. */
@@ -66,7 +66,7 @@ static struct error *check_depth(const struct binder *binder)
 
 static void make_first_variants(struct binder *binder)
 {
-	struct graph *graph = binder->graph;
+	struct type_graph *graph = binder->graph;
 	AUTO_FREE uint32_t *of_node = xcalloc(binder->node_limit, sizeof(*of_node));
 
 	vec_push(&graph->variants, { 0 });
@@ -83,7 +83,7 @@ static void make_first_variants(struct binder *binder)
 
 static void find_ambiguity(struct binder *binder)
 {
-	struct graph *graph = binder->graph;
+	struct type_graph *graph = binder->graph;
 
 	for (size_t i = 0; i < binder->unit_count; i++) {
 		vec_for_each(root, &binder->units[i]) {
@@ -118,21 +118,21 @@ static void list_bindings(struct binder *binder, struct variant *variant)
 	find_ambiguous_tags(binder, variant->node);
 	variant->binding_count = binder->found.count;
 	variant->bindings = arena_copy(&binder->graph->bindings, binder->found.items,
-				       binder->found.count * sizeof(struct binding));
+				       binder->found.count * sizeof(struct tag_binding));
 }
 
 /* A unit that only declares a tag agrees with any definition of it. */
 static bool join_if_agreed(const struct binder *binder, struct variant *variant)
 {
 	for (size_t i = 0; i < variant->binding_count; i++) {
-		const struct binding *binding = &variant->bindings[i];
+		const struct tag_binding *binding = &variant->bindings[i];
 		uint32_t here = binder->in_unit[binding->tag];
 
 		if (here && binding->variant && here != binding->variant)
 			return false;
 	}
 	for (size_t i = 0; i < variant->binding_count; i++) {
-		struct binding *binding = &variant->bindings[i];
+		struct tag_binding *binding = &variant->bindings[i];
 
 		binding->variant = binding->variant ?: binder->in_unit[binding->tag];
 	}
@@ -141,7 +141,7 @@ static bool join_if_agreed(const struct binder *binder, struct variant *variant)
 
 static uint32_t choose_variant(struct binder *binder, uint32_t id)
 {
-	struct graph *graph = binder->graph;
+	struct type_graph *graph = binder->graph;
 
 	for (;; id = graph->variants.items[id].next) {
 		struct variant *variant = &graph->variants.items[id];
@@ -159,7 +159,7 @@ static uint32_t choose_variant(struct binder *binder, uint32_t id)
 
 static void split_unit(struct binder *binder, root_list *roots)
 {
-	struct graph *graph = binder->graph;
+	struct type_graph *graph = binder->graph;
 
 	vec_for_each(root, roots)
 		binder->in_unit[root->tag] = root->id;
@@ -174,7 +174,7 @@ static void split_unit(struct binder *binder, root_list *roots)
 /* Returns whether a variant was split, which may make more tags ambiguous. */
 static bool split_round(struct binder *binder)
 {
-	struct graph *graph = binder->graph;
+	struct type_graph *graph = binder->graph;
 	size_t before = graph->variants.count;
 
 	arena_free(&graph->bindings);
@@ -186,7 +186,7 @@ static bool split_round(struct binder *binder)
 	return graph->variants.count > before;
 }
 
-struct error *graph_bind(struct graph *graph, root_list *units, size_t unit_count)
+struct error *graph_bind(struct type_graph *graph, root_list *units, size_t unit_count)
 {
 	size_t limit = pool_count(&graph->nodes) + 1;
 	AUTO_FREE uint32_t *in_unit = xcalloc(limit, sizeof(*in_unit));
@@ -203,7 +203,7 @@ struct error *graph_bind(struct graph *graph, root_list *units, size_t unit_coun
 	return NULL;
 }
 
-void graph_free(struct graph *graph)
+void graph_free(struct type_graph *graph)
 {
 	pool_free(&graph->names);
 	pool_free(&graph->nodes);
@@ -211,5 +211,5 @@ void graph_free(struct graph *graph)
 	free(graph->meanings);
 	free(graph->varies);
 	arena_free(&graph->bindings);
-	*graph = (struct graph){ 0 };
+	*graph = (struct type_graph){ 0 };
 }

@@ -31,7 +31,7 @@ struct root {
 typedef VEC(struct root) root_list;
 
 /* The definition that a tag with several of them has in one variant, or 0 if none is known. */
-struct binding {
+struct tag_binding {
 	uint32_t tag, variant;
 };
 
@@ -39,11 +39,11 @@ struct binding {
 struct variant {
 	uint32_t node;
 	uint32_t binding_count;
-	struct binding *bindings;
+	struct tag_binding *bindings;
 	uint32_t next; /* a variant that was split from this one in the latest round */
 };
 
-struct graph {
+struct type_graph {
 	struct pool names, nodes;
 
 	/* Made by graph_bind(). */
@@ -55,20 +55,20 @@ struct graph {
 
 #define AMBIGUOUS UINT32_MAX
 
-static inline const struct btf_type *graph_node(const struct graph *graph, uint32_t id)
+static inline const struct btf_type *graph_node(const struct type_graph *graph, uint32_t id)
 {
 	return pool_get(&graph->nodes, id);
 }
 
-const struct note *graph_notes(const struct graph *graph, uint32_t id, size_t *count);
+const struct note *graph_notes(const struct type_graph *graph, uint32_t id, size_t *count);
 
 /* Adds the nodes of `other`, and returns their new numbers for the caller to free. */
-uint32_t *graph_absorb(struct graph *graph, const struct graph *other);
+uint32_t *graph_absorb(struct type_graph *graph, const struct type_graph *other);
 
 /* Turns the nodes in each unit's roots into variants. */
-MUST_USE struct error *graph_bind(struct graph *graph, root_list *units, size_t unit_count);
+MUST_USE struct error *graph_bind(struct type_graph *graph, root_list *units, size_t unit_count);
 
-void graph_free(struct graph *graph);
+void graph_free(struct type_graph *graph);
 
 struct emission {
 	const struct convert_options *options;
@@ -78,5 +78,5 @@ struct emission {
 };
 
 /* Makes BTF of a bound graph. */
-MUST_USE struct error *graph_emit(const struct graph *graph, const root_list *units,
+MUST_USE struct error *graph_emit(const struct type_graph *graph, const root_list *units,
 				  size_t unit_count, struct emission *emission, struct btf **btf);

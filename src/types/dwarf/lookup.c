@@ -3,7 +3,7 @@
 #include "types/btf/spell.h"
 #include "types/dwarf/translate.h"
 
-struct listing {
+struct index_entry {
 	struct unit_header *header;
 	uint32_t offset, language;
 };
@@ -12,7 +12,7 @@ struct listing {
 struct index {
 	bool of_types;
 	struct pool keys;
-	VEC(struct listing) listings; /* by key */
+	VEC(struct index_entry) listings; /* by key */
 	size_t units_read;
 };
 
@@ -28,14 +28,14 @@ static void index_free(struct index *index)
 	vec_free(&index->listings);
 }
 
-static void add_key(struct index *index, const void *key, size_t size, struct listing listing)
+static void add_key(struct index *index, const void *key, size_t size, struct index_entry listing)
 {
 	if (pool_add(&index->keys, key, size) > index->listings.count)
 		vec_push(&index->listings, listing);
 }
 
 static void add_name(struct index *index, const char *prefix, const char *name,
-		     struct listing listing)
+		     struct index_entry listing)
 {
 	AUTO_FREE char *made = is_c_identifier(name) ? NULL : c_identifier(name);
 	AUTO_FREE char *key = xasprintf("%s%s", prefix, made ?: name);
@@ -61,9 +61,10 @@ static const char *prefix_of(uint32_t tag)
 	}
 }
 
-static void list_enumerators(struct index *index, const struct entry *type, struct listing listing)
+static void list_enumerators(struct index *index, const struct die *type,
+			     struct index_entry listing)
 {
-	struct entry child;
+	struct die child;
 
 	for (entry_first_child(type, &child); child.tag; entry_next_sibling(&child)) {
 		if (child.tag == DW_TAG_enumerator)
@@ -71,7 +72,7 @@ static void list_enumerators(struct index *index, const struct entry *type, stru
 	}
 }
 
-static void list_type(struct index *index, const struct entry *entry, struct listing listing)
+static void list_type(struct index *index, const struct die *entry, struct index_entry listing)
 {
 	const char *prefix = prefix_of(entry->tag);
 
@@ -94,16 +95,16 @@ static void list_type(struct index *index, const struct entry *entry, struct lis
 static struct error *read_unit(struct dwarf_lookup *lookup, struct index *index,
 			       struct unit_header *header)
 {
-	struct reading reading = { 0 };
-	struct unit *unit = unit_load_full(&reading, header);
-	struct entry entry;
+	struct die_reader reading = { 0 };
+	struct dwarf_unit *unit = unit_load_full(&reading, header);
+	struct die entry;
 	uint64_t address;
 
 	if (!unit || !language_is_known(unit->language ?: lookup->language))
 		return reading_end(&reading);
-	for (struct walk walk = walk_unit(unit); walk_next(&walk);) {
-		struct listing listing = { header, walk.place.offset,
-					   unit->language ?: lookup->language };
+	for (struct die_walk walk = walk_unit(unit); walk_next(&walk);) {
+		struct index_entry listing = { header, walk.place.offset,
+					       unit->language ?: lookup->language };
 
 		if (index->of_types ? !prefix_of(walk.tag) : walk.tag != DW_TAG_subprogram)
 			continue;
@@ -126,15 +127,15 @@ static struct unit_header *unit_numbered(const struct dwarf_file *file, size_t n
 		       : unit_numbered(file->supplement, number - file->units.count);
 }
 
-static struct listing listed(const struct index *index, const void *key, size_t size)
+static struct index_entry listed(const struct index *index, const void *key, size_t size)
 {
 	uint32_t id = pool_find(&index->keys, key, size);
 
-	return id ? index->listings.items[id - 1] : (struct listing){ 0 };
+	return id ? index->listings.items[id - 1] : (struct index_entry){ 0 };
 }
 
 static struct error *find(struct dwarf_lookup *lookup, struct index *index, const void *key,
-			  size_t size, struct listing *listing)
+			  size_t size, struct index_entry *listing)
 {
 	for (;; index->units_read++) {
 		struct unit_header *header = unit_numbered(lookup->file, index->units_read);
@@ -146,12 +147,12 @@ static struct error *find(struct dwarf_lookup *lookup, struct index *index, cons
 	}
 }
 
-static struct error *convert(struct dwarf_lookup *lookup, struct listing listing,
+static struct error *convert(struct dwarf_lookup *lookup, struct index_entry listing,
 			     struct converted *converted)
 {
 	static const struct convert_options options = { .no_declaration_tags = true,
 							.no_type_tags = true };
-	CLEANUP(translator_free) struct translator translator = { &options };
+	CLEANUP(translator_free) struct dwarf_translator translator = { &options };
 	struct emission emission = { &options, lookup->file->elf, &translator.omitted };
 
 	*converted = (struct converted){ .is_c = language_is_c(listing.language) };
@@ -169,7 +170,7 @@ static struct error *convert(struct dwarf_lookup *lookup, struct listing listing
 struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64_t address,
 				    struct converted *function)
 {
-	struct listing listing;
+	struct index_entry listing;
 
 	TRY(find(lookup, &lookup->functions, &address, sizeof(address), &listing));
 	return convert(lookup, listing, function);
@@ -179,7 +180,7 @@ struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name, u
 				struct converted *type)
 {
 	CLEANUP(index_free) struct index local = { .of_types = true };
-	struct listing listing = { 0 };
+	struct index_entry listing = { 0 };
 
 	if (near)
 		TRY(find(lookup, &lookup->functions, &near, sizeof(near), &listing));
@@ -193,8 +194,8 @@ struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name, u
 
 static struct error *find_language(struct dwarf_lookup *lookup)
 {
-	struct reading reading = { 0 };
-	const struct unit *unit = NULL;
+	struct die_reader reading = { 0 };
+	const struct dwarf_unit *unit = NULL;
 
 	vec_for_each(header, &lookup->file->units) {
 		unit = unit_load(&reading, header);

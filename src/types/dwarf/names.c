@@ -22,13 +22,13 @@ static bool is_scope(uint32_t tag)
 	       tag == DW_TAG_class_type || tag == DW_TAG_union_type || tag == DW_TAG_subprogram;
 }
 
-static struct scope_table *list_scopes(struct unit *unit)
+static struct scope_table *list_scopes(struct dwarf_unit *unit)
 {
 	struct arena *arena = &unit->reading->arena;
 	struct scope_table *table = arena_alloc(arena, sizeof(*table));
 	uint32_t open = 0;
 
-	for (struct walk walk = walk_unit(unit); walk_next(&walk);) {
+	for (struct die_walk walk = walk_unit(unit); walk_next(&walk);) {
 		struct scope *innermost = open ? &table->scopes.items[open - 1] : NULL;
 
 		if (!walk.tag && innermost && innermost->depth == walk.depth) {
@@ -43,7 +43,7 @@ static struct scope_table *list_scopes(struct unit *unit)
 	return table;
 }
 
-static struct scope *scope_around(struct place place)
+static struct scope *scope_around(struct die_ref place)
 {
 	if (!place.unit->scopes)
 		place.unit->scopes = list_scopes(place.unit);
@@ -65,7 +65,7 @@ static struct scope *scope_around(struct place place)
 }
 
 /* Gives an entry's own name, and moves to the entry that stands where it was declared. */
-static const char *own_name(struct entry *entry)
+static const char *own_name(struct die *entry)
 {
 	unsigned hops = 0;
 
@@ -80,20 +80,20 @@ static const char *own_name(struct entry *entry)
 }
 
 /* An unnamed scope adds nothing. */
-static const char *join_scopes(struct place place, const char *name, unsigned depth)
+static const char *join_scopes(struct die_ref place, const char *name, unsigned depth)
 {
 	struct scope *scope = place.unit ? scope_around(place) : NULL;
 
 	if (!scope)
 		return name;
 	if (!scope->name) {
-		struct entry outer;
+		struct die outer;
 
 		if (depth > SCOPE_DEPTH_LIMIT) {
 			fault_at(place, "scopes are nested more than %d deep", SCOPE_DEPTH_LIMIT);
 			return "";
 		}
-		entry_read((struct place){ place.unit, scope->start }, &outer);
+		entry_read((struct die_ref){ place.unit, scope->start }, &outer);
 
 		const char *outer_name = own_name(&outer);
 
@@ -104,14 +104,14 @@ static const char *join_scopes(struct place place, const char *name, unsigned de
 	return arena_printf(&place.unit->reading->arena, "%s::%s", scope->name, name);
 }
 
-const char *qualified_name(const struct entry *entry, uint32_t language)
+const char *qualified_name(const struct die *entry, uint32_t language)
 {
 	bool is_c = language_is_c(entry->place.unit->language ?: language);
 
 	if (is_c && entry_has(entry, AT_NAME))
 		return entry_string(entry, AT_NAME);
 
-	struct entry declaration = *entry;
+	struct die declaration = *entry;
 	const char *name = own_name(&declaration);
 
 	return is_c || !*name ? name : join_scopes(declaration.place, name, 0);

@@ -6,14 +6,14 @@
 /* What the entries along a chain of origins say together. The nearest one wins. */
 struct origins {
 	const char *name, *linkage_name;
-	struct place type;
+	struct die_ref type;
 	bool external, prototyped, odd_convention;
 };
 
-static struct origins origins_of(const struct entry *start)
+static struct origins origins_of(const struct die *start)
 {
 	struct origins origins = { "", "" };
-	struct entry entry = *start;
+	struct die entry = *start;
 	unsigned hops = 0;
 
 	do {
@@ -64,7 +64,7 @@ void linked_init(struct linked *linked, struct elf_file *elf)
 }
 
 /* The name under which a function can be traced, or "". */
-static const char *linked_name(struct translator *translator, const struct entry *entry,
+static const char *linked_name(struct dwarf_translator *translator, const struct die *entry,
 			       const struct origins *origins)
 {
 	const struct linked *linked = translator->linked;
@@ -88,9 +88,9 @@ static const char *linked_name(struct translator *translator, const struct entry
 	return (is_c || !*first) && pool_find_string(&linked->function_names, second) ? second : "";
 }
 
-static void note_parameters(struct translator *translator, const struct entry *function)
+static void note_parameters(struct dwarf_translator *translator, const struct die *function)
 {
-	struct entry child;
+	struct die child;
 	int number = 0;
 
 	if (!function->place.unit->abbrevs->annotates)
@@ -101,14 +101,14 @@ static void note_parameters(struct translator *translator, const struct entry *f
 	}
 }
 
-uint32_t node_of_function(struct translator *translator, const struct entry *entry)
+uint32_t node_of_function(struct dwarf_translator *translator, const struct die *entry)
 {
 	if (entry_has(entry, AT_DECLARATION))
 		return 0;
 
 	struct origins origins = origins_of(entry);
 	const char *name = linked_name(translator, entry, &origins);
-	struct entry source = *entry;
+	struct die source = *entry;
 	unsigned hops = 0;
 
 	if (!*name)
@@ -166,7 +166,7 @@ static const struct symbol *object_at(const struct symbol_table *table, uint64_t
 	return NULL;
 }
 
-static uint32_t variable_node(struct translator *translator, const struct entry *entry,
+static uint32_t variable_node(struct dwarf_translator *translator, const struct die *entry,
 			      const struct origins *origins)
 {
 	uint32_t type = node_at(translator, origins->type);
@@ -182,7 +182,7 @@ static uint32_t variable_node(struct translator *translator, const struct entry 
 	return record_end(translator, mark, btf_info(BTF_KIND_VAR, 0, false));
 }
 
-static bool is_thread_local(const struct entry *entry)
+static bool is_thread_local(const struct die *entry)
 {
 	struct reader expression = entry_block(entry, AT_LOCATION);
 	unsigned first = reader_unsigned(&expression, 1);
@@ -197,7 +197,7 @@ static bool is_thread_local(const struct entry *entry)
 }
 
 /* A variable with an address becomes a section that holds it alone. */
-uint32_t node_of_variable(struct translator *translator, const struct entry *entry)
+uint32_t node_of_variable(struct dwarf_translator *translator, const struct die *entry)
 {
 	bool wants_all = translator->options->variables == VARIABLES_ALL;
 	uint64_t address;

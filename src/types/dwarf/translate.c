@@ -42,7 +42,8 @@ bool language_is_known(uint32_t language)
 	       language == DW_LANG_Rust;
 }
 
-struct record_mark record_begin(struct translator *translator, uint32_t name, uint32_t size_or_type)
+struct record_mark record_begin(struct dwarf_translator *translator, uint32_t name,
+				uint32_t size_or_type)
 {
 	struct record_mark mark = { translator->words.count, translator->notes.count };
 
@@ -52,7 +53,7 @@ struct record_mark record_begin(struct translator *translator, uint32_t name, ui
 	return mark;
 }
 
-uint32_t record_end(struct translator *translator, struct record_mark mark, uint32_t info)
+uint32_t record_end(struct dwarf_translator *translator, struct record_mark mark, uint32_t info)
 {
 	for (size_t i = mark.notes; i < translator->notes.count; i++) {
 		vec_push(&translator->words, translator->notes.items[i].component);
@@ -68,12 +69,12 @@ uint32_t record_end(struct translator *translator, struct record_mark mark, uint
 	return pool_add(&translator->graph.nodes, words, count * sizeof(*words));
 }
 
-static const void *key_of(struct place place)
+static const void *key_of(struct die_ref place)
 {
 	return place.unit->contents.bytes + place.offset;
 }
 
-static struct memo_slot *memo_find(const struct translator *translator, const void *entry)
+static struct memo_slot *memo_find(const struct dwarf_translator *translator, const void *entry)
 {
 	/* Entries near each other are wanted together, so the hash keeps them near. */
 	uintptr_t address = (uintptr_t)entry;
@@ -86,7 +87,7 @@ static struct memo_slot *memo_find(const struct translator *translator, const vo
 	}
 }
 
-static void memo_resize(struct translator *translator, size_t size)
+static void memo_resize(struct dwarf_translator *translator, size_t size)
 {
 	AUTO_FREE struct memo_slot *old = translator->memo;
 	size_t old_size = translator->memo_used ? translator->memo_size : 0;
@@ -100,14 +101,15 @@ static void memo_resize(struct translator *translator, size_t size)
 }
 
 /* Some languages let a type point to itself without a named struct on the way. */
-static uint32_t break_cycle(struct translator *translator, struct place place, uint32_t pointers)
+static uint32_t break_cycle(struct dwarf_translator *translator, struct die_ref place,
+			    uint32_t pointers)
 {
 	if (pointers == translator->pointers)
 		fault_at(place, "the type contains itself");
 	return omit(translator, OMIT_TYPE);
 }
 
-uint32_t node_at(struct translator *translator, struct place place)
+uint32_t node_at(struct dwarf_translator *translator, struct die_ref place)
 {
 	if (!place.unit)
 		return 0;
@@ -123,7 +125,7 @@ uint32_t node_at(struct translator *translator, struct place place)
 	*slot = (struct memo_slot){ key_of(place), UNFINISHED | translator->pointers };
 	translator->memo_used++;
 
-	struct entry entry;
+	struct die entry;
 
 	if (++translator->depth > TYPE_DEPTH_LIMIT)
 		fault_at(place, "types are nested more than %d deep", TYPE_DEPTH_LIMIT);
@@ -135,12 +137,12 @@ uint32_t node_at(struct translator *translator, struct place place)
 	return memo_find(translator, key_of(place))->node = node;
 }
 
-uint32_t node_of_type(struct translator *translator, const struct entry *entry)
+uint32_t node_of_type(struct dwarf_translator *translator, const struct die *entry)
 {
 	return node_at(translator, entry_reference(entry, AT_TYPE));
 }
 
-uint32_t node_of_tag(struct translator *translator, const struct entry *entry, uint32_t name)
+uint32_t node_of_tag(struct dwarf_translator *translator, const struct die *entry, uint32_t name)
 {
 	const void *key = key_of(entry->place);
 	uintptr_t serial = (uintptr_t)map_get(&translator->serials, &key, sizeof(key));
@@ -155,12 +157,13 @@ uint32_t node_of_tag(struct translator *translator, const struct entry *entry, u
 	return tag;
 }
 
-static void define_waiting(struct translator *translator)
+static void define_waiting(struct dwarf_translator *translator)
 {
 	for (; translator->defined < translator->definitions.count; translator->defined++) {
-		struct definition waiting = translator->definitions.items[translator->defined];
+		struct pending_definition waiting =
+			translator->definitions.items[translator->defined];
 		uint32_t name = graph_node(&translator->graph, waiting.tag)->name_off;
-		struct entry entry;
+		struct die entry;
 
 		entry_read(waiting.place, &entry);
 
@@ -172,9 +175,9 @@ static void define_waiting(struct translator *translator)
 	}
 }
 
-static void translate_place(struct translator *translator, struct place place, uint32_t tag)
+static void translate_place(struct dwarf_translator *translator, struct die_ref place, uint32_t tag)
 {
-	struct entry entry;
+	struct die entry;
 	uint32_t node;
 
 	if (tag == DW_TAG_subprogram || tag == DW_TAG_variable) {
@@ -188,7 +191,7 @@ static void translate_place(struct translator *translator, struct place place, u
 		vec_push(&translator->roots, { .id = node });
 }
 
-static void translate_subjects(struct translator *translator, const subject_list *subjects)
+static void translate_subjects(struct dwarf_translator *translator, const subject_list *subjects)
 {
 	vec_for_each(subject, subjects) {
 		translate_place(translator, subject->place, subject->tag);
@@ -196,8 +199,8 @@ static void translate_subjects(struct translator *translator, const subject_list
 	}
 }
 
-static void give_serial(struct translator *translator, const struct definition *definition,
-			struct map *by_body)
+static void give_serial(struct dwarf_translator *translator,
+			const struct pending_definition *definition, struct map *by_body)
 {
 	const uint32_t class[] = { definition->tag, definition->body };
 	void **serial = map_slot(by_body, class, sizeof(class));
@@ -209,7 +212,7 @@ static void give_serial(struct translator *translator, const struct definition *
 }
 
 /* The first definition keeps the tag. Returns whether any other differs from it. */
-static bool separate_namesakes(struct translator *translator, size_t outer_count)
+static bool separate_namesakes(struct dwarf_translator *translator, size_t outer_count)
 {
 	CLEANUP(map_free) struct map by_body = { 0 };
 
@@ -230,7 +233,7 @@ static bool separate_namesakes(struct translator *translator, size_t outer_count
 	return by_body.entries.count;
 }
 
-static void translate_chosen(struct translator *translator)
+static void translate_chosen(struct dwarf_translator *translator)
 {
 	struct omissions before = translator->omitted;
 	size_t outer_count;
@@ -246,7 +249,7 @@ static void translate_chosen(struct translator *translator)
 	} while (!translator->reading.error && separate_namesakes(translator, outer_count));
 }
 
-static bool is_subject(const struct translator *translator, uint32_t tag)
+static bool is_subject(const struct dwarf_translator *translator, uint32_t tag)
 {
 	switch (tag) {
 	case DW_TAG_base_type:
@@ -265,15 +268,15 @@ static bool is_subject(const struct translator *translator, uint32_t tag)
 	}
 }
 
-typedef VEC(struct unit *) unit_list;
+typedef VEC(struct dwarf_unit *) unit_list;
 
-static void add_import(struct place place, unit_list *units)
+static void add_import(struct die_ref place, unit_list *units)
 {
-	struct entry import;
+	struct die import;
 
 	entry_read(place, &import);
 
-	struct unit *unit = entry_reference(&import, AT_ORIGIN).unit;
+	struct dwarf_unit *unit = entry_reference(&import, AT_ORIGIN).unit;
 
 	if (unit && unit->tag == DW_TAG_partial_unit && !unit->imported) {
 		unit->imported = true;
@@ -281,11 +284,12 @@ static void add_import(struct place place, unit_list *units)
 	}
 }
 
-static void choose_subjects(struct translator *translator, struct unit *unit, unit_list *imports)
+static void choose_subjects(struct dwarf_translator *translator, struct dwarf_unit *unit,
+			    unit_list *imports)
 {
 	uint32_t function_depth = UINT32_MAX;
 
-	for (struct walk walk = walk_unit(unit); walk_next(&walk);) {
+	for (struct die_walk walk = walk_unit(unit); walk_next(&walk);) {
 		if (walk.depth <= function_depth)
 			function_depth = walk.tag == DW_TAG_subprogram ? walk.depth : UINT32_MAX;
 		if (walk.tag == DW_TAG_imported_unit)
@@ -302,7 +306,7 @@ static void choose_subjects(struct translator *translator, struct unit *unit, un
 	}
 }
 
-static bool wants_language(struct translator *translator, uint32_t language)
+static bool wants_language(struct dwarf_translator *translator, uint32_t language)
 {
 	if (language == DW_LANG_Mips_Assembler ||
 	    (language == DW_LANG_Rust && translator->options->no_rust) ||
@@ -313,7 +317,7 @@ static bool wants_language(struct translator *translator, uint32_t language)
 	return language_is_known(language);
 }
 
-static void begin(struct translator *translator)
+static void begin(struct dwarf_translator *translator)
 {
 	translator->outer.count = translator->inner.count = translator->last_serial = 0;
 	translator->has_types = translator->has_namesakes = false;
@@ -321,14 +325,14 @@ static void begin(struct translator *translator)
 	map_free(&translator->serials);
 }
 
-struct error *translate_units(struct translator *translator, struct unit_header **headers,
+struct error *translate_units(struct dwarf_translator *translator, struct unit_header **headers,
 			      size_t count)
 {
 	AUTO_VEC unit_list units = { 0 };
 
 	begin(translator);
 	for (size_t i = 0; i < count; i++) {
-		struct unit *unit = unit_load_full(&translator->reading, headers[i]);
+		struct dwarf_unit *unit = unit_load_full(&translator->reading, headers[i]);
 
 		if (!unit || unit->tag == DW_TAG_partial_unit ||
 		    !wants_language(translator, unit->language))
@@ -342,13 +346,14 @@ struct error *translate_units(struct translator *translator, struct unit_header 
 	return reading_end(&translator->reading);
 }
 
-struct error *translate_entry(struct translator *translator, struct unit_header *header,
+struct error *translate_entry(struct dwarf_translator *translator, struct unit_header *header,
 			      uint32_t offset, uint32_t language)
 {
-	struct entry entry;
+	struct die entry;
 
 	begin(translator);
-	entry_read((struct place){ unit_load_full(&translator->reading, header), offset }, &entry);
+	entry_read((struct die_ref){ unit_load_full(&translator->reading, header), offset },
+		   &entry);
 	translator->language = language;
 	translator->has_types = true;
 	if (entry.tag)
@@ -357,7 +362,7 @@ struct error *translate_entry(struct translator *translator, struct unit_header 
 	return reading_end(&translator->reading);
 }
 
-void translator_free(struct translator *translator)
+void translator_free(struct dwarf_translator *translator)
 {
 	graph_free(&translator->graph);
 	vec_free(&translator->outer);

@@ -1,14 +1,14 @@
 /* Every kind of type but the bodies of structs, unions and enums. */
 #include "types/dwarf/translate.h"
 
-static uint32_t plain_node(struct translator *translator, unsigned kind, uint32_t name,
+static uint32_t plain_node(struct dwarf_translator *translator, unsigned kind, uint32_t name,
 			   uint32_t size_or_type)
 {
 	return record_end(translator, record_begin(translator, name, size_or_type),
 			  btf_info(kind, 0, false));
 }
 
-static uint32_t array_node(struct translator *translator, uint32_t element, uint32_t count)
+static uint32_t array_node(struct dwarf_translator *translator, uint32_t element, uint32_t count)
 {
 	uint32_t index = node_of_integer(translator, "int", 4, BTF_INT_SIGNED);
 	struct record_mark mark = record_begin(translator, 0, 0);
@@ -19,7 +19,7 @@ static uint32_t array_node(struct translator *translator, uint32_t element, uint
 	return record_end(translator, mark, btf_info(BTF_KIND_ARRAY, 0, false));
 }
 
-uint32_t node_of_bytes(struct translator *translator, uint64_t size)
+uint32_t node_of_bytes(struct dwarf_translator *translator, uint64_t size)
 {
 	omit(translator, OMIT_OPAQUE);
 	if (!size || size > UINT32_MAX)
@@ -27,7 +27,7 @@ uint32_t node_of_bytes(struct translator *translator, uint64_t size)
 	return array_node(translator, node_of_integer(translator, "unsigned char", 1, 0), size);
 }
 
-uint32_t node_of_integer(struct translator *translator, const char *name, uint64_t size,
+uint32_t node_of_integer(struct dwarf_translator *translator, const char *name, uint64_t size,
 			 unsigned encoding)
 {
 	if (!size)
@@ -41,7 +41,7 @@ uint32_t node_of_integer(struct translator *translator, const char *name, uint64
 	return record_end(translator, mark, btf_info(BTF_KIND_INT, 0, false));
 }
 
-static uint32_t float_node(struct translator *translator, const char *name, uint64_t size)
+static uint32_t float_node(struct dwarf_translator *translator, const char *name, uint64_t size)
 {
 	if (translator->options->no_floats ||
 	    (size != 2 && size != 4 && size != 8 && size != 12 && size != 16))
@@ -49,7 +49,7 @@ static uint32_t float_node(struct translator *translator, const char *name, uint
 	return plain_node(translator, BTF_KIND_FLOAT, name_of(translator, name), size);
 }
 
-static uint32_t base_node(struct translator *translator, const struct entry *entry)
+static uint32_t base_node(struct dwarf_translator *translator, const struct die *entry)
 {
 	const char *name = *entry_string(entry, AT_NAME) ? entry_string(entry, AT_NAME) : "unnamed";
 	uint64_t size = entry_number(entry, AT_BYTE_SIZE);
@@ -76,7 +76,7 @@ static uint32_t base_node(struct translator *translator, const struct entry *ent
 }
 
 /* A flexible array has no bound, and one of variable length has no constant one. */
-static uint64_t element_count(const struct entry *range)
+static uint64_t element_count(const struct die *range)
 {
 	if (entry_is_number(range, AT_COUNT))
 		return entry_is_negative(range, AT_COUNT) ? 0 : entry_number(range, AT_COUNT);
@@ -88,11 +88,11 @@ static uint64_t element_count(const struct entry *range)
 	return last == UINT32_MAX ? 0 : last + 1;
 }
 
-static uint32_t dimensions_node(struct translator *translator, const struct entry *entry)
+static uint32_t dimensions_node(struct dwarf_translator *translator, const struct die *entry)
 {
 	uint32_t node = node_of_type(translator, entry);
 	size_t first = translator->words.count;
-	struct entry range;
+	struct die range;
 
 	entry_for_each_child(&range, entry) {
 		uint64_t count = element_count(&range);
@@ -109,16 +109,16 @@ static uint32_t dimensions_node(struct translator *translator, const struct entr
 }
 
 /* "" unless the entry is an annotation of this sort. */
-static const char *annotation(const struct entry *entry, const char *sort)
+static const char *annotation(const struct die *entry, const char *sort)
 {
 	if (entry->tag != TAG_ANNOTATION || strcmp(entry_string(entry, AT_NAME), sort))
 		return "";
 	return entry_string(entry, AT_CONST_VALUE);
 }
 
-static uint32_t pointer_node(struct translator *translator, const struct entry *entry)
+static uint32_t pointer_node(struct dwarf_translator *translator, const struct die *entry)
 {
-	struct entry child;
+	struct die child;
 
 	translator->pointers++;
 
@@ -136,9 +136,9 @@ static uint32_t pointer_node(struct translator *translator, const struct entry *
 }
 
 /* Vectors and atomics are aligned to their size, which their BTF does not show. */
-static uint64_t given_alignment(const struct entry *entry)
+static uint64_t given_alignment(const struct die *entry)
 {
-	struct entry type;
+	struct die type;
 
 	if (entry_has(entry, AT_ALIGNMENT))
 		return entry_number(entry, AT_ALIGNMENT);
@@ -151,13 +151,13 @@ static uint64_t given_alignment(const struct entry *entry)
 	return size == next_power_of_two(size) && size <= 16 ? size : 0;
 }
 
-void record_notes(struct translator *translator, const struct entry *entry, int component)
+void record_notes(struct dwarf_translator *translator, const struct die *entry, int component)
 {
 	bool has_layout = entry->tag != DW_TAG_subprogram && entry->tag != DW_TAG_variable &&
 			  entry->tag != DW_TAG_formal_parameter;
 	uint64_t alignment =
 		translator->options->alignments && has_layout ? given_alignment(entry) : 0;
-	struct entry child;
+	struct die child;
 
 	if (alignment) {
 		const char *text = arena_printf(&translator->reading.arena, ALIGNMENT_TAG "%ju",
@@ -175,7 +175,7 @@ void record_notes(struct translator *translator, const struct entry *entry, int 
 	}
 }
 
-static uint32_t typedef_node(struct translator *translator, const struct entry *entry)
+static uint32_t typedef_node(struct dwarf_translator *translator, const struct die *entry)
 {
 	uint32_t type = node_of_type(translator, entry);
 	uint32_t name = qualified_name_of(translator, entry);
@@ -189,10 +189,10 @@ static uint32_t typedef_node(struct translator *translator, const struct entry *
 	return record_end(translator, mark, btf_info(BTF_KIND_TYPEDEF, 0, false));
 }
 
-static void add_parameter(struct translator *translator, const struct entry *parameter,
+static void add_parameter(struct dwarf_translator *translator, const struct die *parameter,
 			  unsigned number, bool named)
 {
-	struct entry described = *parameter;
+	struct die described = *parameter;
 	unsigned hops = 0;
 
 	while (!entry_has(&described, AT_TYPE) && entry_follow_origin(&described, &hops))
@@ -209,10 +209,10 @@ static void add_parameter(struct translator *translator, const struct entry *par
 }
 
 /* Returns the new count. A pack holds the parameters that a C++ template expanded. */
-static unsigned add_parameters(struct translator *translator, const struct entry *parent,
+static unsigned add_parameters(struct dwarf_translator *translator, const struct die *parent,
 			       unsigned count, bool named, bool *variadic)
 {
-	struct entry child;
+	struct die child;
 
 	entry_for_each_child(&child, parent) {
 		if (child.tag == DW_TAG_formal_parameter && count < BTF_MAX_VLEN - 1)
@@ -224,8 +224,8 @@ static unsigned add_parameters(struct translator *translator, const struct entry
 	return count;
 }
 
-uint32_t node_of_prototype(struct translator *translator, const struct entry *entry,
-			   struct place result, bool named)
+uint32_t node_of_prototype(struct dwarf_translator *translator, const struct die *entry,
+			   struct die_ref result, bool named)
 {
 	translator->pointers++;
 
@@ -241,7 +241,7 @@ uint32_t node_of_prototype(struct translator *translator, const struct entry *en
 	return record_end(translator, mark, btf_info(BTF_KIND_FUNC_PROTO, count + variadic, false));
 }
 
-static uint32_t tagged_node(struct translator *translator, const struct entry *entry)
+static uint32_t tagged_node(struct dwarf_translator *translator, const struct die *entry)
 {
 	uint32_t name = qualified_name_of(translator, entry);
 	bool declared = entry_number(entry, AT_DECLARATION);
@@ -256,25 +256,25 @@ static uint32_t tagged_node(struct translator *translator, const struct entry *e
 }
 
 /* The entry that a stub stands for. */
-static struct place stand_in(const struct entry *entry)
+static struct die_ref stand_in(const struct die *entry)
 {
 	return entry_reference(entry, entry_has(entry, AT_SIGNATURE) ? AT_SIGNATURE : AT_ORIGIN);
 }
 
-static bool is_stub(const struct entry *entry)
+static bool is_stub(const struct die *entry)
 {
 	return entry_has(entry, AT_SIGNATURE) ||
 	       (entry_has(entry, AT_ORIGIN) && !entry_has(entry, AT_TYPE) &&
 		!entry_has(entry, AT_BYTE_SIZE));
 }
 
-static uint32_t qualifier_node(struct translator *translator, unsigned kind,
-			       const struct entry *entry)
+static uint32_t qualifier_node(struct dwarf_translator *translator, unsigned kind,
+			       const struct die *entry)
 {
 	return plain_node(translator, kind, 0, node_of_type(translator, entry));
 }
 
-uint32_t node_of_entry(struct translator *translator, const struct entry *entry)
+uint32_t node_of_entry(struct dwarf_translator *translator, const struct die *entry)
 {
 	if (is_stub(entry))
 		return node_at(translator, stand_in(entry));
@@ -334,7 +334,7 @@ static bool is_transparent(uint32_t tag)
 	       tag == DW_TAG_template_alias;
 }
 
-void type_resolve(struct place place, struct entry *type)
+void type_resolve(struct die_ref place, struct die *type)
 {
 	entry_read(place, type);
 	for (unsigned hops = 0; is_stub(type) || is_transparent(type->tag); hops++) {
@@ -344,9 +344,9 @@ void type_resolve(struct place place, struct entry *type)
 	}
 }
 
-static uint64_t size_of_one(const struct entry *type)
+static uint64_t size_of_one(const struct die *type)
 {
-	struct entry target;
+	struct die target;
 
 	if (entry_has(type, AT_BYTE_SIZE))
 		return entry_number(type, AT_BYTE_SIZE);
@@ -365,9 +365,9 @@ static uint64_t size_of_one(const struct entry *type)
 	}
 }
 
-uint64_t type_size_at(struct place place)
+uint64_t type_size_at(struct die_ref place)
 {
-	struct entry type, range;
+	struct die type, range;
 	uint64_t count = 1;
 
 	type_resolve(place, &type);

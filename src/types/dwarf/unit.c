@@ -1,13 +1,13 @@
 /* Loads units, and finds the other half of a split one. */
 #include "types/dwarf/entry.h"
 
-static void read_root(struct unit *unit, struct entry *root)
+static void read_root(struct dwarf_unit *unit, struct die *root)
 {
-	entry_read((struct place){ unit, unit->header->root }, root);
+	entry_read((struct die_ref){ unit, unit->header->root }, root);
 }
 
 /* A split unit has no attributes for its tables: they begin right after their headers. */
-static void find_tables(struct unit *unit, const struct entry *root)
+static void find_tables(struct dwarf_unit *unit, const struct die *root)
 {
 	const struct unit_header *header = unit->header;
 	unsigned length_size = header->offset_size == 8 ? 12 : 4;
@@ -22,16 +22,16 @@ static void find_tables(struct unit *unit, const struct entry *root)
 	unit->split_ranges_base = entry_number(root, AT_SPLIT_RANGES_BASE);
 }
 
-struct unit *unit_load(struct reading *reading, struct unit_header *header)
+struct dwarf_unit *unit_load(struct die_reader *reading, struct unit_header *header)
 {
 	void **slot = map_slot(&reading->units, &header, sizeof(header));
-	struct entry root;
+	struct die root;
 
 	if (*slot || reading->error)
 		return reading->error ? NULL : *slot;
 
-	struct unit *unit = *slot =
-		ARENA_NEW(&reading->arena, struct unit, reading, header, header->section->file);
+	struct dwarf_unit *unit = *slot = ARENA_NEW(&reading->arena, struct dwarf_unit, reading,
+						    header, header->section->file);
 
 	if (reading_fail(reading, unit_header_read(header, &reading->arena, &unit->contents)))
 		return NULL;
@@ -47,18 +47,18 @@ struct unit *unit_load(struct reading *reading, struct unit_header *header)
 	return reading->error ? NULL : unit;
 }
 
-static uint64_t split_id(struct unit *unit)
+static uint64_t split_id(struct dwarf_unit *unit)
 {
-	struct entry root;
+	struct die root;
 
 	read_root(unit, &root);
 	return unit->header->version < 5 ? entry_number(&root, AT_SPLIT_ID)
 					 : unit->header->signature;
 }
 
-static struct unit *load_split(struct unit *skeleton, const struct entry *root)
+static struct dwarf_unit *load_split(struct dwarf_unit *skeleton, const struct die *root)
 {
-	struct reading *reading = skeleton->reading;
+	struct die_reader *reading = skeleton->reading;
 	const struct dwarf_file *package = skeleton->file->package;
 	uint64_t id = split_id(skeleton);
 	struct unit_header *packaged = package ? dwarf_file_unit_signed(package, id) : NULL;
@@ -73,7 +73,8 @@ static struct unit *load_split(struct unit *skeleton, const struct entry *root)
 							&reading->split_file)))
 		return NULL;
 	vec_for_each(header, &reading->split_file->units) {
-		struct unit *unit = header->kind == DW_UT_type ? NULL : unit_load(reading, header);
+		struct dwarf_unit *unit =
+			header->kind == DW_UT_type ? NULL : unit_load(reading, header);
 
 		if (unit && split_id(unit) == id)
 			return unit;
@@ -83,10 +84,10 @@ static struct unit *load_split(struct unit *skeleton, const struct entry *root)
 	return NULL;
 }
 
-struct unit *unit_load_full(struct reading *reading, struct unit_header *header)
+struct dwarf_unit *unit_load_full(struct die_reader *reading, struct unit_header *header)
 {
-	struct unit *unit = unit_load(reading, header);
-	struct entry root;
+	struct dwarf_unit *unit = unit_load(reading, header);
+	struct die root;
 
 	if (!unit)
 		return NULL;
@@ -94,7 +95,7 @@ struct unit *unit_load_full(struct reading *reading, struct unit_header *header)
 	if (!entry_has(&root, AT_SPLIT_NAME))
 		return unit;
 
-	struct unit *split = load_split(unit, &root);
+	struct dwarf_unit *split = load_split(unit, &root);
 
 	if (split)
 		split->skeleton = unit;

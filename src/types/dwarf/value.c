@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-bool entry_is_number(const struct entry *entry, enum attribute attribute)
+bool entry_is_number(const struct die *entry, enum attribute attribute)
 {
 	switch (entry_has(entry, attribute) ? entry->forms[attribute] : 0) {
 	case DW_FORM_data1:
@@ -23,14 +23,14 @@ bool entry_is_number(const struct entry *entry, enum attribute attribute)
 }
 
 /* The forms of a fixed size have no sign, and compilers use them only for what is not negative. */
-bool entry_is_negative(const struct entry *entry, enum attribute attribute)
+bool entry_is_negative(const struct die *entry, enum attribute attribute)
 {
 	return (int64_t)entry_number(entry, attribute) < 0 &&
 	       (entry->forms[attribute] == DW_FORM_sdata ||
 		entry->forms[attribute] == DW_FORM_implicit_const);
 }
 
-uint64_t entry_number(const struct entry *entry, enum attribute attribute)
+uint64_t entry_number(const struct die *entry, enum attribute attribute)
 {
 	return entry_is_number(entry, attribute) ? entry->values[attribute] : 0;
 }
@@ -43,14 +43,14 @@ static struct reader seek(const struct dwarf_section *section, uint64_t offset)
 	return reader;
 }
 
-static void fault_outside(const struct entry *entry, const struct dwarf_section *section,
+static void fault_outside(const struct die *entry, const struct dwarf_section *section,
 			  uint64_t offset)
 {
 	fault_at(entry->place, "the entry refers to %s+%#" PRIx64 ", which is out of bounds",
 		 section->name, offset);
 }
 
-static uint64_t table_item(const struct entry *entry, const struct dwarf_section *section,
+static uint64_t table_item(const struct die *entry, const struct dwarf_section *section,
 			   uint64_t base, uint64_t index, unsigned size)
 {
 	struct reader reader = seek(section, base + index * size);
@@ -61,7 +61,7 @@ static uint64_t table_item(const struct entry *entry, const struct dwarf_section
 	return item;
 }
 
-static const char *string_at(const struct entry *entry, const struct dwarf_section *section,
+static const char *string_at(const struct die *entry, const struct dwarf_section *section,
 			     uint64_t offset)
 {
 	const struct reader *strings = &section->contents;
@@ -73,7 +73,7 @@ static const char *string_at(const struct entry *entry, const struct dwarf_secti
 	return "";
 }
 
-static struct dwarf_file *supplement_of(const struct entry *entry)
+static struct dwarf_file *supplement_of(const struct die *entry)
 {
 	struct dwarf_file *supplement = entry->place.unit->file->supplement;
 
@@ -83,12 +83,12 @@ static struct dwarf_file *supplement_of(const struct entry *entry)
 	return supplement;
 }
 
-const char *entry_string(const struct entry *entry, enum attribute attribute)
+const char *entry_string(const struct die *entry, enum attribute attribute)
 {
 	if (!entry_has(entry, attribute))
 		return "";
 
-	const struct unit *unit = entry->place.unit;
+	const struct dwarf_unit *unit = entry->place.unit;
 	const struct dwarf_section *sections = unit->file->sections;
 	uint64_t value = entry->values[attribute];
 	const struct dwarf_file *supplement;
@@ -117,16 +117,16 @@ const char *entry_string(const struct entry *entry, enum attribute attribute)
 	}
 }
 
-static struct place place_in(const struct entry *from, struct unit *unit, uint64_t offset)
+static struct die_ref place_in(const struct die *from, struct dwarf_unit *unit, uint64_t offset)
 {
 	if (unit && offset >= unit->header->root && offset < unit->header->size)
-		return (struct place){ unit, offset };
+		return (struct die_ref){ unit, offset };
 	fault_at(from->place, "a reference leads to no entry");
-	return (struct place){ 0 };
+	return (struct die_ref){ 0 };
 }
 
-static struct place place_at_offset(const struct entry *from, const struct dwarf_file *file,
-				    uint64_t offset)
+static struct die_ref place_at_offset(const struct die *from, const struct dwarf_file *file,
+				      uint64_t offset)
 {
 	struct unit_header *header = file ? dwarf_file_unit_at(file, offset) : NULL;
 
@@ -136,22 +136,22 @@ static struct place place_at_offset(const struct entry *from, const struct dwarf
 			offset - header->offset);
 }
 
-static struct place place_of_signature(const struct entry *from, uint64_t signature)
+static struct die_ref place_of_signature(const struct die *from, uint64_t signature)
 {
 	struct unit_header *header = dwarf_file_unit_signed(from->place.unit->file, signature);
 
 	if (!header) {
 		fault_at(from->place, "no type unit has the signature %#" PRIx64, signature);
-		return (struct place){ 0 };
+		return (struct die_ref){ 0 };
 	}
 	__atomic_store_n(&header->reached, true, __ATOMIC_RELAXED);
 	return place_in(from, unit_load(from->place.unit->reading, header), header->type_entry);
 }
 
-struct place entry_reference(const struct entry *entry, enum attribute attribute)
+struct die_ref entry_reference(const struct die *entry, enum attribute attribute)
 {
 	if (!entry_has(entry, attribute))
-		return (struct place){ 0 };
+		return (struct die_ref){ 0 };
 
 	uint64_t value = entry->values[attribute];
 
@@ -168,23 +168,23 @@ struct place entry_reference(const struct entry *entry, enum attribute attribute
 		return place_of_signature(entry, value);
 	default:
 		fault_at(entry->place, "a reference has form %#x", entry->forms[attribute]);
-		return (struct place){ 0 };
+		return (struct die_ref){ 0 };
 	}
 }
 
-static uint64_t indexed_address(const struct entry *entry, uint64_t index)
+static uint64_t indexed_address(const struct die *entry, uint64_t index)
 {
-	const struct unit *unit = entry->place.unit->skeleton ?: entry->place.unit;
+	const struct dwarf_unit *unit = entry->place.unit->skeleton ?: entry->place.unit;
 
 	return table_item(entry, &unit->file->sections[SECTION_ADDR], unit->addresses_base, index,
 			  unit->header->address_size);
 }
 
 /* Compilers list first the part of a function that holds its entry. */
-static bool first_old_range(const struct entry *entry, uint64_t *address)
+static bool first_old_range(const struct die *entry, uint64_t *address)
 {
-	const struct unit *unit = entry->place.unit;
-	const struct unit *home = unit->skeleton ?: unit;
+	const struct dwarf_unit *unit = entry->place.unit;
+	const struct dwarf_unit *home = unit->skeleton ?: unit;
 	unsigned size = unit->header->address_size;
 	uint64_t base = home->base_address;
 	struct reader list =
@@ -202,9 +202,9 @@ static bool first_old_range(const struct entry *entry, uint64_t *address)
 	}
 }
 
-static bool first_range(const struct entry *entry, uint64_t *address)
+static bool first_range(const struct die *entry, uint64_t *address)
 {
-	const struct unit *unit = entry->place.unit;
+	const struct dwarf_unit *unit = entry->place.unit;
 	const struct dwarf_section *section = &unit->file->sections[SECTION_RNGLISTS];
 	uint64_t base = (unit->skeleton ?: unit)->base_address;
 	uint64_t offset = entry->values[AT_RANGES];
@@ -237,7 +237,7 @@ static bool first_range(const struct entry *entry, uint64_t *address)
 	}
 }
 
-bool entry_code_address(const struct entry *entry, uint64_t *address)
+bool entry_code_address(const struct die *entry, uint64_t *address)
 {
 	if (entry_has(entry, AT_LOW_PC)) {
 		*address = entry->forms[AT_LOW_PC] == DW_FORM_addr
@@ -251,7 +251,7 @@ bool entry_code_address(const struct entry *entry, uint64_t *address)
 						      : first_range(entry, address);
 }
 
-bool entry_data_address(const struct entry *entry, uint64_t *address)
+bool entry_data_address(const struct die *entry, uint64_t *address)
 {
 	struct reader expression = entry_block(entry, AT_LOCATION);
 

@@ -18,7 +18,7 @@ static void put_members(struct describer *describer, uint32_t id, uint64_t base,
 static void put_member(struct describer *describer, const struct placed *member, uint64_t base)
 {
 	const struct btf *btf = describer->aligner.btf;
-	const struct slot *slot = &member->slot;
+	const struct member_slot *slot = &member->slot;
 	const struct btf_type *bare = btf_bare_type(btf, slot->type);
 	struct json *json = &describer->json;
 	CLEANUP(text_free) struct text type = { 0 };

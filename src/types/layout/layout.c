@@ -88,7 +88,7 @@ static uint64_t used_bits(const struct btf *btf, const struct btf_type *type)
 	uint64_t used = 0;
 
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct slot slot = slot_at(btf, type, i);
+		struct member_slot slot = slot_at(btf, type, i);
 		const struct btf_type *inner = btf_bare_type(btf, slot.type);
 		uint64_t bits = !*slot.name && btf_is_composite(inner) ? used_bits(btf, inner)
 								       : slot.bit_size;
@@ -172,7 +172,7 @@ bool layout_reorder(struct aligner *aligner, struct layout *layout)
 	return true;
 }
 
-struct search {
+struct offset_search {
 	struct speller speller;
 	uint64_t wanted;
 	struct text path, *out;
@@ -185,8 +185,8 @@ enum {
 };
 
 /* An `id` of 0 stands for padding. */
-static void report_as_json(struct search *search, uint32_t id, uint64_t start,
-			   const struct slot *bits)
+static void report_as_json(struct offset_search *search, uint32_t id, uint64_t start,
+			   const struct member_slot *bits)
 {
 	CLEANUP(text_free) struct text type = { 0 };
 	struct json json = { search->out };
@@ -205,7 +205,8 @@ static void report_as_json(struct search *search, uint32_t id, uint64_t start,
 	search->found++;
 }
 
-static void report(struct search *search, uint32_t id, uint64_t start, const struct slot *bits)
+static void report(struct offset_search *search, uint32_t id, uint64_t start,
+		   const struct member_slot *bits)
 {
 	struct text *out = search->out;
 
@@ -229,7 +230,7 @@ static void report(struct search *search, uint32_t id, uint64_t start, const str
 	search->found++;
 }
 
-static void descend(struct search *search, uint32_t id, uint64_t start);
+static void descend(struct offset_search *search, uint32_t id, uint64_t start);
 
 static bool is_flexible(const struct btf *btf, const struct btf_type *composite, unsigned index)
 {
@@ -238,7 +239,8 @@ static bool is_flexible(const struct btf *btf, const struct btf_type *composite,
 	return index + 1 == btf_vlen(composite) && btf_is_array(type) && !btf_array(type)->nelems;
 }
 
-static void descend_members(struct search *search, const struct btf_type *type, uint64_t start)
+static void descend_members(struct offset_search *search, const struct btf_type *type,
+			    uint64_t start)
 {
 	const struct btf *btf = search->speller.btf;
 	uint64_t bit = (search->wanted - start) * 8;
@@ -246,7 +248,7 @@ static void descend_members(struct search *search, const struct btf_type *type, 
 	const char *last = NULL;
 
 	for (unsigned i = 0; i < btf_vlen(type) && search->found < FOUND_LIMIT; i++) {
-		struct slot slot = slot_at(btf, type, i);
+		struct member_slot slot = slot_at(btf, type, i);
 
 		if (slot.bit_offset >= bit + 8)
 			break;
@@ -271,7 +273,7 @@ static void descend_members(struct search *search, const struct btf_type *type, 
 	search->found++;
 }
 
-static void descend(struct search *search, uint32_t id, uint64_t start)
+static void descend(struct offset_search *search, uint32_t id, uint64_t start)
 {
 	const struct btf *btf = search->speller.btf;
 	const struct btf_type *type = btf_bare_type(btf, id);
@@ -293,7 +295,7 @@ struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t o
 				  struct text *out)
 {
 	const char *name = btf_name(btf, btf__type_by_id(btf, id));
-	struct search search = { { btf }, offset, .out = out, .as_json = as_json };
+	struct offset_search search = { { btf }, offset, .out = out, .as_json = as_json };
 
 	text_puts(&search.path, name);
 	if (offset < btf_size(btf, id) ||

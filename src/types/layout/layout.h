@@ -6,7 +6,7 @@
 #include "types/btf/shape.h"
 
 struct placed {
-	struct slot slot;
+	struct member_slot slot;
 	uint32_t forced; /* an alignment that it was given, or 0 */
 
 	/* The bytes that hold it: for a bit-field, a unit of its type. */

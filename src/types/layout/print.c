@@ -11,7 +11,7 @@ enum {
 	EXPANSION_LIMIT = 64 << 20, /* of output: past it, members stay closed */
 };
 
-struct printer {
+struct layout_printer {
 	struct speller speller;
 	struct aligner aligner;
 	const struct layout_style *style;
@@ -26,20 +26,20 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-static void begin_line(struct printer *printer)
+static void begin_line(struct layout_printer *printer)
 {
 	printer->line_start = printer->out->length;
 	text_repeat(printer->out, '\t', printer->indent);
 }
 
-static void pad_to(struct printer *printer, size_t column)
+static void pad_to(struct layout_printer *printer, size_t column)
 {
 	size_t at = printer->out->length - printer->line_start + printer->indent * (TAB_WIDTH - 1);
 
 	text_repeat(printer->out, ' ', at < column ? column - at : 1);
 }
 
-static PRINTF_LIKE(2, 3) void remark(struct printer *printer, const char *format, ...)
+static PRINTF_LIKE(2, 3) void remark(struct layout_printer *printer, const char *format, ...)
 {
 	va_list args;
 
@@ -51,7 +51,7 @@ static PRINTF_LIKE(2, 3) void remark(struct printer *printer, const char *format
 	text_puts(printer->out, " */\n");
 }
 
-static void mark_cache_line(struct printer *printer, uint64_t offset)
+static void mark_cache_line(struct layout_printer *printer, uint64_t offset)
 {
 	uint64_t line = offset / printer->style->cache_line;
 	uint64_t boundary = line * printer->style->cache_line;
@@ -69,7 +69,7 @@ static void mark_cache_line(struct printer *printer, uint64_t offset)
 		       line, boundary, offset - boundary);
 }
 
-static void print_constants(struct printer *printer, const struct btf_type *type)
+static void print_constants(struct layout_printer *printer, const struct btf_type *type)
 {
 	const struct btf *btf = printer->speller.btf;
 	size_t width = 0;
@@ -86,10 +86,11 @@ static void print_constants(struct printer *printer, const struct btf_type *type
 	}
 }
 
-static void print_members(struct printer *printer, const struct layout *layout, uint64_t base);
-static void print_summary(struct printer *printer, const struct layout *layout);
+static void print_members(struct layout_printer *printer, const struct layout *layout,
+			  uint64_t base);
+static void print_summary(struct layout_printer *printer, const struct layout *layout);
 
-static void print_attributes(struct printer *printer, uint32_t id)
+static void print_attributes(struct layout_printer *printer, uint32_t id)
 {
 	struct packing packing = packing_of(&printer->aligner, id);
 
@@ -99,7 +100,7 @@ static void print_attributes(struct printer *printer, uint32_t id)
 		text_printf(printer->out, " __attribute__((__aligned__(%u)))", packing.forced);
 }
 
-static void print_reordered(struct printer *printer, struct layout *layout)
+static void print_reordered(struct layout_printer *printer, struct layout *layout)
 {
 	CLEANUP(aligner_free) struct aligner cautious = { printer->speller.btf, .least_guess = 1 };
 	uint64_t before = layout->size;
@@ -118,7 +119,7 @@ static void print_reordered(struct printer *printer, struct layout *layout)
 		remark(printer, "no order was found that saves space");
 }
 
-static void print_body(struct printer *printer, uint32_t id, uint64_t base, bool is_subject)
+static void print_body(struct layout_printer *printer, uint32_t id, uint64_t base, bool is_subject)
 {
 	const struct btf *btf = printer->speller.btf;
 	const struct btf_type *type = btf__type_by_id(btf, id);
@@ -147,7 +148,7 @@ static void print_body(struct printer *printer, uint32_t id, uint64_t base, bool
 }
 
 /* The stars of a plain pointer go with its type. */
-static void print_columns(struct printer *printer, struct declaration *declaration)
+static void print_columns(struct layout_printer *printer, struct declaration *declaration)
 {
 	const char *declarator = text_string(&declaration->declarator);
 	const char *star = strchr(declarator, '(') ? NULL : strrchr(declarator, '*');
@@ -170,7 +171,7 @@ static bool is_indirect(struct declaration *declaration)
 }
 
 /* What a member points to has offsets and cache lines of its own. */
-static void print_target(struct printer *printer, uint32_t id)
+static void print_target(struct layout_printer *printer, uint32_t id)
 {
 	uint64_t cache_line = printer->cache_line;
 
@@ -180,7 +181,7 @@ static void print_target(struct printer *printer, uint32_t id)
 }
 
 /* The type whose body is shown in a member's place, or 0. */
-static uint32_t opened_type(const struct printer *printer, const struct slot *slot,
+static uint32_t opened_type(const struct layout_printer *printer, const struct member_slot *slot,
 			    struct declaration *declaration)
 {
 	const struct btf *btf = printer->speller.btf;
@@ -196,11 +197,11 @@ static uint32_t opened_type(const struct printer *printer, const struct slot *sl
 		       : 0;
 }
 
-static void print_member(struct printer *printer, const struct placed *member, uint64_t base,
+static void print_member(struct layout_printer *printer, const struct placed *member, uint64_t base,
 			 bool is_last)
 {
 	CLEANUP(declaration_free) struct declaration declaration = { 0 };
-	const struct slot *slot = &member->slot;
+	const struct member_slot *slot = &member->slot;
 	struct text *out = printer->out;
 
 	declaration_make(&printer->speller, slot->type, slot->name, &declaration);
@@ -241,7 +242,7 @@ static void print_member(struct printer *printer, const struct placed *member, u
 			    member->size);
 }
 
-static uint64_t inner_padding(struct printer *printer, const struct placed *member)
+static uint64_t inner_padding(struct layout_printer *printer, const struct placed *member)
 {
 	const struct btf *btf = printer->speller.btf;
 	CLEANUP(layout_free) struct layout inner = { 0 };
@@ -251,7 +252,7 @@ static uint64_t inner_padding(struct printer *printer, const struct placed *memb
 	return inner.padding_bytes;
 }
 
-static void print_holes(struct printer *printer, const struct placed *member, bool in_struct,
+static void print_holes(struct layout_printer *printer, const struct placed *member, bool in_struct,
 			bool is_last)
 {
 	uint64_t padding = in_struct ? inner_padding(printer, member) : 0;
@@ -271,7 +272,8 @@ static void print_holes(struct printer *printer, const struct placed *member, bo
 	text_puts(printer->out, is_last ? "" : "\n");
 }
 
-static void print_members(struct printer *printer, const struct layout *layout, uint64_t base)
+static void print_members(struct layout_printer *printer, const struct layout *layout,
+			  uint64_t base)
 {
 	bool is_struct = btf_is_struct(btf__type_by_id(printer->speller.btf, layout->id));
 	uint64_t first_line = printer->cache_line, last_line = first_line;
@@ -288,7 +290,7 @@ static void print_members(struct printer *printer, const struct layout *layout, 
 	printer->cache_line = last_line;
 }
 
-static void print_sums(struct printer *printer, const struct layout *layout)
+static void print_sums(struct layout_printer *printer, const struct layout *layout)
 {
 	if (layout->holes)
 		remark(printer, "sum members: %" PRIu64 ", holes: %" PRIu64 ", sum holes: %" PRIu64,
@@ -305,7 +307,7 @@ static void print_sums(struct printer *printer, const struct layout *layout)
 		       layout->member_bits, layout->member_bits / 8);
 }
 
-static void print_forced(struct printer *printer, const struct layout *layout)
+static void print_forced(struct layout_printer *printer, const struct layout *layout)
 {
 	uint64_t forced = 0, holes = 0, bytes = 0, hole_before = 0;
 
@@ -324,7 +326,7 @@ static void print_forced(struct printer *printer, const struct layout *layout)
 		remark(printer, "forced alignments: %" PRIu64, forced);
 }
 
-static void print_summary(struct printer *printer, const struct layout *layout)
+static void print_summary(struct layout_printer *printer, const struct layout *layout)
 {
 	unsigned line = printer->style->cache_line;
 	uint64_t paddings = 0, padding_bytes = 0;
@@ -352,7 +354,7 @@ static void print_summary(struct printer *printer, const struct layout *layout)
 }
 
 /* A typedef is shown with the body of what it names. */
-static void print_typedef(struct printer *printer, uint32_t id)
+static void print_typedef(struct layout_printer *printer, uint32_t id)
 {
 	const struct btf *btf = printer->speller.btf;
 	const struct btf_type *type = btf__type_by_id(btf, id), *bare = btf_bare_type(btf, id);
@@ -373,7 +375,7 @@ static void print_typedef(struct printer *printer, uint32_t id)
 void layout_print(const struct btf *btf, uint32_t id, const struct layout_style *style,
 		  struct text *out)
 {
-	struct printer printer = { { btf }, { btf }, style, out };
+	struct layout_printer printer = { { btf }, { btf }, style, out };
 
 	if (btf_is_typedef(btf__type_by_id(btf, id))) {
 		print_typedef(&printer, id);
