@@ -51,10 +51,11 @@ static void request_free(struct disasm_request *request)
 }
 
 /* Where the instruction is now or, failing that, where it was linked to be. */
-static bool address_of(struct disasm_request *request, const struct spot *spot, uint64_t *address)
+static bool address_of(struct disasm_request *request, const struct insn_ref *insn,
+		       uint64_t *address)
 {
-	struct code_module *image = spot->function->image;
-	uint64_t own = spot->point->instruction.address;
+	struct code_module *image = insn->function->image;
+	uint64_t own = insn->node->instruction.address;
 
 	if (subject_run_time_address(&request->subject, image, own, address) ||
 	    (request->loaded && image_from_debug_address(request->loaded, own, address)))
@@ -63,12 +64,12 @@ static bool address_of(struct disasm_request *request, const struct spot *spot, 
 	return image->is_live || request->subject.files.items[0].file->type != ET_REL;
 }
 
-static void print_source(struct disasm_request *request, const struct spot *spot,
+static void print_source(struct disasm_request *request, const struct insn_ref *insn,
 			 struct source_frame *last)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	size_t count =
-		image_source_at(spot->function->image, spot->point->instruction.address, frames);
+		image_source_at(insn->function->image, insn->node->instruction.address, frames);
 	struct text *out = &request->out;
 
 	if (!count || !frames->line || (frames->line == last->line && frames->path == last->path))
@@ -85,33 +86,33 @@ static void print_source(struct disasm_request *request, const struct spot *spot
 	text_putc(out, '\n');
 }
 
-static void print_bytes(struct text *out, const struct spot *spot)
+static void print_bytes(struct text *out, const struct insn_ref *insn)
 {
-	const uint8_t *bytes = stored_bytes(spot);
+	const uint8_t *bytes = stored_bytes(insn);
 	int width = 0;
 
-	for (unsigned i = 0; i < spot->point->instruction.length; i++, width += 3)
+	for (unsigned i = 0; i < insn->node->instruction.length; i++, width += 3)
 		text_printf(out, "%02x ", bytes[i]);
 	text_repeat(out, ' ', MAX(BYTES_WIDTH - width, 0) + 1);
 }
 
-static void print_point(struct disasm_request *request, const struct spot *spot)
+static void print_node(struct disasm_request *request, const struct insn_ref *insn)
 {
-	const struct point *point = spot->point;
-	const char *hazard = point_is_filler(point)
+	const struct cfg_node *node = insn->node;
+	const char *hazard = cfg_node_is_filler(node)
 				     ? NULL
-				     : point_hazard(point, spot->function->image->is_kernel);
+				     : cfg_node_hazard(node, insn->function->image->is_kernel);
 	struct text *out = &request->out;
 	uint64_t address;
 
-	text_puts(out, point == request->finding.point ? "=> " : "   ");
-	if (address_of(request, spot, &address))
+	text_puts(out, node == request->finding.node ? "=> " : "   ");
+	if (address_of(request, insn, &address))
 		text_printf(out, "%" PRIx64 "  ", address);
-	text_printf(out, "%s+0x%-*" PRIx64 "  ", point->piece->name,
-		    snprintf(NULL, 0, "%zx", point->piece->size), point_offset(point));
+	text_printf(out, "%s+0x%-*" PRIx64 "  ", node->piece->name,
+		    snprintf(NULL, 0, "%zx", node->piece->size), cfg_node_offset(node));
 	if (request->show_bytes)
-		print_bytes(out, spot);
-	describe_instruction(out, spot);
+		print_bytes(out, insn);
+	describe_instruction(out, insn);
 	if (hazard)
 		text_printf(out, "  # no probe: it is %s", hazard);
 	text_putc(out, '\n');
@@ -123,12 +124,12 @@ static void print_piece(struct disasm_request *request, const struct code_functi
 	struct source_frame last = { 0 };
 	uint64_t end = 0;
 
-	vec_for_each(point, &function->code->points) {
-		if (point->piece != piece)
+	vec_for_each(node, &function->cfg->nodes) {
+		if (node->piece != piece)
 			continue;
-		print_source(request, &(struct spot){ function, point }, &last);
-		print_point(request, &(struct spot){ function, point });
-		end = point_offset(point) + point->instruction.length;
+		print_source(request, &(struct insn_ref){ function, node }, &last);
+		print_node(request, &(struct insn_ref){ function, node });
+		end = cfg_node_offset(node) + node->instruction.length;
 	}
 	if (end < piece->size)
 		text_printf(&request->out,
@@ -139,10 +140,10 @@ static void print_piece(struct disasm_request *request, const struct code_functi
 static void print_functions(struct disasm_request *request)
 {
 	vec_for_each(function, &request->finding.functions) {
-		vec_for_each(piece, &(*function)->code->pieces) {
+		vec_for_each(piece, &(*function)->cfg->pieces) {
 			AUTO_FREE char *plain = demangle(piece->name, true);
 			bool is_first = function == request->finding.functions.items &&
-					piece == (*function)->code->pieces.items;
+					piece == (*function)->cfg->pieces.items;
 
 			text_printf(&request->out, "%s%s in %s, %#zx bytes\n", is_first ? "" : "\n",
 				    plain ?: piece->name, (*function)->image->name, piece->size);
@@ -159,42 +160,42 @@ static void print_copies(struct disasm_request *request)
 
 		text_printf(&request->out, "%s%s in %s, inlined into %s\n",
 			    copy == request->finding.copies.items ? "" : "\n", copy->entry.inlined,
-			    copy->entry.function->image->name, copy->entry.point->piece->name);
-		vec_for_each(spot, &copy->spots) {
-			print_source(request, spot, &last);
-			print_point(request, spot);
+			    copy->entry.function->image->name, copy->entry.node->piece->name);
+		vec_for_each(insn, &copy->insns) {
+			print_source(request, insn, &last);
+			print_node(request, insn);
 		}
 		print_escaped(&request->out);
 	}
 }
 
-static void print_json_point(struct disasm_request *request, const struct spot *spot)
+static void print_json_node(struct disasm_request *request, const struct insn_ref *insn)
 {
-	const struct point *point = spot->point;
-	struct code_module *image = spot->function->image;
+	const struct cfg_node *node = insn->node;
+	struct code_module *image = insn->function->image;
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	CLEANUP(text_free) struct text bytes = { 0 }, assembly = { 0 };
 	struct json json = { &request->out };
 	uint64_t address;
 
-	for (unsigned i = 0; i < point->instruction.length; i++)
-		text_printf(&bytes, "%02x", point->piece->bytes[point_offset(point) + i]);
-	describe_instruction(&assembly, spot);
+	for (unsigned i = 0; i < node->instruction.length; i++)
+		text_printf(&bytes, "%02x", node->piece->bytes[cfg_node_offset(node) + i]);
+	describe_instruction(&assembly, insn);
 	json_open_line(&json, "instruction");
 	json_string(&json, "module", image->name);
-	json_string(&json, "function", point->piece->name);
-	json_unsigned(&json, "offset", point_offset(point));
-	if (address_of(request, spot, &address))
+	json_string(&json, "function", node->piece->name);
+	json_unsigned(&json, "offset", cfg_node_offset(node));
+	if (address_of(request, insn, &address))
 		json_address(&json, "address", address);
 	json_string(&json, "hex", text_string(&bytes));
 	json_string(&json, "text", text_string(&assembly));
-	if (image_source_at(image, point->instruction.address, frames) && frames->line) {
+	if (image_source_at(image, node->instruction.address, frames) && frames->line) {
 		json_string(&json, "file", frames->path);
 		json_unsigned(&json, "line", frames->line);
 	}
-	json_bool(&json, "marked", point == request->finding.point);
+	json_bool(&json, "marked", node == request->finding.node);
 	json_string(&json, "hazard",
-		    point_is_filler(point) ? NULL : point_hazard(point, image->is_kernel));
+		    cfg_node_is_filler(node) ? NULL : cfg_node_hazard(node, image->is_kernel));
 	json_close(&json);
 	json_flush(&json, stdout);
 }
@@ -204,14 +205,14 @@ static void print_json(struct disasm_request *request)
 	print_json_start("disasm");
 	if (request->finding.is_inlined) {
 		vec_for_each(copy, &request->finding.copies) {
-			vec_for_each(spot, &copy->spots)
-				print_json_point(request, spot);
+			vec_for_each(insn, &copy->insns)
+				print_json_node(request, insn);
 		}
 		return;
 	}
 	vec_for_each(function, &request->finding.functions) {
-		vec_for_each(point, &(*function)->code->points)
-			print_json_point(request, &(struct spot){ *function, point });
+		vec_for_each(node, &(*function)->cfg->nodes)
+			print_json_node(request, &(struct insn_ref){ *function, node });
 	}
 }
 

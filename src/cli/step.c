@@ -61,15 +61,15 @@ static struct error *choose_range(const struct inspection *inspection,
 				  struct step_settings *settings)
 {
 	const struct place_name *name = &inspection->name;
-	const struct code *code = inspection->finding.functions.items[0]->code;
-	const struct code_piece *piece = inspection->finding.point->piece;
+	const struct cfg *cfg = inspection->finding.functions.items[0]->cfg;
+	const struct code_piece *piece = inspection->finding.node->piece;
 
 	settings->over = true;
-	TRY(code_find_offset(code, piece, name->offset, &settings->first));
+	TRY(cfg_find_offset(cfg, piece, name->offset, &settings->first));
 	if (name->has_end && name->end != piece->size)
-		return code_find_offset(code, piece, name->end, &settings->last);
+		return cfg_find_offset(cfg, piece, name->end, &settings->last);
 	for (settings->last = settings->first;
-	     settings->last < &vec_last(&code->points) && settings->last[1].piece == piece;)
+	     settings->last < &vec_last(&cfg->nodes) && settings->last[1].piece == piece;)
 		settings->last++;
 	return NULL;
 }

@@ -140,7 +140,7 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	vec_for_each(clause, clauses) {
 		ADD_TO_KEY(key, *clause);
 		arguments |= arguments_read(grouping, *clause);
-		if (site->spot)
+		if (site->insn)
 			visit_clause(&(struct recipe_collector){ { add_recipe }, grouping, site }
 					      .visitor,
 				     *clause);

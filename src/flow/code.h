@@ -19,7 +19,7 @@ struct code_piece {
 };
 
 /* The program around the function. Either callback may be NULL, at some loss of precision. */
-struct code_surroundings {
+struct cfg_environment {
 	/* The function or import that starts exactly there, or NULL. */
 	const char *(*name_at)(void *context, uint64_t address);
 	/* Reads a jump table's entry. */
@@ -37,15 +37,15 @@ enum exit_kind {
 #define UNKNOWN_OFFSET INT32_MIN
 
 /* An instruction in its place. An exit that is conditional leaves only if its condition holds. */
-struct point {
+struct cfg_node {
 	struct instruction instruction;
 	const struct code_piece *piece;
 	const char *target_name; /* of the function that it calls or jumps to, or NULL */
 	enum exit_kind exit;
 	bool keeps_result; /* a call to code that leaves the result register alone */
 
-	struct point *next;           /* by falling through, or NULL */
-	VEC(struct point *) jumps_to; /* one, or all the cases of a switch */
+	struct cfg_node *next;           /* by falling through, or NULL */
+	VEC(struct cfg_node *) jumps_to; /* one, or all the cases of a switch */
 	bool is_jumped_to;
 	bool is_reached; /* the graph leads here from the entry; not so for an exception handler */
 	bool is_certain; /* it is an instruction, and not data that happens to decode */
@@ -54,45 +54,45 @@ struct point {
 	int32_t stack_offset, frame_offset;
 };
 
-struct code {
+struct cfg {
 	const struct decoder *decoder;
 	VEC(struct code_piece) pieces; /* the entry is the start of the first */
-	VEC(struct point) points;      /* piece by piece, in the order of their addresses */
+	VEC(struct cfg_node) nodes;    /* piece by piece, in the order of their addresses */
 };
 
 /* Each piece is decoded up to its end, or to the first bytes that are no instruction. */
-struct code *code_decode(struct arena *arena, const struct decoder *decoder,
-			 const struct code_piece *pieces, size_t piece_count,
-			 const struct code_surroundings *surroundings);
+struct cfg *cfg_build(struct arena *arena, const struct decoder *decoder,
+		      const struct code_piece *pieces, size_t piece_count,
+		      const struct cfg_environment *env);
 
 /* The piece that holds the address, or NULL. */
-const struct code_piece *code_piece_around(const struct code *code, uint64_t address);
+const struct code_piece *cfg_piece_around(const struct cfg *cfg, uint64_t address);
 
 /* The instruction that holds the address, or NULL. */
-struct point *code_point_around(const struct code *code, uint64_t address);
+struct cfg_node *cfg_node_around(const struct cfg *cfg, uint64_t address);
 
 /* The instruction that starts at the address, or NULL. */
-struct point *code_point_at(const struct code *code, uint64_t address);
+struct cfg_node *cfg_node_at(const struct cfg *cfg, uint64_t address);
 
 /* Finds an instruction by its offset in a piece. An error names the nearest boundaries. */
-MUST_USE struct error *code_find_offset(const struct code *code, const struct code_piece *piece,
-					uint64_t offset, const struct point **point);
+MUST_USE struct error *cfg_find_offset(const struct cfg *cfg, const struct code_piece *piece,
+				       uint64_t offset, const struct cfg_node **node);
 
 /* Why no probe may go there, to follow "it is"; or NULL. */
-const char *point_hazard(const struct point *point, bool in_kernel);
+const char *cfg_node_hazard(const struct cfg_node *node, bool in_kernel);
 
-static inline uint64_t point_offset(const struct point *point)
+static inline uint64_t cfg_node_offset(const struct cfg_node *node)
 {
-	return point->instruction.address - point->piece->address;
+	return node->instruction.address - node->piece->address;
 }
 
-static inline size_t point_index(const struct code *code, const struct point *point)
+static inline size_t cfg_node_index(const struct cfg *cfg, const struct cfg_node *node)
 {
-	return point - code->points.items;
+	return node - cfg->nodes.items;
 }
 
 /* Padding that nothing runs. */
-static inline bool point_is_filler(const struct point *point)
+static inline bool cfg_node_is_filler(const struct cfg_node *node)
 {
-	return point->instruction.is_padding && !point->is_reached;
+	return node->instruction.is_padding && !node->is_reached;
 }

@@ -72,17 +72,17 @@ bool formula_push_operand(struct formula *formula, const struct operand *operand
 }
 
 bool formula_push_entry_stack(struct formula *formula, const struct decoder *decoder,
-			      const struct point *point)
+			      const struct cfg_node *node)
 {
-	bool by_stack = point->stack_offset != UNKNOWN_OFFSET || point->exit;
+	bool by_stack = node->stack_offset != UNKNOWN_OFFSET || node->exit;
 
-	if (!by_stack && point->frame_offset == UNKNOWN_OFFSET)
+	if (!by_stack && node->frame_offset == UNKNOWN_OFFSET)
 		return false;
 	formula_push(formula, TERM_REGISTER,
 		     by_stack ? decoder->stack_register : decoder->frame_register);
-	if (!point->exit)
+	if (!node->exit)
 		formula_apply(formula, OPERATION_ADD,
-			      -(int64_t)(by_stack ? point->stack_offset : point->frame_offset));
+			      -(int64_t)(by_stack ? node->stack_offset : node->frame_offset));
 	return true;
 }
 

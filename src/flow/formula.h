@@ -41,7 +41,7 @@ bool formula_push_operand(struct formula *formula, const struct operand *operand
 
 /* Pushes the stack pointer as it was at the function's entry. False if that is not known. */
 bool formula_push_entry_stack(struct formula *formula, const struct decoder *decoder,
-			      const struct point *point);
+			      const struct cfg_node *node);
 
 /* As `struct arch` names it. */
 const char *register_name(const struct decoder *decoder, int number);

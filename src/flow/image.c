@@ -157,11 +157,11 @@ static struct error *read_piece(struct code_module *image, const struct symbol *
 	return NULL;
 }
 
-static bool jumps_into(const struct code *code, const struct symbol *symbol)
+static bool jumps_into(const struct cfg *cfg, const struct symbol *symbol)
 {
-	vec_for_each(point, &code->points) {
-		if (point->exit == EXIT_TAIL_CALL && !point->instruction.is_indirect &&
-		    point->instruction.target - symbol->address < symbol->size)
+	vec_for_each(node, &cfg->nodes) {
+		if (node->exit == EXIT_TAIL_CALL && !node->instruction.is_indirect &&
+		    node->instruction.target - symbol->address < symbol->size)
 			return true;
 	}
 	return false;
@@ -176,7 +176,7 @@ static bool is_cold_part(struct code_module *image, const struct symbol *part,
 
 	if (!length || part->address == function->symbol->address)
 		return false;
-	if (jumps_into(function->code, part))
+	if (jumps_into(function->cfg, part))
 		return true;
 	return strlen(name) == length && !strncmp(name, part->name, length) &&
 	       !nth_namesake(image, image->symbols, function->symbol, 1);
@@ -209,17 +209,17 @@ static void find_cold_parts(struct code_module *image, const struct code_functio
  * The kernel lists no sizes, so padding and even other sections may follow a function. Cuts off
  * what is only that, and returns whether there was any.
  */
-static bool trim_pieces(const struct code *code, struct code_piece *pieces)
+static bool trim_pieces(const struct cfg *cfg, struct code_piece *pieces)
 {
 	bool has_trimmed = false;
 
-	for (size_t i = 0; i < code->pieces.count; i++) {
+	for (size_t i = 0; i < cfg->pieces.count; i++) {
 		size_t end = 0;
 
-		vec_for_each(point, &code->points) {
-			if (point->piece == &code->pieces.items[i] && point->is_certain &&
-			    !point_is_filler(point))
-				end = point_offset(point) + point->instruction.length;
+		vec_for_each(node, &cfg->nodes) {
+			if (node->piece == &cfg->pieces.items[i] && node->is_certain &&
+			    !cfg_node_is_filler(node))
+				end = cfg_node_offset(node) + node->instruction.length;
 		}
 		has_trimmed |= end < pieces[i].size;
 		pieces[i].size = end;
@@ -229,25 +229,25 @@ static bool trim_pieces(const struct code *code, struct code_piece *pieces)
 
 static struct error *decode_function(struct code_module *image, struct code_function *function)
 {
-	struct code_surroundings surroundings = { name_at, read_entry, image, image->missteps };
+	struct cfg_environment env = { name_at, read_entry, image, image->missteps };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	symbol_list parts = { 0 };
 
 	TRY(read_piece(image, function->symbol, &piece));
 	vec_push(&pieces, piece);
-	function->code = code_decode(&image->arena, image->decoder, &piece, 1, &surroundings);
+	function->cfg = cfg_build(&image->arena, image->decoder, &piece, 1, &env);
 	find_cold_parts(image, function, &parts);
 	vec_for_each(part, &parts) {
 		TRY(read_piece(image, *part, &piece));
 		vec_push(&pieces, piece);
 	}
 	if (parts.count)
-		function->code = code_decode(&image->arena, image->decoder, pieces.items,
-					     pieces.count, &surroundings);
-	if (image->is_live && trim_pieces(function->code, pieces.items))
-		function->code = code_decode(&image->arena, image->decoder, pieces.items,
-					     pieces.count, &surroundings);
+		function->cfg =
+			cfg_build(&image->arena, image->decoder, pieces.items, pieces.count, &env);
+	if (image->is_live && trim_pieces(function->cfg, pieces.items))
+		function->cfg =
+			cfg_build(&image->arena, image->decoder, pieces.items, pieces.count, &env);
 	return NULL;
 }
 
@@ -287,7 +287,7 @@ struct error *image_function(struct code_module *image, const struct symbol *sym
 			if (!is_entry(image, *owner))
 				continue;
 			TRY(function_of(image, *owner, function));
-			if (code_point_at((*function)->code, symbol->address))
+			if (cfg_node_at((*function)->cfg, symbol->address))
 				return NULL;
 		}
 	}
@@ -325,16 +325,16 @@ static bool leaves_result_alone(struct code_module *image, const struct instruct
 
 	if (!callee)
 		return false;
-	vec_for_each(point, &callee->code->points) {
-		if (point->instruction.writes >> image->decoder->result_register & 1)
+	vec_for_each(node, &callee->cfg->nodes) {
+		if (node->instruction.writes >> image->decoder->result_register & 1)
 			return false;
 	}
-	vec_for_each(point, &callee->code->points) {
-		if ((point->instruction.control == CONTROL_CALL || point->exit == EXIT_TAIL_CALL) &&
-		    !leaves_result_alone(image, &point->instruction, depth + 1))
+	vec_for_each(node, &callee->cfg->nodes) {
+		if ((node->instruction.control == CONTROL_CALL || node->exit == EXIT_TAIL_CALL) &&
+		    !leaves_result_alone(image, &node->instruction, depth + 1))
 			return false;
 	}
-	return callee->code->points.count;
+	return callee->cfg->nodes.count;
 }
 
 /* Without optimisation, even ERR_PTR() is a call. */
@@ -343,7 +343,7 @@ static void see_through_identity(struct code_module *image, struct instruction *
 	const struct decoder *decoder = image->decoder;
 	const struct code_function *callee = small_callee(image, call);
 
-	if (!callee || !returns_its_argument(callee->code))
+	if (!callee || !returns_its_argument(callee->cfg))
 		return;
 	call->operation = OPERATION_MOVE;
 	call->to = (struct operand){ OPERAND_REGISTER, decoder->word_size,
@@ -354,11 +354,11 @@ static void see_through_identity(struct code_module *image, struct instruction *
 
 void function_study_calls(const struct code_function *function)
 {
-	vec_for_each(point, &function->code->points) {
-		if (point->instruction.control != CONTROL_CALL)
+	vec_for_each(node, &function->cfg->nodes) {
+		if (node->instruction.control != CONTROL_CALL)
 			continue;
-		point->keeps_result = leaves_result_alone(function->image, &point->instruction, 0);
-		see_through_identity(function->image, &point->instruction);
+		node->keeps_result = leaves_result_alone(function->image, &node->instruction, 0);
+		see_through_identity(function->image, &node->instruction);
 	}
 }
 

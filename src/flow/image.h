@@ -47,7 +47,7 @@ struct code_module {
 struct code_function {
 	struct code_module *image;
 	const struct symbol *symbol;
-	const struct code *code;
+	const struct cfg *cfg;
 };
 
 typedef VEC(const struct symbol *) symbol_list;

@@ -16,10 +16,10 @@ enum {
 
 struct cfg_builder {
 	struct arena *arena;
-	struct code *code;
-	struct code_surroundings surroundings;
-	VEC(struct point *) pending;
-	VEC(struct point *) calls; /* whose way on is yet to be walked */
+	struct cfg *cfg;
+	struct cfg_environment env;
+	VEC(struct cfg_node *) pending;
+	VEC(struct cfg_node *) calls; /* whose way on is yet to be walked */
 	bool is_suspect;
 };
 
@@ -63,7 +63,7 @@ static bool never_returns(const char *name)
 	return false;
 }
 
-static void add_jump(struct cfg_builder *builder, struct point *from, struct point *to)
+static void add_jump(struct cfg_builder *builder, struct cfg_node *from, struct cfg_node *to)
 {
 	vec_for_each(known, &from->jumps_to) {
 		if (*known == to)
@@ -73,93 +73,93 @@ static void add_jump(struct cfg_builder *builder, struct point *from, struct poi
 	to->is_jumped_to = true;
 }
 
-static void link_direct_jump(struct cfg_builder *builder, struct point *point)
+static void link_direct_jump(struct cfg_builder *builder, struct cfg_node *node)
 {
-	uint64_t target = point->instruction.target;
-	struct point *around = code_point_around(builder->code, target);
+	uint64_t target = node->instruction.target;
+	struct cfg_node *around = cfg_node_around(builder->cfg, target);
 
 	/* The C library jumps over a lock prefix while there is only one thread. */
 	if (around && (around->instruction.address == target ||
-		       (around == point + 1 && around->instruction.address + 1 == target &&
+		       (around == node + 1 && around->instruction.address + 1 == target &&
 			around->instruction.uprobe_hazard)))
-		add_jump(builder, point, around);
-	else if (code_piece_around(builder->code, target))
+		add_jump(builder, node, around);
+	else if (cfg_piece_around(builder->cfg, target))
 		builder->is_suspect = true;
 	else
-		point->exit = EXIT_TAIL_CALL;
+		node->exit = EXIT_TAIL_CALL;
 }
 
-static void link_point(struct cfg_builder *builder, struct point *point)
+static void link_node(struct cfg_builder *builder, struct cfg_node *node)
 {
-	const struct instruction *instruction = &point->instruction;
-	bool is_last = point == &vec_last(&builder->code->points) || point[1].piece != point->piece;
+	const struct instruction *instruction = &node->instruction;
+	bool is_last = node == &vec_last(&builder->cfg->nodes) || node[1].piece != node->piece;
 	bool is_call = instruction->control == CONTROL_CALL;
 
 	if (instruction_falls_through(instruction) && !is_last &&
-	    !(is_call && never_returns(point->target_name)))
-		point->next = point + 1;
+	    !(is_call && never_returns(node->target_name)))
+		node->next = node + 1;
 	/* The kernel carries on after the trap of a WARN(). */
 	if (instruction->control == CONTROL_STOP && !instruction->is_padding && !is_last &&
 	    (int64_t)instruction->address < 0)
-		point->next = point + 1;
+		node->next = node + 1;
 	if (is_last && instruction->control == CONTROL_NEXT && !instruction->is_padding)
 		builder->is_suspect = true;
 	/* Another tracer's breakpoint hides the instruction under it, and so its length. */
-	if (point->next && !is_call && !instruction->is_padding &&
-	    instruction->control != CONTROL_STOP && point->next->instruction.is_padding &&
-	    point->next->instruction.control == CONTROL_STOP)
+	if (node->next && !is_call && !instruction->is_padding &&
+	    instruction->control != CONTROL_STOP && node->next->instruction.is_padding &&
+	    node->next->instruction.control == CONTROL_STOP)
 		builder->is_suspect = true;
 	if (instruction->control == CONTROL_RETURN)
-		point->exit = EXIT_RETURN;
+		node->exit = EXIT_RETURN;
 	else if (instruction->control == CONTROL_JUMP && !instruction->is_indirect)
-		link_direct_jump(builder, point);
+		link_direct_jump(builder, node);
 }
 
-static bool starts_other_table(const struct code *code, uint64_t address)
+static bool starts_other_table(const struct cfg *cfg, uint64_t address)
 {
-	vec_for_each(point, &code->points) {
-		if (point->instruction.reference == address)
+	vec_for_each(node, &cfg->nodes) {
+		if (node->instruction.reference == address)
 			return true;
 	}
 	return false;
 }
 
 /* Entries are either addresses, or distances from the table. */
-static bool link_table(struct cfg_builder *builder, struct point *jump, uint64_t table,
+static bool link_table(struct cfg_builder *builder, struct cfg_node *jump, uint64_t table,
 		       bool is_relative)
 {
-	const struct code_surroundings *around = &builder->surroundings;
-	const struct decoder *decoder = builder->code->decoder;
+	const struct cfg_environment *around = &builder->env;
+	const struct decoder *decoder = builder->cfg->decoder;
 	unsigned size = is_relative ? decoder->table_distance_size : decoder->word_size;
 
 	for (unsigned i = 0; i < MAX_CASES; i++) {
 		uint64_t entry, slot = table + i * size;
 
-		if ((i && starts_other_table(builder->code, slot)) ||
+		if ((i && starts_other_table(builder->cfg, slot)) ||
 		    !around->read(around->context, slot, size, &entry))
 			break;
-		struct point *target =
-			code_point_at(builder->code, is_relative ? table + (int32_t)entry : entry);
-		if (!target || target == builder->code->points.items)
+		struct cfg_node *target =
+			cfg_node_at(builder->cfg, is_relative ? table + (int32_t)entry : entry);
+		if (!target || target == builder->cfg->nodes.items)
 			break;
 		add_jump(builder, jump, target);
 	}
 	return jump->jumps_to.count;
 }
 
-static bool is_indirect_jump(const struct point *point)
+static bool is_indirect_jump(const struct cfg_node *node)
 {
-	return point->instruction.control == CONTROL_JUMP && point->instruction.is_indirect;
+	return node->instruction.control == CONTROL_JUMP && node->instruction.is_indirect;
 }
 
 /* The table is the nearest one that an earlier instruction names. */
-static void link_switch(struct cfg_builder *builder, struct point *jump)
+static void link_switch(struct cfg_builder *builder, struct cfg_node *jump)
 {
-	for (size_t i = point_index(builder->code, jump) + 1; builder->surroundings.read && i--;) {
-		const struct point *point = &builder->code->points.items[i];
-		uint64_t table = point->instruction.reference;
+	for (size_t i = cfg_node_index(builder->cfg, jump) + 1; builder->env.read && i--;) {
+		const struct cfg_node *node = &builder->cfg->nodes.items[i];
+		uint64_t table = node->instruction.reference;
 
-		if (point != jump && is_indirect_jump(point) && !jump->stack_offset)
+		if (node != jump && is_indirect_jump(node) && !jump->stack_offset)
 			return; /* that of an earlier switch; this may well be a tail call */
 		if (table && (link_table(builder, jump, table, true) ||
 			      link_table(builder, jump, table, false)))
@@ -167,14 +167,14 @@ static void link_switch(struct cfg_builder *builder, struct point *jump)
 	}
 }
 
-static int32_t offset_in(const struct code *code, const struct point *point,
+static int32_t offset_in(const struct cfg *cfg, const struct cfg_node *node,
 			 const struct operand *operand)
 {
 	if (operand->kind != OPERAND_REGISTER)
 		return UNKNOWN_OFFSET;
-	if (operand->reg == code->decoder->stack_register)
-		return point->stack_offset;
-	return operand->reg == code->decoder->frame_register ? point->frame_offset : UNKNOWN_OFFSET;
+	if (operand->reg == cfg->decoder->stack_register)
+		return node->stack_offset;
+	return operand->reg == cfg->decoder->frame_register ? node->frame_offset : UNKNOWN_OFFSET;
 }
 
 static int32_t moved(int32_t offset, int64_t distance)
@@ -187,11 +187,11 @@ static int32_t moved(int32_t offset, int64_t distance)
 }
 
 /* What the stack or frame register holds after the instruction, given what it held before. */
-static int32_t offset_after(const struct code *code, const struct point *point, int reg,
+static int32_t offset_after(const struct cfg *cfg, const struct cfg_node *node, int reg,
 			    int32_t before)
 {
-	const struct instruction *instruction = &point->instruction;
-	int32_t left = offset_in(code, point, &instruction->left);
+	const struct instruction *instruction = &node->instruction;
+	int32_t left = offset_in(cfg, node, &instruction->left);
 
 	if (instruction->to.kind != OPERAND_REGISTER || instruction->to.reg != reg)
 		return instruction->writes >> reg & 1 ? UNKNOWN_OFFSET : before;
@@ -205,30 +205,30 @@ static int32_t offset_after(const struct code *code, const struct point *point, 
 	return UNKNOWN_OFFSET;
 }
 
-static void reach(struct cfg_builder *builder, const struct point *from, struct point *to)
+static void reach(struct cfg_builder *builder, const struct cfg_node *from, struct cfg_node *to)
 {
-	const struct code *code = builder->code;
+	const struct cfg *cfg = builder->cfg;
 
 	if (to->is_reached)
 		return;
 	to->is_reached = true;
 	to->stack_offset =
-		moved(offset_after(code, from, code->decoder->stack_register, from->stack_offset),
+		moved(offset_after(cfg, from, cfg->decoder->stack_register, from->stack_offset),
 		      from->instruction.stack_change);
 	to->frame_offset =
-		offset_after(code, from, code->decoder->frame_register, from->frame_offset);
+		offset_after(cfg, from, cfg->decoder->frame_register, from->frame_offset);
 	vec_push(&builder->pending, to);
 }
 
-static bool is_bare_indirect_jump(const struct point *point)
+static bool is_bare_indirect_jump(const struct cfg_node *node)
 {
-	return is_indirect_jump(point) && !point->jumps_to.count && !point->exit;
+	return is_indirect_jump(node) && !node->jumps_to.count && !node->exit;
 }
 
 /* A call never returns if what follows it is reached in another way, with another stack. */
-static void walk_past_call(struct cfg_builder *builder, struct point *call)
+static void walk_past_call(struct cfg_builder *builder, struct cfg_node *call)
 {
-	const struct point *next = call->next;
+	const struct cfg_node *next = call->next;
 
 	while (next->instruction.is_padding && !next->is_reached && next->next)
 		next = next->next;
@@ -239,46 +239,46 @@ static void walk_past_call(struct cfg_builder *builder, struct point *call)
 		reach(builder, call, call->next);
 }
 
-static bool is_doubtful_call(const struct point *point)
+static bool is_doubtful_call(const struct cfg_node *node)
 {
-	return point->instruction.control == CONTROL_CALL &&
-	       (point->next->is_jumped_to || point->next->instruction.is_padding);
+	return node->instruction.control == CONTROL_CALL &&
+	       (node->next->is_jumped_to || node->next->instruction.is_padding);
 }
 
-static int32_t position_of(const struct code *code, const struct point *point, struct operand place)
+static int32_t position_of(const struct cfg *cfg, const struct cfg_node *node, struct operand place)
 {
-	if (place.kind != OPERAND_MEMORY || point->instruction.operation != OPERATION_MOVE)
+	if (place.kind != OPERAND_MEMORY || node->instruction.operation != OPERATION_MOVE)
 		return UNKNOWN_OFFSET;
 	place.kind = OPERAND_REGISTER;
-	return moved(offset_in(code, point, &place), place.value);
+	return moved(offset_in(cfg, node, &place), place.value);
 }
 
 /* GCC for s390x reloads the return address early, into whichever register is free. */
-static bool jumps_to_saved_link(const struct code *code, const struct point *jump)
+static bool jumps_to_saved_link(const struct cfg *cfg, const struct cfg_node *jump)
 {
 	uint32_t wanted = operand_registers(&jump->instruction.left);
-	const struct point *load = jump;
+	const struct cfg_node *load = jump;
 
-	if (code->decoder->return_address_size)
+	if (cfg->decoder->return_address_size)
 		return false;
-	while (load > code->points.items && !(load->instruction.writes & wanted))
+	while (load > cfg->nodes.items && !(load->instruction.writes & wanted))
 		load--;
 
-	int32_t position = position_of(code, load, load->instruction.left);
+	int32_t position = position_of(cfg, load, load->instruction.left);
 
-	for (const struct point *save = code->points.items; save < load; save++) {
+	for (const struct cfg_node *save = cfg->nodes.items; save < load; save++) {
 		if (save->instruction.left.kind == OPERAND_REGISTER &&
-		    save->instruction.left.reg == code->decoder->link_register &&
+		    save->instruction.left.reg == cfg->decoder->link_register &&
 		    position != UNKNOWN_OFFSET &&
-		    position == position_of(code, save, save->instruction.to))
+		    position == position_of(cfg, save, save->instruction.to))
 			return true;
 	}
 	return false;
 }
 
-static void link_indirect_jump(struct cfg_builder *builder, struct point *jump)
+static void link_indirect_jump(struct cfg_builder *builder, struct cfg_node *jump)
 {
-	if (!jumps_to_saved_link(builder->code, jump)) {
+	if (!jumps_to_saved_link(builder->cfg, jump)) {
 		link_switch(builder, jump);
 		return;
 	}
@@ -295,61 +295,61 @@ static void walk(struct cfg_builder *builder)
 			continue;
 		}
 
-		struct point *point = vec_pop(&builder->pending);
+		struct cfg_node *node = vec_pop(&builder->pending);
 
-		if (is_bare_indirect_jump(point) && !point->target_name)
-			link_indirect_jump(builder, point);
-		vec_for_each(target, &point->jumps_to)
-			reach(builder, point, *target);
-		if (point->next && is_doubtful_call(point))
-			vec_push(&builder->calls, point);
-		else if (point->next)
-			reach(builder, point, point->next);
+		if (is_bare_indirect_jump(node) && !node->target_name)
+			link_indirect_jump(builder, node);
+		vec_for_each(target, &node->jumps_to)
+			reach(builder, node, *target);
+		if (node->next && is_doubtful_call(node))
+			vec_push(&builder->calls, node);
+		else if (node->next)
+			reach(builder, node, node->next);
 	}
 }
 
 /* Code that nothing known leads to. */
-static bool starts_orphan(const struct code *code, const struct point *point)
+static bool starts_orphan(const struct cfg *cfg, const struct cfg_node *node)
 {
-	if (point->is_reached || point->is_jumped_to || point->instruction.is_padding)
+	if (node->is_reached || node->is_jumped_to || node->instruction.is_padding)
 		return false;
-	while (point > code->points.items && point_is_filler(point - 1) && !point[-1].is_jumped_to)
-		point--;
-	return point == code->points.items || point[-1].next != point;
+	while (node > cfg->nodes.items && cfg_node_is_filler(node - 1) && !node[-1].is_jumped_to)
+		node--;
+	return node == cfg->nodes.items || node[-1].next != node;
 }
 
-static bool has_frame(const struct code *code)
+static bool has_frame(const struct cfg *cfg)
 {
-	vec_for_each(point, &code->points) {
-		if (point->is_reached && point->stack_offset)
+	vec_for_each(node, &cfg->nodes) {
+		if (node->is_reached && node->stack_offset)
 			return true;
 	}
 	return false;
 }
 
 /* arm64 adds a table's entry to a label. Nothing works out a function's address like that. */
-static bool goes_to_a_sum(const struct code *code, const struct point *jump)
+static bool goes_to_a_sum(const struct cfg *cfg, const struct cfg_node *jump)
 {
-	const struct instruction *before = &jump[-(jump > code->points.items)].instruction;
+	const struct instruction *before = &jump[-(jump > cfg->nodes.items)].instruction;
 
-	return !code->decoder->return_address_size &&
+	return !cfg->decoder->return_address_size &&
 	       before->writes & operand_registers(&jump->instruction.left) &&
 	       __builtin_popcount(before->reads) == 2 && before->left.kind != OPERAND_MEMORY;
 }
 
 /* A jump without a table that we can read may go to any orphan. */
-static void link_orphans(struct cfg_builder *builder, struct point *jump)
+static void link_orphans(struct cfg_builder *builder, struct cfg_node *jump)
 {
-	struct code *code = builder->code;
+	struct cfg *cfg = builder->cfg;
 
 	if (jump->target_name ||
-	    (!jump->stack_offset && has_frame(code) && !goes_to_a_sum(code, jump))) {
+	    (!jump->stack_offset && has_frame(cfg) && !goes_to_a_sum(cfg, jump))) {
 		jump->exit = EXIT_TAIL_CALL;
 		return;
 	}
-	vec_for_each(point, &code->points) {
-		if (jump->is_reached && !builder->is_suspect && starts_orphan(code, point))
-			add_jump(builder, jump, point);
+	vec_for_each(node, &cfg->nodes) {
+		if (jump->is_reached && !builder->is_suspect && starts_orphan(cfg, node))
+			add_jump(builder, jump, node);
 	}
 	if (!jump->jumps_to.count && (!jump->stack_offset || jump->stack_offset == UNKNOWN_OFFSET))
 		jump->exit = EXIT_TAIL_CALL;
@@ -359,30 +359,30 @@ static void link_orphans(struct cfg_builder *builder, struct point *jump)
 
 static void build_graph(struct cfg_builder *builder)
 {
-	struct code *code = builder->code;
-	struct point *entry = code_point_at(code, code->pieces.items[0].address);
+	struct cfg *cfg = builder->cfg;
+	struct cfg_node *entry = cfg_node_at(cfg, cfg->pieces.items[0].address);
 
-	vec_for_each(point, &code->points)
-		link_point(builder, point);
+	vec_for_each(node, &cfg->nodes)
+		link_node(builder, node);
 	if (entry) {
 		entry->is_reached = true;
 		entry->stack_offset = 0;
 		vec_push(&builder->pending, entry);
 	}
 	walk(builder);
-	vec_for_each(point, &code->points) {
-		if (is_bare_indirect_jump(point))
-			link_orphans(builder, point);
+	vec_for_each(node, &cfg->nodes) {
+		if (is_bare_indirect_jump(node))
+			link_orphans(builder, node);
 		walk(builder);
 	}
-	vec_for_each(point, &code->points)
-		point->is_certain = point->is_reached || !builder->is_suspect;
+	vec_for_each(node, &cfg->nodes)
+		node->is_certain = node->is_reached || !builder->is_suspect;
 }
 
-void code_link(struct arena *arena, struct code *code, const struct code_surroundings *surroundings,
-	       bool is_whole)
+void cfg_add_edges(struct arena *arena, struct cfg *cfg, const struct cfg_environment *env,
+		   bool is_whole)
 {
-	struct cfg_builder builder = { arena, code, *surroundings, .is_suspect = !is_whole };
+	struct cfg_builder builder = { arena, cfg, *env, .is_suspect = !is_whole };
 
 	build_graph(&builder);
 	vec_free(&builder.pending);

@@ -1,8 +1,8 @@
-/* The second half of code_decode(). */
+/* The second half of cfg_build(). */
 #pragma once
 
 #include "flow/code.h"
 
-/* Fills in the points' links, exits and stack offsets. `is_whole` says that every byte decoded. */
-void code_link(struct arena *arena, struct code *code, const struct code_surroundings *surroundings,
-	       bool is_whole);
+/* Fills in the nodes' links, exits and stack offsets. `is_whole` says that every byte decoded. */
+void cfg_add_edges(struct arena *arena, struct cfg *cfg, const struct cfg_environment *env,
+		   bool is_whole);

@@ -7,7 +7,7 @@ static const char optimised_out[] = "optimised out";
 static const char too_complex[] = "described in a way that Dowse cannot follow";
 
 struct location_translation {
-	const struct spot *spot;
+	const struct insn_ref *insn;
 	const struct decoder *decoder;
 	struct dwarf_scopes scopes;
 	struct formula *formula;
@@ -49,7 +49,7 @@ static const char *push_register(struct location_translation *translation, uint6
 static const char *push_frame_address(struct location_translation *translation)
 {
 	if (!formula_push_entry_stack(translation->formula, translation->decoder,
-				      translation->spot->point))
+				      translation->insn->node))
 		return "in a stack frame whose place is not known";
 	translation->depth++;
 	return apply(translation, OPERATION_ADD, translation->decoder->entry_frame_size);
@@ -71,14 +71,14 @@ static const char *push_frame_base(struct location_translation *translation, int
 /* A program may be loaded anywhere, but its data keeps its distance from its code. */
 static const char *push_address(struct location_translation *translation, uint64_t in_file)
 {
-	const struct spot *spot = translation->spot;
+	const struct insn_ref *insn = translation->insn;
 	uint64_t address;
 
-	if (!image_from_debug_address(spot->function->image, in_file, &address))
+	if (!image_from_debug_address(insn->function->image, in_file, &address))
 		return "at an address that the kernel does not list";
 	return push(translation, TERM_REGISTER, REGISTER_PC)
 		       ?: apply(translation, OPERATION_ADD,
-				address - spot->point->instruction.address);
+				address - insn->node->instruction.address);
 }
 
 static const char *push_indexed_address(struct location_translation *translation,
@@ -110,7 +110,7 @@ static const char *push_entry_value(struct location_translation *translation,
 static const char *push_bytes(struct location_translation *translation, const Dwarf_Block *block)
 {
 	struct reader bytes = reader_over(block->data, block->length,
-					  translation->spot->function->image->is_big_endian);
+					  translation->insn->function->image->is_big_endian);
 
 	translation->is_address = false;
 	if (block->length > sizeof(uint64_t))
@@ -299,13 +299,13 @@ static bool push_passed(struct location_translation *translation, const struct l
 			Dwarf_Attribute *location)
 {
 	const struct decoder *decoder = translation->decoder;
-	const struct spot *spot = translation->spot;
-	int result_size = function_result_size(spot->function), index = 0;
+	const struct insn_ref *insn = translation->insn;
+	int result_size = function_result_size(insn->function), index = 0;
 	Dwarf_Die die;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!local->is_parameter || spot->point != spot->function->code->points.items ||
+	if (!local->is_parameter || insn->node != insn->function->cfg->nodes.items ||
 	    dwarf_getlocation(location, &ops, &count) || count != 1 || ops->atom != DW_OP_fbreg ||
 	    result_size > 2 * (int)decoder->word_size ||
 	    dwarf_child(&translation->scopes.dies[0], &die))
@@ -326,19 +326,19 @@ static bool push_passed(struct location_translation *translation, const struct l
 static bool precedes_its_slot(const struct location_translation *translation,
 			      Dwarf_Attribute *location)
 {
-	const struct spot *spot = translation->spot;
+	const struct insn_ref *insn = translation->insn;
 	Dwarf_Op *ops;
 	size_t count;
 
-	return spot->point == spot->function->code->points.items &&
+	return insn->node == insn->function->cfg->nodes.items &&
 	       !dwarf_getlocation(location, &ops, &count) && count == 1 &&
 	       ops->atom == DW_OP_fbreg && (int64_t)ops->number < 0;
 }
 
-static const char *locate(const struct local *local, const struct spot *spot,
+static const char *locate(const struct local *local, const struct insn_ref *insn,
 			  struct byte_range *part, struct formula *formula, bool *is_address)
 {
-	struct location_translation translation = { spot, spot->function->image->decoder,
+	struct location_translation translation = { insn, insn->function->image->decoder,
 						    .formula = formula, .is_address = true,
 						    .part = part };
 	Dwarf_Die die = local->die;
@@ -346,7 +346,7 @@ static const char *locate(const struct local *local, const struct spot *spot,
 	const char *failure = optimised_out;
 
 	formula->count = 0;
-	if (!scopes_at(spot, &translation.scopes))
+	if (!scopes_at(insn, &translation.scopes))
 		return failure;
 	if (dwarf_attr(&die, DW_AT_location, &attribute)) {
 		*is_address = false;
@@ -365,17 +365,17 @@ static const char *locate(const struct local *local, const struct spot *spot,
 										   : NULL;
 }
 
-const char *local_locate(const struct local *local, const struct spot *spot,
+const char *local_locate(const struct local *local, const struct insn_ref *insn,
 			 struct formula *formula, bool *is_address)
 {
-	return locate(local, spot, NULL, formula, is_address);
+	return locate(local, insn, NULL, formula, is_address);
 }
 
-const char *local_locate_part(const struct local *local, const struct spot *spot,
+const char *local_locate_part(const struct local *local, const struct insn_ref *insn,
 			      struct byte_range part, struct formula *formula, bool *is_address)
 {
-	const struct decoder *decoder = spot->function->image->decoder;
-	const char *failure = locate(local, spot, &part, formula, is_address);
+	const struct decoder *decoder = insn->function->image->decoder;
+	const char *failure = locate(local, insn, &part, formula, is_address);
 
 	if (failure)
 		return failure;
@@ -389,10 +389,10 @@ const char *local_locate_part(const struct local *local, const struct spot *spot
 	return NULL;
 }
 
-bool local_locate_at_entry(const struct local *local, const struct spot *spot,
+bool local_locate_at_entry(const struct local *local, const struct insn_ref *insn,
 			   struct formula *formula)
 {
-	struct location_translation translation = { spot, spot->function->image->decoder,
+	struct location_translation translation = { insn, insn->function->image->decoder,
 						    .formula = formula, .is_address = true,
 						    .at_entry = true };
 	Dwarf_Die die = local->die;
@@ -400,7 +400,7 @@ bool local_locate_at_entry(const struct local *local, const struct spot *spot,
 	size_t inputs = 0;
 
 	formula->count = 0;
-	if (!scopes_at(spot, &translation.scopes) ||
+	if (!scopes_at(insn, &translation.scopes) ||
 	    !dwarf_attr(&die, DW_AT_location, &attribute) ||
 	    translate(&translation, &attribute, false) || translation.is_address ||
 	    translation.depth != 1 || formula->count > MAX_TERMS)

@@ -5,8 +5,8 @@
  *
  * Clean-up code may also replace the result: `out: if (flush()) ret = -EIO;`. That test is the last
  * chance of another result, yet it only lets through whatever arrives. It is told from a real one
- * by being reached with other results too, and its replacing way is then disregarded. So is a way
- * that drops the result to start again, as in `if (stale) goto retry;`.
+ * by being reached with other results too, and its replacing direction is then disregarded. So is a
+ * way that drops the result to start again, as in `if (stale) goto retry;`.
  */
 #include "flow/outcome.h"
 
@@ -14,21 +14,21 @@
 
 struct analyser {
 	struct arena *arena;
-	struct analysis *analysis;
+	struct outcome_analysis *analysis;
 	struct state_graph *graph;
 	const uint64_t *source_tests;
-	node_list *first_passes; /* by the point that they end at */
-	node_list pending;
+	state_list *first_passes; /* by the CFG node that they end at */
+	state_list pending;
 };
 
-static const struct point *origin_point(const struct code *code, const struct abstract_value *value)
+static const struct cfg_node *origin_node(const struct cfg *cfg, const struct abstract_value *value)
 {
-	return &code->points.items[value->origin ? value->origin - 1 : 0];
+	return &cfg->nodes.items[value->origin ? value->origin - 1 : 0];
 }
 
-static enum outcome_kind kind_of(const struct code *code, const struct abstract_value *value)
+static enum outcome_kind kind_of(const struct cfg *cfg, const struct abstract_value *value)
 {
-	const struct instruction *origin = &origin_point(code, value)->instruction;
+	const struct instruction *origin = &origin_node(cfg, value)->instruction;
 
 	if (value->kind == ABSTRACT_CONSTANT)
 		return OUTCOME_CONSTANT;
@@ -43,7 +43,7 @@ static enum outcome_kind kind_of(const struct code *code, const struct abstract_
 	return OUTCOME_COMPUTED;
 }
 
-static bool is_wanted(const struct analysis *analysis, const struct abstract_value *value)
+static bool is_wanted(const struct outcome_analysis *analysis, const struct abstract_value *value)
 {
 	const struct return_range *wanted = &analysis->graph->wanted;
 
@@ -53,24 +53,24 @@ static bool is_wanted(const struct analysis *analysis, const struct abstract_val
 }
 
 /* Constants are alike wherever they were made. */
-static bool is_alike(const struct analysis *analysis, const struct abstract_value *value,
+static bool is_alike(const struct outcome_analysis *analysis, const struct abstract_value *value,
 		     const struct outcome *outcome)
 {
-	if (!value->kind || kind_of(analysis->code, value) != outcome->kind)
+	if (!value->kind || kind_of(analysis->cfg, value) != outcome->kind)
 		return false;
 	if (value->kind == ABSTRACT_CONSTANT)
 		return constant_result(&analysis->graph->wanted, value) == outcome->value;
-	return origin_point(analysis->code, value) == outcome->origin;
+	return origin_node(analysis->cfg, value) == outcome->origin;
 }
 
-bool is_exactly(const struct analysis *analysis, const struct abstract_value *value,
+bool is_exactly(const struct outcome_analysis *analysis, const struct abstract_value *value,
 		const struct outcome *outcome)
 {
 	return is_alike(analysis, value, outcome) &&
-	       origin_point(analysis->code, value) == outcome->origin;
+	       origin_node(analysis->cfg, value) == outcome->origin;
 }
 
-static struct outcome *outcome_of(const struct analysis *analysis,
+static struct outcome *outcome_of(const struct outcome_analysis *analysis,
 				  const struct abstract_value *value)
 {
 	vec_for_each(outcome, &analysis->outcomes) {
@@ -90,17 +90,17 @@ static int compare_outcomes(const void *left, const void *right)
 
 static void list_outcomes(struct analyser *analyser)
 {
-	struct analysis *analysis = analyser->analysis;
+	struct outcome_analysis *analysis = analyser->analysis;
 
-	vec_for_each(node, &analyser->graph->nodes) {
-		const struct abstract_value *result = &(*node)->result;
+	vec_for_each(state, &analyser->graph->states) {
+		const struct abstract_value *result = &(*state)->result;
 
 		if (!is_wanted(analysis, result) || outcome_of(analysis, result))
 			continue;
 		vec_push_in(analyser->arena, &analysis->outcomes,
 			    (struct outcome){
-				    kind_of(analysis->code, result),
-				    origin_point(analysis->code, result),
+				    kind_of(analysis->cfg, result),
+				    origin_node(analysis->cfg, result),
 				    result->kind == ABSTRACT_CONSTANT
 					    ? constant_result(&analyser->graph->wanted, result)
 					    : 0,
@@ -109,49 +109,48 @@ static void list_outcomes(struct analyser *analyser)
 	vec_sort(&analysis->outcomes, compare_outcomes);
 }
 
-/* Numbers the points so that only a way round a loop leads to a number that is not lower. */
-static uint32_t *post_order(struct arena *arena, const struct code *code)
+/* Numbers the nodes so that only a way round a loop leads to a number that is not lower. */
+static uint32_t *post_order(struct arena *arena, const struct cfg *cfg)
 {
-	uint32_t *order = arena_array(arena, code->points.count, sizeof(*order)), next = 0;
-	AUTO_FREE size_t *tried = xcalloc(code->points.count, sizeof(*tried));
+	uint32_t *order = arena_array(arena, cfg->nodes.count, sizeof(*order)), next = 0;
+	AUTO_FREE size_t *tried = xcalloc(cfg->nodes.count, sizeof(*tried));
 	AUTO_VEC VEC(size_t) path = { 0 };
 
 	vec_push(&path, 0);
 	while (path.count) {
 		size_t index = vec_last(&path);
-		const struct point *point = &code->points.items[index];
+		const struct cfg_node *node = &cfg->nodes.items[index];
 
-		if (tried[index] > point->jumps_to.count) {
+		if (tried[index] > node->jumps_to.count) {
 			order[vec_pop(&path)] = next++;
 			continue;
 		}
 
-		const struct point *to = successor(point, tried[index]++);
+		const struct cfg_node *to = successor(node, tried[index]++);
 
-		if (to && !tried[point_index(code, to)])
-			vec_push(&path, point_index(code, to));
+		if (to && !tried[cfg_node_index(cfg, to)])
+			vec_push(&path, cfg_node_index(cfg, to));
 	}
 	return order;
 }
 
-/* The states in which each fork can be reached without going round a loop. */
+/* The states in which each branch can be reached without going round a loop. */
 static void find_first_passes(struct analyser *analyser)
 {
-	const struct code *code = analyser->analysis->code;
-	const uint32_t *order = post_order(analyser->arena, code);
-	AUTO_FREE bool *seen = xcalloc(analyser->graph->nodes.count, sizeof(*seen));
+	const struct cfg *cfg = analyser->analysis->cfg;
+	const uint32_t *order = post_order(analyser->arena, cfg);
+	AUTO_FREE bool *seen = xcalloc(analyser->graph->states.count, sizeof(*seen));
 
-	analyser->first_passes =
-		arena_array(analyser->arena, code->points.count, sizeof(node_list));
-	vec_push(&analyser->pending, analyser->graph->nodes.items[0]);
+	analyser->first_passes = arena_array(analyser->arena, cfg->nodes.count, sizeof(state_list));
+	vec_push(&analyser->pending, analyser->graph->states.items[0]);
 	while (analyser->pending.count) {
-		struct state_node *node = vec_pop(&analyser->pending);
-		size_t last = point_index(code, node->last);
+		struct state_node *state = vec_pop(&analyser->pending);
+		size_t last = cfg_node_index(cfg, state->last);
 
-		vec_push_in(analyser->arena, &analyser->first_passes[last], node);
-		vec_for_each(edge, &node->edges) {
+		vec_push_in(analyser->arena, &analyser->first_passes[last], state);
+		vec_for_each(edge, &state->edges) {
 			if (edge->to->is_exit || seen[edge->to->index] ||
-			    order[point_index(code, edge->to->first)] >= order[last])
+			    order[cfg_node_index(cfg, edge->to->first)] >= order[last])
 				continue;
 			seen[edge->to->index] = true;
 			vec_push(&analyser->pending, edge->to);
@@ -159,47 +158,48 @@ static void find_first_passes(struct analyser *analyser)
 	}
 }
 
-static bool holds_alike(const struct analysis *analysis, const struct state_node *node,
+static bool holds_alike(const struct outcome_analysis *analysis, const struct state_node *state,
 			uint64_t cell, const struct outcome *outcome)
 {
-	for (size_t i = 0; i < node->held_count; i++) {
-		if (node->held[i].cell == cell)
-			return is_alike(analysis, &node->held[i].value, outcome);
+	for (size_t i = 0; i < state->held_count; i++) {
+		if (state->held[i].cell == cell)
+			return is_alike(analysis, &state->held[i].value, outcome);
 	}
 	return false;
 }
 
-/* Whether the constant arrives at this fork in a cell where other results arrive too. */
-static bool passes_through(const struct analyser *analyser, const struct state_node *node,
+/* Whether the constant arrives at this branch in a cell where other results arrive too. */
+static bool passes_through(const struct analyser *analyser, const struct state_node *state,
 			   const struct outcome *outcome)
 {
-	const struct analysis *analysis = analyser->analysis;
-	const node_list *others = &analyser->first_passes[point_index(analysis->code, node->last)];
+	const struct outcome_analysis *analysis = analyser->analysis;
+	const state_list *others =
+		&analyser->first_passes[cfg_node_index(analysis->cfg, state->last)];
 
-	for (size_t i = 0; outcome->kind == OUTCOME_CONSTANT && i < node->held_count; i++) {
-		if (!is_exactly(analysis, &node->held[i].value, outcome))
+	for (size_t i = 0; outcome->kind == OUTCOME_CONSTANT && i < state->held_count; i++) {
+		if (!is_exactly(analysis, &state->held[i].value, outcome))
 			continue;
 		vec_for_each(other, others) {
-			if (!holds_alike(analysis, *other, node->held[i].cell, outcome))
+			if (!holds_alike(analysis, *other, state->held[i].cell, outcome))
 				return true;
 		}
 	}
 	return false;
 }
 
-static cell_set cells_holding(const struct analysis *analysis, const struct state_node *node,
-			      const struct outcome *outcome)
+static cell_set cells_holding(const struct outcome_analysis *analysis,
+			      const struct state_node *state, const struct outcome *outcome)
 {
 	cell_set cells = 0;
 
-	for (size_t i = 0; i < node->held_count; i++)
-		cells |= (cell_set)is_alike(analysis, &node->held[i].value, outcome)
-			 << node->held[i].cell;
+	for (size_t i = 0; i < state->held_count; i++)
+		cells |= (cell_set)is_alike(analysis, &state->held[i].value, outcome)
+			 << state->held[i].cell;
 	return cells;
 }
 
 /* Whether the way to `to` drops the outcome, which another way keeps, and may make it anew. */
-static bool is_retry(const struct analysis *analysis, const struct state_node *from,
+static bool is_retry(const struct outcome_analysis *analysis, const struct state_node *from,
 		     const struct state_node *to, const struct outcome *outcome,
 		     const uint8_t *marks)
 {
@@ -211,30 +211,33 @@ static bool is_retry(const struct analysis *analysis, const struct state_node *f
 	       cells_holding(analysis, from, outcome) & kept & ~to->returnable;
 }
 
-/* Whether a fork is reached without the outcome, and none of its ways is sure to make it. */
-static bool serves_other_results(const struct analysis *analysis, const struct state_node *node,
-				 const struct outcome *outcome, const uint8_t *marks)
+/* Whether a branch is reached without the outcome, and none of its directions is sure to make it.
+ */
+static bool serves_other_results(const struct outcome_analysis *analysis,
+				 const struct state_node *state, const struct outcome *outcome,
+				 const uint8_t *marks)
 {
-	vec_for_each(edge, &node->edges) {
+	vec_for_each(edge, &state->edges) {
 		if ((marks[edge->to->index] & (LEADS_TO_ITS_LIKE | LEADS_TO_SUCCESS)) ==
 		    LEADS_TO_ITS_LIKE)
 			return false;
 	}
-	return !cells_holding(analysis, node, outcome);
+	return !cells_holding(analysis, state, outcome);
 }
 
 /* The compiler may copy the clean-up for each result, so that the others arrive at another copy. */
-static bool is_copied_clean_up(const struct analyser *analyser, const struct state_node *node,
+static bool is_copied_clean_up(const struct analyser *analyser, const struct state_node *state,
 			       const struct outcome *outcome, const uint8_t *marks, bool retries)
 {
-	const struct code *code = analyser->analysis->code;
-	uint64_t test =
-		analyser->source_tests ? analyser->source_tests[point_index(code, node->last)] : 0;
+	const struct cfg *cfg = analyser->analysis->cfg;
+	uint64_t test = analyser->source_tests
+				? analyser->source_tests[cfg_node_index(cfg, state->last)]
+				: 0;
 
 	if (!test ||
-	    (retries ? outcome->kind != OUTCOME_CONSTANT : marks[node->index] & LEADS_TO_SUCCESS))
+	    (retries ? outcome->kind != OUTCOME_CONSTANT : marks[state->index] & LEADS_TO_SUCCESS))
 		return false;
-	for (size_t i = 0; i < code->points.count; i++) {
+	for (size_t i = 0; i < cfg->nodes.count; i++) {
 		if (analyser->source_tests[i] != test)
 			continue;
 		vec_for_each(copy, &analyser->first_passes[i]) {
@@ -258,18 +261,18 @@ static bool is_disregarded(const struct analyser *analyser, const struct state_n
 		is_copied_clean_up(analyser, from, outcome, marks, retries));
 }
 
-/* Spreads a mark backwards from the pending nodes. */
+/* Spreads a mark backwards from the pending states. */
 static void spread(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks,
 		   uint8_t mark)
 {
 	while (analyser->pending.count) {
-		const struct state_node *node = vec_pop(&analyser->pending);
+		const struct state_node *state = vec_pop(&analyser->pending);
 
-		marks[node->index] |= mark;
-		vec_for_each(source, &node->sources) {
+		marks[state->index] |= mark;
+		vec_for_each(source, &state->sources) {
 			if (marks[(*source)->index] & mark ||
 			    (mark == LEADS_ELSEWHERE &&
-			     is_disregarded(analyser, *source, node, outcome, marks)))
+			     is_disregarded(analyser, *source, state, outcome, marks)))
 				continue;
 			marks[(*source)->index] |= mark;
 			vec_push(&analyser->pending, *source);
@@ -277,8 +280,8 @@ static void spread(struct analyser *analyser, const struct outcome *outcome, uin
 	}
 }
 
-static uint8_t marks_of_exit(const struct analysis *analysis, const struct abstract_value *result,
-			     const struct outcome *outcome)
+static uint8_t marks_of_exit(const struct outcome_analysis *analysis,
+			     const struct abstract_value *result, const struct outcome *outcome)
 {
 	int64_t value = result->kind == ABSTRACT_CONSTANT
 				? constant_result(&analysis->graph->wanted, result)
@@ -294,77 +297,78 @@ static bool *find_settled(struct analyser *analyser, const struct outcome *outco
 	static const uint8_t order[] = { LEADS_TO_IT, LEADS_TO_ITS_LIKE, LEADS_TO_SUCCESS,
 					 LEADS_ELSEWHERE };
 	const struct state_graph *graph = analyser->graph;
-	bool *settled = arena_array(analyser->arena, graph->nodes.count, sizeof(*settled));
+	bool *settled = arena_array(analyser->arena, graph->states.count, sizeof(*settled));
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-		vec_for_each(node, &graph->nodes) {
-			if ((*node)->is_exit &&
-			    marks_of_exit(analyser->analysis, &(*node)->result, outcome) & order[i])
-				vec_push(&analyser->pending, *node);
+		vec_for_each(state, &graph->states) {
+			if ((*state)->is_exit &&
+			    marks_of_exit(analyser->analysis, &(*state)->result, outcome) &
+				    order[i])
+				vec_push(&analyser->pending, *state);
 		}
 		spread(analyser, outcome, marks, order[i]);
 	}
-	for (size_t i = 0; i < graph->nodes.count; i++)
+	for (size_t i = 0; i < graph->states.count; i++)
 		settled[i] = (marks[i] & (LEADS_TO_IT | LEADS_ELSEWHERE)) == LEADS_TO_IT;
 	return settled;
 }
 
-bool fork_list_has(const fork_list *forks, struct fork fork)
+bool branch_edge_list_has(const branch_edge_list *branches, struct branch_edge branch)
 {
-	vec_for_each(known, forks) {
-		if (known->point == fork.point && known->way == fork.way)
+	vec_for_each(known, branches) {
+		if (known->node == branch.node && known->direction == branch.direction)
 			return true;
 	}
 	return false;
 }
 
-static int compare_forks(const void *left, const void *right)
+static int compare_branches(const void *left, const void *right)
 {
-	const struct fork *a = left, *b = right;
+	const struct branch_edge *a = left, *b = right;
 
-	return (a->point > b->point) - (a->point < b->point) ?: (int)a->way - (int)b->way;
+	return (a->node > b->node) - (a->node < b->node) ?: (int)a->direction - (int)b->direction;
 }
 
 static void find_tests(struct analyser *analyser, struct outcome *outcome, const bool *settled)
 {
-	vec_for_each(node, &analyser->graph->nodes) {
-		vec_for_each(edge, &(*node)->edges) {
-			struct fork test = { (*node)->last, edge->way };
+	vec_for_each(state, &analyser->graph->states) {
+		vec_for_each(edge, &(*state)->edges) {
+			struct branch_edge test = { (*state)->last, edge->direction };
 
-			if (!settled[(*node)->index] && settled[edge->to->index] &&
-			    !fork_list_has(&outcome->tests, test))
+			if (!settled[(*state)->index] && settled[edge->to->index] &&
+			    !branch_edge_list_has(&outcome->tests, test))
 				vec_push_in(analyser->arena, &outcome->tests, test);
 		}
 	}
-	vec_sort(&outcome->tests, compare_forks);
+	vec_sort(&outcome->tests, compare_branches);
 }
 
-struct error *analyse_outcomes(struct arena *arena, const struct question *question,
-			       struct analysis **analysis)
+struct error *analyse_outcomes(struct arena *arena, const struct outcome_query *query,
+			       struct outcome_analysis **analysis)
 {
-	const struct code *code = question->code;
-	struct state_graph *graph =
-		ARENA_NEW(arena, struct state_graph, .wanted = question->wanted);
-	struct analyser analyser = { arena, ARENA_NEW(arena, struct analysis, code, .graph = graph),
-				     graph, question->source_tests };
+	const struct cfg *cfg = query->cfg;
+	struct state_graph *graph = ARENA_NEW(arena, struct state_graph, .wanted = query->wanted);
+	struct analyser analyser = { arena,
+				     ARENA_NEW(arena, struct outcome_analysis, cfg, .graph = graph),
+				     graph, query->source_tests };
 
-	if (!code_point_at(code, code->pieces.items[0].address))
+	if (!cfg_node_at(cfg, cfg->pieces.items[0].address))
 		return error_new("%s does not start with an instruction",
-				 code->pieces.items[0].name);
-	TRY(explore_states(arena, code, graph));
+				 cfg->pieces.items[0].name);
+	TRY(explore_states(arena, cfg, graph));
 	list_outcomes(&analyser);
 	find_first_passes(&analyser);
 	*analysis = analyser.analysis;
-	graph->watched = arena_array(arena, code->points.count, sizeof(*graph->watched));
+	graph->watched = arena_array(arena, cfg->nodes.count, sizeof(*graph->watched));
 	graph->settled = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->settled));
 	graph->marks = arena_array(arena, (*analysis)->outcomes.count, sizeof(*graph->marks));
 	for (size_t i = 0; i < (*analysis)->outcomes.count; i++) {
-		graph->marks[i] = arena_array(arena, graph->nodes.count, sizeof(**graph->marks));
+		graph->marks[i] = arena_array(arena, graph->states.count, sizeof(**graph->marks));
 		graph->settled[i] =
 			find_settled(&analyser, &(*analysis)->outcomes.items[i], graph->marks[i]);
 		find_tests(&analyser, &(*analysis)->outcomes.items[i], graph->settled[i]);
 	}
-	choose_watches(*analysis, arena, question->whole_path);
+	choose_watches(*analysis, arena, query->whole_path);
 	vec_free(&analyser.pending);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * Which test decides what a function returns.
  *
- * The analysis finds each outcome that the caller asks about, and the forks that settle it. A
+ * The analysis finds each outcome that the caller asks about, and the branches that settle it. A
  * tracer needs to watch only the `watches`: from those that fired during a call, in order, it can
  * then name the call's outcome and its deciding test.
  */
@@ -27,72 +27,73 @@ enum outcome_kind {
 	OUTCOME_ARGUMENT,
 };
 
-/* One way on from an instruction. */
-enum way {
-	WAY_ANY,
-	WAY_TAKEN, /* its condition holds */
-	WAY_NOT_TAKEN,
+/* Which edge out of an instruction is followed. */
+enum direction {
+	DIRECTION_ANY,
+	DIRECTION_TAKEN, /* its condition holds */
+	DIRECTION_NOT_TAKEN,
 };
 
-struct fork {
-	const struct point *point;
-	enum way way;
+struct branch_edge {
+	const struct cfg_node *node;
+	enum direction direction;
 };
 
-typedef VEC(struct fork) fork_list;
+typedef VEC(struct branch_edge) branch_edge_list;
 
 struct outcome {
 	enum outcome_kind kind;
-	const struct point *origin; /* where the value is made */
-	int64_t value;              /* of a constant */
-	fork_list tests;            /* after any of these, it is what will be returned */
+	const struct cfg_node *origin; /* where the value is made */
+	int64_t value;                 /* of a constant */
+	branch_edge_list tests;        /* after any of these, it is what will be returned */
 };
 
-struct analysis {
-	const struct code *code;
+struct outcome_analysis {
+	const struct cfg *cfg;
 	VEC(struct outcome) outcomes;
-	fork_list watches;
+	branch_edge_list watches;
 	struct state_graph *graph;
 };
 
-/* One explanation of a call. `test.point` is NULL if there never was another possibility. */
-struct verdict {
+/* One explanation of a call. `test.node` is NULL if there never was another possibility. */
+struct return_cause {
 	const struct outcome *outcome;
-	struct fork test;
+	struct branch_edge test;
 	size_t events_seen; /* up to and with the test */
 };
 
-typedef VEC(struct verdict) verdict_list;
+typedef VEC(struct return_cause) return_cause_list;
 
-struct question {
-	const struct code *code;
+struct outcome_query {
+	const struct cfg *cfg;
 	struct return_range wanted;
-	bool whole_path; /* watch every branch, both ways */
+	bool whole_path; /* watch every branch, in both directions */
 
-	/* By point: a number that copies of one test in the source share, or 0. May be NULL. */
+	/* By CFG node: a number that copies of one test in the source share, or 0. May be NULL. */
 	const uint64_t *source_tests;
 };
 
-MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct question *question,
-					struct analysis **analysis);
+MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct outcome_query *query,
+					struct outcome_analysis **analysis);
 
-/* Gives up a watch that cannot be had. Calls may then get more than one verdict. */
-void analysis_unwatch(struct analysis *analysis, const struct point *point);
+/* Gives up a watch that cannot be had. Calls may then get more than one cause. */
+void analysis_unwatch(struct outcome_analysis *analysis, const struct cfg_node *node);
 
-/* Gives up the watches that have a hazard. For a branch, it watches where each way leads. */
-void analysis_avoid_hazards(struct analysis *analysis, struct arena *arena, bool in_kernel);
+/* Gives up the watches that have a hazard. For a branch, it watches where each direction leads. */
+void analysis_avoid_hazards(struct outcome_analysis *analysis, struct arena *arena, bool in_kernel);
 
 /*
  * Replays a call: the watches that fired, the exit that it took (NULL for any that has no probe)
  * and its result. Appends, on the heap, each explanation that fits; nearly always there is one.
  */
-void analysis_explain(const struct analysis *analysis, const struct fork *events, size_t count,
-		      const struct point *exit, int64_t value, verdict_list *verdicts);
+void analysis_explain(const struct outcome_analysis *analysis, const struct branch_edge *events,
+		      size_t count, const struct cfg_node *exit, int64_t value,
+		      return_cause_list *causes);
 
 /* Whether the code runs straight through and returns its first argument as it is. */
-bool returns_its_argument(const struct code *code);
+bool returns_its_argument(const struct cfg *cfg);
 
-bool fork_list_has(const fork_list *forks, struct fork fork);
+bool branch_edge_list_has(const branch_edge_list *branches, struct branch_edge branch);
 
 /* A register's contents as the value that was returned in it. */
 int64_t wanted_normalise(const struct return_range *wanted, uint64_t bits);

@@ -5,9 +5,9 @@
 #include "base/map.h"
 #include "flow/states.h"
 
-/* A node, entered when so many events had happened. */
+/* A state, entered when so many events had happened. */
 struct visit {
-	const struct state_node *node;
+	const struct state_node *state;
 	size_t events_seen;
 	VEC(struct arrival) arrivals;
 	const struct outcome *traced_for;
@@ -15,88 +15,90 @@ struct visit {
 
 struct arrival {
 	struct visit *from;
-	enum way way;
+	enum direction direction;
 };
 
 struct replay {
-	const struct analysis *analysis;
-	const struct fork *events;
+	const struct outcome_analysis *analysis;
+	const struct branch_edge *events;
 	size_t event_count;
 	struct arena arena;
 	struct map visited;
 	VEC(struct visit *) visits;
 };
 
-static struct visit *visit_of(struct replay *replay, const struct state_node *node,
+static struct visit *visit_of(struct replay *replay, const struct state_node *state,
 			      size_t events_seen)
 {
-	size_t key[] = { node->index, events_seen };
+	size_t key[] = { state->index, events_seen };
 	void **slot = map_slot(&replay->visited, key, sizeof(key));
 
 	if (!*slot) {
-		*slot = ARENA_NEW(&replay->arena, struct visit, node, events_seen);
+		*slot = ARENA_NEW(&replay->arena, struct visit, state, events_seen);
 		vec_push_in(&replay->arena, &replay->visits, *slot);
 	}
 	return *slot;
 }
 
 /* False if passing there would have given an event that did not come next. */
-static bool pass(const struct replay *replay, const struct point *point, enum way way, size_t *seen)
+static bool pass(const struct replay *replay, const struct cfg_node *node, enum direction direction,
+		 size_t *seen)
 {
-	if (!is_watched(replay->analysis, point, way))
+	if (!is_watched(replay->analysis, node, direction))
 		return true;
 	if (*seen == replay->event_count)
 		return false;
 
-	const struct fork *event = &replay->events[(*seen)++];
+	const struct branch_edge *event = &replay->events[(*seen)++];
 
-	return event->point == point && event->way == way;
+	return event->node == node && event->direction == direction;
 }
 
 static void follow(struct replay *replay, struct visit *visit)
 {
-	const struct state_node *node = visit->node;
+	const struct state_node *state = visit->state;
 	size_t seen = visit->events_seen;
 
-	for (const struct point *point = node->first; point && point != node->last;
-	     point = point->next) {
-		if (!pass(replay, point, WAY_ANY, &seen))
+	for (const struct cfg_node *node = state->first; node && node != state->last;
+	     node = node->next) {
+		if (!pass(replay, node, DIRECTION_ANY, &seen))
 			return;
 	}
-	vec_for_each(edge, &node->edges) {
+	vec_for_each(edge, &state->edges) {
 		size_t seen_after = seen;
 
-		if (!pass(replay, node->last, edge->way, &seen_after))
+		if (!pass(replay, state->last, edge->direction, &seen_after))
 			continue;
 
 		struct visit *next = visit_of(replay, edge->to, seen_after);
 
-		vec_push_in(&replay->arena, &next->arrivals, (struct arrival){ visit, edge->way });
+		vec_push_in(&replay->arena, &next->arrivals,
+			    (struct arrival){ visit, edge->direction });
 	}
 }
 
 /* Equal constants behind the same test are one explanation. */
-static void add_verdict(verdict_list *verdicts, struct verdict verdict)
+static void add_cause(return_cause_list *causes, struct return_cause cause)
 {
-	vec_for_each(known, verdicts) {
+	vec_for_each(known, causes) {
 		bool are_constants = known->outcome->kind == OUTCOME_CONSTANT &&
-				     verdict.outcome->kind == OUTCOME_CONSTANT;
-		bool is_same_test = known->test.point == verdict.test.point &&
-				    known->test.way == verdict.test.way;
+				     cause.outcome->kind == OUTCOME_CONSTANT;
+		bool is_same_test = known->test.node == cause.test.node &&
+				    known->test.direction == cause.test.direction;
 
-		if (are_constants ? is_same_test : known->outcome == verdict.outcome) {
-			if (verdict.events_seen > known->events_seen)
-				*known = verdict;
+		if (are_constants ? is_same_test : known->outcome == cause.outcome) {
+			if (cause.events_seen > known->events_seen)
+				*known = cause;
 			return;
 		}
 	}
-	vec_push(verdicts, verdict);
+	vec_push(causes, cause);
 }
 
 static void trace_back(const struct replay *replay, struct visit *exit,
-		       const struct outcome *outcome, verdict_list *verdicts)
+		       const struct outcome *outcome, return_cause_list *causes)
 {
-	const struct analysis *analysis = replay->analysis;
+	const struct outcome_analysis *analysis = replay->analysis;
 	const bool *settled = analysis->graph->settled[outcome - analysis->outcomes.items];
 	AUTO_VEC VEC(struct visit *) pending = { 0 };
 
@@ -105,15 +107,15 @@ static void trace_back(const struct replay *replay, struct visit *exit,
 		struct visit *visit = vec_pop(&pending);
 
 		if (visit == replay->visits.items[0])
-			add_verdict(verdicts, (struct verdict){ outcome });
+			add_cause(causes, (struct return_cause){ outcome });
 		vec_for_each(arrival, &visit->arrivals) {
 			struct visit *from = arrival->from;
 
-			if (!settled[from->node->index]) {
-				add_verdict(verdicts,
-					    (struct verdict){ outcome,
-							      { from->node->last, arrival->way },
-							      visit->events_seen });
+			if (!settled[from->state->index]) {
+				add_cause(causes, (struct return_cause){
+							  outcome,
+							  { from->state->last, arrival->direction },
+							  visit->events_seen });
 			} else if (from->traced_for != outcome) {
 				from->traced_for = outcome;
 				vec_push(&pending, from);
@@ -123,30 +125,31 @@ static void trace_back(const struct replay *replay, struct visit *exit,
 }
 
 static bool ends_the_call(const struct replay *replay, const struct visit *visit,
-			  const struct point *exit)
+			  const struct cfg_node *exit)
 {
-	const struct state_node *node = visit->node;
+	const struct state_node *state = visit->state;
 
-	return node->is_exit && visit->events_seen == replay->event_count &&
-	       (exit ? node->last == exit
-		     : node->last->exit == EXIT_TAIL_CALL || point_hazard(node->last, true));
+	return state->is_exit && visit->events_seen == replay->event_count &&
+	       (exit ? state->last == exit
+		     : state->last->exit == EXIT_TAIL_CALL || cfg_node_hazard(state->last, true));
 }
 
-void analysis_explain(const struct analysis *analysis, const struct fork *events, size_t count,
-		      const struct point *exit, int64_t value, verdict_list *verdicts)
+void analysis_explain(const struct outcome_analysis *analysis, const struct branch_edge *events,
+		      size_t count, const struct cfg_node *exit, int64_t value,
+		      return_cause_list *causes)
 {
 	struct replay replay = { analysis, events, count };
 
-	visit_of(&replay, analysis->graph->nodes.items[0], 0);
+	visit_of(&replay, analysis->graph->states.items[0], 0);
 	for (size_t i = 0; i < replay.visits.count; i++)
 		follow(&replay, replay.visits.items[i]);
 	vec_for_each(visit, &replay.visits) {
 		if (!ends_the_call(&replay, *visit, exit))
 			continue;
 		vec_for_each(outcome, &analysis->outcomes) {
-			if (is_exactly(analysis, &(*visit)->node->result, outcome) &&
+			if (is_exactly(analysis, &(*visit)->state->result, outcome) &&
 			    (outcome->kind != OUTCOME_CONSTANT || outcome->value == value))
-				trace_back(&replay, *visit, outcome, verdicts);
+				trace_back(&replay, *visit, outcome, causes);
 		}
 	}
 	map_free(&replay.visited);

@@ -45,12 +45,12 @@ static bool descend(Dwarf_Die *parent, struct dwarf_scopes *scopes, unsigned dep
 	return false;
 }
 
-bool scopes_at(const struct spot *spot, struct dwarf_scopes *scopes)
+bool scopes_at(const struct insn_ref *insn, struct dwarf_scopes *scopes)
 {
-	struct code_module *image = spot->function->image;
+	struct code_module *image = insn->function->image;
 
 	scopes->count = 0;
-	if (!image_to_debug_address(image, spot->point->instruction.address, &scopes->address))
+	if (!image_to_debug_address(image, insn->node->instruction.address, &scopes->address))
 		return false;
 
 	Dwarf_Die *unit = elf_file_unit_at(image_debug_file(image), scopes->address);
@@ -102,30 +102,30 @@ static void add_scope(struct arena *arena, Dwarf_Die *scope, unsigned frame, loc
 		add_children(arena, &original, frame, locals);
 }
 
-/* How many scopes lie inside the function that the spot was chosen for. */
-static size_t scopes_to_skip(const struct spot *spot, struct dwarf_scopes *scopes)
+/* How many scopes lie inside the function that the instruction was chosen for. */
+static size_t scopes_to_skip(const struct insn_ref *insn, struct dwarf_scopes *scopes)
 {
 	size_t skipped = 0;
 
-	for (size_t i = scopes->count; spot->inlined && i--;) {
+	for (size_t i = scopes->count; insn->inlined && i--;) {
 		if (!is_function(dwarf_tag(&scopes->dies[i])))
 			continue;
-		if (has_name(&scopes->dies[i], spot->inlined))
+		if (has_name(&scopes->dies[i], insn->inlined))
 			return skipped;
 		skipped = scopes->count - i;
 	}
 	return 0;
 }
 
-void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
+void locals_at(struct arena *arena, const struct insn_ref *insn, local_list *locals)
 {
 	struct dwarf_scopes scopes;
 	unsigned frame = 0;
 
-	if (!scopes_at(spot, &scopes))
+	if (!scopes_at(insn, &scopes))
 		return;
 
-	size_t visible = scopes.count - scopes_to_skip(spot, &scopes);
+	size_t visible = scopes.count - scopes_to_skip(insn, &scopes);
 
 	for (size_t i = scopes.count; i--;) {
 		if (i < visible)
@@ -134,12 +134,12 @@ void locals_at(struct arena *arena, const struct spot *spot, local_list *locals)
 	}
 }
 
-bool global_at(const struct spot *spot, const char *name, struct local *global)
+bool global_at(const struct insn_ref *insn, const char *name, struct local *global)
 {
 	struct dwarf_scopes scopes;
 	Dwarf_Die unit, die;
 
-	if (!scopes_at(spot, &scopes) || !dwarf_diecu(scopes.dies, &unit, NULL, NULL) ||
+	if (!scopes_at(insn, &scopes) || !dwarf_diecu(scopes.dies, &unit, NULL, NULL) ||
 	    dwarf_child(&unit, &die))
 		return false;
 	do {
@@ -217,17 +217,17 @@ static int result_size(Dwarf_Die function)
 
 int function_result_size(const struct code_function *function)
 {
-	struct spot entry = { function, function->code->points.items };
+	struct insn_ref entry = { function, function->cfg->nodes.items };
 	struct dwarf_scopes scopes;
 
-	return entry.point && scopes_at(&entry, &scopes) ? result_size(scopes.dies[0]) : -1;
+	return entry.node && scopes_at(&entry, &scopes) ? result_size(scopes.dies[0]) : -1;
 }
 
-int frame_result_size(const struct spot *spot, size_t frame)
+int frame_result_size(const struct insn_ref *insn, size_t frame)
 {
 	struct dwarf_scopes scopes;
 
-	scopes_at(spot, &scopes);
+	scopes_at(insn, &scopes);
 	for (size_t i = scopes.count; i--;) {
 		if (is_function(dwarf_tag(&scopes.dies[i])) && !frame--)
 			return result_size(scopes.dies[i]);
@@ -241,7 +241,7 @@ struct inlined_search {
 	inlined_list *copies;
 };
 
-static bool spot_at(struct code_module *image, uint64_t in_file, struct spot *spot)
+static bool insn_ref_at(struct code_module *image, uint64_t in_file, struct insn_ref *insn)
 {
 	uint64_t address;
 
@@ -249,11 +249,11 @@ static bool spot_at(struct code_module *image, uint64_t in_file, struct spot *sp
 		return false;
 
 	/* The code may have been discarded, by the linker or after the kernel started. */
-	struct error *error = image_function_around(image, address, &spot->function);
+	struct error *error = image_function_around(image, address, &insn->function);
 
-	spot->point = error ? NULL : code_point_at(spot->function->code, address);
+	insn->node = error ? NULL : cfg_node_at(insn->function->cfg, address);
 	error_free(error);
-	return spot->point;
+	return insn->node;
 }
 
 static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
@@ -263,23 +263,23 @@ static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		struct spot spot = { .inlined = search->name };
+		struct insn_ref insn = { .inlined = search->name };
 
-		if (start >= end || !spot_at(image, start, &spot))
+		if (start >= end || !insn_ref_at(image, start, &insn))
 			continue;
 
-		const struct point *first = spot.point,
-				   *last = &vec_last(&spot.function->code->points);
+		const struct cfg_node *first = insn.node,
+				      *last = &vec_last(&insn.function->cfg->nodes);
 
-		for (; spot.point <= last &&
-		       spot.point->instruction.address - first->instruction.address < end - start;
-		     spot.point++)
-			vec_push_in(&image->arena, &copy.spots, spot);
+		for (; insn.node <= last &&
+		       insn.node->instruction.address - first->instruction.address < end - start;
+		     insn.node++)
+			vec_push_in(&image->arena, &copy.insns, insn);
 	}
-	if (!copy.spots.count)
+	if (!copy.insns.count)
 		return;
-	if (dwarf_entrypc(die, &start) || !spot_at(image, start, &copy.entry))
-		copy.entry = copy.spots.items[0];
+	if (dwarf_entrypc(die, &start) || !insn_ref_at(image, start, &copy.entry))
+		copy.entry = copy.insns.items[0];
 	vec_push_in(&image->arena, search->copies, copy);
 }
 
@@ -318,11 +318,11 @@ struct error *image_find_inlined(struct code_module *image, const char *name, in
 
 void function_find_inlined(const struct code_function *function, inlined_list *copies)
 {
-	struct spot entry = { function, function->code->points.items };
+	struct insn_ref entry = { function, function->cfg->nodes.items };
 	struct dwarf_scopes scopes;
 	Dwarf_Die unit;
 
-	if (entry.point && scopes_at(&entry, &scopes) &&
+	if (entry.node && scopes_at(&entry, &scopes) &&
 	    dwarf_hasattr(scopes.dies, DW_AT_abstract_origin) && dwarf_diename(scopes.dies) &&
 	    dwarf_diecu(scopes.dies, &unit, NULL, NULL))
 		search_below(&(struct inlined_search){ function->image, dwarf_diename(scopes.dies),
@@ -350,11 +350,11 @@ static bool starts_line(Dwarf_Line *row, const char *file, unsigned line)
 }
 
 /* Identifies the copy of the innermost function there. Never 0. */
-static uint64_t copy_at(const struct spot *spot)
+static uint64_t copy_at(const struct insn_ref *insn)
 {
 	struct dwarf_scopes scopes;
 
-	scopes_at(spot, &scopes);
+	scopes_at(insn, &scopes);
 	while (scopes.count && !is_function(dwarf_tag(&scopes.dies[scopes.count - 1])))
 		scopes.count--;
 	return scopes.count ? dwarf_dieoffset(&scopes.dies[scopes.count - 1]) : 1;
@@ -362,41 +362,41 @@ static uint64_t copy_at(const struct spot *spot)
 
 /* A line has many statements. Those that can be reached without passing another start it. */
 static void add_first_reached(const struct code_function *function, uint64_t *copies, uint64_t copy,
-			      spot_list *spots)
+			      insn_ref_list *insns)
 {
-	const struct code *code = function->code;
-	AUTO_FREE bool *seen = xcalloc(code->points.count, sizeof(*seen));
-	AUTO_VEC VEC(const struct point *) pending = { 0 };
+	const struct cfg *cfg = function->cfg;
+	AUTO_FREE bool *seen = xcalloc(cfg->nodes.count, sizeof(*seen));
+	AUTO_VEC VEC(const struct cfg_node *) pending = { 0 };
 
-	vec_push(&pending, code_point_at(code, function->symbol->address));
+	vec_push(&pending, cfg_node_at(cfg, function->symbol->address));
 	while (pending.count) {
-		const struct point *point = vec_pop(&pending);
+		const struct cfg_node *node = vec_pop(&pending);
 
-		if (!point || seen[point_index(code, point)])
+		if (!node || seen[cfg_node_index(cfg, node)])
 			continue;
-		seen[point_index(code, point)] = true;
-		if (copies[point_index(code, point)] == copy)
+		seen[cfg_node_index(cfg, node)] = true;
+		if (copies[cfg_node_index(cfg, node)] == copy)
 			continue;
-		vec_push(&pending, point->next);
-		vec_for_each(target, &point->jumps_to)
+		vec_push(&pending, node->next);
+		vec_for_each(target, &node->jumps_to)
 			vec_push(&pending, *target);
 	}
-	for (size_t i = 0; i < code->points.count; i++) {
+	for (size_t i = 0; i < cfg->nodes.count; i++) {
 		if (copies[i] != copy)
 			continue;
-		if (seen[i] || !code->points.items[i].is_reached)
-			vec_push_in(&function->image->arena, spots,
-				    (struct spot){ function, &code->points.items[i] });
+		if (seen[i] || !cfg->nodes.items[i].is_reached)
+			vec_push_in(&function->image->arena, insns,
+				    (struct insn_ref){ function, &cfg->nodes.items[i] });
 		copies[i] = 0;
 	}
 }
 
 void function_find_line(const struct code_function *function, const char *file, unsigned line,
-			spot_list *spots)
+			insn_ref_list *insns)
 {
-	const struct code *code = function->code;
+	const struct cfg *cfg = function->cfg;
 	struct code_module *image = function->image;
-	AUTO_FREE uint64_t *copies = xcalloc(code->points.count + 1, sizeof(*copies));
+	AUTO_FREE uint64_t *copies = xcalloc(cfg->nodes.count + 1, sizeof(*copies));
 	Dwarf_Lines *rows = NULL;
 	size_t count = 0;
 	uint64_t address;
@@ -406,15 +406,15 @@ void function_find_line(const struct code_function *function, const char *file, 
 		return;
 	for (size_t i = 0; i < count; i++) {
 		Dwarf_Line *row = dwarf_onesrcline(rows, i);
-		struct spot spot = { function };
+		struct insn_ref insn = { function };
 
 		if (starts_line(row, file, line) && !dwarf_lineaddr(row, &address) &&
 		    image_from_debug_address(image, address, &address) &&
-		    (spot.point = code_point_at(code, address)))
-			copies[point_index(code, spot.point)] = copy_at(&spot);
+		    (insn.node = cfg_node_at(cfg, address)))
+			copies[cfg_node_index(cfg, insn.node)] = copy_at(&insn);
 	}
-	for (size_t i = 0; i < code->points.count; i++) {
+	for (size_t i = 0; i < cfg->nodes.count; i++) {
 		if (copies[i])
-			add_first_reached(function, copies, copies[i], spots);
+			add_first_reached(function, copies, copies[i], insns);
 	}
 }

@@ -5,13 +5,13 @@
 #include "flow/image.h"
 
 /* An instruction of a function. */
-struct spot {
+struct insn_ref {
 	const struct code_function *function;
-	const struct point *point;
+	const struct cfg_node *node;
 	const char *inlined; /* the inlined function that it was chosen as a part of, or NULL */
 };
 
-typedef VEC(struct spot) spot_list;
+typedef VEC(struct insn_ref) insn_ref_list;
 
 /* A parameter or a local variable, as it stands at one instruction. */
 struct local {
@@ -24,13 +24,13 @@ struct local {
 typedef VEC(struct local) local_list;
 
 /* Appends those in scope, innermost first, and without those that others hide. */
-void locals_at(struct arena *arena, const struct spot *spot, local_list *locals);
+void locals_at(struct arena *arena, const struct insn_ref *insn, local_list *locals);
 
 /* NULL if there is none. */
 const struct local *local_named(const local_list *locals, const char *name);
 
-/* A variable that the spot's source file defines outside its functions. */
-bool global_at(const struct spot *spot, const char *name, struct local *global);
+/* A variable that the instruction's source file defines outside its functions. */
+bool global_at(const struct insn_ref *insn, const char *name, struct local *global);
 
 /* The local's type, without typedefs and qualifiers. False if it has none. */
 bool local_type(const struct local *local, Dwarf_Die *type);
@@ -45,7 +45,7 @@ bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint6
  * Gives the formula for the value or, if *is_address, for where it lies. Otherwise returns why
  * there is none, to follow "it is".
  */
-const char *local_locate(const struct local *local, const struct spot *spot,
+const char *local_locate(const struct local *local, const struct insn_ref *insn,
 			 struct formula *formula, bool *is_address);
 
 /* Some bytes of a variable. */
@@ -54,23 +54,23 @@ struct byte_range {
 };
 
 /* The same for a member of a structure, which the compiler may have spread over registers. */
-const char *local_locate_part(const struct local *local, const struct spot *spot,
+const char *local_locate_part(const struct local *local, const struct insn_ref *insn,
 			      struct byte_range part, struct formula *formula, bool *is_address);
 
 /* For one that is optimised out: whether the registers at the function's entry give its value. */
-bool local_locate_at_entry(const struct local *local, const struct spot *spot,
+bool local_locate_at_entry(const struct local *local, const struct insn_ref *insn,
 			   struct formula *formula);
 
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
 int function_result_size(const struct code_function *function);
 
-/* The same for one of the spot's frames, counted as by image_source_at(). */
-int frame_result_size(const struct spot *spot, size_t frame);
+/* The same for one of the instruction's frames, counted as by image_source_at(). */
+int frame_result_size(const struct insn_ref *insn, size_t frame);
 
 /* One place where a function was inlined. */
 struct inlined_copy {
-	struct spot entry;
-	spot_list spots;
+	struct insn_ref entry;
+	insn_ref_list insns;
 };
 
 typedef VEC(struct inlined_copy) inlined_list;
@@ -87,7 +87,7 @@ void function_find_inlined(const struct code_function *function, inlined_list *c
  * copy of it that the compiler made. `file` is the end of a path.
  */
 void function_find_line(const struct code_function *function, const char *file, unsigned line,
-			spot_list *spots);
+			insn_ref_list *insns);
 
 /* For this folder: the scopes that hold an instruction, from its function inwards. */
 enum {
@@ -100,4 +100,4 @@ struct dwarf_scopes {
 	uint64_t address; /* in the debug file */
 };
 
-bool scopes_at(const struct spot *spot, struct dwarf_scopes *scopes);
+bool scopes_at(const struct insn_ref *insn, struct dwarf_scopes *scopes);

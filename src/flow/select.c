@@ -75,58 +75,59 @@ bool selector_accepts(const char *name, unsigned base)
 	return parse_name(name, base, &(struct insn_search){ 0 });
 }
 
-const char *spot_name(const struct spot *spot)
+const char *insn_ref_name(const struct insn_ref *insn)
 {
-	return arena_printf(&spot->function->image->arena, "%s+0x%" PRIx64,
-			    spot->point->piece->name, point_offset(spot->point));
+	return arena_printf(&insn->function->image->arena, "%s+0x%" PRIx64, insn->node->piece->name,
+			    cfg_node_offset(insn->node));
 }
 
 /* The kernel allows no probe on a landing pad. */
-struct spot spot_of_entry(const struct code_function *function)
+struct insn_ref function_entry_insn(const struct code_function *function)
 {
-	const struct point *first = function->code->points.items;
+	const struct cfg_node *first = function->cfg->nodes.items;
 
-	return (struct spot){ function, function->image->is_live && first->instruction.is_landing &&
-							first->next
-						? first->next
-						: first };
+	return (struct insn_ref){ function, function->image->is_live &&
+							    first->instruction.is_landing &&
+							    first->next
+						    ? first->next
+						    : first };
 }
 
-static bool admit(const struct insn_search *search, const struct spot *spot)
+static bool admit(const struct insn_search *search, const struct insn_ref *insn)
 {
-	bool is_safe = !point_hazard(spot->point, search->image->is_live);
+	bool is_safe = !cfg_node_hazard(insn->node, search->image->is_live);
 
 	if (is_safe)
-		search->selector->spot_count++;
+		search->selector->insn_count++;
 	else
-		vec_push(&search->selector->skipped, *spot);
+		vec_push(&search->selector->skipped, *insn);
 	return is_safe;
 }
 
 static void select_together(const struct insn_search *search, enum selection_kind kind,
-			    const char *function, const spot_list *spots)
+			    const char *function, const insn_ref_list *insns)
 {
 	struct arena *arena = &search->image->arena;
 	struct selection selection = { kind, function,
 				       arena_strdup(arena, search->selector->name) };
 
-	vec_for_each(spot, spots) {
-		if (admit(search, spot))
-			vec_push_in(arena, &selection.spots, *spot);
+	vec_for_each(insn, insns) {
+		if (admit(search, insn))
+			vec_push_in(arena, &selection.insns, *insn);
 	}
-	if (selection.spots.count)
+	if (selection.insns.count)
 		vec_push(&search->selector->selections, selection);
 }
 
-static bool fits(const struct insn_search *search, const struct point *point, const char *name)
+static bool fits(const struct insn_search *search, const struct cfg_node *node, const char *name)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 
 	switch (search->form) {
 	case FORM_GLOB:
 		return !*search->selector->name || !fnmatch(search->selector->name, name, 0);
 	case FORM_RANGE:
-		return point_offset(point) >= search->from && point_offset(point) <= search->to;
+		return cfg_node_offset(node) >= search->from && cfg_node_offset(node) <= search->to;
 	case FORM_BRANCHES:
 		return instruction_is_branch(instruction);
 	case FORM_CALLS:
@@ -136,23 +137,23 @@ static bool fits(const struct insn_search *search, const struct point *point, co
 	}
 }
 
-static void select_if_fits(const struct insn_search *search, struct spot spot)
+static void select_if_fits(const struct insn_search *search, struct insn_ref insn)
 {
 	struct arena *arena = &search->image->arena;
 	char name[24];
 
 	snprintf(name, sizeof(name), search->selector->base == 10 ? "%" PRIu64 : "%" PRIx64,
-		 point_offset(spot.point));
-	if ((point_is_filler(spot.point) && search->form != FORM_OFFSET) ||
-	    !fits(search, spot.point, name) || !admit(search, &spot))
+		 cfg_node_offset(insn.node));
+	if ((cfg_node_is_filler(insn.node) && search->form != FORM_OFFSET) ||
+	    !fits(search, insn.node, name) || !admit(search, &insn))
 		return;
 
-	struct selection selection = { SELECTION_INSTRUCTION, spot.point->piece->name,
+	struct selection selection = { SELECTION_INSTRUCTION, insn.node->piece->name,
 				       arena_strdup(arena, name) };
 
 	/* However it was chosen, it has the instruction's name, and so its variables too. */
-	spot.inlined = NULL;
-	vec_push_in(arena, &selection.spots, spot);
+	insn.inlined = NULL;
+	vec_push_in(arena, &selection.insns, insn);
 	vec_push(&search->selector->selections, selection);
 }
 
@@ -160,34 +161,35 @@ static struct error *select_offset(const struct insn_search *search,
 				   const struct code_function *function,
 				   const struct code_piece *piece)
 {
-	struct spot spot = { function };
+	struct insn_ref insn = { function };
 
-	TRY(code_find_offset(function->code, piece, search->from, &spot.point));
+	TRY(cfg_find_offset(function->cfg, piece, search->from, &insn.node));
 
-	const char *hazard = point_hazard(spot.point, search->image->is_live);
+	const char *hazard = cfg_node_hazard(insn.node, search->image->is_live);
 
 	if (hazard)
-		return error_new("%s cannot be probed: it is %s", spot_name(&spot), hazard);
-	select_if_fits(search, spot);
+		return error_new("%s cannot be probed: it is %s", insn_ref_name(&insn), hazard);
+	select_if_fits(search, insn);
 	return NULL;
 }
 
 /* The file that the function itself is written in, going by one of its instructions. */
-static const char *own_file(const struct spot *spot)
+static const char *own_file(const struct insn_ref *insn)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	size_t count =
-		image_source_at(spot->function->image, spot->point->instruction.address, frames);
+		image_source_at(insn->function->image, insn->node->instruction.address, frames);
 
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 == count ||
-		    (spot->inlined && !strcmp(frames[i].function ?: "", spot->inlined)))
+		    (insn->inlined && !strcmp(frames[i].function ?: "", insn->inlined)))
 			return frames[i].path;
 	}
 	return NULL;
 }
 
-static void find_line(const struct insn_search *search, const struct spot *sample, spot_list *spots)
+static void find_line(const struct insn_search *search, const struct insn_ref *sample,
+		      insn_ref_list *insns)
 {
 	const char *file = search->file_length
 				   ? arena_strndup(&search->image->arena, search->selector->name,
@@ -195,28 +197,28 @@ static void find_line(const struct insn_search *search, const struct spot *sampl
 				   : own_file(sample);
 
 	if (file)
-		function_find_line(sample->function, file, search->from, spots);
+		function_find_line(sample->function, file, search->from, insns);
 }
 
 static void select_named(const struct insn_search *search, const struct code_function *function)
 {
 	struct arena *arena = &search->image->arena;
-	struct spot entry = spot_of_entry(function);
-	spot_list spots = { 0 };
+	struct insn_ref entry = function_entry_insn(function);
+	insn_ref_list insns = { 0 };
 
 	if (search->form == FORM_LINE)
-		find_line(search, &entry, &spots);
+		find_line(search, &entry, &insns);
 	if (search->form == FORM_ENTRY)
-		vec_push_in(arena, &spots, entry);
-	vec_for_each(point, &function->code->points) {
-		if (search->form == FORM_RETURN && point->exit)
-			vec_push_in(arena, &spots, (struct spot){ function, point });
+		vec_push_in(arena, &insns, entry);
+	vec_for_each(node, &function->cfg->nodes) {
+		if (search->form == FORM_RETURN && node->exit)
+			vec_push_in(arena, &insns, (struct insn_ref){ function, node });
 	}
 	select_together(search,
 			search->form == FORM_LINE    ? SELECTION_LINE
 			: search->form == FORM_ENTRY ? SELECTION_ENTRY
 						     : SELECTION_RETURN,
-			function->code->pieces.items[0].name, &spots);
+			function->cfg->pieces.items[0].name, &insns);
 }
 
 static struct error *search_function(const struct insn_search *search, const struct symbol *symbol)
@@ -225,7 +227,7 @@ static struct error *search_function(const struct insn_search *search, const str
 
 	TRY(image_function(search->image, symbol, &function));
 
-	const struct point *start = code_point_at(function->code, symbol->address);
+	const struct cfg_node *start = cfg_node_at(function->cfg, symbol->address);
 
 	if (!start)
 		return error_new("%s does not start with an instruction", symbol->name);
@@ -236,10 +238,10 @@ static struct error *search_function(const struct insn_search *search, const str
 		select_named(search, function);
 		return NULL;
 	}
-	vec_for_each(point, &function->code->points) {
-		if (point->piece == start->piece ||
+	vec_for_each(node, &function->cfg->nodes) {
+		if (node->piece == start->piece ||
 		    (search->form != FORM_RANGE && symbol == function->symbol))
-			select_if_fits(search, (struct spot){ function, point });
+			select_if_fits(search, (struct insn_ref){ function, node });
 	}
 	return NULL;
 }
@@ -266,7 +268,7 @@ static struct error *search_symbols(const struct insn_search *search)
 	image_find(search->image, selector->function, &symbols);
 	selector->found_function |= symbols.count > 0;
 	prefer_exact(search, &symbols);
-	for (size_t i = 0; i < symbols.count && selector->spot_count <= selector->limit; i++) {
+	for (size_t i = 0; i < symbols.count && selector->insn_count <= selector->limit; i++) {
 		struct error *error = search_function(search, symbols.items[i]);
 
 		if (error && (!is_glob(selector->function) || error->code))
@@ -277,15 +279,15 @@ static struct error *search_symbols(const struct insn_search *search)
 }
 
 static void add_line_of_copy(const struct insn_search *search, const struct inlined_copy *copy,
-			     spot_list *spots)
+			     insn_ref_list *insns)
 {
-	spot_list in_function = { 0 };
+	insn_ref_list in_function = { 0 };
 
-	find_line(search, &copy->spots.items[0], &in_function);
-	vec_for_each(spot, &copy->spots) {
+	find_line(search, &copy->insns.items[0], &in_function);
+	vec_for_each(insn, &copy->insns) {
 		vec_for_each(start, &in_function) {
-			if (start->point == spot->point)
-				vec_push_in(&search->image->arena, spots, *spot);
+			if (start->node == insn->node)
+				vec_push_in(&search->image->arena, insns, *insn);
 		}
 	}
 }
@@ -294,7 +296,7 @@ static struct error *search_inlined(const struct insn_search *search)
 {
 	struct selector *selector = search->selector;
 	inlined_list copies = { 0 };
-	spot_list spots = { 0 };
+	insn_ref_list insns = { 0 };
 
 	TRY(image_find_inlined(search->image, selector->function, &copies));
 	if (!copies.count)
@@ -303,20 +305,20 @@ static struct error *search_inlined(const struct insn_search *search)
 	if (search->form == FORM_OFFSET || search->form == FORM_RANGE ||
 	    search->form == FORM_RETURN)
 		return error_new("%s exists only inlined (as at %s), so it has no %s of its own",
-				 selector->function, spot_name(&copies.items[0].entry),
+				 selector->function, insn_ref_name(&copies.items[0].entry),
 				 search->form == FORM_RETURN ? "return" : "offsets");
 	vec_for_each(copy, &copies) {
 		if (search->form == FORM_ENTRY)
-			vec_push_in(&search->image->arena, &spots, copy->entry);
+			vec_push_in(&search->image->arena, &insns, copy->entry);
 		else if (search->form == FORM_LINE)
-			add_line_of_copy(search, copy, &spots);
+			add_line_of_copy(search, copy, &insns);
 		for (size_t i = 0; search->form != FORM_ENTRY && search->form != FORM_LINE &&
-				   i < copy->spots.count;
+				   i < copy->insns.count;
 		     i++)
-			select_if_fits(search, copy->spots.items[i]);
+			select_if_fits(search, copy->insns.items[i]);
 	}
 	select_together(search, search->form == FORM_ENTRY ? SELECTION_ENTRY : SELECTION_LINE,
-			copies.items[0].entry.inlined, &spots);
+			copies.items[0].entry.inlined, &insns);
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "flow/scope.h"
 
 enum selection_kind {
-	SELECTION_INSTRUCTION, /* one spot, named by its offset */
+	SELECTION_INSTRUCTION, /* one instruction, named by its offset */
 	SELECTION_ENTRY,
 	SELECTION_RETURN, /* returns and tail calls */
 	SELECTION_LINE,
@@ -14,7 +14,7 @@ enum selection_kind {
 struct selection {
 	enum selection_kind kind;
 	const char *function, *name;
-	spot_list spots;
+	insn_ref_list insns;
 };
 
 struct selector {
@@ -22,12 +22,12 @@ struct selector {
 	const char *function; /* a name or a glob */
 	const char *name;
 	unsigned base;       /* of offsets without 0x, and of the names that probes get: 10 or 16 */
-	size_t limit;        /* it stops once it has selected more spots than this */
+	size_t limit;        /* it stops once it has selected more instructions than this */
 	bool search_inlined; /* instead of the symbols; slow */
 
 	VEC(struct selection) selections; /* on the heap */
-	VEC(struct spot) skipped;         /* on the heap; they have a hazard */
-	size_t spot_count;
+	VEC(struct insn_ref) skipped;     /* on the heap; they have a hazard */
+	size_t insn_count;
 	bool found_function;
 };
 
@@ -48,7 +48,7 @@ MUST_USE struct error *selector_search(struct selector *selector, struct code_mo
 void selector_free(struct selector *selector);
 
 /* "function+0x1c", in the image's arena. */
-const char *spot_name(const struct spot *spot);
+const char *insn_ref_name(const struct insn_ref *insn);
 
 /* Where a probe sees the function begin. It must have an instruction. */
-struct spot spot_of_entry(const struct code_function *function);
+struct insn_ref function_entry_insn(const struct code_function *function);

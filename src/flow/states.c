@@ -29,20 +29,20 @@ struct abstract_state {
 	struct flags_state flags;
 };
 
-/* A node's identity. Only the first `count` cells belong to it. */
+/* A state's identity. Only the first `count` cells belong to it. */
 struct key {
-	uint32_t point, count;
+	uint32_t node, count;
 	struct flags_state flags;
 	struct cell_value held[CELL_COUNT];
 };
 
 struct explorer {
 	struct arena *arena;
-	const struct code *code;
+	const struct cfg *cfg;
 	const struct slice *slice;
 	struct state_graph *graph;
-	struct map nodes;
-	VEC(const struct key *) keys; /* by node; NULL for an exit */
+	struct map states;
+	VEC(const struct key *) keys; /* by state; NULL for an exit */
 };
 
 static uint64_t low_bytes(uint64_t bits, unsigned size)
@@ -66,47 +66,48 @@ int64_t constant_result(const struct return_range *wanted, const struct abstract
 	return wanted_normalise(wanted, low_bytes(value->bits, value->size));
 }
 
-static uint32_t origin_of(const struct explorer *explorer, const struct point *point)
+static uint32_t origin_of(const struct explorer *explorer, const struct cfg_node *node)
 {
-	return point_index(explorer->code, point) + 1;
+	return cfg_node_index(explorer->cfg, node) + 1;
 }
 
-static struct abstract_value made_by(const struct explorer *explorer, const struct point *point)
+static struct abstract_value made_by(const struct explorer *explorer, const struct cfg_node *node)
 {
 	return (struct abstract_value){ .kind = ABSTRACT_OPAQUE,
-					.origin = origin_of(explorer, point) };
+					.origin = origin_of(explorer, node) };
 }
 
 static struct abstract_value read_operand(const struct explorer *explorer,
 					  const struct abstract_state *machine,
-					  const struct point *point, const struct operand *operand)
+					  const struct cfg_node *node,
+					  const struct operand *operand)
 {
-	int cell = slice_cell(explorer->slice, point, operand);
+	int cell = slice_cell(explorer->slice, node, operand);
 
 	if (operand->kind == OPERAND_CONSTANT)
-		return (struct abstract_value){ operand->value, origin_of(explorer, point),
+		return (struct abstract_value){ operand->value, origin_of(explorer, node),
 						ABSTRACT_CONSTANT, 8 };
 	if (cell == NO_CELL)
-		return made_by(explorer, point);
+		return made_by(explorer, node);
 
 	struct abstract_value value = machine->cells[cell];
 
 	if (value.kind == ABSTRACT_CONSTANT && value.size < operand->size)
-		return made_by(explorer, point);
+		return made_by(explorer, node);
 	/* A slot that nothing is known to have stored into. */
 	if (value.kind == ABSTRACT_OPAQUE && !value.origin && cell >= FIRST_SLOT_CELL &&
 	    explorer->slice->slots[cell - FIRST_SLOT_CELL] < 0)
-		return made_by(explorer, point);
+		return made_by(explorer, node);
 	if (value.kind == ABSTRACT_CONSTANT)
 		value.bits = low_bytes(value.bits, operand->size);
 	return value;
 }
 
 static void write_result(const struct explorer *explorer, struct abstract_state *machine,
-			 const struct point *point, struct abstract_value value)
+			 const struct cfg_node *node, struct abstract_value value)
 {
-	const struct operand *to = &point->instruction.to;
-	int cell = slice_cell(explorer->slice, point, to);
+	const struct operand *to = &node->instruction.to;
+	int cell = slice_cell(explorer->slice, node, to);
 
 	if (cell == NO_CELL)
 		return;
@@ -152,59 +153,59 @@ static uint64_t calculate(enum operation operation, uint64_t left, uint64_t righ
 
 static struct abstract_value arithmetic(const struct explorer *explorer,
 					const struct abstract_state *machine,
-					const struct point *point)
+					const struct cfg_node *node)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 	struct operand narrowed = instruction->left;
 
 	narrowed.size = MIN(narrowed.size, instruction->to.size);
 
-	struct abstract_value left = read_operand(explorer, machine, point, &narrowed);
-	struct abstract_value right = read_operand(explorer, machine, point, &instruction->right);
+	struct abstract_value left = read_operand(explorer, machine, node, &narrowed);
+	struct abstract_value right = read_operand(explorer, machine, node, &instruction->right);
 	unsigned folds = left.folds + right.folds + 1;
 
 	if (left.kind != ABSTRACT_CONSTANT || right.kind != ABSTRACT_CONSTANT || folds > MAX_FOLDS)
-		return made_by(explorer, point);
+		return made_by(explorer, node);
 	return (struct abstract_value){ calculate(instruction->operation, left.bits, right.bits,
 						  instruction->to.size),
-					origin_of(explorer, point), ABSTRACT_CONSTANT, 8, folds };
+					origin_of(explorer, node), ABSTRACT_CONSTANT, 8, folds };
 }
 
 static struct abstract_value copy(const struct explorer *explorer,
-				  const struct abstract_state *machine, const struct point *point,
+				  const struct abstract_state *machine, const struct cfg_node *node,
 				  const struct operand *from)
 {
-	struct abstract_value value = read_operand(explorer, machine, point, from);
+	struct abstract_value value = read_operand(explorer, machine, node, from);
 
-	if (point->instruction.operation == OPERATION_EXTEND)
+	if (node->instruction.operation == OPERATION_EXTEND)
 		value.bits = with_sign(value.bits, from->size);
 	return value;
 }
 
 static void compare(const struct explorer *explorer, struct abstract_state *machine,
-		    const struct point *point)
+		    const struct cfg_node *node)
 {
-	const struct instruction *instruction = &point->instruction;
-	struct abstract_value right = read_operand(explorer, machine, point, &instruction->right);
+	const struct instruction *instruction = &node->instruction;
+	struct abstract_value right = read_operand(explorer, machine, node, &instruction->right);
 
 	machine->flags = (struct flags_state){ 0 };
 	if (right.kind == ABSTRACT_CONSTANT)
 		machine->flags = (struct flags_state){
-			read_operand(explorer, machine, point, &instruction->left), right.bits,
+			read_operand(explorer, machine, node, &instruction->left), right.bits,
 			instruction->operation, instruction->left.size, instruction->is_logical
 		};
 }
 
-/* Applies an instruction. A SELECT that is not followed both ways counts as a computation. */
+/* Applies an instruction. A SELECT that is not followed in both directions counts as a computation.
+ */
 static void execute(const struct explorer *explorer, struct abstract_state *machine,
-		    const struct point *point, enum way way)
+		    const struct cfg_node *node, enum direction direction)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 	enum operation operation = instruction->operation;
-	cell_set changed =
-		slice_changed(explorer->slice, point) | slice_lent(explorer->slice, point);
-	struct abstract_value result = made_by(explorer, point);
-	int to = slice_cell(explorer->slice, point, &instruction->to);
+	cell_set changed = slice_changed(explorer->slice, node) | slice_lent(explorer->slice, node);
+	struct abstract_value result = made_by(explorer, node);
+	int to = slice_cell(explorer->slice, node, &instruction->to);
 
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (machine->cells[cell].kind == ABSTRACT_OPAQUE &&
@@ -212,24 +213,25 @@ static void execute(const struct explorer *explorer, struct abstract_state *mach
 			machine->cells[cell].is_stale = true;
 	}
 	if (operation == OPERATION_MOVE || operation == OPERATION_EXTEND)
-		result = copy(explorer, machine, point, &instruction->left);
-	else if (operation == OPERATION_SELECT && way != WAY_ANY)
-		result = copy(explorer, machine, point,
-			      way == WAY_TAKEN ? &instruction->left : &instruction->right);
+		result = copy(explorer, machine, node, &instruction->left);
+	else if (operation == OPERATION_SELECT && direction != DIRECTION_ANY)
+		result = copy(explorer, machine, node,
+			      direction == DIRECTION_TAKEN ? &instruction->left
+							   : &instruction->right);
 	else if (operation >= OPERATION_ADD && operation <= OPERATION_SHIFT_SIGNED)
-		result = arithmetic(explorer, machine, point);
+		result = arithmetic(explorer, machine, node);
 	if (changed >> FLAGS_CELL & 1)
 		machine->flags = (struct flags_state){ 0 };
 	if (instruction->tests_result)
 		machine->flags =
 			(struct flags_state){ result, 0, OPERATION_COMPARE, instruction->to.size };
 	if (instruction_compares(instruction) && instruction->sets_flags)
-		compare(explorer, machine, point);
+		compare(explorer, machine, node);
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (changed >> cell & 1 && cell != to && cell != FLAGS_CELL)
-			machine->cells[cell] = made_by(explorer, point);
+			machine->cells[cell] = made_by(explorer, node);
 	}
-	write_result(explorer, machine, point, result);
+	write_result(explorer, machine, node, result);
 }
 
 static bool relates(const struct flags_state *comparison, enum relation relation, uint64_t left)
@@ -284,14 +286,14 @@ static bool is_same_opaque(const struct abstract_value *a, const struct abstract
 
 /* Learns what it can from a condition's going one way. False if it cannot go that way. */
 static bool assume(const struct explorer *explorer, struct abstract_state *machine,
-		   const struct point *point, enum way way)
+		   const struct cfg_node *node, enum direction direction)
 {
 	struct flags_state *flags = &machine->flags;
-	enum relation relation = point->instruction.condition.relation;
+	enum relation relation = node->instruction.condition.relation;
 
 	if (relation == RELATION_OTHER)
 		return true;
-	relation ^= way == WAY_NOT_TAKEN;
+	relation ^= direction == DIRECTION_NOT_TAKEN;
 	if (flags->known == 1 + (relation ^ 1))
 		return false;
 	flags->known = 1 + relation;
@@ -314,12 +316,12 @@ static bool assume(const struct explorer *explorer, struct abstract_state *machi
 
 /* Forgets all that cannot matter from this point on. */
 static void make_key(const struct explorer *explorer, const struct abstract_state *machine,
-		     const struct point *point, struct key *key)
+		     const struct cfg_node *node, struct key *key)
 {
-	const struct liveness *live = &explorer->slice->before[point_index(explorer->code, point)];
+	const struct liveness *live = &explorer->slice->before[cfg_node_index(explorer->cfg, node)];
 	bool holds_compared = machine->flags.left.kind == ABSTRACT_CONSTANT;
 
-	key->point = point_index(explorer->code, point);
+	key->node = cfg_node_index(explorer->cfg, node);
 	key->count = 0;
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		struct abstract_value value = machine->cells[cell];
@@ -346,135 +348,134 @@ static size_t key_size(const struct key *key)
 	return offsetof(struct key, held) + key->count * sizeof(key->held[0]);
 }
 
-static struct state_node *add_node(struct explorer *explorer, const struct key *key)
+static struct state_node *add_state(struct explorer *explorer, const struct key *key)
 {
-	struct state_node *node =
+	struct state_node *state =
 		ARENA_NEW(explorer->arena, struct state_node, .index = explorer->keys.count);
 
-	vec_push_in(explorer->arena, &explorer->graph->nodes, node);
+	vec_push_in(explorer->arena, &explorer->graph->states, state);
 	vec_push(&explorer->keys, key);
-	return node;
+	return state;
 }
 
 static struct state_node *node_at(struct explorer *explorer, const struct abstract_state *machine,
-				  const struct point *point)
+				  const struct cfg_node *node)
 {
 	struct key key;
 
-	make_key(explorer, machine, point, &key);
+	make_key(explorer, machine, node, &key);
 
-	void **slot = map_slot(&explorer->nodes, &key, key_size(&key));
+	void **slot = map_slot(&explorer->states, &key, key_size(&key));
 
 	if (!*slot) {
-		struct state_node *node =
-			add_node(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
+		struct state_node *state =
+			add_state(explorer, arena_copy(explorer->arena, &key, key_size(&key)));
 
-		node->first = point;
-		node->returnable = explorer->slice->before[key.point].copied;
-		*slot = node;
+		state->first = node;
+		state->returnable = explorer->slice->before[key.node].copied;
+		*slot = state;
 	}
 	return *slot;
 }
 
 static struct state_node *exit_at(struct explorer *explorer, const struct abstract_state *machine,
-				  const struct point *point)
+				  const struct cfg_node *node)
 {
-	struct state_node *node = add_node(explorer, NULL);
+	struct state_node *state = add_state(explorer, NULL);
 
-	node->is_exit = true;
-	node->last = point;
-	node->result = point->exit == EXIT_TAIL_CALL
-			       ? made_by(explorer, point)
-			       : machine->cells[explorer->code->decoder->result_register];
-	return node;
+	state->is_exit = true;
+	state->last = node;
+	state->result = node->exit == EXIT_TAIL_CALL
+				? made_by(explorer, node)
+				: machine->cells[explorer->cfg->decoder->result_register];
+	return state;
 }
 
 static void add_edge(struct explorer *explorer, struct state_node *from, struct state_node *to,
-		     enum way way)
+		     enum direction direction)
 {
-	vec_push_in(explorer->arena, &from->edges, (struct state_edge){ to, way });
+	vec_push_in(explorer->arena, &from->edges, (struct state_edge){ to, direction });
 	vec_push_in(explorer->arena, &to->sources, from);
 }
 
-static void go_on(struct explorer *explorer, struct state_node *node, struct abstract_state machine,
-		  enum way way)
+static void go_on(struct explorer *explorer, struct state_node *state,
+		  struct abstract_state machine, enum direction direction)
 {
-	const struct point *point = node->last;
-	bool is_branch = instruction_is_branch(&point->instruction);
-	bool decides_alone = is_branch && instruction_compares(&point->instruction);
+	const struct cfg_node *node = state->last;
+	bool is_branch = instruction_is_branch(&node->instruction);
+	bool decides_alone = is_branch && instruction_compares(&node->instruction);
 	struct flags_state flags = machine.flags;
 
 	if (decides_alone)
-		compare(explorer, &machine, point);
-	if (way != WAY_ANY && !assume(explorer, &machine, point, way))
+		compare(explorer, &machine, node);
+	if (direction != DIRECTION_ANY && !assume(explorer, &machine, node, direction))
 		return;
 	if (decides_alone)
 		machine.flags = flags;
-	execute(explorer, &machine, point, way);
-	if (way != WAY_NOT_TAKEN && point->exit)
-		add_edge(explorer, node, exit_at(explorer, &machine, point), way);
-	for (size_t i = 0; way != WAY_NOT_TAKEN && i < point->jumps_to.count; i++)
-		add_edge(explorer, node, node_at(explorer, &machine, point->jumps_to.items[i]),
-			 way);
-	if (point->next && !(is_branch && way == WAY_TAKEN))
-		add_edge(explorer, node, node_at(explorer, &machine, point->next), way);
+	execute(explorer, &machine, node, direction);
+	if (direction != DIRECTION_NOT_TAKEN && node->exit)
+		add_edge(explorer, state, exit_at(explorer, &machine, node), direction);
+	for (size_t i = 0; direction != DIRECTION_NOT_TAKEN && i < node->jumps_to.count; i++)
+		add_edge(explorer, state, node_at(explorer, &machine, node->jumps_to.items[i]),
+			 direction);
+	if (node->next && !(is_branch && direction == DIRECTION_TAKEN))
+		add_edge(explorer, state, node_at(explorer, &machine, node->next), direction);
 }
 
-static bool forks(const struct explorer *explorer, const struct point *point)
+static bool branches(const struct explorer *explorer, const struct cfg_node *node)
 {
-	int cell = slice_cell(explorer->slice, point, &point->instruction.to);
+	int cell = slice_cell(explorer->slice, node, &node->instruction.to);
 
-	if (point->instruction.operation != OPERATION_SELECT)
-		return instruction_is_branch(&point->instruction);
-	if (!point->next || cell == NO_CELL)
+	if (node->instruction.operation != OPERATION_SELECT)
+		return instruction_is_branch(&node->instruction);
+	if (!node->next || cell == NO_CELL)
 		return false;
 
 	const struct liveness *live =
-		&explorer->slice->before[point_index(explorer->code, point->next)];
+		&explorer->slice->before[cfg_node_index(explorer->cfg, node->next)];
 
 	return (live->copied | live->folded) >> cell & 1;
 }
 
-static void expand(struct explorer *explorer, struct state_node *node, const struct key *key)
+static void expand(struct explorer *explorer, struct state_node *state, const struct key *key)
 {
 	struct abstract_state machine = { .flags = key->flags };
-	const struct point *point = node->first;
+	const struct cfg_node *node = state->first;
 	struct key at_end;
 
 	for (uint32_t i = 0; i < key->count; i++)
 		machine.cells[key->held[i].cell] = key->held[i].value;
-	for (; point->next && !point->next->is_jumped_to && !forks(explorer, point);
-	     point = point->next)
-		execute(explorer, &machine, point, WAY_ANY);
-	node->last = point;
-	make_key(explorer, &machine, point, &at_end);
-	node->held = arena_copy(explorer->arena, at_end.held, at_end.count * sizeof(*at_end.held));
-	node->held_count = at_end.count;
-	if (forks(explorer, point)) {
-		go_on(explorer, node, machine, WAY_TAKEN);
-		go_on(explorer, node, machine, WAY_NOT_TAKEN);
+	for (; node->next && !node->next->is_jumped_to && !branches(explorer, node);
+	     node = node->next)
+		execute(explorer, &machine, node, DIRECTION_ANY);
+	state->last = node;
+	make_key(explorer, &machine, node, &at_end);
+	state->held = arena_copy(explorer->arena, at_end.held, at_end.count * sizeof(*at_end.held));
+	state->held_count = at_end.count;
+	if (branches(explorer, node)) {
+		go_on(explorer, state, machine, DIRECTION_TAKEN);
+		go_on(explorer, state, machine, DIRECTION_NOT_TAKEN);
 	} else {
-		go_on(explorer, node, machine, WAY_ANY);
+		go_on(explorer, state, machine, DIRECTION_ANY);
 	}
 }
 
-struct error *explore_states(struct arena *arena, const struct code *code,
-			     struct state_graph *graph)
+struct error *explore_states(struct arena *arena, const struct cfg *cfg, struct state_graph *graph)
 {
-	struct explorer explorer = { arena, code, slice_result(arena, code), graph };
+	struct explorer explorer = { arena, cfg, slice_result(arena, cfg), graph };
 	struct abstract_state at_entry = { 0 };
 
 	for (int cell = 0; cell < CELL_COUNT; cell++)
 		at_entry.cells[cell].kind = ABSTRACT_OPAQUE;
-	node_at(&explorer, &at_entry, code->points.items);
-	for (size_t i = 0; i < graph->nodes.count && graph->nodes.count <= MAX_NODES; i++) {
+	node_at(&explorer, &at_entry, cfg->nodes.items);
+	for (size_t i = 0; i < graph->states.count && graph->states.count <= MAX_NODES; i++) {
 		if (explorer.keys.items[i])
-			expand(&explorer, graph->nodes.items[i], explorer.keys.items[i]);
+			expand(&explorer, graph->states.items[i], explorer.keys.items[i]);
 	}
-	map_free(&explorer.nodes);
+	map_free(&explorer.states);
 	vec_free(&explorer.keys);
-	if (graph->nodes.count > MAX_NODES)
+	if (graph->states.count > MAX_NODES)
 		return error_new("%s is too intricate: its result can stand in more than %d ways",
-				 code->pieces.items[0].name, MAX_NODES);
+				 cfg->pieces.items[0].name, MAX_NODES);
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * A function's graph, with each fork repeated for every different way in which its result can stand
- * there. Private to the outcome analysis.
+ * A function's graph, with each branch repeated for every different way in which its result can
+ * stand there. Private to the outcome analysis.
  */
 #pragma once
 
@@ -24,20 +24,21 @@ struct liveness {
 
 /* The backward slice from the result. */
 struct slice {
-	const struct code *code;
-	struct liveness *before; /* by point */
+	const struct cfg *cfg;
+	struct liveness *before; /* by CFG node */
 	int32_t slots[CELL_COUNT - FIRST_SLOT_CELL];
 	int slot_count;
 };
 
-struct slice *slice_result(struct arena *arena, const struct code *code);
-int slice_cell(const struct slice *slice, const struct point *point, const struct operand *operand);
+struct slice *slice_result(struct arena *arena, const struct cfg *cfg);
+int slice_cell(const struct slice *slice, const struct cfg_node *node,
+	       const struct operand *operand);
 
 /* Every cell that an instruction changes. */
-cell_set slice_changed(const struct slice *slice, const struct point *point);
+cell_set slice_changed(const struct slice *slice, const struct cfg_node *node);
 
 /* The slots whose addresses a call is given. */
-cell_set slice_lent(const struct slice *slice, const struct point *point);
+cell_set slice_lent(const struct slice *slice, const struct cfg_node *node);
 
 /* The one operand of an arithmetic instruction that is not a constant, or NULL. */
 const struct operand *varying_operand(const struct instruction *instruction);
@@ -51,7 +52,7 @@ enum abstract_value_kind {
 /* Has no padding, so that states can be hashed as bytes. */
 struct abstract_value {
 	uint64_t bits;
-	uint32_t origin; /* 1 + the index of the point that made it; 0 for the caller */
+	uint32_t origin; /* 1 + the index of the CFG node that made it; 0 for the caller */
 	uint8_t kind;
 	uint8_t size;  /* how many of a constant's bytes are known */
 	uint8_t folds; /* how much arithmetic made it; a limit keeps loop counters finite */
@@ -63,28 +64,28 @@ struct cell_value {
 	struct abstract_value value;
 };
 
-typedef VEC(struct state_node *) node_list;
+typedef VEC(struct state_node *) state_list;
 
 struct state_edge {
 	struct state_node *to;
-	enum way way;
+	enum direction direction;
 };
 
 /* A straight run of instructions, in one state. */
 struct state_node {
 	uint32_t index;
-	const struct point *first, *last;
+	const struct cfg_node *first, *last;
 	const struct cell_value *held; /* before `last` */
 	size_t held_count;
 	cell_set returnable;          /* the cells that may become the result, before `first` */
 	VEC(struct state_edge) edges; /* from `last` */
-	node_list sources;
+	state_list sources;
 
 	bool is_exit; /* then it has only `result`, and the instruction that left as `last` */
 	struct abstract_value result;
 };
 
-/* What can still be returned from a node, as against one outcome. */
+/* What can still be returned from a state, as against one outcome. */
 enum {
 	LEADS_TO_IT = 1,
 	LEADS_ELSEWHERE = 2,
@@ -93,33 +94,33 @@ enum {
 };
 
 struct state_graph {
-	node_list nodes; /* the entry is first */
+	state_list states; /* the entry is first */
 	struct return_range wanted;
-	uint8_t *watched; /* by point: a bit for each enum way */
-	uint8_t **marks;  /* by outcome and node */
+	uint8_t *watched; /* by CFG node: a bit for each enum direction */
+	uint8_t **marks;  /* by outcome and state */
 	bool **settled;   /* likewise: nothing else can be returned any more */
 };
 
-MUST_USE struct error *explore_states(struct arena *arena, const struct code *code,
+MUST_USE struct error *explore_states(struct arena *arena, const struct cfg *cfg,
 				      struct state_graph *graph);
 
 /* The value that returning a constant gives. */
 int64_t constant_result(const struct return_range *wanted, const struct abstract_value *value);
 
 /* Whether returning the value is that outcome. */
-bool is_exactly(const struct analysis *analysis, const struct abstract_value *value,
+bool is_exactly(const struct outcome_analysis *analysis, const struct abstract_value *value,
 		const struct outcome *outcome);
 
-void choose_watches(struct analysis *analysis, struct arena *arena, bool whole_path);
+void choose_watches(struct outcome_analysis *analysis, struct arena *arena, bool whole_path);
 
 /* Its jumps' targets, and then the next instruction, which may be NULL. */
-static inline const struct point *successor(const struct point *point, size_t index)
+static inline const struct cfg_node *successor(const struct cfg_node *node, size_t index)
 {
-	return index < point->jumps_to.count ? point->jumps_to.items[index] : point->next;
+	return index < node->jumps_to.count ? node->jumps_to.items[index] : node->next;
 }
 
-static inline bool is_watched(const struct analysis *analysis, const struct point *point,
-			      enum way way)
+static inline bool is_watched(const struct outcome_analysis *analysis, const struct cfg_node *node,
+			      enum direction direction)
 {
-	return analysis->graph->watched[point_index(analysis->code, point)] >> way & 1;
+	return analysis->graph->watched[cfg_node_index(analysis->cfg, node)] >> direction & 1;
 }

@@ -46,7 +46,7 @@ static bool follow_pointer(struct access *access)
 		return false;
 	if (access->is_address)
 		formula_push(&witness->formula, TERM_LOAD,
-			     access->scope->spot.function->image->decoder->word_size);
+			     access->scope->insn.function->image->decoder->word_size);
 	access->is_address = true;
 	return true;
 }
@@ -58,7 +58,7 @@ static void locate_member(struct access *access)
 							   ? (access->shift + witness->bits + 7) / 8
 							   : size_of(&witness->type) };
 
-	witness->absence = local_locate_part(TAKE(access->structure), &access->scope->spot, part,
+	witness->absence = local_locate_part(TAKE(access->structure), &access->scope->insn, part,
 					     &witness->formula, &access->is_address);
 }
 
@@ -72,7 +72,7 @@ static bool enter_member(struct access *access, const char *name)
 	    !type_of(&member, &witness->type))
 		return false;
 	witness->bits = die_number(&member, DW_AT_bit_size);
-	if (witness->bits && access->scope->spot.function->image->is_big_endian)
+	if (witness->bits && access->scope->insn.function->image->is_big_endian)
 		return false;
 	/* Before version 5, DWARF counts from the top of the field's storage unit. */
 	if (dwarf_hasattr(&member, DW_AT_bit_offset))
@@ -196,18 +196,18 @@ static void seek_earlier(struct access *access, const struct local *local, bool 
 {
 	const struct access_scope *scope = access->scope;
 	struct witness *witness = &access->witness;
-	struct spot earlier = scope->spot;
+	struct insn_ref earlier = scope->insn;
 
-	if (is_whole && local_locate_at_entry(local, &scope->spot, &witness->formula)) {
-		witness->kept_at = spot_of_entry(earlier.function).point;
+	if (is_whole && local_locate_at_entry(local, &scope->insn, &witness->formula)) {
+		witness->kept_at = function_entry_insn(earlier.function).node;
 		witness->absence = NULL;
 		access->is_address = false;
 	}
-	while (witness->absence && earlier.point-- > scope->merged->start) {
-		if (point_hazard(earlier.point, earlier.function->image->is_live) ||
+	while (witness->absence && earlier.node-- > scope->merged->start) {
+		if (cfg_node_hazard(earlier.node, earlier.function->image->is_live) ||
 		    local_locate(local, &earlier, &witness->formula, &access->is_address))
 			continue;
-		witness->kept_at = earlier.point;
+		witness->kept_at = earlier.node;
 		witness->absence = NULL;
 	}
 }
@@ -223,7 +223,7 @@ static bool start_at(struct access *access, const struct local *local, bool is_w
 		return true;
 	}
 	witness->absence =
-		local_locate(local, &access->scope->spot, &witness->formula, &access->is_address);
+		local_locate(local, &access->scope->insn, &witness->formula, &access->is_address);
 	if (witness->absence)
 		seek_earlier(access, local, is_whole);
 	return true;
@@ -244,7 +244,7 @@ static bool start_by_name(struct access *access, const char *name, bool is_whole
 		*access = member;
 		return true;
 	}
-	return global_at(&access->scope->spot, name, global) &&
+	return global_at(&access->scope->insn, name, global) &&
 	       start_at(access, global, is_whole) && !access->witness.absence;
 }
 

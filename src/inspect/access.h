@@ -4,7 +4,7 @@
 #include "inspect/witness.h"
 
 struct access_scope {
-	struct spot spot;
+	struct insn_ref insn;
 	const struct merged *merged;
 	local_list locals;
 };

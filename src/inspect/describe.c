@@ -136,39 +136,39 @@ void describe_address(struct text *out, struct code_module *image, uint64_t addr
 		text_puts(out, label.name);
 }
 
-static void name_target(struct text *out, const struct spot *spot)
+static void name_target(struct text *out, const struct insn_ref *insn)
 {
-	uint64_t target = spot->point->instruction.target;
-	const struct point *inside = code_point_around(spot->function->code, target);
+	uint64_t target = insn->node->instruction.target;
+	const struct cfg_node *inside = cfg_node_around(insn->function->cfg, target);
 
-	if (inside && spot->point->instruction.control == CONTROL_JUMP)
+	if (inside && insn->node->instruction.control == CONTROL_JUMP)
 		text_printf(out, "%s+0x%" PRIx64, inside->piece->name,
 			    target - inside->piece->address);
 	else
-		describe_address(out, spot->function->image, target);
+		describe_address(out, insn->function->image, target);
 }
 
-const uint8_t *stored_bytes(const struct spot *spot)
+const uint8_t *stored_bytes(const struct insn_ref *insn)
 {
-	const struct instruction *instruction = &spot->point->instruction;
-	struct code_module *image = spot->function->image;
+	const struct instruction *instruction = &insn->node->instruction;
+	struct code_module *image = insn->function->image;
 	struct reader stored = { 0 };
 
 	if (image_relocation(image, instruction, &(uint64_t){ 0 }))
 		error_free(elf_file_read_address(image_debug_file(image), instruction->address,
 						 instruction->length, &stored));
-	return stored.bytes ?: spot->point->piece->bytes + point_offset(spot->point);
+	return stored.bytes ?: insn->node->piece->bytes + cfg_node_offset(insn->node);
 }
 
-void describe_instruction(struct text *out, const struct spot *spot)
+void describe_instruction(struct text *out, const struct insn_ref *insn)
 {
-	const struct point *point = spot->point;
-	struct code_module *image = spot->function->image;
-	const uint8_t *bytes = point->piece->bytes + point_offset(point);
+	const struct cfg_node *node = insn->node;
+	struct code_module *image = insn->function->image;
+	const uint8_t *bytes = node->piece->bytes + cfg_node_offset(node);
 	CLEANUP(text_free) struct text target = { 0 };
-	struct point plain = *point; /* as it is, and not as what a thunk makes it do */
+	struct cfg_node plain = *node; /* as it is, and not as what a thunk makes it do */
 
-	image->decoder->decode(bytes, point->instruction.length, point->instruction.address,
+	image->decoder->decode(bytes, node->instruction.length, node->instruction.address,
 			       &plain.instruction);
 
 	const struct instruction *instruction = &plain.instruction;
@@ -178,8 +178,8 @@ void describe_instruction(struct text *out, const struct spot *spot)
 	uint64_t data = instruction->reference;
 
 	if (is_direct)
-		name_target(&target, &(struct spot){ spot->function, &plain });
-	image->decoder->print(stored_bytes(spot), instruction->length, instruction->address,
+		name_target(&target, &(struct insn_ref){ insn->function, &plain });
+	image->decoder->print(stored_bytes(insn), instruction->length, instruction->address,
 			      is_direct ? text_string(&target) : NULL, out);
 	if (!is_direct && (image_relocation(image, instruction, &data) || data) &&
 	    image_label(image, data).name) {
@@ -188,11 +188,11 @@ void describe_instruction(struct text *out, const struct spot *spot)
 	}
 }
 
-void describe_mnemonic(struct text *out, const struct spot *spot)
+void describe_mnemonic(struct text *out, const struct insn_ref *insn)
 {
 	CLEANUP(text_free) struct text whole = { 0 };
 
-	describe_instruction(&whole, spot);
+	describe_instruction(&whole, insn);
 	text_append(out, whole.bytes, strcspn(text_string(&whole), " "));
 }
 

@@ -11,18 +11,18 @@ struct citation {
 	size_t chosen; /* the frame that its reader wrote, as against a helper from a header */
 };
 
-void citation_find(const struct spot *spot, const struct outcome *outcome,
+void citation_find(const struct insn_ref *insn, const struct outcome *outcome,
 		   struct citation *citation);
 
 /* It takes the comparison's line if a branch has none, and for a conditional move. */
-void citation_of_test(const struct spot *test, const struct outcome *outcome,
+void citation_of_test(const struct insn_ref *test, const struct outcome *outcome,
 		      struct citation *citation);
 
 /* The instruction that is sure to have run just before, or NULL. */
-const struct point *point_before(const struct code *code, const struct point *point);
+const struct cfg_node *cfg_node_before(const struct cfg *cfg, const struct cfg_node *node);
 
 /* The comparison that a conditional instruction acts on, if it comes shortly before; or NULL. */
-const struct point *comparison_before(const struct code *code, const struct point *test);
+const struct cfg_node *comparison_before(const struct cfg *cfg, const struct cfg_node *test);
 
 /* The call whose result the test looks at, or NULL. */
-const struct point *tested_call(const struct code *code, const struct point *test);
+const struct cfg_node *tested_call(const struct cfg *cfg, const struct cfg_node *test);

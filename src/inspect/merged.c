@@ -1,11 +1,12 @@
 #include "inspect/merged.h"
 
 /* The tests that an instruction is said to be a part of. */
-static uint32_t tests_at(const struct spot *spot, const char *path, const source_test_list *tests)
+static uint32_t tests_at(const struct insn_ref *insn, const char *path,
+			 const source_test_list *tests)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	size_t count =
-		image_source_at(spot->function->image, spot->point->instruction.address, frames);
+		image_source_at(insn->function->image, insn->node->instruction.address, frames);
 	uint32_t found = 0;
 
 	for (const struct source_frame *frame = frames; frame < frames + count; frame++) {
@@ -23,21 +24,21 @@ static uint32_t tests_with_branches(const struct code_function *function, const 
 {
 	uint32_t found = 0;
 
-	vec_for_each(point, &function->code->points) {
-		if (instruction_is_branch(&point->instruction))
-			found |= tests_at(&(struct spot){ function, point }, path, tests);
+	vec_for_each(node, &function->cfg->nodes) {
+		if (instruction_is_branch(&node->instruction))
+			found |= tests_at(&(struct insn_ref){ function, node }, path, tests);
 	}
 	return found;
 }
 
-void merged_find(struct sources *sources, const struct spot *test, const struct citation *citation,
-		 struct merged *merged)
+void merged_find(struct sources *sources, const struct insn_ref *test,
+		 const struct citation *citation, struct merged *merged)
 {
 	const struct source_frame *frame = &citation->frames[citation->chosen];
 	source_test_list run = { 0 };
 	size_t own = 0;
 
-	*merged = (struct merged){ .start = test->point };
+	*merged = (struct merged){ .start = test->node };
 	if (citation->count)
 		source_tests_around(sources, frame, &run);
 	if (run.count < 2)
@@ -55,11 +56,11 @@ void merged_find(struct sources *sources, const struct spot *test, const struct 
 		merged->orphans |= 1U << i;
 	if (!merged->orphans)
 		return;
-	for (const struct point *point = test->point;
-	     (point = point_before(test->function->code, point)) &&
-	     point->instruction.control != CONTROL_CALL;) {
-		if (tests_at(&(struct spot){ test->function, point }, frame->path, &run))
-			merged->start = point;
+	for (const struct cfg_node *node = test->node;
+	     (node = cfg_node_before(test->function->cfg, node)) &&
+	     node->instruction.control != CONTROL_CALL;) {
+		if (tests_at(&(struct insn_ref){ test->function, node }, frame->path, &run))
+			merged->start = node;
 	}
 }
 

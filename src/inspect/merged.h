@@ -12,11 +12,11 @@ struct merged {
 	source_test_list tests; /* the run, in the source's order; none if the test stands alone */
 	size_t own;             /* the one that the branch is said to be */
 	uint32_t orphans;       /* a bit for each next to it that has no branch */
-	const struct point *start; /* of their code, if there are any */
+	const struct cfg_node *start; /* of their code, if there are any */
 };
 
-void merged_find(struct sources *sources, const struct spot *test, const struct citation *citation,
-		 struct merged *merged);
+void merged_find(struct sources *sources, const struct insn_ref *test,
+		 const struct citation *citation, struct merged *merged);
 
 /* A bit for each test that may be the one: only one bit, unless some cannot be evaluated. */
 uint32_t merged_suspects(const struct merged *merged, name_reader *read, void *context);

@@ -20,13 +20,14 @@ struct probing {
 void probing_free(struct probing *probing);
 
 /* The one probe before the instruction or, if `returned`, after the function that starts there. */
-const struct probe *probing_probe(struct probing *probing, const struct spot *spot, bool returned);
+const struct probe *probing_probe(struct probing *probing, const struct insn_ref *insn,
+				  bool returned);
 
 /*
  * D for the frame of the call that the instruction runs in. Where the code does not show that, it
  * is the last call of function `number` in the thread, which probing_entry() keeps.
  */
-const char *probing_frame(struct probing *probing, const struct spot *spot, size_t number);
+const char *probing_frame(struct probing *probing, const struct insn_ref *insn, size_t number);
 
 /* Appends statements for the entry's clause. */
 void probing_entry(struct probing *probing, const struct code_function *function, size_t number);
@@ -35,4 +36,4 @@ void probing_entry(struct probing *probing, const struct code_function *function
 void probing_describe(struct probing *probing, const struct probe *probe);
 
 /* After attaching: whether the kernel refused the probe on an instruction. */
-bool probing_was_refused(const struct probing *probing, const struct point *point);
+bool probing_was_refused(const struct probing *probing, const struct cfg_node *node);

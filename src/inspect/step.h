@@ -14,7 +14,7 @@ struct step_settings {
 	const char *scope; /* a D predicate for the processes to follow, or NULL */
 
 	/* The instructions to show, if not all. */
-	const struct point *first, *last;
+	const struct cfg_node *first, *last;
 
 	uint64_t count; /* of calls */
 	uint64_t limit; /* of instructions in one call */
@@ -49,14 +49,14 @@ struct transcript {
 	const char *source;
 };
 
-static inline bool step_shows(const struct step_settings *settings, const struct point *point)
+static inline bool step_shows(const struct step_settings *settings, const struct cfg_node *node)
 {
-	return !settings->first || (point && point >= settings->first && point <= settings->last);
+	return !settings->first || (node && node >= settings->first && node <= settings->last);
 }
 
 /* `address` is where the instruction runs. */
-struct step_line step_line_of(struct arena *arena, struct sources *sources, const struct spot *spot,
-			      uint64_t address);
+struct step_line step_line_of(struct arena *arena, struct sources *sources,
+			      const struct insn_ref *insn, uint64_t address);
 
 /* The registers that differ, as a set of indexes. */
 uint64_t registers_changed(const struct decoder *decoder, const struct registers *before,
@@ -88,8 +88,8 @@ struct kernel_stepper {
 	const struct options *options;
 	struct tracer *tracer; /* the caller's to set before the run */
 
-	struct map spots; /* by probe ID */
-	struct map lines; /* by point */
+	struct map insns; /* by probe ID */
+	struct map lines; /* by CFG node */
 	struct map calls;
 	uint64_t finished;
 	struct arena arena;

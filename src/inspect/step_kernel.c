@@ -25,39 +25,39 @@ enum {
 
 struct kernel_call {
 	struct transcript transcript;
-	struct spot last; /* has run, but is not yet shown */
+	struct insn_ref last; /* has run, but is not yet shown */
 	struct registers registers;
 	uint64_t sequence;
 	bool has_gaps;
 };
 
-static bool is_probed(const struct kernel_stepper *stepper, const struct point *point)
+static bool is_probed(const struct kernel_stepper *stepper, const struct cfg_node *node)
 {
-	return step_shows(stepper->settings, point) && !point_hazard(point, true) &&
-	       !probing_was_refused(&stepper->probing, point);
+	return step_shows(stepper->settings, node) && !cfg_node_hazard(node, true) &&
+	       !probing_was_refused(&stepper->probing, node);
 }
 
-static void add(struct kernel_stepper *stepper, struct kernel_call *call, const struct point *point,
-		struct executed_step step)
+static void add(struct kernel_stepper *stepper, struct kernel_call *call,
+		const struct cfg_node *node, struct executed_step step)
 {
-	void **line = map_slot(&stepper->lines, &point, sizeof(point));
+	void **line = map_slot(&stepper->lines, &node, sizeof(node));
 
 	if (!*line) {
-		struct step_line made = step_line_of(&stepper->arena, stepper->settings->sources,
-						     &(struct spot){ call->last.function, point },
-						     point->instruction.address);
+		struct step_line made = step_line_of(
+			&stepper->arena, stepper->settings->sources,
+			&(struct insn_ref){ call->last.function, node }, node->instruction.address);
 
 		*line = arena_copy(&stepper->arena, &made, sizeof(made));
 	}
 	step.line = *line;
-	if (step_shows(stepper->settings, point) &&
+	if (step_shows(stepper->settings, node) &&
 	    call->transcript.shown < stepper->settings->limit)
 		transcript_add(&call->transcript, stepper->settings, &step);
 }
 
-static const struct point *way_on(const struct point *point, const struct registers *registers)
+static const struct cfg_node *way_on(const struct cfg_node *node, const struct registers *registers)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 	const struct condition *condition = &instruction->condition;
 	bool jumps = instruction->control == CONTROL_JUMP || instruction->control == CONTROL_RETURN;
 
@@ -68,8 +68,8 @@ static const struct point *way_on(const struct point *point, const struct regist
 					registers->values);
 	}
 	if (!jumps)
-		return point->next;
-	return point->jumps_to.count == 1 ? point->jumps_to.items[0] : NULL;
+		return node->next;
+	return node->jumps_to.count == 1 ? node->jumps_to.items[0] : NULL;
 }
 
 /* The kernel's own tracing can disturb scratch registers, as at a function's first instruction. */
@@ -86,19 +86,19 @@ static uint64_t may_change(const struct decoder *decoder, const struct instructi
 
 /* Shows the last instruction, and those without probes that must have run between it and `next`. */
 static void catch_up(struct kernel_stepper *stepper, struct kernel_call *call,
-		     const struct point *next, const struct registers *now)
+		     const struct cfg_node *next, const struct registers *now)
 {
 	const struct decoder *decoder = call->last.function->image->decoder;
-	const struct point *run[MAX_UNPROBED_RUN] = { call->last.point };
-	const struct point *point = way_on(run[0], &call->registers);
+	const struct cfg_node *run[MAX_UNPROBED_RUN] = { call->last.node };
+	const struct cfg_node *node = way_on(run[0], &call->registers);
 	uint64_t changes[MAX_UNPROBED_RUN];
 	size_t count = 1;
 
-	for (; point && count < ARRAY_SIZE(run) && step_shows(stepper->settings, point) &&
-	       !is_probed(stepper, point);
-	     point = way_on(point, NULL))
-		run[count++] = point;
-	if (point != next)
+	for (; node && count < ARRAY_SIZE(run) && step_shows(stepper->settings, node) &&
+	       !is_probed(stepper, node);
+	     node = way_on(node, NULL))
+		run[count++] = node;
+	if (node != next)
 		now = NULL;
 
 	uint64_t changed = now ? registers_changed(decoder, &call->registers, now) : 0;
@@ -117,7 +117,7 @@ static void finish(struct kernel_stepper *stepper, struct kernel_call *call, con
 {
 	const struct step_settings *settings = stepper->settings;
 
-	if (call->last.point)
+	if (call->last.node)
 		catch_up(stepper, call, NULL, NULL);
 	if (call->transcript.shown == settings->limit)
 		ending = "stopped at the limit; --limit raises it";
@@ -130,16 +130,17 @@ static void finish(struct kernel_stepper *stepper, struct kernel_call *call, con
 }
 
 static void take_registers(struct kernel_stepper *stepper, struct kernel_call *call,
-			   const struct spot *spot, const struct field *fields, const void *payload)
+			   const struct insn_ref *insn, const struct field *fields,
+			   const void *payload)
 {
-	int count = spot->function->image->decoder->register_count;
+	int count = insn->function->image->decoder->register_count;
 	struct registers now = { .values[FLAGS_INDEX] = field_integer(&fields[count], payload) };
 
 	for (int i = 0; i < count; i++)
 		now.values[i] = field_integer(&fields[i], payload);
-	if (call->last.point)
-		catch_up(stepper, call, spot->point, &now);
-	call->last = *spot;
+	if (call->last.node)
+		catch_up(stepper, call, insn->node, &now);
+	call->last = *insn;
 	call->registers = now;
 }
 
@@ -176,7 +177,7 @@ static struct error *take_action(struct sink *sink, const struct firing *firing,
 	if (action->fields.count > AT_REGISTERS)
 		take_registers(
 			stepper, call,
-			map_get(&stepper->spots, &firing->probe_id, sizeof(firing->probe_id)),
+			map_get(&stepper->insns, &firing->probe_id, sizeof(firing->probe_id)),
 			&fields[AT_REGISTERS], payload);
 	if (action->fields.count == AT_REGISTERS ||
 	    call->transcript.shown == stepper->settings->limit)
@@ -226,18 +227,18 @@ static void write_instructions(struct kernel_stepper *stepper, const struct code
 	struct probing *probing = &stepper->probing;
 	const char *frame = NULL;
 
-	vec_for_each(point, &function->code->points) {
-		struct spot spot = { function, point };
-		const char *own = probing_frame(probing, &spot, number);
+	vec_for_each(node, &function->cfg->nodes) {
+		struct insn_ref insn = { function, node };
+		const char *own = probing_frame(probing, &insn, number);
 
-		if (point_is_filler(point) || !is_probed(stepper, point) ||
+		if (cfg_node_is_filler(node) || !is_probed(stepper, node) ||
 		    !strcmp(own, "dowse_frame") != by_frame)
 			continue;
 
-		const struct probe *probe = probing_probe(probing, &spot, false);
+		const struct probe *probe = probing_probe(probing, &insn, false);
 
-		*map_slot(&stepper->spots, &probe->id, sizeof(probe->id)) =
-			arena_copy(&stepper->arena, &spot, sizeof(spot));
+		*map_slot(&stepper->insns, &probe->id, sizeof(probe->id)) =
+			arena_copy(&stepper->arena, &insn, sizeof(insn));
 		text_puts(&probing->script, frame ? ", " : "");
 		probing_describe(probing, probe);
 		frame = own;
@@ -252,10 +253,10 @@ static struct error *write_function(struct kernel_stepper *stepper,
 {
 	const struct step_settings *settings = stepper->settings;
 	struct probing *probing = &stepper->probing;
-	struct spot entry = spot_of_entry(function);
+	struct insn_ref entry = function_entry_insn(function);
 	struct text *out = &probing->script;
 
-	if (!entry.point || point_hazard(entry.point, true))
+	if (!entry.node || cfg_node_hazard(entry.node, true))
 		return error_new("%s cannot be probed at its entry", function->symbol->name);
 	probing_describe(probing, probing_probe(probing, &entry, false));
 	/* With a range, it is not known beforehand which calls will count. */
@@ -267,16 +268,17 @@ static struct error *write_function(struct kernel_stepper *stepper,
 	text_puts(out, "}\n");
 	write_instructions(stepper, function, number, true);
 	write_instructions(stepper, function, number, false);
-	vec_for_each(point, &function->code->points) {
-		if (!point->exit || point_hazard(point, true))
+	vec_for_each(node, &function->cfg->nodes) {
+		if (!node->exit || cfg_node_hazard(node, true))
 			continue;
-		probing_describe(probing,
-				 probing_probe(probing, &(struct spot){ function, point }, false));
+		probing_describe(
+			probing,
+			probing_probe(probing, &(struct insn_ref){ function, node }, false));
 		text_printf(
 			out,
 			"/%sself->call[dowse_frame]/ { printf(\"%%d %%d %%d\", tid, dowse_frame, "
 			"self->call[dowse_frame]); self->call[dowse_frame] = 0; }\n",
-			point->instruction.is_conditional ? "taken && " : "");
+			node->instruction.is_conditional ? "taken && " : "");
 	}
 	return NULL;
 }
@@ -307,7 +309,7 @@ void kernel_stepper_free(struct kernel_stepper *stepper)
 		free(entry->value);
 	}
 	map_free(&stepper->calls);
-	map_free(&stepper->spots);
+	map_free(&stepper->insns);
 	map_free(&stepper->lines);
 	probing_free(&stepper->probing);
 	arena_free(&stepper->arena);

@@ -16,16 +16,16 @@ static const struct decoder *decoder_of(const struct step_settings *settings)
 	return settings->functions->items[0]->image->decoder;
 }
 
-struct step_line step_line_of(struct arena *arena, struct sources *sources, const struct spot *spot,
-			      uint64_t address)
+struct step_line step_line_of(struct arena *arena, struct sources *sources,
+			      const struct insn_ref *insn, uint64_t address)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	CLEANUP(text_free) struct text text = { 0 };
-	struct step_line line = { address, spot_name(spot) };
+	struct step_line line = { address, insn_ref_name(insn) };
 
-	describe_instruction(&text, spot);
+	describe_instruction(&text, insn);
 	line.assembly = arena_strdup(arena, text_string(&text));
-	if (!image_source_at(spot->function->image, spot->point->instruction.address, frames) ||
+	if (!image_source_at(insn->function->image, insn->node->instruction.address, frames) ||
 	    !frames->line)
 		return line;
 

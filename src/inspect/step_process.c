@@ -19,7 +19,7 @@ enum {
 struct known_instruction {
 	struct step_line line;
 	struct instruction instruction;
-	const struct point *point; /* NULL outside any known function */
+	const struct cfg_node *node; /* NULL outside any known function */
 };
 
 struct stepped_call {
@@ -91,7 +91,7 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 	struct subject *subject = stepper->settings->subject;
 	struct known_instruction *known =
 		map_get(&stepper->instructions, &address, sizeof(address));
-	struct spot spot = { 0 };
+	struct insn_ref insn = { 0 };
 	uint64_t in_file = 0;
 
 	if (known)
@@ -104,15 +104,14 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 	struct code_module *image = subject_image_at(subject, address, &in_file);
 
 	if (image)
-		error_free(image_function_around(image, in_file, &spot.function));
-	known->point = spot.point =
-		spot.function ? code_point_at(spot.function->code, in_file) : NULL;
-	if (!spot.point) {
+		error_free(image_function_around(image, in_file, &insn.function));
+	known->node = insn.node = insn.function ? cfg_node_at(insn.function->cfg, in_file) : NULL;
+	if (!insn.node) {
 		decode_from_memory(stepper, image, in_file, known);
 		return known;
 	}
-	known->line = step_line_of(&stepper->arena, stepper->settings->sources, &spot, address);
-	known->instruction = spot.point->instruction;
+	known->line = step_line_of(&stepper->arena, stepper->settings->sources, &insn, address);
+	known->instruction = insn.node->instruction;
 	return known;
 }
 
@@ -177,7 +176,7 @@ static void begin(struct stepper *stepper, pid_t tid, const struct registers *no
 static void show_next(const struct stepper *stepper, struct stepped_call *call,
 		      const struct registers *now, const char *remark)
 {
-	if (step_shows(stepper->settings, call->next->point))
+	if (step_shows(stepper->settings, call->next->node))
 		transcript_add(
 			&call->transcript, stepper->settings,
 			&(struct executed_step){

@@ -200,8 +200,8 @@ static struct error *find_address(struct subject *subject, const image_list *ima
 					   subject->name, address));
 	TRY(image_function_around(image, in_image, &function));
 	vec_push_in(&subject->arena, &finding->functions, function);
-	finding->point = code_point_around(function->code, in_image);
-	return finding->point
+	finding->node = cfg_node_around(function->cfg, in_image);
+	return finding->node
 		       ? NULL
 		       : error_new("%#" PRIx64 " lies past bytes that do not decode", address);
 }
@@ -243,14 +243,14 @@ static struct error *find_offset(struct subject *subject, struct code_module *im
 				 name->size);
 	TRY(image_function(image, chosen, &function));
 	add_function(subject, finding, function);
-	vec_for_each(piece, &function->code->pieces) {
+	vec_for_each(piece, &function->cfg->pieces) {
 		if (piece->address != chosen->address)
 			continue;
 		if (name->offset < piece->size)
-			finding->point =
-				code_point_around(function->code, piece->address + name->offset);
-		if (!finding->point)
-			TRY(code_find_offset(function->code, piece, name->offset, &finding->point));
+			finding->node =
+				cfg_node_around(function->cfg, piece->address + name->offset);
+		if (!finding->node)
+			TRY(cfg_find_offset(function->cfg, piece, name->offset, &finding->node));
 	}
 	return NULL;
 }
@@ -336,25 +336,25 @@ static const struct symbol *exported(const struct code_module *image, const char
 	return symbol && !symbol->local ? symbol : NULL;
 }
 
-const struct code_function *subject_callee(struct subject *subject, const struct spot *spot)
+const struct code_function *subject_callee(struct subject *subject, const struct insn_ref *insn)
 {
-	const struct instruction *instruction = &spot->point->instruction;
+	const struct instruction *instruction = &insn->node->instruction;
 	const struct code_function *callee = NULL;
 	const struct symbol *symbol = NULL;
-	struct code_module *image = spot->function->image;
+	struct code_module *image = insn->function->image;
 	image_list images = { 0 };
 
 	error_free(list_images(subject, NULL, &images));
 	if (!instruction->is_indirect)
 		symbol = symbol_at(image->symbols, instruction->target);
-	for (size_t i = 0; !symbol && spot->point->target_name && i < images.count; i++) {
+	for (size_t i = 0; !symbol && insn->node->target_name && i < images.count; i++) {
 		image = images.items[i];
 		if (!image->is_live)
-			symbol = exported(image, spot->point->target_name);
+			symbol = exported(image, insn->node->target_name);
 		else if (!instruction->is_indirect)
 			symbol = symbol_at(image->symbols, instruction->target);
 	}
-	if (symbol && symbol->kind == SYMBOL_FUNCTION && spot->point->target_name)
+	if (symbol && symbol->kind == SYMBOL_FUNCTION && insn->node->target_name)
 		error_free(image_function(image, symbol, &callee));
 	return callee;
 }

@@ -56,8 +56,8 @@ void subject_free(struct subject *subject);
 
 struct finding {
 	function_list functions; /* in the subject's arena */
-	const struct point
-		*point;  /* if an address or offset was given: the instruction around it */
+	const struct cfg_node
+		*node;   /* if an address or offset was given: the instruction around it */
 	bool is_inlined; /* the functions are those that it was inlined into */
 	inlined_list copies;
 };
@@ -67,7 +67,7 @@ MUST_USE struct error *subject_find(struct subject *subject, const struct place_
 				    struct finding *finding);
 
 /* The function that a call or a tail call goes to, or NULL if that is not known. */
-const struct code_function *subject_callee(struct subject *subject, const struct spot *spot);
+const struct code_function *subject_callee(struct subject *subject, const struct insn_ref *insn);
 
 /* These translate between a process's addresses and those of its files. */
 bool subject_run_time_address(const struct subject *subject, const struct code_module *image,

@@ -1,7 +1,7 @@
 /*
- * The parts of `dowse why`. A plan says which functions are followed, and which of their forks are
- * watched. From it comes a D script, whose records are put together into calls, each of which is
- * explained and then counted in a report.
+ * The parts of `dowse why`. A plan says which functions are followed, and which of their branches
+ * are watched. From it comes a D script, whose records are put together into calls, each of which
+ * is explained and then counted in a report.
  */
 #pragma once
 
@@ -22,15 +22,16 @@ struct why_settings {
 };
 
 struct branch_watch {
-	struct fork fork;
-	const struct point *landing; /* if the fork has no probe: where its witnesses are read */
+	struct branch_edge branch;
+	const struct cfg_node
+		*landing; /* if the branch has no probe: where its witnesses are read */
 	struct merged merged;
 	witness_list witnesses;
 };
 
 /* Where a call is seen to end: in the function itself, or in one that it went on to. */
 struct ending {
-	struct spot spot;
+	struct insn_ref insn;
 	enum {
 		ENDING_RETURN,
 		ENDING_RETURNED, /* after the return from the function that starts there */
@@ -44,7 +45,7 @@ struct traced {
 	struct return_range wanted;
 	const char *name; /* in the report; the pieces of a function share one */
 	uint64_t calls;   /* under that name, once tracing has ended */
-	struct analysis *analysis;
+	struct outcome_analysis *analysis;
 	unsigned depth;
 	bool is_root;   /* its calls are what was asked about */
 	bool is_callee; /* it may also explain another's result */
@@ -66,8 +67,8 @@ MUST_USE struct error *plan_make(struct why_plan *plan, const function_list *roo
 /* Adds what only tracing needs: the endings, and the values to read at each test. */
 MUST_USE struct error *plan_tracing(struct why_plan *plan);
 
-/* NULL if the fork is not watched. */
-const struct branch_watch *traced_watch(const struct traced *traced, struct fork fork);
+/* NULL if the branch is not watched. */
+const struct branch_watch *traced_watch(const struct traced *traced, struct branch_edge branch);
 
 /* "-EINVAL", "0", or "an error" for any. */
 void why_print_value(struct text *out, const struct why_settings *settings, int64_t value);
@@ -80,9 +81,9 @@ struct particulars {
 };
 
 /* Lines that start with "decided at". */
-void why_print_verdict(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		       const struct verdict *verdict, const struct particulars *particulars);
-void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
+void why_print_cause(struct text *out, const struct why_plan *plan, const struct traced *traced,
+		     const struct return_cause *cause, const struct particulars *particulars);
+void why_print_path(struct text *out, const struct traced *traced, const struct branch_edge *events,
 		    size_t count);
 
 /* For --static: each outcome with its tests, and a probe for each. */

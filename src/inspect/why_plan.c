@@ -33,14 +33,14 @@ static struct return_range wanted_from(const struct why_plan *plan,
 static const uint64_t *find_source_tests(struct why_plan *plan,
 					 const struct code_function *function)
 {
-	uint64_t *tests = arena_array(&plan->arena, function->code->points.count, sizeof(*tests));
+	uint64_t *tests = arena_array(&plan->arena, function->cfg->nodes.count, sizeof(*tests));
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 
-	vec_for_each(point, &function->code->points) {
-		uint64_t *test = &tests[point_index(function->code, point)];
-		size_t count = instruction_is_branch(&point->instruction)
-				       ? image_source_at(function->image,
-							 point->instruction.address, frames)
+	vec_for_each(node, &function->cfg->nodes) {
+		uint64_t *test = &tests[cfg_node_index(function->cfg, node)];
+		size_t count = instruction_is_branch(&node->instruction)
+				       ? image_source_at(function->image, node->instruction.address,
+							 frames)
 				       : 0;
 
 		for (size_t i = 0; i < count && frames->line; i++)
@@ -73,10 +73,10 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 	vec_push_in(&plan->arena, &plan->traced, *traced);
 	function_study_calls(function);
 
-	struct question question = { function->code, (*traced)->wanted, plan->settings->whole_path,
-				     find_source_tests(plan, function) };
+	struct outcome_query query = { function->cfg, (*traced)->wanted, plan->settings->whole_path,
+				       find_source_tests(plan, function) };
 
-	return analyse_outcomes(&plan->arena, &question, &(*traced)->analysis);
+	return analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
 }
 
 /* The part that the compiler split off a function is no deeper than that function. */
@@ -85,8 +85,9 @@ static struct error *add_callees(struct why_plan *plan, struct traced *traced)
 	vec_for_each(outcome, &traced->analysis->outcomes) {
 		const struct code_function *function =
 			outcome->kind == OUTCOME_CALL
-				? subject_callee(plan->subject, &(struct spot){ traced->function,
-										outcome->origin })
+				? subject_callee(
+					  plan->subject,
+					  &(struct insn_ref){ traced->function, outcome->origin })
 				: NULL;
 		struct traced *callee = NULL;
 
@@ -147,18 +148,18 @@ struct error *plan_make(struct why_plan *plan, const function_list *roots)
 	return NULL;
 }
 
-static bool has_hazard(const struct spot *spot)
+static bool has_hazard(const struct insn_ref *insn)
 {
-	const char *hazard = point_hazard(spot->point, spot->function->image->is_live);
+	const char *hazard = cfg_node_hazard(insn->node, insn->function->image->is_live);
 
 	if (hazard)
-		error_report(error_new("skipping %s: it is %s", spot_name(spot), hazard));
+		error_report(error_new("skipping %s: it is %s", insn_ref_name(insn), hazard));
 	return hazard;
 }
 
 static void add_ending(struct why_plan *plan, struct traced *traced, struct ending ending)
 {
-	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.spot))
+	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.insn))
 		vec_push_in(&plan->arena, &traced->endings, ending);
 }
 
@@ -168,16 +169,16 @@ static void find_kernel_endings(struct why_plan *plan, struct traced *traced)
 	const struct code_function *function = traced->function;
 	bool needs_return_probe = false;
 
-	vec_for_each(point, &function->code->points) {
-		if (point->exit == EXIT_RETURN && !point_hazard(point, true))
+	vec_for_each(node, &function->cfg->nodes) {
+		if (node->exit == EXIT_RETURN && !cfg_node_hazard(node, true))
 			add_ending(plan, traced,
-				   (struct ending){ { function, point }, ENDING_RETURN });
+				   (struct ending){ { function, node }, ENDING_RETURN });
 		else
-			needs_return_probe |= point->exit && point->is_reached;
+			needs_return_probe |= node->exit && node->is_reached;
 	}
 	if (needs_return_probe)
 		add_ending(plan, traced,
-			   (struct ending){ { function, function->code->points.items },
+			   (struct ending){ { function, function->cfg->nodes.items },
 					    ENDING_RETURNED });
 }
 
@@ -197,17 +198,17 @@ static void find_user_endings(struct why_plan *plan, struct traced *traced)
 
 	vec_push_in(&plan->arena, &chain, traced->function);
 	for (size_t i = 0; i < chain.count; i++) {
-		vec_for_each(point, &chain.items[i]->code->points) {
-			struct spot spot = { chain.items[i], point };
+		vec_for_each(node, &chain.items[i]->cfg->nodes) {
+			struct insn_ref insn = { chain.items[i], node };
 			const struct code_function *next =
-				point->exit == EXIT_TAIL_CALL ? subject_callee(plan->subject, &spot)
-							      : NULL;
+				node->exit == EXIT_TAIL_CALL ? subject_callee(plan->subject, &insn)
+							     : NULL;
 
 			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
 				vec_push_in(&plan->arena, &chain, next);
-			if (point->exit && !(next && is_listed(&chain, next)))
+			if (node->exit && !(next && is_listed(&chain, next)))
 				add_ending(plan, traced,
-					   (struct ending){ spot, point->exit == EXIT_RETURN
+					   (struct ending){ insn, node->exit == EXIT_RETURN
 									  ? ENDING_RETURN
 									  : ENDING_UNSEEN });
 		}
@@ -215,10 +216,11 @@ static void find_user_endings(struct why_plan *plan, struct traced *traced)
 }
 
 /* The call explains a result that comes from a callee, and the test that passes it on does not. */
-static const struct outcome *outcome_decided_by(const struct traced *traced, struct fork fork)
+static const struct outcome *outcome_decided_by(const struct traced *traced,
+						struct branch_edge branch)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
-		if (outcome->kind != OUTCOME_CALL && fork_list_has(&outcome->tests, fork))
+		if (outcome->kind != OUTCOME_CALL && branch_edge_list_has(&outcome->tests, branch))
 			return outcome;
 	}
 	return NULL;
@@ -226,54 +228,54 @@ static const struct outcome *outcome_decided_by(const struct traced *traced, str
 
 static void add_watch(struct why_plan *plan, struct traced *traced, struct branch_watch watch)
 {
-	struct spot spot = { traced->function, watch.fork.point };
-	const struct outcome *outcome = outcome_decided_by(traced, watch.fork);
+	struct insn_ref insn = { traced->function, watch.branch.node };
+	const struct outcome *outcome = outcome_decided_by(traced, watch.branch);
 	struct citation citation;
 
 	if (outcome) {
-		citation_of_test(&spot, outcome, &citation);
-		merged_find(plan->sources, &spot, &citation, &watch.merged);
-		witnesses_find(&plan->arena, plan->sources, &spot, &citation, &watch.merged,
+		citation_of_test(&insn, outcome, &citation);
+		merged_find(plan->sources, &insn, &citation, &watch.merged);
+		witnesses_find(&plan->arena, plan->sources, &insn, &citation, &watch.merged,
 			       &watch.witnesses);
 	}
 	vec_push_in(&plan->arena, &traced->watches, watch);
 }
 
 /* The instruction just after a branch, if it takes a probe and has the same registers. */
-static const struct point *landing_of(struct fork fork, bool in_kernel)
+static const struct cfg_node *landing_of(struct branch_edge edge, bool in_kernel)
 {
-	const struct point *branch = fork.point, *landing = branch->next;
+	const struct cfg_node *branch = edge.node, *landing = branch->next;
 
 	if (!instruction_is_branch(&branch->instruction) || branch->instruction.writes)
 		return NULL;
-	if (fork.way == WAY_TAKEN)
+	if (edge.direction == DIRECTION_TAKEN)
 		landing = branch->jumps_to.count == 1 ? branch->jumps_to.items[0] : NULL;
-	return landing && !point_hazard(landing, in_kernel) ? landing : NULL;
+	return landing && !cfg_node_hazard(landing, in_kernel) ? landing : NULL;
 }
 
 static void find_watches(struct why_plan *plan, struct traced *traced)
 {
 	bool in_kernel = traced->function->image->is_live;
-	AUTO_VEC fork_list unprobed = { 0 };
+	AUTO_VEC branch_edge_list unprobed = { 0 };
 
-	vec_for_each(fork, &traced->analysis->watches) {
-		if (point_hazard(fork->point, in_kernel) && landing_of(*fork, in_kernel))
-			vec_push(&unprobed, *fork);
+	vec_for_each(branch, &traced->analysis->watches) {
+		if (cfg_node_hazard(branch->node, in_kernel) && landing_of(*branch, in_kernel))
+			vec_push(&unprobed, *branch);
 	}
 	analysis_avoid_hazards(traced->analysis, &plan->arena, in_kernel);
-	vec_for_each(fork, &traced->analysis->watches)
-		add_watch(plan, traced, (struct branch_watch){ *fork });
-	vec_for_each(fork, &unprobed)
+	vec_for_each(branch, &traced->analysis->watches)
+		add_watch(plan, traced, (struct branch_watch){ *branch });
+	vec_for_each(branch, &unprobed)
 		add_watch(plan, traced,
-			  (struct branch_watch){ *fork, landing_of(*fork, in_kernel) });
+			  (struct branch_watch){ *branch, landing_of(*branch, in_kernel) });
 }
 
 struct error *plan_tracing(struct why_plan *plan)
 {
 	vec_for_each(each, &plan->traced) {
 		struct traced *traced = *each;
-		struct spot entry = spot_of_entry(traced->function);
-		const char *hazard = point_hazard(entry.point, traced->function->image->is_live);
+		struct insn_ref entry = function_entry_insn(traced->function);
+		const char *hazard = cfg_node_hazard(entry.node, traced->function->image->is_live);
 
 		if (hazard)
 			return error_new("%s cannot be probed: its first instruction is %s",
@@ -290,10 +292,11 @@ struct error *plan_tracing(struct why_plan *plan)
 	return NULL;
 }
 
-const struct branch_watch *traced_watch(const struct traced *traced, struct fork fork)
+const struct branch_watch *traced_watch(const struct traced *traced, struct branch_edge branch)
 {
 	vec_for_each(watch, &traced->watches) {
-		if (watch->fork.point == fork.point && watch->fork.way == fork.way)
+		if (watch->branch.node == branch.node &&
+		    watch->branch.direction == branch.direction)
 			return watch;
 	}
 	return NULL;

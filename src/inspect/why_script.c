@@ -1,6 +1,7 @@
 /*
  * For each function that is followed, `self->callN[frame]` holds the state of each open call. A
- * watch sends a record only when it goes its one way, so a call that succeeds mostly sends none.
+ * watch sends a record only when it goes in its one direction, so a call that succeeds mostly sends
+ * none.
  */
 #include <inttypes.h>
 
@@ -36,7 +37,7 @@ static void write_entry(const struct writer_state *state)
 	const struct why_settings *settings = state->plan->settings;
 	const struct traced *traced = state->traced;
 	struct probing *probing = &state->script->probing;
-	struct spot entry = spot_of_entry(traced->function);
+	struct insn_ref entry = function_entry_insn(traced->function);
 	struct text *out = state->out;
 
 	probing_describe(probing, probing_probe(probing, &entry, false));
@@ -55,12 +56,12 @@ static void write_entry(const struct writer_state *state)
 	text_printf(out, "self->call%zu[dowse_frame] = this->state; }\n", traced->number);
 }
 
-static void open_body(const struct writer_state *state, const char *frame, enum way way)
+static void open_body(const struct writer_state *state, const char *frame, enum direction direction)
 {
 	text_printf(state->out, "/%sself->call%zu[%s]/ { ",
-		    way == WAY_ANY     ? ""
-		    : way == WAY_TAKEN ? "taken && "
-				       : "!taken && ",
+		    direction == DIRECTION_ANY     ? ""
+		    : direction == DIRECTION_TAKEN ? "taken && "
+						   : "!taken && ",
 		    state->traced->number, frame);
 }
 
@@ -95,15 +96,15 @@ static char *name_of(const struct writer_state *state, const struct branch_watch
 }
 
 /* A clause of its own, since a bad pointer ends a clause. */
-static void open_reading(const struct writer_state *state, const struct point *point,
+static void open_reading(const struct writer_state *state, const struct cfg_node *node,
 			 const char *name, const struct witness *witness)
 {
 	struct probing *probing = &state->script->probing;
 	const struct probe *probe =
-		probing_probe(probing, &(struct spot){ state->traced->function, point }, false);
+		probing_probe(probing, &(struct insn_ref){ state->traced->function, node }, false);
 
 	vec_push(&state->script->quiet_lines, next_line(state->out));
-	spot_probe_define(probing->catalog, probe, name, &witness->formula);
+	insn_probe_define(probing->catalog, probe, name, &witness->formula);
 	probing_describe(probing, probe);
 }
 
@@ -115,10 +116,10 @@ static void write_keeping(const struct writer_state *state, const struct branch_
 			continue;
 
 		AUTO_FREE char *name = name_of(state, watch, witness);
-		const char *frame =
-			probing_frame(&state->script->probing,
-				      &(struct spot){ state->traced->function, witness->kept_at },
-				      state->traced->number);
+		const char *frame = probing_frame(
+			&state->script->probing,
+			&(struct insn_ref){ state->traced->function, witness->kept_at },
+			state->traced->number);
 
 		open_reading(state, witness->kept_at, name, witness);
 		text_printf(state->out,
@@ -131,13 +132,13 @@ static void write_keeping(const struct writer_state *state, const struct branch_
 static void write_watch(const struct writer_state *state, const struct branch_watch *watch)
 {
 	struct probing *probing = &state->script->probing;
-	struct spot spot = { state->traced->function, watch->landing ?: watch->fork.point };
-	const char *frame = probing_frame(probing, &spot, state->traced->number);
-	enum way way = watch->landing ? WAY_ANY : watch->fork.way;
+	struct insn_ref insn = { state->traced->function, watch->landing ?: watch->branch.node };
+	const char *frame = probing_frame(probing, &insn, state->traced->number);
+	enum direction direction = watch->landing ? DIRECTION_ANY : watch->branch.direction;
 
 	if (!watch->landing) {
-		probing_describe(probing, probing_probe(probing, &spot, false));
-		open_body(state, frame, way);
+		probing_describe(probing, probing_probe(probing, &insn, false));
+		open_body(state, frame, direction);
 		send_state(state, (struct record_meaning){ MEANS_EVENT, .watch = watch }, frame);
 		text_puts(state->out, "}\n");
 	}
@@ -148,8 +149,8 @@ static void write_watch(const struct writer_state *state, const struct branch_wa
 		AUTO_FREE char *name = name_of(state, watch, witness);
 		AUTO_FREE char *kept = xasprintf("self->%s", name);
 
-		open_reading(state, spot.point, name, witness);
-		open_body(state, frame, way);
+		open_reading(state, insn.node, name, witness);
+		open_body(state, frame, direction);
 		if (witness->kept_at)
 			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
 		send(state,
@@ -164,27 +165,27 @@ static void write_callee(const struct writer_state *state, size_t index)
 {
 	struct probing *probing = &state->script->probing;
 	const struct outcome *outcome = &state->traced->analysis->outcomes.items[index];
-	struct spot spot = { state->traced->function, outcome->origin };
-	bool in_kernel = spot.function->image->is_live;
+	struct insn_ref insn = { state->traced->function, outcome->origin };
+	bool in_kernel = insn.function->image->is_live;
 	struct formula target = { 0 };
 
-	if (outcome->kind != OUTCOME_CALL || !spot.point->instruction.is_indirect ||
-	    spot.point->target_name || (spot.point->exit && !in_kernel) ||
-	    point_hazard(spot.point, in_kernel) ||
-	    !formula_push_operand(&target, &spot.point->instruction.left))
+	if (outcome->kind != OUTCOME_CALL || !insn.node->instruction.is_indirect ||
+	    insn.node->target_name || (insn.node->exit && !in_kernel) ||
+	    cfg_node_hazard(insn.node, in_kernel) ||
+	    !formula_push_operand(&target, &insn.node->instruction.left))
 		return;
 
-	const struct probe *probe = probing_probe(probing, &spot, false);
-	const char *frame = probing_frame(probing, &spot, state->traced->number);
+	const struct probe *probe = probing_probe(probing, &insn, false);
+	const char *frame = probing_frame(probing, &insn, state->traced->number);
 
-	spot_probe_define(probing->catalog, probe, "dowse_target", &target);
+	insn_probe_define(probing->catalog, probe, "dowse_target", &target);
 	probing_describe(probing, probe);
-	open_body(state, frame, WAY_ANY);
+	open_body(state, frame, DIRECTION_ANY);
 	send_state(state, (struct record_meaning){ MEANS_CALLEE, .index = index }, frame);
 	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
 }
 
-static void write_verdict(const struct writer_state *state, const struct ending *ending)
+static void write_cause(const struct writer_state *state, const struct ending *ending)
 {
 	const struct return_range *wanted = &state->traced->wanted;
 	unsigned frames = (unsigned)state->plan->settings->frames;
@@ -203,7 +204,7 @@ static void write_verdict(const struct writer_state *state, const struct ending 
 	     "this->value");
 	if (frames && state->traced->is_root)
 		text_printf(out, "%s(%u); ",
-			    ending->spot.function->image->is_live ? "stack" : "ustack",
+			    ending->insn.function->image->is_live ? "stack" : "ustack",
 			    frames + (ending->kind == ENDING_RETURN));
 	text_puts(out, "} else ");
 }
@@ -212,18 +213,18 @@ static void write_ending(const struct writer_state *state, const struct ending *
 {
 	struct probing *probing = &state->script->probing;
 	const struct probe *probe =
-		probing_probe(probing, &ending->spot, ending->kind == ENDING_RETURNED);
+		probing_probe(probing, &ending->insn, ending->kind == ENDING_RETURNED);
 	bool is_conditional =
-		ending->kind != ENDING_RETURNED && ending->spot.point->instruction.is_conditional;
+		ending->kind != ENDING_RETURNED && ending->insn.node->instruction.is_conditional;
 	struct formula result = { 0 };
 	struct text *out = state->out;
 	size_t number = state->traced->number;
 
 	formula_push(&result, TERM_REGISTER,
-		     ending->spot.function->image->decoder->result_register);
-	spot_probe_define(probing->catalog, probe, "dowse_result", &result);
+		     ending->insn.function->image->decoder->result_register);
+	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
 	probing_describe(probing, probe);
-	open_body(state, "dowse_frame", is_conditional ? WAY_TAKEN : WAY_ANY);
+	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);
 	text_printf(out,
 		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
 		    number, number);
@@ -231,7 +232,7 @@ static void write_ending(const struct writer_state *state, const struct ending *
 		    number, ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
 		    state->has_callees ? "self->inside--; " : "");
 	if (ending->kind != ENDING_UNSEEN)
-		write_verdict(state, ending);
+		write_cause(state, ending);
 	text_printf(out, "if (this->state & %d) { ", CALL_NOTED);
 	send(state, (struct record_meaning){ MEANS_SUCCESS }, "dowse_frame", "0");
 	text_puts(out, "} }\n");
@@ -242,7 +243,7 @@ static void write_endings(struct writer_state *state, bool own)
 	for (size_t i = state->plan->traced.count; i--;) {
 		state->traced = state->plan->traced.items[i];
 		vec_for_each(ending, &state->traced->endings) {
-			if ((ending->spot.function == state->traced->function) == own)
+			if ((ending->insn.function == state->traced->function) == own)
 				write_ending(state, ending);
 		}
 	}

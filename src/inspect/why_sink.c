@@ -29,7 +29,7 @@ struct seen_callee {
 struct traced_call {
 	struct call_key key;
 	int64_t state;
-	fork_list events;
+	branch_edge_list events;
 	VEC(struct value_sample) samples;
 	VEC(struct seen_callee) callees;
 	bool is_too_long;
@@ -37,7 +37,7 @@ struct traced_call {
 
 /* What one path through a function comes to. */
 struct explanation {
-	verdict_list verdicts;
+	return_cause_list causes;
 	struct map words; /* by the suspects among merged tests */
 };
 
@@ -76,7 +76,7 @@ static void forget_explanations(struct why_sink *self)
 	map_for_each(entry, &self->explanations) {
 		struct explanation *explanation = entry->value;
 
-		vec_free(&explanation->verdicts);
+		vec_free(&explanation->causes);
 		map_for_each(words, &explanation->words)
 			free(words->value);
 		map_free(&explanation->words);
@@ -129,15 +129,15 @@ struct scene {
 };
 
 static struct scene scene_of(const struct traced *traced, const struct traced_call *call,
-			     const struct verdict *verdict)
+			     const struct return_cause *cause)
 {
-	if (!verdict || verdict->outcome->kind == OUTCOME_CALL)
+	if (!cause || cause->outcome->kind == OUTCOME_CALL)
 		return (struct scene){ call };
 
-	const struct branch_watch *watch = traced_watch(traced, verdict->test);
+	const struct branch_watch *watch = traced_watch(traced, cause->test);
 
-	/* A landing's event is the one after its fork. */
-	return (struct scene){ call, watch, verdict->events_seen + (watch && watch->landing) };
+	/* A landing's event is the one after its branch. */
+	return (struct scene){ call, watch, cause->events_seen + (watch && watch->landing) };
 }
 
 static bool find_sample(const struct scene *scene, const struct witness *witness, uint64_t *value)
@@ -181,19 +181,19 @@ static const char *words_for(const struct why_sink *self, const struct traced_ca
 
 	if (*slot)
 		return *slot;
-	vec_for_each(verdict, &explanation->verdicts) {
-		text_puts(&words, verdict == explanation->verdicts.items ? "" : "or else\n");
-		why_print_verdict(&words, self->plan, traced, verdict,
-				  &(struct particulars){ callee_of(call, traced, verdict->outcome),
-							 suspects });
+	vec_for_each(cause, &explanation->causes) {
+		text_puts(&words, cause == explanation->causes.items ? "" : "or else\n");
+		why_print_cause(
+			&words, self->plan, traced, cause,
+			&(struct particulars){ callee_of(call, traced, cause->outcome), suspects });
 	}
 	if (call->is_too_long)
 		text_printf(&words, "no verdict: it passed more than %d watched tests\n",
 			    MAX_EVENTS);
-	else if (!explanation->verdicts.count)
+	else if (!explanation->causes.count)
 		text_puts(&words, "no verdict: it took a path that the code does not show, as "
 				  "after a fault or an exception\n");
-	if (self->plan->settings->whole_path || !explanation->verdicts.count)
+	if (self->plan->settings->whole_path || !explanation->causes.count)
 		why_print_path(&words, traced, call->events.items, call->events.count);
 	return *slot = text_take(&words);
 }
@@ -203,13 +203,13 @@ static struct explanation *explain(struct why_sink *self, const struct traced_ca
 	const struct traced *traced = self->meaning->traced;
 	const struct ending *ending = self->meaning->ending;
 	bool is_own_return =
-		ending->kind == ENDING_RETURN && ending->spot.function == traced->function;
+		ending->kind == ENDING_RETURN && ending->insn.function == traced->function;
 	CLEANUP(text_free) struct text key = { 0 };
 
 	text_printf(&key, "%p %jd %d", (void *)ending, (intmax_t)self->datum, call->is_too_long);
 	vec_for_each(event, &call->events)
-		text_printf(&key, " %zx.%d", point_index(traced->function->code, event->point),
-			    event->way);
+		text_printf(&key, " %zx.%d", cfg_node_index(traced->function->cfg, event->node),
+			    event->direction);
 	vec_for_each(callee, &call->callees)
 		text_printf(&key, " %zu=%s", callee->outcome, callee->name);
 
@@ -223,8 +223,8 @@ static struct explanation *explain(struct why_sink *self, const struct traced_ca
 		xcalloc(1, sizeof(*explanation));
 	if (!call->is_too_long)
 		analysis_explain(traced->analysis, call->events.items, call->events.count,
-				 is_own_return ? ending->spot.point : NULL, self->datum,
-				 &explanation->verdicts);
+				 is_own_return ? ending->insn.node : NULL, self->datum,
+				 &explanation->causes);
 	return explanation;
 }
 
@@ -252,11 +252,11 @@ static char *values_at(const struct scene *scene, uint32_t suspects)
 }
 
 static void add_callee_levels(const struct why_sink *self, const struct traced_call *call,
-			      const struct verdict *verdict, struct failure *failure)
+			      const struct return_cause *cause, struct failure *failure)
 {
 	const struct traced *traced = self->meaning->traced;
 	const struct traced *callee =
-		traced->callees.items[verdict->outcome - traced->analysis->outcomes.items];
+		traced->callees.items[cause->outcome - traced->analysis->outcomes.items];
 	struct call_key key = { callee ? callee->number : SIZE_MAX, call->key.thread };
 	const struct failure *below = map_get(&self->last_failures, &key, sizeof(key));
 
@@ -283,11 +283,11 @@ static void finish_failure(struct why_sink *self, const struct callers *callers)
 	const struct traced *traced = self->meaning->traced;
 	const struct traced_call *call = self->current;
 	struct explanation *explanation = explain(self, call);
-	const struct verdict *verdict =
-		explanation->verdicts.count == 1 ? explanation->verdicts.items : NULL;
+	const struct return_cause *cause =
+		explanation->causes.count == 1 ? explanation->causes.items : NULL;
 	struct call_key key = call->key, last_key = { key.function, key.thread };
 	struct failure *failure = xcalloc(1, sizeof(*failure));
-	struct scene scene = scene_of(traced, call, verdict);
+	struct scene scene = scene_of(traced, call, cause);
 	uint32_t suspects = suspects_in(scene);
 	uint64_t limit = self->plan->settings->count;
 
@@ -295,8 +295,8 @@ static void finish_failure(struct why_sink *self, const struct callers *callers)
 	vec_push(&failure->levels,
 		 (struct level){ xstrdup(words_for(self, call, explanation, suspects)),
 				 values_at(&scene, suspects) });
-	if (verdict)
-		add_callee_levels(self, call, verdict, failure);
+	if (cause)
+		add_callee_levels(self, call, cause, failure);
 	if (!(call->state & CALL_SUBORDINATE) && (!limit || self->report.failures < limit))
 		report_add(&self->report, traced, failure->value, &failure->levels, callers);
 	if (limit && self->report.failures == limit)
@@ -314,8 +314,8 @@ static void begin(struct why_sink *self)
 {
 	vec_for_each(traced, &self->plan->traced) {
 		vec_for_each(watch, &(*traced)->watches) {
-			if (probing_was_refused(&self->script->probing, watch->fork.point))
-				analysis_unwatch((*traced)->analysis, watch->fork.point);
+			if (probing_was_refused(&self->script->probing, watch->branch.node))
+				analysis_unwatch((*traced)->analysis, watch->branch.node);
 		}
 	}
 	if (self->announces)
@@ -340,7 +340,7 @@ static void take_record(struct why_sink *self, const struct call_key *key)
 		return;
 	call->is_too_long |= call->events.count == MAX_EVENTS;
 	if (meaning->kind == MEANS_EVENT && !call->is_too_long)
-		vec_push(&call->events, meaning->watch->fork);
+		vec_push(&call->events, meaning->watch->branch);
 	if (meaning->kind == MEANS_READING && !call->is_too_long)
 		vec_push(&call->samples,
 			 (struct value_sample){ call->events.count,

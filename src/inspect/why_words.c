@@ -1,4 +1,4 @@
-/* How `dowse why` puts a verdict into words. */
+/* How `dowse why` puts a cause into words. */
 #include <inttypes.h>
 
 #include "base/errno_name.h"
@@ -7,7 +7,7 @@
 #include "inspect/why.h"
 
 enum {
-	MAX_SHOWN_FORKS = 64
+	MAX_SHOWN_BRANCHES = 64
 };
 
 void why_print_value(struct text *out, const struct why_settings *settings, int64_t value)
@@ -28,9 +28,9 @@ void why_print_wanted(struct text *out, const struct why_settings *settings)
 		text_puts(out, "an error");
 }
 
-static bool is_move(const struct point *point)
+static bool is_move(const struct cfg_node *node)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 
 	return instruction->operation == OPERATION_SELECT &&
 	       (instruction->left.kind != OPERAND_CONSTANT ||
@@ -38,18 +38,18 @@ static bool is_move(const struct point *point)
 }
 
 /* "jne taken", "cmovb not moved", or a whole instruction. */
-static void print_fork(struct text *out, const struct spot *spot, enum way way)
+static void print_branch(struct text *out, const struct insn_ref *insn, enum direction direction)
 {
-	if (way == WAY_ANY) {
-		describe_instruction(out, spot);
+	if (direction == DIRECTION_ANY) {
+		describe_instruction(out, insn);
 		return;
 	}
-	describe_mnemonic(out, spot);
-	if (spot->point->instruction.operation == OPERATION_SELECT && !is_move(spot->point))
-		text_puts(out, way == WAY_TAKEN ? " true" : " false");
+	describe_mnemonic(out, insn);
+	if (insn->node->instruction.operation == OPERATION_SELECT && !is_move(insn->node))
+		text_puts(out, direction == DIRECTION_TAKEN ? " true" : " false");
 	else
-		text_printf(out, " %s%s", way == WAY_TAKEN ? "" : "not ",
-			    is_move(spot->point) ? "moved" : "taken");
+		text_printf(out, " %s%s", direction == DIRECTION_TAKEN ? "" : "not ",
+			    is_move(insn->node) ? "moved" : "taken");
 }
 
 static void print_line(struct text *out, const struct why_plan *plan,
@@ -61,18 +61,18 @@ static void print_line(struct text *out, const struct why_plan *plan,
 }
 
 /* "drv.c:212 (f+0x268, jne taken): if (len)", or without a line "f+0x268 (jne taken): test ...". */
-static void print_place(struct text *out, const struct why_plan *plan, const struct spot *spot,
-			enum way way, const struct citation *citation)
+static void print_place(struct text *out, const struct why_plan *plan, const struct insn_ref *insn,
+			enum direction direction, const struct citation *citation)
 {
-	const struct point *comparison = comparison_before(spot->function->code, spot->point);
+	const struct cfg_node *comparison = comparison_before(insn->function->cfg, insn->node);
 
 	if (citation->count) {
 		describe_position(out, &citation->frames[citation->chosen]);
-		text_printf(out, " (%s, ", spot_name(spot));
+		text_printf(out, " (%s, ", insn_ref_name(insn));
 	} else {
-		text_printf(out, "%s (", spot_name(spot));
+		text_printf(out, "%s (", insn_ref_name(insn));
 	}
-	print_fork(out, spot, way);
+	print_branch(out, insn, direction);
 	text_putc(out, ')');
 	if (citation->count && sources_line(plan->sources, &citation->frames[citation->chosen])) {
 		print_line(out, plan, &citation->frames[citation->chosen]);
@@ -80,11 +80,11 @@ static void print_place(struct text *out, const struct why_plan *plan, const str
 	}
 	if (comparison) {
 		text_puts(out, ": ");
-		describe_instruction(out, &(struct spot){ spot->function, comparison });
+		describe_instruction(out, &(struct insn_ref){ insn->function, comparison });
 	}
-	if (comparison && comparison != spot->point) {
+	if (comparison && comparison != insn->node) {
 		text_puts(out, "; ");
-		describe_instruction(out, spot);
+		describe_instruction(out, insn);
 	}
 	text_putc(out, '\n');
 }
@@ -131,14 +131,14 @@ static void print_inlining(struct text *out, const struct why_plan *plan,
 	}
 }
 
-static void print_callee(struct text *out, const struct spot *call, const char *seen)
+static void print_callee(struct text *out, const struct insn_ref *call, const char *seen)
 {
-	const struct instruction *instruction = &call->point->instruction;
+	const struct instruction *instruction = &call->node->instruction;
 
 	if (instruction->is_system_call)
 		text_puts(out, "a system call");
-	else if (call->point->target_name)
-		print_function(out, call->point->target_name);
+	else if (call->node->target_name)
+		print_function(out, call->node->target_name);
 	else if (instruction->is_indirect)
 		text_printf(out, "%s%san indirect call", seen ?: "", seen ? ", through " : "");
 	else
@@ -153,11 +153,11 @@ static const struct traced *followed(const struct traced *traced, const struct o
 static void print_call(struct text *out, const struct why_plan *plan, const struct traced *traced,
 		       const struct outcome *outcome, const char *callee)
 {
-	struct spot call = { traced->function, outcome->origin };
+	struct insn_ref call = { traced->function, outcome->origin };
 	struct citation citation;
 
 	citation_find(&call, outcome, &citation);
-	print_place(out, plan, &call, WAY_ANY, &citation);
+	print_place(out, plan, &call, DIRECTION_ANY, &citation);
 	print_inlining(out, plan, &citation);
 	text_puts(out, "the value came from ");
 	print_callee(out, &call, callee);
@@ -170,7 +170,7 @@ static void print_call(struct text *out, const struct why_plan *plan, const stru
 static void print_origin(struct text *out, const struct why_plan *plan, const struct traced *traced,
 			 const struct outcome *outcome)
 {
-	struct spot origin = { traced->function, outcome->origin };
+	struct insn_ref origin = { traced->function, outcome->origin };
 	struct citation citation;
 
 	if (outcome->kind == OUTCOME_ARGUMENT) {
@@ -179,7 +179,7 @@ static void print_origin(struct text *out, const struct why_plan *plan, const st
 		text_printf(out, "the value was %s at ",
 			    outcome->kind == OUTCOME_LOAD ? "loaded" : "computed");
 		citation_find(&origin, outcome, &citation);
-		print_place(out, plan, &origin, WAY_ANY, &citation);
+		print_place(out, plan, &origin, DIRECTION_ANY, &citation);
 	}
 }
 
@@ -198,69 +198,68 @@ static void print_other_suspects(struct text *out, const struct why_plan *plan,
 }
 
 static void print_test(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		       const struct verdict *verdict, uint32_t suspects)
+		       const struct return_cause *cause, uint32_t suspects)
 {
-	const struct spot *test = &(struct spot){ traced->function, verdict->test.point };
-	const struct point *call = tested_call(test->function->code, test->point);
-	const struct merged *merged =
-		suspects ? &traced_watch(traced, verdict->test)->merged : NULL;
+	const struct insn_ref *test = &(struct insn_ref){ traced->function, cause->test.node };
+	const struct cfg_node *call = tested_call(test->function->cfg, test->node);
+	const struct merged *merged = suspects ? &traced_watch(traced, cause->test)->merged : NULL;
 	size_t prime = merged ? merged_prime_suspect(merged, suspects) : 0;
 	struct citation citation;
 
-	citation_of_test(test, verdict->outcome, &citation);
+	citation_of_test(test, cause->outcome, &citation);
 	if (merged)
 		citation.frames[citation.chosen].line = merged->tests.items[prime].line;
-	print_place(out, plan, test, verdict->test.way, &citation);
+	print_place(out, plan, test, cause->test.direction, &citation);
 	if (merged)
 		print_other_suspects(out, plan, merged, suspects & ~(1U << prime),
 				     citation.frames[citation.chosen]);
 	print_inlining(out, plan, &citation);
 	if (call) {
 		text_puts(out, "it tests the result of ");
-		print_callee(out, &(struct spot){ test->function, call }, NULL);
+		print_callee(out, &(struct insn_ref){ test->function, call }, NULL);
 		text_putc(out, '\n');
 	}
-	if (is_move(test->point))
+	if (is_move(test->node))
 		text_puts(out, "the value came from a conditional move, not a branch\n");
-	else if (test->point->instruction.operation == OPERATION_SELECT)
+	else if (test->node->instruction.operation == OPERATION_SELECT)
 		text_puts(out, "the value was computed from the test's flags, with no branch\n");
 }
 
-void why_print_verdict(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		       const struct verdict *verdict, const struct particulars *particulars)
+void why_print_cause(struct text *out, const struct why_plan *plan, const struct traced *traced,
+		     const struct return_cause *cause, const struct particulars *particulars)
 {
-	const struct outcome *outcome = verdict->outcome;
-	struct spot origin = { traced->function, outcome->origin };
+	const struct outcome *outcome = cause->outcome;
+	struct insn_ref origin = { traced->function, outcome->origin };
 	struct citation citation;
 
 	text_puts(out, "decided at ");
 	if (outcome->kind == OUTCOME_CALL) {
 		print_call(out, plan, traced, outcome, particulars->callee);
-	} else if (verdict->test.point) {
-		print_test(out, plan, traced, verdict, particulars->suspects);
+	} else if (cause->test.node) {
+		print_test(out, plan, traced, cause, particulars->suspects);
 		print_origin(out, plan, traced, outcome);
 	} else {
 		citation_find(&origin, outcome, &citation);
-		print_place(out, plan, &origin, WAY_ANY, &citation);
+		print_place(out, plan, &origin, DIRECTION_ANY, &citation);
 		text_puts(out, outcome->kind == OUTCOME_ARGUMENT
 				       ? "the value came from the caller\n"
 				       : "no test leads to another result\n");
 	}
 }
 
-void why_print_path(struct text *out, const struct traced *traced, const struct fork *events,
+void why_print_path(struct text *out, const struct traced *traced, const struct branch_edge *events,
 		    size_t count)
 {
-	size_t first = count > MAX_SHOWN_FORKS ? count - MAX_SHOWN_FORKS : 0;
+	size_t first = count > MAX_SHOWN_BRANCHES ? count - MAX_SHOWN_BRANCHES : 0;
 
 	text_puts(out, first ? "the end of its path:\n" : count ? "path:\n" : "");
 	for (size_t i = first; i < count; i++) {
-		struct spot spot = { traced->function, events[i].point };
+		struct insn_ref insn = { traced->function, events[i].node };
 		struct citation citation;
 
-		citation_find(&spot, &(struct outcome){ .origin = spot.point }, &citation);
-		text_printf(out, "  %s ", spot_name(&spot));
-		print_fork(out, &spot, events[i].way);
+		citation_find(&insn, &(struct outcome){ .origin = insn.node }, &citation);
+		text_printf(out, "  %s ", insn_ref_name(&insn));
+		print_branch(out, &insn, events[i].direction);
 		if (citation.count) {
 			text_puts(out, ", at ");
 			describe_position(out, &citation.frames[citation.chosen]);
@@ -269,26 +268,26 @@ void why_print_path(struct text *out, const struct traced *traced, const struct 
 	}
 }
 
-static void print_probe(struct text *out, const struct spot *spot, enum way way)
+static void print_probe(struct text *out, const struct insn_ref *insn, enum direction direction)
 {
-	bool in_kernel = spot->function->image->is_kernel;
-	const char *module = spot->function->image->name,
-		   *hazard = point_hazard(spot->point, in_kernel);
+	bool in_kernel = insn->function->image->is_kernel;
+	const char *module = insn->function->image->name,
+		   *hazard = cfg_node_hazard(insn->node, in_kernel);
 
 	if (hazard) {
 		text_printf(out, "no probe: it is %s\n", hazard);
 		return;
 	}
 	text_puts(out, in_kernel ? "kinst:" : "pid$target:");
-	if (in_kernel && !spot->function->image->is_live && !strstr(module, ".ko"))
+	if (in_kernel && !insn->function->image->is_live && !strstr(module, ".ko"))
 		module = "vmlinux";
 	for (; *module && !(in_kernel && *module == '.'); module++)
 		text_putc(out, in_kernel && *module == '-' ? '_' : *module);
-	text_printf(out, ":%s:0x%" PRIx64 "%s\n", spot->point->piece->name,
-		    point_offset(spot->point),
-		    way == WAY_ANY     ? ""
-		    : way == WAY_TAKEN ? " /taken/"
-				       : " /!taken/");
+	text_printf(out, ":%s:0x%" PRIx64 "%s\n", insn->node->piece->name,
+		    cfg_node_offset(insn->node),
+		    direction == DIRECTION_ANY     ? ""
+		    : direction == DIRECTION_TAKEN ? " /taken/"
+						   : " /!taken/");
 }
 
 static void print_outcome(struct text *out, const struct why_plan *plan,
@@ -299,7 +298,7 @@ static void print_outcome(struct text *out, const struct why_plan *plan,
 					     [OUTCOME_LOAD] = " may be loaded",
 					     [OUTCOME_COMPUTED] = " may be computed",
 					     [OUTCOME_ARGUMENT] = " may be passed in" };
-	struct spot origin = { traced->function, outcome->origin };
+	struct insn_ref origin = { traced->function, outcome->origin };
 	struct citation citation;
 
 	if (outcome->kind == OUTCOME_CONSTANT)
@@ -313,22 +312,22 @@ static void print_outcome(struct text *out, const struct why_plan *plan,
 	}
 	text_puts(out, " at ");
 	citation_find(&origin, outcome, &citation);
-	print_place(out, plan, &origin, WAY_ANY, &citation);
+	print_place(out, plan, &origin, DIRECTION_ANY, &citation);
 	text_puts(out, "    ");
-	print_probe(out, &origin, WAY_ANY);
+	print_probe(out, &origin, DIRECTION_ANY);
 	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
-		struct fork fork = outcome->tests.items[i];
-		struct spot test = { traced->function, fork.point };
+		struct branch_edge branch = outcome->tests.items[i];
+		struct insn_ref test = { traced->function, branch.node };
 		struct merged merged;
 
 		text_puts(out, "  decided at ");
 		citation_of_test(&test, outcome, &citation);
-		print_place(out, plan, &test, fork.way, &citation);
+		print_place(out, plan, &test, branch.direction, &citation);
 		merged_find(plan->sources, &test, &citation, &merged);
 		print_other_suspects(out, plan, &merged, merged.orphans,
 				     citation.frames[citation.chosen]);
 		text_puts(out, "    ");
-		print_probe(out, &test, fork.way);
+		print_probe(out, &test, branch.direction);
 	}
 }
 
@@ -344,19 +343,19 @@ void why_print_plan(struct text *out, const struct why_plan *plan)
 	}
 }
 
-static void put_spot(struct json *json, const struct spot *spot, enum way way,
+static void put_insn(struct json *json, const struct insn_ref *insn, enum direction direction,
 		     const struct citation *citation)
 {
 	CLEANUP(text_free) struct text probe = { 0 };
 
-	json_string(json, "place", spot_name(spot));
+	json_string(json, "place", insn_ref_name(insn));
 	if (citation->count) {
 		json_string(json, "file", citation->frames[citation->chosen].path);
 		json_unsigned(json, "line", citation->frames[citation->chosen].line);
 	}
-	if (point_hazard(spot->point, spot->function->image->is_kernel))
+	if (cfg_node_hazard(insn->node, insn->function->image->is_kernel))
 		return;
-	print_probe(&probe, spot, way);
+	print_probe(&probe, insn, direction);
 	json_bytes(json, "probe", probe.bytes, probe.length - strlen("\n"));
 }
 
@@ -368,7 +367,7 @@ static void put_outcome(struct json *json, const struct traced *traced,
 					     [OUTCOME_LOAD] = "load",
 					     [OUTCOME_COMPUTED] = "computed",
 					     [OUTCOME_ARGUMENT] = "argument" };
-	struct spot origin = { traced->function, outcome->origin };
+	struct insn_ref origin = { traced->function, outcome->origin };
 	struct citation citation;
 
 	json_open_line(json, "outcome");
@@ -376,14 +375,14 @@ static void put_outcome(struct json *json, const struct traced *traced,
 	if (outcome->kind == OUTCOME_CONSTANT)
 		json_signed(json, "value", outcome->value);
 	citation_find(&origin, outcome, &citation);
-	put_spot(json, &origin, WAY_ANY, &citation);
+	put_insn(json, &origin, DIRECTION_ANY, &citation);
 	json_open_array(json, "tests");
 	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
-		struct spot test = { traced->function, outcome->tests.items[i].point };
+		struct insn_ref test = { traced->function, outcome->tests.items[i].node };
 
 		citation_of_test(&test, outcome, &citation);
 		json_open_object(json, NULL);
-		put_spot(json, &test, outcome->tests.items[i].way, &citation);
+		put_insn(json, &test, outcome->tests.items[i].direction, &citation);
 		json_close(json);
 	}
 	json_close(json);

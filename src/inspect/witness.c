@@ -137,18 +137,17 @@ static void add_all_of_frame(const struct value_search *search, unsigned frame)
 }
 
 /* An operand of the comparison, if it still has the value that was compared. */
-static void add_operand(const struct value_search *search, const struct point *comparison,
+static void add_operand(const struct value_search *search, const struct cfg_node *comparison,
 			const struct operand *operand)
 {
-	const struct decoder *decoder = search->scope.spot.function->image->decoder;
+	const struct decoder *decoder = search->scope.insn.function->image->decoder;
 	struct witness witness = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
 	if (!formula_push_operand(&witness.formula, operand))
 		return;
-	for (const struct point *point = comparison + 1; point < search->scope.spot.point;
-	     point++) {
-		if (point->instruction.writes >> operand->reg & 1 ||
-		    (operand->kind == OPERAND_MEMORY && point->instruction.stack_change))
+	for (const struct cfg_node *node = comparison + 1; node < search->scope.insn.node; node++) {
+		if (node->instruction.writes >> operand->reg & 1 ||
+		    (operand->kind == OPERAND_MEMORY && node->instruction.stack_change))
 			return;
 	}
 	witness.name = register_name(decoder, operand->reg);
@@ -161,8 +160,9 @@ static void add_operand(const struct value_search *search, const struct point *c
 
 static void add_registers(const struct value_search *search)
 {
-	const struct point *test = search->scope.spot.point;
-	const struct point *comparison = comparison_before(search->scope.spot.function->code, test);
+	const struct cfg_node *test = search->scope.insn.node;
+	const struct cfg_node *comparison =
+		comparison_before(search->scope.insn.function->cfg, test);
 
 	if (!comparison) {
 		add_operand(search, test, &test->instruction.left);
@@ -179,8 +179,8 @@ static void add_variables(struct value_search *search, struct sources *sources,
 {
 	const source_test_list *tests = &search->scope.merged->tests;
 
-	search->scope.spot.inlined = frame->function;
-	locals_at(search->arena, &search->scope.spot, &search->scope.locals);
+	search->scope.insn.inlined = frame->function;
+	locals_at(search->arena, &search->scope.insn, &search->scope.locals);
 	for (size_t i = 0; i < tests->count; i++) {
 		search->test = 1U << i;
 		add_from_line(search, tests->items[i].condition);
@@ -192,7 +192,7 @@ static void add_variables(struct value_search *search, struct sources *sources,
 		add_all_of_frame(search, search->scope.locals.items[0].frame);
 }
 
-void witnesses_find(struct arena *arena, struct sources *sources, const struct spot *test,
+void witnesses_find(struct arena *arena, struct sources *sources, const struct insn_ref *test,
 		    const struct citation *citation, const struct merged *merged,
 		    witness_list *witnesses)
 {

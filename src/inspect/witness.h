@@ -16,8 +16,8 @@ struct witness {
 	const char *name;
 	const char *absence; /* why it cannot be read, or NULL */
 	struct formula formula;
-	const struct point *kept_at; /* if it is gone by the test: where to read it earlier */
-	uint32_t tests;              /* the merged tests that mention it */
+	const struct cfg_node *kept_at; /* if it is gone by the test: where to read it earlier */
+	uint32_t tests;                 /* the merged tests that mention it */
 	enum witness_style style;
 	bool is_mask; /* the source picks bits out of it */
 	unsigned bits;
@@ -27,7 +27,7 @@ struct witness {
 typedef VEC(struct witness) witness_list;
 
 /* Those that the test's line mentions; or else its function's variables; or else registers. */
-void witnesses_find(struct arena *arena, struct sources *sources, const struct spot *test,
+void witnesses_find(struct arena *arena, struct sources *sources, const struct insn_ref *test,
 		    const struct citation *citation, const struct merged *merged,
 		    witness_list *witnesses);
 

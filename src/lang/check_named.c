@@ -43,7 +43,7 @@ static struct named_value value_anywhere(struct checker *checker, struct source_
 
 static bool is_on_instruction(const struct checker *checker)
 {
-	return checker->clause.probe && checker->clause.probe->provider->spots &&
+	return checker->clause.probe && checker->clause.probe->provider->insns &&
 	       !checker->environment.in_library;
 }
 

@@ -41,8 +41,8 @@ static bool names_vdso_function(const struct elf_file *file, uint64_t address)
 struct error *ifunc_targets(struct elf_file *file, const struct code_function *resolver,
 			    function_list *targets)
 {
-	vec_for_each(point, &resolver->code->points) {
-		uint64_t address = resolver_address_taken(file, &point->instruction);
+	vec_for_each(node, &resolver->cfg->nodes) {
+		uint64_t address = resolver_address_taken(file, &node->instruction);
 		bool is_new = address;
 
 		if (address && names_vdso_function(file, address))

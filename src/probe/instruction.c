@@ -54,10 +54,11 @@ struct error *instruction_check_limit(const struct options *options, size_t coun
 void instruction_report_skipped(const struct selector *selector)
 {
 	for (size_t i = 0; i < MIN(selector->skipped.count, NAMED_SKIPS); i++) {
-		const struct spot *spot = &selector->skipped.items[i];
+		const struct insn_ref *insn = &selector->skipped.items[i];
 
-		error_report(error_new("skipping %s: it is %s", spot_name(spot),
-				       point_hazard(spot->point, spot->function->image->is_live)));
+		error_report(
+			error_new("skipping %s: it is %s", insn_ref_name(insn),
+				  cfg_node_hazard(insn->node, insn->function->image->is_live)));
 	}
 	if (selector->skipped.count > NAMED_SKIPS)
 		error_report(error_new("skipping %zu more; `dowse disasm` marks them",
@@ -89,49 +90,49 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 }
 
 /* The instruction's offset, and the result: which a tail call does not have yet. */
-static const struct location *return_arguments(struct arena *arena, const struct spot *spot)
+static const struct location *return_arguments(struct arena *arena, const struct insn_ref *insn)
 {
 	struct location arguments[] = {
 		{ LOCATION_TAG },
 		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
-		  .size = spot->function->image->decoder->word_size },
+		  .size = insn->function->image->decoder->word_size },
 	};
 
-	if (spot->point->exit == EXIT_TAIL_CALL)
+	if (insn->node->exit == EXIT_TAIL_CALL)
 		arguments[1] = (struct location){ LOCATION_UNKNOWN };
 	return arena_copy(arena, arguments, sizeof(arguments));
 }
 
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
-			     const struct spot *spot, bool is_return)
+			     const struct insn_ref *insn, bool is_return)
 {
-	const struct instruction *instruction = &spot->point->instruction;
-	const struct code_module *image = spot->function->image;
+	const struct instruction *instruction = &insn->node->instruction;
+	const struct code_module *image = insn->function->image;
 
 	return (struct site){
 		.probe = probe,
 		.mechanism = image->is_live ? &kprobe_mechanism : NULL,
 		.number = image->is_live ? instruction->address : 0,
-		.arguments = is_return ? return_arguments(&catalog->arena, spot)
+		.arguments = is_return ? return_arguments(&catalog->arena, insn)
 				       : entry_arguments(&catalog->arena, image),
 		.argument_count = is_return ? 2 : MAX_PROBE_ARGUMENTS,
-		.tag = point_offset(spot->point),
+		.tag = cfg_node_offset(insn->node),
 		.condition =
 			is_return && instruction->is_conditional ? &instruction->condition : NULL,
-		.spot = spot,
+		.insn = insn,
 	};
 }
 
 /* The list stops at a parameter that takes more than a word, since the rest would be misplaced. */
-void instruction_entry_types(struct catalog *catalog, const struct spot *spot, type_list *types)
+void instruction_entry_types(struct catalog *catalog, const struct insn_ref *insn, type_list *types)
 {
-	const struct code_function *function = spot->function;
+	const struct code_function *function = insn->function;
 	const struct type *type = NULL;
 
-	if (function->image->is_live && !spot->inlined &&
-	    spot->point == spot_of_entry(function).point)
+	if (function->image->is_live && !insn->inlined &&
+	    insn->node == function_entry_insn(function).node)
 		error_free(type_of_kernel_symbol(catalog->types, function->image->name,
-						 spot->point->piece->name, &type));
+						 insn->node->piece->name, &type));
 	if (!type || type->kind != TYPE_FUNCTION)
 		return;
 

@@ -16,22 +16,23 @@ void instruction_report_skipped(const struct selector *selector);
 
 /* A site with its arguments. It has a mechanism only in the kernel: see uprobe_site(). */
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
-			     const struct spot *spot, bool is_return);
+			     const struct insn_ref *insn, bool is_return);
 
 /* The types of args[] at the entry of a kernel function, if BTF has them. */
-void instruction_entry_types(struct catalog *catalog, const struct spot *spot, type_list *types);
+void instruction_entry_types(struct catalog *catalog, const struct insn_ref *insn,
+			     type_list *types);
 
 /*
  * Makes a probe for a client that has found its instruction itself. No other description matches
  * it. With `has_returned` it fires after the return from the kernel function that starts there.
  */
-const struct probe *spot_probe_add(struct catalog *catalog, const struct spot *spot,
+const struct probe *insn_probe_add(struct catalog *catalog, const struct insn_ref *insn,
 				   bool has_returned, pid_t pid);
 
 /* Lets the probe's clauses read a formula by name. */
-void spot_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
+void insn_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
 		       const struct formula *formula);
 
 /* These take any probe. */
-bool spot_probe_has_returned(const struct probe *probe);
-bool spot_probe_was_refused(const struct probe *probe);
+bool insn_probe_has_returned(const struct probe *probe);
+bool insn_probe_was_refused(const struct probe *probe);

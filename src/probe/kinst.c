@@ -13,7 +13,7 @@ static void add_probes(struct catalog *catalog, const struct selector *selector,
 {
 	vec_for_each(selection, &selector->selections) {
 		struct probe_name name = { kinst_provider.name,
-					   selection->spots.items[0].function->image->name,
+					   selection->insns.items[0].function->image->name,
 					   selection->function, selection->name };
 		struct probe *probe = catalog_probe(catalog, &kinst_provider, &name, 0);
 
@@ -56,18 +56,18 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 	selector.search_inlined = !selector.found_function;
 	if (selector.search_inlined)
 		TRY(search(&selector, images, pattern->module));
-	TRY(instruction_check_limit(catalog->options, selector.spot_count));
+	TRY(instruction_check_limit(catalog->options, selector.insn_count));
 	instruction_report_skipped(&selector);
 	add_probes(catalog, &selector, matches);
 	return NULL;
 }
 
-static size_t spots(const struct probe *probe, const struct spot **list)
+static size_t insns(const struct probe *probe, const struct insn_ref **list)
 {
 	const struct kinst_probe *detail = probe->detail;
 
-	*list = detail->selection.spots.items;
-	return detail->selection.spots.count;
+	*list = detail->selection.insns.items;
+	return detail->selection.insns.count;
 }
 
 static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
@@ -76,7 +76,7 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	const struct selection *selection = &((const struct kinst_probe *)probe->detail)->selection;
 
 	if (selection->kind != SELECTION_RETURN)
-		instruction_entry_types(catalog, selection->spots.items, types);
+		instruction_entry_types(catalog, selection->insns.items, types);
 	return NULL;
 }
 
@@ -91,10 +91,10 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 			struct kinst_probe *detail = (struct kinst_probe *)(*probe)->detail;
 
 			for (size_t k = 0; detail->selection.kind == order[i] &&
-					   k < detail->selection.spots.count;
+					   k < detail->selection.insns.count;
 			     k++) {
 				struct site site = instruction_site(
-					catalog, *probe, &detail->selection.spots.items[k],
+					catalog, *probe, &detail->selection.insns.items[k],
 					order[i] == SELECTION_RETURN);
 
 				site.was_refused = enabled->count > 1 ? &detail->was_refused : NULL;
@@ -110,5 +110,5 @@ const struct provider kinst_provider = {
 	.match = match,
 	.argument_types = argument_types,
 	.sites = sites,
-	.spots = spots,
+	.insns = insns,
 };

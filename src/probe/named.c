@@ -19,7 +19,7 @@ struct resolution {
 };
 
 struct name_cache {
-	struct map resolutions; /* by spot and name */
+	struct map resolutions; /* by instruction and name */
 	struct map recipes;
 	struct map definitions; /* by probe and name */
 };
@@ -50,17 +50,17 @@ static void **slot_for(struct map *map, const void *owner, const char *name)
 	return map_slot(map, key, strlen(key));
 }
 
-void spot_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
+void insn_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
 		       const struct formula *formula)
 {
 	*slot_for(&naming_of(catalog)->definitions, probe, name) =
 		arena_copy(&catalog->arena, formula, sizeof(*formula));
 }
 
-static const struct recipe *intern(struct catalog *catalog, const struct spot *spot,
+static const struct recipe *intern(struct catalog *catalog, const struct insn_ref *insn,
 				   const struct recipe_step *steps, size_t count)
 {
-	struct recipe head = { spot->function->image->is_live ? SPACE_KERNEL : SPACE_USER, count };
+	struct recipe head = { insn->function->image->is_live ? SPACE_KERNEL : SPACE_USER, count };
 	CLEANUP(text_free) struct text bytes = { 0 };
 
 	text_append(&bytes, &head, sizeof(head));
@@ -71,7 +71,7 @@ static const struct recipe *intern(struct catalog *catalog, const struct spot *s
 	return *slot ?: (*slot = arena_copy(&catalog->arena, bytes.bytes, bytes.length));
 }
 
-static struct recipe_step step_of(const struct spot *spot, struct term term)
+static struct recipe_step step_of(const struct insn_ref *insn, struct term term)
 {
 	static const uint8_t codes[] = {
 		[OPERATION_ADD] = BPF_ADD,
@@ -84,14 +84,14 @@ static struct recipe_step step_of(const struct spot *spot, struct term term)
 		[OPERATION_SHIFT_RIGHT] = BPF_RSH,
 		[OPERATION_SHIFT_SIGNED] = BPF_ARSH,
 	};
-	const struct code_module *image = spot->function->image;
+	const struct code_module *image = insn->function->image;
 
 	switch (term.kind) {
 	case TERM_REGISTER:
 		/* A kprobe sees the program counter as it is after its breakpoint. */
 		if (term.value == REGISTER_PC && image->is_live)
 			return (struct recipe_step){ STEP_CONSTANT,
-						     (int64_t)spot->point->instruction.address };
+						     (int64_t)insn->node->instruction.address };
 		return (struct recipe_step){
 			STEP_REGISTER,
 			arch_register_named(register_name(image->decoder, (int)term.value))->offset
@@ -107,32 +107,32 @@ static struct recipe_step step_of(const struct spot *spot, struct term term)
 	}
 }
 
-static const struct recipe *recipe_of(struct catalog *catalog, const struct spot *spot,
+static const struct recipe *recipe_of(struct catalog *catalog, const struct insn_ref *insn,
 				      const struct formula *formula)
 {
 	struct recipe_step steps[MAX_TERMS];
 
 	for (size_t i = 0; i < formula->count; i++)
-		steps[i] = step_of(spot, formula->terms[i]);
-	return intern(catalog, spot, steps, formula->count);
+		steps[i] = step_of(insn, formula->terms[i]);
+	return intern(catalog, insn, steps, formula->count);
 }
 
-static const struct recipe *register_recipe(struct catalog *catalog, const struct spot *spot,
+static const struct recipe *register_recipe(struct catalog *catalog, const struct insn_ref *insn,
 					    int64_t offset, bool has_returned)
 {
 	struct recipe_step steps[] = { { STEP_REGISTER, offset },
 				       { STEP_CONSTANT, arch_host()->kprobe_pc_excess },
 				       { STEP_ALU, BPF_SUB } };
 	bool is_advanced =
-		offset == arch_host()->pc && spot->function->image->is_live && !has_returned;
+		offset == arch_host()->pc && insn->function->image->is_live && !has_returned;
 
-	return intern(catalog, spot, steps, is_advanced ? ARRAY_SIZE(steps) : 1);
+	return intern(catalog, insn, steps, is_advanced ? ARRAY_SIZE(steps) : 1);
 }
 
 /* An instruction that always goes elsewhere is taken, and one that never does is not. */
-static void resolve_taken(const struct spot *spot, struct resolution *resolution)
+static void resolve_taken(const struct insn_ref *insn, struct resolution *resolution)
 {
-	const struct instruction *instruction = &spot->point->instruction;
+	const struct instruction *instruction = &insn->node->instruction;
 
 	resolution->is_known = true;
 	if (instruction->is_conditional)
@@ -155,7 +155,7 @@ static bool narrow_to_member(struct local *local, const char *name, struct byte_
 }
 
 /* `path` is NAME or NAME.MEMBER. */
-static void resolve_variable(const struct spot *spot, const char *path,
+static void resolve_variable(const struct insn_ref *insn, const char *path,
 			     struct resolution *resolution)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -164,7 +164,7 @@ static void resolve_variable(const struct spot *spot, const char *path,
 	bool is_address = false;
 	struct byte_range part;
 
-	locals_at(&arena, spot, &locals);
+	locals_at(&arena, insn, &locals);
 
 	const struct local *variable =
 		local_named(&locals, arena_strndup(&arena, path, dot - path));
@@ -180,23 +180,23 @@ static void resolve_variable(const struct spot *spot, const char *path,
 	resolution->is_known = resolution->is_variable = true;
 	resolution->is_aggregate = !size;
 	resolution->absence =
-		*dot ? local_locate_part(variable, spot, part, &resolution->formula, &is_address)
-		     : local_locate(variable, spot, &resolution->formula, &is_address);
+		*dot ? local_locate_part(variable, insn, part, &resolution->formula, &is_address)
+		     : local_locate(variable, insn, &resolution->formula, &is_address);
 	if (!resolution->absence && !size && !is_address)
 		resolution->absence = "a structure that is not in memory";
-	if (is_address && spot->function->image->decoder->word_size < sizeof(uint64_t))
+	if (is_address && insn->function->image->decoder->word_size < sizeof(uint64_t))
 		formula_apply(&resolution->formula, OPERATION_AND, UINT32_MAX);
 	if (size && is_address)
 		formula_push(&resolution->formula, TERM_LOAD, size);
 }
 
 static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
-					const struct spot *spot, const char *name)
+					const struct insn_ref *insn, const char *name)
 {
 	struct name_cache *cache = naming_of(catalog);
 	const struct formula *defined = *slot_for(&cache->definitions, probe, name);
-	struct resolution **slot = (struct resolution **)slot_for(&cache->resolutions, spot, name);
-	bool has_returned = spot_probe_has_returned(probe);
+	struct resolution **slot = (struct resolution **)slot_for(&cache->resolutions, insn, name);
+	bool has_returned = insn_probe_has_returned(probe);
 
 	if (*slot)
 		return *slot;
@@ -206,27 +206,28 @@ static const struct resolution *resolve(struct catalog *catalog, const struct pr
 	if (!strncmp(name, "regs[", strlen("regs["))) {
 		resolution->is_known = true;
 		resolution->recipe = register_recipe(
-			catalog, spot, strtol(name + strlen("regs["), NULL, 10), has_returned);
+			catalog, insn, strtol(name + strlen("regs["), NULL, 10), has_returned);
 		return resolution;
 	}
 	if (defined)
 		*resolution = (struct resolution){ .is_known = true, .formula = *defined };
 	else if (!strcmp(name, "taken"))
-		resolve_taken(spot, resolution);
+		resolve_taken(insn, resolution);
 	else
-		resolve_variable(spot, strchr(name, '.') ? strchr(name, '.') + 1 : name,
+		resolve_variable(insn, strchr(name, '.') ? strchr(name, '.') + 1 : name,
 				 resolution);
 	if (resolution->is_known && !resolution->absence)
-		resolution->recipe = recipe_of(catalog, spot, &resolution->formula);
+		resolution->recipe = recipe_of(catalog, insn, &resolution->formula);
 	return resolution;
 }
 
-static struct error *find_type(struct catalog *catalog, const struct spot *spot, const char *name,
-			       const struct resolution *resolution, struct named_value *value)
+static struct error *find_type(struct catalog *catalog, const struct insn_ref *insn,
+			       const char *name, const struct resolution *resolution,
+			       struct named_value *value)
 {
 	value->is_address = resolution->is_aggregate;
 	if (resolution->is_variable)
-		return local_d_type(catalog, spot->function->image, &resolution->local,
+		return local_d_type(catalog, insn->function->image, &resolution->local,
 				    &value->type);
 	value->type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
 					    : type_integer(sizeof(int32_t), true);
@@ -236,44 +237,44 @@ static struct error *find_type(struct catalog *catalog, const struct spot *spot,
 struct error *probe_named_value(struct catalog *catalog, const struct probe *probe,
 				const char *name, struct named_value *value)
 {
-	const struct spot *spots = NULL;
+	const struct insn_ref *insns = NULL;
 
-	*value = (struct named_value){ .sites = probe->provider->spots
-							? probe->provider->spots(probe, &spots)
+	*value = (struct named_value){ .sites = probe->provider->insns
+							? probe->provider->insns(probe, &insns)
 							: 0 };
-	for (const struct spot *spot = spots; spot && spot < spots + value->sites; spot++) {
-		const struct resolution *resolution = resolve(catalog, probe, spot, name);
+	for (const struct insn_ref *insn = insns; insn && insn < insns + value->sites; insn++) {
+		const struct resolution *resolution = resolve(catalog, probe, insn, name);
 
 		if (resolution->is_known && !value->type)
-			TRY(find_type(catalog, spot, name, resolution, value));
+			TRY(find_type(catalog, insn, name, resolution, value));
 		if (!resolution->recipe && !value->missing++)
 			value->absence = arena_printf(&catalog->arena, "%s is %s at %s", name,
 						      resolution->absence ?: "not in scope",
-						      spot_name(spot));
+						      insn_ref_name(insn));
 	}
 	return NULL;
 }
 
 const struct recipe *site_recipe(struct catalog *catalog, const struct site *site, const char *name)
 {
-	return site->spot ? resolve(catalog, site->probe, site->spot, name)->recipe : NULL;
+	return site->insn ? resolve(catalog, site->probe, site->insn, name)->recipe : NULL;
 }
 
 const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe, const char *name)
 {
-	const struct spot *spot;
+	const struct insn_ref *insn;
 	struct suggestion near = { name };
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	local_list locals = { 0 };
 
-	if (!probe->provider->spots || !probe->provider->spots(probe, &spot))
+	if (!probe->provider->insns || !probe->provider->insns(probe, &insn))
 		return "";
-	if (!image_source_at(spot->function->image, spot->point->instruction.address, frames))
+	if (!image_source_at(insn->function->image, insn->node->instruction.address, frames))
 		return arena_printf(&catalog->arena,
 				    "; there is no debug information for the variables of %s (-x "
 				    "object=FILE names it)",
-				    spot->point->piece->name);
-	locals_at(&catalog->arena, spot, &locals);
+				    insn->node->piece->name);
+	locals_at(&catalog->arena, insn, &locals);
 	vec_for_each(local, &locals)
 		suggestion_offer(&near, local->name);
 	return near.best ? arena_printf(&catalog->arena, "; did you mean %s?", near.best) : "";

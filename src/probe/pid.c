@@ -46,24 +46,24 @@ static void refuse(struct pid_search *search, struct error *why)
 
 static struct error *resolve_ifunc(struct user_object *object, struct selection *selection)
 {
-	const struct code_function *resolver = selection->spots.items[0].function;
+	const struct code_function *resolver = selection->insns.items[0].function;
 	function_list targets = { 0 };
 
-	selection->spots = (spot_list){ 0 };
+	selection->insns = (insn_ref_list){ 0 };
 	if (selection->kind != SELECTION_ENTRY && selection->kind != SELECTION_RETURN)
 		return error_new("%s is an IFUNC, so it has only entry and return; name one of the "
 				 "functions that it resolves to",
 				 resolver->symbol->name);
 	TRY(ifunc_targets(object->file, resolver, &targets));
 	vec_for_each(target, &targets) {
-		vec_for_each(point, &(*target)->code->points) {
+		vec_for_each(node, &(*target)->cfg->nodes) {
 			bool fits = selection->kind == SELECTION_RETURN
-					    ? point->exit != EXIT_NONE
-					    : point == (*target)->code->points.items;
+					    ? node->exit != EXIT_NONE
+					    : node == (*target)->cfg->nodes.items;
 
-			if (fits && !point_hazard(point, false))
-				vec_push_in(&object->image->arena, &selection->spots,
-					    { *target, point });
+			if (fits && !cfg_node_hazard(node, false))
+				vec_push_in(&object->image->arena, &selection->insns,
+					    { *target, node });
 		}
 	}
 	return NULL;
@@ -100,13 +100,13 @@ static void add_probe(struct pid_search *search, struct user_object *object,
 	struct probe_name name = { search->provider,
 				   user_object_module(object, search->pattern->module),
 				   selection.function, selection.name };
-	struct error *error = selection.spots.items[0].function->symbol->kind == SYMBOL_IFUNC
+	struct error *error = selection.insns.items[0].function->symbol->kind == SYMBOL_IFUNC
 				      ? resolve_ifunc(object, &selection)
 				      : NULL;
 
 	if (error)
 		refuse(search, error);
-	if (!selection.spots.count)
+	if (!selection.insns.count)
 		return;
 
 	struct probe *probe = probe_of_object(catalog, name, object);
@@ -139,7 +139,7 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 	TRY(user_object_image(object, &image));
 	TRY(selector_search(&selector, image));
 	search->is_inlined = inlined;
-	search->sites += selector.spot_count;
+	search->sites += selector.insn_count;
 	search->found_function |= selector.found_function;
 	if (search->sites > site_limit(search))
 		return error_new("that is more than %zu instructions; name fewer functions, or "
@@ -151,9 +151,9 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 		instruction_report_skipped(&selector);
 		return NULL;
 	}
-	vec_for_each(spot, &selector.skipped)
-		refuse(search, error_new("%s cannot be probed: it is %s", spot_name(spot),
-					 point_hazard(spot->point, false)));
+	vec_for_each(insn, &selector.skipped)
+		refuse(search, error_new("%s cannot be probed: it is %s", insn_ref_name(insn),
+					 cfg_node_hazard(insn->node, false)));
 	return NULL;
 }
 
@@ -256,11 +256,11 @@ static struct error *append_sites(struct catalog *catalog, const struct probe *p
 {
 	const struct pid_probe *detail = probe->detail;
 
-	vec_for_each(spot, &detail->selection.spots) {
-		struct site site = instruction_site(catalog, probe, spot,
+	vec_for_each(insn, &detail->selection.insns) {
+		struct site site = instruction_site(catalog, probe, insn,
 						    detail->selection.kind == SELECTION_RETURN);
 
-		TRY(uprobe_site(catalog, detail->object, spot->point->instruction.address, 0,
+		TRY(uprobe_site(catalog, detail->object, insn->node->instruction.address, 0,
 				detail->pid, &site));
 		vec_push_in(&catalog->arena, list, site);
 	}
@@ -283,12 +283,12 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 	return NULL;
 }
 
-static size_t spots(const struct probe *probe, const struct spot **list)
+static size_t insns(const struct probe *probe, const struct insn_ref **list)
 {
 	const struct pid_probe *detail = probe->detail;
 
-	*list = detail->selection.spots.items;
-	return detail->selection.spots.count;
+	*list = detail->selection.insns.items;
+	return detail->selection.insns.count;
 }
 
 static bool same_arguments(const struct typed_arguments *a, const struct typed_arguments *b)
@@ -312,10 +312,10 @@ static struct error *typed_arguments(struct catalog *catalog, const struct probe
 	    detail->is_inlined)
 		return error_new("only the entry and return of a function that is not inlined "
 				 "have typed arguments");
-	vec_for_each(spot, &selection->spots) {
-		bool is_first = spot == selection->spots.items;
+	vec_for_each(insn, &selection->insns) {
+		bool is_first = insn == selection->insns.items;
 
-		TRY(user_arguments(catalog, detail->object, spot->function->symbol,
+		TRY(user_arguments(catalog, detail->object, insn->function->symbol,
 				   selection->kind == SELECTION_RETURN,
 				   is_first ? arguments : &other));
 		if (!is_first && !same_arguments(arguments, &other))
@@ -357,7 +357,7 @@ static struct user_object *user_object(const struct probe *probe, uint64_t *func
 {
 	const struct pid_probe *detail = probe->detail;
 
-	*function = detail->selection.spots.items[0].function->symbol->address;
+	*function = detail->selection.insns.items[0].function->symbol->address;
 	return detail->object;
 }
 
@@ -367,5 +367,5 @@ const struct provider pid_provider = {
 	.argument_word = argument_word,
 	.user_object = user_object,
 	.sites = sites,
-	.spots = spots,
+	.insns = insns,
 };

@@ -11,7 +11,7 @@
 
 struct catalog;
 struct user_object;
-struct spot;
+struct insn_ref;
 
 struct probe {
 	struct probe_name name;
@@ -55,7 +55,7 @@ struct provider {
 			       site_list *sites);
 
 	/* If its probes sit on instructions: gives them, and returns how many. See named.h. */
-	size_t (*spots)(const struct probe *probe, const struct spot **spots);
+	size_t (*insns)(const struct probe *probe, const struct insn_ref **insns);
 };
 
 /* Every probe that this run has heard of, and what providers need to find more. */

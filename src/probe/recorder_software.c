@@ -54,14 +54,14 @@ static struct branch_operand return_address(const struct decoder *decoder)
 	return operand;
 }
 
-static bool find_target_in_memory(const struct decoder *decoder, const struct point *point,
+static bool find_target_in_memory(const struct decoder *decoder, const struct cfg_node *node,
 				  struct branch_operand *target)
 {
 	struct effective_address slot;
 
 	if (!decoder->branch_slot ||
-	    !decoder->branch_slot(point->piece->bytes + point_offset(point),
-				  point->instruction.length, &slot))
+	    !decoder->branch_slot(node->piece->bytes + cfg_node_offset(node),
+				  node->instruction.length, &slot))
 		return false;
 	*target = (struct branch_operand){
 		.displacement = slot.displacement,
@@ -74,10 +74,10 @@ static bool find_target_in_memory(const struct decoder *decoder, const struct po
 	return true;
 }
 
-static bool find_target(const struct decoder *decoder, const struct point *point,
+static bool find_target(const struct decoder *decoder, const struct cfg_node *node,
 			struct branch_operand *target)
 {
-	const struct instruction *instruction = &point->instruction;
+	const struct instruction *instruction = &node->instruction;
 	bool is_return = instruction->control == CONTROL_RETURN;
 
 	if (is_return &&
@@ -90,16 +90,16 @@ static bool find_target(const struct decoder *decoder, const struct point *point
 	} else if (instruction->left.kind == OPERAND_REGISTER) {
 		*target = in_register(decoder, instruction->left.reg);
 	} else {
-		return find_target_in_memory(decoder, point, target);
+		return find_target_in_memory(decoder, node, target);
 	}
 	return true;
 }
 
 /* An indirect jump is a call for all that can be told, unless its cases are known. */
-static enum branch_kind kind_to_record(const struct point *point, enum branch_filter filter)
+static enum branch_kind kind_to_record(const struct cfg_node *node, enum branch_filter filter)
 {
-	const struct instruction *instruction = &point->instruction;
-	bool may_leave = point->exit || (instruction->is_indirect && !point->jumps_to.count);
+	const struct instruction *instruction = &node->instruction;
+	bool may_leave = node->exit || (instruction->is_indirect && !node->jumps_to.count);
 
 	if (instruction->control == CONTROL_CALL && !instruction->is_system_call)
 		return BRANCH_CALL;
@@ -110,9 +110,9 @@ static enum branch_kind kind_to_record(const struct point *point, enum branch_fi
 	return BRANCH_UNKNOWN;
 }
 
-static void describe_condition(const struct spot *spot, struct branch_site *site)
+static void describe_condition(const struct insn_ref *insn, struct branch_site *site)
 {
-	const struct instruction *instruction = &spot->point->instruction;
+	const struct instruction *instruction = &insn->node->instruction;
 	const struct condition *condition = &instruction->condition;
 
 	site->truth = UINT64_MAX;
@@ -120,8 +120,8 @@ static void describe_condition(const struct spot *spot, struct branch_site *site
 		return;
 	site->truth = condition->truth;
 	site->flags = condition->flags;
-	site->counter = offset_of_register(spot->function->image->decoder, condition->counter);
-	site->rival = offset_of_register(spot->function->image->decoder,
+	site->counter = offset_of_register(insn->function->image->decoder, condition->counter);
+	site->rival = offset_of_register(insn->function->image->decoder,
 					 condition->has_rival ? condition->rival : NOT_A_REGISTER);
 	site->sign = condition->sign;
 	site->counter_mask = condition->counter_mask;
@@ -149,16 +149,16 @@ static struct error *check_count(const struct hook_builder *builder)
 	return NULL;
 }
 
-static struct error *add_site(struct hook_builder *builder, const struct spot *spot,
+static struct error *add_site(struct hook_builder *builder, const struct insn_ref *insn,
 			      const struct branch_site *description)
 {
 	struct catalog *catalog = builder->catalog;
-	const struct point *point = spot->point;
-	struct probe_name name = { "branches", spot->function->image->name, point->piece->name,
+	const struct cfg_node *node = insn->node;
+	struct probe_name name = { "branches", insn->function->image->name, node->piece->name,
 				   arena_printf(&catalog->arena, "0x%" PRIx64,
-						point_offset(point)) };
+						cfg_node_offset(node)) };
 	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
-			     .number = point->instruction.address };
+			     .number = node->instruction.address };
 
 	if (builder->object)
 		TRY(uprobe_site(catalog, builder->object, site.number, 0, catalog->target, &site));
@@ -176,31 +176,32 @@ static bool has_caller(const struct hook_builder *builder, const struct code_fun
 	       header.e_entry != function->symbol->address;
 }
 
-static struct error *add_point(struct hook_builder *builder, const struct spot *spot)
+static struct error *add_node(struct hook_builder *builder, const struct insn_ref *insn)
 {
-	const struct code_function *function = spot->function;
+	const struct code_function *function = insn->function;
 	const struct decoder *decoder = function->image->decoder;
-	const struct point *point = spot->point;
+	const struct cfg_node *node = insn->node;
 	struct branch_site site = {
-		.address = point->instruction.address,
+		.address = node->instruction.address,
 		.return_address = return_address(decoder),
 		.function = builder->recorder->functions,
-		.kind = kind_to_record(point, builder->catalog->options->branchfilter),
+		.kind = kind_to_record(node, builder->catalog->options->branchfilter),
 		.word_size = decoder->word_size,
-		.is_entry = point == spot_of_entry(function).point && has_caller(builder, function),
-		.is_jumped_to = point->is_jumped_to,
-		.entry_offset = point_offset(point),
+		.is_entry =
+			node == function_entry_insn(function).node && has_caller(builder, function),
+		.is_jumped_to = node->is_jumped_to,
+		.entry_offset = cfg_node_offset(node),
 	};
 
 	if (!site.kind && !site.is_entry)
 		return NULL;
-	if (point_hazard(point, !builder->object) ||
-	    (site.kind && !find_target(decoder, point, &site.target))) {
+	if (cfg_node_hazard(node, !builder->object) ||
+	    (site.kind && !find_target(decoder, node, &site.target))) {
 		builder->recorder->skipped++;
 		return NULL;
 	}
-	describe_condition(spot, &site);
-	return add_site(builder, spot, &site);
+	describe_condition(insn, &site);
+	return add_site(builder, insn, &site);
 }
 
 static struct error *add_function(struct hook_builder *builder, struct code_module *image,
@@ -210,7 +211,7 @@ static struct error *add_function(struct hook_builder *builder, struct code_modu
 
 	/* Among many symbols, some are not code. */
 	error_free(image_function(image, symbol, &function));
-	if (!function || !function->code->points.count)
+	if (!function || !function->cfg->nodes.count)
 		return NULL;
 	builder->has_matched = true;
 
@@ -221,8 +222,8 @@ static struct error *add_function(struct hook_builder *builder, struct code_modu
 		return NULL;
 	*seen = image;
 	builder->recorder->functions++;
-	vec_for_each(point, &function->code->points)
-		TRY(add_point(builder, &(struct spot){ function, point }));
+	vec_for_each(node, &function->cfg->nodes)
+		TRY(add_node(builder, &(struct insn_ref){ function, node }));
 	return NULL;
 }
 

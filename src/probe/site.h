@@ -64,7 +64,7 @@ struct site {
 	uint32_t btf_id;
 	int btf_fd;
 
-	const struct spot *spot; /* the instruction, if its provider has `spots` */
+	const struct insn_ref *insn; /* the instruction, if its provider has `insns` */
 	bool *was_refused; /* if set, the run can do without the site, and this says if it must */
 
 	/* Their meaning is the mechanism's. */

@@ -6,44 +6,44 @@
 #include "probe/uprobe.h"
 #include "probe/write_guard.h"
 
-struct spot_probe {
-	struct spot spot;
+struct insn_probe {
+	struct insn_ref insn;
 	pid_t pid;
 	bool has_returned, was_refused;
 };
 
-static const struct provider spot_provider;
+static const struct provider insn_provider;
 
-const struct probe *spot_probe_add(struct catalog *catalog, const struct spot *spot,
+const struct probe *insn_probe_add(struct catalog *catalog, const struct insn_ref *insn,
 				   bool has_returned, pid_t pid)
 {
-	struct catalog_state *state = catalog_state(catalog, &spot_provider);
+	struct catalog_state *state = catalog_state(catalog, &insn_provider);
 	char number[16];
 
 	if (!state->value)
-		catalog_add_provider(catalog, &spot_provider);
+		catalog_add_provider(catalog, &insn_provider);
 	state->value = catalog;
 	snprintf(number, sizeof(number), "%u", catalog->next_id);
 
-	struct probe_name name = { spot_provider.name, spot->function->image->name, spot_name(spot),
-				   number };
-	struct probe *probe = catalog_probe(catalog, &spot_provider, &name, 0);
+	struct probe_name name = { insn_provider.name, insn->function->image->name,
+				   insn_ref_name(insn), number };
+	struct probe *probe = catalog_probe(catalog, &insn_provider, &name, 0);
 
-	probe->detail = ARENA_NEW(&catalog->arena, struct spot_probe, *spot, pid, has_returned);
+	probe->detail = ARENA_NEW(&catalog->arena, struct insn_probe, *insn, pid, has_returned);
 	return probe;
 }
 
-static struct spot_probe *detail_of(const struct probe *probe)
+static struct insn_probe *detail_of(const struct probe *probe)
 {
-	return probe->provider == &spot_provider ? (struct spot_probe *)probe->detail : NULL;
+	return probe->provider == &insn_provider ? (struct insn_probe *)probe->detail : NULL;
 }
 
-bool spot_probe_has_returned(const struct probe *probe)
+bool insn_probe_has_returned(const struct probe *probe)
 {
 	return detail_of(probe) && detail_of(probe)->has_returned;
 }
 
-bool spot_probe_was_refused(const struct probe *probe)
+bool insn_probe_was_refused(const struct probe *probe)
 {
 	return detail_of(probe) && detail_of(probe)->was_refused;
 }
@@ -62,7 +62,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
 				    type_list *types)
 {
-	instruction_entry_types(catalog, &detail_of(probe)->spot, types);
+	instruction_entry_types(catalog, &detail_of(probe)->insn, types);
 	return NULL;
 }
 
@@ -83,36 +83,36 @@ static struct user_object *object_of_image(struct catalog *catalog, struct code_
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	vec_for_each(probe, enabled) {
-		struct spot_probe *detail = (struct spot_probe *)(*probe)->detail;
-		struct code_module *image = detail->spot.function->image;
-		struct site site = instruction_site(catalog, *probe, &detail->spot, false);
+		struct insn_probe *detail = (struct insn_probe *)(*probe)->detail;
+		struct code_module *image = detail->insn.function->image;
+		struct site site = instruction_site(catalog, *probe, &detail->insn, false);
 
 		if (detail->has_returned)
 			site.mechanism = &kretprobe_mechanism;
 		/* Without its entry, nothing of a function can be followed. */
-		if (detail->spot.point != spot_of_entry(detail->spot.function).point)
+		if (detail->insn.node != function_entry_insn(detail->insn.function).node)
 			site.was_refused = &detail->was_refused;
 		if (image->is_live)
 			TRY(kprobes_available());
 		else
 			TRY(uprobe_site(catalog, object_of_image(catalog, image),
-					detail->spot.point->instruction.address, 0, detail->pid,
+					detail->insn.node->instruction.address, 0, detail->pid,
 					&site));
 		vec_push_in(&catalog->arena, list, site);
 	}
 	return NULL;
 }
 
-static size_t spots(const struct probe *probe, const struct spot **list)
+static size_t insns(const struct probe *probe, const struct insn_ref **list)
 {
-	*list = &((const struct spot_probe *)probe->detail)->spot;
+	*list = &((const struct insn_probe *)probe->detail)->insn;
 	return 1;
 }
 
-static const struct provider spot_provider = {
+static const struct provider insn_provider = {
 	.name = "spot",
 	.match = match,
 	.argument_types = argument_types,
 	.sites = sites,
-	.spots = spots,
+	.insns = insns,
 };

@@ -36,79 +36,80 @@ static void require(bool holds)
 }
 
 /* A probe goes where the graph says that an instruction starts, so that must be consistent. */
-static void check_graph(const struct code *code)
+static void check_graph(const struct cfg *cfg)
 {
 	static const uint64_t registers[32] = { 1, 2, 3 };
 
-	vec_for_each(point, &code->points) {
-		const struct instruction *instruction = &point->instruction;
+	vec_for_each(node, &cfg->nodes) {
+		const struct instruction *instruction = &node->instruction;
 
 		require(instruction->length &&
-			point_offset(point) + instruction->length <= point->piece->size);
-		require(!point->next ||
-			point->next->instruction.address == instruction_end(instruction));
-		vec_for_each(target, &point->jumps_to)
-			require(point_index(code, *target) < code->points.count);
+			cfg_node_offset(node) + instruction->length <= node->piece->size);
+		require(!node->next ||
+			node->next->instruction.address == instruction_end(instruction));
+		vec_for_each(target, &node->jumps_to)
+			require(cfg_node_index(cfg, *target) < cfg->nodes.count);
 		if (instruction->is_conditional)
 			condition_holds(&instruction->condition, instruction->address, registers);
 	}
 }
 
 /* Follows one path from the entry, and lists the watches that would fire. Returns its exit. */
-static const struct point *walk(const struct analysis *analysis, unsigned choices,
-				fork_list *events)
+static const struct cfg_node *walk(const struct outcome_analysis *analysis, unsigned choices,
+				   branch_edge_list *events)
 {
-	const struct point *point = analysis->code->points.items;
+	const struct cfg_node *node = analysis->cfg->nodes.items;
 
-	for (int step = 0; point && step < MOST_STEPS; step++) {
+	for (int step = 0; node && step < MOST_STEPS; step++) {
 		bool jumps =
-			!point->next || (point->instruction.is_conditional && rand_r(&choices) & 1);
-		struct fork fork = { point, !point->instruction.is_conditional ? WAY_ANY
-					    : jumps                            ? WAY_TAKEN
-									       : WAY_NOT_TAKEN };
+			!node->next || (node->instruction.is_conditional && rand_r(&choices) & 1);
+		struct branch_edge branch = { node, !node->instruction.is_conditional
+							    ? DIRECTION_ANY
+						    : jumps ? DIRECTION_TAKEN
+							    : DIRECTION_NOT_TAKEN };
 
-		if (fork_list_has(&analysis->watches, fork))
-			vec_push(events, fork);
-		if (jumps && point->exit)
-			return point;
-		point = jumps && point->jumps_to.count
-				? point->jumps_to.items[rand_r(&choices) % point->jumps_to.count]
-				: point->next;
+		if (branch_edge_list_has(&analysis->watches, branch))
+			vec_push(events, branch);
+		if (jumps && node->exit)
+			return node;
+		node = jumps && node->jumps_to.count
+			       ? node->jumps_to.items[rand_r(&choices) % node->jumps_to.count]
+			       : node->next;
 	}
 	return NULL;
 }
 
-static void replay(const struct analysis *analysis, unsigned choices)
+static void replay(const struct outcome_analysis *analysis, unsigned choices)
 {
-	AUTO_VEC fork_list events = { 0 };
-	AUTO_VEC verdict_list verdicts = { 0 };
-	const struct point *exit = walk(analysis, choices, &events);
+	AUTO_VEC branch_edge_list events = { 0 };
+	AUTO_VEC return_cause_list causes = { 0 };
+	const struct cfg_node *exit = walk(analysis, choices, &events);
 	size_t count = analysis->outcomes.count;
 
 	analysis_explain(analysis, events.items, events.count, exit,
-			 count ? analysis->outcomes.items[choices % count].value : 0, &verdicts);
-	vec_for_each(verdict, &verdicts)
-		require(verdict->events_seen <= events.count);
+			 count ? analysis->outcomes.items[choices % count].value : 0, &causes);
+	vec_for_each(cause, &causes)
+		require(cause->events_seen <= events.count);
 }
 
-static struct error *analyse(const struct code *code, const struct header *header)
+static struct error *analyse(const struct cfg *cfg, const struct header *header)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	uint64_t *source_tests = arena_array(&arena, code->points.count, sizeof(*source_tests));
-	struct question question = {
-		code,
+	uint64_t *source_tests = arena_array(&arena, cfg->nodes.count, sizeof(*source_tests));
+	struct outcome_query query = {
+		cfg,
 		{ -MAX_ERRNO, header->flags & ANY_RESULT ? INT64_MAX : -1,
 		  header->flags & INT_RESULT ? sizeof(int) : 0 },
 		header->flags & WHOLE_PATH,
 		header->flags & COPIED_TESTS ? source_tests : NULL,
 	};
-	struct analysis *analysis;
+	struct outcome_analysis *analysis;
 
-	for (size_t i = 0; i < code->points.count; i++)
+	for (size_t i = 0; i < cfg->nodes.count; i++)
 		source_tests[i] = i % 4;
-	check_graph(code);
-	returns_its_argument(code);
-	TRY(analyse_outcomes(&arena, &question, &analysis));
+	check_graph(cfg);
+	returns_its_argument(cfg);
+	TRY(analyse_outcomes(&arena, &query, &analysis));
 	analysis_avoid_hazards(analysis, &arena, header->flags & IN_KERNEL);
 	replay(analysis, header->choices);
 	return NULL;
@@ -120,11 +121,11 @@ static struct error *analyse_symbol(struct code_module *image, const struct symb
 	const struct code_function *function;
 
 	TRY(image_function(image, symbol, &function));
-	if (function->code->points.count)
+	if (function->cfg->nodes.count)
 		describe_instruction(&assembly,
-				     &(struct spot){ function, function->code->points.items });
+				     &(struct insn_ref){ function, function->cfg->nodes.items });
 	function_study_calls(function);
-	return analyse(function->code, &(struct header){ 0 });
+	return analyse(function->cfg, &(struct header){ 0 });
 }
 
 static struct error *analyse_file(struct elf_file *file)
@@ -169,18 +170,18 @@ static bool read_table(void *context, uint64_t address, unsigned size, uint64_t 
 }
 
 /* Only one instruction, since Capstone takes longer to start than all the rest to run. */
-static void print_one(const struct code *code, unsigned choice)
+static void print_one(const struct cfg *cfg, unsigned choice)
 {
-	const struct point *point = &code->points.items[choice % code->points.count];
-	const uint8_t *bytes = point->piece->bytes + point_offset(point);
-	const struct instruction *instruction = &point->instruction;
+	const struct cfg_node *node = &cfg->nodes.items[choice % cfg->nodes.count];
+	const uint8_t *bytes = node->piece->bytes + cfg_node_offset(node);
+	const struct instruction *instruction = &node->instruction;
 	CLEANUP(text_free) struct text assembly = { 0 };
 
-	code->decoder->print(bytes, instruction->length, instruction->address, point->target_name,
-			     &assembly);
-	if (code->decoder->branch_slot)
-		code->decoder->branch_slot(bytes, instruction->length,
-					   &(struct effective_address){ 0 });
+	cfg->decoder->print(bytes, instruction->length, instruction->address, node->target_name,
+			    &assembly);
+	if (cfg->decoder->branch_slot)
+		cfg->decoder->branch_slot(bytes, instruction->length,
+					  &(struct effective_address){ 0 });
 }
 
 static struct error *analyse_bytes(const struct header *header, const uint8_t *bytes, size_t size)
@@ -200,13 +201,13 @@ static struct error *analyse_bytes(const struct header *header, const uint8_t *b
 		{ "f.cold", start + body_size, bytes + body_size, header->cold_size },
 	};
 	struct reader memory = reader_over(bytes, size, decoder->is_big_endian);
-	const struct code *code =
-		code_decode(&arena, decoder, pieces, header->cold_size ? 2 : 1,
-			    &(struct code_surroundings){ name_at, read_table, &memory });
+	const struct cfg *cfg =
+		cfg_build(&arena, decoder, pieces, header->cold_size ? 2 : 1,
+			  &(struct cfg_environment){ name_at, read_table, &memory });
 
-	if (code->points.count)
-		print_one(code, header->choices);
-	return analyse(code, header);
+	if (cfg->nodes.count)
+		print_one(cfg, header->choices);
+	return analyse(cfg, header);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -62,7 +62,7 @@ TEST(boundaries_of_perl_are_objdumps)
 }
 
 #define DECODE(arena, bytes)                                                                      \
-	code_decode(                                                                              \
+	cfg_build(                                                                                \
 		arena, decoder_for(EM_X86_64),                                                    \
 		&(struct code_piece){ "f", 0x1000, (const uint8_t *)(bytes), sizeof(bytes) - 1 }, \
 		1, NULL)
@@ -70,14 +70,14 @@ TEST(boundaries_of_perl_are_objdumps)
 TEST(data_among_code_is_not_probed)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	const struct point *point;
+	const struct cfg_node *node;
 	/* ret; then bytes that pass for nop and ret; then some that are no instruction. */
-	const struct code *code = DECODE(&arena, "\xc3\x90\xc3\x06\x07\xc3");
-	struct error *error = code_find_offset(code, code->pieces.items, 5, &point);
+	const struct cfg *cfg = DECODE(&arena, "\xc3\x90\xc3\x06\x07\xc3");
+	struct error *error = cfg_find_offset(cfg, cfg->pieces.items, 5, &node);
 
-	assert_int_equal(code->points.count, 3);
-	assert_null(point_hazard(&code->points.items[0], false));
-	assert_non_null(point_hazard(&code->points.items[2], false));
+	assert_int_equal(cfg->nodes.count, 3);
+	assert_null(cfg_node_hazard(&cfg->nodes.items[0], false));
+	assert_non_null(cfg_node_hazard(&cfg->nodes.items[2], false));
 	assert_string_equal(error->message, "f+0x5 lies past bytes that do not decode");
 	error_free(error);
 }
@@ -86,23 +86,23 @@ TEST(a_jump_into_an_instruction_makes_the_unreached_uncertain)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	/* jmp to the middle of mov $0xc3,%eax; ret */
-	const struct code *code = DECODE(&arena, "\xeb\x01\xb8\xc3\x00\x00\x00\xc3");
+	const struct cfg *cfg = DECODE(&arena, "\xeb\x01\xb8\xc3\x00\x00\x00\xc3");
 
-	assert_true(code->points.items[0].is_certain);
-	assert_false(code->points.items[1].is_certain);
+	assert_true(cfg->nodes.items[0].is_certain);
+	assert_false(cfg->nodes.items[1].is_certain);
 }
 
 TEST(exits_are_told_from_jumps_inside)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	/* je inside; jne outside; jmp *%rax; inside: ret */
-	const struct code *code = DECODE(&arena, "\x74\x04\x75\x40\xff\xe0\xc3");
+	const struct cfg *cfg = DECODE(&arena, "\x74\x04\x75\x40\xff\xe0\xc3");
 
-	assert_int_equal(code->points.items[0].exit, EXIT_NONE);
-	assert_int_equal(code->points.items[1].exit, EXIT_TAIL_CALL);
-	assert_true(code->points.items[1].instruction.is_conditional);
-	assert_int_equal(code->points.items[2].exit, EXIT_TAIL_CALL);
-	assert_int_equal(code->points.items[3].exit, EXIT_RETURN);
+	assert_int_equal(cfg->nodes.items[0].exit, EXIT_NONE);
+	assert_int_equal(cfg->nodes.items[1].exit, EXIT_TAIL_CALL);
+	assert_true(cfg->nodes.items[1].instruction.is_conditional);
+	assert_int_equal(cfg->nodes.items[2].exit, EXIT_TAIL_CALL);
+	assert_int_equal(cfg->nodes.items[3].exit, EXIT_RETURN);
 }
 
 TEST(instructions_that_probes_get_wrong_are_denied)

@@ -93,26 +93,27 @@ TEST(places_are_read_as_people_paste_them)
 	assert_int_equal(name.end, 0x10);
 }
 
-static struct analysis *analyse(struct arena *arena, const char *bytes, size_t length)
+static struct outcome_analysis *analyse(struct arena *arena, const char *bytes, size_t length)
 {
 	struct code_piece piece = { "f", 0x1000, (const uint8_t *)bytes, length };
-	struct question question = { code_decode(arena, decoder_for(EM_X86_64), &piece, 1, NULL),
-				     { -22, -22, 4 } };
-	struct analysis *analysis = NULL;
+	struct outcome_query query = { cfg_build(arena, decoder_for(EM_X86_64), &piece, 1, NULL),
+				       { -22, -22, 4 } };
+	struct outcome_analysis *analysis = NULL;
 
-	assert_ok(analyse_outcomes(arena, &question, &analysis));
+	assert_ok(analyse_outcomes(arena, &query, &analysis));
 	return analysis;
 }
 
-static void assert_only_watch(const char *bytes, size_t length, uint64_t offset, enum way way)
+static void assert_only_watch(const char *bytes, size_t length, uint64_t offset,
+			      enum direction direction)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	const struct analysis *analysis = analyse(&arena, bytes, length - 1);
+	const struct outcome_analysis *analysis = analyse(&arena, bytes, length - 1);
 
 	assert_int_equal(analysis->outcomes.count, 1);
 	assert_int_equal(analysis->watches.count, 1);
-	assert_int_equal(point_offset(analysis->watches.items->point), offset);
-	assert_int_equal(analysis->watches.items->way, way);
+	assert_int_equal(cfg_node_offset(analysis->watches.items->node), offset);
+	assert_int_equal(analysis->watches.items->direction, direction);
 }
 
 TEST(an_error_made_without_a_branch_has_a_test)
@@ -124,9 +125,9 @@ TEST(an_error_made_without_a_branch_has_a_test)
 	/* xor %edx,%edx; mov $-22,%eax; test %edi,%edi; cmove %edx,%eax; ret */
 	static const char move[] = "\x31\xd2\xb8\xea\xff\xff\xff\x85\xff\x0f\x44\xc2\xc3";
 
-	assert_only_watch(borrow, sizeof(borrow), 3, WAY_TAKEN);
-	assert_only_watch(product, sizeof(product), 4, WAY_TAKEN);
-	assert_only_watch(move, sizeof(move), 9, WAY_NOT_TAKEN);
+	assert_only_watch(borrow, sizeof(borrow), 3, DIRECTION_TAKEN);
+	assert_only_watch(product, sizeof(product), 4, DIRECTION_TAKEN);
+	assert_only_watch(move, sizeof(move), 9, DIRECTION_NOT_TAKEN);
 }
 
 /* Whatever bytes a file calls a function, the analysis ends. */
