@@ -54,22 +54,22 @@ static void request_free(struct disasm_request *request)
 static bool address_of(struct disasm_request *request, const struct insn_ref *insn,
 		       uint64_t *address)
 {
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 	uint64_t own = insn->node->instruction.address;
 
-	if (subject_run_time_address(&request->subject, image, own, address) ||
-	    (request->loaded && image_from_debug_address(request->loaded, own, address)))
+	if (subject_run_time_address(&request->subject, module, own, address) ||
+	    (request->loaded && code_module_from_debug_address(request->loaded, own, address)))
 		return true;
 	*address = own;
-	return image->is_live || request->subject.files.items[0].file->type != ET_REL;
+	return module->is_live || request->subject.files.items[0].file->type != ET_REL;
 }
 
 static void print_source(struct disasm_request *request, const struct insn_ref *insn,
 			 struct source_frame *last)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
-	size_t count =
-		image_source_at(insn->function->image, insn->node->instruction.address, frames);
+	size_t count = code_module_source_at(insn->function->module,
+					     insn->node->instruction.address, frames);
 	struct text *out = &request->out;
 
 	if (!count || !frames->line || (frames->line == last->line && frames->path == last->path))
@@ -101,7 +101,7 @@ static void print_node(struct disasm_request *request, const struct insn_ref *in
 	const struct cfg_node *node = insn->node;
 	const char *hazard = cfg_node_is_filler(node)
 				     ? NULL
-				     : cfg_node_hazard(node, insn->function->image->is_kernel);
+				     : cfg_node_hazard(node, insn->function->module->is_kernel);
 	struct text *out = &request->out;
 	uint64_t address;
 
@@ -146,7 +146,7 @@ static void print_functions(struct disasm_request *request)
 					piece == (*function)->cfg->pieces.items;
 
 			text_printf(&request->out, "%s%s in %s, %#zx bytes\n", is_first ? "" : "\n",
-				    plain ?: piece->name, (*function)->image->name, piece->size);
+				    plain ?: piece->name, (*function)->module->name, piece->size);
 			print_piece(request, *function, piece);
 			print_escaped(&request->out);
 		}
@@ -160,7 +160,7 @@ static void print_copies(struct disasm_request *request)
 
 		text_printf(&request->out, "%s%s in %s, inlined into %s\n",
 			    copy == request->finding.copies.items ? "" : "\n", copy->entry.inlined,
-			    copy->entry.function->image->name, copy->entry.node->piece->name);
+			    copy->entry.function->module->name, copy->entry.node->piece->name);
 		vec_for_each(insn, &copy->insns) {
 			print_source(request, insn, &last);
 			print_node(request, insn);
@@ -172,7 +172,7 @@ static void print_copies(struct disasm_request *request)
 static void print_json_node(struct disasm_request *request, const struct insn_ref *insn)
 {
 	const struct cfg_node *node = insn->node;
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	CLEANUP(text_free) struct text bytes = { 0 }, assembly = { 0 };
 	struct json json = { &request->out };
@@ -182,20 +182,20 @@ static void print_json_node(struct disasm_request *request, const struct insn_re
 		text_printf(&bytes, "%02x", node->piece->bytes[cfg_node_offset(node) + i]);
 	describe_instruction(&assembly, insn);
 	json_open_line(&json, "instruction");
-	json_string(&json, "module", image->name);
+	json_string(&json, "module", module->name);
 	json_string(&json, "function", node->piece->name);
 	json_unsigned(&json, "offset", cfg_node_offset(node));
 	if (address_of(request, insn, &address))
 		json_address(&json, "address", address);
 	json_string(&json, "hex", text_string(&bytes));
 	json_string(&json, "text", text_string(&assembly));
-	if (image_source_at(image, node->instruction.address, frames) && frames->line) {
+	if (code_module_source_at(module, node->instruction.address, frames) && frames->line) {
 		json_string(&json, "file", frames->path);
 		json_unsigned(&json, "line", frames->line);
 	}
 	json_bool(&json, "marked", node == request->finding.node);
 	json_string(&json, "hazard",
-		    cfg_node_is_filler(node) ? NULL : cfg_node_hazard(node, image->is_kernel));
+		    cfg_node_is_filler(node) ? NULL : cfg_node_hazard(node, module->is_kernel));
 	json_close(&json);
 	json_flush(&json, stdout);
 }
@@ -263,11 +263,11 @@ static struct error *open_file(struct disasm_request *request, const char *path)
 
 	const struct elf_file *file = request->subject.files.items[0].file;
 
-	if (!request->subject.files.items[0].image->is_kernel)
+	if (!request->subject.files.items[0].module->is_kernel)
 		return NULL;
 	open_kernel(request);
 	error_free(kernel_code_add_object(request->kernel, path));
-	request->loaded = kernel_code_image_of(request->kernel, file);
+	request->loaded = kernel_code_module_of(request->kernel, file);
 	return NULL;
 }
 
@@ -296,7 +296,7 @@ static void unload_address(struct disasm_request *request, struct place_name *na
 	uint64_t in_file;
 
 	if (!name->function && request->loaded &&
-	    image_to_debug_address(request->loaded, name->address, &in_file))
+	    code_module_to_debug_address(request->loaded, name->address, &in_file))
 		name->address = in_file;
 }
 

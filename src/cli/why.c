@@ -207,7 +207,7 @@ static struct error *make_plan(struct why_request *request)
 		inspection->finding.is_inlined || (asked && strpbrk(asked, "*?["));
 	request->settings.scope = inspection_scope(inspection);
 	/* In a program, -1 seldom means EPERM. */
-	if (!request->has_value && !functions->items[0]->image->is_kernel)
+	if (!request->has_value && !functions->items[0]->module->is_kernel)
 		request->settings.plain = -1;
 	if (inspection->finding.is_inlined) {
 		request->settings.name =

@@ -4,9 +4,9 @@
 
 #include "compile/passes.h"
 
-struct error *image_extend(struct bpf_image *image)
+struct error *bpf_image_extend(struct bpf_image *image)
 {
-	size_t first_new = image->executables.count;
+	size_t first_new = image->progs.count;
 	hook_list hooks = { 0 };
 
 	TRY(plan_recorder(image, &hooks));
@@ -14,18 +14,18 @@ struct error *image_extend(struct bpf_image *image)
 	add_recorder_programs(image, &hooks);
 	if (!image->memory.sealed)
 		TRY(plan_storage(image));
-	for (size_t i = first_new; i < image->executables.count; i++)
-		TRY(generate_code(image, image->executables.items[i]));
+	for (size_t i = first_new; i < image->progs.count; i++)
+		TRY(generate_code(image, image->progs.items[i]));
 	TRY(size_maps(image));
-	for (size_t i = first_new; i < image->executables.count; i++)
-		TRY(link_executable(image, image->executables.items[i]));
+	for (size_t i = first_new; i < image->progs.count; i++)
+		TRY(link_prog(image, image->progs.items[i]));
 	return NULL;
 }
 
-struct error *image_create(struct program *program, struct catalog *catalog,
-			   struct bpf_image **result)
+struct error *bpf_image_create(struct program *program, struct catalog *catalog,
+			       struct bpf_image **result)
 {
-	CLEANUP(image_free_at) struct bpf_image *image = xcalloc(1, sizeof(*image));
+	CLEANUP(bpf_image_free_at) struct bpf_image *image = xcalloc(1, sizeof(*image));
 	int cpu_count = libbpf_num_possible_cpus();
 
 	if (cpu_count < 0)
@@ -45,15 +45,15 @@ struct error *image_create(struct program *program, struct catalog *catalog,
 		add_map(image, (struct map_spec){ 0 });
 
 	TRY(runtime_load(&image->arena, &image->runtime));
-	TRY(image_extend(image));
+	TRY(bpf_image_extend(image));
 	*result = TAKE(image);
 	return NULL;
 }
 
-void image_free(struct bpf_image *image)
+void bpf_image_free(struct bpf_image *image)
 {
-	vec_for_each(executable, &image->executables)
-		map_free(&(*executable)->generated);
+	vec_for_each(prog, &image->progs)
+		map_free(&(*prog)->generated);
 	map_free(&image->enablings);
 	map_free(&image->action_ids);
 	map_free(&image->runtime);

@@ -15,15 +15,15 @@ enum {
 
 struct grouping {
 	struct bpf_image *image;
-	struct map executables; /* by what their sites have in common */
-	struct map members;     /* the row + 1 of each probe in each executable */
-	struct map arguments;   /* the arguments that each clause reads, as a mask */
+	struct map progs;     /* by what their sites have in common */
+	struct map members;   /* the row + 1 of each probe in each BPF program */
+	struct map arguments; /* the arguments that each clause reads, as a mask */
 	struct text key;
 };
 
 static void grouping_free(struct grouping *grouping)
 {
-	map_free(&grouping->executables);
+	map_free(&grouping->progs);
 	map_free(&grouping->members);
 	map_free(&grouping->arguments);
 	text_free(&grouping->key);
@@ -151,27 +151,27 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	}
 }
 
-static struct executable *add_executable(struct bpf_image *image, const struct mechanism *mechanism)
+static struct compiled_prog *add_prog(struct bpf_image *image, const struct mechanism *mechanism)
 {
-	vec_push_in(&image->arena, &image->executables,
-		    ARENA_NEW(&image->arena, struct executable, .mechanism = mechanism));
-	return vec_last(&image->executables);
+	vec_push_in(&image->arena, &image->progs,
+		    ARENA_NEW(&image->arena, struct compiled_prog, .mechanism = mechanism));
+	return vec_last(&image->progs);
 }
 
-struct executable *add_runtime_program(struct bpf_image *image, const struct mechanism *mechanism,
-				       const char *name)
+struct compiled_prog *add_runtime_program(struct bpf_image *image,
+					  const struct mechanism *mechanism, const char *name)
 {
-	struct executable *executable = add_executable(image, mechanism);
+	struct compiled_prog *prog = add_prog(image, mechanism);
 
-	map_put_string(&executable->generated, name, map_get_string(&image->runtime, name));
-	return executable;
+	map_put_string(&prog->generated, name, map_get_string(&image->runtime, name));
+	return prog;
 }
 
-/* Where a probe stands among an executable's, plus one; 0 if it is not among them yet. */
-static uintptr_t *membership(struct grouping *grouping, const struct executable *executable,
+/* Where a probe stands among a BPF program's, plus one; 0 if it is not among them yet. */
+static uintptr_t *membership(struct grouping *grouping, const struct compiled_prog *prog,
 			     const struct probe *probe)
 {
-	const void *pair[] = { executable, probe };
+	const void *pair[] = { prog, probe };
 
 	return (uintptr_t *)map_slot(&grouping->members, pair, sizeof(pair));
 }
@@ -186,26 +186,26 @@ static void add_site(struct grouping *grouping, const struct site *site)
 	enabling->compiled = true;
 	make_key(grouping, site, &enabling->clauses);
 
-	void **slot = map_slot(&grouping->executables, grouping->key.bytes, grouping->key.length);
-	struct executable *executable = *slot ?: (*slot = add_executable(image, site->mechanism));
-	uintptr_t *row = membership(grouping, executable, site->probe);
+	void **slot = map_slot(&grouping->progs, grouping->key.bytes, grouping->key.length);
+	struct compiled_prog *prog = *slot ?: (*slot = add_prog(image, site->mechanism));
+	uintptr_t *row = membership(grouping, prog, site->probe);
 
 	if (!*row) {
-		vec_push_in(&image->arena, &executable->probes, site->probe);
-		*row = executable->probes.count;
+		vec_push_in(&image->arena, &prog->probes, site->probe);
+		*row = prog->probes.count;
 	}
-	vec_push_in(&image->arena, &executable->sites, site);
-	vec_push_in(&image->arena, &executable->cookies, (uint64_t)site->tag << 32 | (*row - 1));
+	vec_push_in(&image->arena, &prog->sites, site);
+	vec_push_in(&image->arena, &prog->cookies, (uint64_t)site->tag << 32 | (*row - 1));
 	if (!selects_by_number(site->mechanism))
-		executable->clauses = enabling->clauses;
+		prog->clauses = enabling->clauses;
 }
 
-static void gather_clauses(struct grouping *grouping, struct executable *executable)
+static void gather_clauses(struct grouping *grouping, struct compiled_prog *prog)
 {
 	vec_for_each(clause, &grouping->image->program->clauses) {
 		vec_for_each(probe, &(*clause)->probes) {
-			if (*membership(grouping, executable, *probe)) {
-				vec_push_in(&grouping->image->arena, &executable->clauses, *clause);
+			if (*membership(grouping, prog, *probe)) {
+				vec_push_in(&grouping->image->arena, &prog->clauses, *clause);
 				break;
 			}
 		}
@@ -249,9 +249,9 @@ static void add_vtime_keeper(struct bpf_image *image)
 	if (!survey.builtins[BUILTIN_VTIMESTAMP])
 		return;
 
-	struct executable *executable = add_runtime_program(image, &on_switch, "vtime_on_switch");
+	struct compiled_prog *prog = add_runtime_program(image, &on_switch, "vtime_on_switch");
 
-	vec_push_in(&image->arena, &executable->sites, &site);
+	vec_push_in(&image->arena, &prog->sites, &site);
 }
 
 /* So does noticing a dlopen(). */
@@ -263,14 +263,14 @@ static void add_loader_watch(struct bpf_image *image)
 	if (!sites.count)
 		return;
 
-	struct executable *executable = add_runtime_program(
+	struct compiled_prog *prog = add_runtime_program(
 		image, sites.items[0].mechanism,
 		image->catalog->pid_namespace ? "loader_changed_in_namespace" : "loader_changed");
 
-	executable->sleepable = true;
+	prog->sleepable = true;
 	vec_for_each(site, &sites) {
-		vec_push_in(&image->arena, &executable->sites, site);
-		vec_push_in(&image->arena, &executable->cookies, site->tag);
+		vec_push_in(&image->arena, &prog->sites, site);
+		vec_push_in(&image->arena, &prog->cookies, site->tag);
 	}
 }
 
@@ -287,11 +287,11 @@ struct error *group_sites(struct bpf_image *image)
 				 MAX_PROBES, image->enablings.entries.count);
 	for (size_t i = 0; i < image->catalog->providers.count; i++)
 		TRY(add_sites_of(&grouping, image->catalog->providers.items[i]));
-	map_for_each(entry, &grouping.executables) {
-		struct executable *executable = entry->value;
+	map_for_each(entry, &grouping.progs) {
+		struct compiled_prog *prog = entry->value;
 
-		if (selects_by_number(executable->mechanism))
-			gather_clauses(&grouping, executable);
+		if (selects_by_number(prog->mechanism))
+			gather_clauses(&grouping, prog);
 	}
 	return NULL;
 }

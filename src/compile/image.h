@@ -33,7 +33,7 @@ struct linked_function {
 typedef VEC(const struct clause *) clause_list;
 
 /* One BPF program: the sites that share it, and then its code. */
-struct executable {
+struct compiled_prog {
 	const struct mechanism *mechanism;
 	VEC(const struct site *) sites;
 	VEC(uint64_t) cookies;
@@ -117,7 +117,7 @@ struct bpf_image {
 	uint32_t cpu_count;  /* that the machine could ever have */
 	uint32_t slot_count; /* sets of buffers and frames: one for each CPU on line at the start */
 
-	VEC(struct executable *) executables;
+	VEC(struct compiled_prog *) progs;
 	VEC(struct map_spec) maps;
 	VEC(struct action_layout) actions; /* from ITEM_FIRST_ACTION */
 	VEC(struct fault) faults;          /* all but the kind and the value */
@@ -143,13 +143,13 @@ struct enabling {
 };
 
 /* Sets the offsets and sizes in the program's actions and aggregations. */
-MUST_USE struct error *image_create(struct program *program, struct catalog *catalog,
-				    struct bpf_image **image);
+MUST_USE struct error *bpf_image_create(struct program *program, struct catalog *catalog,
+					struct bpf_image **image);
 
 /* Appends programs for the probes that the program has gained since. */
-MUST_USE struct error *image_extend(struct bpf_image *image);
+MUST_USE struct error *bpf_image_extend(struct bpf_image *image);
 
-void image_free(struct bpf_image *image);
-DEFINE_CLEANUP(struct bpf_image *, image_free)
+void bpf_image_free(struct bpf_image *image);
+DEFINE_CLEANUP(struct bpf_image *, bpf_image_free)
 
-void image_print(const struct bpf_image *image, FILE *out);
+void bpf_image_print(const struct bpf_image *image, FILE *out);

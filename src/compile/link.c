@@ -13,7 +13,7 @@ enum {
 
 struct linker {
 	struct bpf_image *image;
-	struct executable *executable;
+	struct compiled_prog *prog;
 };
 
 static bool find_constant(const struct bpf_image *image, const char *symbol, uint64_t *value)
@@ -127,32 +127,31 @@ static const struct bpf_insn refuse_private_stack[] = {
 /* Returns where the function starts, appending it if it is new. */
 static uint32_t include(const struct linker *linker, const struct object_function *function)
 {
-	struct executable *executable = linker->executable;
+	struct compiled_prog *prog = linker->prog;
 	struct arena *arena = &linker->image->arena;
 
-	vec_for_each(linked, &executable->functions) {
+	vec_for_each(linked, &prog->functions) {
 		if (linked->function == function)
 			return linked->start;
 	}
 
-	uint32_t start = executable->code.count;
+	uint32_t start = prog->code.count;
 
 	for (size_t i = 0;
-	     !start && executable->mechanism->may_sleep && i < ARRAY_SIZE(refuse_private_stack);
-	     i++)
-		vec_push_in(arena, &executable->code, refuse_private_stack[i]);
-	vec_push_in(arena, &executable->functions, { function, start, executable->code.count });
+	     !start && prog->mechanism->may_sleep && i < ARRAY_SIZE(refuse_private_stack); i++)
+		vec_push_in(arena, &prog->code, refuse_private_stack[i]);
+	vec_push_in(arena, &prog->functions, { function, start, prog->code.count });
 	vec_for_each(instruction, &function->code)
-		vec_push_in(arena, &executable->code, *instruction);
+		vec_push_in(arena, &prog->code, *instruction);
 	return start;
 }
 
 static const struct object_function *find_function(const struct linker *linker, const char *name)
 {
 	const struct map *runtime = &linker->image->runtime;
-	const struct object_function *found = map_get_string(&linker->executable->generated, name);
+	const struct object_function *found = map_get_string(&linker->prog->generated, name);
 
-	if (!found && linker->executable->sleepable)
+	if (!found && linker->prog->sleepable)
 		found = map_get_string(runtime,
 				       arena_printf(&linker->image->arena, "%s_sleeping", name));
 	return found ?: map_get_string(runtime, name);
@@ -160,10 +159,10 @@ static const struct object_function *find_function(const struct linker *linker, 
 
 static struct error *resolve(const struct linker *linker, uint32_t at, const char *symbol)
 {
-	struct executable *executable = linker->executable;
+	struct compiled_prog *prog = linker->prog;
 
-	if (executable->code.items[at].code != (BPF_JMP | BPF_CALL))
-		return resolve_value(linker, symbol, &executable->code.items[at]);
+	if (prog->code.items[at].code != (BPF_JMP | BPF_CALL))
+		return resolve_value(linker, symbol, &prog->code.items[at]);
 
 	const struct object_function *callee = find_function(linker, symbol);
 
@@ -172,7 +171,7 @@ static struct error *resolve(const struct linker *linker, uint32_t at, const cha
 
 	uint32_t start = include(linker, callee);
 
-	executable->code.items[at].imm = (int32_t)start - (int32_t)at - 1;
+	prog->code.items[at].imm = (int32_t)start - (int32_t)at - 1;
 	return NULL;
 }
 
@@ -191,25 +190,25 @@ static unsigned call_depth(const struct linker *linker, const struct object_func
 	return 1 + deepest;
 }
 
-struct error *link_executable(struct bpf_image *image, struct executable *executable)
+struct error *link_prog(struct bpf_image *image, struct compiled_prog *prog)
 {
-	const struct linker linker = { image, executable };
+	const struct linker linker = { image, prog };
 
-	include(&linker, executable->generated.entries.items[0].value);
-	for (size_t i = 0; i < executable->functions.count; i++) {
-		struct linked_function linked = executable->functions.items[i];
+	include(&linker, prog->generated.entries.items[0].value);
+	for (size_t i = 0; i < prog->functions.count; i++) {
+		struct linked_function linked = prog->functions.items[i];
 
 		vec_for_each(reference, &linked.function->references)
 			TRY(resolve(&linker, linked.body + reference->at, reference->symbol));
 	}
-	if (executable->functions.count > MAX_FUNCTIONS)
+	if (prog->functions.count > MAX_FUNCTIONS)
 		return error_new(
 			"the clauses of one probe need %zu BPF functions and the kernel allows "
 			"%d: use fewer loops",
-			executable->functions.count, MAX_FUNCTIONS);
+			prog->functions.count, MAX_FUNCTIONS);
 
 	/* Newer kernels allow more, but a script that loads on one should load on all. */
-	if (call_depth(&linker, executable->functions.items[0].function) > MAX_CALL_DEPTH)
+	if (call_depth(&linker, prog->functions.items[0].function) > MAX_CALL_DEPTH)
 		return error_new("the clauses of one probe make more than %d BPF calls in a chain: "
 				 "nest fewer loops",
 				 MAX_CALL_DEPTH);

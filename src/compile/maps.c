@@ -43,9 +43,9 @@ static uint64_t count_shared_frames(const struct bpf_image *image)
 		MIN(SHARED_FRAMES_SIZE / (image->memory.frame_size + 1), MOST_SHARED_FRAMES);
 	bool overlap = may_gain_probes(image) && kernel_preempts(image->catalog);
 
-	vec_for_each(executable, &image->executables) {
-		overlap |= (*executable)->sleepable ||
-			   ((*executable)->mechanism->may_sleep && kernel_preempts(image->catalog));
+	vec_for_each(prog, &image->progs) {
+		overlap |= (*prog)->sleepable ||
+			   ((*prog)->mechanism->may_sleep && kernel_preempts(image->catalog));
 	}
 	return align_up(MAX(overlap ? count * OVERLAP_FACTOR : count, 1), FRAMES_PER_BATCH);
 }

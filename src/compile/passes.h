@@ -10,22 +10,22 @@ enum {
 	BUSY_BUFFER = 4 << 20,
 };
 
-/* Finds the sites of new probes, and appends an executable for each group that can share one. */
+/* Finds the sites of new probes, and appends a BPF program for each group that can share one. */
 MUST_USE struct error *group_sites(struct bpf_image *image);
 
 /* If the script calls branches(): chooses a recorder, adds its maps, and finds its new hooks. */
 MUST_USE struct error *plan_recorder(struct bpf_image *image, hook_list *hooks);
 void add_recorder_programs(struct bpf_image *image, const hook_list *hooks);
 
-/* Appends an executable that has no probe and no clause, but is a function of bpf/. */
-struct executable *add_runtime_program(struct bpf_image *image, const struct mechanism *mechanism,
-				       const char *name);
+/* Appends a BPF program that has no probe and no clause, but is a function of bpf/. */
+struct compiled_prog *add_runtime_program(struct bpf_image *image,
+					  const struct mechanism *mechanism, const char *name);
 
 /* Decides where each variable and aggregation is kept. */
 MUST_USE struct error *plan_storage(struct bpf_image *image);
 
-/* Tree to IR to BPF, for one executable. */
-MUST_USE struct error *generate_code(struct bpf_image *image, struct executable *executable);
+/* Tree to IR to BPF, for one BPF program. */
+MUST_USE struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog);
 
 /* Sizes memory and the buffers, now that the code's needs are known. */
 MUST_USE struct error *size_maps(struct bpf_image *image);
@@ -34,7 +34,7 @@ MUST_USE struct error *size_maps(struct bpf_image *image);
 void size_unwind_maps(struct bpf_image *image);
 
 /* Adds the runtime functions that the code calls, and resolves every symbol. */
-MUST_USE struct error *link_executable(struct bpf_image *image, struct executable *executable);
+MUST_USE struct error *link_prog(struct bpf_image *image, struct compiled_prog *prog);
 
 /* The clauses that run when a probe fires. */
 clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id);

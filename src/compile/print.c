@@ -49,24 +49,24 @@ static void print_alu(const struct bpf_insn *instruction, FILE *out)
 		print_pair(instruction, operations[instruction->code >> 4], out);
 }
 
-static const char *function_at(const struct executable *executable, size_t at)
+static const char *function_at(const struct compiled_prog *prog, size_t at)
 {
-	vec_for_each(linked, &executable->functions) {
+	vec_for_each(linked, &prog->functions) {
 		if (linked->start == at)
 			return linked->function->name;
 	}
 	return NULL;
 }
 
-static void print_jump(const struct executable *executable, size_t at, FILE *out)
+static void print_jump(const struct compiled_prog *prog, size_t at, FILE *out)
 {
-	const struct bpf_insn *instruction = &executable->code.items[at];
+	const struct bpf_insn *instruction = &prog->code.items[at];
 	uint8_t code = BPF_OP(instruction->code);
 
 	if (code == BPF_EXIT) {
 		fputs("exit", out);
 	} else if (code == BPF_CALL && instruction->src_reg == BPF_PSEUDO_CALL) {
-		fprintf(out, "call %s", function_at(executable, at + 1 + instruction->imm));
+		fprintf(out, "call %s", function_at(prog, at + 1 + instruction->imm));
 	} else if (code == BPF_CALL) {
 		bool named = (size_t)instruction->imm < ARRAY_SIZE(helpers);
 
@@ -116,33 +116,32 @@ static void print_access(const struct bpf_insn *instruction, FILE *out)
 		fprintf(out, "lock *(%s *)(r%d %+d) += r%d", width, to, offset, from);
 }
 
-static void print_executable(const struct bpf_image *image, const struct executable *executable,
-			     FILE *out)
+static void print_prog(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)
 {
-	fprintf(out, "program on %s", executable->mechanism->name);
-	if (executable->probes.count) {
-		const struct probe_name *name = &executable->probes.items[0]->name;
+	fprintf(out, "program on %s", prog->mechanism->name);
+	if (prog->probes.count) {
+		const struct probe_name *name = &prog->probes.items[0]->name;
 
 		fprintf(out, " for %s:%s:%s:%s", name->provider, name->module, name->function,
 			name->name);
 	}
-	if (executable->probes.count > 1)
-		fprintf(out, " and %zu more", executable->probes.count - 1);
+	if (prog->probes.count > 1)
+		fprintf(out, " and %zu more", prog->probes.count - 1);
 	fputc('\n', out);
 
-	for (size_t at = 0; at < executable->code.count; at++) {
-		const struct bpf_insn *instruction = &executable->code.items[at];
+	for (size_t at = 0; at < prog->code.count; at++) {
+		const struct bpf_insn *instruction = &prog->code.items[at];
 		uint8_t class = BPF_CLASS(instruction->code);
 
-		if (function_at(executable, at))
-			fprintf(out, "%s:\n", function_at(executable, at));
+		if (function_at(prog, at))
+			fprintf(out, "%s:\n", function_at(prog, at));
 		fprintf(out, "%6zu: ", at);
 		if (class == BPF_ALU || class == BPF_ALU64)
 			print_alu(instruction, out);
 		else if (class == BPF_JMP || class == BPF_JMP32)
-			print_jump(executable, at, out);
+			print_jump(prog, at, out);
 		else if (class == BPF_LD)
-			print_wide(image, &executable->code.items[at++], out);
+			print_wide(image, &prog->code.items[at++], out);
 		else
 			print_access(instruction, out);
 		fputc('\n', out);
@@ -150,8 +149,8 @@ static void print_executable(const struct bpf_image *image, const struct executa
 	fputc('\n', out);
 }
 
-void image_print(const struct bpf_image *image, FILE *out)
+void bpf_image_print(const struct bpf_image *image, FILE *out)
 {
-	vec_for_each(executable, &image->executables)
-		print_executable(image, *executable, out);
+	vec_for_each(prog, &image->progs)
+		print_prog(image, *prog, out);
 }

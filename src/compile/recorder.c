@@ -65,12 +65,12 @@ static void add_maps(struct bpf_image *image, const struct recorder *recorder)
 static void add_hook(struct bpf_image *image, const struct hook *hook)
 {
 	const struct mechanism *mechanism = hook->sites.items[0].mechanism;
-	struct executable *executable = add_runtime_program(image, mechanism, hook->program);
+	struct compiled_prog *prog = add_runtime_program(image, mechanism, hook->program);
 
-	executable->sleepable = mechanism->may_sleep;
+	prog->sleepable = mechanism->may_sleep;
 	for (size_t i = 0; i < hook->sites.count; i++) {
-		vec_push_in(&image->arena, &executable->sites, &hook->sites.items[i]);
-		vec_push_in(&image->arena, &executable->cookies, i);
+		vec_push_in(&image->arena, &prog->sites, &hook->sites.items[i]);
+		vec_push_in(&image->arena, &prog->cookies, i);
 	}
 	if (hook->table.count) {
 		add_constant_map(image, "branch_sites", hook->table.items,

@@ -18,18 +18,18 @@ struct run {
 	uint32_t slot;
 };
 
-void buffers_open(struct buffers *buffers, const struct loaded_image *kernel)
+void buffers_open(struct buffers *buffers, const struct loaded_image *loaded)
 {
-	*buffers = (struct buffers){ kernel, .slots = xcalloc(kernel->image->slot_count,
+	*buffers = (struct buffers){ loaded, .slots = xcalloc(loaded->image->slot_count,
 							      sizeof(*buffers->slots)) };
 }
 
 void buffers_free(struct buffers *buffers)
 {
-	for (uint32_t slot = 0; buffers->slots && slot < buffers->kernel->image->slot_count;
+	for (uint32_t slot = 0; buffers->slots && slot < buffers->loaded->image->slot_count;
 	     slot++) {
 		if (buffers->slots[slot].bytes)
-			munmap(buffers->slots[slot].bytes, buffers->kernel->image->buffers.stride);
+			munmap(buffers->slots[slot].bytes, buffers->loaded->image->buffers.stride);
 	}
 	vec_for_each(run, &buffers->runs)
 		free(run->bytes);
@@ -39,9 +39,9 @@ void buffers_free(struct buffers *buffers)
 
 static struct error *map_buffer(const struct buffers *buffers, uint32_t slot)
 {
-	uint64_t stride = buffers->kernel->image->buffers.stride;
+	uint64_t stride = buffers->loaded->image->buffers.stride;
 	void *bytes = mmap(NULL, stride, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   buffers->kernel->maps.items[MAP_BUFFERS], slot * stride);
+			   buffers->loaded->maps.items[MAP_BUFFERS], slot * stride);
 
 	if (bytes == MAP_FAILED)
 		return error_system(errno, "cannot map a buffer");
@@ -76,10 +76,11 @@ static size_t take_run(struct buffers *buffers, uint32_t slot, uint8_t *start, s
 
 struct error *buffers_collect(struct buffers *buffers, uint64_t *horizon)
 {
-	const struct bpf_image *image = buffers->kernel->image;
+	const struct bpf_image *image = buffers->loaded->image;
 
 	for (uint32_t slot = 0; slot < image->slot_count; slot++) {
-		struct buffer_positions *positions = kernel_buffer_positions(buffers->kernel, slot);
+		struct buffer_positions *positions =
+			loaded_image_buffer_positions(buffers->loaded, slot);
 		uint64_t head = __atomic_load_n(&positions->head, __ATOMIC_ACQUIRE),
 			 tail = positions->tail;
 		struct buffer *buffer = &buffers->slots[slot];

@@ -4,7 +4,7 @@
 #include "engine/kernel.h"
 
 struct buffers {
-	const struct loaded_image *kernel;
+	const struct loaded_image *loaded;
 	struct buffer *slots;
 	VEC(struct run) runs; /* what has been collected and not yet handed on, oldest first */
 };
@@ -12,7 +12,7 @@ struct buffers {
 /* The record is a copy, which may be changed. */
 typedef struct error *record_fn(void *argument, struct record_header *record);
 
-void buffers_open(struct buffers *buffers, const struct loaded_image *kernel);
+void buffers_open(struct buffers *buffers, const struct loaded_image *loaded);
 void buffers_free(struct buffers *buffers);
 
 /*

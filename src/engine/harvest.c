@@ -24,21 +24,21 @@ struct crop {
 
 static struct aggregation *aggregation_at(const struct harvest *harvest, size_t index)
 {
-	return harvest->kernel->image->program->aggregations.items[index];
+	return harvest->loaded->image->program->aggregations.items[index];
 }
 
 static size_t aggregation_count(const struct harvest *harvest)
 {
-	return harvest->crops ? harvest->kernel->image->program->aggregations.count : 0;
+	return harvest->crops ? harvest->loaded->image->program->aggregations.count : 0;
 }
 
-void harvest_open(struct harvest *harvest, struct loaded_image *kernel)
+void harvest_open(struct harvest *harvest, struct loaded_image *loaded)
 {
-	size_t count = kernel->image->program->aggregations.count;
-	uint32_t cpus_apart = kernel->image->options->aggpercpu ? kernel->image->cpu_count : 0;
+	size_t count = loaded->image->program->aggregations.count;
+	uint32_t cpus_apart = loaded->image->options->aggpercpu ? loaded->image->cpu_count : 0;
 
-	*harvest = (struct harvest){ kernel, xcalloc(count, sizeof(*harvest->crops)),
-				     .quiescer = { kernel } };
+	*harvest = (struct harvest){ loaded, xcalloc(count, sizeof(*harvest->crops)),
+				     .quiescer = { loaded } };
 	for (size_t i = 0; i < count; i++)
 		aggregation_at(harvest, i)->table =
 			table_create(aggregation_at(harvest, i), cpus_apart);
@@ -89,7 +89,7 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 {
 	uint16_t cpu = key[0], index = key[0] >> KEY_INDEX_SHIFT;
 	uint32_t generation = key[0] >> KEY_GENERATION_SHIFT;
-	const struct aggregation_storage *storage = &harvest->kernel->image->aggregations[index];
+	const struct aggregation_storage *storage = &harvest->loaded->image->aggregations[index];
 	const struct aggregation *aggregation = aggregation_at(harvest, index);
 	struct crop *crop = &harvest->crops[index];
 
@@ -99,13 +99,13 @@ static bool take_entry(struct harvest *harvest, uint64_t *key, const uint64_t *v
 		keep_sheaf(crop, aggregation, cpu, generation, key + 1, value);
 	else
 		add_to_table(harvest, aggregation, cpu, key + 1, value);
-	__atomic_fetch_sub(&kernel_cpu_area(harvest->kernel, cpu)->aggregation_used, storage->cost,
-			   __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&loaded_image_cpu_area(harvest->loaded, cpu)->aggregation_used,
+			   storage->cost, __ATOMIC_RELAXED);
 	return !harvest->complete;
 }
 
 struct map_batch {
-	const struct loaded_image *kernel;
+	const struct loaded_image *loaded;
 	int fd;
 	uint32_t cursor;
 	char *keys, *values;
@@ -114,7 +114,7 @@ struct map_batch {
 /* These two return 0 or a negative errno. */
 static int read_batch(struct map_batch *batch, uint32_t *count)
 {
-	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
+	CLEANUP(boost_end) struct boost boost = boost_begin(batch->loaded);
 
 	return bpf_map_lookup_batch(batch->fd, &batch->cursor, &batch->cursor, batch->keys,
 				    batch->values, count, NULL);
@@ -122,7 +122,7 @@ static int read_batch(struct map_batch *batch, uint32_t *count)
 
 static int delete_batch(const struct map_batch *batch, uint32_t count)
 {
-	CLEANUP(boost_end) struct boost boost = boost_begin(batch->kernel);
+	CLEANUP(boost_end) struct boost boost = boost_begin(batch->loaded);
 
 	return bpf_map_delete_batch(batch->fd, batch->keys, &count, NULL);
 }
@@ -132,7 +132,7 @@ static struct error *read_map(struct harvest *harvest, const struct map_spec *sp
 	uint32_t most = MAX(BATCH_SIZE / (spec->key_size + spec->value_size), FEWEST_IN_BATCH);
 	AUTO_FREE char *keys = xcalloc(most, spec->key_size),
 		       *values = xcalloc(most, spec->value_size);
-	struct map_batch batch = { harvest->kernel, fd, .keys = keys, .values = values };
+	struct map_batch batch = { harvest->loaded, fd, .keys = keys, .values = values };
 
 	for (bool more = true; more;) {
 		uint32_t count = most, taken = 0;
@@ -163,19 +163,19 @@ static int latest_first(const void *a, const void *b)
 
 static struct error *read_maps(struct harvest *harvest)
 {
-	const struct loaded_image *kernel = harvest->kernel;
-	AUTO_FREE bool *wanted = xcalloc(kernel->image->maps.count, sizeof(*wanted));
+	const struct loaded_image *loaded = harvest->loaded;
+	AUTO_FREE bool *wanted = xcalloc(loaded->image->maps.count, sizeof(*wanted));
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
-		const struct aggregation_storage *storage = &kernel->image->aggregations[i];
+		const struct aggregation_storage *storage = &loaded->image->aggregations[i];
 
 		if (storage->map && (storage->generation || harvest->complete))
 			wanted[storage->map] = wanted[storage->reserve] = true;
 	}
-	for (size_t i = 0; i < kernel->maps.count; i++) {
-		if (wanted[i] && kernel->maps.items[i] >= 0)
-			TRY(read_map(harvest, &kernel->image->maps.items[i],
-				     kernel->maps.items[i]));
+	for (size_t i = 0; i < loaded->maps.count; i++) {
+		if (wanted[i] && loaded->maps.items[i] >= 0)
+			TRY(read_map(harvest, &loaded->image->maps.items[i],
+				     loaded->maps.items[i]));
 	}
 	for (size_t i = 0; i < aggregation_count(harvest); i++)
 		vec_sort(&harvest->crops[i].sheaves, latest_first);
@@ -185,17 +185,17 @@ static struct error *read_maps(struct harvest *harvest)
 /* Reads every generation that has ended, so that one wait serves all the cuts made so far. */
 static struct error *read_ended_generations(struct harvest *harvest)
 {
-	const struct loaded_image *kernel = harvest->kernel;
+	const struct loaded_image *loaded = harvest->loaded;
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
-		uint32_t counter = kernel->image->aggregations[i].generation;
+		uint32_t counter = loaded->image->aggregations[i].generation;
 
 		if (counter)
 			harvest->crops[i].read_below = __atomic_load_n(
-				(uint64_t *)(kernel->memory + counter), __ATOMIC_ACQUIRE);
+				(uint64_t *)(loaded->memory + counter), __ATOMIC_ACQUIRE);
 	}
 	/* A probe may have read an old generation and not yet have added to it. */
-	if (!kernel_control(kernel)->closed || kernel_preempts(kernel->image->catalog))
+	if (!loaded_image_control(loaded)->closed || kernel_preempts(loaded->image->catalog))
 		TRY(quiesce(&harvest->quiescer));
 	return read_maps(harvest);
 }
@@ -222,10 +222,10 @@ struct error *harvest_through(struct harvest *harvest, const struct aggregation 
 
 static uint32_t end_generation(const struct harvest *harvest, size_t index)
 {
-	const struct loaded_image *kernel = harvest->kernel;
-	uint32_t counter = kernel->image->aggregations[index].generation;
+	const struct loaded_image *loaded = harvest->loaded;
+	uint32_t counter = loaded->image->aggregations[index].generation;
 
-	return __atomic_fetch_add((uint64_t *)(kernel->memory + counter), 1, __ATOMIC_SEQ_CST);
+	return __atomic_fetch_add((uint64_t *)(loaded->memory + counter), 1, __ATOMIC_SEQ_CST);
 }
 
 void harvest_end_generations(struct harvest *harvest)
@@ -243,7 +243,7 @@ struct error *harvest_ended(struct harvest *harvest)
 
 struct error *harvest_user_stacks(struct harvest *harvest)
 {
-	const struct aggregation_storage *storage = harvest->kernel->image->aggregations;
+	const struct aggregation_storage *storage = harvest->loaded->image->aggregations;
 	bool any = false;
 
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
@@ -263,7 +263,7 @@ struct error *harvest_user_stacks(struct harvest *harvest)
 
 struct error *harvest_rest(struct harvest *harvest)
 {
-	const struct bpf_image *image = harvest->kernel->image;
+	const struct bpf_image *image = harvest->loaded->image;
 
 	harvest->complete = true;
 	for (size_t i = 0; i < aggregation_count(harvest); i++) {
@@ -271,7 +271,7 @@ struct error *harvest_rest(struct harvest *harvest)
 
 		for (uint32_t cpu = 0; offset && cpu < image->cpu_count; cpu++) {
 			const uint64_t *in_use =
-				(uint64_t *)((char *)kernel_cpu_area(harvest->kernel, cpu) +
+				(uint64_t *)((char *)loaded_image_cpu_area(harvest->loaded, cpu) +
 					     offset);
 
 			if (*in_use)

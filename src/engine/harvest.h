@@ -5,7 +5,7 @@
 #include "engine/user_stacks.h"
 
 struct harvest {
-	struct loaded_image *kernel;
+	struct loaded_image *loaded;
 	struct crop *crops; /* by aggregation */
 	bool complete;      /* no probe can fire again, and everything has been read */
 	struct quiescer quiescer;
@@ -13,7 +13,7 @@ struct harvest {
 };
 
 /* Also gives each aggregation its table. */
-void harvest_open(struct harvest *harvest, struct loaded_image *kernel);
+void harvest_open(struct harvest *harvest, struct loaded_image *loaded);
 void harvest_free(struct harvest *harvest);
 
 /* Brings the table up to the end of a generation that a probe has cut. */

@@ -11,71 +11,71 @@
 #include "probe/kprobe.h"
 #include "probe/write_guard.h"
 
-struct error *kernel_map(struct loaded_image *kernel, uint32_t index, int *fd)
+struct error *loaded_image_map(struct loaded_image *loaded, uint32_t index, int *fd)
 {
-	while (kernel->maps.count <= index)
-		vec_push(&kernel->maps, -1);
-	if (kernel->maps.items[index] < 0)
-		TRY(create_map(&kernel->image->maps.items[index], &kernel->maps.items[index]));
-	*fd = kernel->maps.items[index];
+	while (loaded->maps.count <= index)
+		vec_push(&loaded->maps, -1);
+	if (loaded->maps.items[index] < 0)
+		TRY(create_map(&loaded->image->maps.items[index], &loaded->maps.items[index]));
+	*fd = loaded->maps.items[index];
 	return NULL;
 }
 
-static size_t mapped_size(const struct loaded_image *kernel)
+static size_t mapped_size(const struct loaded_image *loaded)
 {
-	return kernel->image->memory.frames;
+	return loaded->image->memory.frames;
 }
 
-static struct error *map_memory(struct loaded_image *kernel)
+static struct error *map_memory(struct loaded_image *loaded)
 {
 	int fd;
 
-	TRY(kernel_map(kernel, MAP_MEMORY, &fd));
+	TRY(loaded_image_map(loaded, MAP_MEMORY, &fd));
 
-	void *memory = mmap(NULL, mapped_size(kernel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory = mmap(NULL, mapped_size(loaded), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (memory == MAP_FAILED)
 		return error_system(errno, "cannot map the script's memory");
-	kernel->memory = memory;
-	kernel_control(kernel)->closed = true;
+	loaded->memory = memory;
+	loaded_image_control(loaded)->closed = true;
 	return NULL;
 }
 
-static struct error *load(struct loaded_image *kernel, const struct executable *executable)
+static struct error *load(struct loaded_image *loaded, const struct compiled_prog *prog)
 {
-	AUTO_FREE struct bpf_insn *code = xcalloc(executable->code.count, sizeof(*code));
+	AUTO_FREE struct bpf_insn *code = xcalloc(prog->code.count, sizeof(*code));
 	int fd;
 
-	for (size_t i = 0; i < executable->code.count; i++) {
-		code[i] = executable->code.items[i];
+	for (size_t i = 0; i < prog->code.count; i++) {
+		code[i] = prog->code.items[i];
 		if (code[i].code == LOAD_WIDE && code[i].src_reg)
-			TRY(kernel_map(kernel, code[i].imm, &code[i].imm));
+			TRY(loaded_image_map(loaded, code[i].imm, &code[i].imm));
 	}
-	TRY(load_program(executable, code, &fd));
-	vec_push(&kernel->programs, fd);
+	TRY(load_program(prog, code, &fd));
+	vec_push(&loaded->programs, fd);
 	return NULL;
 }
 
-static void keep_links(struct loaded_image *kernel, struct attachment *attachment)
+static void keep_links(struct loaded_image *loaded, struct attachment *attachment)
 {
 	vec_for_each(link, &attachment->links)
-		vec_push(&kernel->links, *link);
+		vec_push(&loaded->links, *link);
 	vec_free(&attachment->links);
 }
 
-static struct error *attach(struct loaded_image *kernel, const struct executable *executable,
+static struct error *attach(struct loaded_image *loaded, const struct compiled_prog *prog,
 			    int program)
 {
 	struct attachment attachment = {
 		.program_fd = program,
-		.sites = executable->sites.items,
-		.cookies = executable->cookies.items,
-		.count = executable->sites.count,
-		.options = kernel->image->options,
+		.sites = prog->sites.items,
+		.cookies = prog->cookies.items,
+		.count = prog->sites.count,
+		.options = loaded->image->options,
 	};
-	struct error *error = executable->mechanism->attach(&attachment);
+	struct error *error = prog->mechanism->attach(&attachment);
 
-	keep_links(kernel, &attachment);
+	keep_links(loaded, &attachment);
 	return error;
 }
 
@@ -120,46 +120,45 @@ static struct error *check_memory(const struct bpf_image *image)
 			 total >> 20);
 }
 
-struct error *kernel_attach(struct loaded_image *kernel)
+struct error *loaded_image_attach(struct loaded_image *loaded)
 {
-	const struct bpf_image *image = kernel->image;
+	const struct bpf_image *image = loaded->image;
 
-	if (!kernel->memory) {
+	if (!loaded->memory) {
 		TRY(check_memory(image));
 		allow_many_descriptors();
-		TRY(map_memory(kernel));
+		TRY(map_memory(loaded));
 	}
-	while (kernel->programs.count < image->executables.count) {
-		const struct executable *executable =
-			image->executables.items[kernel->programs.count];
+	while (loaded->programs.count < image->progs.count) {
+		const struct compiled_prog *prog = image->progs.items[loaded->programs.count];
 
-		TRY(load(kernel, executable));
-		if (executable->mechanism->attach)
-			TRY(attach(kernel, executable, vec_last(&kernel->programs)));
+		TRY(load(loaded, prog));
+		if (prog->mechanism->attach)
+			TRY(attach(loaded, prog, vec_last(&loaded->programs)));
 	}
 	return NULL;
 }
 
-struct error *kernel_fire(const struct loaded_image *kernel, uint32_t probe_id)
+struct error *loaded_image_fire(const struct loaded_image *loaded, uint32_t probe_id)
 {
-	for (size_t i = 0; i < kernel->programs.count; i++) {
-		const probe_list *probes = &kernel->image->executables.items[i]->probes;
+	for (size_t i = 0; i < loaded->programs.count; i++) {
+		const probe_list *probes = &loaded->image->progs.items[i]->probes;
 		LIBBPF_OPTS(bpf_test_run_opts, options);
 
 		if (probes->count && probes->items[0]->id == probe_id &&
-		    bpf_prog_test_run_opts(kernel->programs.items[i], &options))
+		    bpf_prog_test_run_opts(loaded->programs.items[i], &options))
 			return error_system(errno, "cannot fire %s", probes->items[0]->name.name);
 	}
 	return NULL;
 }
 
-uint64_t kernel_missed(const struct loaded_image *kernel)
+uint64_t loaded_image_missed(const struct loaded_image *loaded)
 {
-	uint64_t missed = kernel->missed_by_closed_links;
+	uint64_t missed = loaded->missed_by_closed_links;
 
-	vec_for_each(link, &kernel->links)
+	vec_for_each(link, &loaded->links)
 		missed += kprobe_link_missed(*link);
-	vec_for_each(program, &kernel->programs) {
+	vec_for_each(program, &loaded->programs) {
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
 
@@ -169,44 +168,44 @@ uint64_t kernel_missed(const struct loaded_image *kernel)
 	return missed;
 }
 
-static void close_links(struct loaded_image *kernel)
+static void close_links(struct loaded_image *loaded)
 {
 	enum {
 		BATCH = 64
 	};
-	size_t count = kernel->links.count;
+	size_t count = loaded->links.count;
 	CLEANUP(progress_end) struct progress progress = progress_begin("detaching probes", count);
 
-	vec_for_each(link, &kernel->links)
-		kernel->missed_by_closed_links += kprobe_link_missed(*link);
+	vec_for_each(link, &loaded->links)
+		loaded->missed_by_closed_links += kprobe_link_missed(*link);
 	for (size_t first = 0; first < count; first += BATCH) {
-		close_together(kernel->links.items + first, MIN(BATCH, count - first));
+		close_together(loaded->links.items + first, MIN(BATCH, count - first));
 		progress_reach(&progress, MIN(first + BATCH, count));
 	}
-	vec_free(&kernel->links);
+	vec_free(&loaded->links);
 }
 
-void kernel_detach(struct loaded_image *kernel)
+void loaded_image_detach(struct loaded_image *loaded)
 {
 	struct attachment uprobes = { 0 };
 
-	write_guard_take_links(kernel->image->catalog, &uprobes);
-	keep_links(kernel, &uprobes);
-	close_links(kernel);
-	write_guard_release(kernel->image->catalog);
+	write_guard_take_links(loaded->image->catalog, &uprobes);
+	keep_links(loaded, &uprobes);
+	close_links(loaded);
+	write_guard_release(loaded->image->catalog);
 }
 
-void kernel_free(struct loaded_image *kernel)
+void loaded_image_free(struct loaded_image *loaded)
 {
-	kernel_detach(kernel);
-	if (kernel->memory)
-		munmap(kernel->memory, mapped_size(kernel));
-	vec_for_each(program, &kernel->programs)
+	loaded_image_detach(loaded);
+	if (loaded->memory)
+		munmap(loaded->memory, mapped_size(loaded));
+	vec_for_each(program, &loaded->programs)
 		close(*program);
-	vec_for_each(map, &kernel->maps) {
+	vec_for_each(map, &loaded->maps) {
 		if (*map >= 0)
 			close(*map);
 	}
-	vec_free(&kernel->programs);
-	vec_free(&kernel->maps);
+	vec_free(&loaded->programs);
+	vec_free(&loaded->maps);
 }

@@ -11,14 +11,14 @@ enum {
 	POLL_PERIOD = 100000000
 };
 
-struct error *late_probes_start(struct late_probes *late, const struct loaded_image *kernel)
+struct error *late_probes_start(struct late_probes *late, const struct loaded_image *loaded)
 {
-	if (!user_objects_watched(kernel->image->catalog)->count)
+	if (!user_objects_watched(loaded->image->catalog)->count)
 		return NULL;
 
 	/* A running process may have loaded something while the first probes were attached. */
-	__atomic_add_fetch(&kernel_control(kernel)->holds.requested, 1, __ATOMIC_RELAXED);
-	return holder_create(kernel_control(kernel), kernel->image->catalog, &late->holder);
+	__atomic_add_fetch(&loaded_image_control(loaded)->holds.requested, 1, __ATOMIC_RELAXED);
+	return holder_create(loaded_image_control(loaded), loaded->image->catalog, &late->holder);
 }
 
 uint64_t late_probes_patience(struct catalog *catalog)
@@ -36,9 +36,9 @@ static bool has_risen(const uint64_t *counter, uint64_t *seen)
 	return *seen != before;
 }
 
-static void report_expired_holds(struct late_probes *late, const struct loaded_image *kernel)
+static void report_expired_holds(struct late_probes *late, const struct loaded_image *loaded)
 {
-	if (has_risen(&kernel_control(kernel)->holds.expired, &late->holds_expired))
+	if (has_risen(&loaded_image_control(loaded)->holds.expired, &late->holds_expired))
 		error_report(error_new(
 			"warning: a process could wait no longer for probes in the code that it "
 			"had "
@@ -47,11 +47,11 @@ static void report_expired_holds(struct late_probes *late, const struct loaded_i
 }
 
 /* A program that ran on from exec() is still held in time if its linker is one that is probed. */
-static void report_unheld_exec(struct late_probes *late, const struct loaded_image *kernel)
+static void report_unheld_exec(struct late_probes *late, const struct loaded_image *loaded)
 {
-	struct catalog *catalog = kernel->image->catalog;
+	struct catalog *catalog = loaded->image->catalog;
 
-	if (has_risen(&kernel_control(kernel)->holds.execs_unheld, &late->execs_unheld) &&
+	if (has_risen(&loaded_image_control(loaded)->holds.execs_unheld, &late->execs_unheld) &&
 	    !loader_is_probed(catalog, catalog->target))
 		error_report(error_new("warning: pid %d ran another program before it could be "
 				       "probed, so its first branches may have been missed",
@@ -79,7 +79,7 @@ static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uin
 	return kernel_has_new_modules(catalog) || has_new_files;
 }
 
-struct error *late_probes_add(struct late_probes *late, struct loaded_image *kernel,
+struct error *late_probes_add(struct late_probes *late, struct loaded_image *loaded,
 			      struct bpf_image *image)
 {
 	struct program *added;
@@ -87,45 +87,45 @@ struct error *late_probes_add(struct late_probes *late, struct loaded_image *ker
 	TRY(script_check_new_probes(late->script, &added));
 	vec_for_each(clause, &added->clauses)
 		vec_push_in(&image->arena, &image->program->clauses, *clause);
-	TRY(image_extend(image));
+	TRY(bpf_image_extend(image));
 	if (!late->holder)
-		TRY(late_probes_start(late, kernel));
-	return kernel_attach(kernel);
+		TRY(late_probes_start(late, loaded));
+	return loaded_image_attach(loaded);
 }
 
 /* What is being traced already is worth more than the new probes, so a failure is a warning. */
-static void probe_new_code(struct late_probes *late, struct loaded_image *kernel,
+static void probe_new_code(struct late_probes *late, struct loaded_image *loaded,
 			   struct bpf_image *image)
 {
 	user_stacks_preload(late->stacks);
 
-	struct error *error = late->script ? late_probes_add(late, kernel, image) : NULL;
+	struct error *error = late->script ? late_probes_add(late, loaded, image) : NULL;
 
 	if (error)
 		late->script = NULL;
 	error_report(error_wrap(error, "warning: no more probes will be added"));
 }
 
-void late_probes_serve(struct late_probes *late, struct loaded_image *kernel,
+void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 		       struct bpf_image *image, uint64_t now)
 {
 	bool holds_threads = late->holder && holder_accept(late->holder);
 	bool has_new_code = poll_for_code(late, image->catalog, now);
 
 	if (holds_threads) {
-		report_unheld_exec(late, kernel);
+		report_unheld_exec(late, loaded);
 		has_new_code |= find_loaded_code(image->catalog);
 	}
 	if (has_new_code)
-		probe_new_code(late, kernel, image);
+		probe_new_code(late, loaded, image);
 	if (holds_threads)
 		holder_release(late->holder);
-	report_expired_holds(late, kernel);
+	report_expired_holds(late, loaded);
 }
 
-void late_probes_finish(struct late_probes *late, const struct loaded_image *kernel)
+void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded)
 {
 	holder_destroy(TAKE(late->holder));
-	report_expired_holds(late, kernel);
-	report_unheld_exec(late, kernel);
+	report_expired_holds(late, loaded);
+	report_unheld_exec(late, loaded);
 }

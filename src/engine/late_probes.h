@@ -17,18 +17,18 @@ struct late_probes {
 
 /* Call before the probes are opened. */
 MUST_USE struct error *late_probes_start(struct late_probes *late,
-					 const struct loaded_image *kernel);
+					 const struct loaded_image *loaded);
 
 /* Matches the script again, and attaches what is new. */
-MUST_USE struct error *late_probes_add(struct late_probes *late, struct loaded_image *kernel,
+MUST_USE struct error *late_probes_add(struct late_probes *late, struct loaded_image *loaded,
 				       struct bpf_image *image);
 
 /* Attaches to whatever has appeared, and lets the threads that were held for it go on. */
-void late_probes_serve(struct late_probes *late, struct loaded_image *kernel,
+void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 		       struct bpf_image *image, uint64_t now);
 
 /* How many nanoseconds may pass before it is called again. */
 uint64_t late_probes_patience(struct catalog *catalog);
 
 /* Call once the probes are detached, so that no process stays held. */
-void late_probes_finish(struct late_probes *late, const struct loaded_image *kernel);
+void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded);

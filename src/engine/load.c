@@ -101,18 +101,18 @@ static int describe_function(struct btf *btf, int word, const struct object_func
 	return id;
 }
 
-static struct error *describe_functions(const struct executable *executable,
+static struct error *describe_functions(const struct compiled_prog *prog,
 					struct bpf_func_info *info, int *btf_fd)
 {
 	CLEANUP(btf__free_at) struct btf *btf = allocated(btf__new_empty());
 	int word = btf__add_int(btf, "long", sizeof(uint64_t), BTF_INT_SIGNED);
 
-	for (size_t i = 0; i < executable->functions.count; i++) {
-		const struct linked_function *linked = &executable->functions.items[i];
+	for (size_t i = 0; i < prog->functions.count; i++) {
+		const struct linked_function *linked = &prog->functions.items[i];
 
 		info[i].insn_off = linked->start;
 		info[i].type_id = describe_function(btf, word, linked->function,
-						    executable->mechanism->program_type,
+						    prog->mechanism->program_type,
 						    i && linked->function->verified_alone);
 	}
 	return load_btf(btf, btf_fd);
@@ -144,10 +144,9 @@ static const char *withheld_helper(const char *log)
 	return NULL;
 }
 
-static struct error *explain_rejection(const struct executable *executable, int code,
-				       const char *log)
+static struct error *explain_rejection(const struct compiled_prog *prog, int code, const char *log)
 {
-	const char *mechanism = executable->mechanism->name, *helper = withheld_helper(log);
+	const char *mechanism = prog->mechanism->name, *helper = withheld_helper(log);
 
 	if (code == EPERM || code == ENOSYS || code == ENOMEM)
 		return refusal(code, "load a BPF program");
@@ -174,26 +173,24 @@ static struct error *explain_rejection(const struct executable *executable, int 
 			    mechanism, last_lines(log));
 }
 
-struct error *load_program(const struct executable *executable, const struct bpf_insn *code,
-			   int *fd)
+struct error *load_program(const struct compiled_prog *prog, const struct bpf_insn *code, int *fd)
 {
-	const struct mechanism *mechanism = executable->mechanism;
-	const struct site *site = executable->sites.items[0];
-	AUTO_FREE struct bpf_func_info *info = xcalloc(executable->functions.count, sizeof(*info));
+	const struct mechanism *mechanism = prog->mechanism;
+	const struct site *site = prog->sites.items[0];
+	AUTO_FREE struct bpf_func_info *info = xcalloc(prog->functions.count, sizeof(*info));
 	AUTO_FREE char *log = NULL;
 	AUTO_CLOSE int btf_fd = -1;
 
-	TRY(describe_functions(executable, info, &btf_fd));
+	TRY(describe_functions(prog, info, &btf_fd));
 
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = mechanism->attach_type,
-		    .prog_flags = executable->sleepable ? BPF_F_SLEEPABLE : 0,
+		    .prog_flags = prog->sleepable ? BPF_F_SLEEPABLE : 0,
 		    .attach_btf_id = site->btf_id, .attach_btf_obj_fd = site->btf_fd,
 		    .prog_btf_fd = btf_fd, .func_info = info,
-		    .func_info_cnt = executable->functions.count,
-		    .func_info_rec_size = sizeof(*info));
+		    .func_info_cnt = prog->functions.count, .func_info_rec_size = sizeof(*info));
 
 	*fd = bpf_prog_load(mechanism->program_type, "dowse", "Dual MIT/GPL", code,
-			    executable->code.count, &options);
+			    prog->code.count, &options);
 	if (*fd >= 0)
 		return NULL;
 
@@ -205,6 +202,6 @@ struct error *load_program(const struct executable *executable, const struct bpf
 	options.log_level = 1;
 
 	*fd = bpf_prog_load(mechanism->program_type, "dowse", "Dual MIT/GPL", code,
-			    executable->code.count, &options);
-	return *fd < 0 ? explain_rejection(executable, first_failure, log) : NULL;
+			    prog->code.count, &options);
+	return *fd < 0 ? explain_rejection(prog, first_failure, log) : NULL;
 }

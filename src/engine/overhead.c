@@ -83,19 +83,19 @@ static void *watch(void *argument)
 	return NULL;
 }
 
-void overhead_follow(struct overhead *overhead, const struct loaded_image *kernel)
+void overhead_follow(struct overhead *overhead, const struct loaded_image *loaded)
 {
-	if (!overhead || overhead->programs.count == kernel->programs.count)
+	if (!overhead || overhead->programs.count == loaded->programs.count)
 		return;
 	pthread_mutex_lock(&overhead->lock);
-	for (size_t i = overhead->programs.count; i < kernel->programs.count; i++)
-		vec_push(&overhead->programs, kernel->programs.items[i]);
+	for (size_t i = overhead->programs.count; i < loaded->programs.count; i++)
+		vec_push(&overhead->programs, loaded->programs.items[i]);
 	pthread_mutex_unlock(&overhead->lock);
 }
 
-struct error *overhead_start(const struct loaded_image *kernel, struct overhead **result)
+struct error *overhead_start(const struct loaded_image *loaded, struct overhead **result)
 {
-	if (!kernel->image->options->overhead)
+	if (!loaded->image->options->overhead)
 		return NULL;
 
 	AUTO_CLOSE int timing = bpf_enable_stats(BPF_STATS_RUN_TIME);
@@ -105,15 +105,16 @@ struct error *overhead_start(const struct loaded_image *kernel, struct overhead 
 
 	AUTO_FREE struct overhead *overhead = xcalloc(1, sizeof(*overhead));
 
-	*overhead = (struct overhead){ kernel_control(kernel), kernel->image->options->overhead,
-				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .wakeup = PTHREAD_COND_INITIALIZER };
+	*overhead =
+		(struct overhead){ loaded_image_control(loaded), loaded->image->options->overhead,
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .wakeup = PTHREAD_COND_INITIALIZER };
 
 	int code = thread_start(&overhead->thread, watch, overhead);
 
 	if (code)
 		return error_system(code, "cannot start the overhead limit's thread");
-	overhead_follow(overhead, kernel);
+	overhead_follow(overhead, loaded);
 	*result = TAKE(overhead);
 	return NULL;
 }

@@ -12,11 +12,11 @@
 struct overhead;
 
 /* Starts watching. *overhead stays NULL if the options set no limit; the rest accept that. */
-MUST_USE struct error *overhead_start(const struct loaded_image *kernel,
+MUST_USE struct error *overhead_start(const struct loaded_image *loaded,
 				      struct overhead **overhead);
 
 /* Also watches the programs that have been loaded since. */
-void overhead_follow(struct overhead *overhead, const struct loaded_image *kernel);
+void overhead_follow(struct overhead *overhead, const struct loaded_image *loaded);
 
 /* Stops and frees. Returns an error that says why, if it closed the probes. */
 MUST_USE struct error *overhead_finish(struct overhead *overhead);

@@ -35,7 +35,7 @@ static struct error *wait_for_grace_period(struct quiescer *quiescer)
 						     sizeof(int), sizeof(int), 1, &options);
 	}
 
-	CLEANUP(boost_end) struct boost boost = boost_begin(quiescer->kernel);
+	CLEANUP(boost_end) struct boost boost = boost_begin(quiescer->loaded);
 
 	if (bpf_map_update_elem(quiescer->outer_map, &first, &quiescer->inner_map, BPF_ANY))
 		return error_system(errno, "cannot wait for running probes");
@@ -47,14 +47,15 @@ static struct error *wait_for_grace_period(struct quiescer *quiescer)
  * period for them would also wait for a page fault, which the traced process can prolong at will.
  * Both counters are drained, since a program may have chosen its counter long before it adds to it.
  */
-static void wait_for_sleepable_updates(const struct loaded_image *kernel)
+static void wait_for_sleepable_updates(const struct loaded_image *loaded)
 {
 	for (int pass = 0; pass < 2; pass++) {
-		uint64_t old =
-			__atomic_fetch_add(&kernel_control(kernel)->epoch, 1, __ATOMIC_SEQ_CST);
+		uint64_t old = __atomic_fetch_add(&loaded_image_control(loaded)->epoch, 1,
+						  __ATOMIC_SEQ_CST);
 
-		for (uint32_t cpu = 0; cpu < kernel->image->cpu_count; cpu++) {
-			const uint64_t *updating = &kernel_cpu_area(kernel, cpu)->updating[old % 2];
+		for (uint32_t cpu = 0; cpu < loaded->image->cpu_count; cpu++) {
+			const uint64_t *updating =
+				&loaded_image_cpu_area(loaded, cpu)->updating[old % 2];
 
 			while (__atomic_load_n(updating, __ATOMIC_SEQ_CST))
 				usleep(POLL_PERIOD_US);
@@ -64,16 +65,16 @@ static void wait_for_sleepable_updates(const struct loaded_image *kernel)
 
 struct error *quiesce(struct quiescer *quiescer)
 {
-	wait_for_sleepable_updates(quiescer->kernel);
+	wait_for_sleepable_updates(quiescer->loaded);
 	return wait_for_grace_period(quiescer);
 }
 
 struct error *quiesce_detached(struct quiescer *quiescer)
 {
-	const struct bpf_image *image = quiescer->kernel->image;
+	const struct bpf_image *image = quiescer->loaded->image;
 
-	vec_for_each(executable, &image->executables) {
-		const struct mechanism *mechanism = (*executable)->mechanism;
+	vec_for_each(prog, &image->progs) {
+		const struct mechanism *mechanism = (*prog)->mechanism;
 
 		if (mechanism->attach && mechanism->context == CONTEXT_ARGUMENTS &&
 		    kernel_preempts(image->catalog))
@@ -82,13 +83,13 @@ struct error *quiesce_detached(struct quiescer *quiescer)
 	return NULL;
 }
 
-struct boost boost_begin(const struct loaded_image *kernel)
+struct boost boost_begin(const struct loaded_image *loaded)
 {
 	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
 	int policy = sched_getscheduler(0);
 	bool is_fair = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
 
-	if (!is_fair || !kernel_preempts(kernel->image->catalog) ||
+	if (!is_fair || !kernel_preempts(loaded->image->catalog) ||
 	    sched_setscheduler(0, SCHED_FIFO, &lowest))
 		policy = -1;
 	return (struct boost){ policy };

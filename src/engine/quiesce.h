@@ -4,7 +4,7 @@
 #include "engine/kernel.h"
 
 struct quiescer {
-	struct loaded_image *kernel;
+	struct loaded_image *loaded;
 	int outer_map, inner_map; /* 0 until needed */
 };
 
@@ -26,5 +26,5 @@ struct boost {
 	int old_policy; /* -1 if nothing was changed */
 };
 
-struct boost boost_begin(const struct loaded_image *kernel);
+struct boost boost_begin(const struct loaded_image *loaded);
 void boost_end(const struct boost *boost);

@@ -20,7 +20,7 @@ enum {
 
 struct tracer {
 	struct bpf_image *image;
-	struct loaded_image kernel;
+	struct loaded_image loaded;
 	struct kernel_clock clock;
 	struct buffers buffers;
 	struct harvest harvest;
@@ -41,16 +41,16 @@ struct error *tracer_create(struct program *program, struct catalog *catalog,
 {
 	struct bpf_image *image;
 
-	TRY(image_create(program, catalog, &image));
+	TRY(bpf_image_create(program, catalog, &image));
 
 	struct tracer *tracer = *result = xcalloc(1, sizeof(*tracer));
 
 	tracer->image = image;
-	tracer->kernel.image = image;
+	tracer->loaded.image = image;
 	tracer->courier = (struct courier){ image, &tracer->harvest };
 	tracer->drops_reported = xcalloc(image->cpu_count, sizeof(*tracer->drops_reported));
-	buffers_open(&tracer->buffers, &tracer->kernel);
-	harvest_open(&tracer->harvest, &tracer->kernel);
+	buffers_open(&tracer->buffers, &tracer->loaded);
+	harvest_open(&tracer->harvest, &tracer->loaded);
 	return NULL;
 }
 
@@ -61,8 +61,8 @@ void tracer_destroy(struct tracer *tracer)
 	harvest_free(&tracer->harvest);
 	user_stacks_destroy(tracer->harvest.stacks);
 	buffers_free(&tracer->buffers);
-	kernel_free(&tracer->kernel);
-	image_free(tracer->image);
+	loaded_image_free(&tracer->loaded);
+	bpf_image_free(tracer->image);
 	free(tracer->drops_reported);
 	free(tracer);
 }
@@ -79,38 +79,39 @@ uint64_t tracer_buffer_size(const struct tracer *tracer)
 
 void tracer_print_code(const struct tracer *tracer, FILE *out)
 {
-	image_print(tracer->image, out);
+	bpf_image_print(tracer->image, out);
 }
 
 struct error *tracer_attach(struct tracer *tracer)
 {
 	TRY(kernel_clock_open(&tracer->clock));
-	TRY(user_stacks_create(&tracer->kernel, &tracer->harvest.stacks));
+	TRY(user_stacks_create(&tracer->loaded, &tracer->harvest.stacks));
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
-	TRY(kernel_attach(&tracer->kernel));
+	TRY(loaded_image_attach(&tracer->loaded));
 	user_stacks_await_tables(tracer->harvest.stacks);
 	tracer->late.stacks = tracer->harvest.stacks;
-	return waiter_open(&tracer->waiter, &tracer->kernel);
+	return waiter_open(&tracer->waiter, &tracer->loaded);
 }
 
 struct error *tracer_add_probes(struct tracer *tracer)
 {
-	return late_probes_add(&tracer->late, &tracer->kernel, tracer->image);
+	return late_probes_add(&tracer->late, &tracer->loaded, tracer->image);
 }
 
 void tracer_stop(struct tracer *tracer)
 {
-	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&loaded_image_control(&tracer->loaded)->closed, true, __ATOMIC_SEQ_CST);
 }
 
 static bool is_stopped(const struct tracer *tracer)
 {
-	return __atomic_load_n(&kernel_control(&tracer->kernel)->closed, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&loaded_image_control(&tracer->loaded)->closed, __ATOMIC_ACQUIRE);
 }
 
 static void set_wall_clock(struct tracer *tracer)
 {
-	kernel_control(&tracer->kernel)->wall_offset = kernel_clock_wall_offset(&tracer->clock);
+	loaded_image_control(&tracer->loaded)->wall_offset =
+		kernel_clock_wall_offset(&tracer->clock);
 }
 
 static void report_new(struct tracer *tracer, struct drops total, uint64_t *reported)
@@ -125,7 +126,7 @@ static void report_new(struct tracer *tracer, struct drops total, uint64_t *repo
 static void report_drops(struct tracer *tracer)
 {
 	for (int cpu = 0; cpu < (int)tracer->image->cpu_count; cpu++) {
-		const struct cpu_area *area = kernel_cpu_area(&tracer->kernel, cpu);
+		const struct cpu_area *area = loaded_image_cpu_area(&tracer->loaded, cpu);
 
 		for (enum drop_kind kind = 0; kind < DROP_KIND_COUNT; kind++)
 			report_new(tracer,
@@ -134,7 +135,7 @@ static void report_drops(struct tracer *tracer)
 					   __atomic_load_n(&area->drops[kind], __ATOMIC_RELAXED) },
 				   &tracer->drops_reported[cpu][kind]);
 	}
-	report_new(tracer, (struct drops){ DROP_MISSED, -1, kernel_missed(&tracer->kernel) },
+	report_new(tracer, (struct drops){ DROP_MISSED, -1, loaded_image_missed(&tracer->loaded) },
 		   &tracer->missed_reported);
 }
 
@@ -209,7 +210,7 @@ static struct error *open_probes(struct tracer *tracer)
 
 	if (is_shown)
 		TRY(buffers_collect(&tracer->buffers, &horizon));
-	__atomic_store_n(&kernel_control(&tracer->kernel)->closed, false, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&loaded_image_control(&tracer->loaded)->closed, false, __ATOMIC_SEQ_CST);
 	return is_shown ? deliver_until(tracer, UINT64_MAX) : NULL;
 }
 
@@ -219,10 +220,10 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	uint64_t status_period = options->statusrate ?: SECOND;
 	uint64_t last_status = kernel_clock_now(&tracer->clock);
 
-	TRY(late_probes_start(&tracer->late, &tracer->kernel));
+	TRY(late_probes_start(&tracer->late, &tracer->loaded));
 	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
-	TRY(overhead_start(&tracer->kernel, &tracer->overhead));
+	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
 	if (tracer->courier.sink->ready)
 		tracer->courier.sink->ready(tracer->courier.sink);
 	for (struct target *each = target; each; each = each->next)
@@ -238,9 +239,9 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 		    (is_stopped(tracer) && !options->statusrate))
 			break;
 
-		late_probes_serve(&tracer->late, &tracer->kernel, tracer->image,
+		late_probes_serve(&tracer->late, &tracer->loaded, tracer->image,
 				  kernel_clock_now(&tracer->clock));
-		overhead_follow(tracer->overhead, &tracer->kernel);
+		overhead_follow(tracer->overhead, &tracer->loaded);
 		if (user_stacks_serve(tracer->harvest.stacks))
 			TRY(harvest_user_stacks(&tracer->harvest));
 
@@ -263,8 +264,8 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 /* Returns whether exit() has been called, and readies the next call. */
 static bool take_exit(struct tracer *tracer, int *status)
 {
-	uint64_t exit =
-		__atomic_exchange_n(&kernel_control(&tracer->kernel)->exit, 0, __ATOMIC_SEQ_CST);
+	uint64_t exit = __atomic_exchange_n(&loaded_image_control(&tracer->loaded)->exit, 0,
+					    __ATOMIC_SEQ_CST);
 
 	if (exit)
 		*status = (int32_t)exit;
@@ -274,7 +275,7 @@ static bool take_exit(struct tracer *tracer, int *status)
 static struct error *begin_and_trace(struct tracer *tracer, struct target *target, int *status)
 {
 	set_wall_clock(tracer);
-	TRY(kernel_fire(&tracer->kernel, PROBE_BEGIN));
+	TRY(loaded_image_fire(&tracer->loaded, PROBE_BEGIN));
 	return take_exit(tracer, status) ? NULL : trace(tracer, target);
 }
 
@@ -290,14 +291,14 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, struct si
 		*status = EXIT_FAILURE;
 	error_report(excess);
 	tracer_stop(tracer);
-	kernel_detach(&tracer->kernel);
-	late_probes_finish(&tracer->late, &tracer->kernel);
+	loaded_image_detach(&tracer->loaded);
+	late_probes_finish(&tracer->late, &tracer->loaded);
 	TRY(error);
 	TRY(quiesce_detached(&tracer->harvest.quiescer));
 	TRY(deliver_everything(tracer));
 	take_exit(tracer, status);
 
-	TRY(kernel_fire(&tracer->kernel, PROBE_END));
+	TRY(loaded_image_fire(&tracer->loaded, PROBE_END));
 	take_exit(tracer, status);
 	TRY(harvest_rest(&tracer->harvest));
 	TRY(deliver_everything(tracer));

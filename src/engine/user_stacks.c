@@ -252,14 +252,14 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	return type_kernel_offset(types, "struct vdso_image", "size", &setup->vdso_size);
 }
 
-static struct error *open_maps(struct user_stacks *stacks, struct loaded_image *kernel)
+static struct error *open_maps(struct user_stacks *stacks, struct loaded_image *loaded)
 {
-	const struct unwinder_layout *layout = &kernel->image->unwinder;
+	const struct unwinder_layout *layout = &loaded->image->unwinder;
 	size_t size = layout->mask + 1;
 	int tables;
 
-	TRY(kernel_map(kernel, layout->tables, &tables));
-	TRY(kernel_map(kernel, layout->messages, &stacks->messages_fd));
+	TRY(loaded_image_map(loaded, layout->tables, &tables));
+	TRY(loaded_image_map(loaded, layout->messages, &stacks->messages_fd));
 
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, tables, 0);
 
@@ -293,9 +293,9 @@ void user_stacks_await_tables(struct user_stacks *stacks)
 	}
 }
 
-struct error *user_stacks_create(struct loaded_image *kernel, struct user_stacks **stacks)
+struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks **stacks)
 {
-	const struct bpf_image *image = kernel->image;
+	const struct bpf_image *image = loaded->image;
 	struct catalog *catalog = image->catalog;
 
 	if (!image->unwinder.mask)
@@ -304,7 +304,7 @@ struct error *user_stacks_create(struct loaded_image *kernel, struct user_stacks
 	CLEANUP(user_stacks_destroy_at) struct user_stacks *made = xcalloc(1, sizeof(*made));
 	struct user_files *files = &made->files;
 
-	TRY(open_maps(made, kernel));
+	TRY(open_maps(made, loaded));
 
 	struct unwind_setup *setup = &files->memory->setup;
 

@@ -10,7 +10,7 @@ struct user_stacks;
 
 /* Starts to load the tables of the target and of what is probed, on a thread, while the kernel
  * verifies the programs. */
-MUST_USE struct error *user_stacks_create(struct loaded_image *kernel, struct user_stacks **stacks);
+MUST_USE struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks **stacks);
 
 /* Call before any of the functions below. */
 void user_stacks_await_tables(struct user_stacks *stacks);

@@ -17,12 +17,12 @@ static int ignore_ring(UNUSED void *argument, UNUSED void *data, UNUSED size_t s
 	return 0;
 }
 
-struct error *waiter_open(struct waiter *waiter, struct loaded_image *kernel)
+struct error *waiter_open(struct waiter *waiter, struct loaded_image *loaded)
 {
 	sigset_t stopping = ending_signals();
 	int doorbell;
 
-	TRY(kernel_map(kernel, MAP_DOORBELL, &doorbell));
+	TRY(loaded_image_map(loaded, MAP_DOORBELL, &doorbell));
 	waiter->doorbell = ring_buffer__new(doorbell, ignore_ring, NULL, NULL);
 	if (!waiter->doorbell)
 		return error_system(errno, "cannot open a BPF ring buffer");

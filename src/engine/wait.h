@@ -14,7 +14,7 @@ struct waiter {
 };
 
 /* Until waiter_free(), the ending_signals() no longer end the process. */
-MUST_USE struct error *waiter_open(struct waiter *waiter, struct loaded_image *kernel);
+MUST_USE struct error *waiter_open(struct waiter *waiter, struct loaded_image *loaded);
 void waiter_free(struct waiter *waiter);
 
 /* Returns whether tracing should end. `targets` may be NULL. */

@@ -12,12 +12,12 @@ enum {
 	MAX_CALL_DEPTH = 3,
 };
 
-void image_destroy(struct code_module *image)
+void code_module_destroy(struct code_module *module)
 {
-	map_free(&image->functions);
-	map_free(&image->by_stem);
-	map_free(&image->debug_by_stem);
-	image->source->destroy(image);
+	map_free(&module->functions);
+	map_free(&module->by_stem);
+	map_free(&module->debug_by_stem);
+	module->ops->destroy(module);
 }
 
 /* The name in the source: the compiler's suffixes start with a dot. Go's names have dots too. */
@@ -59,19 +59,19 @@ static size_t cold_owner_length(const char *name)
 }
 
 /* The symbols with the same stem as `name`, in order of address. */
-static const symbol_list *family_in(struct code_module *image, const struct symbol_table *table,
+static const symbol_list *family_in(struct code_module *module, const struct symbol_table *table,
 				    const char *name)
 {
 	static const symbol_list none;
-	struct map *index = table == image->symbols ? &image->by_stem : &image->debug_by_stem;
+	struct map *index = table == module->symbols ? &module->by_stem : &module->debug_by_stem;
 
 	if (!index->entries.count) {
 		vec_for_each(symbol, &table->symbols) {
 			void **slot = map_slot(index, symbol->name, stem_length(symbol->name));
 
 			if (!*slot)
-				*slot = arena_alloc(&image->arena, sizeof(symbol_list));
-			vec_push_in(&image->arena, (symbol_list *)*slot, symbol);
+				*slot = arena_alloc(&module->arena, sizeof(symbol_list));
+			vec_push_in(&module->arena, (symbol_list *)*slot, symbol);
 		}
 	}
 	return map_get(index, name, stem_length(name)) ?: (void *)&none;
@@ -85,10 +85,10 @@ static bool are_namesakes(const struct symbol *a, const struct symbol *b)
 }
 
 /* How many symbols of the same name come before this one. */
-static unsigned ordinal_of(struct code_module *image, const struct symbol_table *table,
+static unsigned ordinal_of(struct code_module *module, const struct symbol_table *table,
 			   const struct symbol *symbol)
 {
-	const symbol_list *family = family_in(image, table, symbol->name);
+	const symbol_list *family = family_in(module, table, symbol->name);
 	unsigned ordinal = 0;
 
 	vec_for_each(other, family)
@@ -96,11 +96,11 @@ static unsigned ordinal_of(struct code_module *image, const struct symbol_table 
 	return ordinal;
 }
 
-static const struct symbol *nth_namesake(struct code_module *image,
+static const struct symbol *nth_namesake(struct code_module *module,
 					 const struct symbol_table *table,
 					 const struct symbol *model, unsigned ordinal)
 {
-	const symbol_list *family = family_in(image, table, model->name);
+	const symbol_list *family = family_in(module, table, model->name);
 
 	vec_for_each(symbol, family) {
 		if (are_namesakes(*symbol, model) && !ordinal--)
@@ -109,27 +109,27 @@ static const struct symbol *nth_namesake(struct code_module *image,
 	return NULL;
 }
 
-const char *image_unique_name(struct code_module *image, const struct symbol *symbol)
+const char *code_module_unique_name(struct code_module *module, const struct symbol *symbol)
 {
-	unsigned ordinal = ordinal_of(image, image->symbols, symbol);
+	unsigned ordinal = ordinal_of(module, module->symbols, symbol);
 
-	return ordinal ? arena_printf(&image->arena, "%s.%u", symbol->name, ordinal + 1)
+	return ordinal ? arena_printf(&module->arena, "%s.%u", symbol->name, ordinal + 1)
 		       : symbol->name;
 }
 
 static const char *name_at(void *context, uint64_t address)
 {
-	struct label label = image_label(context, address);
+	struct address_label label = code_module_label(context, address);
 
 	return label.offset ? NULL : label.name;
 }
 
 static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t *value)
 {
-	struct code_module *image = context;
+	struct code_module *module = context;
 	uint8_t bytes[sizeof(*value)];
-	struct error *error = image->source->read(image, address, bytes, size);
-	struct reader reader = reader_over(bytes, size, image->is_big_endian);
+	struct error *error = module->ops->read(module, address, bytes, size);
+	struct reader reader = reader_over(bytes, size, module->is_big_endian);
 
 	if (!error)
 		*value = reader_unsigned(&reader, size);
@@ -137,23 +137,23 @@ static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t 
 	return !error;
 }
 
-static struct error *read_piece(struct code_module *image, const struct symbol *symbol,
+static struct error *read_piece(struct code_module *module, const struct symbol *symbol,
 				struct code_piece *piece)
 {
-	uint64_t size = symbol_extent(image->symbols, symbol);
+	uint64_t size = symbol_extent(module->symbols, symbol);
 
 	if (size > FUNCTION_SIZE_LIMIT)
 		return error_new("%s claims to be %" PRIu64 " bytes long; the limit is %d",
 				 symbol->name, size, FUNCTION_SIZE_LIMIT);
 
-	uint8_t *bytes = arena_alloc(&image->arena, size);
+	uint8_t *bytes = arena_alloc(&module->arena, size);
 
-	*piece = (struct code_piece){ image_unique_name(image, symbol), symbol->address, bytes,
-				      size };
-	TRY(error_wrap(image->source->read(image, symbol->address, bytes, size), "%s",
+	*piece = (struct code_piece){ code_module_unique_name(module, symbol), symbol->address,
+				      bytes, size };
+	TRY(error_wrap(module->ops->read(module, symbol->address, bytes, size), "%s",
 		       symbol->name));
-	if (image->source->examine)
-		image->source->examine(image, piece);
+	if (module->ops->examine)
+		module->ops->examine(module, piece);
 	return NULL;
 }
 
@@ -168,7 +168,7 @@ static bool jumps_into(const struct cfg *cfg, const struct symbol *symbol)
 }
 
 /* Static functions can share a name, so a part must also be jumped to if its name is not unique. */
-static bool is_cold_part(struct code_module *image, const struct symbol *part,
+static bool is_cold_part(struct code_module *module, const struct symbol *part,
 			 const struct code_function *function)
 {
 	size_t length = cold_owner_length(part->name);
@@ -179,28 +179,28 @@ static bool is_cold_part(struct code_module *image, const struct symbol *part,
 	if (jumps_into(function->cfg, part))
 		return true;
 	return strlen(name) == length && !strncmp(name, part->name, length) &&
-	       !nth_namesake(image, image->symbols, function->symbol, 1);
+	       !nth_namesake(module, module->symbols, function->symbol, 1);
 }
 
 /* The part may be named after any alias of the function. */
-static void find_cold_parts(struct code_module *image, const struct code_function *function,
+static void find_cold_parts(struct code_module *module, const struct code_function *function,
 			    symbol_list *parts)
 {
 	const struct symbol *alias =
-		symbol_at(image->symbols, function->symbol->address) ?: function->symbol;
+		symbol_at(module->symbols, function->symbol->address) ?: function->symbol;
 
-	for (; alias <= &vec_last(&image->symbols->symbols) &&
+	for (; alias <= &vec_last(&module->symbols->symbols) &&
 	       alias->address == function->symbol->address;
 	     alias++) {
-		const symbol_list *family = family_in(image, image->symbols, alias->name);
+		const symbol_list *family = family_in(module, module->symbols, alias->name);
 
 		vec_for_each(part, family) {
 			bool is_new = true;
 
 			vec_for_each(known, parts)
 				is_new &= (*known)->address != (*part)->address;
-			if (is_new && is_cold_part(image, *part, function))
-				vec_push_in(&image->arena, parts, *part);
+			if (is_new && is_cold_part(module, *part, function))
+				vec_push_in(&module->arena, parts, *part);
 		}
 	}
 }
@@ -227,45 +227,45 @@ static bool trim_pieces(const struct cfg *cfg, struct code_piece *pieces)
 	return has_trimmed;
 }
 
-static struct error *decode_function(struct code_module *image, struct code_function *function)
+static struct error *decode_function(struct code_module *module, struct code_function *function)
 {
-	struct cfg_environment env = { name_at, read_entry, image, image->missteps };
+	struct cfg_environment env = { name_at, read_entry, module, module->missteps };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	symbol_list parts = { 0 };
 
-	TRY(read_piece(image, function->symbol, &piece));
+	TRY(read_piece(module, function->symbol, &piece));
 	vec_push(&pieces, piece);
-	function->cfg = cfg_build(&image->arena, image->decoder, &piece, 1, &env);
-	find_cold_parts(image, function, &parts);
+	function->cfg = cfg_build(&module->arena, module->decoder, &piece, 1, &env);
+	find_cold_parts(module, function, &parts);
 	vec_for_each(part, &parts) {
-		TRY(read_piece(image, *part, &piece));
+		TRY(read_piece(module, *part, &piece));
 		vec_push(&pieces, piece);
 	}
 	if (parts.count)
-		function->cfg =
-			cfg_build(&image->arena, image->decoder, pieces.items, pieces.count, &env);
-	if (image->is_live && trim_pieces(function->cfg, pieces.items))
-		function->cfg =
-			cfg_build(&image->arena, image->decoder, pieces.items, pieces.count, &env);
+		function->cfg = cfg_build(&module->arena, module->decoder, pieces.items,
+					  pieces.count, &env);
+	if (module->is_live && trim_pieces(function->cfg, pieces.items))
+		function->cfg = cfg_build(&module->arena, module->decoder, pieces.items,
+					  pieces.count, &env);
 	return NULL;
 }
 
-static struct error *function_of(struct code_module *image, const struct symbol *symbol,
+static struct error *function_of(struct code_module *module, const struct symbol *symbol,
 				 const struct code_function **function)
 {
-	struct code_function *made = map_get(&image->functions, &symbol, sizeof(symbol));
+	struct code_function *made = map_get(&module->functions, &symbol, sizeof(symbol));
 
 	if (!made) {
-		made = ARENA_NEW(&image->arena, struct code_function, image, symbol);
-		TRY(decode_function(image, made));
-		*map_slot(&image->functions, &symbol, sizeof(symbol)) = made;
+		made = ARENA_NEW(&module->arena, struct code_function, module, symbol);
+		TRY(decode_function(module, made));
+		*map_slot(&module->functions, &symbol, sizeof(symbol)) = made;
 	}
 	*function = made;
 	return NULL;
 }
 
-static bool is_entry(const struct code_module *image, const struct symbol *symbol)
+static bool is_entry(const struct code_module *module, const struct symbol *symbol)
 {
 	const struct elf_section *section;
 
@@ -273,75 +273,75 @@ static bool is_entry(const struct code_module *image, const struct symbol *symbo
 		return false;
 	if (symbol->kind != SYMBOL_LABEL)
 		return true;
-	section = elf_file_section_at(image->symbols->file, symbol->address);
+	section = elf_file_section_at(module->symbols->file, symbol->address);
 	return section && section->flags & SHF_EXECINSTR;
 }
 
-struct error *image_function(struct code_module *image, const struct symbol *symbol,
-			     const struct code_function **function)
+struct error *code_module_function(struct code_module *module, const struct symbol *symbol,
+				   const struct code_function **function)
 {
 	if (cold_owner_length(symbol->name)) {
-		const symbol_list *family = family_in(image, image->symbols, symbol->name);
+		const symbol_list *family = family_in(module, module->symbols, symbol->name);
 
 		vec_for_each(owner, family) {
-			if (!is_entry(image, *owner))
+			if (!is_entry(module, *owner))
 				continue;
-			TRY(function_of(image, *owner, function));
+			TRY(function_of(module, *owner, function));
 			if (cfg_node_at((*function)->cfg, symbol->address))
 				return NULL;
 		}
 	}
-	return function_of(image, symbol, function);
+	return function_of(module, symbol, function);
 }
 
-struct error *image_function_around(struct code_module *image, uint64_t address,
-				    const struct code_function **function)
+struct error *code_module_function_around(struct code_module *module, uint64_t address,
+					  const struct code_function **function)
 {
-	const struct symbol *symbol = symbol_at(image->symbols, address);
+	const struct symbol *symbol = symbol_at(module->symbols, address);
 
 	if (!symbol || symbol->kind == SYMBOL_OBJECT)
-		return error_new("no function of %s holds the address %#" PRIx64, image->name,
+		return error_new("no function of %s holds the address %#" PRIx64, module->name,
 				 address);
-	return image_function(image, symbol, function);
+	return code_module_function(module, symbol, function);
 }
 
-static const struct code_function *small_callee(struct code_module *image,
+static const struct code_function *small_callee(struct code_module *module,
 						const struct instruction *call)
 {
 	const struct symbol *symbol =
-		call->is_indirect ? NULL : symbol_at(image->symbols, call->target);
+		call->is_indirect ? NULL : symbol_at(module->symbols, call->target);
 	const struct code_function *callee = NULL;
 
 	if (symbol && symbol->address == call->target && symbol->size <= SMALL_FUNCTION)
-		error_free(image_function(image, symbol, &callee));
+		error_free(code_module_function(module, symbol, &callee));
 	return callee;
 }
 
-static bool leaves_result_alone(struct code_module *image, const struct instruction *call,
+static bool leaves_result_alone(struct code_module *module, const struct instruction *call,
 				unsigned depth)
 {
 	const struct code_function *callee =
-		depth < MAX_CALL_DEPTH ? small_callee(image, call) : NULL;
+		depth < MAX_CALL_DEPTH ? small_callee(module, call) : NULL;
 
 	if (!callee)
 		return false;
 	vec_for_each(node, &callee->cfg->nodes) {
-		if (node->instruction.writes >> image->decoder->result_register & 1)
+		if (node->instruction.writes >> module->decoder->result_register & 1)
 			return false;
 	}
 	vec_for_each(node, &callee->cfg->nodes) {
 		if ((node->instruction.control == CONTROL_CALL || node->exit == EXIT_TAIL_CALL) &&
-		    !leaves_result_alone(image, &node->instruction, depth + 1))
+		    !leaves_result_alone(module, &node->instruction, depth + 1))
 			return false;
 	}
 	return callee->cfg->nodes.count;
 }
 
 /* Without optimisation, even ERR_PTR() is a call. */
-static void see_through_identity(struct code_module *image, struct instruction *call)
+static void see_through_identity(struct code_module *module, struct instruction *call)
 {
-	const struct decoder *decoder = image->decoder;
-	const struct code_function *callee = small_callee(image, call);
+	const struct decoder *decoder = module->decoder;
+	const struct code_function *callee = small_callee(module, call);
 
 	if (!callee || !returns_its_argument(callee->cfg))
 		return;
@@ -357,15 +357,15 @@ void function_study_calls(const struct code_function *function)
 	vec_for_each(node, &function->cfg->nodes) {
 		if (node->instruction.control != CONTROL_CALL)
 			continue;
-		node->keeps_result = leaves_result_alone(function->image, &node->instruction, 0);
-		see_through_identity(function->image, &node->instruction);
+		node->keeps_result = leaves_result_alone(function->module, &node->instruction, 0);
+		see_through_identity(function->module, &node->instruction);
 	}
 }
 
-static void add_once(struct code_module *image, symbol_list *found, const struct symbol *symbol)
+static void add_once(struct code_module *module, symbol_list *found, const struct symbol *symbol)
 {
 	if (!found->count || vec_last(found)->address != symbol->address)
-		vec_push_in(&image->arena, found, symbol);
+		vec_push_in(&module->arena, found, symbol);
 }
 
 static bool fits_demangled(const char *pattern, const struct symbol *symbol)
@@ -375,53 +375,53 @@ static bool fits_demangled(const char *pattern, const struct symbol *symbol)
 	return plain && !fnmatch(pattern, plain, 0);
 }
 
-static void find_by_glob(struct code_module *image, const char *pattern, symbol_list *found)
+static void find_by_glob(struct code_module *module, const char *pattern, symbol_list *found)
 {
-	vec_for_each(symbol, &image->symbols->symbols) {
+	vec_for_each(symbol, &module->symbols->symbols) {
 		AUTO_FREE char *stem = allocated(strndup(symbol->name, stem_length(symbol->name)));
 
-		if (is_entry(image, symbol) &&
+		if (is_entry(module, symbol) &&
 		    (!fnmatch(pattern, stem, 0) || !fnmatch(pattern, symbol->name, 0) ||
 		     fits_demangled(pattern, symbol)))
-			add_once(image, found, symbol);
+			add_once(module, found, symbol);
 	}
 }
 
 /* C++ and Rust functions also go by their source's names, without parameters. */
-static void find_demangled(struct code_module *image, const char *name, symbol_list *found)
+static void find_demangled(struct code_module *module, const char *name, symbol_list *found)
 {
-	vec_for_each(symbol, &image->symbols->symbols) {
+	vec_for_each(symbol, &module->symbols->symbols) {
 		AUTO_FREE char *plain =
-			is_entry(image, symbol) ? demangle(symbol->name, false) : NULL;
+			is_entry(module, symbol) ? demangle(symbol->name, false) : NULL;
 
 		if (plain && !strcmp(plain, name))
-			add_once(image, found, symbol);
+			add_once(module, found, symbol);
 	}
 }
 
-void image_find(struct code_module *image, const char *pattern, symbol_list *found)
+void code_module_find(struct code_module *module, const char *pattern, symbol_list *found)
 {
 	size_t before = found->count;
 
 	if (!*pattern || strpbrk(pattern, "*?[")) {
-		find_by_glob(image, *pattern ? pattern : "*", found);
+		find_by_glob(module, *pattern ? pattern : "*", found);
 		return;
 	}
 
-	const symbol_list *family = family_in(image, image->symbols, pattern);
+	const symbol_list *family = family_in(module, module->symbols, pattern);
 	bool is_stem = !pattern[stem_length(pattern)];
 
 	vec_for_each(symbol, family) {
-		if (is_stem ? is_entry(image, *symbol)
-			    : !strcmp(image_unique_name(image, *symbol), pattern))
-			add_once(image, found, *symbol);
+		if (is_stem ? is_entry(module, *symbol)
+			    : !strcmp(code_module_unique_name(module, *symbol), pattern))
+			add_once(module, found, *symbol);
 	}
-	if (found->count == before && !image->is_live)
-		find_demangled(image, pattern, found);
+	if (found->count == before && !module->is_live)
+		find_demangled(module, pattern, found);
 }
 
 /* The kernel is loaded at a random address, and each section of a module at one of its own. */
-static bool translate(struct code_module *image, const struct symbol_table *from,
+static bool translate(struct code_module *module, const struct symbol_table *from,
 		      const struct symbol_table *to, uint64_t address, uint64_t *result)
 {
 	const struct symbol *alias = symbol_at(from, address);
@@ -429,7 +429,7 @@ static bool translate(struct code_module *image, const struct symbol_table *from
 	for (uint64_t start = alias ? alias->address : 0;
 	     alias && alias <= &vec_last(&from->symbols) && alias->address == start; alias++) {
 		const struct symbol *twin =
-			nth_namesake(image, to, alias, ordinal_of(image, from, alias));
+			nth_namesake(module, to, alias, ordinal_of(module, from, alias));
 
 		if (twin && address - start < symbol_extent(to, twin)) {
 			*result = twin->address + (address - start);
@@ -439,30 +439,30 @@ static bool translate(struct code_module *image, const struct symbol_table *from
 	return false;
 }
 
-bool image_to_debug_address(struct code_module *image, uint64_t address, uint64_t *in_file)
+bool code_module_to_debug_address(struct code_module *module, uint64_t address, uint64_t *in_file)
 {
-	struct elf_file *file = image_debug_file(image);
+	struct elf_file *file = code_module_debug_file(module);
 
 	*in_file = address;
-	return file && (!image->is_live ||
-			translate(image, image->symbols, elf_file_symbols(file), address, in_file));
+	return file && (!module->is_live || translate(module, module->symbols,
+						      elf_file_symbols(file), address, in_file));
 }
 
-bool image_from_debug_address(struct code_module *image, uint64_t in_file, uint64_t *address)
+bool code_module_from_debug_address(struct code_module *module, uint64_t in_file, uint64_t *address)
 {
-	struct elf_file *file = image_debug_file(image);
+	struct elf_file *file = code_module_debug_file(module);
 
 	*address = in_file;
-	return file && (!image->is_live ||
-			translate(image, elf_file_symbols(file), image->symbols, in_file, address));
+	return file && (!module->is_live || translate(module, elf_file_symbols(file),
+						      module->symbols, in_file, address));
 }
 
-size_t image_source_at(struct code_module *image, uint64_t address,
-		       struct source_frame frames[static SOURCE_FRAMES_MAX])
+size_t code_module_source_at(struct code_module *module, uint64_t address,
+			     struct source_frame frames[static SOURCE_FRAMES_MAX])
 {
 	uint64_t in_file;
 
-	if (!image_to_debug_address(image, address, &in_file))
+	if (!code_module_to_debug_address(module, address, &in_file))
 		return 0;
-	return elf_file_source_at(image_debug_file(image), in_file, frames);
+	return elf_file_source_at(code_module_debug_file(module), in_file, frames);
 }

@@ -12,20 +12,20 @@
 struct code_module;
 
 /* An address as a symbol and a distance from it. */
-struct label {
+struct address_label {
 	const char *name; /* NULL if it has none */
 	uint64_t offset;
 };
 
-struct image_source {
-	struct error *(*read)(struct code_module *image, uint64_t address, void *buffer,
+struct code_module_ops {
+	struct error *(*read)(struct code_module *module, uint64_t address, void *buffer,
 			      size_t size);
-	struct label (*label)(struct code_module *image, uint64_t address);
+	struct address_label (*label)(struct code_module *module, uint64_t address);
 	/* The file with the DWARF, or NULL. */
-	struct elf_file *(*debug_file)(struct code_module *image);
-	void (*destroy)(struct code_module *image);
+	struct elf_file *(*debug_file)(struct code_module *module);
+	void (*destroy)(struct code_module *module);
 	/* May be NULL. Corrects what a symbol's size does not tell about a piece that was read. */
-	void (*examine)(const struct code_module *image, struct code_piece *piece);
+	void (*examine)(const struct code_module *module, struct code_piece *piece);
 };
 
 struct code_module {
@@ -37,37 +37,37 @@ struct code_module {
 	bool is_big_endian;
 	struct missteps missteps; /* set only for code that is to be probed here */
 
-	const struct image_source *source;
+	const struct code_module_ops *ops;
 	struct arena arena;
 	struct map functions; /* by symbol */
 	struct map by_stem, debug_by_stem;
 };
 
-/* The code behind one symbol, with its .cold part. The image owns it. */
+/* The code behind one symbol, with its .cold part. The module owns it. */
 struct code_function {
-	struct code_module *image;
+	struct code_module *module;
 	const struct symbol *symbol;
 	const struct cfg *cfg;
 };
 
 typedef VEC(const struct symbol *) symbol_list;
 
-/* The file must outlive the image. Fails if there is no decoder for its processor. */
-MUST_USE struct error *image_of_file(struct elf_file *file, struct code_module **image);
-void image_destroy(struct code_module *image);
-DEFINE_CLEANUP(struct code_module *, image_destroy)
+/* The file must outlive the module. Fails if there is no decoder for its processor. */
+MUST_USE struct error *code_module_of_file(struct elf_file *file, struct code_module **module);
+void code_module_destroy(struct code_module *module);
+DEFINE_CLEANUP(struct code_module *, code_module_destroy)
 
 /* The address that a relocation puts into this instruction, in a module or an object file. */
-bool image_relocation(struct code_module *image, const struct instruction *instruction,
-		      uint64_t *address);
+bool code_module_relocation(struct code_module *module, const struct instruction *instruction,
+			    uint64_t *address);
 
-/* `symbol` is one of the image's. A .cold part gives the function that it belongs to. */
-MUST_USE struct error *image_function(struct code_module *image, const struct symbol *symbol,
-				      const struct code_function **function);
+/* `symbol` is one of the module's. A .cold part gives the function that it belongs to. */
+MUST_USE struct error *code_module_function(struct code_module *module, const struct symbol *symbol,
+					    const struct code_function **function);
 
 /* The same for the function that holds an address. */
-MUST_USE struct error *image_function_around(struct code_module *image, uint64_t address,
-					     const struct code_function **function);
+MUST_USE struct error *code_module_function_around(struct code_module *module, uint64_t address,
+						   const struct code_function **function);
 
 /*
  * Sets `keeps_result` on its calls. A compiler that has seen that a callee leaves the result
@@ -76,13 +76,13 @@ MUST_USE struct error *image_function_around(struct code_module *image, uint64_t
 void function_study_calls(const struct code_function *function);
 
 /*
- * Appends, in the image's arena, the entries of the functions that a name or a glob means. The
+ * Appends, in the module's arena, the entries of the functions that a name or a glob means. The
  * copies that the compiler made of a function (NAME.isra.0, NAME.part.0) go by its name too.
  */
-void image_find(struct code_module *image, const char *pattern, symbol_list *found);
+void code_module_find(struct code_module *module, const char *pattern, symbol_list *found);
 
 /* A name that means this symbol alone: the second function called f is f.2. */
-const char *image_unique_name(struct code_module *image, const struct symbol *symbol);
+const char *code_module_unique_name(struct code_module *module, const struct symbol *symbol);
 
 /* Whether it is what the compiler split off a function, for the rest to call. */
 bool function_is_part(const struct code_function *function);
@@ -93,20 +93,21 @@ size_t stem_length(const char *name);
 /* Whether two symbols are copies or parts of one source function, going by their names. */
 bool same_stem(const char *a, const char *b);
 
-static inline struct label image_label(struct code_module *image, uint64_t address)
+static inline struct address_label code_module_label(struct code_module *module, uint64_t address)
 {
-	return image->source->label(image, address);
+	return module->ops->label(module, address);
 }
 
-static inline struct elf_file *image_debug_file(struct code_module *image)
+static inline struct elf_file *code_module_debug_file(struct code_module *module)
 {
-	return image->source->debug_file(image);
+	return module->ops->debug_file(module);
 }
 
-/* These translate between the image's addresses and those of its debug file. */
-bool image_to_debug_address(struct code_module *image, uint64_t address, uint64_t *in_file);
-bool image_from_debug_address(struct code_module *image, uint64_t in_file, uint64_t *address);
+/* These translate between the module's addresses and those of its debug file. */
+bool code_module_to_debug_address(struct code_module *module, uint64_t address, uint64_t *in_file);
+bool code_module_from_debug_address(struct code_module *module, uint64_t in_file,
+				    uint64_t *address);
 
 /* As elf_file_source_at(). */
-size_t image_source_at(struct code_module *image, uint64_t address,
-		       struct source_frame frames[static SOURCE_FRAMES_MAX]);
+size_t code_module_source_at(struct code_module *module, uint64_t address,
+			     struct source_frame frames[static SOURCE_FRAMES_MAX]);

@@ -1,4 +1,5 @@
-/* An image of an ELF file. It applies a module's relocations, and names what a program imports. */
+/* The code_module for an ELF file. It applies a module's relocations, and names what a program
+ * imports. */
 #include "flow/image.h"
 
 #define IMPORT_SPACING 0x100
@@ -8,17 +9,17 @@ struct relocation {
 	struct relocation_form form;
 };
 
-struct file_image {
-	struct code_module image;
+struct elf_module {
+	struct code_module module;
 	struct elf_file *file;
 	bool has_read_relocations;
 	VEC(struct relocation) relocations; /* by place */
 	struct map imports; /* an address, or one of the global offset table, to a name */
 };
 
-static struct file_image *file_image_of(struct code_module *image)
+static struct elf_module *elf_module_of(struct code_module *module)
 {
-	return CONTAINER_OF(image, struct file_image, image);
+	return CONTAINER_OF(module, struct elf_module, module);
 }
 
 struct relocation_table {
@@ -38,13 +39,13 @@ static bool read_entry(const struct relocation_table *table, int index, GElf_Rel
 	return true;
 }
 
-static void add_import(struct file_image *self, uint64_t address, const char *name)
+static void add_import(struct elf_module *self, uint64_t address, const char *name)
 {
 	if (name && *name)
 		*map_slot(&self->imports, &address, sizeof(address)) = (void *)name;
 }
 
-static int64_t addend_in_place(struct file_image *self, uint64_t place, unsigned size)
+static int64_t addend_in_place(struct elf_module *self, uint64_t place, unsigned size)
 {
 	struct reader bytes = { 0 };
 
@@ -58,7 +59,7 @@ static uint64_t import_base(const struct elf_file *file)
 	return align_up(file->size, 1 << 24) + (1 << 26);
 }
 
-static void add_relocation(struct file_image *self, const struct relocation_table *table,
+static void add_relocation(struct elf_module *self, const struct relocation_table *table,
 			   const GElf_Rela *entry, const GElf_Sym *symbol, const char *name)
 {
 	const struct elf_file *file = self->file;
@@ -67,7 +68,7 @@ static void add_relocation(struct file_image *self, const struct relocation_tabl
 		.value = symbol->st_value + entry->r_addend,
 	};
 
-	if (!self->image.decoder->relocation(GELF_R_TYPE(entry->r_info), &relocation.form))
+	if (!self->module.decoder->relocation(GELF_R_TYPE(entry->r_info), &relocation.form))
 		return;
 	if (table->section->type == SHT_REL)
 		relocation.value += addend_in_place(self, relocation.place, relocation.form.size);
@@ -79,20 +80,20 @@ static void add_relocation(struct file_image *self, const struct relocation_tabl
 	} else if (symbol->st_shndx < file->sections.count) {
 		relocation.value += file->sections.items[symbol->st_shndx].address;
 	}
-	vec_push_in(&self->image.arena, &self->relocations, relocation);
+	vec_push_in(&self->module.arena, &self->relocations, relocation);
 }
 
 /* A slot without a symbol is filled by calling the resolver that the addend points at. */
-static void add_slot(struct file_image *self, const GElf_Rela *entry, const char *name)
+static void add_slot(struct elf_module *self, const GElf_Rela *entry, const char *name)
 {
 	const struct symbol *resolver =
-		GELF_R_SYM(entry->r_info) ? NULL : symbol_at(self->image.symbols, entry->r_addend);
+		GELF_R_SYM(entry->r_info) ? NULL : symbol_at(self->module.symbols, entry->r_addend);
 
 	add_import(self, entry->r_offset,
 		   resolver && resolver->kind == SYMBOL_IFUNC ? resolver->name : name);
 }
 
-static void read_table(struct file_image *self, const struct elf_section *section)
+static void read_table(struct elf_module *self, const struct elf_section *section)
 {
 	struct elf_file *file = self->file;
 	struct relocation_table table = {
@@ -134,7 +135,7 @@ static int compare_places(const void *left, const void *right)
 	return (a->place > b->place) - (a->place < b->place);
 }
 
-static void read_relocations(struct file_image *self)
+static void read_relocations(struct elf_module *self)
 {
 	if (self->has_read_relocations)
 		return;
@@ -147,7 +148,7 @@ static void read_relocations(struct file_image *self)
 }
 
 /* The index of the first relocation at or after an address. */
-static size_t first_relocation(struct file_image *self, uint64_t address)
+static size_t first_relocation(struct elf_module *self, uint64_t address)
 {
 	read_relocations(self);
 
@@ -177,7 +178,7 @@ static void patch(const struct relocation *relocation, uint8_t *bytes, bool big_
 	}
 }
 
-static void relocate(struct file_image *self, uint64_t address, uint8_t *bytes, size_t size)
+static void relocate(struct elf_module *self, uint64_t address, uint8_t *bytes, size_t size)
 {
 	for (size_t i = first_relocation(self, address); i < self->relocations.count; i++) {
 		const struct relocation *relocation = &self->relocations.items[i];
@@ -189,10 +190,10 @@ static void relocate(struct file_image *self, uint64_t address, uint8_t *bytes, 
 	}
 }
 
-static struct error *read_bytes(struct code_module *image, uint64_t address, void *buffer,
+static struct error *read_bytes(struct code_module *module, uint64_t address, void *buffer,
 				size_t size)
 {
-	struct file_image *self = file_image_of(image);
+	struct elf_module *self = elf_module_of(module);
 	const struct elf_section *section = elf_file_section_at(self->file, address);
 	struct reader contents;
 
@@ -205,13 +206,13 @@ static struct error *read_bytes(struct code_module *image, uint64_t address, voi
 	return NULL;
 }
 
-bool image_relocation(struct code_module *image, const struct instruction *instruction,
-		      uint64_t *address)
+bool code_module_relocation(struct code_module *module, const struct instruction *instruction,
+			    uint64_t *address)
 {
-	if (image->is_live)
+	if (module->is_live)
 		return false;
 
-	struct file_image *self = file_image_of(image);
+	struct elf_module *self = elf_module_of(module);
 	size_t index = first_relocation(self, instruction->address);
 
 	if (index == self->relocations.count ||
@@ -226,7 +227,7 @@ bool image_relocation(struct code_module *image, const struct instruction *instr
 	return true;
 }
 
-static const char *import_at(struct file_image *self, uint64_t address)
+static const char *import_at(struct elf_module *self, uint64_t address)
 {
 	read_relocations(self);
 	return map_get(&self->imports, &address, sizeof(address));
@@ -236,7 +237,7 @@ static const char *import_at(struct file_image *self, uint64_t address)
  * A stub jumps through a slot. It names the slot itself, or starts from the slot's page, or in
  * 32-bit code from a register that points at the table.
  */
-static const char *stub_name(struct file_image *self, uint64_t address)
+static const char *stub_name(struct elf_module *self, uint64_t address)
 {
 	const struct elf_section *table =
 		elf_file_section(self->file, ".got.plt") ?: elf_file_section(self->file, ".got");
@@ -251,7 +252,7 @@ static const char *stub_name(struct file_image *self, uint64_t address)
 		error_free(elf_file_read_address(
 			self->file, at, MIN(16, section->address + section->size - at), &bytes));
 		if (!bytes.size ||
-		    !self->image.decoder->decode(bytes.bytes, bytes.size, at, &instruction))
+		    !self->module.decoder->decode(bytes.bytes, bytes.size, at, &instruction))
 			return NULL;
 		base = instruction.page ?: base;
 	}
@@ -260,45 +261,45 @@ static const char *stub_name(struct file_image *self, uint64_t address)
 	return import_at(self, instruction.reference ?: slot);
 }
 
-static struct label label_of(struct code_module *image, uint64_t address)
+static struct address_label label_of(struct code_module *module, uint64_t address)
 {
-	struct file_image *self = file_image_of(image);
+	struct elf_module *self = elf_module_of(module);
 	const struct elf_section *section = elf_file_section_at(self->file, address);
-	const struct symbol *symbol = symbol_at(image->symbols, address);
+	const struct symbol *symbol = symbol_at(module->symbols, address);
 	const char *import = NULL;
 
 	if (!section && self->file->type == ET_REL)
-		return (struct label){ import_at(self, address - address % IMPORT_SPACING),
-				       address % IMPORT_SPACING };
+		return (struct address_label){ import_at(self, address - address % IMPORT_SPACING),
+					       address % IMPORT_SPACING };
 	if (section && !strncmp(section->name, ".plt", 4))
 		import = stub_name(self, address);
 	else if (section && !strncmp(section->name, ".got", 4))
 		import = import_at(self, address);
 	if (import)
-		return (struct label){ import };
+		return (struct address_label){ import };
 	if (symbol)
-		return (struct label){ symbol->name, address - symbol->address };
-	return section ? (struct label){ section->name, address - section->address }
-		       : (struct label){ 0 };
+		return (struct address_label){ symbol->name, address - symbol->address };
+	return section ? (struct address_label){ section->name, address - section->address }
+		       : (struct address_label){ 0 };
 }
 
-static struct elf_file *debug_file(struct code_module *image)
+static struct elf_file *debug_file(struct code_module *module)
 {
-	return file_image_of(image)->file;
+	return elf_module_of(module)->file;
 }
 
-static void destroy(struct code_module *image)
+static void destroy(struct code_module *module)
 {
-	struct file_image *self = file_image_of(image);
+	struct elf_module *self = elf_module_of(module);
 
 	map_free(&self->imports);
-	arena_free(&image->arena);
+	arena_free(&module->arena);
 	free(self);
 }
 
-struct error *image_of_file(struct elf_file *file, struct code_module **image)
+struct error *code_module_of_file(struct elf_file *file, struct code_module **module)
 {
-	static const struct image_source source = { read_bytes, label_of, debug_file, destroy };
+	static const struct code_module_ops ops = { read_bytes, label_of, debug_file, destroy };
 	const struct decoder *decoder = decoder_for(file->machine);
 
 	if (!decoder)
@@ -306,17 +307,17 @@ struct error *image_of_file(struct elf_file *file, struct code_module **image)
 			"%s is for a processor whose code Dowse cannot read (ELF machine %u)",
 			file->path, file->machine);
 
-	struct file_image *self = xcalloc(1, sizeof(*self));
+	struct elf_module *self = xcalloc(1, sizeof(*self));
 
 	self->file = file;
-	self->image = (struct code_module){
+	self->module = (struct code_module){
 		.name = basename(file->path),
 		.decoder = decoder,
 		.symbols = elf_file_symbols(file),
 		.is_kernel = elf_file_is_kernel(file),
 		.is_big_endian = file->big_endian,
-		.source = &source,
+		.ops = &ops,
 	};
-	*image = &self->image;
+	*module = &self->module;
 	return NULL;
 }

@@ -14,28 +14,28 @@ enum {
 struct kernel_code {
 	struct kallsyms *kallsyms;
 	struct elf_file *memory;
-	image_list images;
-	bool has_images;
+	code_module_list modules;
+	bool has_modules;
 	struct missteps missteps;
 };
 
-struct live_image {
-	struct code_module image;
+struct live_module {
+	struct code_module module;
 	struct kernel_code *kernel;
 	struct symbol_table symbols;
 	struct elf_file *debug_file;
 	bool has_sought_debug_file;
 };
 
-static struct live_image *live_image_of(struct code_module *image)
+static struct live_module *live_module_of(struct code_module *module)
 {
-	return CONTAINER_OF(image, struct live_image, image);
+	return CONTAINER_OF(module, struct live_module, module);
 }
 
-static struct error *read_bytes(struct code_module *image, uint64_t address, void *buffer,
+static struct error *read_bytes(struct code_module *module, uint64_t address, void *buffer,
 				size_t size)
 {
-	struct kernel_code *kernel = live_image_of(image)->kernel;
+	struct kernel_code *kernel = live_module_of(module)->kernel;
 	uint64_t offset;
 
 	if (!kernel->memory)
@@ -46,32 +46,32 @@ static struct error *read_bytes(struct code_module *image, uint64_t address, voi
 	return elf_file_copy(kernel->memory, offset, buffer, size);
 }
 
-static struct label label_of(struct code_module *image, uint64_t address)
+static struct address_label label_of(struct code_module *module, uint64_t address)
 {
 	const struct kernel_symbol *symbol =
-		kallsyms_at(live_image_of(image)->kernel->kallsyms, address);
+		kallsyms_at(live_module_of(module)->kernel->kallsyms, address);
 
-	return symbol ? (struct label){ symbol->name, address - symbol->address }
-		      : (struct label){ 0 };
+	return symbol ? (struct address_label){ symbol->name, address - symbol->address }
+		      : (struct address_label){ 0 };
 }
 
-static struct elf_file *debug_file(struct code_module *image)
+static struct elf_file *debug_file(struct code_module *module)
 {
-	struct live_image *self = live_image_of(image);
+	struct live_module *self = live_module_of(module);
 
 	if (!self->debug_file && !self->has_sought_debug_file)
-		self->debug_file = running_kernel_file(image->name);
+		self->debug_file = running_kernel_file(module->name);
 	self->has_sought_debug_file = true;
 	return self->debug_file;
 }
 
-static void destroy(struct code_module *image)
+static void destroy(struct code_module *module)
 {
-	struct live_image *self = live_image_of(image);
+	struct live_module *self = live_module_of(module);
 
 	elf_file_close(self->debug_file);
 	vec_free(&self->symbols.symbols);
-	arena_free(&image->arena);
+	arena_free(&module->arena);
 	free(self);
 }
 
@@ -104,32 +104,32 @@ static bool decodes_to_its_end(const struct decoder *decoder, const struct code_
  * that. If the zeros come out odd, the last "instruction" lies across the end, and Linux 6.12
  * oopses.
  */
-static void examine(const struct code_module *image, struct code_piece *piece)
+static void examine(const struct code_module *module, struct code_piece *piece)
 {
 	size_t size = mapped_size(piece);
 
 	if (size == piece->size)
 		return;
 	piece->size = size;
-	if (image->decoder->kprobes_decode_all && !decodes_to_its_end(image->decoder, piece))
+	if (module->decoder->kprobes_decode_all && !decodes_to_its_end(module->decoder, piece))
 		piece->hazard = "in its module's last function, where a probe would make the "
 				"kernel read past the end and oops";
 }
 
-static struct live_image *image_named(struct kernel_code *kernel, const char *module)
+static struct live_module *module_named(struct kernel_code *kernel, const char *module)
 {
-	static const struct image_source source = { read_bytes, label_of, debug_file, destroy,
+	static const struct code_module_ops ops = { read_bytes, label_of, debug_file, destroy,
 						    examine };
 
-	vec_for_each(image, &kernel->images) {
-		if (!strcmp((*image)->name, module))
-			return live_image_of(*image);
+	vec_for_each(code_module, &kernel->modules) {
+		if (!strcmp((*code_module)->name, module))
+			return live_module_of(*code_module);
 	}
 
-	struct live_image *self = xcalloc(1, sizeof(*self));
+	struct live_module *self = xcalloc(1, sizeof(*self));
 
 	self->kernel = kernel;
-	self->image = (struct code_module){
+	self->module = (struct code_module){
 		.name = module,
 		.decoder = decoder_for(arch_host()->elf_machine),
 		.symbols = &self->symbols,
@@ -137,9 +137,9 @@ static struct live_image *image_named(struct kernel_code *kernel, const char *mo
 		.is_live = true,
 		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 		.missteps = kernel->missteps,
-		.source = &source,
+		.ops = &ops,
 	};
-	vec_push(&kernel->images, &self->image);
+	vec_push(&kernel->modules, &self->module);
 	return self;
 }
 
@@ -153,12 +153,12 @@ static uint64_t extent_of(const struct kernel_symbols *all, const struct kernel_
 	return MIN((next < end ? next->address : UINT64_MAX) - symbol->address, LONGEST_FUNCTION);
 }
 
-static void add_symbol(struct live_image *image, const struct kernel_symbols *all,
+static void add_symbol(struct live_module *module, const struct kernel_symbols *all,
 		       const struct kernel_symbol *symbol)
 {
 	uint64_t size = extent_of(all, symbol);
 
-	vec_push(&image->symbols.symbols,
+	vec_push(&module->symbols.symbols,
 		 (struct symbol){
 			 .name = symbol->name,
 			 .address = symbol->address,
@@ -169,43 +169,43 @@ static void add_symbol(struct live_image *image, const struct kernel_symbols *al
 		 });
 }
 
-struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images)
+struct error *kernel_code_modules(struct kernel_code *kernel, const code_module_list **modules)
 {
 	struct kernel_symbols all;
 
-	*images = &kernel->images;
-	if (kernel->has_images)
+	*modules = &kernel->modules;
+	if (kernel->has_modules)
 		return NULL;
 	if (!decoder_for(arch_host()->elf_machine))
 		return error_new("Dowse cannot read %s code", arch_host()->name);
 	TRY(kallsyms_all(kernel->kallsyms, &all));
 	kernel->missteps = host_missteps();
 
-	struct live_image *image = image_named(kernel, "vmlinux");
+	struct live_module *module = module_named(kernel, "vmlinux");
 
 	for (const struct kernel_symbol *symbol = all.items; symbol < all.items + all.count;
 	     symbol++) {
 		/* BPF programs and trampolines come and go, and cannot be probed. */
 		if (!strcmp(symbol->module, "bpf") || !strncmp(symbol->module, "__builtin__", 11))
 			continue;
-		if (strcmp(image->image.name, symbol->module))
-			image = image_named(kernel, symbol->module);
-		add_symbol(image, &all, symbol);
+		if (strcmp(module->module.name, symbol->module))
+			module = module_named(kernel, symbol->module);
+		add_symbol(module, &all, symbol);
 	}
-	kernel->has_images = true;
+	kernel->has_modules = true;
 	return NULL;
 }
 
-struct code_module *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file)
+struct code_module *kernel_code_module_of(struct kernel_code *kernel, const struct elf_file *file)
 {
-	const image_list *images;
+	const code_module_list *modules;
 
-	error_free(kernel_code_images(kernel, &images));
-	vec_for_each(image, images) {
-		struct build_id id = running_build_id((*image)->name);
+	error_free(kernel_code_modules(kernel, &modules));
+	vec_for_each(module, modules) {
+		struct build_id id = running_build_id((*module)->name);
 
 		if (id.size && build_id_equal(&id, &file->build_id))
-			return *image;
+			return *module;
 	}
 	return NULL;
 }
@@ -213,19 +213,19 @@ struct code_module *kernel_code_image_of(struct kernel_code *kernel, const struc
 struct error *kernel_code_add_object(struct kernel_code *kernel, const char *path)
 {
 	AUTO_ELF_FILE struct elf_file *file = NULL;
-	const image_list *images;
+	const code_module_list *modules;
 
 	TRY(elf_file_open(path, &file));
-	TRY(kernel_code_images(kernel, &images));
+	TRY(kernel_code_modules(kernel, &modules));
 
-	struct code_module *image = kernel_code_image_of(kernel, file);
+	struct code_module *module = kernel_code_module_of(kernel, file);
 
-	if (!image)
+	if (!module)
 		return error_new("%s is not the running kernel or a loaded module: %s", path,
 				 file->build_id.size ? "none has its build ID"
 						     : "it has no build ID");
-	if (!live_image_of(image)->debug_file)
-		live_image_of(image)->debug_file = TAKE(file);
+	if (!live_module_of(module)->debug_file)
+		live_module_of(module)->debug_file = TAKE(file);
 	return NULL;
 }
 
@@ -239,9 +239,9 @@ struct kernel_code *kernel_code_create(struct kallsyms *kallsyms)
 
 void kernel_code_destroy(struct kernel_code *kernel)
 {
-	vec_for_each(image, &kernel->images)
-		image_destroy(*image);
-	vec_free(&kernel->images);
+	vec_for_each(module, &kernel->modules)
+		code_module_destroy(*module);
+	vec_free(&kernel->modules);
 	elf_file_close(kernel->memory);
 	free(kernel);
 }

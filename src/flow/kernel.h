@@ -1,4 +1,5 @@
-/* The running kernel as one image for each module. The code is read live, since it is patched. */
+/* The running kernel as one code_module for each of its modules. The code is read live, since it is
+ * patched. */
 #pragma once
 
 #include "binary/kallsyms.h"
@@ -6,7 +7,7 @@
 
 struct kernel_code;
 
-typedef VEC(struct code_module *) image_list;
+typedef VEC(struct code_module *) code_module_list;
 
 /* Opens nothing. `kallsyms` must outlive it. */
 struct kernel_code *kernel_code_create(struct kallsyms *kallsyms);
@@ -17,7 +18,8 @@ DEFINE_CLEANUP(struct kernel_code *, kernel_code_destroy)
 MUST_USE struct error *kernel_code_add_object(struct kernel_code *kernel, const char *path);
 
 /* The kernel itself first, and then its modules. They and the list belong to `kernel`. */
-MUST_USE struct error *kernel_code_images(struct kernel_code *kernel, const image_list **images);
+MUST_USE struct error *kernel_code_modules(struct kernel_code *kernel,
+					   const code_module_list **modules);
 
-/* The image of the loaded module, or the kernel, that a file was built as; or NULL. */
-struct code_module *kernel_code_image_of(struct kernel_code *kernel, const struct elf_file *file);
+/* The code of the loaded module, or the kernel, that a file was built as; or NULL. */
+struct code_module *kernel_code_module_of(struct kernel_code *kernel, const struct elf_file *file);

@@ -74,7 +74,7 @@ static const char *push_address(struct location_translation *translation, uint64
 	const struct insn_ref *insn = translation->insn;
 	uint64_t address;
 
-	if (!image_from_debug_address(insn->function->image, in_file, &address))
+	if (!code_module_from_debug_address(insn->function->module, in_file, &address))
 		return "at an address that the kernel does not list";
 	return push(translation, TERM_REGISTER, REGISTER_PC)
 		       ?: apply(translation, OPERATION_ADD,
@@ -110,7 +110,7 @@ static const char *push_entry_value(struct location_translation *translation,
 static const char *push_bytes(struct location_translation *translation, const Dwarf_Block *block)
 {
 	struct reader bytes = reader_over(block->data, block->length,
-					  translation->insn->function->image->is_big_endian);
+					  translation->insn->function->module->is_big_endian);
 
 	translation->is_address = false;
 	if (block->length > sizeof(uint64_t))
@@ -338,7 +338,7 @@ static bool precedes_its_slot(const struct location_translation *translation,
 static const char *locate(const struct local *local, const struct insn_ref *insn,
 			  struct byte_range *part, struct formula *formula, bool *is_address)
 {
-	struct location_translation translation = { insn, insn->function->image->decoder,
+	struct location_translation translation = { insn, insn->function->module->decoder,
 						    .formula = formula, .is_address = true,
 						    .part = part };
 	Dwarf_Die die = local->die;
@@ -374,7 +374,7 @@ const char *local_locate(const struct local *local, const struct insn_ref *insn,
 const char *local_locate_part(const struct local *local, const struct insn_ref *insn,
 			      struct byte_range part, struct formula *formula, bool *is_address)
 {
-	const struct decoder *decoder = insn->function->image->decoder;
+	const struct decoder *decoder = insn->function->module->decoder;
 	const char *failure = locate(local, insn, &part, formula, is_address);
 
 	if (failure)
@@ -392,7 +392,7 @@ const char *local_locate_part(const struct local *local, const struct insn_ref *
 bool local_locate_at_entry(const struct local *local, const struct insn_ref *insn,
 			   struct formula *formula)
 {
-	struct location_translation translation = { insn, insn->function->image->decoder,
+	struct location_translation translation = { insn, insn->function->module->decoder,
 						    .formula = formula, .is_address = true,
 						    .at_entry = true };
 	Dwarf_Die die = local->die;

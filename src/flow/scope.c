@@ -47,13 +47,14 @@ static bool descend(Dwarf_Die *parent, struct dwarf_scopes *scopes, unsigned dep
 
 bool scopes_at(const struct insn_ref *insn, struct dwarf_scopes *scopes)
 {
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 
 	scopes->count = 0;
-	if (!image_to_debug_address(image, insn->node->instruction.address, &scopes->address))
+	if (!code_module_to_debug_address(module, insn->node->instruction.address,
+					  &scopes->address))
 		return false;
 
-	Dwarf_Die *unit = elf_file_unit_at(image_debug_file(image), scopes->address);
+	Dwarf_Die *unit = elf_file_unit_at(code_module_debug_file(module), scopes->address);
 
 	return unit && descend(unit, scopes, 0);
 }
@@ -236,20 +237,20 @@ int frame_result_size(const struct insn_ref *insn, size_t frame)
 }
 
 struct inlined_search {
-	struct code_module *image;
+	struct code_module *module;
 	const char *name;
 	inlined_list *copies;
 };
 
-static bool insn_ref_at(struct code_module *image, uint64_t in_file, struct insn_ref *insn)
+static bool insn_ref_at(struct code_module *module, uint64_t in_file, struct insn_ref *insn)
 {
 	uint64_t address;
 
-	if (!image_from_debug_address(image, in_file, &address))
+	if (!code_module_from_debug_address(module, in_file, &address))
 		return false;
 
 	/* The code may have been discarded, by the linker or after the kernel started. */
-	struct error *error = image_function_around(image, address, &insn->function);
+	struct error *error = code_module_function_around(module, address, &insn->function);
 
 	insn->node = error ? NULL : cfg_node_at(insn->function->cfg, address);
 	error_free(error);
@@ -258,14 +259,14 @@ static bool insn_ref_at(struct code_module *image, uint64_t in_file, struct insn
 
 static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
 {
-	struct code_module *image = search->image;
+	struct code_module *module = search->module;
 	struct inlined_copy copy = { .entry.inlined = search->name };
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		struct insn_ref insn = { .inlined = search->name };
 
-		if (start >= end || !insn_ref_at(image, start, &insn))
+		if (start >= end || !insn_ref_at(module, start, &insn))
 			continue;
 
 		const struct cfg_node *first = insn.node,
@@ -274,13 +275,13 @@ static void add_copy(const struct inlined_search *search, Dwarf_Die *die)
 		for (; insn.node <= last &&
 		       insn.node->instruction.address - first->instruction.address < end - start;
 		     insn.node++)
-			vec_push_in(&image->arena, &copy.insns, insn);
+			vec_push_in(&module->arena, &copy.insns, insn);
 	}
 	if (!copy.insns.count)
 		return;
-	if (dwarf_entrypc(die, &start) || !insn_ref_at(image, start, &copy.entry))
+	if (dwarf_entrypc(die, &start) || !insn_ref_at(module, start, &copy.entry))
 		copy.entry = copy.insns.items[0];
-	vec_push_in(&image->arena, search->copies, copy);
+	vec_push_in(&module->arena, search->copies, copy);
 }
 
 static void search_below(const struct inlined_search *search, Dwarf_Die *parent, unsigned depth)
@@ -299,10 +300,11 @@ static void search_below(const struct inlined_search *search, Dwarf_Die *parent,
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-struct error *image_find_inlined(struct code_module *image, const char *name, inlined_list *copies)
+struct error *code_module_find_inlined(struct code_module *module, const char *name,
+				       inlined_list *copies)
 {
-	struct inlined_search search = { image, arena_strdup(&image->arena, name), copies };
-	struct elf_file *file = image_debug_file(image);
+	struct inlined_search search = { module, arena_strdup(&module->arena, name), copies };
+	struct elf_file *file = code_module_debug_file(module);
 	Dwarf *dwarf = NULL;
 	Dwarf_Die root;
 	struct error *error = file ? elf_file_dwarf(file, &dwarf) : NULL;
@@ -325,7 +327,7 @@ void function_find_inlined(const struct code_function *function, inlined_list *c
 	if (entry.node && scopes_at(&entry, &scopes) &&
 	    dwarf_hasattr(scopes.dies, DW_AT_abstract_origin) && dwarf_diename(scopes.dies) &&
 	    dwarf_diecu(scopes.dies, &unit, NULL, NULL))
-		search_below(&(struct inlined_search){ function->image, dwarf_diename(scopes.dies),
+		search_below(&(struct inlined_search){ function->module, dwarf_diename(scopes.dies),
 						       copies },
 			     &unit, 0);
 }
@@ -385,7 +387,7 @@ static void add_first_reached(const struct code_function *function, uint64_t *co
 		if (copies[i] != copy)
 			continue;
 		if (seen[i] || !cfg->nodes.items[i].is_reached)
-			vec_push_in(&function->image->arena, insns,
+			vec_push_in(&function->module->arena, insns,
 				    (struct insn_ref){ function, &cfg->nodes.items[i] });
 		copies[i] = 0;
 	}
@@ -395,21 +397,22 @@ void function_find_line(const struct code_function *function, const char *file, 
 			insn_ref_list *insns)
 {
 	const struct cfg *cfg = function->cfg;
-	struct code_module *image = function->image;
+	struct code_module *module = function->module;
 	AUTO_FREE uint64_t *copies = xcalloc(cfg->nodes.count + 1, sizeof(*copies));
 	Dwarf_Lines *rows = NULL;
 	size_t count = 0;
 	uint64_t address;
 
-	if (!image_to_debug_address(image, function->symbol->address, &address) ||
-	    dwarf_getsrclines(elf_file_unit_at(image_debug_file(image), address), &rows, &count))
+	if (!code_module_to_debug_address(module, function->symbol->address, &address) ||
+	    dwarf_getsrclines(elf_file_unit_at(code_module_debug_file(module), address), &rows,
+			      &count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		Dwarf_Line *row = dwarf_onesrcline(rows, i);
 		struct insn_ref insn = { function };
 
 		if (starts_line(row, file, line) && !dwarf_lineaddr(row, &address) &&
-		    image_from_debug_address(image, address, &address) &&
+		    code_module_from_debug_address(module, address, &address) &&
 		    (insn.node = cfg_node_at(cfg, address)))
 			copies[cfg_node_index(cfg, insn.node)] = copy_at(&insn);
 	}

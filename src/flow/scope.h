@@ -16,7 +16,7 @@ typedef VEC(struct insn_ref) insn_ref_list;
 /* A parameter or a local variable, as it stands at one instruction. */
 struct local {
 	const char *name;
-	unsigned frame; /* whose it is, counted as by image_source_at() */
+	unsigned frame; /* whose it is, counted as by code_module_source_at() */
 	bool is_parameter;
 	Dwarf_Die die;
 };
@@ -64,7 +64,7 @@ bool local_locate_at_entry(const struct local *local, const struct insn_ref *ins
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
 int function_result_size(const struct code_function *function);
 
-/* The same for one of the instruction's frames, counted as by image_source_at(). */
+/* The same for one of the instruction's frames, counted as by code_module_source_at(). */
 int frame_result_size(const struct insn_ref *insn, size_t frame);
 
 /* One place where a function was inlined. */
@@ -75,15 +75,15 @@ struct inlined_copy {
 
 typedef VEC(struct inlined_copy) inlined_list;
 
-/* Reads all of the image's DWARF. The list grows in the image's arena. */
-MUST_USE struct error *image_find_inlined(struct code_module *image, const char *name,
-					  inlined_list *copies);
+/* Reads all of the module's DWARF. The list grows in the module's arena. */
+MUST_USE struct error *code_module_find_inlined(struct code_module *module, const char *name,
+						inlined_list *copies);
 
 /* The same for the copies, in its own source file, of a function that also has a symbol. */
 void function_find_inlined(const struct code_function *function, inlined_list *copies);
 
 /*
- * Appends, in the image's arena, where the function starts to run a source line: once for each
+ * Appends, in the module's arena, where the function starts to run a source line: once for each
  * copy of it that the compiler made. `file` is the end of a path.
  */
 void function_find_line(const struct code_function *function, const char *file, unsigned line,

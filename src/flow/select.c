@@ -20,7 +20,7 @@ enum name_form {
 
 struct insn_search {
 	struct selector *selector;
-	struct code_module *image;
+	struct code_module *module;
 	enum name_form form;
 	uint64_t from, to; /* offsets, or a line */
 	size_t file_length;
@@ -77,8 +77,8 @@ bool selector_accepts(const char *name, unsigned base)
 
 const char *insn_ref_name(const struct insn_ref *insn)
 {
-	return arena_printf(&insn->function->image->arena, "%s+0x%" PRIx64, insn->node->piece->name,
-			    cfg_node_offset(insn->node));
+	return arena_printf(&insn->function->module->arena, "%s+0x%" PRIx64,
+			    insn->node->piece->name, cfg_node_offset(insn->node));
 }
 
 /* The kernel allows no probe on a landing pad. */
@@ -86,7 +86,7 @@ struct insn_ref function_entry_insn(const struct code_function *function)
 {
 	const struct cfg_node *first = function->cfg->nodes.items;
 
-	return (struct insn_ref){ function, function->image->is_live &&
+	return (struct insn_ref){ function, function->module->is_live &&
 							    first->instruction.is_landing &&
 							    first->next
 						    ? first->next
@@ -95,7 +95,7 @@ struct insn_ref function_entry_insn(const struct code_function *function)
 
 static bool admit(const struct insn_search *search, const struct insn_ref *insn)
 {
-	bool is_safe = !cfg_node_hazard(insn->node, search->image->is_live);
+	bool is_safe = !cfg_node_hazard(insn->node, search->module->is_live);
 
 	if (is_safe)
 		search->selector->insn_count++;
@@ -107,7 +107,7 @@ static bool admit(const struct insn_search *search, const struct insn_ref *insn)
 static void select_together(const struct insn_search *search, enum selection_kind kind,
 			    const char *function, const insn_ref_list *insns)
 {
-	struct arena *arena = &search->image->arena;
+	struct arena *arena = &search->module->arena;
 	struct selection selection = { kind, function,
 				       arena_strdup(arena, search->selector->name) };
 
@@ -139,7 +139,7 @@ static bool fits(const struct insn_search *search, const struct cfg_node *node, 
 
 static void select_if_fits(const struct insn_search *search, struct insn_ref insn)
 {
-	struct arena *arena = &search->image->arena;
+	struct arena *arena = &search->module->arena;
 	char name[24];
 
 	snprintf(name, sizeof(name), search->selector->base == 10 ? "%" PRIu64 : "%" PRIx64,
@@ -165,7 +165,7 @@ static struct error *select_offset(const struct insn_search *search,
 
 	TRY(cfg_find_offset(function->cfg, piece, search->from, &insn.node));
 
-	const char *hazard = cfg_node_hazard(insn.node, search->image->is_live);
+	const char *hazard = cfg_node_hazard(insn.node, search->module->is_live);
 
 	if (hazard)
 		return error_new("%s cannot be probed: it is %s", insn_ref_name(&insn), hazard);
@@ -177,8 +177,8 @@ static struct error *select_offset(const struct insn_search *search,
 static const char *own_file(const struct insn_ref *insn)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
-	size_t count =
-		image_source_at(insn->function->image, insn->node->instruction.address, frames);
+	size_t count = code_module_source_at(insn->function->module,
+					     insn->node->instruction.address, frames);
 
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 == count ||
@@ -192,7 +192,7 @@ static void find_line(const struct insn_search *search, const struct insn_ref *s
 		      insn_ref_list *insns)
 {
 	const char *file = search->file_length
-				   ? arena_strndup(&search->image->arena, search->selector->name,
+				   ? arena_strndup(&search->module->arena, search->selector->name,
 						   search->file_length)
 				   : own_file(sample);
 
@@ -202,7 +202,7 @@ static void find_line(const struct insn_search *search, const struct insn_ref *s
 
 static void select_named(const struct insn_search *search, const struct code_function *function)
 {
-	struct arena *arena = &search->image->arena;
+	struct arena *arena = &search->module->arena;
 	struct insn_ref entry = function_entry_insn(function);
 	insn_ref_list insns = { 0 };
 
@@ -225,7 +225,7 @@ static struct error *search_function(const struct insn_search *search, const str
 {
 	const struct code_function *function;
 
-	TRY(image_function(search->image, symbol, &function));
+	TRY(code_module_function(search->module, symbol, &function));
 
 	const struct cfg_node *start = cfg_node_at(function->cfg, symbol->address);
 
@@ -265,7 +265,7 @@ static struct error *search_symbols(const struct insn_search *search)
 	struct selector *selector = search->selector;
 	symbol_list symbols = { 0 };
 
-	image_find(search->image, selector->function, &symbols);
+	code_module_find(search->module, selector->function, &symbols);
 	selector->found_function |= symbols.count > 0;
 	prefer_exact(search, &symbols);
 	for (size_t i = 0; i < symbols.count && selector->insn_count <= selector->limit; i++) {
@@ -287,7 +287,7 @@ static void add_line_of_copy(const struct insn_search *search, const struct inli
 	vec_for_each(insn, &copy->insns) {
 		vec_for_each(start, &in_function) {
 			if (start->node == insn->node)
-				vec_push_in(&search->image->arena, insns, *insn);
+				vec_push_in(&search->module->arena, insns, *insn);
 		}
 	}
 }
@@ -298,7 +298,7 @@ static struct error *search_inlined(const struct insn_search *search)
 	inlined_list copies = { 0 };
 	insn_ref_list insns = { 0 };
 
-	TRY(image_find_inlined(search->image, selector->function, &copies));
+	TRY(code_module_find_inlined(search->module, selector->function, &copies));
 	if (!copies.count)
 		return NULL;
 	selector->found_function = true;
@@ -309,7 +309,7 @@ static struct error *search_inlined(const struct insn_search *search)
 				 search->form == FORM_RETURN ? "return" : "offsets");
 	vec_for_each(copy, &copies) {
 		if (search->form == FORM_ENTRY)
-			vec_push_in(&search->image->arena, &insns, copy->entry);
+			vec_push_in(&search->module->arena, &insns, copy->entry);
 		else if (search->form == FORM_LINE)
 			add_line_of_copy(search, copy, &insns);
 		for (size_t i = 0; search->form != FORM_ENTRY && search->form != FORM_LINE &&
@@ -322,9 +322,9 @@ static struct error *search_inlined(const struct insn_search *search)
 	return NULL;
 }
 
-struct error *selector_search(struct selector *selector, struct code_module *image)
+struct error *selector_search(struct selector *selector, struct code_module *module)
 {
-	struct insn_search search = { selector, image };
+	struct insn_search search = { selector, module };
 
 	search.form = parse_name(selector->name, selector->base, &search);
 	if (!search.form || (selector->search_inlined && is_glob(selector->function)))

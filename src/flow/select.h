@@ -35,7 +35,7 @@ struct selector {
 bool selector_accepts(const char *name, unsigned base);
 
 /*
- * Adds what the image has. A name is one of:
+ * Adds what the module has. A name is one of:
  *
  *	"", or a glob	every instruction whose offset fits
  *	OFFSET		an error unless it is a safe boundary, or the function is a glob
@@ -44,10 +44,10 @@ bool selector_accepts(const char *name, unsigned base);
  *	branches, calls
  *	line-N, FILE-N	a line of the function's own file, or of one that was inlined into it
  */
-MUST_USE struct error *selector_search(struct selector *selector, struct code_module *image);
+MUST_USE struct error *selector_search(struct selector *selector, struct code_module *module);
 void selector_free(struct selector *selector);
 
-/* "function+0x1c", in the image's arena. */
+/* "function+0x1c", in the module's arena. */
 const char *insn_ref_name(const struct insn_ref *insn);
 
 /* Where a probe sees the function begin. It must have an instruction. */

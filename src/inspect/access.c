@@ -46,7 +46,7 @@ static bool follow_pointer(struct access *access)
 		return false;
 	if (access->is_address)
 		formula_push(&witness->formula, TERM_LOAD,
-			     access->scope->insn.function->image->decoder->word_size);
+			     access->scope->insn.function->module->decoder->word_size);
 	access->is_address = true;
 	return true;
 }
@@ -72,7 +72,7 @@ static bool enter_member(struct access *access, const char *name)
 	    !type_of(&member, &witness->type))
 		return false;
 	witness->bits = die_number(&member, DW_AT_bit_size);
-	if (witness->bits && access->scope->insn.function->image->is_big_endian)
+	if (witness->bits && access->scope->insn.function->module->is_big_endian)
 		return false;
 	/* Before version 5, DWARF counts from the top of the field's storage unit. */
 	if (dwarf_hasattr(&member, DW_AT_bit_offset))
@@ -204,7 +204,7 @@ static void seek_earlier(struct access *access, const struct local *local, bool 
 		access->is_address = false;
 	}
 	while (witness->absence && earlier.node-- > scope->merged->start) {
-		if (cfg_node_hazard(earlier.node, earlier.function->image->is_live) ||
+		if (cfg_node_hazard(earlier.node, earlier.function->module->is_live) ||
 		    local_locate(local, &earlier, &witness->formula, &access->is_address))
 			continue;
 		witness->kept_at = earlier.node;

@@ -124,9 +124,9 @@ void describe_position(struct text *out, const struct source_frame *frame)
 	text_printf(out, "%s:%u", basename(frame->path ?: "?"), frame->line);
 }
 
-void describe_address(struct text *out, struct code_module *image, uint64_t address)
+void describe_address(struct text *out, struct code_module *module, uint64_t address)
 {
-	struct label label = image_label(image, address);
+	struct address_label label = code_module_label(module, address);
 
 	if (!label.name)
 		text_printf(out, "0x%" PRIx64, address);
@@ -145,31 +145,32 @@ static void name_target(struct text *out, const struct insn_ref *insn)
 		text_printf(out, "%s+0x%" PRIx64, inside->piece->name,
 			    target - inside->piece->address);
 	else
-		describe_address(out, insn->function->image, target);
+		describe_address(out, insn->function->module, target);
 }
 
 const uint8_t *stored_bytes(const struct insn_ref *insn)
 {
 	const struct instruction *instruction = &insn->node->instruction;
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 	struct reader stored = { 0 };
 
-	if (image_relocation(image, instruction, &(uint64_t){ 0 }))
-		error_free(elf_file_read_address(image_debug_file(image), instruction->address,
-						 instruction->length, &stored));
+	if (code_module_relocation(module, instruction, &(uint64_t){ 0 }))
+		error_free(elf_file_read_address(code_module_debug_file(module),
+						 instruction->address, instruction->length,
+						 &stored));
 	return stored.bytes ?: insn->node->piece->bytes + cfg_node_offset(insn->node);
 }
 
 void describe_instruction(struct text *out, const struct insn_ref *insn)
 {
 	const struct cfg_node *node = insn->node;
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 	const uint8_t *bytes = node->piece->bytes + cfg_node_offset(node);
 	CLEANUP(text_free) struct text target = { 0 };
 	struct cfg_node plain = *node; /* as it is, and not as what a thunk makes it do */
 
-	image->decoder->decode(bytes, node->instruction.length, node->instruction.address,
-			       &plain.instruction);
+	module->decoder->decode(bytes, node->instruction.length, node->instruction.address,
+				&plain.instruction);
 
 	const struct instruction *instruction = &plain.instruction;
 	bool is_direct =
@@ -179,12 +180,12 @@ void describe_instruction(struct text *out, const struct insn_ref *insn)
 
 	if (is_direct)
 		name_target(&target, &(struct insn_ref){ insn->function, &plain });
-	image->decoder->print(stored_bytes(insn), instruction->length, instruction->address,
-			      is_direct ? text_string(&target) : NULL, out);
-	if (!is_direct && (image_relocation(image, instruction, &data) || data) &&
-	    image_label(image, data).name) {
+	module->decoder->print(stored_bytes(insn), instruction->length, instruction->address,
+			       is_direct ? text_string(&target) : NULL, out);
+	if (!is_direct && (code_module_relocation(module, instruction, &data) || data) &&
+	    code_module_label(module, data).name) {
 		text_puts(out, "  # ");
-		describe_address(out, image, data);
+		describe_address(out, module, data);
 	}
 }
 

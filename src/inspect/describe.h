@@ -20,7 +20,7 @@ const char *sources_line(struct sources *sources, const struct source_frame *fra
 void describe_position(struct text *out, const struct source_frame *frame);
 
 /* "function+0x1c", or the bare address. */
-void describe_address(struct text *out, struct code_module *image, uint64_t address);
+void describe_address(struct text *out, struct code_module *module, uint64_t address);
 
 /* The instruction's bytes as they are in the file, without the relocations that Dowse applied. */
 const uint8_t *stored_bytes(const struct insn_ref *insn);

@@ -23,11 +23,13 @@ static bool has_frame_in(const struct source_frame *frames, size_t count, const 
 void citation_find(const struct insn_ref *insn, const struct outcome *outcome,
 		   struct citation *citation)
 {
-	struct code_module *image = insn->function->image;
+	struct code_module *module = insn->function->module;
 	struct source_frame made[SOURCE_FRAMES_MAX];
-	size_t made_count = image_source_at(image, outcome->origin->instruction.address, made);
+	size_t made_count =
+		code_module_source_at(module, outcome->origin->instruction.address, made);
 
-	citation->count = image_source_at(image, insn->node->instruction.address, citation->frames);
+	citation->count =
+		code_module_source_at(module, insn->node->instruction.address, citation->frames);
 	for (citation->chosen = 0; citation->chosen + 1 < citation->count; citation->chosen++) {
 		const struct source_frame *frame = &citation->frames[citation->chosen];
 

@@ -5,8 +5,8 @@ static uint32_t tests_at(const struct insn_ref *insn, const char *path,
 			 const source_test_list *tests)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
-	size_t count =
-		image_source_at(insn->function->image, insn->node->instruction.address, frames);
+	size_t count = code_module_source_at(insn->function->module,
+					     insn->node->instruction.address, frames);
 	uint32_t found = 0;
 
 	for (const struct source_frame *frame = frames; frame < frames + count; frame++) {

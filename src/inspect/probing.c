@@ -11,7 +11,7 @@ const struct probe *probing_probe(struct probing *probing, const struct insn_ref
 {
 	uintptr_t key[] = { (uintptr_t)insn->node, returned };
 	void **slot = map_slot(&probing->probes, key, sizeof(key));
-	const struct decoder *decoder = insn->function->image->decoder;
+	const struct decoder *decoder = insn->function->module->decoder;
 	struct formula frame = { 0 };
 
 	if (*slot)
@@ -30,7 +30,7 @@ const struct probe *probing_probe(struct probing *probing, const struct insn_ref
 
 static bool knows_frame(const struct code_function *function, const struct cfg_node *node)
 {
-	return formula_push_entry_stack(&(struct formula){ 0 }, function->image->decoder, node);
+	return formula_push_entry_stack(&(struct formula){ 0 }, function->module->decoder, node);
 }
 
 const char *probing_frame(struct probing *probing, const struct insn_ref *insn, size_t number)

@@ -88,7 +88,7 @@ static uint64_t may_change(const struct decoder *decoder, const struct instructi
 static void catch_up(struct kernel_stepper *stepper, struct kernel_call *call,
 		     const struct cfg_node *next, const struct registers *now)
 {
-	const struct decoder *decoder = call->last.function->image->decoder;
+	const struct decoder *decoder = call->last.function->module->decoder;
 	const struct cfg_node *run[MAX_UNPROBED_RUN] = { call->last.node };
 	const struct cfg_node *node = way_on(run[0], &call->registers);
 	uint64_t changes[MAX_UNPROBED_RUN];
@@ -133,7 +133,7 @@ static void take_registers(struct kernel_stepper *stepper, struct kernel_call *c
 			   const struct insn_ref *insn, const struct field *fields,
 			   const void *payload)
 {
-	int count = insn->function->image->decoder->register_count;
+	int count = insn->function->module->decoder->register_count;
 	struct registers now = { .values[FLAGS_INDEX] = field_integer(&fields[count], payload) };
 
 	for (int i = 0; i < count; i++)
@@ -244,7 +244,7 @@ static void write_instructions(struct kernel_stepper *stepper, const struct code
 		frame = own;
 	}
 	if (frame)
-		write_registers(&probing->script, function->image->decoder, frame,
+		write_registers(&probing->script, function->module->decoder, frame,
 				stepper->settings->limit);
 }
 

@@ -13,7 +13,7 @@ enum {
 
 static const struct decoder *decoder_of(const struct step_settings *settings)
 {
-	return settings->functions->items[0]->image->decoder;
+	return settings->functions->items[0]->module->decoder;
 }
 
 struct step_line step_line_of(struct arena *arena, struct sources *sources,
@@ -25,7 +25,8 @@ struct step_line step_line_of(struct arena *arena, struct sources *sources,
 
 	describe_instruction(&text, insn);
 	line.assembly = arena_strdup(arena, text_string(&text));
-	if (!image_source_at(insn->function->image, insn->node->instruction.address, frames) ||
+	if (!code_module_source_at(insn->function->module, insn->node->instruction.address,
+				   frames) ||
 	    !frames->line)
 		return line;
 

@@ -72,8 +72,8 @@ static bool read_registers(const struct stepper *stepper, pid_t tid, struct regi
 }
 
 /* A stub, a stripped function, the vdso or generated code. */
-static void decode_from_memory(struct stepper *stepper, struct code_module *image, uint64_t in_file,
-			       struct known_instruction *known)
+static void decode_from_memory(struct stepper *stepper, struct code_module *module,
+			       uint64_t in_file, struct known_instruction *known)
 {
 	CLEANUP(text_free) struct text text = { 0 };
 	uint64_t address = known->line.address;
@@ -83,7 +83,8 @@ static void decode_from_memory(struct stepper *stepper, struct code_module *imag
 	stepper->decoder->print(code.bytes, code.size, address, NULL, &text);
 	known->line.assembly = arena_strdup(&stepper->arena, text_string(&text));
 	known->line.place =
-		image ? arena_printf(&stepper->arena, "%s`0x%" PRIx64, image->name, in_file) : "?";
+		module ? arena_printf(&stepper->arena, "%s`0x%" PRIx64, module->name, in_file)
+		       : "?";
 }
 
 static const struct known_instruction *instruction_at(struct stepper *stepper, uint64_t address)
@@ -98,16 +99,16 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 		return known;
 	known = ARENA_NEW(&stepper->arena, struct known_instruction, .line.address = address);
 	*map_slot(&stepper->instructions, &address, sizeof(address)) = known;
-	if (!subject_image_at(subject, address, &in_file))
+	if (!subject_module_at(subject, address, &in_file))
 		subject_refresh(subject);
 
-	struct code_module *image = subject_image_at(subject, address, &in_file);
+	struct code_module *module = subject_module_at(subject, address, &in_file);
 
-	if (image)
-		error_free(image_function_around(image, in_file, &insn.function));
+	if (module)
+		error_free(code_module_function_around(module, in_file, &insn.function));
 	known->node = insn.node = insn.function ? cfg_node_at(insn.function->cfg, in_file) : NULL;
 	if (!insn.node) {
-		decode_from_memory(stepper, image, in_file, known);
+		decode_from_memory(stepper, module, in_file, known);
 		return known;
 	}
 	known->line = step_line_of(&stepper->arena, stepper->settings->sources, &insn, address);
@@ -119,9 +120,9 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 static bool find_loader_hook(const struct subject *subject, uint64_t *address)
 {
 	vec_for_each(each, &subject->files) {
-		const struct symbol *hook = symbol_named(each->image->symbols, "_dl_debug_state");
+		const struct symbol *hook = symbol_named(each->module->symbols, "_dl_debug_state");
 
-		if (hook && subject_run_time_address(subject, each->image, hook->address, address))
+		if (hook && subject_run_time_address(subject, each->module, hook->address, address))
 			return true;
 	}
 	return false;
@@ -134,14 +135,14 @@ static struct error *find_entries(struct stepper *stepper)
 
 	*idle = (struct breakpoints){ 0 };
 	vec_for_each(function, settings->functions) {
-		idle->count += subject_run_time_address(settings->subject, (*function)->image,
+		idle->count += subject_run_time_address(settings->subject, (*function)->module,
 							(*function)->symbol->address,
 							&idle->addresses[idle->count]);
 	}
 	stepper->awaits_library = !idle->count;
 	if (!idle->count && !find_loader_hook(settings->subject, &idle->addresses[idle->count++]))
 		return error_new("%s is not loaded, and the process has no dynamic linker",
-				 settings->functions->items[0]->image->name);
+				 settings->functions->items[0]->module->name);
 	return NULL;
 }
 
@@ -352,7 +353,7 @@ static struct error *step_calls(void *context, uint64_t *calls)
 struct error *step_process(const struct step_settings *settings, struct target *target,
 			   uint64_t *calls)
 {
-	struct stepper stepper = { settings, settings->functions->items[0]->image->decoder,
+	struct stepper stepper = { settings, settings->functions->items[0]->module->decoder,
 				   .target = target };
 
 	if (settings->functions->count > MAX_ENTRIES)

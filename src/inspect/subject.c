@@ -16,14 +16,14 @@ static struct error *add(struct subject *subject, struct elf_file *file,
 			 struct process_file mapping)
 {
 	struct subject_file added = { file, .mapping = mapping };
-	struct error *error = image_of_file(file, &added.image);
+	struct error *error = code_module_of_file(file, &added.module);
 
 	if (error) {
 		elf_file_close(file);
 		return error;
 	}
 	if (subject->pid)
-		added.image->missteps = host_missteps();
+		added.module->missteps = host_missteps();
 	vec_push_in(&subject->arena, &subject->files, added);
 	return NULL;
 }
@@ -136,7 +136,7 @@ void subject_refresh(struct subject *subject)
 void subject_free(struct subject *subject)
 {
 	vec_for_each(each, &subject->files) {
-		image_destroy(each->image);
+		code_module_destroy(each->module);
 		elf_file_close(each->file);
 	}
 	process_unref(subject->process);
@@ -145,13 +145,13 @@ void subject_free(struct subject *subject)
 }
 
 /* libc means libc.so.6, and a-b the module a_b. */
-static bool is_module(const struct subject *subject, const struct code_module *image,
+static bool is_module(const struct subject *subject, const struct code_module *code_module,
 		      const char *module)
 {
-	const char *name = image->name;
+	const char *name = code_module->name;
 
-	if (!module ||
-	    (subject->pid && !strcmp(module, "a.out") && image == subject->files.items[0].image))
+	if (!module || (subject->pid && !strcmp(module, "a.out") &&
+			code_module == subject->files.items[0].module))
 		return true;
 	for (; *module &&
 	       (*name == *module || (strchr("-_", *module) && *name && strchr("-_", *name)));
@@ -160,19 +160,20 @@ static bool is_module(const struct subject *subject, const struct code_module *i
 	return !*module && (!*name || *name == '.');
 }
 
-static struct error *list_images(struct subject *subject, const char *module, image_list *images)
+static struct error *list_modules(struct subject *subject, const char *module,
+				  code_module_list *modules)
 {
-	const image_list *live = &(image_list){ 0 };
+	const code_module_list *live = &(code_module_list){ 0 };
 
 	if (subject->kernel)
-		TRY(kernel_code_images(subject->kernel, &live));
-	vec_for_each(image, live) {
-		if (is_module(subject, *image, module))
-			vec_push_in(&subject->arena, images, *image);
+		TRY(kernel_code_modules(subject->kernel, &live));
+	vec_for_each(code_module, live) {
+		if (is_module(subject, *code_module, module))
+			vec_push_in(&subject->arena, modules, *code_module);
 	}
 	vec_for_each(each, &subject->files) {
-		if (is_module(subject, each->image, module))
-			vec_push_in(&subject->arena, images, each->image);
+		if (is_module(subject, each->module, module))
+			vec_push_in(&subject->arena, modules, each->module);
 	}
 	return NULL;
 }
@@ -183,24 +184,24 @@ static struct error *not_found(struct error *error)
 	return error;
 }
 
-static struct error *find_address(struct subject *subject, const image_list *images,
+static struct error *find_address(struct subject *subject, const code_module_list *modules,
 				  uint64_t address, struct finding *finding)
 {
-	uint64_t in_image = address;
-	struct code_module *image =
-		subject->pid ? subject_image_at(subject, address, &in_image) : NULL;
+	uint64_t module_address = address;
+	struct code_module *module =
+		subject->pid ? subject_module_at(subject, address, &module_address) : NULL;
 	const struct code_function *function;
 
-	for (size_t i = 0; !subject->pid && i < images->count; i++) {
-		if (symbol_at(images->items[i]->symbols, address))
-			image = images->items[i];
+	for (size_t i = 0; !subject->pid && i < modules->count; i++) {
+		if (symbol_at(modules->items[i]->symbols, address))
+			module = modules->items[i];
 	}
-	if (!image)
+	if (!module)
 		return not_found(error_new("no function of %s holds the address %#" PRIx64,
 					   subject->name, address));
-	TRY(image_function_around(image, in_image, &function));
+	TRY(code_module_function_around(module, module_address, &function));
 	vec_push_in(&subject->arena, &finding->functions, function);
-	finding->node = cfg_node_around(function->cfg, in_image);
+	finding->node = cfg_node_around(function->cfg, module_address);
 	return finding->node
 		       ? NULL
 		       : error_new("%#" PRIx64 " lies past bytes that do not decode", address);
@@ -217,14 +218,14 @@ static void add_function(struct subject *subject, struct finding *finding,
 }
 
 /* An oops counts the padding up to the next symbol too. */
-static bool has_size(const struct code_module *image, const struct symbol *symbol, uint64_t size)
+static bool has_size(const struct code_module *module, const struct symbol *symbol, uint64_t size)
 {
-	uint64_t own = symbol_extent(image->symbols, symbol);
+	uint64_t own = symbol_extent(module->symbols, symbol);
 
 	return (own > size ? own - size : size - own) < FUNCTION_ALIGNMENT;
 }
 
-static struct error *find_offset(struct subject *subject, struct code_module *image,
+static struct error *find_offset(struct subject *subject, struct code_module *module,
 				 const symbol_list *symbols, const struct place_name *name,
 				 struct finding *finding)
 {
@@ -233,15 +234,15 @@ static struct error *find_offset(struct subject *subject, struct code_module *im
 
 	for (size_t i = symbols->count; i--;) {
 		if (!strcmp(symbols->items[i]->name, name->function) &&
-		    (!name->size || has_size(image, symbols->items[i], name->size)))
+		    (!name->size || has_size(module, symbols->items[i], name->size)))
 			chosen = symbols->items[i];
 	}
-	if (name->size && !has_size(image, chosen, name->size))
+	if (name->size && !has_size(module, chosen, name->size))
 		return error_new("%s is %#" PRIx64 " bytes long in %s, not %#" PRIx64
 				 ": that is another build",
-				 chosen->name, symbol_extent(image->symbols, chosen), image->name,
+				 chosen->name, symbol_extent(module->symbols, chosen), module->name,
 				 name->size);
-	TRY(image_function(image, chosen, &function));
+	TRY(code_module_function(module, chosen, &function));
 	add_function(subject, finding, function);
 	vec_for_each(piece, &function->cfg->pieces) {
 		if (piece->address != chosen->address)
@@ -255,18 +256,18 @@ static struct error *find_offset(struct subject *subject, struct code_module *im
 	return NULL;
 }
 
-static struct error *find_symbols(struct subject *subject, const image_list *images,
+static struct error *find_symbols(struct subject *subject, const code_module_list *modules,
 				  const struct place_name *name, struct finding *finding)
 {
-	vec_for_each(image, images) {
+	vec_for_each(module, modules) {
 		symbol_list symbols = { 0 };
 		const struct code_function *function;
 
-		image_find(*image, name->function, &symbols);
+		code_module_find(*module, name->function, &symbols);
 		if (symbols.count && name->has_offset)
-			return find_offset(subject, *image, &symbols, name, finding);
+			return find_offset(subject, *module, &symbols, name, finding);
 		vec_for_each(symbol, &symbols) {
-			TRY(image_function(*image, *symbol, &function));
+			TRY(code_module_function(*module, *symbol, &function));
 			add_function(subject, finding, function);
 		}
 		/* As the dynamic linker does, take the first library that has it. */
@@ -276,11 +277,11 @@ static struct error *find_symbols(struct subject *subject, const image_list *ima
 	return NULL;
 }
 
-static struct error *find_inlined(struct subject *subject, const image_list *images,
+static struct error *find_inlined(struct subject *subject, const code_module_list *modules,
 				  const struct place_name *name, struct finding *finding)
 {
-	for (size_t i = 0; i < images->count && !finding->copies.count; i++)
-		TRY(image_find_inlined(images->items[i], name->function, &finding->copies));
+	for (size_t i = 0; i < modules->count && !finding->copies.count; i++)
+		TRY(code_module_find_inlined(modules->items[i], name->function, &finding->copies));
 	vec_for_each(copy, &finding->copies)
 		add_function(subject, finding, copy->entry.function);
 	finding->is_inlined = finding->copies.count;
@@ -290,13 +291,14 @@ static struct error *find_inlined(struct subject *subject, const image_list *ima
 	return NULL;
 }
 
-static struct error *no_such_function(const struct subject *subject, const image_list *images,
+static struct error *no_such_function(const struct subject *subject,
+				      const code_module_list *modules,
 				      const struct place_name *name)
 {
 	struct suggestion near = { .wanted = name->function };
 
-	vec_for_each(image, images) {
-		vec_for_each(symbol, &(*image)->symbols->symbols) {
+	vec_for_each(module, modules) {
+		vec_for_each(symbol, &(*module)->symbols->symbols) {
 			if (symbol->kind != SYMBOL_OBJECT)
 				suggestion_offer(&near, symbol->name);
 		}
@@ -312,26 +314,26 @@ static struct error *no_such_function(const struct subject *subject, const image
 struct error *subject_find(struct subject *subject, const struct place_name *name,
 			   struct finding *finding)
 {
-	image_list images = { 0 };
+	code_module_list modules = { 0 };
 	bool is_one_file = !subject->pid && !subject->kernel;
 
 	*finding = (struct finding){ 0 };
-	TRY(list_images(subject, is_one_file ? NULL : name->module, &images));
-	if (!images.count)
+	TRY(list_modules(subject, is_one_file ? NULL : name->module, &modules));
+	if (!modules.count)
 		return not_found(
 			error_new("%s has no module %s", subject->name, name->module ?: "at all"));
 	if (!name->function)
-		return find_address(subject, &images, name->address, finding);
-	TRY(find_symbols(subject, &images, name, finding));
+		return find_address(subject, &modules, name->address, finding);
+	TRY(find_symbols(subject, &modules, name, finding));
 	if (!finding->functions.count)
-		TRY(find_inlined(subject, &images, name, finding));
+		TRY(find_inlined(subject, &modules, name, finding));
 	return finding->functions.count ? NULL
-					: not_found(no_such_function(subject, &images, name));
+					: not_found(no_such_function(subject, &modules, name));
 }
 
-static const struct symbol *exported(const struct code_module *image, const char *name)
+static const struct symbol *exported(const struct code_module *module, const char *name)
 {
-	const struct symbol *symbol = symbol_named(image->symbols, name);
+	const struct symbol *symbol = symbol_named(module->symbols, name);
 
 	return symbol && !symbol->local ? symbol : NULL;
 }
@@ -341,31 +343,31 @@ const struct code_function *subject_callee(struct subject *subject, const struct
 	const struct instruction *instruction = &insn->node->instruction;
 	const struct code_function *callee = NULL;
 	const struct symbol *symbol = NULL;
-	struct code_module *image = insn->function->image;
-	image_list images = { 0 };
+	struct code_module *module = insn->function->module;
+	code_module_list modules = { 0 };
 
-	error_free(list_images(subject, NULL, &images));
+	error_free(list_modules(subject, NULL, &modules));
 	if (!instruction->is_indirect)
-		symbol = symbol_at(image->symbols, instruction->target);
-	for (size_t i = 0; !symbol && insn->node->target_name && i < images.count; i++) {
-		image = images.items[i];
-		if (!image->is_live)
-			symbol = exported(image, insn->node->target_name);
+		symbol = symbol_at(module->symbols, instruction->target);
+	for (size_t i = 0; !symbol && insn->node->target_name && i < modules.count; i++) {
+		module = modules.items[i];
+		if (!module->is_live)
+			symbol = exported(module, insn->node->target_name);
 		else if (!instruction->is_indirect)
-			symbol = symbol_at(image->symbols, instruction->target);
+			symbol = symbol_at(module->symbols, instruction->target);
 	}
 	if (symbol && symbol->kind == SYMBOL_FUNCTION && insn->node->target_name)
-		error_free(image_function(image, symbol, &callee));
+		error_free(code_module_function(module, symbol, &callee));
 	return callee;
 }
 
-bool subject_run_time_address(const struct subject *subject, const struct code_module *image,
+bool subject_run_time_address(const struct subject *subject, const struct code_module *module,
 			      uint64_t in_file, uint64_t *address)
 {
 	uint64_t offset;
 
 	vec_for_each(each, &subject->files) {
-		if (each->image == image && each->mapping.end &&
+		if (each->module == module && each->mapping.end &&
 		    elf_file_offset_of(each->file, in_file, &offset)) {
 			*address = each->mapping.start + (offset - each->mapping.offset);
 			return true;
@@ -374,15 +376,15 @@ bool subject_run_time_address(const struct subject *subject, const struct code_m
 	return false;
 }
 
-struct code_module *subject_image_at(const struct subject *subject, uint64_t address,
-				     uint64_t *in_file)
+struct code_module *subject_module_at(const struct subject *subject, uint64_t address,
+				      uint64_t *in_file)
 {
 	vec_for_each(each, &subject->files) {
 		if (address >= each->mapping.start && address < each->mapping.end &&
 		    elf_file_address_of(each->file,
 					each->mapping.offset + (address - each->mapping.start),
 					in_file))
-			return each->image;
+			return each->module;
 	}
 	return NULL;
 }

@@ -23,7 +23,7 @@ MUST_USE struct error *place_name_parse(struct arena *arena, const char *text,
 
 struct subject_file {
 	struct elf_file *file;
-	struct code_module *image;
+	struct code_module *module;
 	struct process_file mapping;
 };
 
@@ -70,7 +70,7 @@ MUST_USE struct error *subject_find(struct subject *subject, const struct place_
 const struct code_function *subject_callee(struct subject *subject, const struct insn_ref *insn);
 
 /* These translate between a process's addresses and those of its files. */
-bool subject_run_time_address(const struct subject *subject, const struct code_module *image,
+bool subject_run_time_address(const struct subject *subject, const struct code_module *module,
 			      uint64_t in_file, uint64_t *address);
-struct code_module *subject_image_at(const struct subject *subject, uint64_t address,
-				     uint64_t *in_file);
+struct code_module *subject_module_at(const struct subject *subject, uint64_t address,
+				      uint64_t *in_file);

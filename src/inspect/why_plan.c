@@ -19,7 +19,7 @@ static struct return_range wanted_from(const struct why_plan *plan,
 				       const struct code_function *function)
 {
 	struct return_range wanted = plan->settings->wanted;
-	unsigned word = function->image->decoder->word_size;
+	unsigned word = function->module->decoder->word_size;
 	int size = function_result_size(function);
 
 	wanted.size = size > 0                  ? MIN(next_power_of_two(size), word)
@@ -39,8 +39,8 @@ static const uint64_t *find_source_tests(struct why_plan *plan,
 	vec_for_each(node, &function->cfg->nodes) {
 		uint64_t *test = &tests[cfg_node_index(function->cfg, node)];
 		size_t count = instruction_is_branch(&node->instruction)
-				       ? image_source_at(function->image, node->instruction.address,
-							 frames)
+				       ? code_module_source_at(function->module,
+							       node->instruction.address, frames)
 				       : 0;
 
 		for (size_t i = 0; i < count && frames->line; i++)
@@ -150,7 +150,7 @@ struct error *plan_make(struct why_plan *plan, const function_list *roots)
 
 static bool has_hazard(const struct insn_ref *insn)
 {
-	const char *hazard = cfg_node_hazard(insn->node, insn->function->image->is_live);
+	const char *hazard = cfg_node_hazard(insn->node, insn->function->module->is_live);
 
 	if (hazard)
 		error_report(error_new("skipping %s: it is %s", insn_ref_name(insn), hazard));
@@ -255,7 +255,7 @@ static const struct cfg_node *landing_of(struct branch_edge edge, bool in_kernel
 
 static void find_watches(struct why_plan *plan, struct traced *traced)
 {
-	bool in_kernel = traced->function->image->is_live;
+	bool in_kernel = traced->function->module->is_live;
 	AUTO_VEC branch_edge_list unprobed = { 0 };
 
 	vec_for_each(branch, &traced->analysis->watches) {
@@ -275,12 +275,12 @@ struct error *plan_tracing(struct why_plan *plan)
 	vec_for_each(each, &plan->traced) {
 		struct traced *traced = *each;
 		struct insn_ref entry = function_entry_insn(traced->function);
-		const char *hazard = cfg_node_hazard(entry.node, traced->function->image->is_live);
+		const char *hazard = cfg_node_hazard(entry.node, traced->function->module->is_live);
 
 		if (hazard)
 			return error_new("%s cannot be probed: its first instruction is %s",
 					 traced->function->symbol->name, hazard);
-		if (traced->function->image->is_live)
+		if (traced->function->module->is_live)
 			find_kernel_endings(plan, traced);
 		else
 			find_user_endings(plan, traced);

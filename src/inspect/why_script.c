@@ -166,7 +166,7 @@ static void write_callee(const struct writer_state *state, size_t index)
 	struct probing *probing = &state->script->probing;
 	const struct outcome *outcome = &state->traced->analysis->outcomes.items[index];
 	struct insn_ref insn = { state->traced->function, outcome->origin };
-	bool in_kernel = insn.function->image->is_live;
+	bool in_kernel = insn.function->module->is_live;
 	struct formula target = { 0 };
 
 	if (outcome->kind != OUTCOME_CALL || !insn.node->instruction.is_indirect ||
@@ -204,7 +204,7 @@ static void write_cause(const struct writer_state *state, const struct ending *e
 	     "this->value");
 	if (frames && state->traced->is_root)
 		text_printf(out, "%s(%u); ",
-			    ending->insn.function->image->is_live ? "stack" : "ustack",
+			    ending->insn.function->module->is_live ? "stack" : "ustack",
 			    frames + (ending->kind == ENDING_RETURN));
 	text_puts(out, "} else ");
 }
@@ -221,7 +221,7 @@ static void write_ending(const struct writer_state *state, const struct ending *
 	size_t number = state->traced->number;
 
 	formula_push(&result, TERM_REGISTER,
-		     ending->insn.function->image->decoder->result_register);
+		     ending->insn.function->module->decoder->result_register);
 	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
 	probing_describe(probing, probe);
 	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);

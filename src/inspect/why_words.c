@@ -142,7 +142,7 @@ static void print_callee(struct text *out, const struct insn_ref *call, const ch
 	else if (instruction->is_indirect)
 		text_printf(out, "%s%san indirect call", seen ?: "", seen ? ", through " : "");
 	else
-		describe_address(out, call->function->image, instruction->target);
+		describe_address(out, call->function->module, instruction->target);
 }
 
 static const struct traced *followed(const struct traced *traced, const struct outcome *outcome)
@@ -270,8 +270,8 @@ void why_print_path(struct text *out, const struct traced *traced, const struct 
 
 static void print_probe(struct text *out, const struct insn_ref *insn, enum direction direction)
 {
-	bool in_kernel = insn->function->image->is_kernel;
-	const char *module = insn->function->image->name,
+	bool in_kernel = insn->function->module->is_kernel;
+	const char *module = insn->function->module->name,
 		   *hazard = cfg_node_hazard(insn->node, in_kernel);
 
 	if (hazard) {
@@ -279,7 +279,7 @@ static void print_probe(struct text *out, const struct insn_ref *insn, enum dire
 		return;
 	}
 	text_puts(out, in_kernel ? "kinst:" : "pid$target:");
-	if (in_kernel && !insn->function->image->is_live && !strstr(module, ".ko"))
+	if (in_kernel && !insn->function->module->is_live && !strstr(module, ".ko"))
 		module = "vmlinux";
 	for (; *module && !(in_kernel && *module == '.'); module++)
 		text_putc(out, in_kernel && *module == '-' ? '_' : *module);
@@ -353,7 +353,7 @@ static void put_insn(struct json *json, const struct insn_ref *insn, enum direct
 		json_string(json, "file", citation->frames[citation->chosen].path);
 		json_unsigned(json, "line", citation->frames[citation->chosen].line);
 	}
-	if (cfg_node_hazard(insn->node, insn->function->image->is_kernel))
+	if (cfg_node_hazard(insn->node, insn->function->module->is_kernel))
 		return;
 	print_probe(&probe, insn, direction);
 	json_bytes(json, "probe", probe.bytes, probe.length - strlen("\n"));

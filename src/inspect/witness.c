@@ -140,7 +140,7 @@ static void add_all_of_frame(const struct value_search *search, unsigned frame)
 static void add_operand(const struct value_search *search, const struct cfg_node *comparison,
 			const struct operand *operand)
 {
-	const struct decoder *decoder = search->scope.insn.function->image->decoder;
+	const struct decoder *decoder = search->scope.insn.function->module->decoder;
 	struct witness witness = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
 	if (!formula_push_operand(&witness.formula, operand))

@@ -55,7 +55,7 @@ void history_kernel_place(const struct kernel_names *kernel, uint64_t address, b
 	const struct kernel_symbol *symbol =
 		address ? kallsyms_at(kernel->symbols, address - follows_call) : NULL;
 	struct source_frame source[SOURCE_FRAMES_MAX];
-	const image_list *images = NULL;
+	const code_module_list *modules = NULL;
 
 	if (!symbol) {
 		text_printf(out, "0x%" PRIx64, address);
@@ -64,10 +64,10 @@ void history_kernel_place(const struct kernel_names *kernel, uint64_t address, b
 	put_name(symbol->module, symbol->name, address - symbol->address, out);
 	if (!kernel->code)
 		return;
-	error_free(kernel_code_images(kernel->code, &images));
-	vec_for_each(image, images) {
-		if (!strcmp((*image)->name, symbol->module) &&
-		    image_source_at(*image, address - follows_call, source))
+	error_free(kernel_code_modules(kernel->code, &modules));
+	vec_for_each(module, modules) {
+		if (!strcmp((*module)->name, symbol->module) &&
+		    code_module_source_at(*module, address - follows_call, source))
 			put_source(source, out);
 	}
 }
@@ -77,14 +77,14 @@ static bool put_stub(const struct user_module *module, uint64_t address, struct 
 {
 	const struct elf_section *section =
 		module->file ? elf_file_section_at(module->file, address) : NULL;
-	CLEANUP(image_destroy_at) struct code_module *image = NULL;
+	CLEANUP(code_module_destroy_at) struct code_module *code_module = NULL;
 
 	if (section && !strncmp(section->name, ".plt", strlen(".plt")))
-		error_free(image_of_file(module->file, &image));
-	if (!image)
+		error_free(code_module_of_file(module->file, &code_module));
+	if (!code_module)
 		return false;
 
-	struct label label = image_label(image, address);
+	struct address_label label = code_module_label(code_module, address);
 
 	put_name(module->name, label.name, label.offset, out);
 	text_puts(out, *label.name == '.' ? "" : "@plt");

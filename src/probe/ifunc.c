@@ -10,8 +10,8 @@
 static const struct symbol *
 function_starting_at(struct elf_file *file, const struct code_function *resolver, uint64_t address)
 {
-	struct code_module *image = resolver->image;
-	const struct symbol *symbol = symbol_at(image->symbols, address);
+	struct code_module *module = resolver->module;
+	const struct symbol *symbol = symbol_at(module->symbols, address);
 
 	if (symbol)
 		return symbol->address == address && symbol->kind == SYMBOL_FUNCTION ? symbol
@@ -21,7 +21,7 @@ function_starting_at(struct elf_file *file, const struct code_function *resolver
 		return NULL;
 
 	/* The second one ends the search for aliases. */
-	struct symbol *made = arena_array(&image->arena, 2, sizeof(*made));
+	struct symbol *made = arena_array(&module->arena, 2, sizeof(*made));
 
 	*made = (struct symbol){ resolver->symbol->name, address, symbol->size };
 	return made;
@@ -58,8 +58,8 @@ struct error *ifunc_targets(struct elf_file *file, const struct code_function *r
 
 		if (!symbol)
 			continue;
-		TRY(image_function(resolver->image, symbol, &target));
-		vec_push_in(&resolver->image->arena, targets, target);
+		TRY(code_module_function(resolver->module, symbol, &target));
+		vec_push_in(&resolver->module->arena, targets, target);
 	}
 	if (!targets->count)
 		return error_new(

@@ -58,7 +58,7 @@ void instruction_report_skipped(const struct selector *selector)
 
 		error_report(
 			error_new("skipping %s: it is %s", insn_ref_name(insn),
-				  cfg_node_hazard(insn->node, insn->function->image->is_live)));
+				  cfg_node_hazard(insn->node, insn->function->module->is_live)));
 	}
 	if (selector->skipped.count > NAMED_SKIPS)
 		error_report(error_new("skipping %zu more; `dowse disasm` marks them",
@@ -66,10 +66,10 @@ void instruction_report_skipped(const struct selector *selector)
 }
 
 /* As at a function's entry. A 32-bit program has them all on the stack. */
-static const struct location *entry_arguments(struct arena *arena, const struct code_module *image)
+static const struct location *entry_arguments(struct arena *arena, const struct code_module *module)
 {
 	const struct arch *arch = arch_host();
-	unsigned word = image->decoder->word_size;
+	unsigned word = module->decoder->word_size;
 	struct location *arguments = arena_array(arena, MAX_PROBE_ARGUMENTS, sizeof(*arguments));
 	size_t in_registers = word == sizeof(void *) ? arch->argument_count : 0;
 	int64_t offset = word == sizeof(void *) ? arch->stack_arguments_offset : word;
@@ -79,7 +79,7 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 
 		arguments[i] = (struct location){
 			.kind = on_stack ? LOCATION_MEMORY : LOCATION_VALUE,
-			.space = image->is_live ? SPACE_KERNEL : SPACE_USER,
+			.space = module->is_live ? SPACE_KERNEL : SPACE_USER,
 			.offset = on_stack ? offset + (int64_t)(i - in_registers) * word : 0,
 			.base = on_stack ? arch->sp : arch->arguments[i],
 			.index = NO_REGISTER,
@@ -95,7 +95,7 @@ static const struct location *return_arguments(struct arena *arena, const struct
 	struct location arguments[] = {
 		{ LOCATION_TAG },
 		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
-		  .size = insn->function->image->decoder->word_size },
+		  .size = insn->function->module->decoder->word_size },
 	};
 
 	if (insn->node->exit == EXIT_TAIL_CALL)
@@ -107,14 +107,14 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 			     const struct insn_ref *insn, bool is_return)
 {
 	const struct instruction *instruction = &insn->node->instruction;
-	const struct code_module *image = insn->function->image;
+	const struct code_module *module = insn->function->module;
 
 	return (struct site){
 		.probe = probe,
-		.mechanism = image->is_live ? &kprobe_mechanism : NULL,
-		.number = image->is_live ? instruction->address : 0,
+		.mechanism = module->is_live ? &kprobe_mechanism : NULL,
+		.number = module->is_live ? instruction->address : 0,
 		.arguments = is_return ? return_arguments(&catalog->arena, insn)
-				       : entry_arguments(&catalog->arena, image),
+				       : entry_arguments(&catalog->arena, module),
 		.argument_count = is_return ? 2 : MAX_PROBE_ARGUMENTS,
 		.tag = cfg_node_offset(insn->node),
 		.condition =
@@ -129,9 +129,9 @@ void instruction_entry_types(struct catalog *catalog, const struct insn_ref *ins
 	const struct code_function *function = insn->function;
 	const struct type *type = NULL;
 
-	if (function->image->is_live && !insn->inlined &&
+	if (function->module->is_live && !insn->inlined &&
 	    insn->node == function_entry_insn(function).node)
-		error_free(type_of_kernel_symbol(catalog->types, function->image->name,
+		error_free(type_of_kernel_symbol(catalog->types, function->module->name,
 						 insn->node->piece->name, &type));
 	if (!type || type->kind != TYPE_FUNCTION)
 		return;

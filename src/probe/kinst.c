@@ -13,7 +13,7 @@ static void add_probes(struct catalog *catalog, const struct selector *selector,
 {
 	vec_for_each(selection, &selector->selections) {
 		struct probe_name name = { kinst_provider.name,
-					   selection->insns.items[0].function->image->name,
+					   selection->insns.items[0].function->module->name,
 					   selection->function, selection->name };
 		struct probe *probe = catalog_probe(catalog, &kinst_provider, &name, 0);
 
@@ -23,12 +23,13 @@ static void add_probes(struct catalog *catalog, const struct selector *selector,
 	}
 }
 
-static struct error *search(struct selector *selector, const image_list *images, const char *module)
+static struct error *search(struct selector *selector, const code_module_list *modules,
+			    const char *module)
 {
-	vec_for_each(image, images) {
-		if (glob_matches(module, (*image)->name) &&
+	vec_for_each(code_module, modules) {
+		if (glob_matches(module, (*code_module)->name) &&
 		    !(selector->search_inlined && selector->found_function))
-			TRY(selector_search(selector, *image));
+			TRY(selector_search(selector, *code_module));
 	}
 	return NULL;
 }
@@ -41,7 +42,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 	struct selector selector = { pattern->function, pattern->name, 10,
 				     catalog->options->instlimit };
 	struct kernel_code *kernel;
-	const image_list *images;
+	const code_module_list *modules;
 
 	if (strcmp(pattern->provider, provider->name))
 		return NULL;
@@ -51,11 +52,11 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 				 pattern->name);
 	TRY(kprobes_available());
 	TRY(instruction_kernel(catalog, &kernel));
-	TRY(kernel_code_images(kernel, &images));
-	TRY(search(&selector, images, pattern->module));
+	TRY(kernel_code_modules(kernel, &modules));
+	TRY(search(&selector, modules, pattern->module));
 	selector.search_inlined = !selector.found_function;
 	if (selector.search_inlined)
-		TRY(search(&selector, images, pattern->module));
+		TRY(search(&selector, modules, pattern->module));
 	TRY(instruction_check_limit(catalog->options, selector.insn_count));
 	instruction_report_skipped(&selector);
 	add_probes(catalog, &selector, matches);

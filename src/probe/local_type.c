@@ -14,7 +14,7 @@ enum {
 
 struct local_conversion {
 	struct catalog *catalog;
-	struct code_module *image;
+	struct code_module *module;
 	enum address_space space;
 };
 
@@ -48,7 +48,7 @@ static void free_btf(void *btf)
 static struct error *converted_btf(const struct local_conversion *conversion,
 				   const struct btf **btf)
 {
-	struct elf_file *file = image_debug_file(conversion->image);
+	struct elf_file *file = code_module_debug_file(conversion->module);
 	struct catalog_state *state = catalog_state(conversion->catalog, file);
 	struct btf *made = NULL;
 
@@ -103,11 +103,11 @@ static struct error *convert_record(const struct local_conversion *conversion, D
 	const struct btf *btf = NULL;
 
 	*type = NULL;
-	for (int turn = 0; name && conversion->image->is_live && turn < 2 && !btf; turn++)
-		error_free(type_store_btf(store, turn ? NULL : conversion->image->name, &btf));
+	for (int turn = 0; name && conversion->module->is_live && turn < 2 && !btf; turn++)
+		error_free(type_store_btf(store, turn ? NULL : conversion->module->name, &btf));
 	if (btf)
 		*type = find_in(conversion, btf, kind, name, size_of(die));
-	if (name && !*type && (!btf || strcmp(conversion->image->name, "vmlinux"))) {
+	if (name && !*type && (!btf || strcmp(conversion->module->name, "vmlinux"))) {
 		TRY(converted_btf(conversion, &btf));
 		*type = find_in(conversion, btf, kind, name, size_of(die));
 	}
@@ -155,7 +155,7 @@ static struct error *convert_target(const struct local_conversion *conversion, D
 	case DW_TAG_rvalue_reference_type:
 		TRY(convert_target(conversion, plain, depth + 1, type));
 		*type = type_pointer(store, *type, conversion->space,
-				     conversion->image->decoder->word_size);
+				     conversion->module->decoder->word_size);
 		return NULL;
 	case DW_TAG_array_type:
 		TRY(convert_target(conversion, plain, depth + 1, type));
@@ -169,16 +169,16 @@ static struct error *convert_target(const struct local_conversion *conversion, D
 	}
 }
 
-struct error *local_d_type(struct catalog *catalog, struct code_module *image,
+struct error *local_d_type(struct catalog *catalog, struct code_module *module,
 			   const struct local *local, const struct type **type)
 {
-	struct local_conversion conversion = { catalog, image,
-					       image->is_live ? SPACE_KERNEL : SPACE_USER };
+	struct local_conversion conversion = { catalog, module,
+					       module->is_live ? SPACE_KERNEL : SPACE_USER };
 
 	TRY(convert_target(&conversion, local->die, 0, type));
 	if (!local_scalar_size(local))
 		*type = type_pointer(catalog->types, *type, conversion.space,
-				     image->decoder->word_size);
+				     module->decoder->word_size);
 	if (!type_is_scalar(*type))
 		return error_new("%s is of a type that D cannot read", local->name);
 	return NULL;

@@ -8,5 +8,5 @@
 unsigned local_scalar_size(const struct local *local);
 
 /* For a structure or an array, it gives a pointer to it. */
-MUST_USE struct error *local_d_type(struct catalog *catalog, struct code_module *image,
+MUST_USE struct error *local_d_type(struct catalog *catalog, struct code_module *module,
 				    const struct local *local, const struct type **type);

@@ -60,7 +60,7 @@ void insn_probe_define(struct catalog *catalog, const struct probe *probe, const
 static const struct recipe *intern(struct catalog *catalog, const struct insn_ref *insn,
 				   const struct recipe_step *steps, size_t count)
 {
-	struct recipe head = { insn->function->image->is_live ? SPACE_KERNEL : SPACE_USER, count };
+	struct recipe head = { insn->function->module->is_live ? SPACE_KERNEL : SPACE_USER, count };
 	CLEANUP(text_free) struct text bytes = { 0 };
 
 	text_append(&bytes, &head, sizeof(head));
@@ -84,17 +84,17 @@ static struct recipe_step step_of(const struct insn_ref *insn, struct term term)
 		[OPERATION_SHIFT_RIGHT] = BPF_RSH,
 		[OPERATION_SHIFT_SIGNED] = BPF_ARSH,
 	};
-	const struct code_module *image = insn->function->image;
+	const struct code_module *module = insn->function->module;
 
 	switch (term.kind) {
 	case TERM_REGISTER:
 		/* A kprobe sees the program counter as it is after its breakpoint. */
-		if (term.value == REGISTER_PC && image->is_live)
+		if (term.value == REGISTER_PC && module->is_live)
 			return (struct recipe_step){ STEP_CONSTANT,
 						     (int64_t)insn->node->instruction.address };
 		return (struct recipe_step){
 			STEP_REGISTER,
-			arch_register_named(register_name(image->decoder, (int)term.value))->offset
+			arch_register_named(register_name(module->decoder, (int)term.value))->offset
 		};
 	case TERM_LOAD:
 		return (struct recipe_step){ STEP_LOAD, term.value };
@@ -124,7 +124,7 @@ static const struct recipe *register_recipe(struct catalog *catalog, const struc
 				       { STEP_CONSTANT, arch_host()->kprobe_pc_excess },
 				       { STEP_ALU, BPF_SUB } };
 	bool is_advanced =
-		offset == arch_host()->pc && insn->function->image->is_live && !has_returned;
+		offset == arch_host()->pc && insn->function->module->is_live && !has_returned;
 
 	return intern(catalog, insn, steps, is_advanced ? ARRAY_SIZE(steps) : 1);
 }
@@ -184,7 +184,7 @@ static void resolve_variable(const struct insn_ref *insn, const char *path,
 		     : local_locate(variable, insn, &resolution->formula, &is_address);
 	if (!resolution->absence && !size && !is_address)
 		resolution->absence = "a structure that is not in memory";
-	if (is_address && insn->function->image->decoder->word_size < sizeof(uint64_t))
+	if (is_address && insn->function->module->decoder->word_size < sizeof(uint64_t))
 		formula_apply(&resolution->formula, OPERATION_AND, UINT32_MAX);
 	if (size && is_address)
 		formula_push(&resolution->formula, TERM_LOAD, size);
@@ -227,7 +227,7 @@ static struct error *find_type(struct catalog *catalog, const struct insn_ref *i
 {
 	value->is_address = resolution->is_aggregate;
 	if (resolution->is_variable)
-		return local_d_type(catalog, insn->function->image, &resolution->local,
+		return local_d_type(catalog, insn->function->module, &resolution->local,
 				    &value->type);
 	value->type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
 					    : type_integer(sizeof(int32_t), true);
@@ -269,7 +269,7 @@ const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe
 
 	if (!probe->provider->insns || !probe->provider->insns(probe, &insn))
 		return "";
-	if (!image_source_at(insn->function->image, insn->node->instruction.address, frames))
+	if (!code_module_source_at(insn->function->module, insn->node->instruction.address, frames))
 		return arena_printf(&catalog->arena,
 				    "; there is no debug information for the variables of %s (-x "
 				    "object=FILE names it)",

@@ -62,7 +62,7 @@ static struct error *resolve_ifunc(struct user_object *object, struct selection 
 					    : node == (*target)->cfg->nodes.items;
 
 			if (fits && !cfg_node_hazard(node, false))
-				vec_push_in(&object->image->arena, &selection->insns,
+				vec_push_in(&object->module->arena, &selection->insns,
 					    { *target, node });
 		}
 	}
@@ -134,10 +134,10 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 		.limit = site_limit(search) - search->sites,
 		.search_inlined = inlined,
 	};
-	struct code_module *image;
+	struct code_module *module;
 
-	TRY(user_object_image(object, &image));
-	TRY(selector_search(&selector, image));
+	TRY(user_object_code_module(object, &module));
+	TRY(selector_search(&selector, module));
 	search->is_inlined = inlined;
 	search->sites += selector.insn_count;
 	search->found_function |= selector.found_function;

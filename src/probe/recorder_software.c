@@ -120,8 +120,8 @@ static void describe_condition(const struct insn_ref *insn, struct branch_site *
 		return;
 	site->truth = condition->truth;
 	site->flags = condition->flags;
-	site->counter = offset_of_register(insn->function->image->decoder, condition->counter);
-	site->rival = offset_of_register(insn->function->image->decoder,
+	site->counter = offset_of_register(insn->function->module->decoder, condition->counter);
+	site->rival = offset_of_register(insn->function->module->decoder,
 					 condition->has_rival ? condition->rival : NOT_A_REGISTER);
 	site->sign = condition->sign;
 	site->counter_mask = condition->counter_mask;
@@ -154,7 +154,7 @@ static struct error *add_site(struct hook_builder *builder, const struct insn_re
 {
 	struct catalog *catalog = builder->catalog;
 	const struct cfg_node *node = insn->node;
-	struct probe_name name = { "branches", insn->function->image->name, node->piece->name,
+	struct probe_name name = { "branches", insn->function->module->name, node->piece->name,
 				   arena_printf(&catalog->arena, "0x%" PRIx64,
 						cfg_node_offset(node)) };
 	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
@@ -179,7 +179,7 @@ static bool has_caller(const struct hook_builder *builder, const struct code_fun
 static struct error *add_node(struct hook_builder *builder, const struct insn_ref *insn)
 {
 	const struct code_function *function = insn->function;
-	const struct decoder *decoder = function->image->decoder;
+	const struct decoder *decoder = function->module->decoder;
 	const struct cfg_node *node = insn->node;
 	struct branch_site site = {
 		.address = node->instruction.address,
@@ -204,42 +204,43 @@ static struct error *add_node(struct hook_builder *builder, const struct insn_re
 	return add_site(builder, insn, &site);
 }
 
-static struct error *add_function(struct hook_builder *builder, struct code_module *image,
+static struct error *add_function(struct hook_builder *builder, struct code_module *module,
 				  const struct symbol *symbol)
 {
 	const struct code_function *function = NULL;
 
 	/* Among many symbols, some are not code. */
-	error_free(image_function(image, symbol, &function));
+	error_free(code_module_function(module, symbol, &function));
 	if (!function || !function->cfg->nodes.count)
 		return NULL;
 	builder->has_matched = true;
 
-	const uint64_t key[] = { (uintptr_t)image, function->symbol->address };
+	const uint64_t key[] = { (uintptr_t)module, function->symbol->address };
 	void **seen = map_slot(&builder->recorder->recorded, key, sizeof(key));
 
 	if (*seen)
 		return NULL;
-	*seen = image;
+	*seen = module;
 	builder->recorder->functions++;
 	vec_for_each(node, &function->cfg->nodes)
 		TRY(add_node(builder, &(struct insn_ref){ function, node }));
 	return NULL;
 }
 
-static struct error *add_functions(struct hook_builder *builder, struct code_module *image,
+static struct error *add_functions(struct hook_builder *builder, struct code_module *module,
 				   const char *pattern)
 {
 	symbol_list symbols = { 0 };
 
-	image_find(image, pattern, &symbols);
+	code_module_find(module, pattern, &symbols);
 	vec_for_each(symbol, &symbols)
-		TRY(add_function(builder, image, *symbol));
+		TRY(add_function(builder, module, *symbol));
 	return NULL;
 }
 
 /* A stripped file still has call-frame information, which says where its functions are. */
-static struct error *add_nameless_functions(struct hook_builder *builder, struct code_module *image)
+static struct error *add_nameless_functions(struct hook_builder *builder,
+					    struct code_module *module)
 {
 	struct elf_file *file = builder->object->file;
 	CLEANUP(cfi_free) struct cfi cfi = { 0 };
@@ -249,11 +250,11 @@ static struct error *add_nameless_functions(struct hook_builder *builder, struct
 		const struct elf_section *section = elf_file_section_at(file, fde->start);
 
 		if (!section || strcmp(section->name, ".text") || fde->cie->is_signal_frame ||
-		    fde->end <= fde->start || symbol_at(image->symbols, fde->start))
+		    fde->end <= fde->start || symbol_at(module->symbols, fde->start))
 			continue;
-		TRY(add_function(builder, image,
-				 ARENA_NEW(&image->arena, struct symbol,
-					   arena_printf(&image->arena, "0x%" PRIx64, fde->start),
+		TRY(add_function(builder, module,
+				 ARENA_NEW(&module->arena, struct symbol,
+					   arena_printf(&module->arena, "0x%" PRIx64, fde->start),
 					   fde->start, fde->end - fde->start,
 					   .kind = SYMBOL_FUNCTION)));
 	}
@@ -264,14 +265,14 @@ static struct error *search_kernel(struct hook_builder *builder, const char *mod
 				   const char *functions)
 {
 	struct kernel_code *kernel;
-	const image_list *images;
+	const code_module_list *modules;
 
 	TRY(kprobes_available());
 	TRY(instruction_kernel(builder->catalog, &kernel));
-	TRY(kernel_code_images(kernel, &images));
-	vec_for_each(image, images) {
-		if (glob_matches(module, (*image)->name))
-			TRY(add_functions(builder, *image, functions));
+	TRY(kernel_code_modules(kernel, &modules));
+	vec_for_each(code_module, modules) {
+		if (glob_matches(module, (*code_module)->name))
+			TRY(add_functions(builder, *code_module, functions));
 	}
 	return NULL;
 }
@@ -286,13 +287,13 @@ static struct error *search_process(struct hook_builder *builder, const char *mo
 	if (!glob_is_literal(module) || !objects.count)
 		user_objects_expect_more(catalog, catalog->target);
 	vec_for_each(object, &objects) {
-		struct code_module *image;
+		struct code_module *code_module;
 
 		builder->object = *object;
-		TRY(user_object_image(*object, &image));
-		TRY(add_functions(builder, image, functions));
-		if (!image->symbols->complete && !strcmp(functions, "*"))
-			TRY(add_nameless_functions(builder, image));
+		TRY(user_object_code_module(*object, &code_module));
+		TRY(add_functions(builder, code_module, functions));
+		if (!code_module->symbols->complete && !strcmp(functions, "*"))
+			TRY(add_nameless_functions(builder, code_module));
 	}
 	return NULL;
 }

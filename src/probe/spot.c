@@ -25,7 +25,7 @@ const struct probe *insn_probe_add(struct catalog *catalog, const struct insn_re
 	state->value = catalog;
 	snprintf(number, sizeof(number), "%u", catalog->next_id);
 
-	struct probe_name name = { insn_provider.name, insn->function->image->name,
+	struct probe_name name = { insn_provider.name, insn->function->module->name,
 				   insn_ref_name(insn), number };
 	struct probe *probe = catalog_probe(catalog, &insn_provider, &name, 0);
 
@@ -66,16 +66,16 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
-/* The image's file was not opened by the catalog, which so has no object for it. */
-static struct user_object *object_of_image(struct catalog *catalog, struct code_module *image)
+/* The module's file was not opened by the catalog, which so has no object for it. */
+static struct user_object *object_of_module(struct catalog *catalog, struct code_module *module)
 {
-	struct user_object *object = catalog_state(catalog, image)->value;
-	struct elf_file *file = image_debug_file(image);
+	struct user_object *object = catalog_state(catalog, module)->value;
+	struct elf_file *file = code_module_debug_file(module);
 
 	if (!object) {
-		object = ARENA_NEW(&catalog->arena, struct user_object, file, .name = image->name,
+		object = ARENA_NEW(&catalog->arena, struct user_object, file, .name = module->name,
 				   .guard = write_guard_add(catalog, file->fd, file->path));
-		catalog_state(catalog, image)->value = object;
+		catalog_state(catalog, module)->value = object;
 	}
 	return object;
 }
@@ -84,7 +84,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 {
 	vec_for_each(probe, enabled) {
 		struct insn_probe *detail = (struct insn_probe *)(*probe)->detail;
-		struct code_module *image = detail->insn.function->image;
+		struct code_module *module = detail->insn.function->module;
 		struct site site = instruction_site(catalog, *probe, &detail->insn, false);
 
 		if (detail->has_returned)
@@ -92,10 +92,10 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 		/* Without its entry, nothing of a function can be followed. */
 		if (detail->insn.node != function_entry_insn(detail->insn.function).node)
 			site.was_refused = &detail->was_refused;
-		if (image->is_live)
+		if (module->is_live)
 			TRY(kprobes_available());
 		else
-			TRY(uprobe_site(catalog, object_of_image(catalog, image),
+			TRY(uprobe_site(catalog, object_of_module(catalog, module),
 					detail->insn.node->instruction.address, 0, detail->pid,
 					&site));
 		vec_push_in(&catalog->arena, list, site);

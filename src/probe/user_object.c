@@ -24,7 +24,7 @@ static void destroy_cache(void *value)
 	struct object_cache *cache = value;
 
 	vec_for_each(object, &cache->all) {
-		image_destroy_at(&(*object)->image);
+		code_module_destroy_at(&(*object)->module);
 		elf_file_close((*object)->file);
 	}
 	map_for_each(entry, &cache->processes)
@@ -254,13 +254,13 @@ struct error *user_object_at_path(struct catalog *catalog, const char *path,
 	return NULL;
 }
 
-struct error *user_object_image(struct user_object *object, struct code_module **image)
+struct error *user_object_code_module(struct user_object *object, struct code_module **module)
 {
-	if (!object->image) {
-		TRY(image_of_file(object->file, &object->image));
-		object->image->missteps = host_missteps();
+	if (!object->module) {
+		TRY(code_module_of_file(object->file, &object->module));
+		object->module->missteps = host_missteps();
 	}
-	*image = object->image;
+	*module = object->module;
 	return NULL;
 }
 

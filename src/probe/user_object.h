@@ -11,9 +11,9 @@ struct code_module;
 struct user_object {
 	struct elf_file *file;
 	struct guarded_file *guard;
-	uint64_t device, inode;    /* as in a process_file */
-	bool is_named_by_path;     /* so it may be probed in every process */
-	struct code_module *image; /* NULL until user_object_image() */
+	uint64_t device, inode;     /* as in a process_file */
+	bool is_named_by_path;      /* so it may be probed in every process */
+	struct code_module *module; /* NULL until user_object_code_module() */
 	usdt_note_list notes;
 	bool has_notes;
 	bool is_program, is_loader;
@@ -54,7 +54,8 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 MUST_USE struct error *user_object_at_path(struct catalog *catalog, const char *path,
 					   struct user_object **object);
 
-MUST_USE struct error *user_object_image(struct user_object *object, struct code_module **image);
+MUST_USE struct error *user_object_code_module(struct user_object *object,
+					       struct code_module **module);
 
 /* A probe keeps the name `a.out` if it was asked for by it. */
 const char *user_object_module(const struct user_object *object, const char *pattern);

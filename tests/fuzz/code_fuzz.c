@@ -115,12 +115,12 @@ static struct error *analyse(const struct cfg *cfg, const struct header *header)
 	return NULL;
 }
 
-static struct error *analyse_symbol(struct code_module *image, const struct symbol *symbol)
+static struct error *analyse_symbol(struct code_module *module, const struct symbol *symbol)
 {
 	CLEANUP(text_free) struct text assembly = { 0 };
 	const struct code_function *function;
 
-	TRY(image_function(image, symbol, &function));
+	TRY(code_module_function(module, symbol, &function));
 	if (function->cfg->nodes.count)
 		describe_instruction(&assembly,
 				     &(struct insn_ref){ function, function->cfg->nodes.items });
@@ -130,13 +130,13 @@ static struct error *analyse_symbol(struct code_module *image, const struct symb
 
 static struct error *analyse_file(struct elf_file *file)
 {
-	CLEANUP(image_destroy_at) struct code_module *image = NULL;
+	CLEANUP(code_module_destroy_at) struct code_module *module = NULL;
 	symbol_list functions = { 0 };
 
-	TRY(image_of_file(file, &image));
-	image_find(image, "", &functions);
+	TRY(code_module_of_file(file, &module));
+	code_module_find(module, "", &functions);
 	for (size_t i = 0; i < MIN(functions.count, MOST_FUNCTIONS); i++)
-		error_free(analyse_symbol(image, functions.items[i]));
+		error_free(analyse_symbol(module, functions.items[i]));
 	return NULL;
 }
 

@@ -150,7 +150,7 @@ void lower_aggregate(struct lowering *lowering, const struct stmt *stmt)
 	if (lowering->cuts[aggregation->index].kind)
 		ir_store(ir, lowering->cuts[aggregation->index], WORD, constant(0));
 
-	bool counts_itself = lowering->executable->mechanism->may_sleep &&
+	bool counts_itself = lowering->prog->mechanism->may_sleep &&
 			     lowering->image->aggregations[aggregation->index].generation;
 	struct ir_value counter =
 		counts_itself ? ir_call(ir, "aggregation_begin_update") : constant(0);

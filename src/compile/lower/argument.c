@@ -28,7 +28,7 @@ static struct ir_value from_context(struct lowering *lowering, int64_t offset)
 {
 	struct ir_value word = displaced(context(lowering), offset);
 
-	if (lowering->executable->mechanism->program_type != BPF_PROG_TYPE_TRACING)
+	if (lowering->prog->mechanism->program_type != BPF_PROG_TYPE_TRACING)
 		return ir_load(lowering->ir, word, WORD);
 
 	/* A plain load would give a typed pointer, on which the verifier allows no arithmetic. */
@@ -115,10 +115,10 @@ static struct ir_value load_from(struct lowering *lowering, const struct locatio
 
 static struct ir_value site_tag(struct lowering *lowering)
 {
-	const struct executable *executable = lowering->executable;
+	const struct compiled_prog *prog = lowering->prog;
 
-	if (executable->sites.count == 1)
-		return constant(executable->sites.items[0]->tag);
+	if (prog->sites.count == 1)
+		return constant(prog->sites.items[0]->tag);
 	return ir_alu(lowering->ir, BPF_RSH,
 		      ir_helper(lowering->ir, BPF_FUNC_get_attach_cookie, context(lowering)),
 		      constant(32));
@@ -182,7 +182,7 @@ bool location_is_in_context(const struct location *location)
 
 struct ir_value site_argument(struct lowering *lowering, uint64_t index)
 {
-	const struct location *location = &lowering->executable->sites.items[0]->arguments[index];
+	const struct location *location = &lowering->prog->sites.items[0]->arguments[index];
 	struct ir_function *ir = lowering->ir;
 
 	if (location_is_in_context(location) && lowering->saved_arguments.kind &&
@@ -198,7 +198,7 @@ struct ir_value site_argument(struct lowering *lowering, uint64_t index)
 struct ir_value lower_argument(struct lowering *lowering, uint64_t index)
 {
 	const struct probe_origin *origin = &lowering->origin;
-	const struct site *site = lowering->executable->sites.items[0];
+	const struct site *site = lowering->prog->sites.items[0];
 
 	if (index >= (origin->arguments.kind ? origin->argument_count : site->argument_count))
 		return constant(0);

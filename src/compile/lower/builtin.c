@@ -135,7 +135,7 @@ static struct ir_value lower_errno(struct lowering *lowering, UNUSED const struc
 {
 	struct ir_function *ir = lowering->ir;
 
-	if (lowering->executable->mechanism->selector != SELECT_SYSCALL_RETURN)
+	if (lowering->prog->mechanism->selector != SELECT_SYSCALL_RETURN)
 		return constant(0);
 
 	struct ir_value result = site_argument(lowering, 0), code = ir_variable(ir);

@@ -17,7 +17,7 @@ enum {
  */
 static unsigned own_frames(const struct lowering *lowering)
 {
-	if (lowering->executable->mechanism->context != CONTEXT_ARGUMENTS)
+	if (lowering->prog->mechanism->context != CONTEXT_ARGUMENTS)
 		return 0;
 	return lowering->function->depth - lowering->in_error_probe + 1;
 }
@@ -37,7 +37,7 @@ static struct ir_value stack_from_function(struct lowering *lowering, struct ir_
 					   uint64_t size)
 {
 	struct ir_function *ir = lowering->ir;
-	const struct site *site = lowering->executable->sites.items[0];
+	const struct site *site = lowering->prog->sites.items[0];
 	struct ir_value function = site->is_after_return
 					   ? ir_helper(ir, BPF_FUNC_get_func_ip, context(lowering))
 					   : constant(site->number);
@@ -64,12 +64,12 @@ static struct ir_value capture_stack(struct lowering *lowering, struct ir_value 
 				     uint64_t size)
 {
 	/* BEGIN and END fire nowhere in the kernel; all that would show is Dowse running them. */
-	if (!lowering->executable->mechanism->attach) {
+	if (!lowering->prog->mechanism->attach) {
 		zero_bytes(lowering, frames, size);
 		return constant(0);
 	}
-	if (lowering->executable->sites.items[0]->is_after_return ||
-	    (lowering->executable->mechanism->program_type == BPF_PROG_TYPE_TRACING &&
+	if (lowering->prog->sites.items[0]->is_after_return ||
+	    (lowering->prog->mechanism->program_type == BPF_PROG_TYPE_TRACING &&
 	     !lowering->in_error_probe))
 		return stack_from_function(lowering, frames, size);
 	return get_stack(lowering, frames, size);

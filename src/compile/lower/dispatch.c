@@ -13,7 +13,7 @@ enum {
 
 static bool selects_syscall(const struct lowering *lowering)
 {
-	enum probe_selector selector = lowering->executable->mechanism->selector;
+	enum probe_selector selector = lowering->prog->mechanism->selector;
 
 	return selector == SELECT_SYSCALL_ENTRY || selector == SELECT_SYSCALL_RETURN;
 }
@@ -32,13 +32,13 @@ static bool runs_clause(const struct lowering *lowering, const struct probe *pro
 
 static void plan_columns(struct lowering *lowering)
 {
-	const struct executable *executable = lowering->executable;
+	const struct compiled_prog *prog = lowering->prog;
 	struct probe_table *table = &lowering->table;
 	uint32_t size = sizeof(uint32_t);
 
-	for (size_t i = 0; selects_syscall(lowering) && i < executable->clauses.count; i++) {
-		vec_for_each(probe, &executable->probes) {
-			if (!runs_clause(lowering, *probe, executable->clauses.items[i])) {
+	for (size_t i = 0; selects_syscall(lowering) && i < prog->clauses.count; i++) {
+		vec_for_each(probe, &prog->probes) {
+			if (!runs_clause(lowering, *probe, prog->clauses.items[i])) {
 				table->flags[i] = size++;
 				break;
 			}
@@ -49,7 +49,7 @@ static void plan_columns(struct lowering *lowering)
 
 		if (!lowering->survey.builtins[BUILTIN_PROBEPROV + part])
 			continue;
-		vec_for_each(probe, &executable->probes)
+		vec_for_each(probe, &prog->probes)
 			longest = MAX(longest,
 				      strlen(probe_name_part(*probe, BUILTIN_PROBEPROV + part)));
 		table->names[part] = align_up(size, WORD);
@@ -62,7 +62,7 @@ static void plan_columns(struct lowering *lowering)
 static void fill_row(const struct lowering *lowering, char *row, const struct probe *probe)
 {
 	const struct probe_table *table = &lowering->table;
-	const clause_list *all = &lowering->executable->clauses;
+	const clause_list *all = &lowering->prog->clauses;
 	clause_list own = clauses_of(lowering->image, probe->id);
 
 	memcpy(row, &probe->id, sizeof(probe->id));
@@ -84,22 +84,21 @@ static void fill_row(const struct lowering *lowering, char *row, const struct pr
 
 void build_probe_table(struct lowering *lowering)
 {
-	const struct executable *executable = lowering->executable;
+	const struct compiled_prog *prog = lowering->prog;
 	struct probe_table *table = &lowering->table;
 	bool by_number = selects_syscall(lowering);
 
-	table->flags =
-		arena_array(lowering->arena, executable->clauses.count, sizeof(*table->flags));
+	table->flags = arena_array(lowering->arena, prog->clauses.count, sizeof(*table->flags));
 	if (lowering->origin.probe && !by_number)
 		return;
 	plan_columns(lowering);
-	table->rows = by_number ? 2 * SYSCALL_COMPAT_BASE : executable->probes.count;
+	table->rows = by_number ? 2 * SYSCALL_COMPAT_BASE : prog->probes.count;
 
 	char *rows = arena_array(&lowering->image->arena, table->rows, table->row_size);
 
-	for (size_t i = 0; i < executable->sites.count; i++) {
-		const struct site *site = executable->sites.items[i];
-		uint32_t row = by_number ? site->number : (uint32_t)executable->cookies.items[i];
+	for (size_t i = 0; i < prog->sites.count; i++) {
+		const struct site *site = prog->sites.items[i];
+		uint32_t row = by_number ? site->number : (uint32_t)prog->cookies.items[i];
 
 		fill_row(lowering, rows + (size_t)row * table->row_size, site->probe);
 	}
@@ -127,7 +126,7 @@ static struct ir_value syscall_number(struct lowering *lowering, label unwanted)
 	struct ir_function *ir = lowering->ir;
 
 	/* As the kernel does, this ignores the upper half. */
-	if (lowering->executable->mechanism->selector == SELECT_SYSCALL_ENTRY)
+	if (lowering->prog->mechanism->selector == SELECT_SYSCALL_ENTRY)
 		return ir_extend(ir, ir_load(ir, displaced(context(lowering), WORD), WORD), 4,
 				 false);
 
@@ -147,7 +146,7 @@ static void pass_only_traced_numbers(struct lowering *lowering, struct ir_value 
 	struct ir_function *ir = lowering->ir;
 	label traced = ir_label(ir);
 
-	vec_for_each(site, &lowering->executable->sites)
+	vec_for_each(site, &lowering->prog->sites)
 		ir_branch(ir, BPF_JEQ, number, constant((*site)->number % SYSCALL_COMPAT_BASE),
 			  traced);
 	ir_jump(ir, unwanted);
@@ -160,7 +159,7 @@ static struct ir_value select_syscall(struct lowering *lowering, label unwanted)
 	struct ir_value number = syscall_number(lowering, unwanted), row = ir_variable(ir);
 	label in_range = ir_label(ir), native = ir_label(ir);
 
-	if (lowering->executable->sites.count <= MOST_NUMBERS_TO_COMPARE)
+	if (lowering->prog->sites.count <= MOST_NUMBERS_TO_COMPARE)
 		pass_only_traced_numbers(lowering, number, unwanted);
 	ir_move(ir, row, number);
 	ir_branch(ir, BPF_JLE, row, constant(SYSCALL_OTHER), in_range);

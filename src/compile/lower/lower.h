@@ -82,7 +82,7 @@ struct probe_table {
 
 struct lowering {
 	struct bpf_image *image;
-	struct executable *executable;
+	struct compiled_prog *prog;
 	struct arena *arena;
 	struct survey survey; /* of all that the program runs */
 	struct error *error;  /* the first; lowering goes on, but its code is thrown away */
@@ -203,7 +203,7 @@ struct ir_value lower_named(struct lowering *lowering, const char *name);
 
 /* clause.c */
 
-/* `guarded` if they are the executable's own, and the probe table says which of them run. */
+/* `guarded` if they are the BPF program's own, and the probe table says which of them run. */
 void lower_clauses(struct lowering *lowering, const clause_list *clauses, bool guarded);
 void empty_scratch(struct lowering *lowering);
 void lower_error_probe(struct lowering *lowering);

@@ -34,7 +34,7 @@ struct ir_value writable_place(struct lowering *lowering, struct ir_value addres
 
 void allow_sleep(struct lowering *lowering)
 {
-	lowering->executable->sleepable = lowering->executable->mechanism->may_sleep;
+	lowering->prog->sleepable = lowering->prog->mechanism->may_sleep;
 }
 
 static void refuse_null(struct lowering *lowering, struct ir_value address)

@@ -25,7 +25,7 @@ static void visit_everything(struct visitor *visitor, const struct lowering *low
 {
 	clause_list on_error = clauses_of(lowering->image, PROBE_ERROR);
 
-	vec_for_each(clause, &lowering->executable->clauses)
+	vec_for_each(clause, &lowering->prog->clauses)
 		visit_clause(visitor, *clause);
 	vec_for_each(clause, &on_error)
 		visit_clause(visitor, *clause);
@@ -102,7 +102,7 @@ static void set_up_locals(struct lowering *lowering)
 /* Whether the verifier lets no separate function take this program's context. */
 static bool context_stays_in_entry(const struct lowering *lowering)
 {
-	enum bpf_prog_type type = lowering->executable->mechanism->program_type;
+	enum bpf_prog_type type = lowering->prog->mechanism->program_type;
 
 	/* The tag "arg:ctx" came with this struct, in Linux 6.8 (commit 94e1c70a3452). */
 	if (type == BPF_PROG_TYPE_TRACEPOINT)
@@ -113,7 +113,7 @@ static bool context_stays_in_entry(const struct lowering *lowering)
 
 static void save_arguments(struct lowering *lowering)
 {
-	const struct site *site = lowering->executable->sites.items[0];
+	const struct site *site = lowering->prog->sites.items[0];
 	struct ir_value saved = frame_local(lowering, site->argument_count * WORD);
 
 	for (size_t i = 0; i < site->argument_count; i++) {
@@ -131,7 +131,7 @@ static void check_open(struct lowering *lowering, label done)
 	struct ir_function *ir = lowering->ir;
 	int64_t cpu = lowering->image->options->cpu;
 
-	if (!lowering->executable->mechanism->attach)
+	if (!lowering->prog->mechanism->attach)
 		return;
 	ir_branch(ir, BPF_JNE, ir_load(ir, memory_at(offsetof(struct trace_control, closed)), WORD),
 		  constant(0), done);
@@ -142,7 +142,7 @@ static void check_open(struct lowering *lowering, label done)
 
 static void skip_unless_due(struct lowering *lowering, const struct site *site, label not_due)
 {
-	struct ir_value due = { VALUE_MAP_DATA, lowering->executable->tick_map };
+	struct ir_value due = { VALUE_MAP_DATA, lowering->prog->tick_map };
 
 	ir_branch(lowering->ir, BPF_JEQ,
 		  ir_call(lowering->ir, "tick_is_due", due, constant(site->period),
@@ -153,7 +153,7 @@ static void skip_unless_due(struct lowering *lowering, const struct site *site, 
 /* A trace event whose program returns 0 is hidden from every other user of perf. */
 static struct ir_value verdict(const struct lowering *lowering)
 {
-	return constant(lowering->executable->mechanism->context == CONTEXT_EVENT);
+	return constant(lowering->prog->mechanism->context == CONTEXT_EVENT);
 }
 
 static void claim_frame(struct lowering *lowering, label none_free)
@@ -187,7 +187,7 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
 	entry.exits[COMPLETION_STOP] = ir_label(ir);
 
-	const struct site *site = lowering->executable->sites.items[0];
+	const struct site *site = lowering->prog->sites.items[0];
 	struct ir_value row = select_probe(lowering, done);
 
 	check_open(lowering, done);
@@ -206,7 +206,7 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 	lower_error_probe(lowering);
 	if (!plan.compact && context_stays_in_entry(lowering))
 		save_arguments(lowering);
-	lower_clauses(lowering, &lowering->executable->clauses, true);
+	lower_clauses(lowering, &lowering->prog->clauses, true);
 
 	ir_place(ir, entry.exits[COMPLETION_STOP]);
 	if (plan.has_frame)
@@ -245,7 +245,7 @@ static struct error *emit_functions(const struct lowering *lowering)
 		TRY(emit_function(*ir, arena, function));
 		if ((*ir)->takes_context && context_stays_in_entry(lowering))
 			function->verified_alone = false;
-		map_put_string(&lowering->executable->generated, function->name, function);
+		map_put_string(&lowering->prog->generated, function->name, function);
 	}
 	return NULL;
 }
@@ -272,24 +272,24 @@ static bool has_too_many_parts(const struct lowering *lowering)
 	       lowering->function_weight < lowering->survey.weight;
 }
 
-struct error *generate_code(struct bpf_image *image, struct executable *executable)
+struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	struct lowering blank = { image, executable, &arena, survey_start(image) };
+	struct lowering blank = { image, prog, &arena, survey_start(image) };
 
-	if (executable->generated.entries.count)
+	if (prog->generated.entries.count)
 		return NULL;
 	visit_everything(&blank.survey.visitor, &blank);
 	blank.function_weight =
 		MAX(FUNCTION_WEIGHT, blank.survey.weight / most_parts(&blank.survey));
 	blank.compact = blank.survey.weight <= HEAVIEST_COMPACT && !blank.survey.loops &&
 			!clauses_of(image, PROBE_ERROR).count;
-	if (executable->probes.count == 1)
-		blank.origin.probe = executable->probes.items[0];
+	if (prog->probes.count == 1)
+		blank.origin.probe = prog->probes.items[0];
 	build_probe_table(&blank);
-	if (executable->sites.items[0]->period)
-		executable->tick_map = add_map(image, (struct map_spec){ "tick", BPF_MAP_TYPE_ARRAY,
-									 sizeof(int), WORD, 1 });
+	if (prog->sites.items[0]->period)
+		prog->tick_map = add_map(image, (struct map_spec){ "tick", BPF_MAP_TYPE_ARRAY,
+								   sizeof(int), WORD, 1 });
 
 	/* A frame costs each firing an atomic operation, so first try without. */
 	struct frame_plan plan = { blank.compact, .has_frame = !blank.compact };

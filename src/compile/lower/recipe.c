@@ -14,7 +14,7 @@ static struct ir_value load(struct lowering *lowering, const struct recipe *reci
 struct ir_value lower_named(struct lowering *lowering, const char *name)
 {
 	const struct recipe *recipe =
-		site_recipe(lowering->image->catalog, lowering->executable->sites.items[0], name);
+		site_recipe(lowering->image->catalog, lowering->prog->sites.items[0], name);
 	struct ir_value stack[MAX_RECIPE_STEPS] = { 0 }, *top = stack;
 
 	if (!recipe) {
