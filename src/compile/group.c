@@ -88,10 +88,10 @@ static uint32_t arguments_read(struct grouping *grouping, const struct clause *c
 	void **slot = map_slot(&grouping->arguments, &clause, sizeof(clause));
 
 	if (!*slot) {
-		struct survey survey = survey_start(NULL);
+		struct clause_usage usage = clause_usage_start(NULL);
 
-		visit_clause(&survey.visitor, clause);
-		*slot = arena_copy(&grouping->image->arena, &survey.arguments, sizeof(uint32_t));
+		visit_clause(&usage.visitor, clause);
+		*slot = arena_copy(&grouping->image->arena, &usage.arguments, sizeof(uint32_t));
 	}
 	return *(uint32_t *)*slot;
 }
@@ -242,11 +242,11 @@ static void add_vtime_keeper(struct bpf_image *image)
 		.attach = raw_tracepoint_attach,
 	};
 	static const struct site site = { .mechanism = &on_switch, .name = "sched_switch" };
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	vec_for_each(clause, &image->program->clauses)
-		visit_clause(&survey.visitor, *clause);
-	if (!survey.builtins[BUILTIN_VTIMESTAMP])
+		visit_clause(&usage.visitor, *clause);
+	if (!usage.builtins[BUILTIN_VTIMESTAMP])
 		return;
 
 	struct compiled_prog *prog = add_runtime_program(image, &on_switch, "vtime_on_switch");

@@ -96,13 +96,13 @@ static bool fires_rarely(const struct probe *probe)
 static bool may_print_often(const struct bpf_image *image)
 {
 	vec_for_each(clause, &image->program->clauses) {
-		struct survey survey = survey_start(NULL);
+		struct clause_usage usage = clause_usage_start(NULL);
 		bool often = (*clause)->may_gain_probes;
 
-		visit_clause(&survey.visitor, *clause);
+		visit_clause(&usage.visitor, *clause);
 		vec_for_each(probe, &(*clause)->probes)
 			often |= !fires_rarely(*probe);
-		if (survey.records && (often || survey.loops))
+		if (usage.records && (often || usage.loops))
 			return true;
 	}
 	return false;

@@ -14,11 +14,11 @@ enum {
 
 static bool calls_branches(const struct bpf_image *image)
 {
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	vec_for_each(clause, &image->program->clauses)
-		visit_clause(&survey.visitor, *clause);
-	return survey.builtins[BUILTIN_BRANCHES];
+		visit_clause(&usage.visitor, *clause);
+	return usage.builtins[BUILTIN_BRANCHES];
 }
 
 /* The kernel names an address for %pS. */

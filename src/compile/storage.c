@@ -27,14 +27,14 @@ enum {
 };
 
 /* One variable's or aggregation's need for a hash map. */
-struct tenant {
+struct map_request {
 	uint32_t key_size, value_size;
 	uint32_t cost;
 	bool has_keys;
 	uint32_t shape;
 };
 
-typedef VEC(struct tenant) tenant_list;
+typedef VEC(struct map_request) map_request_list;
 
 struct planner {
 	struct visitor visitor;
@@ -42,9 +42,9 @@ struct planner {
 	const struct clause *clause;
 	bool only_at_end, may_run_at_end, holds_no_locks; /* of that clause */
 
-	struct usage {
+	struct agg_usage {
 		bool cut_at_end, cut_earlier, updated_at_end;
-	} * usage;         /* by aggregation */
+	} * agg_usage;     /* by aggregation */
 	bool *under_locks; /* by variable */
 };
 
@@ -84,13 +84,14 @@ static void note_aggregation(struct visitor *visitor, const struct stmt *stmt)
 
 	if (stmt->kind == STMT_AGGREGATE) {
 		widen_keys(planner, stmt->aggregation->keys.items, &stmt->operands);
-		planner->usage[stmt->aggregation->index].updated_at_end |= planner->may_run_at_end;
+		planner->agg_usage[stmt->aggregation->index].updated_at_end |=
+			planner->may_run_at_end;
 	}
 	if (stmt->kind != STMT_ACTION || !action_cuts(stmt->action))
 		return;
 	vec_for_each(aggregation, &stmt->action->aggregations) {
-		planner->usage[(*aggregation)->index].cut_at_end |= planner->may_run_at_end;
-		planner->usage[(*aggregation)->index].cut_earlier |= !planner->only_at_end;
+		planner->agg_usage[(*aggregation)->index].cut_at_end |= planner->may_run_at_end;
+		planner->agg_usage[(*aggregation)->index].cut_earlier |= !planner->only_at_end;
 	}
 }
 
@@ -121,13 +122,15 @@ static uint32_t round_size(uint32_t size, unsigned coarseness)
 	return coarseness ? MIN(rounded, LARGEST_ENTRY) : size;
 }
 
-static tenant_list shapes_at(struct arena *arena, const tenant_list *tenants, unsigned coarseness)
+static map_request_list shapes_at(struct arena *arena, const map_request_list *requests,
+				  unsigned coarseness)
 {
-	tenant_list shapes = { 0 };
+	map_request_list shapes = { 0 };
 
-	vec_for_each(tenant, tenants) {
-		struct tenant wanted = { round_size(tenant->key_size, coarseness),
-					 round_size(tenant->value_size, coarseness), UINT32_MAX };
+	vec_for_each(request, requests) {
+		struct map_request wanted = { round_size(request->key_size, coarseness),
+					      round_size(request->value_size, coarseness),
+					      UINT32_MAX };
 		size_t i = 0;
 
 		while (i < shapes.count && (shapes.items[i].key_size != wanted.key_size ||
@@ -137,18 +140,18 @@ static tenant_list shapes_at(struct arena *arena, const tenant_list *tenants, un
 			vec_push_in(arena, &shapes, wanted);
 		if (shapes.count > MAX_SHAPES)
 			break;
-		shapes.items[i].cost = MIN(shapes.items[i].cost, tenant->cost);
-		shapes.items[i].has_keys |= tenant->has_keys;
-		tenant->shape = i;
+		shapes.items[i].cost = MIN(shapes.items[i].cost, request->cost);
+		shapes.items[i].has_keys |= request->has_keys;
+		request->shape = i;
 	}
 	return shapes;
 }
 
-/* Sorts the tenants into few enough shapes. Each shape has the lowest cost among its own. */
-static tenant_list find_shapes(struct arena *arena, const tenant_list *tenants)
+/* Sorts the requests into few enough shapes. Each shape has the lowest cost among its own. */
+static map_request_list find_shapes(struct arena *arena, const map_request_list *requests)
 {
 	for (unsigned coarseness = 0;; coarseness++) {
-		tenant_list shapes = shapes_at(arena, tenants, coarseness);
+		map_request_list shapes = shapes_at(arena, requests, coarseness);
 
 		if (shapes.count <= MAX_SHAPES)
 			return shapes;
@@ -165,19 +168,20 @@ static uint32_t declared_size(const struct field *keys, size_t count)
 	return size;
 }
 
-static struct error *check_fits(const struct tenant *tenant, const char *sigil, const char *name,
-				const char *option, uint64_t size)
+static struct error *check_fits(const struct map_request *request, const char *sigil,
+				const char *name, const char *option, uint64_t size)
 {
-	if ((uint64_t)tenant->key_size + tenant->value_size > LARGEST_ENTRY)
+	if ((uint64_t)request->key_size + request->value_size > LARGEST_ENTRY)
 		return error_new("one element of %s%s is past the limit of %d bytes", sigil, name,
 				 LARGEST_ENTRY);
-	if (size && tenant->cost > size)
+	if (size && request->cost > size)
 		return error_new("%s is too small: one element of %s%s needs %u bytes", option,
-				 sigil, name, tenant->cost);
+				 sigil, name, request->cost);
 	return NULL;
 }
 
-static void add_aggregation_maps(struct bpf_image *image, const struct tenant *shape, size_t shapes)
+static void add_aggregation_maps(struct bpf_image *image, const struct map_request *shape,
+				 size_t shapes)
 {
 	uint64_t cpus = image->slot_count;
 	uint64_t entries = aggregation_budget(image->options) / shape->cost * cpus;
@@ -210,47 +214,48 @@ static struct error *plan_aggregations(const struct planner *planner, uint64_t *
 {
 	struct bpf_image *image = planner->image;
 	uint32_t first_map = image->maps.count;
-	tenant_list tenants = { 0 };
+	map_request_list requests = { 0 };
 
 	vec_for_each(each, &image->program->aggregations) {
 		struct aggregation *aggregation = *each;
 		struct aggregation_storage *storage = &image->aggregations[aggregation->index];
-		struct usage usage = planner->usage[aggregation->index];
+		struct agg_usage agg_usage = planner->agg_usage[aggregation->index];
 		struct field *keys = aggregation->keys.items;
 		size_t key_count = aggregation->keys.count;
 
 		aggregation->key_size = place_fields(keys, key_count, 0);
 
-		struct tenant tenant = { WORD + aggregation->key_size,
-					 aggregation_words(aggregation) * WORD,
-					 .has_keys = key_count };
+		struct map_request request = { WORD + aggregation->key_size,
+					       aggregation_words(aggregation) * WORD,
+					       .has_keys = key_count };
 
-		storage->cost = tenant.cost =
-			tenant.value_size + (image->options->aggsize
-						     ? declared_size(keys, key_count)
-						     : tenant.key_size);
-		TRY(check_fits(&tenant, "@", aggregation->name, "aggsize",
+		storage->cost = request.cost =
+			request.value_size + (image->options->aggsize
+						      ? declared_size(keys, key_count)
+						      : request.key_size);
+		TRY(check_fits(&request, "@", aggregation->name, "aggsize",
 			       image->options->aggsize));
 
-		storage->is_cut = usage.cut_earlier || (usage.cut_at_end && usage.updated_at_end);
+		storage->is_cut =
+			agg_usage.cut_earlier || (agg_usage.cut_at_end && agg_usage.updated_at_end);
 		if (storage->is_cut || image->options->metrics ||
 		    aggregation_has_user_stack(aggregation))
 			storage->generation = take(memory_used, WORD);
-		if (!key_count && !storage->generation && tenant.value_size <= LARGEST_IN_CPU_AREA)
+		if (!key_count && !storage->generation && request.value_size <= LARGEST_IN_CPU_AREA)
 			storage->in_cpu_area =
-				take(&image->memory.cpu_area_size, WORD + tenant.value_size);
+				take(&image->memory.cpu_area_size, WORD + request.value_size);
 		else
-			vec_push_in(&image->arena, &tenants, tenant);
+			vec_push_in(&image->arena, &requests, request);
 	}
 
-	tenant_list shapes = find_shapes(&image->arena, &tenants);
-	const struct tenant *tenant = tenants.items;
+	map_request_list shapes = find_shapes(&image->arena, &requests);
+	const struct map_request *request = requests.items;
 
 	vec_for_each(shape, &shapes)
 		add_aggregation_maps(image, shape, shapes.count);
-	for (size_t i = 0; tenant && i < image->program->aggregations.count; i++) {
+	for (size_t i = 0; request && i < image->program->aggregations.count; i++) {
 		if (!image->aggregations[i].in_cpu_area) {
-			image->aggregations[i].map = first_map + 2 * tenant++->shape;
+			image->aggregations[i].map = first_map + 2 * request++->shape;
 			image->aggregations[i].reserve = image->aggregations[i].map + 1;
 		}
 	}
@@ -267,22 +272,23 @@ static bool suits_task_storage(const struct planner *planner, const struct varia
 	       task_storage_is_exact(planner->image->catalog);
 }
 
-static struct tenant variable_tenant(const struct variable *variable, struct field *keys)
+static struct map_request variable_request(const struct variable *variable, struct field *keys)
 {
 	size_t count = variable->keys.count;
 	uint32_t lead = variable->scope == SCOPE_THREAD ? 2 * WORD : WORD;
 	uint64_t size = MIN(MAX(variable->type->size, 1), LARGEST_ENTRY);
 
-	return (struct tenant){ .key_size = place_fields(keys, count, lead),
-				.value_size = align_up(size, WORD),
-				.cost = size + (count ? declared_size(keys, count) : 0) };
+	return (struct map_request){ .key_size = place_fields(keys, count, lead),
+				     .value_size = align_up(size, WORD),
+				     .cost = size + (count ? declared_size(keys, count) : 0) };
 }
 
 /*
  * The kernel allocates every entry at once, at many times what DTrace counts for it. So a small
  * dynvarsize is counted in DTrace's way, and a large one by the memory that it really takes.
  */
-static void add_variable_map(struct bpf_image *image, const struct tenant *shape, size_t shapes)
+static void add_variable_map(struct bpf_image *image, const struct map_request *shape,
+			     size_t shapes)
 {
 	uint64_t wanted = image->options->dynvarsize;
 	uint64_t entries = 1 + MAX(wanted, DEFAULT_DYNVARSIZE) / ((shapes + 1) / 2) /
@@ -299,7 +305,7 @@ static struct error *plan_variables(const struct planner *planner, uint64_t *mem
 	struct bpf_image *image = planner->image;
 	uint32_t first_map = image->maps.count;
 	uint64_t task_used = 0;
-	tenant_list tenants = { 0 };
+	map_request_list requests = { 0 };
 
 	vec_for_each(each, &image->program->variables) {
 		const struct variable *variable = *each;
@@ -319,9 +325,9 @@ static struct error *plan_variables(const struct planner *planner, uint64_t *mem
 			storage->map = MAP_THREADS;
 		} else {
 			storage->kind = STORED_IN_HASH;
-			vec_push_in(&image->arena, &tenants,
-				    variable_tenant(variable, storage->keys));
-			TRY(check_fits(&vec_last(&tenants), "", variable->name, "dynvarsize",
+			vec_push_in(&image->arena, &requests,
+				    variable_request(variable, storage->keys));
+			TRY(check_fits(&vec_last(&requests), "", variable->name, "dynvarsize",
 				       image->options->dynvarsize));
 		}
 	}
@@ -329,14 +335,14 @@ static struct error *plan_variables(const struct planner *planner, uint64_t *mem
 		(struct map_spec){ "threads", BPF_MAP_TYPE_TASK_STORAGE, sizeof(int), task_used,
 				   0,         BPF_F_NO_PREALLOC };
 
-	tenant_list shapes = find_shapes(&image->arena, &tenants);
-	const struct tenant *tenant = tenants.items;
+	map_request_list shapes = find_shapes(&image->arena, &requests);
+	const struct map_request *request = requests.items;
 
 	vec_for_each(shape, &shapes)
 		add_variable_map(image, shape, shapes.count);
-	for (size_t i = 0; tenant && i < image->program->variables.count; i++) {
+	for (size_t i = 0; request && i < image->program->variables.count; i++) {
 		if (image->variables[i].kind == STORED_IN_HASH)
-			image->variables[i].map = first_map + tenant++->shape;
+			image->variables[i].map = first_map + request++->shape;
 	}
 	return NULL;
 }
@@ -360,7 +366,8 @@ static struct planner start_planner(struct bpf_image *image)
 	return (struct planner){
 		.visitor = { note_variable, note_aggregation },
 		.image = image,
-		.usage = arena_array(arena, program->aggregations.count, sizeof(struct usage)),
+		.agg_usage =
+			arena_array(arena, program->aggregations.count, sizeof(struct agg_usage)),
 		.under_locks = arena_array(arena, program->variables.count, sizeof(bool)),
 	};
 }

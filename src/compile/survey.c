@@ -70,40 +70,40 @@ static unsigned routine_depth(enum builtin builtin)
 	}
 }
 
-static void note_calls(struct survey *survey, unsigned depth)
+static void note_calls(struct clause_usage *usage, unsigned depth)
 {
-	survey->call_depth = MAX(survey->call_depth, survey->visitor.loop_nesting + depth);
+	usage->call_depth = MAX(usage->call_depth, usage->visitor.loop_nesting + depth);
 }
 
-static void survey_expr(struct visitor *visitor, const struct expr *expr)
+static void note_expr(struct visitor *visitor, const struct expr *expr)
 {
-	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
+	struct clause_usage *usage = CONTAINER_OF(visitor, struct clause_usage, visitor);
 
-	survey->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
-	survey->reads_old |= expr->kind == EXPR_OLD_VALUE;
+	usage->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
+	usage->reads_old |= expr->kind == EXPR_OLD_VALUE;
 	if (expr->kind == EXPR_BUILTIN) {
-		survey->builtins[expr->builtin] = true;
-		note_calls(survey, routine_depth(expr->builtin));
+		usage->builtins[expr->builtin] = true;
+		note_calls(usage, routine_depth(expr->builtin));
 	}
 	if (expr->kind == EXPR_BUILTIN && expr->builtin == BUILTIN_BRANCHES)
-		survey->arguments |= 1; /* at a fault, it says where */
+		usage->arguments |= 1; /* at a fault, it says where */
 	if (expr->kind == EXPR_ARGUMENT && expr->integer < MAX_PROBE_ARGUMENTS)
-		survey->arguments |= 1U << expr->integer;
+		usage->arguments |= 1U << expr->integer;
 }
 
-static void survey_stmt(struct visitor *visitor, const struct stmt *stmt)
+static void note_stmt(struct visitor *visitor, const struct stmt *stmt)
 {
-	struct survey *survey = CONTAINER_OF(visitor, struct survey, visitor);
+	struct clause_usage *usage = CONTAINER_OF(visitor, struct clause_usage, visitor);
 
-	survey->weight += stmt->kind == STMT_AGGREGATE || stmt->kind == STMT_ACTION ? 4 : 1;
-	survey->loops += stmt->kind == STMT_LOOP;
-	note_calls(survey, (stmt->kind == STMT_LOOP) + USUAL_ROUTINE_DEPTH);
-	survey->records |= stmt->kind == STMT_ACTION;
-	survey->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
+	usage->weight += stmt->kind == STMT_AGGREGATE || stmt->kind == STMT_ACTION ? 4 : 1;
+	usage->loops += stmt->kind == STMT_LOOP;
+	note_calls(usage, (stmt->kind == STMT_LOOP) + USUAL_ROUTINE_DEPTH);
+	usage->records |= stmt->kind == STMT_ACTION;
+	usage->exits |= stmt->kind == STMT_ACTION && stmt->action->kind == ACTION_EXIT;
 }
 
-struct survey survey_start(const struct bpf_image *follow_fire)
+struct clause_usage clause_usage_start(const struct bpf_image *follow_fire)
 {
-	return (struct survey){ .visitor = { survey_expr, survey_stmt, follow_fire },
-				.call_depth = USUAL_ROUTINE_DEPTH };
+	return (struct clause_usage){ .visitor = { note_expr, note_stmt, follow_fire },
+				      .call_depth = USUAL_ROUTINE_DEPTH };
 }

@@ -19,7 +19,7 @@ void visit_stmt(struct visitor *visitor, const struct stmt *stmt);
 void visit_clause(struct visitor *visitor, const struct clause *clause);
 
 /* What a piece of the tree uses. */
-struct survey {
+struct clause_usage {
 	struct visitor visitor;
 	size_t weight;      /* roughly, the code that it needs */
 	uint32_t arguments; /* a bit for each */
@@ -30,11 +30,11 @@ struct survey {
 	bool exits, records, reads_old;
 };
 
-/* An empty survey. Visit with its `visitor` to add to it. */
-struct survey survey_start(const struct bpf_image *follow_fire);
+/* Starts empty. Visit with its `visitor` to add to it. */
+struct clause_usage clause_usage_start(const struct bpf_image *follow_fire);
 
-static inline bool survey_has_unwinder(const struct survey *survey)
+static inline bool clause_usage_has_unwinder(const struct clause_usage *usage)
 {
-	return survey->builtins[BUILTIN_USTACK] || survey->builtins[BUILTIN_USER_NAME] ||
-	       survey->builtins[BUILTIN_UCALLER] || survey->builtins[BUILTIN_USTACKDEPTH];
+	return usage->builtins[BUILTIN_USTACK] || usage->builtins[BUILTIN_USER_NAME] ||
+	       usage->builtins[BUILTIN_UCALLER] || usage->builtins[BUILTIN_USTACKDEPTH];
 }

@@ -18,12 +18,12 @@ enum {
 
 static bool names_user_code(const struct bpf_image *image)
 {
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	vec_for_each(clause, &image->program->clauses)
-		visit_clause(&survey.visitor, *clause);
-	return survey_has_unwinder(&survey) ||
-	       (survey.builtins[BUILTIN_BRANCHES] && !recorder_of(image->catalog)->in_kernel);
+		visit_clause(&usage.visitor, *clause);
+	return clause_usage_has_unwinder(&usage) ||
+	       (usage.builtins[BUILTIN_BRANCHES] && !recorder_of(image->catalog)->in_kernel);
 }
 
 /* This also has the catalog list the target's files, whose tables the engine then loads. */

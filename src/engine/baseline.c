@@ -28,8 +28,8 @@ static bool has_atomics(void)
 		{ BPF_JMP | BPF_EXIT },
 	};
 
-	return is_accepted(
-		trial_can_load_code(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL));
+	return is_accepted(feature_probe_can_load_code(BPF_PROG_TYPE_RAW_TRACEPOINT, code,
+						       ARRAY_SIZE(code), NULL));
 }
 
 static int add_function(struct btf *btf, const char *name, int result, int parameter)
@@ -67,8 +67,8 @@ static bool has_pointer_arguments(void)
 		    .func_info_cnt = ARRAY_SIZE(functions),
 		    .func_info_rec_size = sizeof(functions[0]));
 
-	return is_accepted(trial_can_load_code(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code),
-					       &options));
+	return is_accepted(feature_probe_can_load_code(BPF_PROG_TYPE_RAW_TRACEPOINT, code,
+						       ARRAY_SIZE(code), &options));
 }
 
 static bool has_helper(enum bpf_func_id helper)
@@ -99,7 +99,7 @@ static bool has_sleepable_uprobes(void)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
 
-	return is_accepted(trial_can_load(BPF_PROG_TYPE_KPROBE, &options));
+	return is_accepted(feature_probe_can_load(BPF_PROG_TYPE_KPROBE, &options));
 }
 
 /* 96da3f7d489d, Linux 6.1. Until then a perf event's program could not so much as name such a map.
@@ -116,8 +116,8 @@ static bool has_allocation_in_probes(void)
 		{ BPF_JMP | BPF_EXIT },
 	};
 
-	return map < 0 || is_accepted(trial_can_load_code(BPF_PROG_TYPE_PERF_EVENT, code,
-							  ARRAY_SIZE(code), NULL));
+	return map < 0 || is_accepted(feature_probe_can_load_code(BPF_PROG_TYPE_PERF_EVENT, code,
+								  ARRAY_SIZE(code), NULL));
 }
 
 struct error *baseline_check(void)
@@ -147,7 +147,7 @@ struct error *baseline_check(void)
 
 struct error *baseline_diagnose(void)
 {
-	struct error *refusal = trial_can_load(BPF_PROG_TYPE_KPROBE, NULL);
+	struct error *refusal = feature_probe_can_load(BPF_PROG_TYPE_KPROBE, NULL);
 
 	if (!refusal)
 		return baseline_check();

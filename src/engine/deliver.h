@@ -3,9 +3,9 @@
 
 #include "engine/harvest.h"
 
-struct courier {
+struct consumer {
 	const struct bpf_image *image;
-	struct harvest *harvest;
+	struct agg_reader *agg_reader;
 	struct sink *sink;
 
 	struct firing firing;
@@ -14,9 +14,9 @@ struct courier {
 };
 
 /* A record_fn. */
-MUST_USE struct error *deliver_record(void *courier, struct record_header *record);
+MUST_USE struct error *consume_record(void *consumer, struct record_header *record);
 
 /* Ends the last firing, and lets the sink write. */
-MUST_USE struct error *deliver_flush(struct courier *courier);
+MUST_USE struct error *consumer_flush(struct consumer *consumer);
 
-void courier_free(struct courier *courier);
+void consumer_free(struct consumer *consumer);

@@ -83,7 +83,7 @@ static bool setting_has(const char *path, const char *text)
 
 static struct error *check_bpf(UNUSED struct catalog *catalog)
 {
-	return trial_can_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
+	return feature_probe_can_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
 }
 
 /* The kernel's own answer counts: a container's capabilities, for one, are not enough. */
@@ -132,7 +132,7 @@ static struct error *check_jit(UNUSED struct catalog *catalog)
 	uint32_t size = sizeof(info);
 	AUTO_CLOSE int fd = -1;
 
-	TRY(trial_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &fd));
+	TRY(feature_probe_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &fd));
 	if (bpf_obj_get_info_by_fd(fd, &info, &size))
 		return error_system(errno, "asking about a program failed");
 	return info.jited_prog_len ? NULL : error_new("the kernel interprets BPF");
@@ -199,7 +199,7 @@ static struct error *check_uprobes(UNUSED struct catalog *catalog)
 
 static struct error *check_uprobe_multi(struct catalog *catalog)
 {
-	TRY(trial_can_load(BPF_PROG_TYPE_KPROBE, NULL));
+	TRY(feature_probe_can_load(BPF_PROG_TYPE_KPROBE, NULL));
 	if (uprobe_mechanism(catalog)->attach_type)
 		return NULL;
 	return error_new("the kernel has no multi-link that follows a whole process");
@@ -230,7 +230,7 @@ static struct error *check_fentry(struct catalog *catalog)
 	TRY(check_btf(catalog));
 	TRY(has_symbol(catalog, "register_ftrace_direct"));
 	options.attach_btf_id = libbpf_find_vmlinux_btf_id(SOME_FUNCTION, BPF_TRACE_FENTRY);
-	return trial_can_load(BPF_PROG_TYPE_TRACING, &options);
+	return feature_probe_can_load(BPF_PROG_TYPE_TRACING, &options);
 }
 
 /* The series that added this member (Linux 6.7) also began to count in trace_call_bpf(). */

@@ -21,7 +21,7 @@ struct error *late_probes_start(struct late_probes *late, const struct loaded_im
 	return holder_create(loaded_image_control(loaded), loaded->image->catalog, &late->holder);
 }
 
-uint64_t late_probes_patience(struct catalog *catalog)
+uint64_t late_probes_timeout(struct catalog *catalog)
 {
 	return kernel_expects_modules(catalog) || write_guard_needs_polling(catalog) ? POLL_PERIOD
 										     : UINT64_MAX;

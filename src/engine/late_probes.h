@@ -28,7 +28,7 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 		       struct bpf_image *image, uint64_t now);
 
 /* How many nanoseconds may pass before it is called again. */
-uint64_t late_probes_patience(struct catalog *catalog);
+uint64_t late_probes_timeout(struct catalog *catalog);
 
 /* Call once the probes are detached, so that no process stays held. */
 void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded);

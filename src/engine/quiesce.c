@@ -35,7 +35,7 @@ static struct error *wait_for_grace_period(struct quiescer *quiescer)
 						     sizeof(int), sizeof(int), 1, &options);
 	}
 
-	CLEANUP(boost_end) struct boost boost = boost_begin(quiescer->loaded);
+	CLEANUP(boost_end) struct priority_boost boost = boost_begin(quiescer->loaded);
 
 	if (bpf_map_update_elem(quiescer->outer_map, &first, &quiescer->inner_map, BPF_ANY))
 		return error_system(errno, "cannot wait for running probes");
@@ -83,7 +83,7 @@ struct error *quiesce_detached(struct quiescer *quiescer)
 	return NULL;
 }
 
-struct boost boost_begin(const struct loaded_image *loaded)
+struct priority_boost boost_begin(const struct loaded_image *loaded)
 {
 	const struct sched_param lowest = { sched_get_priority_min(SCHED_FIFO) };
 	int policy = sched_getscheduler(0);
@@ -92,10 +92,10 @@ struct boost boost_begin(const struct loaded_image *loaded)
 	if (!is_fair || !kernel_preempts(loaded->image->catalog) ||
 	    sched_setscheduler(0, SCHED_FIFO, &lowest))
 		policy = -1;
-	return (struct boost){ policy };
+	return (struct priority_boost){ policy };
 }
 
-void boost_end(const struct boost *boost)
+void boost_end(const struct priority_boost *boost)
 {
 	if (boost->old_policy >= 0)
 		sched_setscheduler(0, boost->old_policy, &(struct sched_param){ 0 });

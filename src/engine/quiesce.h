@@ -22,9 +22,9 @@ MUST_USE struct error *quiesce_detached(struct quiescer *quiescer);
  * CPU are skipped for as long as it is preempted. These two make the calling thread a real-time one
  * in between, where the kernel preempts and allows it.
  */
-struct boost {
+struct priority_boost {
 	int old_policy; /* -1 if nothing was changed */
 };
 
-struct boost boost_begin(const struct loaded_image *loaded);
-void boost_end(const struct boost *boost);
+struct priority_boost boost_begin(const struct loaded_image *loaded);
+void boost_end(const struct priority_boost *boost);

@@ -23,8 +23,8 @@ struct tracer {
 	struct loaded_image loaded;
 	struct kernel_clock clock;
 	struct buffers buffers;
-	struct harvest harvest;
-	struct courier courier;
+	struct agg_reader agg_reader;
+	struct consumer consumer;
 	struct waiter waiter;
 	struct late_probes late;
 	struct overhead *overhead;
@@ -47,19 +47,19 @@ struct error *tracer_create(struct program *program, struct catalog *catalog,
 
 	tracer->image = image;
 	tracer->loaded.image = image;
-	tracer->courier = (struct courier){ image, &tracer->harvest };
+	tracer->consumer = (struct consumer){ image, &tracer->agg_reader };
 	tracer->drops_reported = xcalloc(image->cpu_count, sizeof(*tracer->drops_reported));
 	buffers_open(&tracer->buffers, &tracer->loaded);
-	harvest_open(&tracer->harvest, &tracer->loaded);
+	agg_reader_open(&tracer->agg_reader, &tracer->loaded);
 	return NULL;
 }
 
 void tracer_destroy(struct tracer *tracer)
 {
 	waiter_free(&tracer->waiter);
-	courier_free(&tracer->courier);
-	harvest_free(&tracer->harvest);
-	user_stacks_destroy(tracer->harvest.stacks);
+	consumer_free(&tracer->consumer);
+	agg_reader_free(&tracer->agg_reader);
+	user_stacks_destroy(tracer->agg_reader.stacks);
 	buffers_free(&tracer->buffers);
 	loaded_image_free(&tracer->loaded);
 	bpf_image_free(tracer->image);
@@ -85,11 +85,11 @@ void tracer_print_code(const struct tracer *tracer, FILE *out)
 struct error *tracer_attach(struct tracer *tracer)
 {
 	TRY(kernel_clock_open(&tracer->clock));
-	TRY(user_stacks_create(&tracer->loaded, &tracer->harvest.stacks));
-	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->harvest.stacks);
+	TRY(user_stacks_create(&tracer->loaded, &tracer->agg_reader.stacks));
+	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->agg_reader.stacks);
 	TRY(loaded_image_attach(&tracer->loaded));
-	user_stacks_await_tables(tracer->harvest.stacks);
-	tracer->late.stacks = tracer->harvest.stacks;
+	user_stacks_await_tables(tracer->agg_reader.stacks);
+	tracer->late.stacks = tracer->agg_reader.stacks;
 	return waiter_open(&tracer->waiter, &tracer->loaded);
 }
 
@@ -120,7 +120,7 @@ static void report_new(struct tracer *tracer, struct drops total, uint64_t *repo
 
 	*reported = total.count;
 	if (fresh.count)
-		tracer->courier.sink->drops(tracer->courier.sink, &fresh);
+		tracer->consumer.sink->drops(tracer->consumer.sink, &fresh);
 }
 
 static void report_drops(struct tracer *tracer)
@@ -141,10 +141,10 @@ static void report_drops(struct tracer *tracer)
 
 static struct error *deliver_until(struct tracer *tracer, uint64_t horizon)
 {
-	TRY(buffers_merge(&tracer->buffers, horizon, deliver_record, &tracer->courier));
+	TRY(buffers_merge(&tracer->buffers, horizon, consume_record, &tracer->consumer));
 	if (horizon != UINT64_MAX)
 		tracer->delivered = horizon;
-	return deliver_flush(&tracer->courier);
+	return consumer_flush(&tracer->consumer);
 }
 
 /* Under the policy ring, the kernel's buffer may be larger than what was asked for. */
@@ -191,15 +191,15 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 {
 	if (!tracer->totals_begun && now >= tracer->totals_due) {
-		harvest_end_generations(&tracer->harvest);
+		agg_reader_end_generations(&tracer->agg_reader);
 		tracer->totals_begun = kernel_clock_now(&tracer->clock);
 		tracer->totals_due = now + tracer->image->options->metricsrate;
 	}
 	if (!tracer->totals_begun || tracer->delivered <= tracer->totals_begun)
 		return NULL;
 	tracer->totals_begun = 0;
-	TRY(harvest_ended(&tracer->harvest));
-	return tracer->courier.sink->totals(tracer->courier.sink);
+	TRY(agg_read_ended(&tracer->agg_reader));
+	return tracer->consumer.sink->totals(tracer->consumer.sink);
 }
 
 /* What BEGIN printed appears once the probes are live, so that its reader can rely on them. */
@@ -224,8 +224,8 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
 	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
-	if (tracer->courier.sink->ready)
-		tracer->courier.sink->ready(tracer->courier.sink);
+	if (tracer->consumer.sink->ready)
+		tracer->consumer.sink->ready(tracer->consumer.sink);
 	for (struct target *each = target; each; each = each->next)
 		TRY(target_release(each));
 	for (bool ending = false; !ending;) {
@@ -234,7 +234,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 
 		if (options->metrics)
 			nap = MIN(nap, SETTLING_TIME);
-		nap = MIN(nap, late_probes_patience(tracer->image->catalog));
+		nap = MIN(nap, late_probes_timeout(tracer->image->catalog));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
 		    (is_stopped(tracer) && !options->statusrate))
 			break;
@@ -242,8 +242,8 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 		late_probes_serve(&tracer->late, &tracer->loaded, tracer->image,
 				  kernel_clock_now(&tracer->clock));
 		overhead_follow(tracer->overhead, &tracer->loaded);
-		if (user_stacks_serve(tracer->harvest.stacks))
-			TRY(harvest_user_stacks(&tracer->harvest));
+		if (user_stacks_serve(tracer->agg_reader.stacks))
+			TRY(agg_read_user_stacks(&tracer->agg_reader));
 
 		uint64_t now = kernel_clock_now(&tracer->clock);
 
@@ -282,7 +282,7 @@ static struct error *begin_and_trace(struct tracer *tracer, struct target *targe
 struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
 			 int *status)
 {
-	tracer->courier.sink = sink;
+	tracer->consumer.sink = sink;
 
 	struct error *error = begin_and_trace(tracer, target, status);
 	struct error *excess = overhead_finish(TAKE(tracer->overhead));
@@ -294,15 +294,15 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, struct si
 	loaded_image_detach(&tracer->loaded);
 	late_probes_finish(&tracer->late, &tracer->loaded);
 	TRY(error);
-	TRY(quiesce_detached(&tracer->harvest.quiescer));
+	TRY(quiesce_detached(&tracer->agg_reader.quiescer));
 	TRY(deliver_everything(tracer));
 	take_exit(tracer, status);
 
 	TRY(loaded_image_fire(&tracer->loaded, PROBE_END));
 	take_exit(tracer, status);
-	TRY(harvest_rest(&tracer->harvest));
+	TRY(agg_read_rest(&tracer->agg_reader));
 	TRY(deliver_everything(tracer));
-	harvest_finish(&tracer->harvest);
+	agg_reader_finish(&tracer->agg_reader);
 	report_drops(tracer);
 	return NULL;
 }

@@ -221,7 +221,7 @@ static struct error *match(struct catalog *catalog, const struct provider *base,
 		error_free(lack);
 	}
 	if (matches->count == before)
-		return kernel_excuse(pattern, first_lack);
+		return kernel_error_if_named(pattern, first_lack);
 	error_free(first_lack);
 	return NULL;
 }

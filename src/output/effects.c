@@ -65,15 +65,15 @@ static struct error *set_option(struct options *options, const struct action *ac
 static struct error *change_table(struct names *names, const struct action *action,
 				  const void *payload)
 {
-	struct table *table = action->aggregations.items[0]->table;
+	struct agg_table *table = action->aggregations.items[0]->table;
 	int64_t operand = action->fields.count ? field_integer(action->fields.items, payload) : 0;
 
 	if (action->kind == ACTION_CLEAR) {
-		table_clear(table);
+		agg_table_clear(table);
 	} else if (action->kind == ACTION_TRUNC) {
 		if (operand)
 			names_merge_rows(names, table);
-		table_truncate(table, operand);
+		agg_table_truncate(table, operand);
 	} else if (action->kind == ACTION_DENORMALIZE) {
 		table->divisor = 1;
 	} else if (operand > 0) {

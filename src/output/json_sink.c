@@ -111,8 +111,8 @@ static void put_aggregation(struct json_sink *sink, const struct aggregation *ag
 
 	names_merge_rows(sink->printer.names, aggregation->table);
 
-	CLEANUP(listing_free)
-	struct agg_listing listing = listing_create(&aggregation, 1, sink->options);
+	CLEANUP(agg_listing_free)
+	struct agg_listing listing = agg_listing_create(&aggregation, 1, sink->options);
 
 	vec_for_each(line, &listing.lines) {
 		json_open_line(json, "aggregation");

@@ -175,7 +175,7 @@ static void put_family(struct text *out, const struct family *family)
 	}
 }
 
-static void put_mishaps(struct text *out, const struct metrics *metrics)
+static void put_drops_and_faults(struct text *out, const struct metrics *metrics)
 {
 	text_puts(out, "# HELP " DROPS " What the script could not keep.\n"
 		       "# TYPE " DROPS " counter\n");
@@ -215,7 +215,7 @@ struct error *metrics_write(struct metrics *metrics)
 	}
 	vec_for_each(family, &metrics->families)
 		map_free(&family->series);
-	put_mishaps(&out, metrics);
+	put_drops_and_faults(&out, metrics);
 	return publish(metrics->path, &out);
 }
 

@@ -109,11 +109,11 @@ static void use_stand_ins(void *context, const struct aggregation *aggregation, 
 	}
 }
 
-void names_merge_rows(struct names *names, struct table *table)
+void names_merge_rows(struct names *names, struct agg_table *table)
 {
 	vec_for_each(field, &table->aggregation->keys) {
 		if (is_symbol(field->type)) {
-			table_rekey(table, use_stand_ins, names);
+			agg_table_rekey(table, use_stand_ins, names);
 			return;
 		}
 	}

@@ -17,7 +17,7 @@ const char *names_describe(struct names *names, const struct type *type, const v
 void names_kernel_address(struct names *names, uint64_t address, struct text *out);
 
 /* Merges the rows whose keys print alike, such as sym() of two addresses in one function. */
-void names_merge_rows(struct names *names, struct table *table);
+void names_merge_rows(struct names *names, struct agg_table *table);
 
 static inline bool type_is_stack(const struct type *type)
 {

@@ -21,14 +21,14 @@ static void print_value(const struct printer *printer, const struct format_piece
 }
 
 static void print_cell(const struct printer *printer, const struct format_piece *piece,
-		       const struct aggregation *aggregation, const struct cell *cell)
+		       const struct aggregation *aggregation, const struct agg_cell *cell)
 {
 	print_value(printer, piece, aggregation, cell->row ? cell->row->value : NULL,
 		    (int64_t)cell->rank);
 }
 
 /* A CPU that added nothing shows zero, even for min() and max(). */
-static void print_cpus(const struct printer *printer, const struct line *line,
+static void print_cpus(const struct printer *printer, const struct agg_line *line,
 		       const struct aggregation *const *aggregations, size_t count)
 {
 	for (uint32_t cpu = 0; cpu < aggregations[0]->table->cpu_count; cpu++) {
@@ -46,7 +46,7 @@ static void print_cpus(const struct printer *printer, const struct line *line,
 	}
 }
 
-static void print_plain_line(const struct printer *printer, const struct line *line,
+static void print_plain_line(const struct printer *printer, const struct agg_line *line,
 			     const struct aggregation *const *aggregations, size_t count)
 {
 	vec_for_each(key, &line->layout->keys)
@@ -59,7 +59,7 @@ static void print_plain_line(const struct printer *printer, const struct line *l
 
 /* Each %@ takes the next aggregation, and any further one takes the last again. */
 static void print_formatted_line(const struct printer *printer, const struct format *format,
-				 const struct line *line,
+				 const struct agg_line *line,
 				 const struct aggregation *const *aggregations, size_t count)
 {
 	struct format_arguments keys = { line->layout->keys.items, line->key };
@@ -85,8 +85,8 @@ void print_aggregations(const struct printer *printer, struct writer *writer,
 	for (size_t i = 0; i < count; i++)
 		names_merge_rows(printer->names, aggregations[i]->table);
 
-	CLEANUP(listing_free)
-	struct agg_listing listing = listing_create(aggregations, count, printer->options);
+	CLEANUP(agg_listing_free)
+	struct agg_listing listing = agg_listing_create(aggregations, count, printer->options);
 
 	vec_for_each(line, &listing.lines) {
 		if (format)

@@ -37,7 +37,7 @@ struct prototype {
 	bool is_variadic;
 };
 
-struct abilities {
+struct fbt_features {
 	bool fentry, fexit, multi;
 };
 
@@ -235,7 +235,7 @@ static bool is_denied_a_trampoline(struct prototype prototype, int btf_fd, bool 
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .attach_btf_id = prototype.id,
 		    .attach_btf_obj_fd = btf_fd,
 		    .expected_attach_type = returns ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
-	struct error *error = trial_can_load(BPF_PROG_TYPE_TRACING, &options);
+	struct error *error = feature_probe_can_load(BPF_PROG_TYPE_TRACING, &options);
 	bool is_denied = error && error->code == EINVAL;
 
 	error_free(error);
@@ -243,7 +243,7 @@ static bool is_denied_a_trampoline(struct prototype prototype, int btf_fd, bool 
 }
 
 static void add_sites(struct catalog *catalog, const struct probe *probe,
-		      struct kernel_symbols symbols, struct abilities can, site_list *list)
+		      struct kernel_symbols symbols, struct fbt_features can, site_list *list)
 {
 	const struct fbt_function *function = probe->detail;
 	struct prototype prototype = prototype_of(catalog, probe);
@@ -290,7 +290,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 			       count_symbols(symbols, "bpf_jit_binary_alloc");
 	bool prefers_kprobes =
 		kernel_preempts(catalog) && count_symbols(symbols, "perf_kprobe_init");
-	struct abilities can = {
+	struct fbt_features can = {
 		.fentry = has_trampolines && !prefers_kprobes,
 		.fexit = has_trampolines &&
 			 !(prefers_kprobes && count_symbols(symbols, "fprobe_return")),

@@ -221,7 +221,7 @@ struct error *fbt_match(struct catalog *catalog, const struct provider *provider
 		return NULL;
 	if (catalog->options->zdefs && strcmp(pattern->module, KERNEL_MODULE_NAME))
 		kernel_expect_modules(catalog);
-	TRY(kernel_excuse(pattern, list_symbols(catalog, &symbols)));
+	TRY(kernel_error_if_named(pattern, list_symbols(catalog, &symbols)));
 	for (size_t i = 0; i < symbols.count; i++) {
 		const struct kernel_symbol *symbol = &symbols.items[i];
 

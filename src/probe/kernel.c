@@ -112,7 +112,7 @@ bool kernel_btf_has(struct catalog *catalog, uint32_t btf_kind, const char *name
 	return btf && btf__find_by_name_kind(btf, name, btf_kind) > 0;
 }
 
-struct error *kernel_excuse(const struct probe_name *pattern, struct error *error)
+struct error *kernel_error_if_named(const struct probe_name *pattern, struct error *error)
 {
 	if (glob_is_literal(pattern->provider))
 		return error;

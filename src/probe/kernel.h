@@ -23,7 +23,7 @@ bool kernel_has_new_modules(struct catalog *catalog);
 bool kernel_btf_has(struct catalog *catalog, uint32_t btf_kind, const char *name);
 
 /* Passes a provider's error on only if the description named a provider: `-l` lists the rest. */
-MUST_USE struct error *kernel_excuse(const struct probe_name *pattern, struct error *error);
+MUST_USE struct error *kernel_error_if_named(const struct probe_name *pattern, struct error *error);
 
 /* The type of an argument that is passed in one word: a small struct comes as an integer. */
 const struct type *kernel_word_type(const struct type *type);

@@ -95,7 +95,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 	if (!glob_matches(pattern->module, KERNEL_MODULE_NAME) ||
 	    (glob_is_literal(pattern->name) && (events.count || !*pattern->provider)))
 		return NULL;
-	return kernel_excuse(pattern, match_eventless(catalog, provider, pattern, matches));
+	return kernel_error_if_named(pattern, match_eventless(catalog, provider, pattern, matches));
 }
 
 /* A module is often named as its tracepoints' group is, which saves opening all the others. */

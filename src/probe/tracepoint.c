@@ -60,7 +60,7 @@ struct error *tracepoints_matching(struct catalog *catalog, const struct probe_n
 	if (catalog->options->zdefs)
 		kernel_expect_modules(catalog);
 	if (cache->generation != kernel_generation(catalog))
-		TRY(kernel_excuse(pattern, read_listing(catalog, cache)));
+		TRY(kernel_error_if_named(pattern, read_listing(catalog, cache)));
 	vec_for_each(each, &cache->all) {
 		if (glob_matches(pattern->name, each->name) &&
 		    glob_matches(pattern->module, each->group))

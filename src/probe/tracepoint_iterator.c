@@ -67,7 +67,7 @@ static struct error *attach(struct attachment *attachment)
 {
 	AUTO_CLOSE int idle = -1;
 
-	TRY(trial_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &idle));
+	TRY(feature_probe_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, &idle));
 	for (size_t i = 0; i < attachment->count * IDLE_CALLBACKS; i++)
 		TRY(raw_tracepoint_link(attachment, attachment->sites[i / IDLE_CALLBACKS]->name,
 					idle));

@@ -11,7 +11,8 @@ static struct error *load_code(enum bpf_prog_type type, const struct bpf_insn *c
 	return *fd < 0 ? error_system(errno, "loading a program failed") : NULL;
 }
 
-struct error *trial_load(enum bpf_prog_type type, struct bpf_prog_load_opts *options, int *fd)
+struct error *feature_probe_load(enum bpf_prog_type type, struct bpf_prog_load_opts *options,
+				 int *fd)
 {
 	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
 						   { BPF_JMP | BPF_EXIT } };
@@ -19,15 +20,15 @@ struct error *trial_load(enum bpf_prog_type type, struct bpf_prog_load_opts *opt
 	return load_code(type, nothing, ARRAY_SIZE(nothing), options, fd);
 }
 
-struct error *trial_can_load(enum bpf_prog_type type, struct bpf_prog_load_opts *options)
+struct error *feature_probe_can_load(enum bpf_prog_type type, struct bpf_prog_load_opts *options)
 {
 	AUTO_CLOSE int fd = -1;
 
-	return trial_load(type, options, &fd);
+	return feature_probe_load(type, options, &fd);
 }
 
-struct error *trial_can_load_code(enum bpf_prog_type type, const struct bpf_insn *code,
-				  size_t count, struct bpf_prog_load_opts *options)
+struct error *feature_probe_can_load_code(enum bpf_prog_type type, const struct bpf_insn *code,
+					  size_t count, struct bpf_prog_load_opts *options)
 {
 	AUTO_CLOSE int fd = -1;
 

@@ -197,7 +197,7 @@ static bool has_multi_links(void)
 		    .expected_attach_type = (enum bpf_attach_type)TRACE_UPROBE_MULTI);
 	AUTO_CLOSE int program = -1;
 
-	error_free(trial_load(BPF_PROG_TYPE_KPROBE, &options, &program));
+	error_free(feature_probe_load(BPF_PROG_TYPE_KPROBE, &options, &program));
 
 	uint64_t offset = 0;
 	struct multi_link link = { program, .attach_type = TRACE_UPROBE_MULTI,

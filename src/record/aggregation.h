@@ -34,7 +34,7 @@ struct aggregation {
 	VEC(struct field) keys; /* equal keys have equal bytes */
 	uint32_t key_size;      /* set by compile/ */
 
-	struct table *table; /* set by engine/ */
+	struct agg_table *table; /* set by engine/ */
 };
 
 size_t aggregation_words(const struct aggregation *aggregation);
@@ -49,8 +49,8 @@ static inline bool aggregation_has_user_stack(const struct aggregation *aggregat
 }
 
 /* The table keeps the values of `cpu_count` CPUs apart, beside their total. That may be 0. */
-struct table *table_create(const struct aggregation *aggregation, uint32_t cpu_count);
-void table_destroy(struct table *table);
+struct agg_table *agg_table_create(const struct aggregation *aggregation, uint32_t cpu_count);
+void agg_table_destroy(struct agg_table *table);
 
 /* Merges one CPU's value for a key into the table. */
-void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_t *value);
+void agg_table_add(struct agg_table *table, uint32_t cpu, const void *key, const uint64_t *value);

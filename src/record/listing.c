@@ -21,9 +21,9 @@ static __int128 typical_value(struct bucket bucket, enum aggregating_function fu
 	       (bucket.kind == BUCKET_AT_LEAST && function == AGGREGATE_LQUANTIZE);
 }
 
-static struct cell cell_of(const struct aggregation *aggregation, const struct agg_row *row)
+static struct agg_cell cell_of(const struct aggregation *aggregation, const struct agg_row *row)
 {
-	struct cell cell = { .row = row };
+	struct agg_cell cell = { .row = row };
 
 	if (!aggregation_is_histogram(aggregation)) {
 		cell.rank = row->cleared ? 0 : aggregation_result(aggregation, row->value);
@@ -73,7 +73,7 @@ static int compare_user_traces(const struct user_trace *a, const struct user_tra
 	return result ?: COMPARE(left_count, right_count);
 }
 
-static int compare_field(const struct line *a, const struct line *b, size_t index)
+static int compare_field(const struct agg_line *a, const struct agg_line *b, size_t index)
 {
 	const struct field *left = &a->layout->keys.items[index];
 	const struct field *right = &b->layout->keys.items[index];
@@ -93,7 +93,8 @@ static int compare_field(const struct line *a, const struct line *b, size_t inde
 }
 
 /* Both comparisons start at the position that an option names, and wrap round. */
-static int compare_keys(const struct line *a, const struct line *b, const struct sort_order *order)
+static int compare_keys(const struct agg_line *a, const struct agg_line *b,
+			const struct sort_order *order)
 {
 	size_t count = a->layout->keys.count;
 	size_t first = order->options->aggsortkeypos < count ? order->options->aggsortkeypos : 0;
@@ -104,7 +105,7 @@ static int compare_keys(const struct line *a, const struct line *b, const struct
 	return result;
 }
 
-static int compare_values(const struct line *a, const struct line *b,
+static int compare_values(const struct agg_line *a, const struct agg_line *b,
 			  const struct sort_order *order)
 {
 	size_t count = order->cell_count;
@@ -145,8 +146,8 @@ static void pack_key(const struct aggregation *aggregation, const void *key, str
 	}
 }
 
-struct agg_listing listing_create(const struct aggregation *const *aggregations, size_t count,
-				  const struct options *options)
+struct agg_listing agg_listing_create(const struct aggregation *const *aggregations, size_t count,
+				      const struct options *options)
 {
 	CLEANUP(map_free) struct map cells_by_key = { 0 };
 	CLEANUP(text_free) struct text packed = { 0 };
@@ -161,19 +162,19 @@ struct agg_listing listing_create(const struct aggregation *const *aggregations,
 				slot = map_slot(&cells_by_key, packed.bytes, packed.length);
 			}
 			if (!*slot) {
-				*slot = arena_array(&listing.arena, count, sizeof(struct cell));
+				*slot = arena_array(&listing.arena, count, sizeof(struct agg_cell));
 				vec_push(&listing.lines, { aggregations[i], entry->key, *slot });
 			}
-			((struct cell *)*slot)[i] = cell_of(aggregations[i], entry->value);
+			((struct agg_cell *)*slot)[i] = cell_of(aggregations[i], entry->value);
 		}
 	}
 	if (listing.lines.count)
-		qsort_r(listing.lines.items, listing.lines.count, sizeof(struct line),
+		qsort_r(listing.lines.items, listing.lines.count, sizeof(struct agg_line),
 			compare_lines, &(struct sort_order){ options, count });
 	return listing;
 }
 
-void listing_free(struct agg_listing *listing)
+void agg_listing_free(struct agg_listing *listing)
 {
 	vec_free(&listing->lines);
 	arena_free(&listing->arena);

@@ -1,10 +1,12 @@
 #include "record/table.h"
 
-struct table *table_create(const struct aggregation *aggregation, uint32_t cpu_count)
+struct agg_table *agg_table_create(const struct aggregation *aggregation, uint32_t cpu_count)
 {
-	struct table *table = xcalloc(1, sizeof(*table));
+	struct agg_table *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct table){ .aggregation = aggregation, .divisor = 1, .cpu_count = cpu_count };
+	*table = (struct agg_table){ .aggregation = aggregation,
+				     .divisor = 1,
+				     .cpu_count = cpu_count };
 	return table;
 }
 
@@ -15,19 +17,19 @@ static void free_rows(struct map *rows)
 	map_free(rows);
 }
 
-void table_destroy(struct table *table)
+void agg_table_destroy(struct agg_table *table)
 {
 	if (table)
 		free_rows(&table->rows);
 	free(table);
 }
 
-static size_t row_words(const struct table *table)
+static size_t row_words(const struct agg_table *table)
 {
 	return (1 + table->cpu_count) * aggregation_words(table->aggregation);
 }
 
-static struct agg_row *row_for(struct table *table, const void *key)
+static struct agg_row *row_for(struct agg_table *table, const void *key)
 {
 	void **slot = map_slot(&table->rows, key, table->aggregation->key_size);
 	struct agg_row *row = *slot;
@@ -39,7 +41,7 @@ static struct agg_row *row_for(struct table *table, const void *key)
 	return row;
 }
 
-static void merge(struct table *table, const void *key, const struct agg_row *other)
+static void merge(struct agg_table *table, const void *key, const struct agg_row *other)
 {
 	struct agg_row *row = row_for(table, key);
 
@@ -48,7 +50,7 @@ static void merge(struct table *table, const void *key, const struct agg_row *ot
 		aggregation_merge(table->aggregation, row->value + i, other->value + i);
 }
 
-void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_t *value)
+void agg_table_add(struct agg_table *table, uint32_t cpu, const void *key, const uint64_t *value)
 {
 	struct agg_row *row = row_for(table, key);
 
@@ -59,7 +61,7 @@ void table_add(struct table *table, uint32_t cpu, const void *key, const uint64_
 				  value);
 }
 
-void table_clear(struct table *table)
+void agg_table_clear(struct agg_table *table)
 {
 	map_for_each(entry, &table->rows) {
 		struct agg_row *row = entry->value;
@@ -69,7 +71,7 @@ void table_clear(struct table *table)
 	}
 }
 
-void table_truncate(struct table *table, int64_t keep)
+void agg_table_truncate(struct agg_table *table, int64_t keep)
 {
 	uint64_t count = keep < 0 ? -(uint64_t)keep : (uint64_t)keep;
 	struct agg_listing listing = { 0 };
@@ -77,24 +79,25 @@ void table_truncate(struct table *table, int64_t keep)
 	if (count >= table->rows.entries.count)
 		return;
 	if (count)
-		listing = listing_create(&table->aggregation, 1,
-					 &(struct options){ .aggsortrev = keep > 0 });
+		listing = agg_listing_create(&table->aggregation, 1,
+					     &(struct options){ .aggsortrev = keep > 0 });
 
 	struct map old = table->rows;
 
 	table->rows = (struct map){ 0 };
 	for (size_t i = 0; i < count; i++) {
-		const struct line *line = &listing.lines.items[i];
+		const struct agg_line *line = &listing.lines.items[i];
 
 		merge(table, line->key, line->cells->row);
 	}
-	listing_free(&listing);
+	agg_listing_free(&listing);
 	free_rows(&old);
 }
 
-void table_rekey(struct table *table,
-		 void (*rewrite)(void *context, const struct aggregation *aggregation, void *key),
-		 void *context)
+void agg_table_rekey(struct agg_table *table,
+		     void (*rewrite)(void *context, const struct aggregation *aggregation,
+				     void *key),
+		     void *context)
 {
 	struct map old = table->rows;
 

@@ -33,11 +33,11 @@ struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t i
 int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index);
 
 struct agg_row {
-	bool cleared;     /* nothing was added since table_clear() */
+	bool cleared;     /* nothing was added since agg_table_clear() */
 	uint64_t value[]; /* the total, and then that of each CPU that the table keeps apart */
 };
 
-struct table {
+struct agg_table {
 	const struct aggregation *aggregation;
 	struct map rows; /* from a key to its struct agg_row */
 	int64_t divisor; /* from normalize(); above 0 */
@@ -45,44 +45,45 @@ struct table {
 	bool printed;
 };
 
-static inline const uint64_t *row_value_on(const struct table *table, const struct agg_row *row,
+static inline const uint64_t *row_value_on(const struct agg_table *table, const struct agg_row *row,
 					   uint32_t cpu)
 {
 	return row->value + (1 + cpu) * aggregation_words(table->aggregation);
 }
 
 /* Zeroes the values and keeps the keys. */
-void table_clear(struct table *table);
+void agg_table_clear(struct agg_table *table);
 
 /* Keeps the rows with the `keep` greatest values, or the -`keep` least. */
-void table_truncate(struct table *table, int64_t keep);
+void agg_table_truncate(struct agg_table *table, int64_t keep);
 
 /* Lets `rewrite` change each key in place, and merges the rows whose keys become equal. */
-void table_rekey(struct table *table,
-		 void (*rewrite)(void *context, const struct aggregation *aggregation, void *key),
-		 void *context);
+void agg_table_rekey(struct agg_table *table,
+		     void (*rewrite)(void *context, const struct aggregation *aggregation,
+				     void *key),
+		     void *context);
 
 /* What one aggregation holds for one key. */
-struct cell {
+struct agg_cell {
 	const struct agg_row *row; /* NULL if it holds nothing, which shows as zero */
 	__int128 rank;             /* its result; of a histogram, about the sum of what was added */
 	int64_t zeros;             /* how often zero was added to a histogram, which breaks ties */
 };
 
 /* One key of one or more aggregations. */
-struct line {
+struct agg_line {
 	const struct aggregation *layout; /* the one whose fields describe `key` */
 	const void *key;
-	struct cell *cells; /* one for each aggregation */
+	struct agg_cell *cells; /* one for each aggregation */
 };
 
 /* It points into the tables, and is valid until one of them changes. */
 struct agg_listing {
 	struct arena arena;
-	VEC(struct line) lines;
+	VEC(struct agg_line) lines;
 };
 
 /* Joins aggregations whose keys have like types, in the order that the aggsort options ask. */
-struct agg_listing listing_create(const struct aggregation *const *aggregations, size_t count,
-				  const struct options *options);
-void listing_free(struct agg_listing *listing);
+struct agg_listing agg_listing_create(const struct aggregation *const *aggregations, size_t count,
+				      const struct options *options);
+void agg_listing_free(struct agg_listing *listing);

@@ -9,24 +9,24 @@ struct fixture {
 	struct field key;
 };
 
-static struct table *open_table(struct fixture *fixture, enum aggregating_function function,
-				const struct type *key_type, uint32_t key_size)
+static struct agg_table *open_table(struct fixture *fixture, enum aggregating_function function,
+				    const struct type *key_type, uint32_t key_size)
 {
 	fixture->key = (struct field){ key_type, 0, key_size };
 	fixture->aggregation = (struct aggregation){ .function = function,
 						     .keys = { &fixture->key, 1 },
 						     .key_size = key_size };
-	return fixture->aggregation.table = table_create(&fixture->aggregation, 0);
+	return fixture->aggregation.table = agg_table_create(&fixture->aggregation, 0);
 }
 
 static void close_table(struct fixture *fixture)
 {
-	table_destroy(fixture->aggregation.table);
+	agg_table_destroy(fixture->aggregation.table);
 }
 
-static struct agg_listing list(const struct table *table, struct options options)
+static struct agg_listing list(const struct agg_table *table, struct options options)
 {
-	return listing_create(&table->aggregation, 1, &options);
+	return agg_listing_create(&table->aggregation, 1, &options);
 }
 
 static int64_t key_at(const struct agg_listing *listing, size_t index)
@@ -121,22 +121,22 @@ TEST(many_keys_sort_and_truncate)
 		STRIDE = 7919, /* a prime, so that every value occurs once */
 	};
 	CLEANUP(close_table) struct fixture fixture;
-	struct table *table = open_table(&fixture, AGGREGATE_SUM, type_integer(8, true), 8);
+	struct agg_table *table = open_table(&fixture, AGGREGATE_SUM, type_integer(8, true), 8);
 
 	for (int64_t key = 0; key < KEYS; key++) {
-		table_add(table, 0, &key, &(uint64_t){ key * STRIDE % KEYS });
-		table_add(table, 0, &key, &(uint64_t){ -KEYS / 2 });
+		agg_table_add(table, 0, &key, &(uint64_t){ key * STRIDE % KEYS });
+		agg_table_add(table, 0, &key, &(uint64_t){ -KEYS / 2 });
 	}
 
-	CLEANUP(listing_free) struct agg_listing all = list(table, (struct options){ 0 });
+	CLEANUP(agg_listing_free) struct agg_listing all = list(table, (struct options){ 0 });
 
 	assert_int_equal(all.lines.count, KEYS);
 	for (int64_t i = 0; i < KEYS; i++)
 		assert_int_equal(key_at(&all, i) * STRIDE % KEYS, i);
-	table_truncate(table, 10);
-	table_truncate(table, -2);
+	agg_table_truncate(table, 10);
+	agg_table_truncate(table, -2);
 
-	CLEANUP(listing_free)
+	CLEANUP(agg_listing_free)
 	struct agg_listing left = list(table, (struct options){ .aggsortrev = true });
 
 	assert_int_equal(left.lines.count, 2);
@@ -147,14 +147,14 @@ TEST(many_keys_sort_and_truncate)
 TEST(a_cleared_minimum_shows_zero_and_starts_afresh)
 {
 	CLEANUP(close_table) struct fixture fixture;
-	struct table *table = open_table(&fixture, AGGREGATE_MIN, type_integer(8, true), 8);
+	struct agg_table *table = open_table(&fixture, AGGREGATE_MIN, type_integer(8, true), 8);
 
-	table_add(table, 0, &(int64_t){ 1 }, &(uint64_t){ 3 ^ INT64_MAX });
-	table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 3 ^ INT64_MAX });
-	table_clear(table);
-	table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 9 ^ INT64_MAX });
+	agg_table_add(table, 0, &(int64_t){ 1 }, &(uint64_t){ 3 ^ INT64_MAX });
+	agg_table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 3 ^ INT64_MAX });
+	agg_table_clear(table);
+	agg_table_add(table, 0, &(int64_t){ 2 }, &(uint64_t){ 9 ^ INT64_MAX });
 
-	CLEANUP(listing_free) struct agg_listing listing = list(table, (struct options){ 0 });
+	CLEANUP(agg_listing_free) struct agg_listing listing = list(table, (struct options){ 0 });
 
 	assert_int_equal(listing.lines.items[0].cells->rank, 0);
 	assert_int_equal(listing.lines.items[1].cells->rank, 9);
@@ -165,15 +165,15 @@ TEST(strings_of_different_sizes_join)
 	static const struct type string = { TYPE_STRING, .size = 32 };
 	CLEANUP(close_table) struct fixture narrow, wide;
 
-	table_add(open_table(&narrow, AGGREGATE_COUNT, &string, 8), 0, (char[8]){ "ls" },
-		  &(uint64_t){ 1 });
-	table_add(open_table(&wide, AGGREGATE_COUNT, &string, 32), 0, (char[32]){ "ls" },
-		  &(uint64_t){ 2 });
-	table_add(wide.aggregation.table, 0, (char[32]){ "a longer name" }, &(uint64_t){ 3 });
+	agg_table_add(open_table(&narrow, AGGREGATE_COUNT, &string, 8), 0, (char[8]){ "ls" },
+		      &(uint64_t){ 1 });
+	agg_table_add(open_table(&wide, AGGREGATE_COUNT, &string, 32), 0, (char[32]){ "ls" },
+		      &(uint64_t){ 2 });
+	agg_table_add(wide.aggregation.table, 0, (char[32]){ "a longer name" }, &(uint64_t){ 3 });
 
 	const struct aggregation *both[] = { &narrow.aggregation, &wide.aggregation };
-	CLEANUP(listing_free)
-	struct agg_listing listing = listing_create(both, 2, &(struct options){ 0 });
+	CLEANUP(agg_listing_free)
+	struct agg_listing listing = agg_listing_create(both, 2, &(struct options){ 0 });
 
 	assert_int_equal(listing.lines.count, 2);
 	assert_string_equal(listing.lines.items[0].key, "a longer name");

@@ -186,7 +186,7 @@ struct ir_value site_argument(struct lowering *lowering, uint64_t index)
 	struct ir_function *ir = lowering->ir;
 
 	if (location_is_in_context(location) && lowering->saved_arguments.kind &&
-	    lowering->survey.arguments & 1U << index)
+	    lowering->usage.arguments & 1U << index)
 		return ir_load(ir, displaced(lowering->saved_arguments, index * WORD), WORD);
 
 	struct ir_value value =

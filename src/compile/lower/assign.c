@@ -49,7 +49,7 @@ static void store_lvalue(struct lowering *lowering, const struct lvalue *lvalue,
 	label done = ir_label(ir);
 
 	if (lvalue->base.kind == VALUE_STACK && lvalue->kind == LVALUE_DIRECT)
-		value = forget(lowering, value);
+		value = hide_from_verifier(lowering, value);
 	delete_if_zero(lowering, lvalue, value, done);
 
 	struct ir_value bytes = bytes_to_write(lowering, lvalue, done);
@@ -103,15 +103,15 @@ static const struct expr *as_counting(const struct expr *assignment)
 	const struct expr *target = assignment->operands.items[0];
 	uint64_t size = target->type->size;
 	const struct expr *sum = without_conversions(assignment->operands.items[1], size);
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	if (!assignment->reads_old || !is_shared_counter(target) ||
 	    !type_is_integer(target->type) || size < 4 || sum->kind != EXPR_BINARY ||
 	    (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
 	    without_conversions(sum->operands.items[0], size)->kind != EXPR_OLD_VALUE)
 		return NULL;
-	visit_expr(&survey.visitor, sum->operands.items[1]);
-	return survey.reads_old ? NULL : sum;
+	visit_expr(&usage.visitor, sum->operands.items[1]);
+	return usage.reads_old ? NULL : sum;
 }
 
 /* So that a count kept in a global is exact when several CPUs add to it. */

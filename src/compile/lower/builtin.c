@@ -145,7 +145,7 @@ static struct ir_value lower_errno(struct lowering *lowering, UNUSED const struc
 	ir_branch(ir, BPF_JLE, code, constant(MAX_ERRNO), failed);
 	ir_move(ir, code, constant(0));
 	ir_place(ir, failed);
-	return forget(lowering, code);
+	return hide_from_verifier(lowering, code);
 }
 
 static struct ir_value lower_timestamp(struct lowering *lowering, const struct expr *call)

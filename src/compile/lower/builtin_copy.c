@@ -92,7 +92,7 @@ void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt, stru
 	ir_branch(ir, BPF_JLE, size, constant(bytes->size), fits);
 	ir_move(ir, size, constant(bytes->size));
 	ir_place(ir, fits);
-	size = forget(lowering, size);
+	size = hide_from_verifier(lowering, size);
 	ir_store(ir, displaced(payload, count->offset), WORD, size);
 	copy_in(lowering, displaced(payload, bytes->offset), size, from, pointer->type->space);
 }

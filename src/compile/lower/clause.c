@@ -75,13 +75,13 @@ static void carry_out_exit(struct lowering *lowering)
 }
 
 /* As in DTrace, time stands still within a clause. */
-static void take_timestamp_for(struct lowering *lowering, const struct survey *survey)
+static void take_timestamp_for(struct lowering *lowering, const struct clause_usage *usage)
 {
 	struct clause_lowering *state = lowering->clause;
 
 	if (state->timestamp.kind ||
-	    !(survey->builtins[BUILTIN_TIMESTAMP] || survey->builtins[BUILTIN_WALLTIMESTAMP] ||
-	      (survey->records && survey->loops)))
+	    !(usage->builtins[BUILTIN_TIMESTAMP] || usage->builtins[BUILTIN_WALLTIMESTAMP] ||
+	      (usage->records && usage->loops)))
 		return;
 	state->timestamp = local(lowering, WORD);
 	ir_store(lowering->ir, state->timestamp, WORD,
@@ -90,10 +90,10 @@ static void take_timestamp_for(struct lowering *lowering, const struct survey *s
 
 static void lower_predicate(struct lowering *lowering, const struct expr *predicate, label skip)
 {
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
-	visit_expr(&survey.visitor, predicate);
-	take_timestamp_for(lowering, &survey);
+	visit_expr(&usage.visitor, predicate);
+	take_timestamp_for(lowering, &usage);
 
 	struct locals before = lowering->used;
 
@@ -105,18 +105,18 @@ static void lower_predicate(struct lowering *lowering, const struct expr *predic
 static void lower_body(struct lowering *lowering)
 {
 	struct clause_lowering *state = lowering->clause;
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
-	visit_clause(&survey.visitor, state->clause);
-	take_timestamp_for(lowering, &survey);
-	if (survey.exits) {
+	visit_clause(&usage.visitor, state->clause);
+	take_timestamp_for(lowering, &usage);
+	if (usage.exits) {
 		state->exit = local(lowering, WORD);
 		ir_store(lowering->ir, state->exit, WORD, constant(0));
 	}
 	begin_record(lowering);
 	lower_statements(lowering, &state->clause->body);
 	send_record(lowering, true);
-	if (survey.exits)
+	if (usage.exits)
 		carry_out_exit(lowering);
 }
 

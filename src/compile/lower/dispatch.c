@@ -47,7 +47,7 @@ static void plan_columns(struct lowering *lowering)
 	for (size_t part = 0; part < NAME_PARTS && !lowering->origin.probe; part++) {
 		size_t longest = 0;
 
-		if (!lowering->survey.builtins[BUILTIN_PROBEPROV + part])
+		if (!lowering->usage.builtins[BUILTIN_PROBEPROV + part])
 			continue;
 		vec_for_each(probe, &prog->probes)
 			longest = MAX(longest,
@@ -169,8 +169,8 @@ static struct ir_value select_syscall(struct lowering *lowering, label unwanted)
 	ir_move(ir, row, ir_alu(ir, BPF_ADD, row, constant(SYSCALL_COMPAT_BASE)));
 	ir_place(ir, native);
 
-	struct ir_value offset =
-		forget(lowering, ir_alu(ir, BPF_MUL, row, constant(lowering->table.row_size)));
+	struct ir_value offset = hide_from_verifier(
+		lowering, ir_alu(ir, BPF_MUL, row, constant(lowering->table.row_size)));
 
 	ir_branch(ir, BPF_JEQ, ir_load(ir, row_at(lowering, offset), sizeof(uint32_t)), constant(0),
 		  unwanted);

@@ -80,7 +80,7 @@ static struct ir_value truth_of(struct lowering *lowering, const struct expr *co
 	ir_place(ir, is_false);
 	ir_move(ir, truth, constant(0));
 	ir_place(ir, done);
-	return forget(lowering, truth);
+	return hide_from_verifier(lowering, truth);
 }
 
 /* -value if `sign` is -1, and value if it is 0. */
@@ -149,7 +149,7 @@ static struct ir_value lower_conditional(struct lowering *lowering, const struct
 		ir_jump(ir, done);
 		ir_place(ir, arm == 1 ? otherwise : done);
 	}
-	return in_register ? forget(lowering, result) : result;
+	return in_register ? hide_from_verifier(lowering, result) : result;
 }
 
 static struct ir_value lower_let(struct lowering *lowering, const struct expr *let)
@@ -201,7 +201,7 @@ static struct ir_value lower_address(struct lowering *lowering, const struct exp
 	ir_branch(ir, BPF_JEQ, string, constant(0), is_null);
 	ir_move(ir, address, kernel_address(lowering, string));
 	ir_place(ir, is_null);
-	return forget(lowering, address);
+	return hide_from_verifier(lowering, address);
 }
 
 static struct ir_value lower_by_kind(struct lowering *lowering, const struct expr *expr)

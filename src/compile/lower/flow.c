@@ -139,12 +139,12 @@ void follow_completion(struct lowering *lowering, const struct lowered_function 
 static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
 			size_t index)
 {
-	struct survey survey = survey_start(lowering->image);
+	struct clause_usage usage = clause_usage_start(lowering->image);
 
-	sequence->visit(&survey.visitor, sequence->items, index);
-	if (!has_room_for_calls(lowering, 1 + survey.call_depth))
+	sequence->visit(&usage.visitor, sequence->items, index);
+	if (!has_room_for_calls(lowering, 1 + usage.call_depth))
 		return lowering->function_weight + 1;
-	return survey.weight;
+	return usage.weight;
 }
 
 /* Where the run that starts at `first` must end to fit one function. */

@@ -104,7 +104,7 @@ void zero_bytes(struct lowering *lowering, struct ir_value to, uint64_t size)
 	}
 }
 
-struct ir_value forget(struct lowering *lowering, struct ir_value value)
+struct ir_value hide_from_verifier(struct lowering *lowering, struct ir_value value)
 {
 	struct ir_value zero =
 		ir_load(lowering->ir, memory_at(offsetof(struct trace_control, zero)), WORD);

@@ -84,8 +84,8 @@ struct lowering {
 	struct bpf_image *image;
 	struct compiled_prog *prog;
 	struct arena *arena;
-	struct survey survey; /* of all that the program runs */
-	struct error *error;  /* the first; lowering goes on, but its code is thrown away */
+	struct clause_usage usage; /* of all that the program runs */
+	struct error *error;       /* the first; lowering goes on, but its code is thrown away */
 
 	bool compact; /* one function, with small locals on the stack */
 	size_t function_weight;
@@ -128,7 +128,7 @@ void copy_bytes(struct lowering *lowering, struct ir_value to, struct ir_value f
 void zero_bytes(struct lowering *lowering, struct ir_value to, uint64_t size);
 
 /* The same number, but unknown to the verifier, so that paths that differ can merge. */
-struct ir_value forget(struct lowering *lowering, struct ir_value value);
+struct ir_value hide_from_verifier(struct lowering *lowering, struct ir_value value);
 
 /* flow.c: functions, faults and ways out */
 

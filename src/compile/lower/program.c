@@ -77,7 +77,7 @@ static void set_up_cuts(struct visitor *visitor, const struct stmt *stmt)
 static void set_up_locals(struct lowering *lowering)
 {
 	const struct bpf_image *image = lowering->image;
-	const bool *uses = lowering->survey.builtins;
+	const bool *uses = lowering->usage.builtins;
 	struct setup setup = { { set_up_variable, set_up_cuts, image }, lowering };
 
 	lowering->variables = arena_array(lowering->arena, image->program->variables.count,
@@ -118,7 +118,7 @@ static void save_arguments(struct lowering *lowering)
 
 	for (size_t i = 0; i < site->argument_count; i++) {
 		if (location_is_in_context(&site->arguments[i]) &&
-		    lowering->survey.arguments & 1U << i)
+		    lowering->usage.arguments & 1U << i)
 			ir_store(lowering->ir, displaced(saved, i * WORD), WORD,
 				 site_argument(lowering, i));
 	}
@@ -259,30 +259,29 @@ static struct error *reserve_frame(struct memory_layout *memory, uint64_t size)
 }
 
 /* Each loop is a function too. */
-static size_t most_parts(const struct survey *survey)
+static size_t most_parts(const struct clause_usage *usage)
 {
-	return MOST_PARTS - MIN(survey->loops / 2, MOST_PARTS - FEWEST_PARTS);
+	return MOST_PARTS - MIN(usage->loops / 2, MOST_PARTS - FEWEST_PARTS);
 }
 
 /* most_parts() is an estimate. Whether fewer and larger parts are needed, and could be enough: */
 static bool has_too_many_parts(const struct lowering *lowering)
 {
 	return lowering->functions.count > MOST_FUNCTIONS &&
-	       lowering->survey.loops + FEWEST_PARTS < MOST_FUNCTIONS &&
-	       lowering->function_weight < lowering->survey.weight;
+	       lowering->usage.loops + FEWEST_PARTS < MOST_FUNCTIONS &&
+	       lowering->function_weight < lowering->usage.weight;
 }
 
 struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	struct lowering blank = { image, prog, &arena, survey_start(image) };
+	struct lowering blank = { image, prog, &arena, clause_usage_start(image) };
 
 	if (prog->generated.entries.count)
 		return NULL;
-	visit_everything(&blank.survey.visitor, &blank);
-	blank.function_weight =
-		MAX(FUNCTION_WEIGHT, blank.survey.weight / most_parts(&blank.survey));
-	blank.compact = blank.survey.weight <= HEAVIEST_COMPACT && !blank.survey.loops &&
+	visit_everything(&blank.usage.visitor, &blank);
+	blank.function_weight = MAX(FUNCTION_WEIGHT, blank.usage.weight / most_parts(&blank.usage));
+	blank.compact = blank.usage.weight <= HEAVIEST_COMPACT && !blank.usage.loops &&
 			!clauses_of(image, PROBE_ERROR).count;
 	if (prog->probes.count == 1)
 		blank.origin.probe = prog->probes.items[0];

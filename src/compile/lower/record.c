@@ -11,7 +11,7 @@ enum {
 
 #define NOT_SPECULATING INT64_C(-1)
 
-struct drafting {
+struct record_planner {
 	struct visitor visitor;
 	struct lowering *lowering;
 	uint32_t offset;
@@ -63,43 +63,43 @@ static uint32_t payload_size(struct lowering *lowering, const struct stmt *stmt)
 
 static void measure_action(struct visitor *visitor, const struct stmt *stmt)
 {
-	struct drafting *drafting = CONTAINER_OF(visitor, struct drafting, visitor);
-	struct pending_record *record = &drafting->lowering->clause->record;
+	struct record_planner *planner = CONTAINER_OF(visitor, struct record_planner, visitor);
+	struct pending_record *record = &planner->lowering->clause->record;
 
 	if (stmt->kind != STMT_ACTION)
 		return;
-	drafting->offset += WORD + payload_size(drafting->lowering, stmt);
-	drafting->speculates |= stmt->action->kind == ACTION_SPECULATE;
+	planner->offset += WORD + payload_size(planner->lowering, stmt);
+	planner->speculates |= stmt->action->kind == ACTION_SPECULATE;
 	record->sparse |= visitor->nesting || closes_speculation(stmt->action);
 	vec_for_each(field, &stmt->action->fields)
-		drafting->needs_frame |=
+		planner->needs_frame |=
 			!type_is_scalar(field->type) && field->type->kind != TYPE_STRING;
 }
 
 static void mark_skipped(struct visitor *visitor, const struct stmt *stmt)
 {
-	struct drafting *drafting = CONTAINER_OF(visitor, struct drafting, visitor);
-	struct lowering *lowering = drafting->lowering;
+	struct record_planner *planner = CONTAINER_OF(visitor, struct record_planner, visitor);
+	struct lowering *lowering = planner->lowering;
 
 	if (stmt->kind != STMT_ACTION)
 		return;
 
 	uint32_t size = payload_size(lowering, stmt);
 
-	if (!drafting->is_restart || stmt->action->kind != ACTION_SPECULATE)
-		ir_store(lowering->ir, displaced(lowering->clause->record.buffer, drafting->offset),
+	if (!planner->is_restart || stmt->action->kind != ACTION_SPECULATE)
+		ir_store(lowering->ir, displaced(lowering->clause->record.buffer, planner->offset),
 			 WORD, constant(ITEM_LEAD(ITEM_SKIPPED, size)));
-	drafting->offset += WORD + size;
+	planner->offset += WORD + size;
 }
 
 static void mark_all_skipped(struct lowering *lowering, bool is_restart)
 {
-	struct drafting drafting = { { .stmt = mark_skipped },
-				     lowering,
-				     sizeof(struct record_header),
-				     .is_restart = is_restart };
+	struct record_planner planner = { { .stmt = mark_skipped },
+					  lowering,
+					  sizeof(struct record_header),
+					  .is_restart = is_restart };
 
-	visit_clause(&drafting.visitor, lowering->clause->clause);
+	visit_clause(&planner.visitor, lowering->clause->clause);
 	ir_store(lowering->ir, lowering->clause->record.state, WORD,
 		 constant(is_restart ? RECORD_CONTINUATION : 0));
 }
@@ -108,23 +108,22 @@ void begin_record(struct lowering *lowering)
 {
 	struct pending_record *record = &lowering->clause->record;
 	struct buffer_layout *buffers = &lowering->image->buffers;
-	struct drafting drafting = { { .stmt = measure_action },
-				     lowering,
-				     sizeof(struct record_header) };
+	struct record_planner planner = { { .stmt = measure_action },
+					  lowering,
+					  sizeof(struct record_header) };
 
-	visit_clause(&drafting.visitor, lowering->clause->clause);
-	if (drafting.offset == sizeof(struct record_header))
+	visit_clause(&planner.visitor, lowering->clause->clause);
+	if (planner.offset == sizeof(struct record_header))
 		return;
-	record->size = drafting.offset;
+	record->size = planner.offset;
 	record->filled = sizeof(struct record_header);
-	record->buffer = record->sparse || drafting.needs_frame
-				 ? frame_local(lowering, record->size)
-				 : local(lowering, record->size);
+	record->buffer = record->sparse || planner.needs_frame ? frame_local(lowering, record->size)
+							       : local(lowering, record->size);
 	if (record->size > buffers->largest_record && lowering->image->memory.sealed)
 		lowering_fail(lowering, "the new probes need larger records than were allowed for");
 	buffers->largest_record = MAX(buffers->largest_record, record->size);
 
-	if (drafting.speculates) {
+	if (planner.speculates) {
 		record->ticket = frame_local(lowering, WORD);
 		ir_store(lowering->ir, record->ticket, WORD, constant(NOT_SPECULATING));
 	}

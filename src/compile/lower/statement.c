@@ -18,7 +18,7 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 {
 	struct ir_function *ir = lowering->ir;
 	label go_on = ir_label(ir), step = ir_label(ir);
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	if (loop->condition) {
 		lower_branch(lowering, loop->condition, true, go_on);
@@ -37,8 +37,8 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 	ir_place(ir, step);
 	lower_statements(lowering, &loop->step);
 
-	visit_stmt(&survey.visitor, loop);
-	if (survey.records)
+	visit_stmt(&usage.visitor, loop);
+	if (usage.records)
 		send_record(lowering, false);
 }
 
@@ -53,10 +53,10 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 			counter = ir_tracked(ir, ir_variable(ir));
 	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
 	struct lowered_function turn;
-	struct survey survey = survey_start(lowering->image);
+	struct clause_usage usage = clause_usage_start(lowering->image);
 
-	visit_stmt(&survey.visitor, loop);
-	if (!has_room_for_calls(lowering, survey.call_depth)) {
+	visit_stmt(&usage.visitor, loop);
+	if (!has_room_for_calls(lowering, usage.call_depth)) {
 		lowering_fail(lowering, "loops are nested too deeply for BPF, which allows only 8 "
 					"calls in a chain");
 		return;
@@ -88,18 +88,19 @@ static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
 	clause_list clauses = clauses_of(lowering->image, stmt->probe->id);
 	struct probe_origin outer = lowering->origin;
 	size_t count = stmt->operands.count;
-	struct survey survey = survey_start(NULL);
+	struct clause_usage usage = clause_usage_start(NULL);
 
 	vec_for_each(clause, &clauses)
-		visit_clause(&survey.visitor, *clause);
+		visit_clause(&usage.visitor, *clause);
 
 	struct ir_value arguments = local(lowering, count * WORD);
 
 	/* An argument that no clause reads is not even computed. */
 	for (size_t i = 0; i < count; i++) {
-		if (survey.arguments & 1U << i)
+		if (usage.arguments & 1U << i)
 			ir_store(lowering->ir, displaced(arguments, i * WORD), WORD,
-				 forget(lowering, lower_value(lowering, stmt->operands.items[i])));
+				 hide_from_verifier(
+					 lowering, lower_value(lowering, stmt->operands.items[i])));
 	}
 	lowering->origin = (struct probe_origin){ stmt->probe, arguments, count };
 	lower_clauses(lowering, &clauses, false);
