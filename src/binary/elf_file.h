@@ -58,7 +58,7 @@ struct elf_file {
 	struct debug_info *debug_info;
 	struct symbol_table *symbols;
 	struct source_index *source_index;
-	struct nameless_index *nameless_index;
+	struct stripped_function_index *stripped_functions;
 };
 
 /* The file may be compressed with xz, zstd or gzip. Its owner stands in for its process. */

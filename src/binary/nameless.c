@@ -7,7 +7,7 @@ enum {
 	MOST_RESOLVERS = 4096, /* bounds the time that a hostile file can take */
 };
 
-struct nameless_index {
+struct stripped_function_index {
 	VEC(struct symbol) functions; /* by address */
 };
 
@@ -37,7 +37,7 @@ static int compare_address(const void *key, const void *element)
 	return address < function->address ? -1 : address - function->address >= function->size;
 }
 
-static struct symbol *find(const struct nameless_index *index, uint64_t address)
+static struct symbol *find(const struct stripped_function_index *index, uint64_t address)
 {
 	return index->functions.count
 		       ? bsearch(&address, index->functions.items, index->functions.count,
@@ -45,7 +45,7 @@ static struct symbol *find(const struct nameless_index *index, uint64_t address)
 		       : NULL;
 }
 
-static void add_functions(struct elf_file *file, struct nameless_index *index)
+static void add_functions(struct elf_file *file, struct stripped_function_index *index)
 {
 	CLEANUP(cfi_free) struct cfi cfi = { 0 };
 	uint64_t covered = 0;
@@ -76,7 +76,7 @@ static void name_targets(struct elf_file *file, const struct symbol *resolver)
 							 resolver->address + at, &instruction);
 	     at += instruction.length) {
 		uint64_t address = resolver_address_taken(file, &instruction);
-		struct symbol *target = find(file->nameless_index, address);
+		struct symbol *target = find(file->stripped_functions, address);
 
 		if (target && target->address == address &&
 		    (!target->name || resolver->name[0] != '_'))
@@ -89,8 +89,8 @@ static void index_file(struct elf_file *file)
 	const struct symbol *last = NULL;
 	size_t resolvers = 0;
 
-	file->nameless_index = arena_alloc(&file->arena, sizeof(*file->nameless_index));
-	add_functions(file, file->nameless_index);
+	file->stripped_functions = arena_alloc(&file->arena, sizeof(*file->stripped_functions));
+	add_functions(file, file->stripped_functions);
 	vec_for_each(symbol, &elf_file_symbols(file)->symbols) {
 		if (symbol->kind != SYMBOL_IFUNC || (last && last->address == symbol->address) ||
 		    ++resolvers > MOST_RESOLVERS)
@@ -100,9 +100,9 @@ static void index_file(struct elf_file *file)
 	}
 }
 
-const struct symbol *nameless_function_at(struct elf_file *file, uint64_t address)
+const struct symbol *stripped_function_at(struct elf_file *file, uint64_t address)
 {
-	if (!file->nameless_index)
+	if (!file->stripped_functions)
 		index_file(file);
-	return find(file->nameless_index, address);
+	return find(file->stripped_functions, address);
 }

@@ -27,7 +27,7 @@ void user_modules_free(struct user_modules *modules)
 		close_module(*module);
 	map_free(&modules->by_contents);
 	map_free(&modules->by_process);
-	map_free(&modules->traces);
+	map_free(&modules->stacks);
 	map_free(&modules->kept_places);
 	arena_free(&modules->arena);
 }

@@ -33,7 +33,7 @@ struct user_modules {
 	bool with_source_lines, without_names;
 	struct arena arena;
 	VEC(struct user_module *) all;
-	struct map by_contents, by_process, traces;
+	struct map by_contents, by_process, stacks;
 	struct map kept_places; /* by frame, for modules that have been closed */
 	size_t perf_map_cost;
 };
@@ -52,7 +52,7 @@ struct user_module *user_module_of_file(struct user_modules *modules, struct pro
 struct user_module *user_module_of_vdso(struct user_modules *modules, struct text *image);
 struct user_module *user_module_of_process(struct user_modules *modules, struct process *process);
 
-/* After its last user, gives up its descriptors, symbols and table. Its traces stay valid. */
+/* After its last user, gives up its descriptors, symbols and table. Its stacks stay valid. */
 void user_module_release(struct user_module *module);
 
 /* Holding a file open does not keep it from being overwritten. The module must have a file. */
@@ -64,8 +64,8 @@ const struct text *user_module_table(struct user_module *module);
 /* Like elf_file_address_of(), but a variable in .bss has an offset too. */
 bool user_module_address(const struct user_module *module, uint64_t offset, uint64_t *address);
 
-/* The one trace with these contents. A frame's module is NULL for an address that is in none. */
-const struct user_trace *user_trace_intern(struct user_modules *modules, enum user_trace_form form,
+/* The one stack with these contents. A frame's module is NULL for an address that is in none. */
+const struct user_stack *user_stack_intern(struct user_modules *modules, enum user_stack_form form,
 					   unsigned end, const struct user_frame *frames,
 					   size_t count);
 
@@ -85,4 +85,4 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 void user_frame_keep_place(const struct user_frame *frame);
 
 /* Why a stack ends before its outermost frame; NULL if it does not. */
-const char *user_trace_shortfall(const struct user_trace *trace);
+const char *user_stack_truncation(const struct user_stack *stack);

@@ -7,12 +7,12 @@
 
 typedef VEC(const char *) line_list;
 
-const struct user_trace *user_trace_intern(struct user_modules *modules, enum user_trace_form form,
+const struct user_stack *user_stack_intern(struct user_modules *modules, enum user_stack_form form,
 					   unsigned end, const struct user_frame *frames,
 					   size_t count)
 {
-	size_t size = sizeof(struct user_trace) + count * sizeof(*frames);
-	AUTO_FREE struct user_trace *wanted = xcalloc(1, size);
+	size_t size = sizeof(struct user_stack) + count * sizeof(*frames);
+	AUTO_FREE struct user_stack *wanted = xcalloc(1, size);
 
 	wanted->owner = modules;
 	wanted->form = form;
@@ -21,7 +21,7 @@ const struct user_trace *user_trace_intern(struct user_modules *modules, enum us
 	for (size_t i = 0; i < count; i++)
 		wanted->frames[i] = frames[i];
 
-	void **slot = map_slot(&modules->traces, wanted, size);
+	void **slot = map_slot(&modules->stacks, wanted, size);
 
 	if (*slot)
 		return *slot;
@@ -32,7 +32,7 @@ const struct user_trace *user_trace_intern(struct user_modules *modules, enum us
 	return *slot = arena_copy(&modules->arena, wanted, size);
 }
 
-const char *user_trace_shortfall(const struct user_trace *trace)
+const char *user_stack_truncation(const struct user_stack *stack)
 {
 	static const char *const reasons[] = {
 		[UNWIND_FRAME_LIMIT] = "frame limit reached",
@@ -45,7 +45,7 @@ const char *user_trace_shortfall(const struct user_trace *trace)
 		[UNWIND_LOST] = "stack buffer full",
 	};
 
-	return trace->end < ARRAY_SIZE(reasons) ? reasons[trace->end] : NULL;
+	return stack->end < ARRAY_SIZE(reasons) ? reasons[stack->end] : NULL;
 }
 
 /* A place is kept without the source frames that it does not use. */
@@ -114,7 +114,7 @@ void user_frame_locate(const struct user_frame *frame, struct user_place *place)
 		const struct symbol *symbol = symbol_at(elf_file_symbols(module->file), address);
 
 		if (!symbol && user_module_is_unchanged(module))
-			symbol = nameless_function_at(module->file, address);
+			symbol = stripped_function_at(module->file, address);
 		place->address = address + frame->is_return;
 		if (symbol) {
 			place->has_start = true;
@@ -141,7 +141,7 @@ static void put_source(struct text *line, const struct source_frame *source)
 }
 
 static void put_place(struct text *line, const struct user_module *module,
-		      const struct user_place *place, enum user_trace_form form)
+		      const struct user_place *place, enum user_stack_form form)
 {
 	char hex[2 * BUILD_ID_MAX + 1];
 
@@ -172,42 +172,42 @@ static void finish_line(struct arena *arena, struct text *line, line_list *lines
 	line->length = 0;
 }
 
-static void name_frame(const struct user_trace *trace, const struct user_frame *frame,
+static void name_frame(const struct user_stack *stack, const struct user_frame *frame,
 		       line_list *lines)
 {
 	CLEANUP(text_free) struct text line = { 0 };
-	struct arena *arena = &trace->owner->arena;
+	struct arena *arena = &stack->owner->arena;
 	struct user_place place;
 
 	user_frame_locate(frame, &place);
-	for (size_t i = 0; trace->form == USER_STACK && i + 1 < place.source_count; i++) {
+	for (size_t i = 0; stack->form == USER_STACK && i + 1 < place.source_count; i++) {
 		put_function(&line, frame->module, place.source[i].function ?: "?");
 		text_puts(&line, " (inlined)");
 		put_source(&line, &place.source[i]);
 		finish_line(arena, &line, lines);
 	}
-	put_place(&line, frame->module, &place, trace->form);
-	if (place.source_count && trace->form <= USER_ADDRESS)
+	put_place(&line, frame->module, &place, stack->form);
+	if (place.source_count && stack->form <= USER_ADDRESS)
 		put_source(&line,
-			   &place.source[trace->form == USER_STACK ? place.source_count - 1 : 0]);
+			   &place.source[stack->form == USER_STACK ? place.source_count - 1 : 0]);
 	finish_line(arena, &line, lines);
 }
 
-size_t user_trace_lines(const struct user_trace *trace, const char *const **lines)
+size_t user_stack_lines(const struct user_stack *stack, const char *const **lines)
 {
-	if (trace && !trace->lines) {
-		struct user_trace *cache = (struct user_trace *)trace;
-		struct arena *arena = &trace->owner->arena;
-		const char *shortfall = user_trace_shortfall(trace);
+	if (stack && !stack->lines) {
+		struct user_stack *cache = (struct user_stack *)stack;
+		struct arena *arena = &stack->owner->arena;
+		const char *truncation = user_stack_truncation(stack);
 		line_list list = { 0 };
 
-		for (size_t i = 0; i < trace->count; i++)
-			name_frame(trace, &trace->frames[i], &list);
-		if (shortfall)
-			vec_push_in(arena, &list, arena_printf(arena, "[%s]", shortfall));
+		for (size_t i = 0; i < stack->count; i++)
+			name_frame(stack, &stack->frames[i], &list);
+		if (truncation)
+			vec_push_in(arena, &list, arena_printf(arena, "[%s]", truncation));
 		cache->lines = list.items;
 		cache->line_count = list.count;
 	}
-	*lines = trace ? trace->lines : NULL;
-	return trace ? trace->line_count : 0;
+	*lines = stack ? stack->lines : NULL;
+	return stack ? stack->line_count : 0;
 }

@@ -3,7 +3,7 @@
  * process has gone, and is the same in every process that runs the same code.
  *
  * In the kernel, ustack(), usym() and their kin give a 64-bit number. The engine turns that into a
- * pointer to one of these before a sink or a table sees it. Equal traces have equal pointers.
+ * pointer to one of these before a sink or a table sees it. Equal stacks have equal pointers.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct user_module;
 
-enum user_trace_form {
+enum user_stack_form {
 	USER_STACK,
 	USER_ADDRESS,  /* module`function+0x1c */
 	USER_FUNCTION, /* module`function */
@@ -24,12 +24,12 @@ struct user_frame {
 	uint64_t is_return : 1;
 };
 
-struct user_trace {
+struct user_stack {
 	struct user_modules *owner; /* private */
 	const char *const *lines;   /* private */
 	uint32_t line_count;        /* private */
 
-	uint16_t form; /* enum user_trace_form */
+	uint16_t form; /* enum user_stack_form */
 	uint16_t end;  /* enum unwind_end */
 	size_t count;
 	struct user_frame frames[]; /* innermost first */
@@ -40,4 +40,4 @@ struct user_trace {
  * for each inlined function, then one that says why if it ends early. NULL has no lines. The text
  * comes from the traced program, so it may hold any bytes.
  */
-size_t user_trace_lines(const struct user_trace *trace, const char *const **lines);
+size_t user_stack_lines(const struct user_stack *stack, const char *const **lines);

@@ -1,4 +1,5 @@
-/* branches(): from a thread's ring to a struct history, which lies at the place `history`. */
+/* branches(): from a thread's ring to a struct branch_history, which lies at the place `history`.
+ */
 #include "bpf/branch.h"
 
 HELPER(6, long, trace_printk, const void *format, uint32_t size, uint64_t a, uint64_t b,
@@ -8,7 +9,7 @@ ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form);
 ROUTINE uint64_t ustack_is_code(uint64_t work, uint64_t address);
 
 enum {
-	FORM_ADDRESS = 1, /* USER_ADDRESS of enum user_trace_form */
+	FORM_ADDRESS = 1, /* USER_ADDRESS of enum user_stack_form */
 };
 
 struct ring_walk {
@@ -16,7 +17,7 @@ struct ring_walk {
 	uint64_t age;
 };
 
-INLINE struct history *history_at(uint64_t history)
+INLINE struct branch_history *history_at(uint64_t history)
 {
 	return words_at(history);
 }

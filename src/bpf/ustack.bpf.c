@@ -4,7 +4,7 @@
 #include "binary/unwinder.h"
 
 enum {
-	FORM_STACK = 0, /* USER_STACK of enum user_trace_form */
+	FORM_STACK = 0, /* USER_STACK of enum user_stack_form */
 	MAPPING_BATCHES = 64,
 	SMALLEST_PAGE = 4096,
 };
@@ -87,7 +87,7 @@ INLINE void add_frame(uint64_t work, uint64_t key, uint64_t offset)
 	if (w->trace.state.count < w->capacity)
 		*(struct raw_frame *)at(work + USTACK_WORK_SIZE(w->trace.state.count)) =
 			(struct raw_frame){ key, offset };
-	w->hash = stir(stir(w->hash, key), offset);
+	w->hash = hash_mix(hash_mix(w->hash, key), offset);
 }
 
 UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
@@ -124,7 +124,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	w->capacity = capacity;
 	w->epoch = ONCE(unwind_memory()->epoch);
 	w->window_reach = w->filesystem = 0;
-	w->hash = stir(setup->seed, form);
+	w->hash = hash_mix(setup->seed, form);
 	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
 	w->trace.form = form;
 	probe_read_kernel(&state->values[SLOT_SAVED],
@@ -166,7 +166,7 @@ INLINE uint64_t walk_all(uint64_t work)
 ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
 {
 	struct ustack_work *w = work_at(work);
-	uint64_t hash = stir(w->hash, end) | HASH_BIT;
+	uint64_t hash = hash_mix(w->hash, end) | HASH_BIT;
 
 	if (is_announced(hash))
 		return hash;

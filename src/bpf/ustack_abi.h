@@ -121,7 +121,7 @@ struct source_message {
 	struct message head;
 	uint64_t kind;
 	uint64_t key;
-	struct process_sighting process;
+	struct process_snapshot process;
 	uint64_t start, end;
 	struct file_identity identity;
 };
@@ -129,7 +129,7 @@ struct source_message {
 /* A MESSAGE_TRACE is this and then the frames. A MESSAGE_DEFERRED is the same. */
 struct trace_message {
 	struct message head;
-	uint32_t form; /* enum user_trace_form */
+	uint32_t form; /* enum user_stack_form */
 	uint32_t end;
 	uint64_t stack_start, stack_end; /* if deferred: of the bytes, and of the stack itself */
 	uint64_t has_all_mappings;
@@ -154,7 +154,7 @@ struct ustack_work {
 
 #define USTACK_WORK_SIZE(frames) (sizeof(struct ustack_work) + (frames) * sizeof(struct raw_frame))
 
-UNWIND_INLINE uint64_t stir(uint64_t hash, uint64_t word)
+UNWIND_INLINE uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 	return hash ^ hash >> 32;
@@ -163,13 +163,14 @@ UNWIND_INLINE uint64_t stir(uint64_t hash, uint64_t word)
 /* Elsewhere the key leaves out the address, since NFS or FUSE may drop an inode at once. */
 UNWIND_INLINE uint64_t file_key(uint64_t seed, const struct file_identity *file)
 {
-	uint64_t hash = stir(stir(stir(seed, file->device), file->inode), file->generation);
+	uint64_t hash =
+		hash_mix(hash_mix(hash_mix(seed, file->device), file->inode), file->generation);
 
-	hash = stir(stir(stir(hash, file->size), file->seconds), file->nanoseconds);
-	return stir(hash, file_numbers_repeat(file) ? file->address : 0) | HASH_BIT;
+	hash = hash_mix(hash_mix(hash_mix(hash, file->size), file->seconds), file->nanoseconds);
+	return hash_mix(hash, file_numbers_repeat(file) ? file->address : 0) | HASH_BIT;
 }
 
 UNWIND_INLINE uint64_t vdso_key(uint64_t seed, uint64_t word_size)
 {
-	return stir(seed, word_size) | HASH_BIT;
+	return hash_mix(seed, word_size) | HASH_BIT;
 }

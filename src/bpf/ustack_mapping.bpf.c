@@ -108,9 +108,9 @@ INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setu
 /* A later process may get the same pid, and even the same mm. */
 INLINE uint64_t process_key(const struct ustack_work *w, const struct unwind_setup *setup)
 {
-	uint64_t hash = stir(stir(setup->seed, w->mm), get_current_pid_tgid() >> 32);
+	uint64_t hash = hash_mix(hash_mix(setup->seed, w->mm), get_current_pid_tgid() >> 32);
 
-	return stir(hash, process_start_time()) | HASH_BIT;
+	return hash_mix(hash, process_start_time()) | HASH_BIT;
 }
 
 ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)

@@ -150,7 +150,7 @@ INLINE void read_credentials(uint64_t cred, struct credentials *credentials)
 
 ROUTINE uint64_t ustack_name_process(uint64_t work)
 {
-	struct process_sighting *process = &work_at(work)->source.process;
+	struct process_snapshot *process = &work_at(work)->source.process;
 	uint64_t task = get_current_task();
 
 	process->pid = process_number(task);

@@ -135,7 +135,7 @@ static struct error *parse_flags(struct crash_request *request, int argc, char *
 
 static void describe_recorder(const struct session *session)
 {
-	const struct recorder *recorder = recorder_of(session->catalog);
+	const struct branch_recorder *recorder = recorder_of(session->catalog);
 	const char *what = session->options.branchfilter == BRANCHES_ALL ? "all branches"
 									 : "calls and returns";
 
@@ -165,7 +165,7 @@ static void start_recorder(struct sink *sink)
 {
 	struct crash_request *request = CONTAINER_OF(sink, struct crash_request, report.sink);
 	struct session *session = &request->session;
-	struct recorder *recorder = recorder_of(session->catalog);
+	struct branch_recorder *recorder = recorder_of(session->catalog);
 
 	if (recorder->is_deferred) {
 		recorder->is_deferred = false;
@@ -178,10 +178,10 @@ static void start_recorder(struct sink *sink)
 }
 
 /* A command is held until all is ready, but a running process may crash at any moment. */
-static struct recorder *configure_recorder(const struct session *session)
+static struct branch_recorder *configure_recorder(const struct session *session)
 {
 	const struct options *options = &session->options;
-	struct recorder *recorder = recorder_of(session->catalog);
+	struct branch_recorder *recorder = recorder_of(session->catalog);
 
 	recorder->is_optional = !options->branchkernel && !options->branchin.count &&
 				options->branchsource == BRANCHES_FROM_EITHER;

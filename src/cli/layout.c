@@ -198,7 +198,7 @@ static struct error *describe(const struct layout_request *request, const struct
 	return NULL;
 }
 
-/* Namesakes that differ only in what they point to look the same, and are shown once. */
+/* Types of one name that differ only in what they point to look the same, and are shown once. */
 static struct error *show_from(const struct layout_request *request,
 			       const struct type_source *source, uint32_t first,
 			       const struct query *query, bool *found)

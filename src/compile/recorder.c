@@ -22,7 +22,8 @@ static bool calls_branches(const struct bpf_image *image)
 }
 
 /* The kernel names an address for %pS. */
-static void write_console_formats(const struct recorder *recorder, struct branch_setup *setup)
+static void write_console_formats(const struct branch_recorder *recorder,
+				  struct branch_setup *setup)
 {
 	snprintf(setup->console_formats[CONSOLE_HEADING], CONSOLE_FORMAT_SIZE,
 		 "dowse: the last %%u branches before the oops at %%pS, newest first (%s)",
@@ -42,7 +43,7 @@ static void add_constant_map(struct bpf_image *image, const char *name, const vo
 					  BPF_F_RDONLY_PROG, contents });
 }
 
-static void add_maps(struct bpf_image *image, const struct recorder *recorder)
+static void add_maps(struct bpf_image *image, const struct branch_recorder *recorder)
 {
 	uint64_t capacity = next_power_of_two(MAX(image->options->branchdepth, HARDWARE_RECORDS));
 	uint32_t ring_size = sizeof(struct branch_ring) + capacity * sizeof(struct branch);

@@ -146,7 +146,7 @@ static bool will_retry(const struct user_file *file)
 void user_files_announce(struct user_files *files, const struct source_message *source,
 			 const char *path, struct text *contents)
 {
-	AUTO_PROCESS struct process *process = process_from_sighting(&source->process);
+	AUTO_PROCESS struct process *process = process_from_snapshot(&source->process);
 	struct user_file *file = file_for(files, source->key, process);
 
 	if (!file || (file->module && !will_retry(file)))

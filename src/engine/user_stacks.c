@@ -91,7 +91,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 							  frames->items[0].offset, &address);
 
 	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
-		(void *)user_trace_intern(&stacks->files.modules, message->form, end,
+		(void *)user_stack_intern(&stacks->files.modules, message->form, end,
 					  has_choice ? frames->items + first : frames->items,
 					  has_choice ? 1 : frames->count);
 }
@@ -145,24 +145,24 @@ bool user_stacks_serve(struct user_stacks *stacks)
 }
 
 /* A value's message is sent before the value is, but may wait behind one that a CPU is writing. */
-static const struct user_trace *trace_of(struct user_stacks *stacks, uint64_t value)
+static const struct user_stack *trace_of(struct user_stacks *stacks, uint64_t value)
 {
-	const struct user_trace *trace = map_get(&stacks->traces, &value, sizeof(value));
+	const struct user_stack *stack = map_get(&stacks->traces, &value, sizeof(value));
 
-	for (int tries = 0; !trace && value != TRACE_LOST && tries < 1000; tries++) {
+	for (int tries = 0; !stack && value != TRACE_LOST && tries < 1000; tries++) {
 		if (tries)
 			nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
 		take_messages(stacks);
-		trace = map_get(&stacks->traces, &value, sizeof(value));
+		stack = map_get(&stacks->traces, &value, sizeof(value));
 	}
-	if (!trace) {
-		trace = user_trace_intern(&stacks->files.modules, USER_STACK, UNWIND_LOST, NULL, 0);
-		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)trace;
+	if (!stack) {
+		stack = user_stack_intern(&stacks->files.modules, USER_STACK, UNWIND_LOST, NULL, 0);
+		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)stack;
 	}
-	return trace;
+	return stack;
 }
 
-static void resolve_history(struct user_stacks *stacks, struct history *history)
+static void resolve_history(struct user_stacks *stacks, struct branch_history *history)
 {
 	for (size_t i = 0; i < history->count; i++) {
 		uint64_t *places = history->entries[i].places;
@@ -181,7 +181,7 @@ void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields,
 		uint64_t *value = (uint64_t *)((char *)bytes + field->offset);
 
 		if (field->type->kind == TYPE_TRACE && field->type->form == TRACE_BRANCHES)
-			resolve_history(stacks, (struct history *)value);
+			resolve_history(stacks, (struct branch_history *)value);
 		if (field->type->kind == TYPE_TRACE && field->type->form >= TRACE_USER_STACK &&
 		    *value != TRACE_EMPTY)
 			*value = (uintptr_t)trace_of(stacks, *value);

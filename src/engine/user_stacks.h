@@ -15,7 +15,7 @@ MUST_USE struct error *user_stacks_create(struct loaded_image *loaded, struct us
 /* Call before any of the functions below. */
 void user_stacks_await_tables(struct user_stacks *stacks);
 
-/* Ends the life of every struct user_trace. */
+/* Ends the life of every struct user_stack. */
 void user_stacks_destroy(struct user_stacks *stacks);
 DEFINE_CLEANUP(struct user_stacks *, user_stacks_destroy)
 
@@ -31,6 +31,6 @@ int user_stacks_messages_fd(const struct user_stacks *stacks);
  */
 bool user_stacks_serve(struct user_stacks *stacks);
 
-/* In a record's payload or a key, makes each user trace a pointer to a struct user_trace. */
+/* In a record's payload or a key, makes each user stack a pointer to a struct user_stack. */
 void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
 			 void *bytes);

@@ -78,7 +78,7 @@ static const symbol_list *family_in(struct code_module *module, const struct sym
 }
 
 /* A kernel may list its functions and not its variables. */
-static bool are_namesakes(const struct symbol *a, const struct symbol *b)
+static bool have_same_name(const struct symbol *a, const struct symbol *b)
 {
 	return (a->kind == SYMBOL_OBJECT) == (b->kind == SYMBOL_OBJECT) &&
 	       !strcmp(a->name, b->name);
@@ -92,18 +92,18 @@ static unsigned ordinal_of(struct code_module *module, const struct symbol_table
 	unsigned ordinal = 0;
 
 	vec_for_each(other, family)
-		ordinal += *other < symbol && are_namesakes(*other, symbol);
+		ordinal += *other < symbol && have_same_name(*other, symbol);
 	return ordinal;
 }
 
-static const struct symbol *nth_namesake(struct code_module *module,
-					 const struct symbol_table *table,
-					 const struct symbol *model, unsigned ordinal)
+static const struct symbol *nth_duplicate_name(struct code_module *module,
+					       const struct symbol_table *table,
+					       const struct symbol *model, unsigned ordinal)
 {
 	const symbol_list *family = family_in(module, table, model->name);
 
 	vec_for_each(symbol, family) {
-		if (are_namesakes(*symbol, model) && !ordinal--)
+		if (have_same_name(*symbol, model) && !ordinal--)
 			return *symbol;
 	}
 	return NULL;
@@ -179,7 +179,7 @@ static bool is_cold_part(struct code_module *module, const struct symbol *part,
 	if (jumps_into(function->cfg, part))
 		return true;
 	return strlen(name) == length && !strncmp(name, part->name, length) &&
-	       !nth_namesake(module, module->symbols, function->symbol, 1);
+	       !nth_duplicate_name(module, module->symbols, function->symbol, 1);
 }
 
 /* The part may be named after any alias of the function. */
@@ -429,7 +429,7 @@ static bool translate(struct code_module *module, const struct symbol_table *fro
 	for (uint64_t start = alias ? alias->address : 0;
 	     alias && alias <= &vec_last(&from->symbols) && alias->address == start; alias++) {
 		const struct symbol *twin =
-			nth_namesake(module, to, alias, ordinal_of(module, from, alias));
+			nth_duplicate_name(module, to, alias, ordinal_of(module, from, alias));
 
 		if (twin && address - start < symbol_extent(to, twin)) {
 			*result = twin->address + (address - start);

@@ -166,7 +166,7 @@ bool local_type(const struct local *local, Dwarf_Die *type)
 	return plain_type_of(local->die, type);
 }
 
-uint64_t die_number(Dwarf_Die *die, unsigned attribute)
+uint64_t attribute_number(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute found;
 	Dwarf_Word number = 0;
@@ -190,8 +190,8 @@ static bool find_member(Dwarf_Die *record, const char *name, unsigned depth, Dwa
 			: !plain_type_of(die, &inner) ||
 				    !find_member(&inner, name, depth + 1, member, bit_offset))
 			continue;
-		*bit_offset += 8 * die_number(&die, DW_AT_data_member_location) +
-			       die_number(&die, DW_AT_data_bit_offset);
+		*bit_offset += 8 * attribute_number(&die, DW_AT_data_member_location) +
+			       attribute_number(&die, DW_AT_data_bit_offset);
 		return true;
 	} while (!dwarf_siblingof(&die, &die));
 	return false;

@@ -36,7 +36,7 @@ bool global_at(const struct insn_ref *insn, const char *name, struct local *glob
 bool local_type(const struct local *local, Dwarf_Die *type);
 
 /* 0 if the attribute is absent. */
-uint64_t die_number(Dwarf_Die *die, unsigned attribute);
+uint64_t attribute_number(Dwarf_Die *die, unsigned attribute);
 
 /* Looks inside anonymous members too. The offset leaves out an old-style DW_AT_bit_offset. */
 bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset);

@@ -71,13 +71,13 @@ static bool enter_member(struct access *access, const char *name)
 	if (!record_member(&record, name, &member, &bit_offset) ||
 	    !type_of(&member, &witness->type))
 		return false;
-	witness->bits = die_number(&member, DW_AT_bit_size);
+	witness->bits = attribute_number(&member, DW_AT_bit_size);
 	if (witness->bits && access->scope->insn.function->module->is_big_endian)
 		return false;
 	/* Before version 5, DWARF counts from the top of the field's storage unit. */
 	if (dwarf_hasattr(&member, DW_AT_bit_offset))
-		bit_offset += 8 * die_number(&member, DW_AT_byte_size) -
-			      die_number(&member, DW_AT_bit_offset) - witness->bits;
+		bit_offset += 8 * attribute_number(&member, DW_AT_byte_size) -
+			      attribute_number(&member, DW_AT_bit_offset) - witness->bits;
 	access->shift = bit_offset % 8;
 	if (!access->structure) {
 		formula_apply(&witness->formula, OPERATION_ADD, bit_offset / 8);
@@ -153,7 +153,7 @@ static bool take_step(struct access *access, const char *step, size_t length)
 static bool choose_style(struct witness *witness)
 {
 	Dwarf_Die *type = &witness->type;
-	uint64_t encoding = die_number(type, DW_AT_encoding);
+	uint64_t encoding = attribute_number(type, DW_AT_encoding);
 
 	switch (dwarf_tag(type)) {
 	case DW_TAG_pointer_type:

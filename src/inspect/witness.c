@@ -59,7 +59,7 @@ static void add_enumerator(const struct value_search *search, const char *name)
 	    !find_enumerator(&unit, name, &enumerator))
 		return;
 
-	uint64_t value = die_number(&enumerator, DW_AT_const_value);
+	uint64_t value = attribute_number(&enumerator, DW_AT_const_value);
 
 	formula_push(&witness.formula, TERM_CONSTANT, (int64_t)value);
 	if ((int64_t)value == (int32_t)value)
@@ -224,7 +224,7 @@ static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask
 	if (dwarf_tag(&type) != DW_TAG_enumeration_type || dwarf_child(&type, &die))
 		return NULL;
 	do {
-		if ((die_number(&die, DW_AT_const_value) & mask) == value)
+		if ((attribute_number(&die, DW_AT_const_value) & mask) == value)
 			return dwarf_diename(&die);
 	} while (!dwarf_siblingof(&die, &die));
 	return NULL;

@@ -33,7 +33,7 @@ enum crash_field {
 struct crash {
 	const struct field *fields;
 	const void *payload;
-	const struct history *history;
+	const struct branch_history *history;
 	const char *omission; /* why there is no history, or NULL */
 	struct text *out;
 };
@@ -133,7 +133,7 @@ static void put_signal(const struct crash *crash)
 	if (code > 0 && code < SI_KERNEL)
 		put_address(crash);
 	text_puts(crash->out, "  instruction    ");
-	history_user_place((const struct user_trace *)integer_of(crash, FIELD_PLACE), crash->out);
+	history_user_place((const struct user_stack *)integer_of(crash, FIELD_PLACE), crash->out);
 	text_putc(crash->out, '\n');
 	if (handled)
 		text_printf(crash->out, "  The program handles this signal.%s\n",
@@ -169,7 +169,7 @@ static void put_user_frames(const struct crash *crash, struct text *out)
 {
 	const char *const *lines;
 	size_t count =
-		user_trace_lines((const struct user_trace *)integer_of(crash, FIELD_STACK), &lines);
+		user_stack_lines((const struct user_stack *)integer_of(crash, FIELD_STACK), &lines);
 
 	for (size_t i = 0; i < count; i++)
 		text_printf(out, "%s\n", lines[i]);
@@ -271,7 +271,7 @@ static void put_json_cause(const struct crash *crash, const struct kernel_names 
 		json_signed(json, "signal", integer_of(crash, FIELD_WHAT));
 		json_signed(json, "code", integer_of(crash, FIELD_CODE));
 		json_bool(json, "handled", integer_of(crash, FIELD_HANDLED));
-		history_user_place((const struct user_trace *)integer_of(crash, FIELD_PLACE),
+		history_user_place((const struct user_stack *)integer_of(crash, FIELD_PLACE),
 				   crash->out);
 	}
 	json_string(json, "instruction", text_string(crash->out));
@@ -348,7 +348,8 @@ static void on_drops(struct sink *sink, const struct drops *drops)
 }
 
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel, const struct recorder *recorder)
+					struct kernel_names kernel,
+					const struct branch_recorder *recorder)
 {
 	return (struct crash_report){
 		.sink = { .action = on_action, .fault = on_fault, .drops = on_drops },

@@ -12,7 +12,7 @@ struct crash_report {
 	struct writer *writer;
 	const struct options *options;
 	struct kernel_names kernel;
-	const struct recorder *recorder;
+	const struct branch_recorder *recorder;
 	size_t count;
 
 	/* Called after each report. May be NULL. */
@@ -25,4 +25,4 @@ void crash_report_script(bool in_kernel, struct text *script);
 /* The sink keeps the pointers, and owns nothing. */
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
 					struct kernel_names kernel,
-					const struct recorder *recorder);
+					const struct branch_recorder *recorder);

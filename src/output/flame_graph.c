@@ -90,11 +90,11 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 	};
 	enum frame_kind kind = frame ? frame->kind : FRAME_PROCESS;
 	uint64_t hash = frame ? hash_bytes(frame->function, strlen(frame->function)) : 0;
-	bool is_nameless = frame && !profile_frame_has_name(frame);
+	bool is_stripped = frame && !profile_frame_has_name(frame);
 
 	text_printf(out, "hsl(%u,%u%%,%u%%)",
 		    palette[kind].hue + (unsigned)(hash % palette[kind].spread),
-		    palette[kind].saturation / (is_nameless ? 2 : 1),
+		    palette[kind].saturation / (is_stripped ? 2 : 1),
 		    68 + (unsigned)(hash >> 32) % 10);
 }
 

@@ -18,7 +18,7 @@ enum {
 
 struct branch_address {
 	uint64_t address;
-	const struct user_trace *user; /* NULL in the kernel */
+	const struct user_stack *user; /* NULL in the kernel */
 	bool follows_call;
 };
 
@@ -29,7 +29,7 @@ struct branch_step {
 };
 
 struct history_reader {
-	const struct history *history;
+	const struct branch_history *history;
 	const struct kernel_names *kernel;
 	VEC(struct branch_step) steps; /* newest first */
 };
@@ -111,12 +111,12 @@ static void put_user_frame(const struct user_frame *frame, struct text *out)
 		*newline = '?';
 }
 
-static bool has_frame(const struct user_trace *place)
+static bool has_frame(const struct user_stack *place)
 {
 	return place && place->count;
 }
 
-void history_user_place(const struct user_trace *place, struct text *out)
+void history_user_place(const struct user_stack *place, struct text *out)
 {
 	if (has_frame(place))
 		put_user_frame(place->frames, out);
@@ -196,7 +196,7 @@ static struct branch_step decode(const struct history_reader *reader,
 				 const struct history_entry *entry)
 {
 	const struct branch *branch = &entry->branch;
-	const struct user_trace *const *places = (const struct user_trace *const *)entry->places;
+	const struct user_stack *const *places = (const struct user_stack *const *)entry->places;
 	bool is_hardware = reader->history->source == BRANCHES_FROM_HARDWARE;
 	uint64_t detail = is_hardware ? hardware_kind(branch) : branch->detail;
 	enum branch_kind kind = MIN(detail & BRANCH_KIND_MASK, BRANCH_TRAP);
@@ -225,7 +225,7 @@ static bool is_kernel_address(uint64_t address)
 }
 
 /* Where the kernel does not filter, the slots that the processor has not filled yet are zero. */
-static size_t count_hardware_records(const struct history *history)
+static size_t count_hardware_records(const struct branch_history *history)
 {
 	const struct history_entry *entries = history->entries;
 	size_t count = 0;
@@ -236,7 +236,7 @@ static size_t count_hardware_records(const struct history *history)
 }
 
 /* AMD also records branches that the processor only guessed at, and then took back. */
-static bool is_shown(const struct history *history, const struct branch *branch)
+static bool is_shown(const struct branch_history *history, const struct branch *branch)
 {
 	return hardware_entry(branch).spec != PERF_BR_SPEC_WRONG_PATH &&
 	       (history->in_kernel || !is_kernel_address(branch->from));
@@ -324,7 +324,7 @@ static void find_stray_returns(struct history_reader *reader)
 /* Returns how many records there were. */
 static size_t read_hardware(struct history_reader *reader)
 {
-	const struct history *history = reader->history;
+	const struct branch_history *history = reader->history;
 	size_t count = count_hardware_records(history);
 
 	for (size_t age = 0; age < count; age++) {
@@ -365,7 +365,7 @@ static void put_step(const struct history_reader *reader, size_t age, struct tex
 
 static const char *remark_on_hardware(const struct history_reader *reader, size_t records)
 {
-	const struct history *history = reader->history;
+	const struct branch_history *history = reader->history;
 
 	if (!records)
 		return "the processor gave no records: another user of perf may have taken them";
@@ -384,7 +384,7 @@ static const char *remark_on_hardware(const struct history_reader *reader, size_
 /* Returns what is wrong with them, or NULL. */
 static const char *read_steps(struct history_reader *reader)
 {
-	const struct history *history = reader->history;
+	const struct branch_history *history = reader->history;
 	const char *remark = NULL;
 
 	if (history->source == BRANCHES_FROM_HARDWARE) {
@@ -398,7 +398,7 @@ static const char *read_steps(struct history_reader *reader)
 	return remark;
 }
 
-void history_describe(const struct history *history, const struct kernel_names *kernel,
+void history_describe(const struct branch_history *history, const struct kernel_names *kernel,
 		      struct text *out)
 {
 	struct history_reader reader = { history, kernel };
@@ -420,7 +420,7 @@ static void put_json_place(const struct history_reader *reader, const char *key,
 	json_string(json, key, text_string(&name));
 }
 
-void history_put_json(const struct history *history, const struct kernel_names *kernel,
+void history_put_json(const struct branch_history *history, const struct kernel_names *kernel,
 		      struct json *json)
 {
 	struct history_reader reader = { history, kernel };

@@ -6,7 +6,7 @@
 #include "flow/kernel.h"
 #include "record/history.h"
 
-struct user_trace;
+struct user_stack;
 
 /* What names the kernel's addresses. Without `code` they get no source lines. */
 struct kernel_names {
@@ -17,12 +17,12 @@ struct kernel_names {
 /* Appends "module`function+0x1c (file.c:12)", or as much of that as is known. */
 void history_kernel_place(const struct kernel_names *kernel, uint64_t address, bool follows_call,
 			  struct text *out);
-void history_user_place(const struct user_trace *place, struct text *out);
+void history_user_place(const struct user_stack *place, struct text *out);
 
 /* Appends a line for each branch, newest first, and one for each remark. */
-void history_describe(const struct history *history, const struct kernel_names *kernel,
+void history_describe(const struct branch_history *history, const struct kernel_names *kernel,
 		      struct text *out);
 
 /* The same as two members of an object, "remark" and "branches". */
-void history_put_json(const struct history *history, const struct kernel_names *kernel,
+void history_put_json(const struct branch_history *history, const struct kernel_names *kernel,
 		      struct json *json);

@@ -52,11 +52,11 @@ void names_kernel_address(struct names *names, uint64_t address, struct text *ou
 	name_kernel(names, address, TRACE_STACK, out);
 }
 
-static void describe_user(const struct user_trace *trace, struct text *out)
+static void describe_user(const struct user_stack *stack, struct text *out)
 {
 	const char *const *lines;
 
-	for (size_t i = 0, count = user_trace_lines(trace, &lines); i < count; i++) {
+	for (size_t i = 0, count = user_stack_lines(stack, &lines); i < count; i++) {
 		text_puts(out, i ? "\n" : "");
 		text_puts(out, lines[i]);
 	}
@@ -69,7 +69,7 @@ const char *names_describe(struct names *names, const struct type *type, const v
 
 	out->length = 0;
 	if (type->form >= TRACE_USER_STACK) {
-		describe_user((const struct user_trace *)words[0], out);
+		describe_user((const struct user_stack *)words[0], out);
 	} else if (type->form == TRACE_BRANCHES) {
 		history_describe(bytes, &(struct kernel_names){ names->kallsyms }, out);
 	} else if (type->form != TRACE_STACK) {

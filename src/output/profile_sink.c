@@ -59,7 +59,7 @@ static void add_function(struct collector *collector, frame_list *frames,
 }
 
 /* Code without a name goes by its function's address or else by its file, so that it adds up. */
-static char *describe_nameless(const char *file, const struct user_place *place)
+static char *describe_stripped(const char *file, const struct user_place *place)
 {
 	int length = (int)strlen(file);
 
@@ -81,9 +81,9 @@ static void name_user_frame(struct collector *collector, const struct user_frame
 
 	user_frame_locate(frame, &place);
 
-	AUTO_FREE char *nameless = describe_nameless(file, &place);
+	AUTO_FREE char *stripped = describe_stripped(file, &place);
 	struct profile_frame outer = { module && module->perf_map ? FRAME_JIT : FRAME_USER,
-				       place.symbol ?: nameless, file };
+				       place.symbol ?: stripped, file };
 
 	if (!place.source_count)
 		add_function(collector, frames, outer);
@@ -97,24 +97,24 @@ static void name_user_frame(struct collector *collector, const struct user_frame
 	}
 }
 
-static void push_user_stack(struct collector *collector, const struct user_trace *trace)
+static void push_user_stack(struct collector *collector, const struct user_stack *stack)
 {
-	const char *shortfall = trace ? user_trace_shortfall(trace) : NULL;
+	const char *truncation = stack ? user_stack_truncation(stack) : NULL;
 
-	if (shortfall) {
-		AUTO_FREE char *note = xasprintf("[%s]", shortfall);
+	if (truncation) {
+		AUTO_FREE char *note = xasprintf("[%s]", truncation);
 
 		vec_push(&collector->stack,
 			 profile_frame(collector->profile,
 				       (struct profile_frame){ FRAME_NOTE, note }));
 	}
-	for (size_t i = trace ? trace->count : 0; i--;) {
+	for (size_t i = stack ? stack->count : 0; i--;) {
 		void **slot =
-			map_slot(&collector->named, &trace->frames[i], sizeof(trace->frames[i]));
+			map_slot(&collector->named, &stack->frames[i], sizeof(stack->frames[i]));
 
 		if (!*slot) {
 			*slot = arena_alloc(&collector->profile->arena, sizeof(frame_list));
-			name_user_frame(collector, &trace->frames[i], *slot);
+			name_user_frame(collector, &stack->frames[i], *slot);
 		}
 		vec_for_each(frame, (frame_list *)*slot)
 			vec_push(&collector->stack, *frame);
@@ -166,7 +166,7 @@ static void add_row(struct collector *collector, const struct field *keys, const
 		&collector->stack,
 		profile_frame(collector->profile,
 			      (struct profile_frame){ FRAME_PROCESS, field_bytes(&keys[0], key) }));
-	push_user_stack(collector, (const struct user_trace *)field_integer(&keys[2], key));
+	push_user_stack(collector, (const struct user_stack *)field_integer(&keys[2], key));
 	push_kernel_stack(collector, field_bytes(&keys[1], key), keys[1].size / sizeof(uint64_t));
 	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
 }

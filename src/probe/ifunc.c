@@ -16,7 +16,7 @@ function_starting_at(struct elf_file *file, const struct code_function *resolver
 	if (symbol)
 		return symbol->address == address && symbol->kind == SYMBOL_FUNCTION ? symbol
 										     : NULL;
-	symbol = nameless_function_at(file, address);
+	symbol = stripped_function_at(file, address);
 	if (!symbol || symbol->address != address)
 		return NULL;
 

@@ -8,15 +8,15 @@
 
 static void destroy_recorder(void *recorder)
 {
-	map_free(&((struct recorder *)recorder)->recorded);
+	map_free(&((struct branch_recorder *)recorder)->recorded);
 }
 
-struct recorder *recorder_of(struct catalog *catalog)
+struct branch_recorder *recorder_of(struct catalog *catalog)
 {
 	struct catalog_state *state = catalog_state(catalog, destroy_recorder);
 
 	if (!state->value)
-		state->value = arena_alloc(&catalog->arena, sizeof(struct recorder));
+		state->value = arena_alloc(&catalog->arena, sizeof(struct branch_recorder));
 	state->destroy = destroy_recorder;
 	return state->value;
 }
@@ -36,7 +36,7 @@ void recorder_hook_tracepoint(struct catalog *catalog, const char *tracepoint, c
 }
 
 /* Hardware cannot be limited to some functions, so naming any asks for the software recorder. */
-static struct error *choose_source(struct catalog *catalog, struct recorder *recorder)
+static struct error *choose_source(struct catalog *catalog, struct branch_recorder *recorder)
 {
 	const struct options *options = catalog->options;
 
@@ -59,7 +59,7 @@ static struct error *choose_source(struct catalog *catalog, struct recorder *rec
 
 struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks)
 {
-	struct recorder *recorder = recorder_of(catalog);
+	struct branch_recorder *recorder = recorder_of(catalog);
 	bool is_first = recorder->source == BRANCHES_FROM_EITHER;
 
 	if (is_first) {

@@ -17,7 +17,7 @@ struct hook {
 
 typedef VEC(struct hook) hook_list;
 
-struct recorder {
+struct branch_recorder {
 	enum branch_source source; /* BRANCHES_FROM_EITHER until it has been chosen */
 	bool in_kernel;
 	const char *no_hardware; /* why there are no hardware records, if they were sought */
@@ -33,7 +33,7 @@ struct recorder {
 };
 
 /* The catalog's one recorder. */
-NEVER_NULL struct recorder *recorder_of(struct catalog *catalog);
+NEVER_NULL struct branch_recorder *recorder_of(struct catalog *catalog);
 
 /* Chooses the source at the first call. A later one appends the hooks for new libraries. */
 MUST_USE struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks);

@@ -23,7 +23,7 @@ enum {
 
 struct hook_builder {
 	struct catalog *catalog;
-	struct recorder *recorder;
+	struct branch_recorder *recorder;
 	struct hook hook;
 	struct user_object *object; /* NULL in the kernel */
 	bool has_matched;           /* the present pattern */
@@ -239,7 +239,7 @@ static struct error *add_functions(struct hook_builder *builder, struct code_mod
 }
 
 /* A stripped file still has call-frame information, which says where its functions are. */
-static struct error *add_nameless_functions(struct hook_builder *builder,
+static struct error *add_stripped_functions(struct hook_builder *builder,
 					    struct code_module *module)
 {
 	struct elf_file *file = builder->object->file;
@@ -293,7 +293,7 @@ static struct error *search_process(struct hook_builder *builder, const char *mo
 		TRY(user_object_code_module(*object, &code_module));
 		TRY(add_functions(builder, code_module, functions));
 		if (!code_module->symbols->complete && !strcmp(functions, "*"))
-			TRY(add_nameless_functions(builder, code_module));
+			TRY(add_stripped_functions(builder, code_module));
 	}
 	return NULL;
 }
@@ -357,7 +357,7 @@ static void warn_if_many(const struct hook *hook)
 /* Counts the program's probes apart from the real recorder, and only until they are too many. */
 static const char *reason_to_omit(struct catalog *catalog)
 {
-	struct recorder scratch = { 0 };
+	struct branch_recorder scratch = { 0 };
 	struct error *error = search_process(
 		&(struct hook_builder){ catalog, &scratch, .wants_few = true }, "a.out", "*");
 	const char *reason = error ? arena_printf(&catalog->arena, "no branches are recorded: %s",
@@ -370,7 +370,7 @@ static const char *reason_to_omit(struct catalog *catalog)
 }
 
 /* The question comes up again whenever the process loads code. An answer is given only once. */
-static bool omits_program(struct catalog *catalog, struct recorder *recorder)
+static bool omits_program(struct catalog *catalog, struct branch_recorder *recorder)
 {
 	const char *before = recorder->omission ?: "";
 

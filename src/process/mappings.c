@@ -127,15 +127,15 @@ static void add_file(struct arena *arena, process_file_list *files, struct proce
 }
 
 /* Where the kernel put the program and its loader. */
-struct landmarks {
+struct auxv_addresses {
 	uint64_t entry, loader;
 };
 
 /* The vector's words are the process's own, and 32-bit ones leave no zeros in their high halves. */
-static struct landmarks read_landmarks(const struct process *process)
+static struct auxv_addresses read_auxv_addresses(const struct process *process)
 {
 	CLEANUP(text_free) struct text bytes = { 0 };
-	struct landmarks marks = { 0 };
+	struct auxv_addresses marks = { 0 };
 
 	error_free(process_read(process, "auxv", &bytes));
 
@@ -158,7 +158,7 @@ static struct error *add_mapped(const struct process *process, struct arena *are
 				process_file_list *files)
 {
 	CLEANUP(text_free) struct text maps = { 0 };
-	struct landmarks marks = read_landmarks(process);
+	struct auxv_addresses marks = read_auxv_addresses(process);
 	uint64_t loader_inode = 0;
 
 	TRY(process_read(process, "maps", &maps));

@@ -218,13 +218,13 @@ static uint64_t start_time_in_ticks(uint64_t nanoseconds)
 	return nanoseconds / (SECOND / sysconf(_SC_CLK_TCK));
 }
 
-struct process *process_from_sighting(const struct process_sighting *sighting)
+struct process *process_from_snapshot(const struct process_snapshot *snapshot)
 {
-	struct process *process = process_new(sighting->pid);
+	struct process *process = process_new(snapshot->pid);
 	CLEANUP(text_free) struct text status = { 0 };
 
-	process->start_time = start_time_in_ticks(sighting->start_time);
-	process->credentials = sighting->credentials;
+	process->start_time = start_time_in_ticks(snapshot->start_time);
+	process->credentials = snapshot->credentials;
 
 	AUTO_CLOSE int directory = process_open_directory(process);
 
@@ -234,7 +234,7 @@ struct process *process_from_sighting(const struct process_sighting *sighting)
 		return process;
 
 	/* A process has no root from the moment that it begins to exit. */
-	AUTO_CLOSE int parent = open_pid_directory(sighting->parent);
+	AUTO_CLOSE int parent = open_pid_directory(snapshot->parent);
 
 	if (parent >= 0)
 		read_root(process, parent);

@@ -30,8 +30,8 @@ struct process {
 MUST_USE struct error *process_open(pid_t pid, struct process **process);
 
 /* What a probe saw of a process, which may have ended since. BPF fills it in. */
-struct process_sighting;
-NEVER_NULL struct process *process_from_sighting(const struct process_sighting *sighting);
+struct process_snapshot;
+NEVER_NULL struct process *process_from_snapshot(const struct process_snapshot *snapshot);
 
 /* Stands for the user who could have written a file. NULL if that is root or our own user. */
 struct process *process_of_owner(int fd);

@@ -3,7 +3,7 @@
 
 #include "process/credentials.h"
 
-struct process_sighting {
+struct process_snapshot {
 	uint64_t start_time; /* in nanoseconds since boot, outside any time namespace */
 	uint32_t pid, parent;
 	struct credentials credentials;

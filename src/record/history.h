@@ -52,7 +52,7 @@ struct history_entry {
 	uint64_t reaches_code;
 };
 
-struct history {
+struct branch_history {
 	uint8_t source; /* enum branch_source */
 	uint8_t in_kernel;
 	uint8_t at_fault;
@@ -62,7 +62,7 @@ struct history {
 	struct history_entry entries[]; /* newest first; zeros follow them */
 };
 
-#define HISTORY_SIZE(depth) (sizeof(struct history) + (depth) * sizeof(struct history_entry))
+#define HISTORY_SIZE(depth) (sizeof(struct branch_history) + (depth) * sizeof(struct history_entry))
 
 static inline __attribute__((unused)) const char *branch_kind_name(enum branch_kind kind)
 {

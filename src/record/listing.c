@@ -62,10 +62,10 @@ static int compare_words(const uint64_t *a, const uint64_t *b, size_t count)
 }
 
 /* By name, since the pointers differ from run to run. */
-static int compare_user_traces(const struct user_trace *a, const struct user_trace *b)
+static int compare_user_stacks(const struct user_stack *a, const struct user_stack *b)
 {
 	const char *const *left, *const *right;
-	size_t left_count = user_trace_lines(a, &left), right_count = user_trace_lines(b, &right);
+	size_t left_count = user_stack_lines(a, &left), right_count = user_stack_lines(b, &right);
 	int result = 0;
 
 	for (size_t i = 0; i < MIN(left_count, right_count) && !result; i++)
@@ -82,7 +82,7 @@ static int compare_field(const struct agg_line *a, const struct agg_line *b, siz
 	if (type_is_scalar(left->type))
 		return COMPARE(key_integer(left, a->key), key_integer(right, b->key));
 	if (left->type->kind == TYPE_TRACE && left->type->form >= TRACE_USER_STACK)
-		return compare_user_traces((const void *)field_integer(left, a->key),
+		return compare_user_stacks((const void *)field_integer(left, a->key),
 					   (const void *)field_integer(right, b->key));
 	if (left->type->kind == TYPE_TRACE)
 		return compare_words(field_bytes(left, a->key), field_bytes(right, b->key),

@@ -8,8 +8,8 @@
 struct user_program {
 	struct dwarf_lookup *lookup;
 	struct error *failure; /* why there is no `lookup` */
-	struct map functions;  /* by address: struct converted */
-	struct map types;      /* by `near` and name: struct converted */
+	struct map functions;  /* by address: struct converted_type */
+	struct map types;      /* by `near` and name: struct converted_type */
 };
 
 static struct error *open_program(struct type_store *store, struct elf_file *file,
@@ -32,9 +32,9 @@ static struct error *open_program(struct type_store *store, struct elf_file *fil
 	return copy;
 }
 
-static const struct converted *keep(struct type_store *store, struct user_program *program,
-				    struct map *cache, const void *key, size_t size,
-				    struct converted converted)
+static const struct converted_type *keep(struct type_store *store, struct user_program *program,
+					 struct map *cache, const void *key, size_t size,
+					 struct converted_type converted)
 {
 	if (converted.btf)
 		*map_slot(&store->program_btfs, &converted.btf, sizeof(converted.btf)) = program;
@@ -47,14 +47,15 @@ struct error *program_function(struct type_store *store, struct elf_file *file,
 {
 	const uint64_t *address = &symbol->address;
 	struct user_program *program;
-	struct converted fresh;
+	struct converted_type fresh;
 
 	TRY(open_program(store, file, &program));
 	if (is_clone_name(symbol->name))
 		return error_new("%s is a copy to which the compiler gave other parameters",
 				 symbol->name);
 
-	const struct converted *found = map_get(&program->functions, address, sizeof(*address));
+	const struct converted_type *found =
+		map_get(&program->functions, address, sizeof(*address));
 
 	if (!found) {
 		TRY(dwarf_lookup_function(program->lookup, *address, &fresh));
@@ -70,10 +71,10 @@ struct error *program_function(struct type_store *store, struct elf_file *file,
 }
 
 static struct error *find_type(struct type_store *store, struct user_program *program,
-			       const char *name, uint64_t near, const struct converted **found)
+			       const char *name, uint64_t near, const struct converted_type **found)
 {
 	AUTO_FREE char *key = xasprintf("%ju %s", (uintmax_t)near, name);
-	struct converted fresh;
+	struct converted_type fresh;
 
 	*found = map_get_string(&program->types, key);
 	if (*found)
@@ -86,7 +87,7 @@ static struct error *find_type(struct type_store *store, struct user_program *pr
 struct error *program_find_type(struct type_store *store, struct elf_file *file, const char *name,
 				uint64_t near, const struct type **type)
 {
-	const struct converted *found;
+	const struct converted_type *found;
 	struct user_program *program;
 
 	*type = NULL;
@@ -114,7 +115,7 @@ void type_body_seek_definition(const struct type *type)
 	struct type_body *body = type->body;
 	struct user_program *program =
 		map_get(&body->store->program_btfs, &body->btf, sizeof(body->btf));
-	const struct converted *found = NULL;
+	const struct converted_type *found = NULL;
 
 	if (!program)
 		return;
@@ -135,7 +136,7 @@ void type_body_seek_definition(const struct type *type)
 static void free_converted(struct map *cache)
 {
 	map_for_each(entry, cache)
-		btf__free(((struct converted *)entry->value)->btf);
+		btf__free(((struct converted_type *)entry->value)->btf);
 	map_free(cache);
 }
 

@@ -12,7 +12,7 @@ static void read_elf(struct elf_file *file)
 		symbol_at(table, symbol->address + symbol_extent(table, symbol));
 		free(demangle(symbol->name, true));
 	}
-	nameless_function_at(file, file->entry);
+	stripped_function_at(file, file->entry);
 }
 
 static void read_text(int fd)

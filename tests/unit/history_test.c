@@ -45,7 +45,7 @@ static const char listing[] = "ffffffff81000000 T _stext\n"
 		RECORD(AT(ENTRY + 0xb), AT(ERROR_ENTRY), CALL)
 
 #define AT_FAULT(pc)                                                  \
-	(struct history)                                              \
+	(struct branch_history)                                       \
 	{                                                             \
 		.in_kernel = true, .at_fault = true, .fault_pc = (pc) \
 	}
@@ -64,12 +64,12 @@ struct cpu_buffer {
 	uint32_t users, pebs_users;
 };
 
-static char *describe(const struct history *head, const struct perf_branch_entry *records,
+static char *describe(const struct branch_history *head, const struct perf_branch_entry *records,
 		      size_t count)
 {
 	AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
-	AUTO_FREE struct history *history = xcalloc(1, HISTORY_SIZE(count));
+	AUTO_FREE struct branch_history *history = xcalloc(1, HISTORY_SIZE(count));
 	CLEANUP(kallsyms_destroy_at) struct kallsyms *symbols = kallsyms_create(path);
 	struct text text = { 0 };
 
@@ -144,7 +144,7 @@ TEST(says_what_is_missing)
 
 TEST(trims_the_tracer_at_other_probes)
 {
-	assert_reads((struct history){ .in_kernel = true },
+	assert_reads((struct branch_history){ .in_kernel = true },
 		     "   1  call    from vmlinux`caller+0x10 to vmlinux`victim\n",
 		     RECORD(AT(TRACER + 9), AT(HELPER), CALL),
 		     RECORD(AT(VICTIM + 4), AT(TRACER), CALL),
@@ -154,7 +154,7 @@ TEST(trims_the_tracer_at_other_probes)
 /* A retpoline calls into itself and returns elsewhere; after longjmp() a return skips a call. */
 TEST(honest_returns_are_not_flagged)
 {
-	assert_reads((struct history){ .in_kernel = true },
+	assert_reads((struct branch_history){ .in_kernel = true },
 		     "   1  return  from vmlinux`victim+0x30 to vmlinux`caller+0x15\n"
 		     "   2  return  from vmlinux`helper+0xc to vmlinux`victim+0x20\n"
 		     "   3  call    from vmlinux`helper to vmlinux`helper+0x8\n"
@@ -169,7 +169,7 @@ TEST(honest_returns_are_not_flagged)
 
 TEST(a_process_sees_neither_the_kernel_nor_wrong_guesses)
 {
-	assert_reads((struct history){ .in_kernel = false },
+	assert_reads((struct branch_history){ .in_kernel = false },
 		     "   1  jump    from 0x1010 to 0x1000\n"
 		     "   2  jump    from 0x1010 to 0x1000\n",
 		     RECORD(0x1010, 0x1000, COND), RECORD(AT(ENTRY), 0x1004, ERET),
@@ -181,7 +181,7 @@ static void assert_snapshot_reads(const struct cpu_buffer *buffer, const char *e
 {
 	size_t valid = valid_hardware_records(sizeof(buffer->slots), buffer->count, buffer->users,
 					      buffer->pebs_users);
-	AUTO_FREE char *text = describe(&(struct history){ 0 }, buffer->slots, valid);
+	AUTO_FREE char *text = describe(&(struct branch_history){ 0 }, buffer->slots, valid);
 
 	assert_string_equal(text, expected);
 }

@@ -178,7 +178,7 @@ static void judge(struct fuzzer *fuzzer, struct error *error, struct btf *btf)
 static void look_up(struct elf_file *elf)
 {
 	struct dwarf_lookup *lookup = NULL;
-	struct converted found = { 0 };
+	struct converted_type found = { 0 };
 
 	error_free(dwarf_lookup_open(elf, &lookup));
 	if (lookup)

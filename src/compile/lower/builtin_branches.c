@@ -1,11 +1,11 @@
-/* branches(): a struct history in the frame, which the routines of bpf/branch.bpf.c fill. */
+/* branches(): a struct branch_history in the frame, which the routines of bpf/branch.bpf.c fill. */
 #include "bpf/ustack_abi.h"
 #include "compile/lower/builtin.h"
 #include "probe/recorder.h"
 
-#define MEMBER(history, name) displaced(history, offsetof(struct history, name))
+#define MEMBER(history, name) displaced(history, offsetof(struct branch_history, name))
 
-static bool is_at_fault(const struct lowering *lowering, const struct recorder *recorder)
+static bool is_at_fault(const struct lowering *lowering, const struct branch_recorder *recorder)
 {
 	const struct probe_name wanted = { "fault", "", "",
 					   recorder->in_kernel ? "kernel" : "user" };
@@ -24,12 +24,13 @@ static void find_places(struct lowering *lowering, struct ir_value history)
 
 struct ir_value lower_branches(struct lowering *lowering, const struct expr *call)
 {
-	const struct recorder *recorder = recorder_of(lowering->image->catalog);
+	const struct branch_recorder *recorder = recorder_of(lowering->image->catalog);
 	struct ir_function *ir = lowering->ir;
 	struct ir_value history = frame_local(lowering, call->type->size);
 	uint64_t depth = call->operands.count ? (uint64_t)call->operands.items[0]->integer
 					      : lowering->image->options->branchdepth;
-	uint64_t room = (call->type->size - sizeof(struct history)) / sizeof(struct history_entry);
+	uint64_t room =
+		(call->type->size - sizeof(struct branch_history)) / sizeof(struct history_entry);
 	bool at_fault = is_at_fault(lowering, recorder);
 	struct ir_value pc = at_fault ? lower_argument(lowering, 0) : constant(0);
 

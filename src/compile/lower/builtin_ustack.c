@@ -33,7 +33,7 @@ struct ir_value lower_ustack(struct lowering *lowering, const struct expr *call)
 
 struct ir_value lower_user_name(struct lowering *lowering, const struct expr *call)
 {
-	enum user_trace_form form = call->type->form == TRACE_USER_MODULE   ? USER_MODULE
+	enum user_stack_form form = call->type->form == TRACE_USER_MODULE   ? USER_MODULE
 				    : call->type->form == TRACE_USER_SYMBOL ? USER_FUNCTION
 									    : USER_ADDRESS;
 	struct ir_value address = lower_operand(lowering, call, 0);

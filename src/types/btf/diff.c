@@ -1,5 +1,5 @@
 /*
- * Each named thing is described as a list of facts, and things of one name are compared fact by
+ * Each named entity is described as a list of facts, and entities of one name are compared fact by
  * fact. A fact names other types and does not look into them, so a change is reported once, where
  * it was made. Declarations, linkage and the names of parameters are not facts.
  */
@@ -19,16 +19,16 @@ struct fact {
 	const char *flat; /* the value with its arrays flattened */
 };
 
-struct thing {
+struct named_entity {
 	uint32_t id;
 	bool in_base, matched;
 	VEC(struct fact) facts;
 };
 
-typedef VEC(struct thing) thing_list;
+typedef VEC(struct named_entity) entity_list;
 
-struct namesakes {
-	thing_list sides[2];
+struct duplicate_names {
+	entity_list sides[2];
 };
 
 struct side {
@@ -40,14 +40,14 @@ struct side {
 struct differ {
 	const struct diff_options *options;
 	struct side sides[2];
-	struct map things;    /* by title: struct namesakes */
+	struct map entities;  /* by title: struct duplicate_names */
 	struct arena arena;   /* for those */
 	struct arena scratch; /* for one title's facts */
 	FILE *out;
 	size_t count;
 };
 
-/* Leaves off what a header adds to tell namesakes apart. */
+/* Leaves off what a header adds to tell types of one name apart. */
 static int stem_length(const struct side *side, const char *name)
 {
 	size_t length = strlen(name), end = length;
@@ -83,8 +83,9 @@ static void spell_base(struct speller *speller, uint32_t id, struct text *out)
 	}
 }
 
-static PRINTF_LIKE(5, 6) void add_fact(struct side *side, struct thing *thing, const char *subject,
-				       const char *aspect, const char *format, ...)
+static PRINTF_LIKE(5, 6) void add_fact(struct side *side, struct named_entity *entity,
+				       const char *subject, const char *aspect, const char *format,
+				       ...)
 {
 	struct arena *arena = &side->differ->scratch;
 	va_list args;
@@ -94,7 +95,7 @@ static PRINTF_LIKE(5, 6) void add_fact(struct side *side, struct thing *thing, c
 	const char *value = arena_vprintf(arena, format, args);
 
 	va_end(args);
-	vec_push_in(arena, &thing->facts, { subject, aspect, value, value });
+	vec_push_in(arena, &entity->facts, { subject, aspect, value, value });
 }
 
 static const char *spelt(struct side *side, uint32_t id, bool flat)
@@ -106,21 +107,22 @@ static const char *spelt(struct side *side, uint32_t id, bool flat)
 	return arena_strdup(&side->differ->scratch, text_string(&text));
 }
 
-static void add_tags(struct side *side, struct thing *thing, const char *subject, uint32_t id,
-		     int component)
+static void add_tags(struct side *side, struct named_entity *entity, const char *subject,
+		     uint32_t id, int component)
 {
 	const uint32_t key[] = { id, component };
 	const char *tags = map_get(&side->tags, key, sizeof(key));
 
 	if (tags)
-		add_fact(side, thing, subject, "tags", "%s", tags);
+		add_fact(side, entity, subject, "tags", "%s", tags);
 }
 
-static void describe_members(struct side *side, struct thing *thing, uint32_t id, const char *path,
-			     uint64_t base);
+static void describe_members(struct side *side, struct named_entity *entity, uint32_t id,
+			     const char *path, uint64_t base);
 
 /* An anonymous struct has no title of its own, so it is described where it is used. */
-static void describe_type(struct side *side, struct thing *thing, const char *subject, uint32_t id)
+static void describe_type(struct side *side, struct named_entity *entity, const char *subject,
+			  uint32_t id)
 {
 	const struct btf *btf = side->speller.btf;
 	struct arena *arena = &side->differ->scratch;
@@ -128,20 +130,20 @@ static void describe_type(struct side *side, struct thing *thing, const char *su
 	const struct btf_type *type;
 
 	vec_push_in(
-		arena, &thing->facts,
+		arena, &entity->facts,
 		{ subject, "type", value, strstr(value, "][") ? spelt(side, id, true) : value });
 	while (btf_is_array(type = btf__type_by_id(btf, id)) || btf_is_ptr(type) ||
 	       btf_is_mod(type))
 		id = btf_is_array(type) ? btf_array(type)->type : type->type;
 	if (!btf_is_composite(type) || type->name_off)
 		return;
-	add_fact(side, thing, subject, "size", "%u", type->size);
-	describe_members(side, thing, id,
+	add_fact(side, entity, subject, "size", "%u", type->size);
+	describe_members(side, entity, id,
 			 *subject ? arena_printf(arena, "%s.", subject) : "member ", 0);
 }
 
-static void describe_members(struct side *side, struct thing *thing, uint32_t id, const char *path,
-			     uint64_t base)
+static void describe_members(struct side *side, struct named_entity *entity, uint32_t id,
+			     const char *path, uint64_t base)
 {
 	const struct btf *btf = side->speller.btf;
 	const struct btf_type *type = btf__type_by_id(btf, id);
@@ -151,65 +153,66 @@ static void describe_members(struct side *side, struct thing *thing, uint32_t id
 		uint64_t offset = base + slot.bit_offset;
 
 		if (!*slot.name && btf_is_composite(btf_bare_type(btf, slot.type)))
-			describe_members(side, thing, btf_bare(btf, slot.type), path, offset);
+			describe_members(side, entity, btf_bare(btf, slot.type), path, offset);
 		if (!*slot.name || is_filler(side, slot.name))
 			continue;
 
 		const char *subject = arena_printf(&side->differ->scratch, "%s%s", path, slot.name);
 
 		if (offset % 8)
-			add_fact(side, thing, subject, "offset", "%" PRIu64 ":%d", offset / 8,
+			add_fact(side, entity, subject, "offset", "%" PRIu64 ":%d", offset / 8,
 				 (int)(offset % 8));
 		else
-			add_fact(side, thing, subject, "offset", "%" PRIu64, offset / 8);
+			add_fact(side, entity, subject, "offset", "%" PRIu64, offset / 8);
 
 		/* To some compilers, a field as wide as its type is no bit-field. */
 		if (slot.bit_size != btf_size(btf, slot.type) * 8)
-			add_fact(side, thing, subject, "width", "%" PRIu64, slot.bit_size);
-		add_tags(side, thing, subject, id, i);
-		describe_type(side, thing, subject, slot.type);
+			add_fact(side, entity, subject, "width", "%" PRIu64, slot.bit_size);
+		add_tags(side, entity, subject, id, i);
+		describe_type(side, entity, subject, slot.type);
 	}
 }
 
 /* Older BTF does not say whether an enum is signed, so values are compared by their bits. */
-static void describe_constants(struct side *side, struct thing *thing, const struct btf_type *type)
+static void describe_constants(struct side *side, struct named_entity *entity,
+			       const struct btf_type *type)
 {
 	unsigned spare = 64 - 8 * MIN(type->size ?: 4, 8);
 
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct constant constant = constant_at(side->speller.btf, type, i);
+		struct enum_constant constant = constant_at(side->speller.btf, type, i);
 		const char *subject = arena_printf(&side->differ->scratch, "enumerator %.*s",
 						   stem_length(side, constant.name), constant.name);
 
 		if (is_filler(side, constant.name))
 			continue;
-		add_fact(side, thing, subject, "value", btf_kflag(type) ? "%" PRId64 : "%" PRIu64,
+		add_fact(side, entity, subject, "value", btf_kflag(type) ? "%" PRId64 : "%" PRIu64,
 			 constant.value);
-		vec_last(&thing->facts).flat =
+		vec_last(&entity->facts).flat =
 			arena_printf(&side->differ->scratch, "%" PRId64,
 				     (int64_t)(constant.value << spare) >> spare);
 	}
 }
 
-static void describe(struct side *side, struct thing *thing)
+static void describe(struct side *side, struct named_entity *entity)
 {
 	const struct btf *btf = side->speller.btf;
-	const struct btf_type *type = btf__type_by_id(btf, thing->id);
+	const struct btf_type *type = btf__type_by_id(btf, entity->id);
 
-	add_tags(side, thing, "", thing->id, -1);
+	add_tags(side, entity, "", entity->id, -1);
 	if (btf_forms[btf_kind(type)].refers)
-		describe_type(side, thing, "", type->type);
+		describe_type(side, entity, "", type->type);
 	else
-		add_fact(side, thing, "", "size", "%u", type->size);
+		add_fact(side, entity, "", "size", "%u", type->size);
 	if (btf_is_composite(type))
-		describe_members(side, thing, thing->id, "member ", 0);
+		describe_members(side, entity, entity->id, "member ", 0);
 	if (btf_is_any_enum(type))
-		describe_constants(side, thing, type);
+		describe_constants(side, entity, type);
 	for (unsigned i = 0; btf_is_func(type) && side->tags.entries.count &&
 			     i < btf_vlen(btf__type_by_id(btf, type->type));
 	     i++)
-		add_tags(side, thing, arena_printf(&side->differ->scratch, "parameter %u", i + 1),
-			 thing->id, i);
+		add_tags(side, entity, arena_printf(&side->differ->scratch, "parameter %u", i + 1),
+			 entity->id, i);
 }
 
 /* A function's static variable is "function.name" to clang, and may have a number after it. */
@@ -259,7 +262,7 @@ static void note_tag(struct side *side, const struct btf_type *type)
 		*slot = arena_printf(&side->differ->arena, "%s, %s", text, others);
 }
 
-static void list_things(struct differ *differ, int which, const struct btf *btf)
+static void list_entities(struct differ *differ, int which, const struct btf *btf)
 {
 	struct side *side = &differ->sides[which];
 	CLEANUP(text_free) struct text title = { 0 };
@@ -276,12 +279,12 @@ static void list_things(struct differ *differ, int which, const struct btf *btf)
 		if (!title.length)
 			continue;
 
-		void **slot = map_slot(&differ->things, title.bytes, title.length);
-		struct namesakes *namesakes =
-			*slot ?: arena_alloc(&differ->arena, sizeof(*namesakes));
+		void **slot = map_slot(&differ->entities, title.bytes, title.length);
+		struct duplicate_names *duplicates =
+			*slot ?: arena_alloc(&differ->arena, sizeof(*duplicates));
 
-		*slot = namesakes;
-		vec_push_in(&differ->arena, &namesakes->sides[which],
+		*slot = duplicates;
+		vec_push_in(&differ->arena, &duplicates->sides[which],
 			    { id, id < btf_first_id(btf) });
 	}
 }
@@ -293,12 +296,12 @@ static bool same_value(const struct fact *a, const struct fact *b)
 }
 
 /* Facts mostly come in the same order, so the search starts after the last that was found. */
-static const struct fact *find_fact(const struct thing *thing, const char *subject,
+static const struct fact *find_fact(const struct named_entity *entity, const char *subject,
 				    const char *aspect, size_t *hint)
 {
-	for (size_t i = 0; i < thing->facts.count; i++) {
-		size_t at = (*hint + i) % thing->facts.count;
-		const struct fact *fact = &thing->facts.items[at];
+	for (size_t i = 0; i < entity->facts.count; i++) {
+		size_t at = (*hint + i) % entity->facts.count;
+		const struct fact *fact = &entity->facts.items[at];
 
 		if (!strcmp(fact->subject, subject) && (!aspect || !strcmp(fact->aspect, aspect))) {
 			*hint = at + 1;
@@ -349,8 +352,8 @@ static void print_lone(struct differ *differ, const char *title, const char *par
 }
 
 /* Counts what one side says that the other does not. With a `title` it also prints it. */
-static size_t compare_from(struct differ *differ, const char *title, struct thing *const pair[2],
-			   int which)
+static size_t compare_from(struct differ *differ, const char *title,
+			   struct named_entity *const pair[2], int which)
 {
 	const char *reported = NULL;
 	size_t count = 0, hint = 0;
@@ -378,23 +381,23 @@ static size_t compare_from(struct differ *differ, const char *title, struct thin
 	return count;
 }
 
-static size_t compare(struct differ *differ, const char *title, struct thing *first,
-		      struct thing *second)
+static size_t compare(struct differ *differ, const char *title, struct named_entity *first,
+		      struct named_entity *second)
 {
-	struct thing *const pair[] = { first, second };
+	struct named_entity *const pair[] = { first, second };
 	size_t count = compare_from(differ, title, pair, 0);
 
 	return count + compare_from(differ, title, pair, 1);
 }
 
-static struct thing *nearest_unmatched(struct differ *differ, struct thing *thing,
-				       thing_list *others)
+static struct named_entity *nearest_unmatched(struct differ *differ, struct named_entity *entity,
+					      entity_list *others)
 {
-	struct thing *nearest = NULL;
+	struct named_entity *nearest = NULL;
 	size_t least = SIZE_MAX;
 
 	vec_for_each(other, others) {
-		size_t count = other->matched ? SIZE_MAX : compare(differ, NULL, thing, other);
+		size_t count = other->matched ? SIZE_MAX : compare(differ, NULL, entity, other);
 
 		if (count < least) {
 			least = count;
@@ -404,37 +407,38 @@ static struct thing *nearest_unmatched(struct differ *differ, struct thing *thin
 	return nearest;
 }
 
-static void report_unmatched(struct differ *differ, const char *title, struct namesakes *namesakes,
-			     int which)
+static void report_unmatched(struct differ *differ, const char *title,
+			     struct duplicate_names *duplicates, int which)
 {
-	thing_list *others = &namesakes->sides[!which];
+	entity_list *others = &duplicates->sides[!which];
 	bool may_be_alone = differ->options->may_have_more[which];
 
-	vec_for_each(thing, &namesakes->sides[which]) {
-		if (thing->matched || thing->in_base)
+	vec_for_each(entity, &duplicates->sides[which]) {
+		if (entity->matched || entity->in_base)
 			continue;
 
-		struct thing *other = nearest_unmatched(differ, thing, others);
+		struct named_entity *other = nearest_unmatched(differ, entity, others);
 
 		if (other) {
-			other->matched = thing->matched = true;
-			differ->count += which ? compare(differ, title, other, thing)
-					       : compare(differ, title, thing, other);
+			other->matched = entity->matched = true;
+			differ->count += which ? compare(differ, title, other, entity)
+					       : compare(differ, title, entity, other);
 		} else if (!may_be_alone) {
 			print_lone(differ, title, "", others->count, which);
 			differ->count++;
-			thing->matched = true;
+			entity->matched = true;
 		}
 	}
 }
 
-static void compare_namesakes(struct differ *differ, const char *title, struct namesakes *namesakes)
+static void compare_duplicate_names(struct differ *differ, const char *title,
+				    struct duplicate_names *duplicates)
 {
-	thing_list *first = &namesakes->sides[0], *second = &namesakes->sides[1];
+	entity_list *first = &duplicates->sides[0], *second = &duplicates->sides[1];
 
 	for (int which = 0; which < 2 && first->count && second->count; which++) {
-		vec_for_each(thing, &namesakes->sides[which])
-			describe(&differ->sides[which], thing);
+		vec_for_each(entity, &duplicates->sides[which])
+			describe(&differ->sides[which], entity);
 	}
 	vec_for_each(left, first) {
 		vec_for_each(right, second) {
@@ -443,8 +447,8 @@ static void compare_namesakes(struct differ *differ, const char *title, struct n
 				left->matched = right->matched = true;
 		}
 	}
-	report_unmatched(differ, title, namesakes, 0);
-	report_unmatched(differ, title, namesakes, 1);
+	report_unmatched(differ, title, duplicates, 0);
+	report_unmatched(differ, title, duplicates, 1);
 	arena_free(&differ->scratch);
 }
 
@@ -453,11 +457,11 @@ size_t btf_diff(const struct btf *first, const struct btf *second,
 {
 	struct differ differ = { options, .out = out };
 
-	list_things(&differ, 0, first);
-	list_things(&differ, 1, second);
-	map_for_each(entry, &differ.things)
-		compare_namesakes(&differ, entry->key, entry->value);
-	map_free(&differ.things);
+	list_entities(&differ, 0, first);
+	list_entities(&differ, 1, second);
+	map_for_each(entry, &differ.entities)
+		compare_duplicate_names(&differ, entry->key, entry->value);
+	map_free(&differ.entities);
 	map_free(&differ.sides[0].tags);
 	map_free(&differ.sides[1].tags);
 	arena_free(&differ.arena);

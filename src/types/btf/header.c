@@ -222,7 +222,7 @@ static void write_composite(struct header_writer *writer, uint32_t id, const cha
 }
 
 static void write_constant(struct header_writer *writer, const struct btf_type *type,
-			   struct constant constant, struct text *out)
+			   struct enum_constant constant, struct text *out)
 {
 	int64_t value = constant.value;
 

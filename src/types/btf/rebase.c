@@ -100,8 +100,8 @@ static bool same_item(const struct rebaser *rebaser, const struct btf_type *own,
 		return same_type(rebaser, btf_params(own)[index].type,
 				 btf_params(base)[index].type);
 	if (btf_is_any_enum(own)) {
-		struct constant left = constant_at(rebaser->own, own, index);
-		struct constant right = constant_at(rebaser->base, base, index);
+		struct enum_constant left = constant_at(rebaser->own, own, index);
+		struct enum_constant right = constant_at(rebaser->base, base, index);
 
 		return !strcmp(left.name, right.name) &&
 		       (uint32_t)left.value == (uint32_t)right.value;
@@ -167,7 +167,8 @@ static bool refute(struct rebaser *rebaser)
 	return left < before;
 }
 
-/* A definition is never given up for a declaration, nor does a declaration pick among namesakes. */
+/* A definition is never given up for a declaration, nor does a declaration pick among types of one
+ * name. */
 static void adopt_matches(struct rebaser *rebaser)
 {
 	const struct pair *pairs = rebaser->pairs.items;

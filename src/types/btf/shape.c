@@ -27,19 +27,21 @@ struct member_slot slot_at(const struct btf *btf, const struct btf_type *composi
 	return slot;
 }
 
-struct constant constant_at(const struct btf *btf, const struct btf_type *enumeration,
-			    unsigned index)
+struct enum_constant constant_at(const struct btf *btf, const struct btf_type *enumeration,
+				 unsigned index)
 {
 	const char *name = btf__name_by_offset(btf, *btf_name_field(enumeration, index + 1));
 
 	if (btf_is_enum64(enumeration))
-		return (struct constant){ name, btf_enum64_value(btf_enum64(enumeration) + index) };
+		return (struct enum_constant){ name,
+					       btf_enum64_value(btf_enum64(enumeration) + index) };
 
 	unsigned spare = 64 - 8 * MIN(enumeration->size ?: 4, 4);
 	uint64_t top = (uint64_t)btf_enum(enumeration)[index].val << spare;
 
-	return (struct constant){ name, btf_kflag(enumeration) ? (uint64_t)((int64_t)top >> spare)
-							       : top >> spare };
+	return (struct enum_constant){ name, btf_kflag(enumeration)
+						     ? (uint64_t)((int64_t)top >> spare)
+						     : top >> spare };
 }
 
 uint32_t btf_first_id(const struct btf *btf)

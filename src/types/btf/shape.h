@@ -15,13 +15,13 @@ struct member_slot {
 
 struct member_slot slot_at(const struct btf *btf, const struct btf_type *composite, unsigned index);
 
-struct constant {
+struct enum_constant {
 	const char *name;
 	uint64_t value; /* extended by the enum's sign */
 };
 
-struct constant constant_at(const struct btf *btf, const struct btf_type *enumeration,
-			    unsigned index);
+struct enum_constant constant_at(const struct btf *btf, const struct btf_type *enumeration,
+				 unsigned index);
 
 static inline const char *btf_name(const struct btf *btf, const struct btf_type *type)
 {

@@ -123,7 +123,7 @@ static bool read_steps(struct dwarf_unit *unit, struct reader *reader, struct ab
 
 		if (!name && !form) {
 			abbrev->steps =
-				arena_copy(&unit->reading->arena, steps, count * sizeof(step));
+				arena_copy(&unit->reader->arena, steps, count * sizeof(step));
 			abbrev->step_count = count;
 			return !reader->failed;
 		}
@@ -167,7 +167,7 @@ static struct error *read_table(struct dwarf_unit *unit, struct abbrev_table *ta
 		if (!abbrev.tag || !read_steps(unit, &reader, &abbrev))
 			return dwarf_fault(section, offset, "a malformed abbreviation");
 		sorted &= abbrev.code == table->list.count + 1;
-		vec_push_in(&unit->reading->arena, &table->list, abbrev);
+		vec_push_in(&unit->reader->arena, &table->list, abbrev);
 		table->annotates |= abbrev.tag == TAG_ANNOTATION;
 	}
 	if (!sorted)
@@ -180,10 +180,10 @@ const struct abbrev_table *abbrev_table_load(struct dwarf_unit *unit)
 	const struct unit_header *header = unit->header;
 	const uint64_t key[] = { (uintptr_t)unit->file, header->abbrev_offset, header->version,
 				 header->offset_size, header->address_size };
-	void **slot = map_slot(&unit->reading->abbrev_tables, key, sizeof(key));
+	void **slot = map_slot(&unit->reader->abbrev_tables, key, sizeof(key));
 
 	if (*slot)
 		return *slot;
-	*slot = arena_alloc(&unit->reading->arena, sizeof(struct abbrev_table));
-	return reading_fail(unit->reading, read_table(unit, *slot)) ? NULL : *slot;
+	*slot = arena_alloc(&unit->reader->arena, sizeof(struct abbrev_table));
+	return die_reader_fail(unit->reader, read_table(unit, *slot)) ? NULL : *slot;
 }

@@ -10,22 +10,23 @@ enum {
 	BIT_FIELD_OFFSET_LIMIT = 0xffffff,
 };
 
-struct gathering {
+struct member_collector {
 	struct dwarf_translator *translator;
 	bool is_c;
 	unsigned bases; /* so far: repeated inheritance can double them at each level */
 };
 
-static void gather(struct gathering *gathering, const struct die *parent, uint64_t bit_offset);
+static void gather(struct member_collector *collector, const struct die *parent,
+		   uint64_t bit_offset);
 
 /* Before DWARF 4 it is an expression. Returns false if it depends on the object. */
 static bool byte_offset(const struct die *member, uint64_t *offset)
 {
-	*offset = entry_number(member, AT_MEMBER_LOCATION);
-	if (!entry_has(member, AT_MEMBER_LOCATION) || entry_is_number(member, AT_MEMBER_LOCATION))
+	*offset = die_number(member, AT_MEMBER_LOCATION);
+	if (!die_has(member, AT_MEMBER_LOCATION) || die_is_number(member, AT_MEMBER_LOCATION))
 		return true;
 
-	struct reader expression = entry_block(member, AT_MEMBER_LOCATION);
+	struct reader expression = die_block(member, AT_MEMBER_LOCATION);
 	unsigned operation = reader_unsigned(&expression, 1);
 
 	*offset = reader_uleb128(&expression);
@@ -39,20 +40,20 @@ static bool byte_offset(const struct die *member, uint64_t *offset)
  */
 static uint64_t bit_offset_of(const struct die *member, uint64_t bytes)
 {
-	if (entry_has(member, AT_DATA_BIT_OFFSET))
-		return entry_number(member, AT_DATA_BIT_OFFSET);
-	if (!entry_has(member, AT_BIT_OFFSET))
+	if (die_has(member, AT_DATA_BIT_OFFSET))
+		return die_number(member, AT_DATA_BIT_OFFSET);
+	if (!die_has(member, AT_BIT_OFFSET))
 		return bytes * 8;
 
-	uint64_t from_top = entry_number(member, AT_BIT_OFFSET);
+	uint64_t from_top = die_number(member, AT_BIT_OFFSET);
 
-	if (member->place.unit->contents.big_endian)
+	if (member->ref.unit->contents.big_endian)
 		return bytes * 8 + from_top;
 
-	uint64_t storage = entry_number(member, AT_BYTE_SIZE)
-				   ?: type_size_at(entry_reference(member, AT_TYPE));
+	uint64_t storage =
+		die_number(member, AT_BYTE_SIZE) ?: type_size_at(die_reference(member, AT_TYPE));
 
-	return (bytes + storage) * 8 - from_top - entry_number(member, AT_BIT_SIZE);
+	return (bytes + storage) * 8 - from_top - die_number(member, AT_BIT_SIZE);
 }
 
 static void add_field(struct dwarf_translator *translator, struct dwarf_member field)
@@ -61,17 +62,18 @@ static void add_field(struct dwarf_translator *translator, struct dwarf_member f
 	vec_push(&translator->fields, field);
 }
 
-static void gather_member(struct gathering *gathering, const struct die *member, uint64_t base)
+static void gather_member(struct member_collector *collector, const struct die *member,
+			  uint64_t base)
 {
-	struct dwarf_translator *translator = gathering->translator;
+	struct dwarf_translator *translator = collector->translator;
 	struct dwarf_member field = {
-		.name = name_of(translator, entry_string(member, AT_NAME)),
-		.bit_size = entry_number(member, AT_BIT_SIZE),
+		.name = name_of(translator, die_string(member, AT_NAME)),
+		.bit_size = die_number(member, AT_BIT_SIZE),
 	};
 	uint64_t bytes;
 
 	/* A static member, or padding. */
-	if (entry_has(member, AT_DECLARATION) || (!field.name && entry_has(member, AT_BIT_SIZE)))
+	if (die_has(member, AT_DECLARATION) || (!field.name && die_has(member, AT_BIT_SIZE)))
 		return;
 	if (!byte_offset(member, &bytes)) {
 		omit(translator, OMIT_MEMBER);
@@ -80,44 +82,46 @@ static void gather_member(struct gathering *gathering, const struct die *member,
 	field.bit_offset = base + bit_offset_of(member, bytes);
 	field.type = node_of_type(translator, member);
 	field.extent = field.bit_size;
-	if (!gathering->is_c) {
-		uint64_t whole = 8 * type_size_at(entry_reference(member, AT_TYPE));
+	if (!collector->is_c) {
+		uint64_t whole = 8 * type_size_at(die_reference(member, AT_TYPE));
 
 		field.bit_size = MIN(field.bit_size, whole); /* C++ pads a wider one */
 		field.extent = field.bit_size ?: whole;
 	}
 	field.has_notes = member->has_children || translator->options->alignments;
-	field.source = member->place;
+	field.source = member->ref;
 	add_field(translator, field);
 }
 
-static void gather_base(struct gathering *gathering, const struct die *inheritance, uint64_t base)
+static void gather_base(struct member_collector *collector, const struct die *inheritance,
+			uint64_t base)
 {
-	struct dwarf_translator *translator = gathering->translator;
+	struct dwarf_translator *translator = collector->translator;
 	struct die class;
 	uint64_t bytes;
 
-	type_resolve(entry_reference(inheritance, AT_TYPE), &class);
-	if (!byte_offset(inheritance, &bytes) || entry_has(&class, AT_DECLARATION)) {
+	type_resolve(die_reference(inheritance, AT_TYPE), &class);
+	if (!byte_offset(inheritance, &bytes) || die_has(&class, AT_DECLARATION)) {
 		omit(translator, OMIT_BASE);
 		return;
 	}
-	if (++translator->depth > TYPE_DEPTH_LIMIT || ++gathering->bases > BTF_MAX_VLEN)
-		fault_at(inheritance->place, "the class inherits without end");
-	gather(gathering, &class, base + bytes * 8);
+	if (++translator->depth > TYPE_DEPTH_LIMIT || ++collector->bases > BTF_MAX_VLEN)
+		fault_at(inheritance->ref, "the class inherits without end");
+	gather(collector, &class, base + bytes * 8);
 	translator->depth--;
 }
 
-static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *entry,
+static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *die,
 				 uint32_t name, unsigned kind, uint64_t size, size_t first);
 
 /* A union's members lie at its start, so any other is wrapped in a struct. */
-static void gather_alternative(struct gathering *gathering, const struct die *member, uint64_t size)
+static void gather_alternative(struct member_collector *collector, const struct die *member,
+			       uint64_t size)
 {
-	struct dwarf_translator *translator = gathering->translator;
+	struct dwarf_translator *translator = collector->translator;
 	size_t first = translator->fields.count;
 
-	gather_member(gathering, member, 0);
+	gather_member(collector, member, 0);
 	if (translator->fields.count == first)
 		return;
 
@@ -131,20 +135,21 @@ static void gather_alternative(struct gathering *gathering, const struct die *me
 							     .extent = size * 8 });
 }
 
-static void gather_variants(struct gathering *gathering, const struct die *part, uint64_t size)
+static void gather_variants(struct member_collector *collector, const struct die *part,
+			    uint64_t size)
 {
-	struct dwarf_translator *translator = gathering->translator;
+	struct dwarf_translator *translator = collector->translator;
 	size_t first = translator->fields.count;
 	struct die child, member;
 
-	entry_for_each_child(&child, part) {
+	die_for_each_child(&child, part) {
 		if (child.tag == DW_TAG_member)
-			gather_alternative(gathering, &child, size);
+			gather_alternative(collector, &child, size);
 		if (child.tag != DW_TAG_variant)
 			continue;
-		entry_for_each_child(&member, &child) {
+		die_for_each_child(&member, &child) {
 			if (member.tag == DW_TAG_member)
-				gather_alternative(gathering, &member, size);
+				gather_alternative(collector, &member, size);
 		}
 	}
 
@@ -153,17 +158,18 @@ static void gather_variants(struct gathering *gathering, const struct die *part,
 	add_field(translator, (struct dwarf_member){ .type = type, .extent = size * 8 });
 }
 
-static void gather(struct gathering *gathering, const struct die *parent, uint64_t bit_offset)
+static void gather(struct member_collector *collector, const struct die *parent,
+		   uint64_t bit_offset)
 {
 	struct die child;
 
-	entry_for_each_child(&child, parent) {
+	die_for_each_child(&child, parent) {
 		if (child.tag == DW_TAG_member)
-			gather_member(gathering, &child, bit_offset);
+			gather_member(collector, &child, bit_offset);
 		else if (child.tag == DW_TAG_inheritance)
-			gather_base(gathering, &child, bit_offset);
+			gather_base(collector, &child, bit_offset);
 		else if (child.tag == DW_TAG_variant_part)
-			gather_variants(gathering, &child, entry_number(parent, AT_BYTE_SIZE));
+			gather_variants(collector, &child, die_number(parent, AT_BYTE_SIZE));
 	}
 }
 
@@ -192,7 +198,7 @@ static void rename_hidden(struct dwarf_translator *translator, struct dwarf_memb
 			continue;
 		fields[i].name =
 			name_of(translator,
-				arena_printf(&translator->reading.arena, "%s___%ju",
+				arena_printf(&translator->reader.arena, "%s___%ju",
 					     pool_string(&translator->graph.names, fields[i].name),
 					     (uintmax_t)*uses));
 	}
@@ -231,10 +237,10 @@ static void restore_wide_bit_fields(struct dwarf_member *fields, size_t count)
 
 		if (end % 8 == 0 || fields[i].bit_size || fields[i].bit_offset != end - end % 8)
 			continue;
-		entry_read(fields[i].source, &member);
+		die_read(fields[i].source, &member);
 		fields[i].bit_offset = end;
 		fields[i].bit_size = fields[i].extent =
-			8 * type_size_at(entry_reference(&member, AT_TYPE));
+			8 * type_size_at(die_reference(&member, AT_TYPE));
 	}
 }
 
@@ -252,8 +258,8 @@ static void check_bounds(const struct dwarf_member *field, uint64_t size)
 		fault_at(field->source, "the member lies outside its struct");
 }
 
-/* Takes the fields from `first` on off their stack. `entry` may be NULL. */
-static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *entry,
+/* Takes the fields from `first` on off their stack. `die` may be NULL. */
+static uint32_t record_of_fields(struct dwarf_translator *translator, const struct die *die,
 				 uint32_t name, unsigned kind, uint64_t size, size_t first)
 {
 	struct record_mark mark = record_begin(translator, name, size);
@@ -264,8 +270,8 @@ static uint32_t record_of_fields(struct dwarf_translator *translator, const stru
 	bool has_bit_fields = false;
 	unsigned count = 0;
 
-	if (entry)
-		record_notes(translator, entry, -1);
+	if (die)
+		record_notes(translator, die, -1);
 	for (size_t i = first; i < end; i++) {
 		const struct dwarf_member *field = &translator->fields.items[i];
 		struct die member;
@@ -280,7 +286,7 @@ static uint32_t record_of_fields(struct dwarf_translator *translator, const stru
 		vec_push(&translator->words, field->bit_size << 24 | field->bit_offset);
 		has_bit_fields |= field->bit_size;
 		if (field->has_notes) {
-			entry_read(field->source, &member);
+			die_read(field->source, &member);
 			record_notes(translator, &member, count);
 		}
 		count++;
@@ -289,54 +295,53 @@ static uint32_t record_of_fields(struct dwarf_translator *translator, const stru
 	return record_end(translator, mark, btf_info(kind, count, has_bit_fields));
 }
 
-static uint32_t composite_node(struct dwarf_translator *translator, const struct die *entry,
+static uint32_t composite_node(struct dwarf_translator *translator, const struct die *die,
 			       uint32_t name)
 {
-	struct gathering gathering = { translator, language_is_c(entry->place.unit->language
-									 ?: translator->language) };
-	bool is_union = entry->tag == DW_TAG_union_type;
-	uint64_t size = entry_number(entry, AT_BYTE_SIZE);
+	struct member_collector collector = {
+		translator, language_is_c(die->ref.unit->language ?: translator->language)
+	};
+	bool is_union = die->tag == DW_TAG_union_type;
+	uint64_t size = die_number(die, AT_BYTE_SIZE);
 	size_t first = translator->fields.count;
 
-	if (!entry_is_number(entry, AT_BYTE_SIZE) || size > UINT32_MAX)
+	if (!die_is_number(die, AT_BYTE_SIZE) || size > UINT32_MAX)
 		return omit(translator, OMIT_TYPE);
-	gather(&gathering, entry, 0);
+	gather(&collector, die, 0);
 
 	size_t count = translator->fields.count - first;
 
 	if (count && !is_union)
 		restore_wide_bit_fields(translator->fields.items + first, count);
-	if (count && gathering.bases)
+	if (count && collector.bases)
 		rename_hidden(translator, translator->fields.items + first, count);
-	if (count && !gathering.is_c && !is_union)
+	if (count && !collector.is_c && !is_union)
 		translator->fields.count =
 			first + put_in_order(translator, translator->fields.items + first, count);
-	return record_of_fields(translator, entry, name,
-				is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT, size, first);
+	return record_of_fields(translator, die, name, is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT,
+				size, first);
 }
 
-static bool enum_is_signed(const struct die *entry)
+static bool enum_is_signed(const struct die *die)
 {
 	struct die type, child;
 
-	type_resolve(entry_reference(entry, AT_TYPE), &type);
+	type_resolve(die_reference(die, AT_TYPE), &type);
 
-	uint64_t encoding = entry_number(&type, AT_ENCODING) ?: entry_number(entry, AT_ENCODING);
+	uint64_t encoding = die_number(&type, AT_ENCODING) ?: die_number(die, AT_ENCODING);
 
 	if (encoding)
 		return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-	entry_for_each_child(&child, entry) {
-		if (entry_is_negative(&child, AT_CONST_VALUE))
+	die_for_each_child(&child, die) {
+		if (die_is_negative(&child, AT_CONST_VALUE))
 			return true;
 	}
 	return false;
 }
 
-static uint32_t enum_node(struct dwarf_translator *translator, const struct die *entry,
-			  uint32_t name)
+static uint32_t enum_node(struct dwarf_translator *translator, const struct die *die, uint32_t name)
 {
-	uint64_t size =
-		entry_number(entry, AT_BYTE_SIZE) ?: type_size_at(entry_reference(entry, AT_TYPE));
+	uint64_t size = die_number(die, AT_BYTE_SIZE) ?: type_size_at(die_reference(die, AT_TYPE));
 	bool old_kernel = translator->options->no_enum64;
 	bool wide = size == 8 && !old_kernel;
 	struct die child;
@@ -347,8 +352,8 @@ static uint32_t enum_node(struct dwarf_translator *translator, const struct die 
 
 	struct record_mark mark = record_begin(translator, name, size);
 
-	entry_for_each_child(&child, entry) {
-		uint64_t value = entry_number(&child, AT_CONST_VALUE);
+	die_for_each_child(&child, die) {
+		uint64_t value = die_number(&child, AT_CONST_VALUE);
 
 		if (child.tag != DW_TAG_enumerator)
 			continue;
@@ -356,7 +361,7 @@ static uint32_t enum_node(struct dwarf_translator *translator, const struct die 
 			omit(translator, OMIT_MEMBER);
 			continue;
 		}
-		vec_push(&translator->words, name_of(translator, entry_string(&child, AT_NAME)));
+		vec_push(&translator->words, name_of(translator, die_string(&child, AT_NAME)));
 		vec_push(&translator->words, value);
 		if (wide)
 			vec_push(&translator->words, value >> 32);
@@ -364,11 +369,11 @@ static uint32_t enum_node(struct dwarf_translator *translator, const struct die 
 	}
 	return record_end(translator, mark,
 			  btf_info(wide ? BTF_KIND_ENUM64 : BTF_KIND_ENUM, count,
-				   !old_kernel && enum_is_signed(entry)));
+				   !old_kernel && enum_is_signed(die)));
 }
 
-uint32_t node_of_body(struct dwarf_translator *translator, const struct die *entry, uint32_t name)
+uint32_t node_of_body(struct dwarf_translator *translator, const struct die *die, uint32_t name)
 {
-	return entry->tag == DW_TAG_enumeration_type ? enum_node(translator, entry, name)
-						     : composite_node(translator, entry, name);
+	return die->tag == DW_TAG_enumeration_type ? enum_node(translator, die, name)
+						   : composite_node(translator, die, name);
 }

@@ -20,13 +20,13 @@ struct convert_worker {
 	struct dwarf_translator translator;
 	pthread_t thread;
 	struct omissions omitted;
-	bool has_namesakes;
+	bool has_duplicate_names;
 };
 
 struct dwarf_conversion {
 	const struct convert_options *options;
 	struct dwarf_file *file;
-	struct linked linked;
+	struct linked_symbols linked;
 	VEC(struct unit_header *) headers;
 	VEC(struct job) jobs;
 	root_list *roots; /* by job */
@@ -52,8 +52,8 @@ const char *omission_name(enum omission kind, uint64_t count)
 					    "functions that were built without types" },
 		[OMIT_CLONE] = { "copy of a function that the compiler changed",
 				 "copies of functions that the compiler changed" },
-		[OMIT_NAMESAKE] = { "function that has another's name but not its type",
-				    "functions that have another's name but not its type" },
+		[OMIT_DUPLICATE_NAME] = { "function that has another's name but not its type",
+					  "functions that have another's name but not its type" },
 		[OMIT_ALIAS] = { "variable that shares another's address",
 				 "variables that share another's address" },
 	};
@@ -86,7 +86,7 @@ static void run_job(struct convert_worker *worker, size_t index)
 					     translator->roots.count * sizeof(struct root)),
 				      translator->roots.count, translator->roots.count };
 	add_omissions(&worker->omitted, &translator->omitted);
-	worker->has_namesakes |= translator->has_namesakes;
+	worker->has_duplicate_names |= translator->has_duplicate_names;
 }
 
 /* Jobs are taken in order, so the first faulty one is found with any number of threads. */
@@ -203,8 +203,8 @@ struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *
 			    struct btf **btf, struct omissions *omitted)
 {
 	CLEANUP(conversion_free) struct dwarf_conversion conversion = { options };
-	struct emission emission = { options, elf, omitted };
-	bool has_namesakes = false;
+	struct btf_emission emission = { options, elf, omitted };
+	bool has_duplicate_names = false;
 
 	TRY(dwarf_file_open(elf, &conversion.file));
 	if (options->functions || options->variables != VARIABLES_NONE)
@@ -212,7 +212,7 @@ struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *
 	TRY(translate_all(&conversion));
 	for (size_t i = 0; i < conversion.worker_count; i++) {
 		add_omissions(omitted, &conversion.workers[i].omitted);
-		has_namesakes |= conversion.workers[i].has_namesakes;
+		has_duplicate_names |= conversion.workers[i].has_duplicate_names;
 		if (i)
 			absorb_worker(&conversion, &conversion.workers[i]);
 	}
@@ -224,7 +224,7 @@ struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *
 	TRY(graph_emit(graph, conversion.roots, conversion.jobs.count, &emission, btf));
 
 	/* Serial numbers are a unit's own, so types that bear them can come out twice. */
-	if (has_namesakes && btf__dedup(*btf, NULL)) {
+	if (has_duplicate_names && btf__dedup(*btf, NULL)) {
 		btf__free(TAKE(*btf));
 		return error_system(errno, "%s: cannot deduplicate the types", elf->path);
 	}

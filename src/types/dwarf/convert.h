@@ -31,7 +31,7 @@ enum omission {
 	OMIT_OPAQUE,
 	OMIT_UNTYPED_FUNCTION,
 	OMIT_CLONE, /* from here on they are routine in optimised code */
-	OMIT_NAMESAKE,
+	OMIT_DUPLICATE_NAME,
 	OMIT_ALIAS,
 	OMISSION_KINDS,
 	OMIT_FIRST_ROUTINE = OMIT_CLONE,

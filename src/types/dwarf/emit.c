@@ -24,7 +24,7 @@ struct function_state {
 
 struct btf_emitter {
 	const struct type_graph *graph;
-	struct emission *emission;
+	struct btf_emission *emission;
 	struct kfuncs kfuncs;
 
 	struct btf_builder out;
@@ -233,7 +233,7 @@ static uint32_t emit_function(struct btf_emitter *emitter, uint32_t node)
 		return 0;
 	state->done |= node == state->first;
 	if (state->conflicts && emitter->emission->options->consistent_functions) {
-		emitter->emission->omitted->counts[OMIT_NAMESAKE]++;
+		emitter->emission->omitted->counts[OMIT_DUPLICATE_NAME]++;
 		return 0;
 	}
 
@@ -247,7 +247,7 @@ static uint32_t emit_function(struct btf_emitter *emitter, uint32_t node)
 	return id;
 }
 
-static void find_namesakes(struct btf_emitter *emitter)
+static void find_duplicate_names(struct btf_emitter *emitter)
 {
 	const struct type_graph *graph = emitter->graph;
 
@@ -384,7 +384,7 @@ static void emit_units(struct btf_emitter *emitter, const root_list *units, size
 }
 
 struct error *graph_emit(const struct type_graph *graph, const root_list *units, size_t unit_count,
-			 struct emission *emission, struct btf **btf)
+			 struct btf_emission *emission, struct btf **btf)
 {
 	size_t names = pool_count(&graph->names) + 1;
 	CLEANUP(text_free) struct text raw = { 0 };
@@ -402,7 +402,7 @@ struct error *graph_emit(const struct type_graph *graph, const root_list *units,
 	if (emission->options->kfunc_tags && !emission->options->no_declaration_tags)
 		TRY(kfuncs_read(emission->elf, &emitter.kfuncs));
 	btf_builder_reserve(&emitter.out, false);
-	find_namesakes(&emitter);
+	find_duplicate_names(&emitter);
 	emit_units(&emitter, units, unit_count);
 	btf_builder_assemble(&emitter.out, &raw);
 

@@ -2,38 +2,37 @@
 
 #include <inttypes.h>
 
-bool reading_fail(struct die_reader *reading, struct error *error)
+bool die_reader_fail(struct die_reader *reader, struct error *error)
 {
-	if (reading->error)
+	if (reader->error)
 		error_free(error);
 	else
-		reading->error = error;
-	return reading->error;
+		reader->error = error;
+	return reader->error;
 }
 
-void fault_at(struct die_ref place, const char *format, ...)
+void fault_at(struct die_ref ref, const char *format, ...)
 {
-	const struct unit_header *header = place.unit->header;
+	const struct unit_header *header = ref.unit->header;
 	CLEANUP(text_free) struct text message = { 0 };
 	va_list args;
 
 	va_start(args, format);
 	text_vprintf(&message, format, args);
 	va_end(args);
-	reading_fail(place.unit->reading,
-		     dwarf_fault(header->section, header->offset + place.offset, "%s",
-				 text_string(&message)));
+	die_reader_fail(ref.unit->reader, dwarf_fault(header->section, header->offset + ref.offset,
+						      "%s", text_string(&message)));
 }
 
-struct error *reading_end(struct die_reader *reading)
+struct error *die_reader_end(struct die_reader *reader)
 {
-	struct error *error = reading->error;
+	struct error *error = reader->error;
 
-	map_free(&reading->units);
-	map_free(&reading->abbrev_tables);
-	arena_free(&reading->arena);
-	dwarf_file_close(reading->split_file);
-	*reading = (struct die_reader){ 0 };
+	map_free(&reader->units);
+	map_free(&reader->abbrev_tables);
+	arena_free(&reader->arena);
+	dwarf_file_close(reader->split_file);
+	*reader = (struct die_reader){ 0 };
 	return error;
 }
 
@@ -62,32 +61,32 @@ static int compare_code(const void *code, const void *abbrev)
 	return (left > right) - (left < right);
 }
 
-static const struct abbrev *search_abbrev(struct die_ref place, uint64_t code)
+static const struct abbrev *search_abbrev(struct die_ref ref, uint64_t code)
 {
-	const struct abbrev_table *table = place.unit->abbrevs;
+	const struct abbrev_table *table = ref.unit->abbrevs;
 	const struct abbrev *found = NULL;
 
 	if (table->list.count)
 		found = bsearch(&code, table->list.items, table->list.count, sizeof(*found),
 				compare_code);
 	if (!found)
-		fault_at(place, "unknown abbreviation %" PRIu64, code);
+		fault_at(ref, "unknown abbreviation %" PRIu64, code);
 	return found;
 }
 
 /* NULL at the end of a list of children, which the end of the unit implies, and after a fault. */
-static inline const struct abbrev *begin_entry(struct die_ref place, struct reader *reader)
+static inline const struct abbrev *begin_die(struct die_ref ref, struct reader *reader)
 {
-	const struct abbrev_table *table = place.unit->abbrevs;
+	const struct abbrev_table *table = ref.unit->abbrevs;
 
-	*reader = place.unit->contents;
-	reader_seek(reader, place.offset);
+	*reader = ref.unit->contents;
+	reader_seek(reader, ref.offset);
 
-	uint64_t code = place.unit->reading->error ? 0 : read_leb(reader);
+	uint64_t code = ref.unit->reader->error ? 0 : read_leb(reader);
 
 	if (code - 1 < table->list.count && table->list.items[code - 1].code == code)
 		return &table->list.items[code - 1];
-	return code ? search_abbrev(place, code) : NULL;
+	return code ? search_abbrev(ref, code) : NULL;
 }
 
 /* Returns false if the form is not that of a block. */
@@ -119,7 +118,7 @@ static bool read_block(struct reader *reader, unsigned form, struct reader *bloc
 	return true;
 }
 
-static uint64_t read_varying(struct die_ref place, struct reader *reader, uint16_t *form)
+static uint64_t read_varying(struct die_ref ref, struct reader *reader, uint16_t *form)
 {
 	size_t start = reader->offset;
 	struct reader block;
@@ -143,34 +142,34 @@ static uint64_t read_varying(struct die_ref place, struct reader *reader, uint16
 		while (*form == DW_FORM_indirect)
 			*form = read_leb(reader);
 
-		int size = form_size(place.unit->header, *form);
+		int size = form_size(ref.unit->header, *form);
 
-		return size < 0 ? read_varying(place, reader, form)
+		return size < 0 ? read_varying(ref, reader, form)
 		       : size   ? reader_unsigned(reader, size)
 				: 1;
 	default:
 		if (!read_block(reader, *form, &block))
-			fault_at(place, "unknown attribute form %#x", *form);
+			fault_at(ref, "unknown attribute form %#x", *form);
 		return start;
 	}
 }
 
-/* Returns where the entry's attributes end. */
-static inline uint32_t end_entry(struct die_ref place, const struct reader *reader)
+/* Returns where the DIE's attributes end. */
+static inline uint32_t end_die(struct die_ref ref, const struct reader *reader)
 {
 	if (reader->failed)
-		fault_at(place, "the entry overruns its unit");
+		fault_at(ref, "the entry overruns its unit");
 	return reader->offset;
 }
 
-void entry_read(struct die_ref place, struct die *entry)
+void die_read(struct die_ref ref, struct die *die)
 {
 	struct reader reader;
-	const struct abbrev *abbrev = place.unit ? begin_entry(place, &reader) : NULL;
+	const struct abbrev *abbrev = ref.unit ? begin_die(ref, &reader) : NULL;
 
-	entry->place = place;
-	entry->end = place.offset + 1;
-	entry->tag = entry->present = entry->has_children = 0;
+	die->ref = ref;
+	die->end = ref.offset + 1;
+	die->tag = die->present = die->has_children = 0;
 	if (!abbrev)
 		return;
 	for (const struct abbrev_step *step = abbrev->steps;
@@ -179,119 +178,118 @@ void entry_read(struct die_ref place, struct die *entry)
 		uint64_t value = step->constant;
 
 		if (step->size < 0)
-			value = read_varying(place, &reader, &form);
+			value = read_varying(ref, &reader, &form);
 		else if (step->attribute == ATTRIBUTE_COUNT)
 			reader_bytes(&reader, step->size);
 		else if (step->size)
 			value = read_fixed(&reader, step->size);
 		if (step->attribute != ATTRIBUTE_COUNT) {
-			entry->forms[step->attribute] = form;
-			entry->values[step->attribute] = value;
+			die->forms[step->attribute] = form;
+			die->values[step->attribute] = value;
 		}
 	}
-	entry->end = end_entry(place, &reader);
-	if (place.unit->reading->error)
+	die->end = end_die(ref, &reader);
+	if (ref.unit->reader->error)
 		return;
-	entry->tag = abbrev->tag;
-	entry->has_children = abbrev->has_children;
-	entry->present = abbrev->present;
+	die->tag = abbrev->tag;
+	die->has_children = abbrev->has_children;
+	die->present = abbrev->present;
 }
 
-static inline uint32_t skip_attributes(struct die_ref place, const struct abbrev *abbrev,
+static inline uint32_t skip_attributes(struct die_ref ref, const struct abbrev *abbrev,
 				       struct reader *reader)
 {
 	if (abbrev->size >= 0) {
 		reader_bytes(reader, abbrev->size);
-		return end_entry(place, reader);
+		return end_die(ref, reader);
 	}
 	for (const struct abbrev_step *step = abbrev->steps;
 	     step < abbrev->steps + abbrev->step_count; step++) {
 		uint16_t form = step->form;
 
 		if (step->size < 0)
-			read_varying(place, reader, &form);
+			read_varying(ref, reader, &form);
 		else
 			reader_bytes(reader, step->size);
 	}
-	return end_entry(place, reader);
+	return end_die(ref, reader);
 }
 
-struct die_walk walk_unit(struct dwarf_unit *unit)
+struct die_walk die_walk_unit(struct dwarf_unit *unit)
 {
-	return (struct die_walk){ .place.unit = unit, .next = unit->header->root };
+	return (struct die_walk){ .ref.unit = unit, .next = unit->header->root };
 }
 
-bool walk_next(struct die_walk *walk)
+bool die_walk_next(struct die_walk *walk)
 {
-	struct dwarf_unit *unit = walk->place.unit;
+	struct dwarf_unit *unit = walk->ref.unit;
 	struct reader reader;
 
 	if (walk->next >= unit->contents.size)
 		return false;
-	walk->place.offset = walk->next;
+	walk->ref.offset = walk->next;
 	walk->depth += walk->has_children;
 
-	const struct abbrev *abbrev = begin_entry(walk->place, &reader);
+	const struct abbrev *abbrev = begin_die(walk->ref, &reader);
 
 	walk->tag = abbrev ? abbrev->tag : 0;
 	walk->has_children = abbrev && abbrev->has_children;
-	walk->next = abbrev ? skip_attributes(walk->place, abbrev, &reader) : walk->next + 1;
+	walk->next = abbrev ? skip_attributes(walk->ref, abbrev, &reader) : walk->next + 1;
 	if (!abbrev && walk->depth)
 		walk->depth--;
-	return !unit->reading->error;
+	return !unit->reader->error;
 }
 
-void entry_first_child(const struct die *parent, struct die *child)
+void die_first_child(const struct die *parent, struct die *child)
 {
-	entry_read(
-		(struct die_ref){ parent->has_children ? parent->place.unit : NULL, parent->end },
-		child);
+	die_read((struct die_ref){ parent->has_children ? parent->ref.unit : NULL, parent->end },
+		 child);
 }
 
-static uint32_t skip_children(const struct die *entry)
+static uint32_t skip_children(const struct die *die)
 {
-	struct die_ref sibling = entry_reference(entry, AT_SIBLING);
-	struct die_walk walk = { .place = entry->place, .has_children = true, .next = entry->end };
+	struct die_ref sibling = die_reference(die, AT_SIBLING);
+	struct die_walk walk = { .ref = die->ref, .has_children = true, .next = die->end };
 
-	if (sibling.unit == entry->place.unit && sibling.offset >= entry->end)
+	if (sibling.unit == die->ref.unit && sibling.offset >= die->end)
 		return sibling.offset;
-	while (walk_next(&walk) && walk.depth)
+	while (die_walk_next(&walk) && walk.depth)
 		continue;
 	return walk.next;
 }
 
-void entry_next_sibling(struct die *entry)
+void die_next_sibling(struct die *die)
 {
-	uint32_t offset = entry->has_children ? skip_children(entry) : entry->end;
+	uint32_t offset = die->has_children ? skip_children(die) : die->end;
 
-	entry_read((struct die_ref){ entry->place.unit, offset }, entry);
+	die_read((struct die_ref){ die->ref.unit, offset }, die);
 }
 
-struct reader entry_block(const struct die *entry, enum attribute attribute)
+struct reader die_block(const struct die *die, enum attribute attribute)
 {
 	struct reader block = { 0 };
 
-	if (entry_has(entry, attribute)) {
-		struct reader reader = entry->place.unit->contents;
+	if (die_has(die, attribute)) {
+		struct reader reader = die->ref.unit->contents;
 
-		reader_seek(&reader, entry->values[attribute]);
-		read_block(&reader, entry->forms[attribute], &block);
+		reader_seek(&reader, die->values[attribute]);
+		read_block(&reader, die->forms[attribute], &block);
 	}
 	return block;
 }
 
-bool entry_follow_origin(struct die *entry, unsigned *hops)
+bool die_follow_origin(struct die *die, unsigned *hops)
 {
 	enum {
 		HOP_LIMIT = 16
 	};
 
-	enum attribute link = entry_has(entry, AT_ORIGIN) ? AT_ORIGIN : AT_SPECIFICATION;
+	enum attribute link = die_has(die, AT_ORIGIN) ? AT_ORIGIN : AT_SPECIFICATION;
 
-	if (!entry_has(entry, link))
+	if (!die_has(die, link))
 		return false;
 	if (++*hops > HOP_LIMIT)
-		fault_at(entry->place, "the entry is its own origin");
-	entry_read(entry_reference(entry, link), entry);
-	return entry->tag;
+		fault_at(die->ref, "the entry is its own origin");
+	die_read(die_reference(die, link), die);
+	return die->tag;
 }

@@ -1,6 +1,7 @@
 /*
- * Reads DWARF entries. A reading is one thread's view of a file: it loads units as references lead
- * into them. The first fault ends it: every later read gives nothing, so callers check once.
+ * Reads DWARF debugging information entries (DIEs). A die_reader is one thread's view of a file: it
+ * loads units as references lead into them. The first fault ends it: every later read gives
+ * nothing, so callers check once.
  */
 #pragma once
 
@@ -74,7 +75,7 @@ struct abbrev_table {
 };
 
 struct dwarf_unit {
-	struct die_reader *reading;
+	struct die_reader *reader;
 	struct unit_header *header;
 	struct dwarf_file *file;
 	struct reader contents;
@@ -93,14 +94,14 @@ struct die_reader {
 	struct dwarf_file *split_file;
 };
 
-/* Where an entry is. A null `unit` stands for no entry. */
+/* Where a DIE is. A null `unit` stands for no DIE. */
 struct die_ref {
 	struct dwarf_unit *unit;
 	uint32_t offset;
 };
 
 struct die {
-	struct die_ref place;
+	struct die_ref ref;
 	uint32_t end; /* of its attributes */
 	uint32_t tag; /* 0 for the end of a list of children, and after a fault */
 	bool has_children;
@@ -109,65 +110,65 @@ struct die {
 	uint64_t values[ATTRIBUTE_COUNT]; /* for a string or block, its offset in the unit */
 };
 
-/* Leaves the reading as new, and returns its fault. */
-MUST_USE struct error *reading_end(struct die_reader *reading);
+/* Leaves the reader as new, and returns its fault. */
+MUST_USE struct error *die_reader_end(struct die_reader *reader);
 
 /* NULL after a fault. */
-struct dwarf_unit *unit_load(struct die_reader *reading, struct unit_header *header);
+struct dwarf_unit *unit_load(struct die_reader *reader, struct unit_header *header);
 
-/* As unit_load(), but a skeleton gives the split unit that it stands for. Once in a reading. */
-struct dwarf_unit *unit_load_full(struct die_reader *reading, struct unit_header *header);
+/* As unit_load(), but a skeleton gives the split unit that it stands for. Once in a die_reader. */
+struct dwarf_unit *unit_load_full(struct die_reader *reader, struct unit_header *header);
 
-PRINTF_LIKE(2, 3) void fault_at(struct die_ref place, const char *format, ...);
+PRINTF_LIKE(2, 3) void fault_at(struct die_ref ref, const char *format, ...);
 
 /* Keeps the first fault, and frees later ones. Accepts NULL. Returns whether there is a fault. */
-bool reading_fail(struct die_reader *reading, struct error *error);
+bool die_reader_fail(struct die_reader *reader, struct error *error);
 
 /* NULL after a fault. */
 const struct abbrev_table *abbrev_table_load(struct dwarf_unit *unit);
 /* -1 if it varies. */
 int form_size(const struct unit_header *header, unsigned form);
 
-void entry_read(struct die_ref place, struct die *entry);
+void die_read(struct die_ref ref, struct die *die);
 
-/* Each gives an entry with tag 0 if there is none. */
-void entry_first_child(const struct die *parent, struct die *child);
-void entry_next_sibling(struct die *entry);
+/* Each gives a DIE with tag 0 if there is none. */
+void die_first_child(const struct die *parent, struct die *child);
+void die_next_sibling(struct die *die);
 
-#define entry_for_each_child(child, parent) \
-	for (entry_first_child(parent, child); (child)->tag; entry_next_sibling(child))
+#define die_for_each_child(child, parent) \
+	for (die_first_child(parent, child); (child)->tag; die_next_sibling(child))
 
-/* Visits every entry of a unit in order, without reading attributes. */
+/* Visits every DIE of a unit in order, without reading attributes. */
 struct die_walk {
-	struct die_ref place;
+	struct die_ref ref;
 	uint32_t tag, depth;
 	bool has_children;
 	uint32_t next;
 };
 
-struct die_walk walk_unit(struct dwarf_unit *unit);
+struct die_walk die_walk_unit(struct dwarf_unit *unit);
 
 /* The end of a list of children is visited too, with tag 0 and the depth of its parent. */
-bool walk_next(struct die_walk *walk);
+bool die_walk_next(struct die_walk *walk);
 
-static inline bool entry_has(const struct die *entry, enum attribute attribute)
+static inline bool die_has(const struct die *die, enum attribute attribute)
 {
-	return entry->present >> attribute & 1;
+	return die->present >> attribute & 1;
 }
 
 /* Each gives 0, "", an empty reader or no place if the attribute is absent. */
-uint64_t entry_number(const struct die *entry, enum attribute attribute);
-const char *entry_string(const struct die *entry, enum attribute attribute);
-struct reader entry_block(const struct die *entry, enum attribute attribute);
-struct die_ref entry_reference(const struct die *entry, enum attribute attribute);
+uint64_t die_number(const struct die *die, enum attribute attribute);
+const char *die_string(const struct die *die, enum attribute attribute);
+struct reader die_block(const struct die *die, enum attribute attribute);
+struct die_ref die_reference(const struct die *die, enum attribute attribute);
 
 /* Whether the attribute is there as a plain number, not as an expression or a reference. */
-bool entry_is_number(const struct die *entry, enum attribute attribute);
-bool entry_is_negative(const struct die *entry, enum attribute attribute);
+bool die_is_number(const struct die *die, enum attribute attribute);
+bool die_is_negative(const struct die *die, enum attribute attribute);
 
 /* Where a function begins, or a variable lies. False if there is no one place. */
-bool entry_code_address(const struct die *entry, uint64_t *address);
-bool entry_data_address(const struct die *entry, uint64_t *address);
+bool die_code_address(const struct die *die, uint64_t *address);
+bool die_data_address(const struct die *die, uint64_t *address);
 
-/* Replaces an entry by the one that it is an instance or the definition of, if there is one. */
-bool entry_follow_origin(struct die *entry, unsigned *hops);
+/* Replaces a DIE by the one that it is an instance or the definition of, if there is one. */
+bool die_follow_origin(struct die *die, unsigned *hops);

@@ -113,7 +113,7 @@ static void parse_unit_header(struct reader *reader, bool of_types, struct unit_
 	if (header->kind != DW_UT_compile && header->kind != DW_UT_partial)
 		header->signature = reader_unsigned(reader, 8);
 	if (header->kind == DW_UT_type)
-		header->type_entry = reader_unsigned(reader, header->offset_size);
+		header->type_die = reader_unsigned(reader, header->offset_size);
 	header->root = reader->offset;
 }
 

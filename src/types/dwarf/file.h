@@ -3,7 +3,7 @@
  * between threads.
  *
  * The converter has a reader of its own because libdw's is for one thread, holds all sections in
- * memory, searches an entry anew for each attribute, and does not say where a fault lies.
+ * memory, searches a DIE anew for each attribute, and does not say where a fault lies.
  */
 #pragma once
 
@@ -34,9 +34,9 @@ struct dwarf_section {
 
 struct unit_header {
 	struct dwarf_section *section;
-	uint64_t offset;           /* in the section */
-	uint32_t size;             /* with the header */
-	uint32_t root, type_entry; /* as all entries are known: by their offset in the unit */
+	uint64_t offset;         /* in the section */
+	uint32_t size;           /* with the header */
+	uint32_t root, type_die; /* as all DIEs are known: by their offset in the unit */
 	uint8_t version, kind /* DW_UT_* */, offset_size, address_size;
 	uint64_t signature; /* of a type unit, or the ID of a split one */
 	uint64_t abbrev_offset;

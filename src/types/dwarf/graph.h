@@ -70,7 +70,7 @@ MUST_USE struct error *graph_bind(struct type_graph *graph, root_list *units, si
 
 void graph_free(struct type_graph *graph);
 
-struct emission {
+struct btf_emission {
 	const struct convert_options *options;
 	struct elf_file *elf;
 	struct omissions *omitted;
@@ -79,4 +79,5 @@ struct emission {
 
 /* Makes BTF of a bound graph. */
 MUST_USE struct error *graph_emit(const struct type_graph *graph, const root_list *units,
-				  size_t unit_count, struct emission *emission, struct btf **btf);
+				  size_t unit_count, struct btf_emission *emission,
+				  struct btf **btf);

@@ -12,7 +12,7 @@ struct index_entry {
 struct index {
 	bool of_types;
 	struct pool keys;
-	VEC(struct index_entry) listings; /* by key */
+	VEC(struct index_entry) entries; /* by key */
 	size_t units_read;
 };
 
@@ -25,22 +25,22 @@ struct dwarf_lookup {
 static void index_free(struct index *index)
 {
 	pool_free(&index->keys);
-	vec_free(&index->listings);
+	vec_free(&index->entries);
 }
 
-static void add_key(struct index *index, const void *key, size_t size, struct index_entry listing)
+static void add_key(struct index *index, const void *key, size_t size, struct index_entry entry)
 {
-	if (pool_add(&index->keys, key, size) > index->listings.count)
-		vec_push(&index->listings, listing);
+	if (pool_add(&index->keys, key, size) > index->entries.count)
+		vec_push(&index->entries, entry);
 }
 
 static void add_name(struct index *index, const char *prefix, const char *name,
-		     struct index_entry listing)
+		     struct index_entry entry)
 {
 	AUTO_FREE char *made = is_c_identifier(name) ? NULL : c_identifier(name);
 	AUTO_FREE char *key = xasprintf("%s%s", prefix, made ?: name);
 
-	add_key(index, key, strlen(key), listing);
+	add_key(index, key, strlen(key), entry);
 }
 
 /* NULL for what is no type with a name of its own. */
@@ -61,60 +61,58 @@ static const char *prefix_of(uint32_t tag)
 	}
 }
 
-static void list_enumerators(struct index *index, const struct die *type,
-			     struct index_entry listing)
+static void list_enumerators(struct index *index, const struct die *type, struct index_entry entry)
 {
 	struct die child;
 
-	for (entry_first_child(type, &child); child.tag; entry_next_sibling(&child)) {
+	for (die_first_child(type, &child); child.tag; die_next_sibling(&child)) {
 		if (child.tag == DW_TAG_enumerator)
-			add_name(index, "enumerator ", entry_string(&child, AT_NAME), listing);
+			add_name(index, "enumerator ", die_string(&child, AT_NAME), entry);
 	}
 }
 
-static void list_type(struct index *index, const struct die *entry, struct index_entry listing)
+static void list_type(struct index *index, const struct die *die, struct index_entry entry)
 {
-	const char *prefix = prefix_of(entry->tag);
+	const char *prefix = prefix_of(die->tag);
 
-	if (!prefix || entry_has(entry, AT_DECLARATION))
+	if (!prefix || die_has(die, AT_DECLARATION))
 		return;
-	if (entry->tag == DW_TAG_enumeration_type)
-		list_enumerators(index, entry, listing);
+	if (die->tag == DW_TAG_enumeration_type)
+		list_enumerators(index, die, entry);
 
-	const char *names[] = { qualified_name(entry, listing.language),
-				entry_string(entry, AT_NAME) };
-	bool is_c = language_is_c(listing.language);
+	const char *names[] = { qualified_name(die, entry.language), die_string(die, AT_NAME) };
+	bool is_c = language_is_c(entry.language);
 
 	for (size_t i = 0; i < (is_c ? 1 : ARRAY_SIZE(names)) && *names[i]; i++) {
-		add_name(index, prefix, names[i], listing);
+		add_name(index, prefix, names[i], entry);
 		if (!is_c)
-			add_name(index, "", names[i], listing);
+			add_name(index, "", names[i], entry);
 	}
 }
 
 static struct error *read_unit(struct dwarf_lookup *lookup, struct index *index,
 			       struct unit_header *header)
 {
-	struct die_reader reading = { 0 };
-	struct dwarf_unit *unit = unit_load_full(&reading, header);
-	struct die entry;
+	struct die_reader reader = { 0 };
+	struct dwarf_unit *unit = unit_load_full(&reader, header);
+	struct die die;
 	uint64_t address;
 
 	if (!unit || !language_is_known(unit->language ?: lookup->language))
-		return reading_end(&reading);
-	for (struct die_walk walk = walk_unit(unit); walk_next(&walk);) {
-		struct index_entry listing = { header, walk.place.offset,
-					       unit->language ?: lookup->language };
+		return die_reader_end(&reader);
+	for (struct die_walk walk = die_walk_unit(unit); die_walk_next(&walk);) {
+		struct index_entry entry = { header, walk.ref.offset,
+					     unit->language ?: lookup->language };
 
 		if (index->of_types ? !prefix_of(walk.tag) : walk.tag != DW_TAG_subprogram)
 			continue;
-		entry_read(walk.place, &entry);
+		die_read(walk.ref, &die);
 		if (index->of_types)
-			list_type(index, &entry, listing);
-		else if (entry_code_address(&entry, &address))
-			add_key(index, &address, sizeof(address), listing);
+			list_type(index, &die, entry);
+		else if (die_code_address(&die, &address))
+			add_key(index, &address, sizeof(address), entry);
 	}
-	return reading_end(&reading);
+	return die_reader_end(&reader);
 }
 
 /* The file's own units, then its supplement's, then NULL. */
@@ -131,34 +129,34 @@ static struct index_entry listed(const struct index *index, const void *key, siz
 {
 	uint32_t id = pool_find(&index->keys, key, size);
 
-	return id ? index->listings.items[id - 1] : (struct index_entry){ 0 };
+	return id ? index->entries.items[id - 1] : (struct index_entry){ 0 };
 }
 
 static struct error *find(struct dwarf_lookup *lookup, struct index *index, const void *key,
-			  size_t size, struct index_entry *listing)
+			  size_t size, struct index_entry *entry)
 {
 	for (;; index->units_read++) {
 		struct unit_header *header = unit_numbered(lookup->file, index->units_read);
 
-		*listing = listed(index, key, size);
-		if (listing->header || !header)
+		*entry = listed(index, key, size);
+		if (entry->header || !header)
 			return NULL;
 		TRY(read_unit(lookup, index, header));
 	}
 }
 
-static struct error *convert(struct dwarf_lookup *lookup, struct index_entry listing,
-			     struct converted *converted)
+static struct error *convert(struct dwarf_lookup *lookup, struct index_entry entry,
+			     struct converted_type *converted)
 {
 	static const struct convert_options options = { .no_declaration_tags = true,
 							.no_type_tags = true };
 	CLEANUP(translator_free) struct dwarf_translator translator = { &options };
-	struct emission emission = { &options, lookup->file->elf, &translator.omitted };
+	struct btf_emission emission = { &options, lookup->file->elf, &translator.omitted };
 
-	*converted = (struct converted){ .is_c = language_is_c(listing.language) };
-	if (!listing.header)
+	*converted = (struct converted_type){ .is_c = language_is_c(entry.language) };
+	if (!entry.header)
 		return NULL;
-	TRY(translate_entry(&translator, listing.header, listing.offset, listing.language));
+	TRY(translate_die(&translator, entry.header, entry.offset, entry.language));
 	if (!translator.roots.count)
 		return NULL;
 	TRY(graph_bind(&translator.graph, &translator.roots, 1));
@@ -168,42 +166,42 @@ static struct error *convert(struct dwarf_lookup *lookup, struct index_entry lis
 }
 
 struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64_t address,
-				    struct converted *function)
+				    struct converted_type *function)
 {
-	struct index_entry listing;
+	struct index_entry entry;
 
-	TRY(find(lookup, &lookup->functions, &address, sizeof(address), &listing));
-	return convert(lookup, listing, function);
+	TRY(find(lookup, &lookup->functions, &address, sizeof(address), &entry));
+	return convert(lookup, entry, function);
 }
 
 struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name, uint64_t near,
-				struct converted *type)
+				struct converted_type *type)
 {
 	CLEANUP(index_free) struct index local = { .of_types = true };
-	struct index_entry listing = { 0 };
+	struct index_entry entry = { 0 };
 
 	if (near)
-		TRY(find(lookup, &lookup->functions, &near, sizeof(near), &listing));
-	if (listing.header)
-		TRY(read_unit(lookup, &local, listing.header));
-	listing = listed(&local, name, strlen(name));
-	if (!listing.header)
-		TRY(find(lookup, &lookup->types, name, strlen(name), &listing));
-	return convert(lookup, listing, type);
+		TRY(find(lookup, &lookup->functions, &near, sizeof(near), &entry));
+	if (entry.header)
+		TRY(read_unit(lookup, &local, entry.header));
+	entry = listed(&local, name, strlen(name));
+	if (!entry.header)
+		TRY(find(lookup, &lookup->types, name, strlen(name), &entry));
+	return convert(lookup, entry, type);
 }
 
 static struct error *find_language(struct dwarf_lookup *lookup)
 {
-	struct die_reader reading = { 0 };
+	struct die_reader reader = { 0 };
 	const struct dwarf_unit *unit = NULL;
 
 	vec_for_each(header, &lookup->file->units) {
-		unit = unit_load(&reading, header);
+		unit = unit_load(&reader, header);
 		if (!unit || unit->tag != DW_TAG_partial_unit)
 			break;
 	}
 	lookup->language = unit && language_is_known(unit->language) ? unit->language : DW_LANG_C;
-	return reading_end(&reading);
+	return die_reader_end(&reader);
 }
 
 struct error *dwarf_lookup_open(struct elf_file *elf, struct dwarf_lookup **lookup)

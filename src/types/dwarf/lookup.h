@@ -9,7 +9,7 @@
 
 struct dwarf_lookup;
 
-struct converted {
+struct converted_type {
 	struct btf *btf; /* the caller's; NULL if nothing was found */
 	uint32_t id;
 	bool is_c;
@@ -23,7 +23,7 @@ void dwarf_lookup_close(struct dwarf_lookup *lookup);
 
 /* The FUNC that begins at an address. */
 MUST_USE struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64_t address,
-					     struct converted *function);
+					     struct converted_type *function);
 
 /*
  * The definition of "struct point" or "point_t", or the enum that has "enumerator RED". A C++ name
@@ -31,4 +31,4 @@ MUST_USE struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64
  * `near`, if that is not 0.
  */
 MUST_USE struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name,
-					 uint64_t near, struct converted *type);
+					 uint64_t near, struct converted_type *type);

@@ -3,7 +3,7 @@
 
 #define PER_CPU_SECTION ".data..percpu"
 
-/* What the entries along a chain of origins say together. The nearest one wins. */
+/* What the DIEs along a chain of origins say together. The nearest one wins. */
 struct origins {
 	const char *name, *linkage_name;
 	struct die_ref type;
@@ -13,20 +13,20 @@ struct origins {
 static struct origins origins_of(const struct die *start)
 {
 	struct origins origins = { "", "" };
-	struct die entry = *start;
+	struct die die = *start;
 	unsigned hops = 0;
 
 	do {
 		if (!*origins.name)
-			origins.name = entry_string(&entry, AT_NAME);
+			origins.name = die_string(&die, AT_NAME);
 		if (!*origins.linkage_name)
-			origins.linkage_name = entry_string(&entry, AT_LINKAGE_NAME);
+			origins.linkage_name = die_string(&die, AT_LINKAGE_NAME);
 		if (!origins.type.unit)
-			origins.type = entry_reference(&entry, AT_TYPE);
-		origins.external |= entry_number(&entry, AT_EXTERNAL);
-		origins.prototyped |= entry_number(&entry, AT_PROTOTYPED);
-		origins.odd_convention |= entry_number(&entry, AT_CONVENTION) == DW_CC_nocall;
-	} while (entry_follow_origin(&entry, &hops));
+			origins.type = die_reference(&die, AT_TYPE);
+		origins.external |= die_number(&die, AT_EXTERNAL);
+		origins.prototyped |= die_number(&die, AT_PROTOTYPED);
+		origins.odd_convention |= die_number(&die, AT_CONVENTION) == DW_CC_nocall;
+	} while (die_follow_origin(&die, &hops));
 	return origins;
 }
 
@@ -46,9 +46,9 @@ bool is_clone_name(const char *symbol)
 	return false;
 }
 
-void linked_init(struct linked *linked, struct elf_file *elf)
+void linked_init(struct linked_symbols *linked, struct elf_file *elf)
 {
-	*linked = (struct linked){ .symbols = elf_file_symbols(elf) };
+	*linked = (struct linked_symbols){ .symbols = elf_file_symbols(elf) };
 	vec_for_each(symbol, &linked->symbols->symbols) {
 		if (symbol->kind != SYMBOL_FUNCTION || is_clone_name(symbol->name))
 			continue;
@@ -64,15 +64,15 @@ void linked_init(struct linked *linked, struct elf_file *elf)
 }
 
 /* The name under which a function can be traced, or "". */
-static const char *linked_name(struct dwarf_translator *translator, const struct die *entry,
+static const char *linked_name(struct dwarf_translator *translator, const struct die *die,
 			       const struct origins *origins)
 {
-	const struct linked *linked = translator->linked;
+	const struct linked_symbols *linked = translator->linked;
 	bool is_c = language_is_c(translator->language);
 	const char *first = is_c ? origins->name : origins->linkage_name;
 	const char *second = is_c ? origins->linkage_name : origins->name;
 	uint64_t address;
-	bool placed = entry_code_address(entry, &address);
+	bool placed = die_code_address(die, &address);
 
 	if (!linked || !linked->symbols->symbols.count)
 		return !placed ? "" : *first ? first : second;
@@ -93,22 +93,22 @@ static void note_parameters(struct dwarf_translator *translator, const struct di
 	struct die child;
 	int number = 0;
 
-	if (!function->place.unit->abbrevs->annotates)
+	if (!function->ref.unit->abbrevs->annotates)
 		return;
-	entry_for_each_child(&child, function) {
+	die_for_each_child(&child, function) {
 		if (child.tag == DW_TAG_formal_parameter)
 			record_notes(translator, &child, number++);
 	}
 }
 
-uint32_t node_of_function(struct dwarf_translator *translator, const struct die *entry)
+uint32_t node_of_function(struct dwarf_translator *translator, const struct die *die)
 {
-	if (entry_has(entry, AT_DECLARATION))
+	if (die_has(die, AT_DECLARATION))
 		return 0;
 
-	struct origins origins = origins_of(entry);
-	const char *name = linked_name(translator, entry, &origins);
-	struct die source = *entry;
+	struct origins origins = origins_of(die);
+	const char *name = linked_name(translator, die, &origins);
+	struct die source = *die;
 	unsigned hops = 0;
 
 	if (!*name)
@@ -117,11 +117,11 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 		return omit(translator, OMIT_CLONE);
 	/* With -g1, every function looks as if it took and gave nothing. */
 	if (!translator->has_types && !origins.prototyped && !origins.type.unit &&
-	    !entry_has(entry, AT_ORIGIN))
+	    !die_has(die, AT_ORIGIN))
 		return omit(translator, OMIT_UNTYPED_FUNCTION);
 
 	/* An instance may lack parameters, or have them in another order. */
-	while (entry_has(&source, AT_ORIGIN) && entry_follow_origin(&source, &hops))
+	while (die_has(&source, AT_ORIGIN) && die_follow_origin(&source, &hops))
 		continue;
 	if (!source.tag)
 		return 0;
@@ -133,7 +133,7 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 	note_parameters(translator, &source);
 
 	/* gcc gives no address to a function that it has merged with an identical one. */
-	bool is_guess = !entry_has(entry, AT_LOW_PC) && !entry_has(entry, AT_RANGES);
+	bool is_guess = !die_has(die, AT_LOW_PC) && !die_has(die, AT_RANGES);
 
 	return record_end(translator, mark,
 			  btf_info(BTF_KIND_FUNC,
@@ -166,7 +166,7 @@ static const struct symbol *object_at(const struct symbol_table *table, uint64_t
 	return NULL;
 }
 
-static uint32_t variable_node(struct dwarf_translator *translator, const struct die *entry,
+static uint32_t variable_node(struct dwarf_translator *translator, const struct die *die,
 			      const struct origins *origins)
 {
 	uint32_t type = node_at(translator, origins->type);
@@ -175,16 +175,16 @@ static uint32_t variable_node(struct dwarf_translator *translator, const struct 
 		return 0;
 
 	struct record_mark mark =
-		record_begin(translator, qualified_name_of(translator, entry), type);
+		record_begin(translator, qualified_name_of(translator, die), type);
 
 	vec_push(&translator->words, origins->external ? BTF_VAR_GLOBAL_ALLOCATED : BTF_VAR_STATIC);
-	record_notes(translator, entry, -1);
+	record_notes(translator, die, -1);
 	return record_end(translator, mark, btf_info(BTF_KIND_VAR, 0, false));
 }
 
-static bool is_thread_local(const struct die *entry)
+static bool is_thread_local(const struct die *die)
 {
-	struct reader expression = entry_block(entry, AT_LOCATION);
+	struct reader expression = die_block(die, AT_LOCATION);
 	unsigned first = reader_unsigned(&expression, 1);
 
 	reader_seek(&expression, expression.size - 1);
@@ -197,21 +197,21 @@ static bool is_thread_local(const struct die *entry)
 }
 
 /* A variable with an address becomes a section that holds it alone. */
-uint32_t node_of_variable(struct dwarf_translator *translator, const struct die *entry)
+uint32_t node_of_variable(struct dwarf_translator *translator, const struct die *die)
 {
 	bool wants_all = translator->options->variables == VARIABLES_ALL;
 	uint64_t address;
-	bool placed = entry_data_address(entry, &address);
+	bool placed = die_data_address(die, &address);
 
-	if (!placed && !(wants_all && is_thread_local(entry)))
+	if (!placed && !(wants_all && is_thread_local(die)))
 		return 0;
 
-	struct origins origins = origins_of(entry);
+	struct origins origins = origins_of(die);
 
 	if (!*origins.name)
 		return 0;
 	if (!placed || !translator->linked)
-		return variable_node(translator, entry, &origins);
+		return variable_node(translator, die, &origins);
 
 	const struct symbol_table *symbols = translator->linked->symbols;
 	const struct elf_section *section = elf_file_section_at(symbols->file, address);
@@ -221,7 +221,7 @@ uint32_t node_of_variable(struct dwarf_translator *translator, const struct die 
 		return 0;
 
 	const struct symbol *symbol = object_at(symbols, address, &origins);
-	uint32_t variable = symbol ? variable_node(translator, entry, &origins) : 0;
+	uint32_t variable = symbol ? variable_node(translator, die, &origins) : 0;
 
 	if (!variable)
 		return 0;

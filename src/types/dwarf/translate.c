@@ -8,7 +8,7 @@
 #define UNFINISHED (UINT32_C(1) << 31)
 
 struct memo_slot {
-	const void *entry;
+	const void *die;
 	uint32_t node;
 };
 
@@ -69,20 +69,20 @@ uint32_t record_end(struct dwarf_translator *translator, struct record_mark mark
 	return pool_add(&translator->graph.nodes, words, count * sizeof(*words));
 }
 
-static const void *key_of(struct die_ref place)
+static const void *key_of(struct die_ref ref)
 {
-	return place.unit->contents.bytes + place.offset;
+	return ref.unit->contents.bytes + ref.offset;
 }
 
-static struct memo_slot *memo_find(const struct dwarf_translator *translator, const void *entry)
+static struct memo_slot *memo_find(const struct dwarf_translator *translator, const void *die)
 {
-	/* Entries near each other are wanted together, so the hash keeps them near. */
-	uintptr_t address = (uintptr_t)entry;
+	/* DIEs near each other are wanted together, so the hash keeps them near. */
+	uintptr_t address = (uintptr_t)die;
 
 	for (size_t at = (address >> 9) * 0x9e3779b1U + (address >> 2);; at++) {
 		struct memo_slot *slot = &translator->memo[at & (translator->memo_size - 1)];
 
-		if (!slot->entry || slot->entry == entry)
+		if (!slot->die || slot->die == die)
 			return slot;
 	}
 }
@@ -95,65 +95,65 @@ static void memo_resize(struct dwarf_translator *translator, size_t size)
 	translator->memo = xcalloc(size, sizeof(*old));
 	translator->memo_size = size;
 	for (size_t i = 0; i < old_size; i++) {
-		if (old[i].entry)
-			*memo_find(translator, old[i].entry) = old[i];
+		if (old[i].die)
+			*memo_find(translator, old[i].die) = old[i];
 	}
 }
 
 /* Some languages let a type point to itself without a named struct on the way. */
-static uint32_t break_cycle(struct dwarf_translator *translator, struct die_ref place,
+static uint32_t break_cycle(struct dwarf_translator *translator, struct die_ref ref,
 			    uint32_t pointers)
 {
 	if (pointers == translator->pointers)
-		fault_at(place, "the type contains itself");
+		fault_at(ref, "the type contains itself");
 	return omit(translator, OMIT_TYPE);
 }
 
-uint32_t node_at(struct dwarf_translator *translator, struct die_ref place)
+uint32_t node_at(struct dwarf_translator *translator, struct die_ref ref)
 {
-	if (!place.unit)
+	if (!ref.unit)
 		return 0;
 	if (translator->memo_used * 2 >= translator->memo_size)
 		memo_resize(translator, translator->memo_size * 2);
 
-	struct memo_slot *slot = memo_find(translator, key_of(place));
+	struct memo_slot *slot = memo_find(translator, key_of(ref));
 
-	if (slot->entry && slot->node & UNFINISHED)
-		return break_cycle(translator, place, slot->node & ~UNFINISHED);
-	if (slot->entry)
+	if (slot->die && slot->node & UNFINISHED)
+		return break_cycle(translator, ref, slot->node & ~UNFINISHED);
+	if (slot->die)
 		return slot->node;
-	*slot = (struct memo_slot){ key_of(place), UNFINISHED | translator->pointers };
+	*slot = (struct memo_slot){ key_of(ref), UNFINISHED | translator->pointers };
 	translator->memo_used++;
 
-	struct die entry;
+	struct die die;
 
 	if (++translator->depth > TYPE_DEPTH_LIMIT)
-		fault_at(place, "types are nested more than %d deep", TYPE_DEPTH_LIMIT);
-	entry_read(place, &entry);
+		fault_at(ref, "types are nested more than %d deep", TYPE_DEPTH_LIMIT);
+	die_read(ref, &die);
 
-	uint32_t node = node_of_entry(translator, &entry);
+	uint32_t node = node_of_die(translator, &die);
 
 	translator->depth--;
-	return memo_find(translator, key_of(place))->node = node;
+	return memo_find(translator, key_of(ref))->node = node;
 }
 
-uint32_t node_of_type(struct dwarf_translator *translator, const struct die *entry)
+uint32_t node_of_type(struct dwarf_translator *translator, const struct die *die)
 {
-	return node_at(translator, entry_reference(entry, AT_TYPE));
+	return node_at(translator, die_reference(die, AT_TYPE));
 }
 
-uint32_t node_of_tag(struct dwarf_translator *translator, const struct die *entry, uint32_t name)
+uint32_t node_of_tag(struct dwarf_translator *translator, const struct die *die, uint32_t name)
 {
-	const void *key = key_of(entry->place);
+	const void *key = key_of(die->ref);
 	uintptr_t serial = (uintptr_t)map_get(&translator->serials, &key, sizeof(key));
-	unsigned kind = entry->tag == DW_TAG_union_type         ? BTF_KIND_UNION
-			: entry->tag == DW_TAG_enumeration_type ? BTF_KIND_ENUM
-								: BTF_KIND_STRUCT;
+	unsigned kind = die->tag == DW_TAG_union_type         ? BTF_KIND_UNION
+			: die->tag == DW_TAG_enumeration_type ? BTF_KIND_ENUM
+							      : BTF_KIND_STRUCT;
 	struct record_mark mark = record_begin(translator, name, kind | serial << TAG_SERIAL_SHIFT);
 	uint32_t tag = record_end(translator, mark, btf_info(BTF_KIND_FWD, 0, false));
 
-	if (!entry_number(entry, AT_DECLARATION))
-		vec_push(&translator->definitions, { entry->place, tag });
+	if (!die_number(die, AT_DECLARATION))
+		vec_push(&translator->definitions, { die->ref, tag });
 	return tag;
 }
 
@@ -163,11 +163,11 @@ static void define_waiting(struct dwarf_translator *translator)
 		struct pending_definition waiting =
 			translator->definitions.items[translator->defined];
 		uint32_t name = graph_node(&translator->graph, waiting.tag)->name_off;
-		struct die entry;
+		struct die die;
 
-		entry_read(waiting.place, &entry);
+		die_read(waiting.ref, &die);
 
-		uint32_t body = entry.tag ? node_of_body(translator, &entry, name) : 0;
+		uint32_t body = die.tag ? node_of_body(translator, &die, name) : 0;
 
 		translator->definitions.items[translator->defined].body = body;
 		if (body)
@@ -175,26 +175,26 @@ static void define_waiting(struct dwarf_translator *translator)
 	}
 }
 
-static void translate_place(struct dwarf_translator *translator, struct die_ref place, uint32_t tag)
+static void translate_ref(struct dwarf_translator *translator, struct die_ref ref, uint32_t tag)
 {
-	struct die entry;
+	struct die die;
 	uint32_t node;
 
 	if (tag == DW_TAG_subprogram || tag == DW_TAG_variable) {
-		entry_read(place, &entry);
-		node = tag == DW_TAG_variable ? node_of_variable(translator, &entry)
-					      : node_of_function(translator, &entry);
+		die_read(ref, &die);
+		node = tag == DW_TAG_variable ? node_of_variable(translator, &die)
+					      : node_of_function(translator, &die);
 	} else {
-		node = node_at(translator, place);
+		node = node_at(translator, ref);
 	}
 	if (node && !btf_is_fwd(graph_node(&translator->graph, node)))
 		vec_push(&translator->roots, { .id = node });
 }
 
-static void translate_subjects(struct dwarf_translator *translator, const subject_list *subjects)
+static void translate_root_dies(struct dwarf_translator *translator, const root_die_list *root_dies)
 {
-	vec_for_each(subject, subjects) {
-		translate_place(translator, subject->place, subject->tag);
+	vec_for_each(root, root_dies) {
+		translate_ref(translator, root->ref, root->tag);
 		define_waiting(translator);
 	}
 }
@@ -204,7 +204,7 @@ static void give_serial(struct dwarf_translator *translator,
 {
 	const uint32_t class[] = { definition->tag, definition->body };
 	void **serial = map_slot(by_body, class, sizeof(class));
-	const void *key = key_of(definition->place);
+	const void *key = key_of(definition->ref);
 
 	if (!*serial)
 		*serial = (void *)(uintptr_t)++translator->last_serial;
@@ -212,7 +212,7 @@ static void give_serial(struct dwarf_translator *translator,
 }
 
 /* The first definition keeps the tag. Returns whether any other differs from it. */
-static bool separate_namesakes(struct dwarf_translator *translator, size_t outer_count)
+static bool separate_duplicate_names(struct dwarf_translator *translator, size_t outer_count)
 {
 	CLEANUP(map_free) struct map by_body = { 0 };
 
@@ -225,7 +225,7 @@ static bool separate_namesakes(struct dwarf_translator *translator, size_t outer
 		if (!definition->body || *first == definition->body)
 			continue;
 		give_serial(translator, definition, &by_body);
-		translator->has_namesakes |=
+		translator->has_duplicate_names |=
 			definition < translator->definitions.items + outer_count;
 	}
 	vec_for_each(definition, &translator->definitions)
@@ -243,13 +243,13 @@ static void translate_chosen(struct dwarf_translator *translator)
 		translator->roots.count = translator->definitions.count = translator->defined = 0;
 		translator->memo_used = 0;
 		memo_resize(translator, next_power_of_two(16 + 4 * translator->outer.count));
-		translate_subjects(translator, &translator->outer);
+		translate_root_dies(translator, &translator->outer);
 		outer_count = translator->definitions.count;
-		translate_subjects(translator, &translator->inner);
-	} while (!translator->reading.error && separate_namesakes(translator, outer_count));
+		translate_root_dies(translator, &translator->inner);
+	} while (!translator->reader.error && separate_duplicate_names(translator, outer_count));
 }
 
-static bool is_subject(const struct dwarf_translator *translator, uint32_t tag)
+static bool is_root_die(const struct dwarf_translator *translator, uint32_t tag)
 {
 	switch (tag) {
 	case DW_TAG_base_type:
@@ -270,13 +270,13 @@ static bool is_subject(const struct dwarf_translator *translator, uint32_t tag)
 
 typedef VEC(struct dwarf_unit *) unit_list;
 
-static void add_import(struct die_ref place, unit_list *units)
+static void add_import(struct die_ref ref, unit_list *units)
 {
 	struct die import;
 
-	entry_read(place, &import);
+	die_read(ref, &import);
 
-	struct dwarf_unit *unit = entry_reference(&import, AT_ORIGIN).unit;
+	struct dwarf_unit *unit = die_reference(&import, AT_ORIGIN).unit;
 
 	if (unit && unit->tag == DW_TAG_partial_unit && !unit->imported) {
 		unit->imported = true;
@@ -284,23 +284,23 @@ static void add_import(struct die_ref place, unit_list *units)
 	}
 }
 
-static void choose_subjects(struct dwarf_translator *translator, struct dwarf_unit *unit,
-			    unit_list *imports)
+static void choose_root_dies(struct dwarf_translator *translator, struct dwarf_unit *unit,
+			     unit_list *imports)
 {
 	uint32_t function_depth = UINT32_MAX;
 
-	for (struct die_walk walk = walk_unit(unit); walk_next(&walk);) {
+	for (struct die_walk walk = die_walk_unit(unit); die_walk_next(&walk);) {
 		if (walk.depth <= function_depth)
 			function_depth = walk.tag == DW_TAG_subprogram ? walk.depth : UINT32_MAX;
 		if (walk.tag == DW_TAG_imported_unit)
-			add_import(walk.place, imports);
-		if (!is_subject(translator, walk.tag))
+			add_import(walk.ref, imports);
+		if (!is_root_die(translator, walk.tag))
 			continue;
 
-		subject_list *list =
+		root_die_list *list =
 			walk.depth > function_depth ? &translator->inner : &translator->outer;
 
-		vec_push(list, { walk.place, walk.tag });
+		vec_push(list, { walk.ref, walk.tag });
 		translator->has_types |=
 			walk.tag != DW_TAG_subprogram && walk.tag != DW_TAG_variable;
 	}
@@ -320,7 +320,7 @@ static bool wants_language(struct dwarf_translator *translator, uint32_t languag
 static void begin(struct dwarf_translator *translator)
 {
 	translator->outer.count = translator->inner.count = translator->last_serial = 0;
-	translator->has_types = translator->has_namesakes = false;
+	translator->has_types = translator->has_duplicate_names = false;
 	translator->omitted = (struct omissions){ 0 };
 	map_free(&translator->serials);
 }
@@ -332,7 +332,7 @@ struct error *translate_units(struct dwarf_translator *translator, struct unit_h
 
 	begin(translator);
 	for (size_t i = 0; i < count; i++) {
-		struct dwarf_unit *unit = unit_load_full(&translator->reading, headers[i]);
+		struct dwarf_unit *unit = unit_load_full(&translator->reader, headers[i]);
 
 		if (!unit || unit->tag == DW_TAG_partial_unit ||
 		    !wants_language(translator, unit->language))
@@ -341,25 +341,24 @@ struct error *translate_units(struct dwarf_translator *translator, struct unit_h
 		vec_push(&units, unit);
 	}
 	for (size_t i = 0; i < units.count; i++)
-		choose_subjects(translator, units.items[i], &units);
+		choose_root_dies(translator, units.items[i], &units);
 	translate_chosen(translator);
-	return reading_end(&translator->reading);
+	return die_reader_end(&translator->reader);
 }
 
-struct error *translate_entry(struct dwarf_translator *translator, struct unit_header *header,
-			      uint32_t offset, uint32_t language)
+struct error *translate_die(struct dwarf_translator *translator, struct unit_header *header,
+			    uint32_t offset, uint32_t language)
 {
-	struct die entry;
+	struct die die;
 
 	begin(translator);
-	entry_read((struct die_ref){ unit_load_full(&translator->reading, header), offset },
-		   &entry);
+	die_read((struct die_ref){ unit_load_full(&translator->reader, header), offset }, &die);
 	translator->language = language;
 	translator->has_types = true;
-	if (entry.tag)
-		vec_push(&translator->outer, { entry.place, entry.tag });
+	if (die.tag)
+		vec_push(&translator->outer, { die.ref, die.tag });
 	translate_chosen(translator);
-	return reading_end(&translator->reading);
+	return die_reader_end(&translator->reader);
 }
 
 void translator_free(struct dwarf_translator *translator)

@@ -49,12 +49,12 @@ static uint32_t float_node(struct dwarf_translator *translator, const char *name
 	return plain_node(translator, BTF_KIND_FLOAT, name_of(translator, name), size);
 }
 
-static uint32_t base_node(struct dwarf_translator *translator, const struct die *entry)
+static uint32_t base_node(struct dwarf_translator *translator, const struct die *die)
 {
-	const char *name = *entry_string(entry, AT_NAME) ? entry_string(entry, AT_NAME) : "unnamed";
-	uint64_t size = entry_number(entry, AT_BYTE_SIZE);
+	const char *name = *die_string(die, AT_NAME) ? die_string(die, AT_NAME) : "unnamed";
+	uint64_t size = die_number(die, AT_BYTE_SIZE);
 
-	switch (entry_number(entry, AT_ENCODING)) {
+	switch (die_number(die, AT_ENCODING)) {
 	case DW_ATE_boolean:
 		return node_of_integer(translator, name, size, BTF_INT_BOOL);
 	case DW_ATE_signed:
@@ -78,23 +78,23 @@ static uint32_t base_node(struct dwarf_translator *translator, const struct die 
 /* A flexible array has no bound, and one of variable length has no constant one. */
 static uint64_t element_count(const struct die *range)
 {
-	if (entry_is_number(range, AT_COUNT))
-		return entry_is_negative(range, AT_COUNT) ? 0 : entry_number(range, AT_COUNT);
-	if (!entry_is_number(range, AT_UPPER_BOUND))
+	if (die_is_number(range, AT_COUNT))
+		return die_is_negative(range, AT_COUNT) ? 0 : die_number(range, AT_COUNT);
+	if (!die_is_number(range, AT_UPPER_BOUND))
 		return 0;
 
-	uint64_t last = entry_number(range, AT_UPPER_BOUND);
+	uint64_t last = die_number(range, AT_UPPER_BOUND);
 
 	return last == UINT32_MAX ? 0 : last + 1;
 }
 
-static uint32_t dimensions_node(struct dwarf_translator *translator, const struct die *entry)
+static uint32_t dimensions_node(struct dwarf_translator *translator, const struct die *die)
 {
-	uint32_t node = node_of_type(translator, entry);
+	uint32_t node = node_of_type(translator, die);
 	size_t first = translator->words.count;
 	struct die range;
 
-	entry_for_each_child(&range, entry) {
+	die_for_each_child(&range, die) {
 		uint64_t count = element_count(&range);
 
 		if (range.tag == DW_TAG_subrange_type)
@@ -108,24 +108,24 @@ static uint32_t dimensions_node(struct dwarf_translator *translator, const struc
 	return node;
 }
 
-/* "" unless the entry is an annotation of this sort. */
-static const char *annotation(const struct die *entry, const char *sort)
+/* "" unless the DIE is an annotation of this sort. */
+static const char *annotation(const struct die *die, const char *sort)
 {
-	if (entry->tag != TAG_ANNOTATION || strcmp(entry_string(entry, AT_NAME), sort))
+	if (die->tag != TAG_ANNOTATION || strcmp(die_string(die, AT_NAME), sort))
 		return "";
-	return entry_string(entry, AT_CONST_VALUE);
+	return die_string(die, AT_CONST_VALUE);
 }
 
-static uint32_t pointer_node(struct dwarf_translator *translator, const struct die *entry)
+static uint32_t pointer_node(struct dwarf_translator *translator, const struct die *die)
 {
 	struct die child;
 
 	translator->pointers++;
 
-	uint32_t target = node_of_type(translator, entry);
+	uint32_t target = node_of_type(translator, die);
 
 	translator->pointers--;
-	entry_for_each_child(&child, entry) {
+	die_for_each_child(&child, die) {
 		const char *tag = annotation(&child, "btf_type_tag");
 
 		if (*tag && !translator->options->no_type_tags)
@@ -136,38 +136,38 @@ static uint32_t pointer_node(struct dwarf_translator *translator, const struct d
 }
 
 /* Vectors and atomics are aligned to their size, which their BTF does not show. */
-static uint64_t given_alignment(const struct die *entry)
+static uint64_t given_alignment(const struct die *die)
 {
 	struct die type;
 
-	if (entry_has(entry, AT_ALIGNMENT))
-		return entry_number(entry, AT_ALIGNMENT);
-	entry_read(entry_reference(entry, AT_TYPE), &type);
-	if (type.tag != DW_TAG_atomic_type && !entry_number(&type, AT_VECTOR))
+	if (die_has(die, AT_ALIGNMENT))
+		return die_number(die, AT_ALIGNMENT);
+	die_read(die_reference(die, AT_TYPE), &type);
+	if (type.tag != DW_TAG_atomic_type && !die_number(&type, AT_VECTOR))
 		return 0;
 
-	uint64_t size = type_size_at(type.place);
+	uint64_t size = type_size_at(type.ref);
 
 	return size == next_power_of_two(size) && size <= 16 ? size : 0;
 }
 
-void record_notes(struct dwarf_translator *translator, const struct die *entry, int component)
+void record_notes(struct dwarf_translator *translator, const struct die *die, int component)
 {
-	bool has_layout = entry->tag != DW_TAG_subprogram && entry->tag != DW_TAG_variable &&
-			  entry->tag != DW_TAG_formal_parameter;
+	bool has_layout = die->tag != DW_TAG_subprogram && die->tag != DW_TAG_variable &&
+			  die->tag != DW_TAG_formal_parameter;
 	uint64_t alignment =
-		translator->options->alignments && has_layout ? given_alignment(entry) : 0;
+		translator->options->alignments && has_layout ? given_alignment(die) : 0;
 	struct die child;
 
 	if (alignment) {
-		const char *text = arena_printf(&translator->reading.arena, ALIGNMENT_TAG "%ju",
+		const char *text = arena_printf(&translator->reader.arena, ALIGNMENT_TAG "%ju",
 						(uintmax_t)alignment);
 
 		vec_push(&translator->notes, { component, name_of(translator, text) });
 	}
-	if (!entry->place.unit->abbrevs->annotates || translator->options->no_declaration_tags)
+	if (!die->ref.unit->abbrevs->annotates || translator->options->no_declaration_tags)
 		return;
-	entry_for_each_child(&child, entry) {
+	die_for_each_child(&child, die) {
 		const char *tag = annotation(&child, "btf_decl_tag");
 
 		if (*tag)
@@ -175,17 +175,17 @@ void record_notes(struct dwarf_translator *translator, const struct die *entry, 
 	}
 }
 
-static uint32_t typedef_node(struct dwarf_translator *translator, const struct die *entry)
+static uint32_t typedef_node(struct dwarf_translator *translator, const struct die *die)
 {
-	uint32_t type = node_of_type(translator, entry);
-	uint32_t name = qualified_name_of(translator, entry);
+	uint32_t type = node_of_type(translator, die);
+	uint32_t name = qualified_name_of(translator, die);
 
 	if (!name)
 		return type;
 
 	struct record_mark mark = record_begin(translator, name, type);
 
-	record_notes(translator, entry, -1);
+	record_notes(translator, die, -1);
 	return record_end(translator, mark, btf_info(BTF_KIND_TYPEDEF, 0, false));
 }
 
@@ -195,15 +195,15 @@ static void add_parameter(struct dwarf_translator *translator, const struct die 
 	struct die described = *parameter;
 	unsigned hops = 0;
 
-	while (!entry_has(&described, AT_TYPE) && entry_follow_origin(&described, &hops))
+	while (!die_has(&described, AT_TYPE) && die_follow_origin(&described, &hops))
 		continue;
 
 	uint32_t type = node_of_type(translator, &described);
-	const char *name = named ? entry_string(&described, AT_NAME) : "";
+	const char *name = named ? die_string(&described, AT_NAME) : "";
 
 	/* The kernel wants a function's parameters to have names. */
 	if (named && !*name)
-		name = arena_printf(&translator->reading.arena, "arg%u", number);
+		name = arena_printf(&translator->reader.arena, "arg%u", number);
 	vec_push(&translator->words, name_of(translator, name));
 	vec_push(&translator->words, type ?: plain_node(translator, BTF_KIND_STRUCT, 0, 0));
 }
@@ -214,7 +214,7 @@ static unsigned add_parameters(struct dwarf_translator *translator, const struct
 {
 	struct die child;
 
-	entry_for_each_child(&child, parent) {
+	die_for_each_child(&child, parent) {
 		if (child.tag == DW_TAG_formal_parameter && count < BTF_MAX_VLEN - 1)
 			add_parameter(translator, &child, count++, named);
 		else if (child.tag == DW_TAG_GNU_formal_parameter_pack && parent->tag != child.tag)
@@ -224,14 +224,14 @@ static unsigned add_parameters(struct dwarf_translator *translator, const struct
 	return count;
 }
 
-uint32_t node_of_prototype(struct dwarf_translator *translator, const struct die *entry,
+uint32_t node_of_prototype(struct dwarf_translator *translator, const struct die *die,
 			   struct die_ref result, bool named)
 {
 	translator->pointers++;
 
 	struct record_mark mark = record_begin(translator, 0, node_at(translator, result));
 	bool variadic = false;
-	unsigned count = add_parameters(translator, entry, 0, named, &variadic);
+	unsigned count = add_parameters(translator, die, 0, named, &variadic);
 
 	translator->pointers--;
 	if (variadic) {
@@ -241,75 +241,74 @@ uint32_t node_of_prototype(struct dwarf_translator *translator, const struct die
 	return record_end(translator, mark, btf_info(BTF_KIND_FUNC_PROTO, count + variadic, false));
 }
 
-static uint32_t tagged_node(struct dwarf_translator *translator, const struct die *entry)
+static uint32_t tagged_node(struct dwarf_translator *translator, const struct die *die)
 {
-	uint32_t name = qualified_name_of(translator, entry);
-	bool declared = entry_number(entry, AT_DECLARATION);
+	uint32_t name = qualified_name_of(translator, die);
+	bool declared = die_number(die, AT_DECLARATION);
 
 	/* C++ can declare an enum so that its size is known. */
-	if (declared && entry->tag == DW_TAG_enumeration_type && entry_has(entry, AT_TYPE) &&
+	if (declared && die->tag == DW_TAG_enumeration_type && die_has(die, AT_TYPE) &&
 	    !language_is_c(translator->language))
-		return node_of_type(translator, entry);
+		return node_of_type(translator, die);
 	if (name)
-		return node_of_tag(translator, entry, name);
-	return declared ? omit(translator, OMIT_TYPE) : node_of_body(translator, entry, 0);
+		return node_of_tag(translator, die, name);
+	return declared ? omit(translator, OMIT_TYPE) : node_of_body(translator, die, 0);
 }
 
-/* The entry that a stub stands for. */
-static struct die_ref stand_in(const struct die *entry)
+/* The DIE that a stub stands for. */
+static struct die_ref stand_in(const struct die *die)
 {
-	return entry_reference(entry, entry_has(entry, AT_SIGNATURE) ? AT_SIGNATURE : AT_ORIGIN);
+	return die_reference(die, die_has(die, AT_SIGNATURE) ? AT_SIGNATURE : AT_ORIGIN);
 }
 
-static bool is_stub(const struct die *entry)
+static bool is_stub(const struct die *die)
 {
-	return entry_has(entry, AT_SIGNATURE) ||
-	       (entry_has(entry, AT_ORIGIN) && !entry_has(entry, AT_TYPE) &&
-		!entry_has(entry, AT_BYTE_SIZE));
+	return die_has(die, AT_SIGNATURE) ||
+	       (die_has(die, AT_ORIGIN) && !die_has(die, AT_TYPE) && !die_has(die, AT_BYTE_SIZE));
 }
 
 static uint32_t qualifier_node(struct dwarf_translator *translator, unsigned kind,
-			       const struct die *entry)
+			       const struct die *die)
 {
-	return plain_node(translator, kind, 0, node_of_type(translator, entry));
+	return plain_node(translator, kind, 0, node_of_type(translator, die));
 }
 
-uint32_t node_of_entry(struct dwarf_translator *translator, const struct die *entry)
+uint32_t node_of_die(struct dwarf_translator *translator, const struct die *die)
 {
-	if (is_stub(entry))
-		return node_at(translator, stand_in(entry));
-	switch (entry->tag) {
+	if (is_stub(die))
+		return node_at(translator, stand_in(die));
+	switch (die->tag) {
 	case DW_TAG_base_type:
-		return base_node(translator, entry);
+		return base_node(translator, die);
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
-		return pointer_node(translator, entry);
+		return pointer_node(translator, die);
 	case DW_TAG_const_type:
-		return qualifier_node(translator, BTF_KIND_CONST, entry);
+		return qualifier_node(translator, BTF_KIND_CONST, die);
 	case DW_TAG_volatile_type:
-		return qualifier_node(translator, BTF_KIND_VOLATILE, entry);
+		return qualifier_node(translator, BTF_KIND_VOLATILE, die);
 	case DW_TAG_restrict_type:
-		return qualifier_node(translator, BTF_KIND_RESTRICT, entry);
+		return qualifier_node(translator, BTF_KIND_RESTRICT, die);
 	case DW_TAG_atomic_type:
 	case DW_TAG_subrange_type:
-		return node_of_type(translator, entry);
+		return node_of_type(translator, die);
 	case DW_TAG_typedef:
 	case DW_TAG_template_alias:
-		return typedef_node(translator, entry);
+		return typedef_node(translator, die);
 	case DW_TAG_array_type:
-		return dimensions_node(translator, entry);
+		return dimensions_node(translator, die);
 	case DW_TAG_subroutine_type:
-		return node_of_prototype(translator, entry, entry_reference(entry, AT_TYPE), false);
+		return node_of_prototype(translator, die, die_reference(die, AT_TYPE), false);
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		return tagged_node(translator, entry);
+		return tagged_node(translator, die);
 	case DW_TAG_ptr_to_member_type:
-		return node_of_bytes(translator, type_size_at(entry->place));
+		return node_of_bytes(translator, type_size_at(die->ref));
 	case DW_TAG_unspecified_type:
-		return strstr(entry_string(entry, AT_NAME), "nullptr")
+		return strstr(die_string(die, AT_NAME), "nullptr")
 			       ? plain_node(translator, BTF_KIND_PTR, 0, 0)
 			       : 0;
 	case DW_TAG_string_type:
@@ -322,7 +321,7 @@ uint32_t node_of_entry(struct dwarf_translator *translator, const struct die *en
 	case DW_TAG_dynamic_type:
 		return omit(translator, OMIT_TYPE);
 	default:
-		fault_at(entry->place, "an entry with tag %#x is used as a type", entry->tag);
+		fault_at(die->ref, "an entry with tag %#x is used as a type", die->tag);
 		return 0;
 	}
 }
@@ -334,13 +333,13 @@ static bool is_transparent(uint32_t tag)
 	       tag == DW_TAG_template_alias;
 }
 
-void type_resolve(struct die_ref place, struct die *type)
+void type_resolve(struct die_ref ref, struct die *type)
 {
-	entry_read(place, type);
+	die_read(ref, type);
 	for (unsigned hops = 0; is_stub(type) || is_transparent(type->tag); hops++) {
 		if (hops > TYPE_DEPTH_LIMIT)
-			fault_at(place, "the type contains itself");
-		entry_read(is_stub(type) ? stand_in(type) : entry_reference(type, AT_TYPE), type);
+			fault_at(ref, "the type contains itself");
+		die_read(is_stub(type) ? stand_in(type) : die_reference(type, AT_TYPE), type);
 	}
 }
 
@@ -348,33 +347,33 @@ static uint64_t size_of_one(const struct die *type)
 {
 	struct die target;
 
-	if (entry_has(type, AT_BYTE_SIZE))
-		return entry_number(type, AT_BYTE_SIZE);
+	if (die_has(type, AT_BYTE_SIZE))
+		return die_number(type, AT_BYTE_SIZE);
 	switch (type->tag) {
 	case DW_TAG_ptr_to_member_type:
-		type_resolve(entry_reference(type, AT_TYPE), &target);
-		return type->place.unit->header->address_size
+		type_resolve(die_reference(type, AT_TYPE), &target);
+		return type->ref.unit->header->address_size
 		       << (target.tag == DW_TAG_subroutine_type);
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
 	case DW_TAG_unspecified_type:
-		return type->place.unit->header->address_size;
+		return type->ref.unit->header->address_size;
 	default:
 		return 0;
 	}
 }
 
-uint64_t type_size_at(struct die_ref place)
+uint64_t type_size_at(struct die_ref ref)
 {
 	struct die type, range;
 	uint64_t count = 1;
 
-	type_resolve(place, &type);
+	type_resolve(ref, &type);
 	for (unsigned hops = 0; type.tag == DW_TAG_array_type && hops < TYPE_DEPTH_LIMIT; hops++) {
-		entry_for_each_child(&range, &type)
+		die_for_each_child(&range, &type)
 			count *= element_count(&range);
-		type_resolve(entry_reference(&type, AT_TYPE), &type);
+		type_resolve(die_reference(&type, AT_TYPE), &type);
 	}
 	return count * size_of_one(&type);
 }

@@ -15,7 +15,8 @@ struct describer {
 
 static void put_members(struct describer *describer, uint32_t id, uint64_t base, bool reorder);
 
-static void put_member(struct describer *describer, const struct placed *member, uint64_t base)
+static void put_member(struct describer *describer, const struct placed_member *member,
+		       uint64_t base)
 {
 	const struct btf *btf = describer->aligner.btf;
 	const struct member_slot *slot = &member->slot;
@@ -61,7 +62,7 @@ static void put_constants(struct json *json, const struct btf *btf, const struct
 {
 	json_open_object(json, "constants");
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct constant constant = constant_at(btf, type, i);
+		struct enum_constant constant = constant_at(btf, type, i);
 
 		if (btf_kflag(type))
 			json_signed(json, constant.name, (int64_t)constant.value);

@@ -5,13 +5,13 @@
 #include "base/json.h"
 #include "types/btf/spell.h"
 
-static uint64_t end_of(const struct placed *member)
+static uint64_t end_of(const struct placed_member *member)
 {
 	return member->slot.bit_offset + member->slot.bit_size;
 }
 
 /* A packed bit-field may stick out of every aligned unit. Then its unit starts where it does. */
-static void find_unit(const struct btf *btf, struct placed *member)
+static void find_unit(const struct btf *btf, struct placed_member *member)
 {
 	member->size = btf_size(btf, member->slot.type);
 	member->offset = member->slot.bit_offset / 8;
@@ -25,7 +25,8 @@ static void find_unit(const struct btf *btf, struct placed *member)
 }
 
 /* Splits the gap from `end` up to the next member, or to the end of the whole. */
-static void find_hole(struct placed *member, uint64_t end, const struct placed *next, uint64_t size)
+static void find_hole(struct placed_member *member, uint64_t end, const struct placed_member *next,
+		      uint64_t size)
 {
 	uint64_t until = next ? next->slot.bit_offset : size * 8;
 	uint64_t from = member->slot.is_bit_field ? (member->offset + member->size) * 8 : end;
@@ -41,7 +42,8 @@ static void count_gaps(struct layout *layout)
 	uint64_t end = 0;
 
 	vec_for_each(member, &layout->members) {
-		struct placed *next = member == &vec_last(&layout->members) ? NULL : member + 1;
+		struct placed_member *next =
+			member == &vec_last(&layout->members) ? NULL : member + 1;
 
 		end = MAX(end, end_of(member));
 		find_hole(member, end, next, layout->size);
@@ -107,31 +109,32 @@ uint64_t layout_waste(const struct btf *btf, uint32_t id)
 }
 
 /* Where a member would start if it came next, and how much it asks for. */
-struct bid {
+struct member_fit {
 	uint64_t offset, alignment;
 };
 
-static struct bid bid_of(struct aligner *aligner, const struct placed *member, uint64_t end)
+static struct member_fit fit_of(struct aligner *aligner, const struct placed_member *member,
+				uint64_t end)
 {
 	uint32_t alignment = member->forced ?: alignment_of(aligner, member->slot.type);
 
-	return (struct bid){ next_offset(aligner, &member->slot, end, false, member->forced),
-			     member->slot.is_bit_field ? 0 : alignment };
+	return (struct member_fit){ next_offset(aligner, &member->slot, end, false, member->forced),
+				    member->slot.is_bit_field ? 0 : alignment };
 }
 
 /* The member that leaves the least gap and, among those, is hardest to place later. */
-static size_t best_next(struct aligner *aligner, const struct placed *members, size_t count,
+static size_t best_next(struct aligner *aligner, const struct placed_member *members, size_t count,
 			uint64_t end)
 {
-	struct bid best = bid_of(aligner, members, end);
+	struct member_fit best = fit_of(aligner, members, end);
 	size_t chosen = 0;
 
 	for (size_t i = 1; i < count; i++) {
-		struct bid bid = bid_of(aligner, &members[i], end);
+		struct member_fit fit = fit_of(aligner, &members[i], end);
 
-		if (bid.offset < best.offset ||
-		    (bid.offset == best.offset && bid.alignment > best.alignment)) {
-			best = bid;
+		if (fit.offset < best.offset ||
+		    (fit.offset == best.offset && fit.alignment > best.alignment)) {
+			best = fit;
 			chosen = i;
 		}
 	}
@@ -147,17 +150,17 @@ bool layout_reorder(struct aligner *aligner, struct layout *layout)
 	if (!count || packing.packed || !btf_is_struct(btf__type_by_id(aligner->btf, layout->id)))
 		return false;
 
-	AUTO_FREE struct placed *order = xcalloc(count, sizeof(*order));
+	AUTO_FREE struct placed_member *order = xcalloc(count, sizeof(*order));
 	/* A flexible array must stay last. */
 	size_t movable = count - !vec_last(&layout->members).slot.bit_size;
 
 	memcpy(order, layout->members.items, count * sizeof(*order));
 	for (size_t i = 0; i < count; i++) {
 		size_t ahead = i < movable ? best_next(aligner, order + i, movable - i, end) : 0;
-		struct placed chosen = order[i + ahead];
+		struct placed_member chosen = order[i + ahead];
 
 		memmove(order + i + 1, order + i, ahead * sizeof(*order));
-		chosen.slot.bit_offset = bid_of(aligner, &chosen, end).offset;
+		chosen.slot.bit_offset = fit_of(aligner, &chosen, end).offset;
 		order[i] = chosen;
 		end = end_of(&chosen);
 	}

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "types/btf/shape.h"
 
-struct placed {
+struct placed_member {
 	struct member_slot slot;
 	uint32_t forced; /* an alignment that it was given, or 0 */
 
@@ -19,7 +19,7 @@ struct placed {
 struct layout {
 	uint32_t id;
 	uint64_t size;
-	VEC(struct placed) members;
+	VEC(struct placed_member) members;
 	uint64_t member_bytes, member_bits;
 	uint64_t holes, hole_bytes, bit_holes, hole_bits;
 	uint64_t padding_bytes, padding_bits;

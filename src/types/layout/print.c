@@ -77,7 +77,7 @@ static void print_constants(struct layout_printer *printer, const struct btf_typ
 	for (unsigned i = 0; i < btf_vlen(type); i++)
 		width = MAX(width, strlen(constant_at(btf, type, i).name));
 	for (unsigned i = 0; i < btf_vlen(type); i++) {
-		struct constant constant = constant_at(btf, type, i);
+		struct enum_constant constant = constant_at(btf, type, i);
 
 		begin_line(printer);
 		text_printf(printer->out,
@@ -197,8 +197,8 @@ static uint32_t opened_type(const struct layout_printer *printer, const struct m
 		       : 0;
 }
 
-static void print_member(struct layout_printer *printer, const struct placed *member, uint64_t base,
-			 bool is_last)
+static void print_member(struct layout_printer *printer, const struct placed_member *member,
+			 uint64_t base, bool is_last)
 {
 	CLEANUP(declaration_free) struct declaration declaration = { 0 };
 	const struct member_slot *slot = &member->slot;
@@ -242,7 +242,7 @@ static void print_member(struct layout_printer *printer, const struct placed *me
 			    member->size);
 }
 
-static uint64_t inner_padding(struct layout_printer *printer, const struct placed *member)
+static uint64_t inner_padding(struct layout_printer *printer, const struct placed_member *member)
 {
 	const struct btf *btf = printer->speller.btf;
 	CLEANUP(layout_free) struct layout inner = { 0 };
@@ -252,8 +252,8 @@ static uint64_t inner_padding(struct layout_printer *printer, const struct place
 	return inner.padding_bytes;
 }
 
-static void print_holes(struct layout_printer *printer, const struct placed *member, bool in_struct,
-			bool is_last)
+static void print_holes(struct layout_printer *printer, const struct placed_member *member,
+			bool in_struct, bool is_last)
 {
 	uint64_t padding = in_struct ? inner_padding(printer, member) : 0;
 
