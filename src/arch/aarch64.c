@@ -62,7 +62,7 @@ const struct arch *arch_host(void)
 	return &aarch64;
 }
 
-struct missteps host_missteps(void)
+struct emulator_quirks host_emulator_quirks(void)
 {
-	return (struct missteps){ 0 };
+	return (struct emulator_quirks){ 0 };
 }

@@ -72,9 +72,9 @@ const struct arch *arch_host(void);
 const struct arch_register *arch_register_named(const char *name);
 
 /* The instructions that this machine, if it is an emulator, would run wrongly under a probe. */
-struct missteps {
+struct emulator_quirks {
 	bool conditional, direct, indirect; /* branches; a return is indirect */
 	bool references;                    /* to data, relative to the instruction */
 };
 
-struct missteps host_missteps(void);
+struct emulator_quirks host_emulator_quirks(void);

@@ -32,16 +32,16 @@ static bool step(pid_t child)
 }
 
 /* Where ptrace is forbidden nothing is learnt, and the processor is trusted. */
-static bool goes_astray(pid_t child, const char *start, const char *target)
+static bool is_stepped_wrongly(pid_t child, const char *start, const char *target)
 {
 	return !ptrace(PTRACE_POKEUSER, child, (void *)PSW_ADDRESS, start) && step(child) &&
 	       step(child) &&
 	       ptrace(PTRACE_PEEKUSER, child, (void *)PSW_ADDRESS, NULL) != (long)target;
 }
 
-struct missteps host_missteps(void)
+struct emulator_quirks host_emulator_quirks(void)
 {
-	struct missteps kinds = { 0 };
+	struct emulator_quirks kinds = { 0 };
 	pid_t child = fork();
 
 	if (child < 0)
@@ -51,9 +51,9 @@ struct missteps host_missteps(void)
 		_exit(raise(SIGSTOP));
 	}
 	waitpid(child, NULL, WUNTRACED);
-	kinds.conditional = goes_astray(child, conditional_start, conditional_target);
-	kinds.direct = goes_astray(child, direct_start, direct_target);
-	kinds.indirect = goes_astray(child, indirect_start, indirect_target);
+	kinds.conditional = is_stepped_wrongly(child, conditional_start, conditional_target);
+	kinds.direct = is_stepped_wrongly(child, direct_start, direct_target);
+	kinds.indirect = is_stepped_wrongly(child, indirect_start, indirect_target);
 	/* QEMU 7.2, which alone fails the last, also hangs on a far copy of such an instruction. */
 	kinds.references = kinds.indirect;
 	kill(child, SIGKILL);

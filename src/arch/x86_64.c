@@ -85,7 +85,7 @@ const struct arch *arch_host(void)
 	return &x86_64;
 }
 
-struct missteps host_missteps(void)
+struct emulator_quirks host_emulator_quirks(void)
 {
-	return (struct missteps){ 0 };
+	return (struct emulator_quirks){ 0 };
 }

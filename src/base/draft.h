@@ -8,7 +8,7 @@
 #include "base/output_path.h"
 
 /* A zeroed one may be discarded. */
-struct draft {
+struct atomic_file {
 	int fd; /* write here */
 	const char *path;
 	struct output_path target;
@@ -16,22 +16,23 @@ struct draft {
 };
 
 /*
- * The draft takes the owner and permissions of the file that it replaces, unless another user could
- * have planted that. With LAST_LINK_KEEP, a link to a file is itself what is replaced.
+ * The new file takes the owner and permissions of the file that it replaces, unless another user
+ * could have planted that. With LAST_LINK_KEEP, a link to a file is itself what is replaced.
  */
-MUST_USE struct error *draft_begin(struct draft *draft, const char *path, enum last_link last_link);
+MUST_USE struct error *atomic_file_begin(struct atomic_file *file, const char *path,
+					 enum last_link last_link);
 
 /*
- * For an edited copy of an open file, which must still be the one at the path: gives the draft
+ * For an edited copy of an open file, which must still be the one at the path: gives the new file
  * its owner and whole mode. Call after the last write, which could clear the set-user-ID bit.
  */
-MUST_USE struct error *draft_imitate(struct draft *draft, int original);
+MUST_USE struct error *atomic_file_copy_permissions(struct atomic_file *file, int original);
 
-/* Appends the last bytes, and puts the draft in the target's place. */
-MUST_USE struct error *draft_commit(struct draft *draft, const void *bytes, size_t size);
+/* Appends the last bytes, and puts the new file in the target's place. */
+MUST_USE struct error *atomic_file_commit(struct atomic_file *file, const void *bytes, size_t size);
 
-/* Whether draft_begin() would work, to be known before a long run. It opens no FIFO. */
-MUST_USE struct error *draft_check(const char *path);
+/* Whether atomic_file_begin() would work, to be known before a long run. It opens no FIFO. */
+MUST_USE struct error *atomic_file_check(const char *path);
 
 /* Call after a commit or a failure too. */
-void draft_discard(struct draft *draft);
+void atomic_file_discard(struct atomic_file *file);

@@ -44,20 +44,20 @@ int file_write_all(int fd, const void *bytes, size_t size)
 
 struct error *file_replace(const char *path, const void *bytes, size_t size)
 {
-	CLEANUP(draft_discard) struct draft draft = { 0 };
+	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
 
-	TRY(draft_begin(&draft, path, LAST_LINK_FOLLOW));
-	return draft_commit(&draft, bytes, size);
+	TRY(atomic_file_begin(&file, path, LAST_LINK_FOLLOW));
+	return atomic_file_commit(&file, bytes, size);
 }
 
-struct closing {
+struct close_batch {
 	const int *fds;
 	size_t count, next;
 };
 
 static void *close_some(void *context)
 {
-	struct closing *closing = context;
+	struct close_batch *closing = context;
 
 	for (size_t i;
 	     (i = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < closing->count;)
@@ -67,7 +67,7 @@ static void *close_some(void *context)
 
 void close_together(const int *fds, size_t count)
 {
-	struct closing closing = { fds, count };
+	struct close_batch closing = { fds, count };
 	pthread_t helpers[63];
 	size_t started = 0;
 

@@ -53,13 +53,13 @@ ROUTINE uint64_t d_dirname(uint64_t result, uint64_t path)
 }
 
 /* Works from the end, where a ".." is met before the name that it cancels. */
-struct cleaning {
+struct path_cleaner {
 	uint64_t start, next; /* the input is read from next - 1 down to start */
 	uint64_t out;         /* the output grows down from here */
 	uint64_t name_length, dots, cancel;
 };
 
-INLINE bool clean_byte(struct cleaning *path)
+INLINE bool clean_byte(struct path_cleaner *path)
 {
 	uint8_t byte = path->next > path->start ? *byte_at(path->next - 1) : '/';
 
@@ -81,7 +81,7 @@ INLINE bool clean_byte(struct cleaning *path)
 	return path->next-- > path->start;
 }
 
-INLINE bool put_back_parent(struct cleaning *path)
+INLINE bool put_back_parent(struct path_cleaner *path)
 {
 	if (!path->cancel)
 		return false;
@@ -95,15 +95,15 @@ INLINE bool put_back_parent(struct cleaning *path)
 	return true;
 }
 
-DEFINE_LOOP(clean_bytes, struct cleaning, clean_byte)
-DEFINE_LOOP(put_back_parents, struct cleaning, put_back_parent)
+DEFINE_LOOP(clean_bytes, struct path_cleaner, clean_byte)
+DEFINE_LOOP(put_back_parents, struct path_cleaner, put_back_parent)
 
 ROUTINE uint64_t d_cleanpath(uint64_t result, uint64_t string)
 {
 	uint64_t end = result + 2 * string_size() + 2;
-	struct cleaning path = { .start = result,
-				 .next = result + copy_string(result, string),
-				 .out = end };
+	struct path_cleaner path = { .start = result,
+				     .next = result + copy_string(result, string),
+				     .out = end };
 	uint8_t first = *byte_at(result);
 
 	if (!first)

@@ -92,12 +92,12 @@ ROUTINE uint64_t d_substr(uint64_t result, uint64_t string, int64_t start, int64
 	return end_string(result + start, end - start);
 }
 
-struct recasing {
+struct case_change {
 	uint64_t next;
 	uint64_t first_letter;
 };
 
-INLINE bool recase_byte(struct recasing *cursor)
+INLINE bool recase_byte(struct case_change *cursor)
 {
 	uint8_t *byte = at(cursor->next++);
 
@@ -106,11 +106,11 @@ INLINE bool recase_byte(struct recasing *cursor)
 	return *byte;
 }
 
-DEFINE_LOOP(recase_bytes, struct recasing, recase_byte)
+DEFINE_LOOP(recase_bytes, struct case_change, recase_byte)
 
 INLINE uint64_t recase(uint64_t result, uint64_t string, char first_letter)
 {
-	struct recasing cursor = { result, first_letter };
+	struct case_change cursor = { result, first_letter };
 
 	copy_string(result, string);
 	recase_bytes(&cursor, string_size());

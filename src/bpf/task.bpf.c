@@ -46,11 +46,11 @@ ROUTINE uint64_t d_incgroup(uint64_t wanted)
 	return false;
 }
 
-struct joining {
+struct word_join {
 	uint64_t next, end;
 };
 
-INLINE bool join_byte(struct joining *words)
+INLINE bool join_byte(struct word_join *words)
 {
 	if (words->next >= words->end)
 		return false;
@@ -62,7 +62,7 @@ INLINE bool join_byte(struct joining *words)
 	return true;
 }
 
-DEFINE_LOOP(join_words, struct joining, join_byte)
+DEFINE_LOOP(join_words, struct word_join, join_byte)
 
 /* A kernel thread, which has no arguments, goes by its name. */
 ROUTINE uint64_t d_execargs(uint64_t result)
@@ -78,7 +78,7 @@ ROUTINE uint64_t d_execargs(uint64_t result)
 	}
 
 	uint64_t length = at_most(size - 1, string_size() - 1);
-	struct joining words = { result, result + length };
+	struct word_join words = { result, result + length };
 
 	if (probe_read_user(at(result), length, start))
 		return FAULT_BAD_ADDRESS;
@@ -90,14 +90,14 @@ ROUTINE uint64_t d_execargs(uint64_t result)
  * A path is found from its last name up, but must be cut at its end. So one climb measures it, and
  * a second writes the names that fall inside the result.
  */
-struct climb {
+struct dentry_walk {
 	uint64_t dentry, mount;
 	uint64_t root_dentry, root_mount;
 	uint64_t offset; /* of the name reached, from the start of the path; it falls */
 	uint64_t result;
 };
 
-INLINE bool climb_once(struct climb *climb)
+INLINE bool climb_once(struct dentry_walk *climb)
 {
 	uint64_t dentry = climb->dentry, mount = climb->mount;
 	uint64_t vfsmount = mount + FIELD(mount, mnt);
@@ -124,10 +124,10 @@ INLINE bool climb_once(struct climb *climb)
 	return climb->dentry != dentry;
 }
 
-DEFINE_LOOP(climb_to_root, struct climb, climb_once)
+DEFINE_LOOP(climb_to_root, struct dentry_walk, climb_once)
 
 /* Returns how far below `offset` the path starts. */
-INLINE uint64_t climb_from(struct climb *climb, uint64_t path, uint64_t offset)
+INLINE uint64_t climb_from(struct dentry_walk *climb, uint64_t path, uint64_t offset)
 {
 	climb->dentry = word_at(path + FIELD(path, dentry));
 	climb->mount = word_at(path + FIELD(path, mnt)) - FIELD(mount, mnt);
@@ -141,7 +141,7 @@ ROUTINE uint64_t d_d_path(uint64_t result, uint64_t path)
 {
 	uint64_t root =
 		word_at(get_current_task() + FIELD(task_struct, fs)) + FIELD(fs_struct, root);
-	struct climb climb = {
+	struct dentry_walk climb = {
 		.root_dentry = word_at(root + FIELD(path, dentry)),
 		.root_mount = word_at(root + FIELD(path, mnt)),
 		.result = result,

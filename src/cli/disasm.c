@@ -27,22 +27,22 @@ enum {
 };
 
 struct disasm_request {
-	struct subject subject;
-	struct sources sources;
+	struct inspected_program inspected;
+	struct source_cache sources;
 	struct kallsyms *kallsyms;
 	struct kernel_code *kernel;
 	VEC(const char *) objects;
 	pid_t pid;
 	bool as_json, show_bytes, show_help;
 
-	struct finding finding;
+	struct function_match match;
 	struct code_module *loaded; /* what the file is in the running kernel, or NULL */
 	struct text out;
 };
 
 static void request_free(struct disasm_request *request)
 {
-	subject_free(&request->subject);
+	inspected_program_free(&request->inspected);
 	sources_free(&request->sources);
 	kernel_code_destroy_at(&request->kernel);
 	kallsyms_destroy_at(&request->kallsyms);
@@ -57,11 +57,11 @@ static bool address_of(struct disasm_request *request, const struct insn_ref *in
 	struct code_module *module = insn->function->module;
 	uint64_t own = insn->node->instruction.address;
 
-	if (subject_run_time_address(&request->subject, module, own, address) ||
+	if (inspected_program_run_time_address(&request->inspected, module, own, address) ||
 	    (request->loaded && code_module_from_debug_address(request->loaded, own, address)))
 		return true;
 	*address = own;
-	return module->is_live || request->subject.files.items[0].file->type != ET_REL;
+	return module->is_live || request->inspected.files.items[0].file->type != ET_REL;
 }
 
 static void print_source(struct disasm_request *request, const struct insn_ref *insn,
@@ -105,7 +105,7 @@ static void print_node(struct disasm_request *request, const struct insn_ref *in
 	struct text *out = &request->out;
 	uint64_t address;
 
-	text_puts(out, node == request->finding.node ? "=> " : "   ");
+	text_puts(out, node == request->match.node ? "=> " : "   ");
 	if (address_of(request, insn, &address))
 		text_printf(out, "%" PRIx64 "  ", address);
 	text_printf(out, "%s+0x%-*" PRIx64 "  ", node->piece->name,
@@ -139,10 +139,10 @@ static void print_piece(struct disasm_request *request, const struct code_functi
 
 static void print_functions(struct disasm_request *request)
 {
-	vec_for_each(function, &request->finding.functions) {
+	vec_for_each(function, &request->match.functions) {
 		vec_for_each(piece, &(*function)->cfg->pieces) {
 			AUTO_FREE char *plain = demangle(piece->name, true);
-			bool is_first = function == request->finding.functions.items &&
+			bool is_first = function == request->match.functions.items &&
 					piece == (*function)->cfg->pieces.items;
 
 			text_printf(&request->out, "%s%s in %s, %#zx bytes\n", is_first ? "" : "\n",
@@ -155,11 +155,11 @@ static void print_functions(struct disasm_request *request)
 
 static void print_copies(struct disasm_request *request)
 {
-	vec_for_each(copy, &request->finding.copies) {
+	vec_for_each(copy, &request->match.copies) {
 		struct source_frame last = { 0 };
 
 		text_printf(&request->out, "%s%s in %s, inlined into %s\n",
-			    copy == request->finding.copies.items ? "" : "\n", copy->entry.inlined,
+			    copy == request->match.copies.items ? "" : "\n", copy->entry.inlined,
 			    copy->entry.function->module->name, copy->entry.node->piece->name);
 		vec_for_each(insn, &copy->insns) {
 			print_source(request, insn, &last);
@@ -193,7 +193,7 @@ static void print_json_node(struct disasm_request *request, const struct insn_re
 		json_string(&json, "file", frames->path);
 		json_unsigned(&json, "line", frames->line);
 	}
-	json_bool(&json, "marked", node == request->finding.node);
+	json_bool(&json, "marked", node == request->match.node);
 	json_string(&json, "hazard",
 		    cfg_node_is_filler(node) ? NULL : cfg_node_hazard(node, module->is_kernel));
 	json_close(&json);
@@ -203,14 +203,14 @@ static void print_json_node(struct disasm_request *request, const struct insn_re
 static void print_json(struct disasm_request *request)
 {
 	print_json_start("disasm");
-	if (request->finding.is_inlined) {
-		vec_for_each(copy, &request->finding.copies) {
+	if (request->match.is_inlined) {
+		vec_for_each(copy, &request->match.copies) {
 			vec_for_each(insn, &copy->insns)
 				print_json_node(request, insn);
 		}
 		return;
 	}
-	vec_for_each(function, &request->finding.functions) {
+	vec_for_each(function, &request->match.functions) {
 		vec_for_each(node, &(*function)->cfg->nodes)
 			print_json_node(request, &(struct insn_ref){ *function, node });
 	}
@@ -258,12 +258,12 @@ static void open_kernel(struct disasm_request *request)
 
 static struct error *open_file(struct disasm_request *request, const char *path)
 {
-	TRY(subject_add_file(&request->subject, path, request->objects.items,
-			     request->objects.count));
+	TRY(inspected_program_add_file(&request->inspected, path, request->objects.items,
+				       request->objects.count));
 
-	const struct elf_file *file = request->subject.files.items[0].file;
+	const struct elf_file *file = request->inspected.files.items[0].file;
 
-	if (!request->subject.files.items[0].module->is_kernel)
+	if (!request->inspected.files.items[0].module->is_kernel)
 		return NULL;
 	open_kernel(request);
 	error_free(kernel_code_add_object(request->kernel, path));
@@ -271,27 +271,28 @@ static struct error *open_file(struct disasm_request *request, const char *path)
 	return NULL;
 }
 
-static struct error *open_subject(struct disasm_request *request, const char *path)
+static struct error *open_inspected(struct disasm_request *request, const char *path)
 {
 	AUTO_PROCESS struct process *process = NULL;
 
 	if (request->pid) {
 		TRY(process_open(request->pid, &process));
-		return subject_add_process(&request->subject, process, request->objects.items,
-					   request->objects.count);
+		return inspected_program_add_process(&request->inspected, process,
+						     request->objects.items,
+						     request->objects.count);
 	}
 	if (path)
 		return open_file(request, path);
 	open_kernel(request);
-	request->subject.name = "the running kernel";
-	request->subject.kernel = request->kernel;
+	request->inspected.name = "the running kernel";
+	request->inspected.kernel = request->kernel;
 	vec_for_each(object, &request->objects)
 		TRY(kernel_code_add_object(request->kernel, *object));
 	return NULL;
 }
 
 /* An address that was copied from the running kernel means that place in the file. */
-static void unload_address(struct disasm_request *request, struct place_name *name)
+static void unload_address(struct disasm_request *request, struct location_spec *name)
 {
 	uint64_t in_file;
 
@@ -303,8 +304,8 @@ static void unload_address(struct disasm_request *request, struct place_name *na
 struct error *command_disasm(int argc, char **argv, UNUSED int *status)
 {
 	CLEANUP(request_free) struct disasm_request request = { 0 };
-	struct arena *arena = &request.subject.arena;
-	struct place_name name;
+	struct arena *arena = &request.inspected.arena;
+	struct location_spec name;
 
 	TRY(parse_flags(&request, argc, argv));
 	if (request.show_help) {
@@ -322,16 +323,16 @@ struct error *command_disasm(int argc, char **argv, UNUSED int *status)
 	if (count == 1 && !request.pid && !access(argv[optind], F_OK) &&
 	    strpbrk(argv[optind], "/."))
 		return error_usage("name a function of %s too, or '*' for all", argv[optind]);
-	TRY(place_name_parse(arena,
-			     arena_printf(arena, "%s %s", argv[optind + count - 1],
-					  is_split ? argv[argc - 1] : ""),
-			     &name));
-	TRY(open_subject(&request, count == 2 ? argv[optind] : NULL));
+	TRY(location_spec_parse(arena,
+				arena_printf(arena, "%s %s", argv[optind + count - 1],
+					     is_split ? argv[argc - 1] : ""),
+				&name));
+	TRY(open_inspected(&request, count == 2 ? argv[optind] : NULL));
 	unload_address(&request, &name);
-	TRY(subject_find(&request.subject, &name, &request.finding));
+	TRY(inspected_program_find(&request.inspected, &name, &request.match));
 	if (request.as_json)
 		print_json(&request);
-	else if (request.finding.is_inlined)
+	else if (request.match.is_inlined)
 		print_copies(&request);
 	else
 		print_functions(&request);

@@ -9,7 +9,7 @@
 void inspection_close(struct inspection *inspection)
 {
 	session_close(&inspection->session);
-	subject_free(&inspection->subject);
+	inspected_program_free(&inspection->inspected);
 	sources_free(&inspection->sources);
 	arena_free(&inspection->arena);
 }
@@ -38,10 +38,11 @@ struct error *inspection_take_flag(struct inspection *inspection, int flag, char
 
 static struct error *find_in_kernel(struct inspection *inspection)
 {
-	subject_free(&inspection->subject);
-	inspection->subject.name = "the running kernel";
-	TRY(instruction_kernel(inspection->session.catalog, &inspection->subject.kernel));
-	return subject_find(&inspection->subject, &inspection->name, &inspection->finding);
+	inspected_program_free(&inspection->inspected);
+	inspection->inspected.name = "the running kernel";
+	TRY(instruction_kernel(inspection->session.catalog, &inspection->inspected.kernel));
+	return inspected_program_find(&inspection->inspected, &inspection->name,
+				      &inspection->match);
 }
 
 struct error *inspection_find(struct inspection *inspection, const char *place)
@@ -49,15 +50,15 @@ struct error *inspection_find(struct inspection *inspection, const char *place)
 	struct session *session = &inspection->session;
 	const string_list *objects = &session->options.objects;
 
-	TRY(place_name_parse(&inspection->arena, place, &inspection->name));
+	TRY(location_spec_parse(&inspection->arena, place, &inspection->name));
 	TRY(session_open(session));
 	if (!session->target)
 		return find_in_kernel(inspection);
-	TRY(subject_add_process(&inspection->subject, session->target->process, objects->items,
-				objects->count));
+	TRY(inspected_program_add_process(&inspection->inspected, session->target->process,
+					  objects->items, objects->count));
 
-	struct error *in_process =
-		subject_find(&inspection->subject, &inspection->name, &inspection->finding);
+	struct error *in_process = inspected_program_find(&inspection->inspected, &inspection->name,
+							  &inspection->match);
 
 	if (!in_process || in_process->code != ENOENT)
 		return in_process;
@@ -81,7 +82,7 @@ struct error *inspection_attach(struct inspection *inspection, struct probing *p
 
 const char *inspection_scope(const struct inspection *inspection)
 {
-	if (!inspection->session.target || inspection->subject.pid || inspection->all_processes)
+	if (!inspection->session.target || inspection->inspected.pid || inspection->all_processes)
 		return NULL;
 	return inspection->session.command ? "pid == $target || progenyof($target)"
 					   : "pid == $target";

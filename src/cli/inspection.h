@@ -10,12 +10,12 @@
 
 struct inspection {
 	struct session session;
-	struct sources sources;
+	struct source_cache sources;
 	bool all_processes;
 
-	struct subject subject;
-	struct place_name name;
-	struct finding finding;
+	struct inspected_program inspected;
+	struct location_spec name;
+	struct function_match match;
 	struct arena arena;
 };
 

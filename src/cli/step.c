@@ -60,9 +60,9 @@ static struct error *parse_flags(struct inspection *inspection, struct step_sett
 static struct error *choose_range(const struct inspection *inspection,
 				  struct step_settings *settings)
 {
-	const struct place_name *name = &inspection->name;
-	const struct cfg *cfg = inspection->finding.functions.items[0]->cfg;
-	const struct code_piece *piece = inspection->finding.node->piece;
+	const struct location_spec *name = &inspection->name;
+	const struct cfg *cfg = inspection->match.functions.items[0]->cfg;
+	const struct code_piece *piece = inspection->match.node->piece;
 
 	settings->over = true;
 	TRY(cfg_find_offset(cfg, piece, name->offset, &settings->first));
@@ -76,16 +76,16 @@ static struct error *choose_range(const struct inspection *inspection,
 
 static struct error *choose_code(struct inspection *inspection, struct step_settings *settings)
 {
-	const struct finding *finding = &inspection->finding;
-	const struct symbol *symbol = finding->functions.items[0]->symbol;
+	const struct function_match *match = &inspection->match;
+	const struct symbol *symbol = match->functions.items[0]->symbol;
 
-	settings->subject = &inspection->subject;
+	settings->inspected = &inspection->inspected;
 	settings->sources = &inspection->sources;
-	settings->functions = &finding->functions;
+	settings->functions = &match->functions;
 	settings->name = inspection->name.function ?: symbol->name;
 	settings->scope = inspection_scope(inspection);
 	settings->announces = !inspection->session.command;
-	if (finding->is_inlined)
+	if (match->is_inlined)
 		return error_new("%s exists only inlined; step through %s, which has a copy of it",
 				 settings->name, symbol->name);
 	if (symbol->kind == SYMBOL_IFUNC)
@@ -134,7 +134,7 @@ struct error *command_step(int argc, char **argv, int *status)
 	settings.as_json = inspection.session.options.oformat == OUTPUT_JSON;
 	if (settings.as_json)
 		print_json_start("step");
-	if (inspection.subject.pid)
+	if (inspection.inspected.pid)
 		TRY(step_process(&settings, inspection.session.target, &calls));
 	else
 		TRY(step_kernel(&inspection, &settings, &calls, status));

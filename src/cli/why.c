@@ -173,9 +173,11 @@ static struct error *find_in_file(struct inspection *inspection, const char *pat
 
 	if (inspection->session.command || inspection->session.pid)
 		return error_usage("name either a file, or a process with -c or -p");
-	TRY(place_name_parse(&inspection->arena, place, &inspection->name));
-	TRY(subject_add_file(&inspection->subject, path, objects->items, objects->count));
-	return subject_find(&inspection->subject, &inspection->name, &inspection->finding);
+	TRY(location_spec_parse(&inspection->arena, place, &inspection->name));
+	TRY(inspected_program_add_file(&inspection->inspected, path, objects->items,
+				       objects->count));
+	return inspected_program_find(&inspection->inspected, &inspection->name,
+				      &inspection->match);
 }
 
 static void warn_of_inlined_copies(const struct code_function *function)
@@ -199,17 +201,17 @@ static void warn_of_inlined_copies(const struct code_function *function)
 static struct error *make_plan(struct why_request *request)
 {
 	struct inspection *inspection = &request->inspection;
-	const function_list *functions = &inspection->finding.functions;
+	const function_list *functions = &inspection->match.functions;
 	const char *asked = inspection->name.function, *host = functions->items[0]->symbol->name;
 
 	request->settings.name = asked ?: host;
 	request->settings.names_each =
-		inspection->finding.is_inlined || (asked && strpbrk(asked, "*?["));
+		inspection->match.is_inlined || (asked && strpbrk(asked, "*?["));
 	request->settings.scope = inspection_scope(inspection);
 	/* In a program, -1 seldom means EPERM. */
 	if (!request->has_value && !functions->items[0]->module->is_kernel)
 		request->settings.plain = -1;
-	if (inspection->finding.is_inlined) {
+	if (inspection->match.is_inlined) {
 		request->settings.name =
 			functions->count == 1
 				? host
@@ -217,10 +219,10 @@ static struct error *make_plan(struct why_request *request)
 		error_report(error_new("%s exists only inlined, so this is about %s%s", asked, host,
 				       functions->count > 1 ? " and its other callers" : ""));
 	}
-	if (!inspection->finding.is_inlined)
+	if (!inspection->match.is_inlined)
 		warn_of_inlined_copies(functions->items[0]);
 	request->plan.settings = &request->settings;
-	request->plan.subject = &inspection->subject;
+	request->plan.inspected = &inspection->inspected;
 	request->plan.sources = &inspection->sources;
 	return plan_make(&request->plan, functions);
 }
@@ -276,7 +278,7 @@ static struct error *trace(struct why_request *request, int *status)
 {
 	struct session *session = &request->inspection.session;
 	CLEANUP(why_script_free)
-	struct why_script script = { { session->catalog, request->inspection.subject.pid } };
+	struct why_script script = { { session->catalog, request->inspection.inspected.pid } };
 	CLEANUP(names_destroy_at) struct names *names = names_create();
 	CLEANUP(why_sink_free)
 	struct why_sink sink = {

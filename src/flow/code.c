@@ -114,7 +114,7 @@ static void forbid(struct cfg_node *node, const char *hazard)
 	instruction->kprobe_hazard = instruction->kprobe_hazard ?: hazard;
 }
 
-static bool is_misstepped(const struct instruction *instruction, struct missteps kinds)
+static bool has_emulator_quirk(const struct instruction *instruction, struct emulator_quirks kinds)
 {
 	if (instruction->control == CONTROL_NEXT)
 		return instruction->reference && kinds.references;
@@ -125,7 +125,7 @@ static bool is_misstepped(const struct instruction *instruction, struct missteps
 }
 
 /* The hazards that an instruction owes to another, or to its place. */
-static void spread_hazards(struct cfg *cfg, struct missteps missteps)
+static void spread_hazards(struct cfg *cfg, struct emulator_quirks quirks)
 {
 	const struct cfg_node *reserving = NULL;
 
@@ -135,7 +135,7 @@ static void spread_hazards(struct cfg *cfg, struct missteps missteps)
 						    : NULL;
 
 		forbid(node, node->piece->hazard);
-		if (is_misstepped(&node->instruction, missteps))
+		if (has_emulator_quirk(&node->instruction, quirks))
 			forbid(node, "one that this emulator cannot single-step");
 		if (borrowed)
 			forbid(borrowed, "run by an execute instruction, out of its place");
@@ -164,6 +164,6 @@ struct cfg *cfg_build(struct arena *arena, const struct decoder *decoder,
 		is_whole &= decode_piece(arena, cfg, piece, &around);
 	if (cfg->nodes.count)
 		cfg_add_edges(arena, cfg, &around, is_whole);
-	spread_hazards(cfg, around.missteps);
+	spread_hazards(cfg, around.quirks);
 	return cfg;
 }

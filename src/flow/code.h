@@ -25,7 +25,7 @@ struct cfg_environment {
 	/* Reads a jump table's entry. */
 	bool (*read)(void *context, uint64_t address, unsigned size, uint64_t *value);
 	void *context;
-	struct missteps missteps;
+	struct emulator_quirks quirks;
 };
 
 enum exit_kind {

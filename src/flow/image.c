@@ -229,7 +229,7 @@ static bool trim_pieces(const struct cfg *cfg, struct code_piece *pieces)
 
 static struct error *decode_function(struct code_module *module, struct code_function *function)
 {
-	struct cfg_environment env = { name_at, read_entry, module, module->missteps };
+	struct cfg_environment env = { name_at, read_entry, module, module->quirks };
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	symbol_list parts = { 0 };

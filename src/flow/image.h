@@ -35,7 +35,7 @@ struct code_module {
 	bool is_kernel; /* vmlinux or a module */
 	bool is_live;   /* the running kernel's */
 	bool is_big_endian;
-	struct missteps missteps; /* set only for code that is to be probed here */
+	struct emulator_quirks quirks; /* set only for code that is to be probed here */
 
 	const struct code_module_ops *ops;
 	struct arena arena;

@@ -16,7 +16,7 @@ struct kernel_code {
 	struct elf_file *memory;
 	code_module_list modules;
 	bool has_modules;
-	struct missteps missteps;
+	struct emulator_quirks quirks;
 };
 
 struct live_module {
@@ -136,7 +136,7 @@ static struct live_module *module_named(struct kernel_code *kernel, const char *
 		.is_kernel = true,
 		.is_live = true,
 		.is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
-		.missteps = kernel->missteps,
+		.quirks = kernel->quirks,
 		.ops = &ops,
 	};
 	vec_push(&kernel->modules, &self->module);
@@ -179,7 +179,7 @@ struct error *kernel_code_modules(struct kernel_code *kernel, const code_module_
 	if (!decoder_for(arch_host()->elf_machine))
 		return error_new("Dowse cannot read %s code", arch_host()->name);
 	TRY(kallsyms_all(kernel->kallsyms, &all));
-	kernel->missteps = host_missteps();
+	kernel->quirks = host_emulator_quirks();
 
 	struct live_module *module = module_named(kernel, "vmlinux");
 

@@ -283,7 +283,7 @@ static bool travels_in_register(const struct decoder *decoder, Dwarf_Die paramet
 	Dwarf_Word encoding = 0, size;
 	Dwarf_Die type;
 
-	if (!local_type(&(struct local){ .die = parameter }, &type) ||
+	if (!local_type(&(struct local_variable){ .die = parameter }, &type) ||
 	    dwarf_aggregate_size(&type, &size))
 		return false;
 	dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding);
@@ -295,8 +295,8 @@ static bool travels_in_register(const struct decoder *decoder, Dwarf_Die paramet
  * Without optimisation, a parameter's one location is a slot that the prologue has yet to fill. At
  * the entry, the calling convention says where it is.
  */
-static bool push_passed(struct location_translation *translation, const struct local *local,
-			Dwarf_Attribute *location)
+static bool push_passed(struct location_translation *translation,
+			const struct local_variable *local, Dwarf_Attribute *location)
 {
 	const struct decoder *decoder = translation->decoder;
 	const struct insn_ref *insn = translation->insn;
@@ -335,7 +335,7 @@ static bool precedes_its_slot(const struct location_translation *translation,
 	       ops->atom == DW_OP_fbreg && (int64_t)ops->number < 0;
 }
 
-static const char *locate(const struct local *local, const struct insn_ref *insn,
+static const char *locate(const struct local_variable *local, const struct insn_ref *insn,
 			  struct byte_range *part, struct formula *formula, bool *is_address)
 {
 	struct location_translation translation = { insn, insn->function->module->decoder,
@@ -365,13 +365,13 @@ static const char *locate(const struct local *local, const struct insn_ref *insn
 										   : NULL;
 }
 
-const char *local_locate(const struct local *local, const struct insn_ref *insn,
+const char *local_locate(const struct local_variable *local, const struct insn_ref *insn,
 			 struct formula *formula, bool *is_address)
 {
 	return locate(local, insn, NULL, formula, is_address);
 }
 
-const char *local_locate_part(const struct local *local, const struct insn_ref *insn,
+const char *local_locate_part(const struct local_variable *local, const struct insn_ref *insn,
 			      struct byte_range part, struct formula *formula, bool *is_address)
 {
 	const struct decoder *decoder = insn->function->module->decoder;
@@ -389,7 +389,7 @@ const char *local_locate_part(const struct local *local, const struct insn_ref *
 	return NULL;
 }
 
-bool local_locate_at_entry(const struct local *local, const struct insn_ref *insn,
+bool local_locate_at_entry(const struct local_variable *local, const struct insn_ref *insn,
 			   struct formula *formula)
 {
 	struct location_translation translation = { insn, insn->function->module->decoder,

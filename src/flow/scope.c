@@ -64,7 +64,7 @@ static bool has_name(Dwarf_Die *die, const char *name)
 	return !strcmp(dwarf_diename(die) ?: "", name);
 }
 
-const struct local *local_named(const local_list *locals, const char *name)
+const struct local_variable *local_named(const local_list *locals, const char *name)
 {
 	vec_for_each(local, locals) {
 		if (!strcmp(local->name, name))
@@ -86,9 +86,9 @@ static void add_children(struct arena *arena, Dwarf_Die *scope, unsigned frame, 
 					   : NULL;
 
 		if (name && !dwarf_hasattr(&die, DW_AT_declaration) && !local_named(locals, name))
-			vec_push_in(
-				arena, locals,
-				(struct local){ name, frame, tag == DW_TAG_formal_parameter, die });
+			vec_push_in(arena, locals,
+				    (struct local_variable){ name, frame,
+							     tag == DW_TAG_formal_parameter, die });
 	} while (!dwarf_siblingof(&die, &die));
 }
 
@@ -135,7 +135,7 @@ void locals_at(struct arena *arena, const struct insn_ref *insn, local_list *loc
 	}
 }
 
-bool global_at(const struct insn_ref *insn, const char *name, struct local *global)
+bool global_at(const struct insn_ref *insn, const char *name, struct local_variable *global)
 {
 	struct dwarf_scopes scopes;
 	Dwarf_Die unit, die;
@@ -146,7 +146,7 @@ bool global_at(const struct insn_ref *insn, const char *name, struct local *glob
 	do {
 		if (dwarf_tag(&die) == DW_TAG_variable && dwarf_hasattr(&die, DW_AT_location) &&
 		    has_name(&die, name)) {
-			*global = (struct local){ dwarf_diename(&die), .die = die };
+			*global = (struct local_variable){ dwarf_diename(&die), .die = die };
 			return true;
 		}
 	} while (!dwarf_siblingof(&die, &die));
@@ -161,7 +161,7 @@ static bool plain_type_of(Dwarf_Die die, Dwarf_Die *type)
 	       !dwarf_peel_type(type, type);
 }
 
-bool local_type(const struct local *local, Dwarf_Die *type)
+bool local_type(const struct local_variable *local, Dwarf_Die *type)
 {
 	return plain_type_of(local->die, type);
 }

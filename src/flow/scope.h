@@ -14,26 +14,26 @@ struct insn_ref {
 typedef VEC(struct insn_ref) insn_ref_list;
 
 /* A parameter or a local variable, as it stands at one instruction. */
-struct local {
+struct local_variable {
 	const char *name;
 	unsigned frame; /* whose it is, counted as by code_module_source_at() */
 	bool is_parameter;
 	Dwarf_Die die;
 };
 
-typedef VEC(struct local) local_list;
+typedef VEC(struct local_variable) local_list;
 
 /* Appends those in scope, innermost first, and without those that others hide. */
 void locals_at(struct arena *arena, const struct insn_ref *insn, local_list *locals);
 
 /* NULL if there is none. */
-const struct local *local_named(const local_list *locals, const char *name);
+const struct local_variable *local_named(const local_list *locals, const char *name);
 
 /* A variable that the instruction's source file defines outside its functions. */
-bool global_at(const struct insn_ref *insn, const char *name, struct local *global);
+bool global_at(const struct insn_ref *insn, const char *name, struct local_variable *global);
 
 /* The local's type, without typedefs and qualifiers. False if it has none. */
-bool local_type(const struct local *local, Dwarf_Die *type);
+bool local_type(const struct local_variable *local, Dwarf_Die *type);
 
 /* 0 if the attribute is absent. */
 uint64_t attribute_number(Dwarf_Die *die, unsigned attribute);
@@ -45,7 +45,7 @@ bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint6
  * Gives the formula for the value or, if *is_address, for where it lies. Otherwise returns why
  * there is none, to follow "it is".
  */
-const char *local_locate(const struct local *local, const struct insn_ref *insn,
+const char *local_locate(const struct local_variable *local, const struct insn_ref *insn,
 			 struct formula *formula, bool *is_address);
 
 /* Some bytes of a variable. */
@@ -54,11 +54,11 @@ struct byte_range {
 };
 
 /* The same for a member of a structure, which the compiler may have spread over registers. */
-const char *local_locate_part(const struct local *local, const struct insn_ref *insn,
+const char *local_locate_part(const struct local_variable *local, const struct insn_ref *insn,
 			      struct byte_range part, struct formula *formula, bool *is_address);
 
 /* For one that is optimised out: whether the registers at the function's entry give its value. */
-bool local_locate_at_entry(const struct local *local, const struct insn_ref *insn,
+bool local_locate_at_entry(const struct local_variable *local, const struct insn_ref *insn,
 			   struct formula *formula);
 
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */

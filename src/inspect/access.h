@@ -5,9 +5,10 @@
 
 struct access_scope {
 	struct insn_ref insn;
-	const struct merged *merged;
+	const struct merged_tests *merged;
 	local_list locals;
 };
 
-/* The witness keeps `text` as its name. False unless that is a variable's integer or pointer. */
-bool access_read(const struct access_scope *scope, const char *text, struct witness *witness);
+/* The watched value keeps `text` as its name. False unless that is a variable's integer or pointer.
+ */
+bool access_read(const struct access_scope *scope, const char *text, struct watched_value *watched);

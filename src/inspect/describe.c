@@ -18,7 +18,7 @@ enum {
 
 typedef VEC(const char *) line_list;
 
-struct error *sources_add_folder(struct sources *sources, const char *folder)
+struct error *sources_add_folder(struct source_cache *sources, const char *folder)
 {
 	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
@@ -28,7 +28,7 @@ struct error *sources_add_folder(struct sources *sources, const char *folder)
 	return NULL;
 }
 
-void sources_free(struct sources *sources)
+void sources_free(struct source_cache *sources)
 {
 	vec_free(&sources->folders);
 	map_free(&sources->files);
@@ -89,7 +89,8 @@ static int open_as_named(const struct source_frame *frame)
 }
 
 /* In a folder that the user named, the longest end of the path that exists there. */
-static void find_lines(struct sources *sources, const struct source_frame *frame, line_list *lines)
+static void find_lines(struct source_cache *sources, const struct source_frame *frame,
+		       line_list *lines)
 {
 	vec_for_each(folder, &sources->folders) {
 		for (const char *end = frame->path; end; end = strchr(end, '/')) {
@@ -102,7 +103,7 @@ static void find_lines(struct sources *sources, const struct source_frame *frame
 	read_lines(&sources->arena, open_as_named(frame), lines);
 }
 
-const char *sources_line(struct sources *sources, const struct source_frame *frame)
+const char *sources_line(struct source_cache *sources, const struct source_frame *frame)
 {
 	if (!frame->path || !frame->line)
 		return NULL;

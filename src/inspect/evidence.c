@@ -20,28 +20,28 @@ static bool has_frame_in(const struct source_frame *frames, size_t count, const 
  * A helper from a header is the place only if the outcome is made inside it too. One that returns a
  * bool only seems to make it: clang gives a constant the line of the instruction before.
  */
-void citation_find(const struct insn_ref *insn, const struct outcome *outcome,
-		   struct citation *citation)
+void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcome,
+		       struct inline_stack *inlines)
 {
 	struct code_module *module = insn->function->module;
 	struct source_frame made[SOURCE_FRAMES_MAX];
 	size_t made_count =
 		code_module_source_at(module, outcome->origin->instruction.address, made);
 
-	citation->count =
-		code_module_source_at(module, insn->node->instruction.address, citation->frames);
-	for (citation->chosen = 0; citation->chosen + 1 < citation->count; citation->chosen++) {
-		const struct source_frame *frame = &citation->frames[citation->chosen];
+	inlines->count =
+		code_module_source_at(module, insn->node->instruction.address, inlines->frames);
+	for (inlines->chosen = 0; inlines->chosen + 1 < inlines->count; inlines->chosen++) {
+		const struct source_frame *frame = &inlines->frames[inlines->chosen];
 
 		if (frame->path && frame->line &&
 		    (!is_header(frame->path) ||
 		     (outcome->origin != insn->node &&
 		      has_frame_in(made, made_count, frame->function) &&
-		      frame_result_size(insn, citation->chosen) != sizeof(bool))))
+		      frame_result_size(insn, inlines->chosen) != sizeof(bool))))
 			break;
 	}
-	if (citation->count && !citation->frames[citation->chosen].line)
-		citation->count = 0;
+	if (inlines->count && !inlines->frames[inlines->chosen].line)
+		inlines->count = 0;
 }
 
 const struct cfg_node *cfg_node_before(const struct cfg *cfg, const struct cfg_node *node)
@@ -63,16 +63,16 @@ const struct cfg_node *comparison_before(const struct cfg *cfg, const struct cfg
 	return node && node->instruction.sets_flags ? node : NULL;
 }
 
-void citation_of_test(const struct insn_ref *test, const struct outcome *outcome,
-		      struct citation *citation)
+void inline_stack_of_test(const struct insn_ref *test, const struct outcome *outcome,
+			  struct inline_stack *inlines)
 {
 	struct insn_ref comparison = { test->function,
 				       comparison_before(test->function->cfg, test->node) };
 
-	citation_find(test, outcome, citation);
-	if (comparison.node && (!citation->count || !citation->frames[0].line ||
+	inline_stack_find(test, outcome, inlines);
+	if (comparison.node && (!inlines->count || !inlines->frames[0].line ||
 				test->node->instruction.operation == OPERATION_SELECT))
-		citation_find(&comparison, outcome, citation);
+		inline_stack_find(&comparison, outcome, inlines);
 }
 
 const struct cfg_node *tested_call(const struct cfg *cfg, const struct cfg_node *test)

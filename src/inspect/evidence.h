@@ -5,18 +5,18 @@
 #include "inspect/describe.h"
 
 /* Where an instruction is written. */
-struct citation {
+struct inline_stack {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	size_t count;  /* 0 without debug information */
 	size_t chosen; /* the frame that its reader wrote, as against a helper from a header */
 };
 
-void citation_find(const struct insn_ref *insn, const struct outcome *outcome,
-		   struct citation *citation);
+void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcome,
+		       struct inline_stack *inlines);
 
 /* It takes the comparison's line if a branch has none, and for a conditional move. */
-void citation_of_test(const struct insn_ref *test, const struct outcome *outcome,
-		      struct citation *citation);
+void inline_stack_of_test(const struct insn_ref *test, const struct outcome *outcome,
+			  struct inline_stack *inlines);
 
 /* The instruction that is sure to have run just before, or NULL. */
 const struct cfg_node *cfg_node_before(const struct cfg *cfg, const struct cfg_node *node);

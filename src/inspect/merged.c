@@ -31,15 +31,15 @@ static uint32_t tests_with_branches(const struct code_function *function, const 
 	return found;
 }
 
-void merged_find(struct sources *sources, const struct insn_ref *test,
-		 const struct citation *citation, struct merged *merged)
+void merged_tests_find(struct source_cache *sources, const struct insn_ref *test,
+		       const struct inline_stack *inlines, struct merged_tests *merged)
 {
-	const struct source_frame *frame = &citation->frames[citation->chosen];
+	const struct source_frame *frame = &inlines->frames[inlines->chosen];
 	source_test_list run = { 0 };
 	size_t own = 0;
 
-	*merged = (struct merged){ .start = test->node };
-	if (citation->count)
+	*merged = (struct merged_tests){ .start = test->node };
+	if (inlines->count)
 		source_tests_around(sources, frame, &run);
 	if (run.count < 2)
 		return;
@@ -65,8 +65,8 @@ void merged_find(struct sources *sources, const struct insn_ref *test,
 }
 
 /* The first that holds, if there is one; and otherwise those that might. */
-static uint32_t suspects_among(const struct merged *merged, uint32_t set, name_reader *read,
-			       void *context)
+static uint32_t candidates_among(const struct merged_tests *merged, uint32_t set, name_reader *read,
+				 void *context)
 {
 	uint32_t unknown = 0;
 
@@ -82,7 +82,7 @@ static uint32_t suspects_among(const struct merged *merged, uint32_t set, name_r
 }
 
 /* The nearest test on one side that holds, with none unknown on the way there; or 0. */
-static uint32_t nearest_holding(const struct merged *merged, int step, name_reader *read,
+static uint32_t nearest_holding(const struct merged_tests *merged, int step, name_reader *read,
 				void *context)
 {
 	for (size_t i = merged->own + step; i < merged->tests.count; i += step) {
@@ -96,16 +96,17 @@ static uint32_t nearest_holding(const struct merged *merged, int step, name_read
 }
 
 /* If none of those holds, the branch may be half of a neighbour that has another of its own. */
-uint32_t merged_suspects(const struct merged *merged, name_reader *read, void *context)
+uint32_t merged_tests_candidates(const struct merged_tests *merged, name_reader *read,
+				 void *context)
 {
 	uint32_t own = 1U << merged->own;
 
-	return suspects_among(merged, own | merged->orphans, read, context)
+	return candidates_among(merged, own | merged->orphans, read, context)
 		       ?: nearest_holding(merged, -1, read, context)
 		       ?: nearest_holding(merged, 1, read, context) ?: own;
 }
 
-size_t merged_prime_suspect(const struct merged *merged, uint32_t suspects)
+size_t merged_tests_best_candidate(const struct merged_tests *merged, uint32_t candidates)
 {
-	return suspects >> merged->own & 1 ? merged->own : (size_t)__builtin_ctz(suspects);
+	return candidates >> merged->own & 1 ? merged->own : (size_t)__builtin_ctz(candidates);
 }

@@ -59,7 +59,7 @@ static bool parse_address(const char *text, uint64_t *address)
 	return !*text;
 }
 
-static bool parse_offsets(struct arena *arena, const char *text, struct place_name *name)
+static bool parse_offsets(struct arena *arena, const char *text, struct location_spec *name)
 {
 	name->has_offset = take(&text, "+");
 	if (name->has_offset && !take_number(&text, 10, &name->offset))
@@ -90,7 +90,7 @@ static size_t name_length(const char *text)
 	return length;
 }
 
-struct error *place_name_parse(struct arena *arena, const char *text, struct place_name *name)
+struct error *location_spec_parse(struct arena *arena, const char *text, struct location_spec *name)
 {
 	const char *rest = skip_oops_prefix(text);
 	const char *colon = strchr(rest, ':'), *separator = strchr(rest, '`')
@@ -98,7 +98,7 @@ struct error *place_name_parse(struct arena *arena, const char *text, struct pla
 								       ? colon
 								       : NULL;
 
-	*name = (struct place_name){ 0 };
+	*name = (struct location_spec){ 0 };
 	if (parse_address(rest, &name->address))
 		return NULL;
 	if (separator) {

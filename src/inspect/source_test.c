@@ -215,7 +215,7 @@ static const char *read_run(struct arena *arena, const char *file, struct statem
 	}
 }
 
-void source_tests_around(struct sources *sources, const struct source_frame *frame,
+void source_tests_around(struct source_cache *sources, const struct source_frame *frame,
 			 source_test_list *tests)
 {
 	CLEANUP(text_free) struct text whole = { 0 };

@@ -14,7 +14,7 @@ typedef VEC(struct source_test) source_test_list;
  * Appends the `if` whose condition is on the frame's line, with those that stand right before and
  * after it, if all of them leave or do the same thing.
  */
-void source_tests_around(struct sources *sources, const struct source_frame *frame,
+void source_tests_around(struct source_cache *sources, const struct source_frame *frame,
 			 source_test_list *tests);
 
 /* An integer as C computes with it. */

@@ -7,8 +7,8 @@
 #include "inspect/probing.h"
 
 struct step_settings {
-	struct subject *subject;
-	struct sources *sources;
+	struct inspected_program *inspected;
+	struct source_cache *sources;
 	const function_list *functions;
 	const char *name;
 	const char *scope; /* a D predicate for the processes to follow, or NULL */
@@ -55,7 +55,7 @@ static inline bool step_shows(const struct step_settings *settings, const struct
 }
 
 /* `address` is where the instruction runs. */
-struct step_line step_line_of(struct arena *arena, struct sources *sources,
+struct step_line step_line_of(struct arena *arena, struct source_cache *sources,
 			      const struct insn_ref *insn, uint64_t address);
 
 /* The registers that differ, as a set of indexes. */

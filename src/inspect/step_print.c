@@ -16,7 +16,7 @@ static const struct decoder *decoder_of(const struct step_settings *settings)
 	return settings->functions->items[0]->module->decoder;
 }
 
-struct step_line step_line_of(struct arena *arena, struct sources *sources,
+struct step_line step_line_of(struct arena *arena, struct source_cache *sources,
 			      const struct insn_ref *insn, uint64_t address)
 {
 	struct source_frame frames[SOURCE_FRAMES_MAX];

@@ -89,7 +89,7 @@ static void decode_from_memory(struct stepper *stepper, struct code_module *modu
 
 static const struct known_instruction *instruction_at(struct stepper *stepper, uint64_t address)
 {
-	struct subject *subject = stepper->settings->subject;
+	struct inspected_program *inspected = stepper->settings->inspected;
 	struct known_instruction *known =
 		map_get(&stepper->instructions, &address, sizeof(address));
 	struct insn_ref insn = { 0 };
@@ -99,10 +99,10 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 		return known;
 	known = ARENA_NEW(&stepper->arena, struct known_instruction, .line.address = address);
 	*map_slot(&stepper->instructions, &address, sizeof(address)) = known;
-	if (!subject_module_at(subject, address, &in_file))
-		subject_refresh(subject);
+	if (!inspected_program_module_at(inspected, address, &in_file))
+		inspected_program_refresh(inspected);
 
-	struct code_module *module = subject_module_at(subject, address, &in_file);
+	struct code_module *module = inspected_program_module_at(inspected, address, &in_file);
 
 	if (module)
 		error_free(code_module_function_around(module, in_file, &insn.function));
@@ -117,12 +117,13 @@ static const struct known_instruction *instruction_at(struct stepper *stepper, u
 }
 
 /* The dynamic linker calls this for debuggers whenever it has mapped a library. */
-static bool find_loader_hook(const struct subject *subject, uint64_t *address)
+static bool find_loader_hook(const struct inspected_program *inspected, uint64_t *address)
 {
-	vec_for_each(each, &subject->files) {
+	vec_for_each(each, &inspected->files) {
 		const struct symbol *hook = symbol_named(each->module->symbols, "_dl_debug_state");
 
-		if (hook && subject_run_time_address(subject, each->module, hook->address, address))
+		if (hook && inspected_program_run_time_address(inspected, each->module,
+							       hook->address, address))
 			return true;
 	}
 	return false;
@@ -135,12 +136,12 @@ static struct error *find_entries(struct stepper *stepper)
 
 	*idle = (struct breakpoints){ 0 };
 	vec_for_each(function, settings->functions) {
-		idle->count += subject_run_time_address(settings->subject, (*function)->module,
-							(*function)->symbol->address,
-							&idle->addresses[idle->count]);
+		idle->count += inspected_program_run_time_address(
+			settings->inspected, (*function)->module, (*function)->symbol->address,
+			&idle->addresses[idle->count]);
 	}
 	stepper->awaits_library = !idle->count;
-	if (!idle->count && !find_loader_hook(settings->subject, &idle->addresses[idle->count++]))
+	if (!idle->count && !find_loader_hook(settings->inspected, &idle->addresses[idle->count++]))
 		return error_new("%s is not loaded, and the process has no dynamic linker",
 				 settings->functions->items[0]->module->name);
 	return NULL;
@@ -230,7 +231,7 @@ static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct 
 				     const struct registers *now)
 {
 	if (stepper->awaits_library) {
-		subject_refresh(stepper->settings->subject);
+		inspected_program_refresh(stepper->settings->inspected);
 		TRY(find_entries(stepper));
 		if (!stepper->awaits_library)
 			debugger_interrupt(&stepper->debugger);

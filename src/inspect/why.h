@@ -24,13 +24,13 @@ struct why_settings {
 struct branch_watch {
 	struct branch_edge branch;
 	const struct cfg_node
-		*landing; /* if the branch has no probe: where its witnesses are read */
-	struct merged merged;
-	witness_list witnesses;
+		*landing; /* if the branch has no probe: where its watched values are read */
+	struct merged_tests merged;
+	watched_value_list watched_values;
 };
 
 /* Where a call is seen to end: in the function itself, or in one that it went on to. */
-struct ending {
+struct call_ending {
 	struct insn_ref insn;
 	enum {
 		ENDING_RETURN,
@@ -39,7 +39,7 @@ struct ending {
 	} kind;
 };
 
-struct traced {
+struct traced_function {
 	size_t number;
 	const struct code_function *function;
 	struct return_range wanted;
@@ -50,15 +50,15 @@ struct traced {
 	bool is_root;   /* its calls are what was asked about */
 	bool is_callee; /* it may also explain another's result */
 	VEC(struct branch_watch) watches;
-	VEC(struct ending) endings;
-	VEC(struct traced *) callees; /* by outcome; NULL for one that is not followed */
+	VEC(struct call_ending) endings;
+	VEC(struct traced_function *) callees; /* by outcome; NULL for one that is not followed */
 };
 
 struct why_plan {
 	const struct why_settings *settings;
-	struct subject *subject;
-	struct sources *sources;
-	VEC(struct traced *) traced;
+	struct inspected_program *inspected;
+	struct source_cache *sources;
+	VEC(struct traced_function *) traced;
 	struct arena arena;
 };
 
@@ -68,46 +68,48 @@ MUST_USE struct error *plan_make(struct why_plan *plan, const function_list *roo
 MUST_USE struct error *plan_tracing(struct why_plan *plan);
 
 /* NULL if the branch is not watched. */
-const struct branch_watch *traced_watch(const struct traced *traced, struct branch_edge branch);
+const struct branch_watch *traced_watch(const struct traced_function *traced,
+					struct branch_edge branch);
 
 /* "-EINVAL", "0", or "an error" for any. */
 void why_print_value(struct text *out, const struct why_settings *settings, int64_t value);
 void why_print_wanted(struct text *out, const struct why_settings *settings);
 
 /* What a call showed beyond its path. */
-struct particulars {
-	const char *callee; /* the target of an indirect call, or NULL */
-	uint32_t suspects;  /* among the tests that are merged into the deciding one */
+struct call_details {
+	const char *callee;  /* the target of an indirect call, or NULL */
+	uint32_t candidates; /* among the tests that are merged into the deciding one */
 };
 
 /* Lines that start with "decided at". */
-void why_print_cause(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		     const struct return_cause *cause, const struct particulars *particulars);
-void why_print_path(struct text *out, const struct traced *traced, const struct branch_edge *events,
-		    size_t count);
+void why_print_cause(struct text *out, const struct why_plan *plan,
+		     const struct traced_function *traced, const struct return_cause *cause,
+		     const struct call_details *details);
+void why_print_path(struct text *out, const struct traced_function *traced,
+		    const struct branch_edge *events, size_t count);
 
 /* For --static: each outcome with its tests, and a probe for each. */
 void why_print_plan(struct text *out, const struct why_plan *plan);
 void why_print_plan_json(const struct why_plan *plan);
 
 /* One function's part in a failure. */
-struct level {
+struct report_level {
 	char *decision, *values;
 };
 
-typedef VEC(struct level) level_list;
+typedef VEC(struct report_level) level_list;
 
 struct names;
 struct type;
 
-struct report {
+struct why_report {
 	struct map groups;
 	struct arena arena;
 	uint64_t failures;
 };
 
 /* A stack as it was recorded. */
-struct callers {
+struct recorded_stack {
 	const struct type *type;
 	const void *bytes;
 	size_t size;
@@ -115,8 +117,9 @@ struct callers {
 	size_t shown;       /* how many callers to print */
 };
 
-void report_add(struct report *report, const struct traced *traced, int64_t value,
-		const level_list *levels, const struct callers *callers);
-void report_print(struct report *report, const struct why_settings *settings, struct names *names);
-void report_print_json(struct report *report, struct names *names);
-void report_free(struct report *report);
+void report_add(struct why_report *report, const struct traced_function *traced, int64_t value,
+		const level_list *levels, const struct recorded_stack *callers);
+void report_print(struct why_report *report, const struct why_settings *settings,
+		  struct names *names);
+void report_print_json(struct why_report *report, struct names *names);
+void report_free(struct why_report *report);

@@ -6,7 +6,8 @@ enum {
 	MAX_TAIL_CALLEES = 16,
 };
 
-static struct traced *find_traced(const struct why_plan *plan, const struct code_function *function)
+static struct traced_function *find_traced(const struct why_plan *plan,
+					   const struct code_function *function)
 {
 	vec_for_each(traced, &plan->traced) {
 		if ((*traced)->function == function)
@@ -61,13 +62,13 @@ static const char *reported_name(struct why_plan *plan, const struct code_functi
 }
 
 static struct error *add_traced(struct why_plan *plan, const struct code_function *function,
-				unsigned depth, struct traced **traced)
+				unsigned depth, struct traced_function **traced)
 {
 	if (plan->traced.count == MAX_TRACED)
 		return error_new(
 			"that would follow more than %d functions; name fewer, or lower --depth",
 			MAX_TRACED);
-	*traced = ARENA_NEW(&plan->arena, struct traced, plan->traced.count, function,
+	*traced = ARENA_NEW(&plan->arena, struct traced_function, plan->traced.count, function,
 			    wanted_from(plan, function), reported_name(plan, function),
 			    .depth = depth);
 	vec_push_in(&plan->arena, &plan->traced, *traced);
@@ -80,16 +81,16 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 }
 
 /* The part that the compiler split off a function is no deeper than that function. */
-static struct error *add_callees(struct why_plan *plan, struct traced *traced)
+static struct error *add_callees(struct why_plan *plan, struct traced_function *traced)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
 		const struct code_function *function =
 			outcome->kind == OUTCOME_CALL
-				? subject_callee(
-					  plan->subject,
+				? inspected_program_callee(
+					  plan->inspected,
 					  &(struct insn_ref){ traced->function, outcome->origin })
 				: NULL;
-		struct traced *callee = NULL;
+		struct traced_function *callee = NULL;
 
 		if (function && function_result_size(function)) {
 			unsigned depth =
@@ -126,7 +127,7 @@ struct error *plan_make(struct why_plan *plan, const function_list *roots)
 	size_t outcome_count = 0;
 
 	vec_for_each(root, roots) {
-		struct traced *traced;
+		struct traced_function *traced;
 
 		error_free(unfit);
 		unfit = check_root(*root);
@@ -157,14 +158,15 @@ static bool has_hazard(const struct insn_ref *insn)
 	return hazard;
 }
 
-static void add_ending(struct why_plan *plan, struct traced *traced, struct ending ending)
+static void add_ending(struct why_plan *plan, struct traced_function *traced,
+		       struct call_ending ending)
 {
 	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.insn))
 		vec_push_in(&plan->arena, &traced->endings, ending);
 }
 
 /* A return probe can miss calls, so it is only for tail calls and returns that take no probe. */
-static void find_kernel_endings(struct why_plan *plan, struct traced *traced)
+static void find_kernel_endings(struct why_plan *plan, struct traced_function *traced)
 {
 	const struct code_function *function = traced->function;
 	bool needs_return_probe = false;
@@ -172,14 +174,14 @@ static void find_kernel_endings(struct why_plan *plan, struct traced *traced)
 	vec_for_each(node, &function->cfg->nodes) {
 		if (node->exit == EXIT_RETURN && !cfg_node_hazard(node, true))
 			add_ending(plan, traced,
-				   (struct ending){ { function, node }, ENDING_RETURN });
+				   (struct call_ending){ { function, node }, ENDING_RETURN });
 		else
 			needs_return_probe |= node->exit && node->is_reached;
 	}
 	if (needs_return_probe)
 		add_ending(plan, traced,
-			   (struct ending){ { function, function->cfg->nodes.items },
-					    ENDING_RETURNED });
+			   (struct call_ending){ { function, function->cfg->nodes.items },
+						 ENDING_RETURNED });
 }
 
 static bool is_listed(const function_list *functions, const struct code_function *function)
@@ -192,7 +194,7 @@ static bool is_listed(const function_list *functions, const struct code_function
 }
 
 /* A return probe would harm a process, so a call ends where the target of its tail call returns. */
-static void find_user_endings(struct why_plan *plan, struct traced *traced)
+static void find_user_endings(struct why_plan *plan, struct traced_function *traced)
 {
 	function_list chain = { 0 };
 
@@ -201,22 +203,23 @@ static void find_user_endings(struct why_plan *plan, struct traced *traced)
 		vec_for_each(node, &chain.items[i]->cfg->nodes) {
 			struct insn_ref insn = { chain.items[i], node };
 			const struct code_function *next =
-				node->exit == EXIT_TAIL_CALL ? subject_callee(plan->subject, &insn)
-							     : NULL;
+				node->exit == EXIT_TAIL_CALL
+					? inspected_program_callee(plan->inspected, &insn)
+					: NULL;
 
 			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
 				vec_push_in(&plan->arena, &chain, next);
 			if (node->exit && !(next && is_listed(&chain, next)))
 				add_ending(plan, traced,
-					   (struct ending){ insn, node->exit == EXIT_RETURN
-									  ? ENDING_RETURN
-									  : ENDING_UNSEEN });
+					   (struct call_ending){ insn, node->exit == EXIT_RETURN
+									       ? ENDING_RETURN
+									       : ENDING_UNSEEN });
 		}
 	}
 }
 
 /* The call explains a result that comes from a callee, and the test that passes it on does not. */
-static const struct outcome *outcome_decided_by(const struct traced *traced,
+static const struct outcome *outcome_decided_by(const struct traced_function *traced,
 						struct branch_edge branch)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
@@ -226,17 +229,18 @@ static const struct outcome *outcome_decided_by(const struct traced *traced,
 	return NULL;
 }
 
-static void add_watch(struct why_plan *plan, struct traced *traced, struct branch_watch watch)
+static void add_watch(struct why_plan *plan, struct traced_function *traced,
+		      struct branch_watch watch)
 {
 	struct insn_ref insn = { traced->function, watch.branch.node };
 	const struct outcome *outcome = outcome_decided_by(traced, watch.branch);
-	struct citation citation;
+	struct inline_stack inlines;
 
 	if (outcome) {
-		citation_of_test(&insn, outcome, &citation);
-		merged_find(plan->sources, &insn, &citation, &watch.merged);
-		witnesses_find(&plan->arena, plan->sources, &insn, &citation, &watch.merged,
-			       &watch.witnesses);
+		inline_stack_of_test(&insn, outcome, &inlines);
+		merged_tests_find(plan->sources, &insn, &inlines, &watch.merged);
+		watched_values_find(&plan->arena, plan->sources, &insn, &inlines, &watch.merged,
+				    &watch.watched_values);
 	}
 	vec_push_in(&plan->arena, &traced->watches, watch);
 }
@@ -253,7 +257,7 @@ static const struct cfg_node *landing_of(struct branch_edge edge, bool in_kernel
 	return landing && !cfg_node_hazard(landing, in_kernel) ? landing : NULL;
 }
 
-static void find_watches(struct why_plan *plan, struct traced *traced)
+static void find_watches(struct why_plan *plan, struct traced_function *traced)
 {
 	bool in_kernel = traced->function->module->is_live;
 	AUTO_VEC branch_edge_list unprobed = { 0 };
@@ -273,7 +277,7 @@ static void find_watches(struct why_plan *plan, struct traced *traced)
 struct error *plan_tracing(struct why_plan *plan)
 {
 	vec_for_each(each, &plan->traced) {
-		struct traced *traced = *each;
+		struct traced_function *traced = *each;
 		struct insn_ref entry = function_entry_insn(traced->function);
 		const char *hazard = cfg_node_hazard(entry.node, traced->function->module->is_live);
 
@@ -292,7 +296,8 @@ struct error *plan_tracing(struct why_plan *plan)
 	return NULL;
 }
 
-const struct branch_watch *traced_watch(const struct traced *traced, struct branch_edge branch)
+const struct branch_watch *traced_watch(const struct traced_function *traced,
+					struct branch_edge branch)
 {
 	vec_for_each(watch, &traced->watches) {
 		if (watch->branch.node == branch.node &&

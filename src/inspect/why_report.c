@@ -15,7 +15,7 @@ struct tally_entry {
 	uint64_t count;
 	size_t order;
 	const char *text;
-	struct callers callers;
+	struct recorded_stack callers;
 };
 
 /* How often each of several things was seen. */
@@ -31,7 +31,7 @@ struct group_level {
 
 struct group {
 	struct tally_entry rank; /* first, so that groups sort as entries do */
-	const struct traced *traced;
+	const struct traced_function *traced;
 	int64_t value;
 	VEC(struct group_level) levels;
 	struct tally stacks;
@@ -54,8 +54,8 @@ static struct tally_entry *tally_add(struct arena *arena, struct tally *tally, c
 	return entry;
 }
 
-static struct group *group_of(struct report *report, const struct traced *traced, int64_t value,
-			      const level_list *levels)
+static struct group *group_of(struct why_report *report, const struct traced_function *traced,
+			      int64_t value, const level_list *levels)
 {
 	CLEANUP(text_free) struct text key = { 0 };
 
@@ -78,8 +78,8 @@ static struct group *group_of(struct report *report, const struct traced *traced
 	return *slot = group;
 }
 
-void report_add(struct report *report, const struct traced *traced, int64_t value,
-		const level_list *levels, const struct callers *callers)
+void report_add(struct why_report *report, const struct traced_function *traced, int64_t value,
+		const level_list *levels, const struct recorded_stack *callers)
 {
 	struct group *group = group_of(report, traced, value, levels);
 
@@ -209,7 +209,8 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 		text_printf(out, "  and from %zu more\n", list.count - SHOWN_STACKS);
 }
 
-void report_print(struct report *report, const struct why_settings *settings, struct names *names)
+void report_print(struct why_report *report, const struct why_settings *settings,
+		  struct names *names)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	entry_list groups = sorted(&report->arena, &report->groups);
@@ -245,7 +246,7 @@ static void put_tally(struct json *json, const char *key, entry_list list)
 	json_close(json);
 }
 
-void report_print_json(struct report *report, struct names *names)
+void report_print_json(struct why_report *report, struct names *names)
 {
 	CLEANUP(text_free) struct text out = { 0 };
 	entry_list groups = sorted(&report->arena, &report->groups);
@@ -273,7 +274,7 @@ void report_print_json(struct report *report, struct names *names)
 	}
 }
 
-void report_free(struct report *report)
+void report_free(struct why_report *report)
 {
 	map_for_each(entry, &report->groups) {
 		struct group *group = entry->value;

@@ -12,7 +12,7 @@ struct writer_state {
 	struct why_script *script;
 	struct text *out;
 	const struct why_plan *plan;
-	const struct traced *traced;
+	const struct traced_function *traced;
 	bool has_callees;
 };
 
@@ -26,7 +26,7 @@ static void send(const struct writer_state *state, struct record_meaning meaning
 }
 
 /* A .part is called by the rest of its function, which may have been inlined into the caller. */
-static bool may_be_asked_about(const struct why_plan *plan, const struct traced *traced)
+static bool may_be_asked_about(const struct why_plan *plan, const struct traced_function *traced)
 {
 	return traced->is_root && !(traced->is_callee && function_is_part(traced->function) &&
 				    plan->settings->condition);
@@ -35,7 +35,7 @@ static bool may_be_asked_about(const struct why_plan *plan, const struct traced 
 static void write_entry(const struct writer_state *state)
 {
 	const struct why_settings *settings = state->plan->settings;
-	const struct traced *traced = state->traced;
+	const struct traced_function *traced = state->traced;
 	struct probing *probing = &state->script->probing;
 	struct insn_ref entry = function_entry_insn(traced->function);
 	struct text *out = state->out;
@@ -83,45 +83,46 @@ static uint32_t next_line(const struct text *text)
 	return line;
 }
 
-static bool is_read(const struct witness *witness)
+static bool is_read(const struct watched_value *watched)
 {
-	return !witness->absence && witness->style != STYLE_ENUMERATOR;
+	return !watched->absence && watched->style != STYLE_ENUMERATOR;
 }
 
 static char *name_of(const struct writer_state *state, const struct branch_watch *watch,
-		     const struct witness *witness)
+		     const struct watched_value *watched)
 {
 	return xasprintf("dowse_%zu_%td_%td", state->traced->number,
-			 watch - state->traced->watches.items, witness - watch->witnesses.items);
+			 watch - state->traced->watches.items,
+			 watched - watch->watched_values.items);
 }
 
 /* A clause of its own, since a bad pointer ends a clause. */
 static void open_reading(const struct writer_state *state, const struct cfg_node *node,
-			 const char *name, const struct witness *witness)
+			 const char *name, const struct watched_value *watched)
 {
 	struct probing *probing = &state->script->probing;
 	const struct probe *probe =
 		probing_probe(probing, &(struct insn_ref){ state->traced->function, node }, false);
 
 	vec_push(&state->script->quiet_lines, next_line(state->out));
-	insn_probe_define(probing->catalog, probe, name, &witness->formula);
+	insn_probe_define(probing->catalog, probe, name, &watched->formula);
 	probing_describe(probing, probe);
 }
 
 /* What is gone by the time of the test is kept in a variable, with the frame that it is from. */
 static void write_keeping(const struct writer_state *state, const struct branch_watch *watch)
 {
-	vec_for_each(witness, &watch->witnesses) {
-		if (!witness->kept_at)
+	vec_for_each(watched, &watch->watched_values) {
+		if (!watched->kept_at)
 			continue;
 
-		AUTO_FREE char *name = name_of(state, watch, witness);
+		AUTO_FREE char *name = name_of(state, watch, watched);
 		const char *frame = probing_frame(
 			&state->script->probing,
-			&(struct insn_ref){ state->traced->function, witness->kept_at },
+			&(struct insn_ref){ state->traced->function, watched->kept_at },
 			state->traced->number);
 
-		open_reading(state, witness->kept_at, name, witness);
+		open_reading(state, watched->kept_at, name, watched);
 		text_printf(state->out,
 			    "/self->call%zu[%s]/ { self->%s_frame = 0ULL; self->%s = %s; "
 			    "self->%s_frame = %s; }\n",
@@ -142,21 +143,21 @@ static void write_watch(const struct writer_state *state, const struct branch_wa
 		send_state(state, (struct record_meaning){ MEANS_EVENT, .watch = watch }, frame);
 		text_puts(state->out, "}\n");
 	}
-	vec_for_each(witness, &watch->witnesses) {
-		if (!is_read(witness))
+	vec_for_each(watched, &watch->watched_values) {
+		if (!is_read(watched))
 			continue;
 
-		AUTO_FREE char *name = name_of(state, watch, witness);
+		AUTO_FREE char *name = name_of(state, watch, watched);
 		AUTO_FREE char *kept = xasprintf("self->%s", name);
 
-		open_reading(state, insn.node, name, witness);
+		open_reading(state, insn.node, name, watched);
 		open_body(state, frame, direction);
-		if (witness->kept_at)
+		if (watched->kept_at)
 			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
 		send(state,
 		     (struct record_meaning){ MEANS_READING, .watch = watch,
-					      .index = witness - watch->witnesses.items },
-		     frame, witness->kept_at ? kept : name);
+					      .index = watched - watch->watched_values.items },
+		     frame, watched->kept_at ? kept : name);
 		text_puts(state->out, "}\n");
 	}
 }
@@ -185,7 +186,7 @@ static void write_callee(const struct writer_state *state, size_t index)
 	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
 }
 
-static void write_cause(const struct writer_state *state, const struct ending *ending)
+static void write_cause(const struct writer_state *state, const struct call_ending *ending)
 {
 	const struct return_range *wanted = &state->traced->wanted;
 	unsigned frames = (unsigned)state->plan->settings->frames;
@@ -209,7 +210,7 @@ static void write_cause(const struct writer_state *state, const struct ending *e
 	text_puts(out, "} else ");
 }
 
-static void write_ending(const struct writer_state *state, const struct ending *ending)
+static void write_ending(const struct writer_state *state, const struct call_ending *ending)
 {
 	struct probing *probing = &state->script->probing;
 	const struct probe *probe =

@@ -17,7 +17,7 @@ struct call_key {
 
 struct value_sample {
 	size_t event;
-	const struct witness *witness;
+	const struct watched_value *watched;
 	uint64_t value;
 };
 
@@ -38,7 +38,7 @@ struct traced_call {
 /* What one path through a function comes to. */
 struct explanation {
 	return_cause_list causes;
-	struct map words; /* by the suspects among merged tests */
+	struct map words; /* by the candidates among merged tests */
 };
 
 /* A callee's, kept until its caller returns. */
@@ -111,7 +111,7 @@ static struct traced_call *open_call(struct why_sink *self, const struct call_ke
 	return *slot;
 }
 
-static const char *callee_of(const struct traced_call *call, const struct traced *traced,
+static const char *callee_of(const struct traced_call *call, const struct traced_function *traced,
 			     const struct outcome *outcome)
 {
 	vec_for_each(callee, &call->callees) {
@@ -122,70 +122,72 @@ static const char *callee_of(const struct traced_call *call, const struct traced
 }
 
 /* A call at its deciding test. */
-struct scene {
+struct test_state {
 	const struct traced_call *call;
 	const struct branch_watch *watch; /* NULL if it has no values to show */
 	size_t event;
 };
 
-static struct scene scene_of(const struct traced *traced, const struct traced_call *call,
-			     const struct return_cause *cause)
+static struct test_state test_state_of(const struct traced_function *traced,
+				       const struct traced_call *call,
+				       const struct return_cause *cause)
 {
 	if (!cause || cause->outcome->kind == OUTCOME_CALL)
-		return (struct scene){ call };
+		return (struct test_state){ call };
 
 	const struct branch_watch *watch = traced_watch(traced, cause->test);
 
 	/* A landing's event is the one after its branch. */
-	return (struct scene){ call, watch, cause->events_seen + (watch && watch->landing) };
+	return (struct test_state){ call, watch, cause->events_seen + (watch && watch->landing) };
 }
 
-static bool find_sample(const struct scene *scene, const struct witness *witness, uint64_t *value)
+static bool find_sample(const struct test_state *test, const struct watched_value *watched,
+			uint64_t *value)
 {
-	*value = witness->formula.terms[0].value;
-	vec_for_each(sample, &scene->call->samples) {
-		if (sample->event == scene->event && sample->witness == witness) {
+	*value = watched->formula.terms[0].value;
+	vec_for_each(sample, &test->call->samples) {
+		if (sample->event == test->event && sample->watched == watched) {
 			*value = sample->value;
 			return true;
 		}
 	}
-	return witness->style == STYLE_ENUMERATOR;
+	return watched->style == STYLE_ENUMERATOR;
 }
 
 static struct c_integer read_name(void *context, const char *name, size_t length)
 {
-	const struct scene *scene = context;
+	const struct test_state *test = context;
 	uint64_t value;
 
-	vec_for_each(witness, &scene->watch->witnesses) {
-		if (witness->style != STYLE_REGISTER && !strncmp(witness->name, name, length) &&
-		    !witness->name[length] && find_sample(scene, witness, &value))
-			return witness_number(witness, value);
+	vec_for_each(watched, &test->watch->watched_values) {
+		if (watched->style != STYLE_REGISTER && !strncmp(watched->name, name, length) &&
+		    !watched->name[length] && find_sample(test, watched, &value))
+			return watched_value_number(watched, value);
 	}
 	return (struct c_integer){ 0 };
 }
 
-static uint32_t suspects_in(struct scene scene)
+static uint32_t candidates_in(struct test_state test)
 {
-	return scene.watch && scene.watch->merged.tests.count
-		       ? merged_suspects(&scene.watch->merged, read_name, &scene)
+	return test.watch && test.watch->merged.tests.count
+		       ? merged_tests_candidates(&test.watch->merged, read_name, &test)
 		       : 0;
 }
 
 static const char *words_for(const struct why_sink *self, const struct traced_call *call,
-			     struct explanation *explanation, uint32_t suspects)
+			     struct explanation *explanation, uint32_t candidates)
 {
-	const struct traced *traced = self->meaning->traced;
-	void **slot = map_slot(&explanation->words, &suspects, sizeof(suspects));
+	const struct traced_function *traced = self->meaning->traced;
+	void **slot = map_slot(&explanation->words, &candidates, sizeof(candidates));
 	struct text words = { 0 };
 
 	if (*slot)
 		return *slot;
 	vec_for_each(cause, &explanation->causes) {
 		text_puts(&words, cause == explanation->causes.items ? "" : "or else\n");
-		why_print_cause(
-			&words, self->plan, traced, cause,
-			&(struct particulars){ callee_of(call, traced, cause->outcome), suspects });
+		why_print_cause(&words, self->plan, traced, cause,
+				&(struct call_details){ callee_of(call, traced, cause->outcome),
+							candidates });
 	}
 	if (call->is_too_long)
 		text_printf(&words, "no verdict: it passed more than %d watched tests\n",
@@ -200,8 +202,8 @@ static const char *words_for(const struct why_sink *self, const struct traced_ca
 
 static struct explanation *explain(struct why_sink *self, const struct traced_call *call)
 {
-	const struct traced *traced = self->meaning->traced;
-	const struct ending *ending = self->meaning->ending;
+	const struct traced_function *traced = self->meaning->traced;
+	const struct call_ending *ending = self->meaning->ending;
 	bool is_own_return =
 		ending->kind == ENDING_RETURN && ending->insn.function == traced->function;
 	CLEANUP(text_free) struct text key = { 0 };
@@ -228,24 +230,24 @@ static struct explanation *explain(struct why_sink *self, const struct traced_ca
 	return explanation;
 }
 
-static char *values_at(const struct scene *scene, uint32_t suspects)
+static char *values_at(const struct test_state *test, uint32_t candidates)
 {
 	struct text out = { 0 };
 	uint64_t value;
 
-	if (!scene->watch)
+	if (!test->watch)
 		return text_take(&out);
-	vec_for_each(witness, &scene->watch->witnesses) {
-		if (witness->style == STYLE_ENUMERATOR ||
-		    (suspects && !(witness->tests & suspects)))
+	vec_for_each(watched, &test->watch->watched_values) {
+		if (watched->style == STYLE_ENUMERATOR ||
+		    (candidates && !(watched->tests & candidates)))
 			continue;
-		text_printf(&out, "%s%s=", out.length ? " " : "", witness->name);
-		if (find_sample(scene, witness, &value))
-			witness_print(&out, witness, value);
+		text_printf(&out, "%s%s=", out.length ? " " : "", watched->name);
+		if (find_sample(test, watched, &value))
+			watched_value_print(&out, watched, value);
 		else
 			text_printf(&out, "<%s>",
-				    witness->absence
-					    ?: witness->kept_at ? "optimised out"
+				    watched->absence
+					    ?: watched->kept_at ? "optimised out"
 								: "unreadable");
 	}
 	return text_take(&out);
@@ -254,8 +256,8 @@ static char *values_at(const struct scene *scene, uint32_t suspects)
 static void add_callee_levels(const struct why_sink *self, const struct traced_call *call,
 			      const struct return_cause *cause, struct failure *failure)
 {
-	const struct traced *traced = self->meaning->traced;
-	const struct traced *callee =
+	const struct traced_function *traced = self->meaning->traced;
+	const struct traced_function *callee =
 		traced->callees.items[cause->outcome - traced->analysis->outcomes.items];
 	struct call_key key = { callee ? callee->number : SIZE_MAX, call->key.thread };
 	const struct failure *below = map_get(&self->last_failures, &key, sizeof(key));
@@ -265,8 +267,8 @@ static void add_callee_levels(const struct why_sink *self, const struct traced_c
 	/* A recursion that passes an error up is shown once. */
 	vec_for_each(level, &below->levels) {
 		if (strcmp(level->decision, failure->levels.items[0].decision))
-			vec_push(&failure->levels, (struct level){ xstrdup(level->decision),
-								   xstrdup(level->values) });
+			vec_push(&failure->levels, (struct report_level){ xstrdup(level->decision),
+									  xstrdup(level->values) });
 	}
 	/* A call of its own .part is no step down. */
 	if (callee && callee != traced && failure->levels.count > 1 &&
@@ -274,27 +276,27 @@ static void add_callee_levels(const struct why_sink *self, const struct traced_c
 		free(failure->levels.items[0].decision);
 		free(failure->levels.items[0].values);
 		memmove(failure->levels.items, failure->levels.items + 1,
-			--failure->levels.count * sizeof(struct level));
+			--failure->levels.count * sizeof(struct report_level));
 	}
 }
 
-static void finish_failure(struct why_sink *self, const struct callers *callers)
+static void finish_failure(struct why_sink *self, const struct recorded_stack *callers)
 {
-	const struct traced *traced = self->meaning->traced;
+	const struct traced_function *traced = self->meaning->traced;
 	const struct traced_call *call = self->current;
 	struct explanation *explanation = explain(self, call);
 	const struct return_cause *cause =
 		explanation->causes.count == 1 ? explanation->causes.items : NULL;
 	struct call_key key = call->key, last_key = { key.function, key.thread };
 	struct failure *failure = xcalloc(1, sizeof(*failure));
-	struct scene scene = scene_of(traced, call, cause);
-	uint32_t suspects = suspects_in(scene);
+	struct test_state test = test_state_of(traced, call, cause);
+	uint32_t candidates = candidates_in(test);
 	uint64_t limit = self->plan->settings->count;
 
 	failure->value = self->datum;
 	vec_push(&failure->levels,
-		 (struct level){ xstrdup(words_for(self, call, explanation, suspects)),
-				 values_at(&scene, suspects) });
+		 (struct report_level){ xstrdup(words_for(self, call, explanation, candidates)),
+					values_at(&test, candidates) });
 	if (cause)
 		add_callee_levels(self, call, cause, failure);
 	if (!(call->state & CALL_SUBORDINATE) && (!limit || self->report.failures < limit))
@@ -343,12 +345,13 @@ static void take_record(struct why_sink *self, const struct call_key *key)
 		vec_push(&call->events, meaning->watch->branch);
 	if (meaning->kind == MEANS_READING && !call->is_too_long)
 		vec_push(&call->samples,
-			 (struct value_sample){ call->events.count,
-						&meaning->watch->witnesses.items[meaning->index],
-						self->datum });
+			 (struct value_sample){
+				 call->events.count,
+				 &meaning->watch->watched_values.items[meaning->index],
+				 self->datum });
 	if (meaning->kind == MEANS_FAILURE &&
 	    !(meaning->traced->is_root && self->plan->settings->frames))
-		finish_failure(self, &(struct callers){ 0 });
+		finish_failure(self, &(struct recorded_stack){ 0 });
 }
 
 static void take_callee(struct traced_call *call, size_t outcome, const char *name)
@@ -384,15 +387,15 @@ static struct error *take_action(struct sink *sink, UNUSED const struct firing *
 			names_describe(self->names, fields->type, field_bytes(fields, payload)));
 	} else if (self->current) {
 		finish_failure(self,
-			       &(struct callers){ fields->type, field_bytes(fields, payload),
-						  fields->size,
-						  self->meaning->ending->kind == ENDING_RETURN,
-						  self->plan->settings->frames });
+			       &(struct recorded_stack){
+				       fields->type, field_bytes(fields, payload), fields->size,
+				       self->meaning->ending->kind == ENDING_RETURN,
+				       self->plan->settings->frames });
 	}
 	return NULL;
 }
 
-/* A witness behind a bad pointer shows as unreadable. */
+/* A watched value behind a bad pointer shows as unreadable. */
 static void take_fault(struct sink *sink, const struct firing *firing, const struct fault *fault)
 {
 	const struct why_script *script = CONTAINER_OF(sink, struct why_sink, sink)->script;

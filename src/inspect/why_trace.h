@@ -9,7 +9,7 @@ enum record_meaning_kind {
 	MEANS_BEGIN,
 	MEANS_EVENT,   /* a watch fired; the datum is the call's state before that */
 	MEANS_CALLEE,  /* the same, before an indirect call; its target's name follows */
-	MEANS_READING, /* a witness of the last event */
+	MEANS_READING, /* a watched value of the last event */
 	MEANS_STATE,   /* the call has failed; its result comes next */
 	MEANS_FAILURE, /* its stack follows */
 	MEANS_SUCCESS, /* sent only if the call has had records */
@@ -17,10 +17,10 @@ enum record_meaning_kind {
 
 struct record_meaning {
 	enum record_meaning_kind kind;
-	const struct traced *traced;
+	const struct traced_function *traced;
 	const struct branch_watch *watch;
-	const struct ending *ending;
-	size_t index; /* of the witness or the outcome */
+	const struct call_ending *ending;
+	size_t index; /* of the watched value or the outcome */
 };
 
 /* The state of a call. */
@@ -56,7 +56,7 @@ struct why_sink {
 	struct tracer *tracer;
 	bool announces; /* that tracing has begun */
 
-	struct report report;
+	struct why_report report;
 	struct map calls, last_failures, explanations;
 	struct traced_call *current; /* that of the last record */
 	const struct record_meaning *meaning;

@@ -62,20 +62,20 @@ static void print_line(struct text *out, const struct why_plan *plan,
 
 /* "drv.c:212 (f+0x268, jne taken): if (len)", or without a line "f+0x268 (jne taken): test ...". */
 static void print_place(struct text *out, const struct why_plan *plan, const struct insn_ref *insn,
-			enum direction direction, const struct citation *citation)
+			enum direction direction, const struct inline_stack *inlines)
 {
 	const struct cfg_node *comparison = comparison_before(insn->function->cfg, insn->node);
 
-	if (citation->count) {
-		describe_position(out, &citation->frames[citation->chosen]);
+	if (inlines->count) {
+		describe_position(out, &inlines->frames[inlines->chosen]);
 		text_printf(out, " (%s, ", insn_ref_name(insn));
 	} else {
 		text_printf(out, "%s (", insn_ref_name(insn));
 	}
 	print_branch(out, insn, direction);
 	text_putc(out, ')');
-	if (citation->count && sources_line(plan->sources, &citation->frames[citation->chosen])) {
-		print_line(out, plan, &citation->frames[citation->chosen]);
+	if (inlines->count && sources_line(plan->sources, &inlines->frames[inlines->chosen])) {
+		print_line(out, plan, &inlines->frames[inlines->chosen]);
 		return;
 	}
 	if (comparison) {
@@ -98,22 +98,22 @@ static void print_function(struct text *out, const char *name)
 
 /* Among nested helpers, the outermost that has an `if` there; or else the outermost. */
 static const struct source_frame *telling_helper(const struct why_plan *plan,
-						 const struct citation *citation)
+						 const struct inline_stack *inlines)
 {
-	for (size_t i = citation->chosen; i--;) {
-		if (!strncmp(sources_line(plan->sources, &citation->frames[i]) ?: "", "if (",
+	for (size_t i = inlines->chosen; i--;) {
+		if (!strncmp(sources_line(plan->sources, &inlines->frames[i]) ?: "", "if (",
 			     strlen("if (")))
-			return &citation->frames[i];
+			return &inlines->frames[i];
 	}
-	return &citation->frames[citation->chosen - 1];
+	return &inlines->frames[inlines->chosen - 1];
 }
 
 static void print_inlining(struct text *out, const struct why_plan *plan,
-			   const struct citation *citation)
+			   const struct inline_stack *inlines)
 {
-	const struct source_frame *frames = citation->frames;
+	const struct source_frame *frames = inlines->frames;
 	const struct source_frame *helper =
-		citation->count && citation->chosen ? telling_helper(plan, citation) : NULL;
+		inlines->count && inlines->chosen ? telling_helper(plan, inlines) : NULL;
 
 	if (helper && helper->line) {
 		text_puts(out, "  inside ");
@@ -122,7 +122,7 @@ static void print_inlining(struct text *out, const struct why_plan *plan,
 		describe_position(out, helper);
 		print_line(out, plan, helper);
 	}
-	for (size_t i = citation->chosen + 1; i < citation->count; i++) {
+	for (size_t i = inlines->chosen + 1; i < inlines->count; i++) {
 		text_puts(out, "  in ");
 		print_function(out, frames[i - 1].function);
 		text_puts(out, ", inlined at ");
@@ -145,47 +145,49 @@ static void print_callee(struct text *out, const struct insn_ref *call, const ch
 		describe_address(out, call->function->module, instruction->target);
 }
 
-static const struct traced *followed(const struct traced *traced, const struct outcome *outcome)
+static const struct traced_function *followed(const struct traced_function *traced,
+					      const struct outcome *outcome)
 {
 	return traced->callees.items[outcome - traced->analysis->outcomes.items];
 }
 
-static void print_call(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		       const struct outcome *outcome, const char *callee)
+static void print_call(struct text *out, const struct why_plan *plan,
+		       const struct traced_function *traced, const struct outcome *outcome,
+		       const char *callee)
 {
 	struct insn_ref call = { traced->function, outcome->origin };
-	struct citation citation;
+	struct inline_stack inlines;
 
-	citation_find(&call, outcome, &citation);
-	print_place(out, plan, &call, DIRECTION_ANY, &citation);
-	print_inlining(out, plan, &citation);
+	inline_stack_find(&call, outcome, &inlines);
+	print_place(out, plan, &call, DIRECTION_ANY, &inlines);
+	print_inlining(out, plan, &inlines);
 	text_puts(out, "the value came from ");
 	print_callee(out, &call, callee);
 	if (!followed(traced, outcome) && traced->depth == plan->settings->depth &&
-	    subject_callee(plan->subject, &call))
+	    inspected_program_callee(plan->inspected, &call))
 		text_printf(out, "; --depth %u follows it", traced->depth + 1);
 	text_putc(out, '\n');
 }
 
-static void print_origin(struct text *out, const struct why_plan *plan, const struct traced *traced,
-			 const struct outcome *outcome)
+static void print_origin(struct text *out, const struct why_plan *plan,
+			 const struct traced_function *traced, const struct outcome *outcome)
 {
 	struct insn_ref origin = { traced->function, outcome->origin };
-	struct citation citation;
+	struct inline_stack inlines;
 
 	if (outcome->kind == OUTCOME_ARGUMENT) {
 		text_puts(out, "the value came from the caller\n");
 	} else if (outcome->kind != OUTCOME_CONSTANT) {
 		text_printf(out, "the value was %s at ",
 			    outcome->kind == OUTCOME_LOAD ? "loaded" : "computed");
-		citation_find(&origin, outcome, &citation);
-		print_place(out, plan, &origin, DIRECTION_ANY, &citation);
+		inline_stack_find(&origin, outcome, &inlines);
+		print_place(out, plan, &origin, DIRECTION_ANY, &inlines);
 	}
 }
 
-static void print_other_suspects(struct text *out, const struct why_plan *plan,
-				 const struct merged *merged, uint32_t others,
-				 struct source_frame frame)
+static void print_other_candidates(struct text *out, const struct why_plan *plan,
+				   const struct merged_tests *merged, uint32_t others,
+				   struct source_frame frame)
 {
 	for (size_t i = 0; i < merged->tests.count; i++) {
 		if (!(others >> i & 1))
@@ -197,23 +199,25 @@ static void print_other_suspects(struct text *out, const struct why_plan *plan,
 	}
 }
 
-static void print_test(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		       const struct return_cause *cause, uint32_t suspects)
+static void print_test(struct text *out, const struct why_plan *plan,
+		       const struct traced_function *traced, const struct return_cause *cause,
+		       uint32_t candidates)
 {
 	const struct insn_ref *test = &(struct insn_ref){ traced->function, cause->test.node };
 	const struct cfg_node *call = tested_call(test->function->cfg, test->node);
-	const struct merged *merged = suspects ? &traced_watch(traced, cause->test)->merged : NULL;
-	size_t prime = merged ? merged_prime_suspect(merged, suspects) : 0;
-	struct citation citation;
+	const struct merged_tests *merged =
+		candidates ? &traced_watch(traced, cause->test)->merged : NULL;
+	size_t prime = merged ? merged_tests_best_candidate(merged, candidates) : 0;
+	struct inline_stack inlines;
 
-	citation_of_test(test, cause->outcome, &citation);
+	inline_stack_of_test(test, cause->outcome, &inlines);
 	if (merged)
-		citation.frames[citation.chosen].line = merged->tests.items[prime].line;
-	print_place(out, plan, test, cause->test.direction, &citation);
+		inlines.frames[inlines.chosen].line = merged->tests.items[prime].line;
+	print_place(out, plan, test, cause->test.direction, &inlines);
 	if (merged)
-		print_other_suspects(out, plan, merged, suspects & ~(1U << prime),
-				     citation.frames[citation.chosen]);
-	print_inlining(out, plan, &citation);
+		print_other_candidates(out, plan, merged, candidates & ~(1U << prime),
+				       inlines.frames[inlines.chosen]);
+	print_inlining(out, plan, &inlines);
 	if (call) {
 		text_puts(out, "it tests the result of ");
 		print_callee(out, &(struct insn_ref){ test->function, call }, NULL);
@@ -225,44 +229,45 @@ static void print_test(struct text *out, const struct why_plan *plan, const stru
 		text_puts(out, "the value was computed from the test's flags, with no branch\n");
 }
 
-void why_print_cause(struct text *out, const struct why_plan *plan, const struct traced *traced,
-		     const struct return_cause *cause, const struct particulars *particulars)
+void why_print_cause(struct text *out, const struct why_plan *plan,
+		     const struct traced_function *traced, const struct return_cause *cause,
+		     const struct call_details *details)
 {
 	const struct outcome *outcome = cause->outcome;
 	struct insn_ref origin = { traced->function, outcome->origin };
-	struct citation citation;
+	struct inline_stack inlines;
 
 	text_puts(out, "decided at ");
 	if (outcome->kind == OUTCOME_CALL) {
-		print_call(out, plan, traced, outcome, particulars->callee);
+		print_call(out, plan, traced, outcome, details->callee);
 	} else if (cause->test.node) {
-		print_test(out, plan, traced, cause, particulars->suspects);
+		print_test(out, plan, traced, cause, details->candidates);
 		print_origin(out, plan, traced, outcome);
 	} else {
-		citation_find(&origin, outcome, &citation);
-		print_place(out, plan, &origin, DIRECTION_ANY, &citation);
+		inline_stack_find(&origin, outcome, &inlines);
+		print_place(out, plan, &origin, DIRECTION_ANY, &inlines);
 		text_puts(out, outcome->kind == OUTCOME_ARGUMENT
 				       ? "the value came from the caller\n"
 				       : "no test leads to another result\n");
 	}
 }
 
-void why_print_path(struct text *out, const struct traced *traced, const struct branch_edge *events,
-		    size_t count)
+void why_print_path(struct text *out, const struct traced_function *traced,
+		    const struct branch_edge *events, size_t count)
 {
 	size_t first = count > MAX_SHOWN_BRANCHES ? count - MAX_SHOWN_BRANCHES : 0;
 
 	text_puts(out, first ? "the end of its path:\n" : count ? "path:\n" : "");
 	for (size_t i = first; i < count; i++) {
 		struct insn_ref insn = { traced->function, events[i].node };
-		struct citation citation;
+		struct inline_stack inlines;
 
-		citation_find(&insn, &(struct outcome){ .origin = insn.node }, &citation);
+		inline_stack_find(&insn, &(struct outcome){ .origin = insn.node }, &inlines);
 		text_printf(out, "  %s ", insn_ref_name(&insn));
 		print_branch(out, &insn, events[i].direction);
-		if (citation.count) {
+		if (inlines.count) {
 			text_puts(out, ", at ");
-			describe_position(out, &citation.frames[citation.chosen]);
+			describe_position(out, &inlines.frames[inlines.chosen]);
 		}
 		text_putc(out, '\n');
 	}
@@ -291,7 +296,7 @@ static void print_probe(struct text *out, const struct insn_ref *insn, enum dire
 }
 
 static void print_outcome(struct text *out, const struct why_plan *plan,
-			  const struct traced *traced, const struct outcome *outcome)
+			  const struct traced_function *traced, const struct outcome *outcome)
 {
 	static const char *const verbs[] = { [OUTCOME_CONSTANT] = " is set",
 					     [OUTCOME_CALL] = "",
@@ -299,7 +304,7 @@ static void print_outcome(struct text *out, const struct why_plan *plan,
 					     [OUTCOME_COMPUTED] = " may be computed",
 					     [OUTCOME_ARGUMENT] = " may be passed in" };
 	struct insn_ref origin = { traced->function, outcome->origin };
-	struct citation citation;
+	struct inline_stack inlines;
 
 	if (outcome->kind == OUTCOME_CONSTANT)
 		why_print_value(out, plan->settings, outcome->value);
@@ -311,21 +316,21 @@ static void print_outcome(struct text *out, const struct why_plan *plan,
 		print_callee(out, &origin, NULL);
 	}
 	text_puts(out, " at ");
-	citation_find(&origin, outcome, &citation);
-	print_place(out, plan, &origin, DIRECTION_ANY, &citation);
+	inline_stack_find(&origin, outcome, &inlines);
+	print_place(out, plan, &origin, DIRECTION_ANY, &inlines);
 	text_puts(out, "    ");
 	print_probe(out, &origin, DIRECTION_ANY);
 	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
 		struct branch_edge branch = outcome->tests.items[i];
 		struct insn_ref test = { traced->function, branch.node };
-		struct merged merged;
+		struct merged_tests merged;
 
 		text_puts(out, "  decided at ");
-		citation_of_test(&test, outcome, &citation);
-		print_place(out, plan, &test, branch.direction, &citation);
-		merged_find(plan->sources, &test, &citation, &merged);
-		print_other_suspects(out, plan, &merged, merged.orphans,
-				     citation.frames[citation.chosen]);
+		inline_stack_of_test(&test, outcome, &inlines);
+		print_place(out, plan, &test, branch.direction, &inlines);
+		merged_tests_find(plan->sources, &test, &inlines, &merged);
+		print_other_candidates(out, plan, &merged, merged.orphans,
+				       inlines.frames[inlines.chosen]);
 		text_puts(out, "    ");
 		print_probe(out, &test, branch.direction);
 	}
@@ -344,14 +349,14 @@ void why_print_plan(struct text *out, const struct why_plan *plan)
 }
 
 static void put_insn(struct json *json, const struct insn_ref *insn, enum direction direction,
-		     const struct citation *citation)
+		     const struct inline_stack *inlines)
 {
 	CLEANUP(text_free) struct text probe = { 0 };
 
 	json_string(json, "place", insn_ref_name(insn));
-	if (citation->count) {
-		json_string(json, "file", citation->frames[citation->chosen].path);
-		json_unsigned(json, "line", citation->frames[citation->chosen].line);
+	if (inlines->count) {
+		json_string(json, "file", inlines->frames[inlines->chosen].path);
+		json_unsigned(json, "line", inlines->frames[inlines->chosen].line);
 	}
 	if (cfg_node_hazard(insn->node, insn->function->module->is_kernel))
 		return;
@@ -359,7 +364,7 @@ static void put_insn(struct json *json, const struct insn_ref *insn, enum direct
 	json_bytes(json, "probe", probe.bytes, probe.length - strlen("\n"));
 }
 
-static void put_outcome(struct json *json, const struct traced *traced,
+static void put_outcome(struct json *json, const struct traced_function *traced,
 			const struct outcome *outcome)
 {
 	static const char *const kinds[] = { [OUTCOME_CONSTANT] = "constant",
@@ -368,21 +373,21 @@ static void put_outcome(struct json *json, const struct traced *traced,
 					     [OUTCOME_COMPUTED] = "computed",
 					     [OUTCOME_ARGUMENT] = "argument" };
 	struct insn_ref origin = { traced->function, outcome->origin };
-	struct citation citation;
+	struct inline_stack inlines;
 
 	json_open_line(json, "outcome");
 	json_string(json, "kind", kinds[outcome->kind]);
 	if (outcome->kind == OUTCOME_CONSTANT)
 		json_signed(json, "value", outcome->value);
-	citation_find(&origin, outcome, &citation);
-	put_insn(json, &origin, DIRECTION_ANY, &citation);
+	inline_stack_find(&origin, outcome, &inlines);
+	put_insn(json, &origin, DIRECTION_ANY, &inlines);
 	json_open_array(json, "tests");
 	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
 		struct insn_ref test = { traced->function, outcome->tests.items[i].node };
 
-		citation_of_test(&test, outcome, &citation);
+		inline_stack_of_test(&test, outcome, &inlines);
 		json_open_object(json, NULL);
-		put_insn(json, &test, outcome->tests.items[i].direction, &citation);
+		put_insn(json, &test, outcome->tests.items[i].direction, &inlines);
 		json_close(json);
 	}
 	json_close(json);

@@ -8,27 +8,28 @@
 
 enum {
 	MAX_UNMENTIONED = 8,
-	MAX_WITNESSES = 24,
+	MAX_WATCHED_VALUES = 24,
 };
 
 struct value_search {
 	struct arena *arena;
 	struct access_scope scope;
-	witness_list *witnesses;
+	watched_value_list *watched_values;
 	uint32_t test; /* the bit of the merged test that is being read */
 };
 
-static void add(const struct value_search *search, struct witness witness)
+static void add(const struct value_search *search, struct watched_value watched)
 {
-	vec_for_each(known, search->witnesses) {
-		if (!strcmp(known->name, witness.name)) {
+	vec_for_each(known, search->watched_values) {
+		if (!strcmp(known->name, watched.name)) {
 			known->tests |= search->test;
 			return;
 		}
 	}
-	witness.tests = search->test;
-	if (search->witnesses->count < MAX_WITNESSES && witness.formula.count <= MAX_TERMS)
-		vec_push_in(search->arena, search->witnesses, witness);
+	watched.tests = search->test;
+	if (search->watched_values->count < MAX_WATCHED_VALUES &&
+	    watched.formula.count <= MAX_TERMS)
+		vec_push_in(search->arena, search->watched_values, watched);
 }
 
 static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enumerator)
@@ -51,7 +52,7 @@ static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enum
 
 static void add_enumerator(const struct value_search *search, const char *name)
 {
-	struct witness witness = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
+	struct watched_value watched = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
 	Dwarf_Die unit, enumerator;
 
 	if (!search->scope.locals.count ||
@@ -61,9 +62,9 @@ static void add_enumerator(const struct value_search *search, const char *name)
 
 	uint64_t value = attribute_number(&enumerator, DW_AT_const_value);
 
-	formula_push(&witness.formula, TERM_CONSTANT, (int64_t)value);
+	formula_push(&watched.formula, TERM_CONSTANT, (int64_t)value);
 	if ((int64_t)value == (int32_t)value)
-		add(search, witness);
+		add(search, watched);
 }
 
 /* As in `flags & O_DIRECT`, `mode & ~0x3` or `state & (BUSY | DEAD)`. */
@@ -78,12 +79,12 @@ static bool is_masked(const char *after)
 
 static bool add_access(const struct value_search *search, const char *text, const char *end)
 {
-	struct witness witness;
+	struct watched_value watched;
 
-	if (!access_read(&search->scope, arena_strndup(search->arena, text, end - text), &witness))
+	if (!access_read(&search->scope, arena_strndup(search->arena, text, end - text), &watched))
 		return false;
-	witness.is_mask = is_masked(end);
-	add(search, witness);
+	watched.is_mask = is_masked(end);
+	add(search, watched);
 	return true;
 }
 
@@ -127,12 +128,12 @@ static void add_from_line(const struct value_search *search, const char *line)
 
 static void add_all_of_frame(const struct value_search *search, unsigned frame)
 {
-	struct witness witness;
+	struct watched_value watched;
 
 	vec_for_each(local, &search->scope.locals) {
-		if (local->frame == frame && search->witnesses->count < MAX_UNMENTIONED &&
-		    access_read(&search->scope, local->name, &witness) && !witness.absence)
-			add(search, witness);
+		if (local->frame == frame && search->watched_values->count < MAX_UNMENTIONED &&
+		    access_read(&search->scope, local->name, &watched) && !watched.absence)
+			add(search, watched);
 	}
 }
 
@@ -141,21 +142,21 @@ static void add_operand(const struct value_search *search, const struct cfg_node
 			const struct operand *operand)
 {
 	const struct decoder *decoder = search->scope.insn.function->module->decoder;
-	struct witness witness = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
+	struct watched_value watched = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
-	if (!formula_push_operand(&witness.formula, operand))
+	if (!formula_push_operand(&watched.formula, operand))
 		return;
 	for (const struct cfg_node *node = comparison + 1; node < search->scope.insn.node; node++) {
 		if (node->instruction.writes >> operand->reg & 1 ||
 		    (operand->kind == OPERAND_MEMORY && node->instruction.stack_change))
 			return;
 	}
-	witness.name = register_name(decoder, operand->reg);
+	watched.name = register_name(decoder, operand->reg);
 	if (operand->kind == OPERAND_MEMORY)
-		witness.name = arena_printf(search->arena, "[%s%c0x%" PRIx64 "]", witness.name,
+		watched.name = arena_printf(search->arena, "[%s%c0x%" PRIx64 "]", watched.name,
 					    operand->value < 0 ? '-' : '+',
 					    (uint64_t)llabs(operand->value));
-	add(search, witness);
+	add(search, watched);
 }
 
 static void add_registers(const struct value_search *search)
@@ -174,7 +175,7 @@ static void add_registers(const struct value_search *search)
 	add_operand(search, comparison, &comparison->instruction.right);
 }
 
-static void add_variables(struct value_search *search, struct sources *sources,
+static void add_variables(struct value_search *search, struct source_cache *sources,
 			  const struct source_frame *frame)
 {
 	const source_test_list *tests = &search->scope.merged->tests;
@@ -188,31 +189,31 @@ static void add_variables(struct value_search *search, struct sources *sources,
 	search->test = UINT32_MAX;
 	if (!tests->count)
 		add_from_line(search, sources_line(sources, frame) ?: "");
-	if (!search->witnesses->count && search->scope.locals.count)
+	if (!search->watched_values->count && search->scope.locals.count)
 		add_all_of_frame(search, search->scope.locals.items[0].frame);
 }
 
-void witnesses_find(struct arena *arena, struct sources *sources, const struct insn_ref *test,
-		    const struct citation *citation, const struct merged *merged,
-		    witness_list *witnesses)
+void watched_values_find(struct arena *arena, struct source_cache *sources,
+			 const struct insn_ref *test, const struct inline_stack *inlines,
+			 const struct merged_tests *merged, watched_value_list *watched_values)
 {
-	struct value_search search = { arena, { *test, merged }, witnesses, UINT32_MAX };
+	struct value_search search = { arena, { *test, merged }, watched_values, UINT32_MAX };
 	bool lacks_any = false;
 
-	if (citation->count)
-		add_variables(&search, sources, &citation->frames[citation->chosen]);
-	vec_for_each(witness, witnesses)
-		lacks_any |= witness->absence != NULL;
-	if (lacks_any || !witnesses->count)
+	if (inlines->count)
+		add_variables(&search, sources, &inlines->frames[inlines->chosen]);
+	vec_for_each(watched, watched_values)
+		lacks_any |= watched->absence != NULL;
+	if (lacks_any || !watched_values->count)
 		add_registers(&search);
 }
 
-struct c_integer witness_number(const struct witness *witness, uint64_t value)
+struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value)
 {
-	unsigned spare = 64 - witness->bits;
-	bool is_signed = witness->style == STYLE_SIGNED || witness->style == STYLE_ENUMERATOR;
+	unsigned spare = 64 - watched->bits;
+	bool is_signed = watched->style == STYLE_SIGNED || watched->style == STYLE_ENUMERATOR;
 
-	return (struct c_integer){ true, witness->bits > 32, !is_signed && witness->bits >= 32,
+	return (struct c_integer){ true, watched->bits > 32, !is_signed && watched->bits >= 32,
 				   is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
 					     : value << spare >> spare };
 }
@@ -230,25 +231,25 @@ static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask
 	return NULL;
 }
 
-void witness_print(struct text *out, const struct witness *witness, uint64_t value)
+void watched_value_print(struct text *out, const struct watched_value *watched, uint64_t value)
 {
-	unsigned spare = 64 - witness->bits;
+	unsigned spare = 64 - watched->bits;
 	uint64_t bits = value << spare >> spare;
 	int64_t number = (int64_t)(value << spare) >> spare;
-	const char *name = witness->style == STYLE_REGISTER
+	const char *name = watched->style == STYLE_REGISTER
 				   ? NULL
-				   : enumerator_name(witness->type, bits, UINT64_MAX >> spare);
+				   : enumerator_name(watched->type, bits, UINT64_MAX >> spare);
 
 	if (name)
 		text_puts(out, name);
-	else if (witness->is_mask)
+	else if (watched->is_mask)
 		text_printf(out, "%#" PRIx64, bits);
-	else if (witness->style == STYLE_SIGNED ||
-		 (witness->style == STYLE_REGISTER && witness->bits >= 32 && number < 0 &&
+	else if (watched->style == STYLE_SIGNED ||
+		 (watched->style == STYLE_REGISTER && watched->bits >= 32 && number < 0 &&
 		  number >= -MAX_ERRNO))
 		text_printf(out, "%" PRId64, number);
-	else if (witness->style == STYLE_POINTER ||
-		 bits > (witness->style == STYLE_REGISTER ? UINT16_MAX : UINT32_MAX))
+	else if (watched->style == STYLE_POINTER ||
+		 bits > (watched->style == STYLE_REGISTER ? UINT16_MAX : UINT32_MAX))
 		text_printf(out, "0x%" PRIx64, bits);
 	else
 		text_printf(out, "%" PRIu64, bits);

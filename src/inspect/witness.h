@@ -3,7 +3,7 @@
 
 #include "inspect/merged.h"
 
-enum witness_style {
+enum watched_value_style {
 	STYLE_SIGNED,
 	STYLE_UNSIGNED,
 	STYLE_POINTER,
@@ -12,25 +12,25 @@ enum witness_style {
 };
 
 /* A variable, a member or a register. */
-struct witness {
+struct watched_value {
 	const char *name;
 	const char *absence; /* why it cannot be read, or NULL */
 	struct formula formula;
 	const struct cfg_node *kept_at; /* if it is gone by the test: where to read it earlier */
 	uint32_t tests;                 /* the merged tests that mention it */
-	enum witness_style style;
+	enum watched_value_style style;
 	bool is_mask; /* the source picks bits out of it */
 	unsigned bits;
 	Dwarf_Die type; /* unless it is a register */
 };
 
-typedef VEC(struct witness) witness_list;
+typedef VEC(struct watched_value) watched_value_list;
 
 /* Those that the test's line mentions; or else its function's variables; or else registers. */
-void witnesses_find(struct arena *arena, struct sources *sources, const struct insn_ref *test,
-		    const struct citation *citation, const struct merged *merged,
-		    witness_list *witnesses);
+void watched_values_find(struct arena *arena, struct source_cache *sources,
+			 const struct insn_ref *test, const struct inline_stack *inlines,
+			 const struct merged_tests *merged, watched_value_list *watched_values);
 
-/* Each takes the value of the witness's formula. */
-struct c_integer witness_number(const struct witness *witness, uint64_t value);
-void witness_print(struct text *out, const struct witness *witness, uint64_t value);
+/* Each takes the value of its formula. */
+struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value);
+void watched_value_print(struct text *out, const struct watched_value *watched, uint64_t value);

@@ -113,14 +113,14 @@ static size_t prefix_length(const char *key)
 	return length;
 }
 
-struct nearness {
+struct near_name_search {
 	const char *key;
 	size_t prefix;
 	struct suggestion suggestion;
 	const char *other_scope; /* the very name, with another prefix */
 };
 
-static void offer_key(struct nearness *near, const char *key)
+static void offer_key(struct near_name_search *near, const char *key)
 {
 	size_t prefix = prefix_length(key);
 
@@ -148,7 +148,7 @@ static const char *translate_bpftrace(const char *name)
 
 const char *near_symbol(struct checker *checker, const char *key, bool types)
 {
-	struct nearness near = { key, prefix_length(key), { key + prefix_length(key) } };
+	struct near_name_search near = { key, prefix_length(key), { key + prefix_length(key) } };
 
 	map_for_each(entry, own_symbols(checker))
 		if ((((const struct d_symbol *)entry->value)->kind == SYMBOL_TYPE) == types)

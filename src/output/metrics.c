@@ -191,11 +191,11 @@ static void put_drops_and_faults(struct text *out, const struct metrics *metrics
 /* This runs unattended in a collector's folder, so it follows no link there, not even root's. */
 static struct error *publish(const char *path, const struct text *contents)
 {
-	CLEANUP(draft_discard) struct draft draft = { 0 };
+	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
 
-	TRY(draft_begin(&draft, path, LAST_LINK_KEEP));
-	TRY(draft_commit(&draft, contents->bytes, contents->length));
-	if (S_ISLNK(draft.target.status.st_mode))
+	TRY(atomic_file_begin(&file, path, LAST_LINK_KEEP));
+	TRY(atomic_file_commit(&file, contents->bytes, contents->length));
+	if (S_ISLNK(file.target.status.st_mode))
 		error_report(error_new("replaced the symbolic link %s, since --metrics does not "
 				       "write through one",
 				       path));

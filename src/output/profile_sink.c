@@ -225,7 +225,7 @@ struct error *profile_check_output(const char *path)
 		return error_usage(
 			"%s must end in .html, .svg, .folded or .pb.gz, which tells the format",
 			path);
-	return draft_check(path);
+	return atomic_file_check(path);
 }
 
 struct error *profile_save(const struct profile *profile, const char *path)

@@ -31,7 +31,7 @@ static uint64_t size_of(Dwarf_Die *type)
 	return dwarf_aggregate_size(type, &size) ? 0 : size;
 }
 
-unsigned local_scalar_size(const struct local *local)
+unsigned local_scalar_size(const struct local_variable *local)
 {
 	Dwarf_Die type;
 
@@ -138,7 +138,7 @@ static struct error *convert_target(const struct local_conversion *conversion, D
 	Dwarf_Die die = owner, plain;
 
 	*type = type_void();
-	if (depth > MAX_DEPTH || !local_type(&(struct local){ .die = owner }, &plain))
+	if (depth > MAX_DEPTH || !local_type(&(struct local_variable){ .die = owner }, &plain))
 		return NULL;
 	for (unsigned hops = 0;
 	     hops < MAX_DEPTH && die.addr != plain.addr &&
@@ -170,7 +170,7 @@ static struct error *convert_target(const struct local_conversion *conversion, D
 }
 
 struct error *local_d_type(struct catalog *catalog, struct code_module *module,
-			   const struct local *local, const struct type **type)
+			   const struct local_variable *local, const struct type **type)
 {
 	struct local_conversion conversion = { catalog, module,
 					       module->is_live ? SPACE_KERNEL : SPACE_USER };

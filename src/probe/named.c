@@ -14,7 +14,7 @@ struct resolution {
 	const char *absence;
 	struct formula formula;
 	bool is_variable, is_aggregate;
-	struct local local;
+	struct local_variable local;
 	const struct recipe *recipe;
 };
 
@@ -143,7 +143,8 @@ static void resolve_taken(const struct insn_ref *insn, struct resolution *resolu
 }
 
 /* Makes `local` stand for one of its members, which must be a whole integer or pointer. */
-static bool narrow_to_member(struct local *local, const char *name, struct byte_range *part)
+static bool narrow_to_member(struct local_variable *local, const char *name,
+			     struct byte_range *part)
 {
 	Dwarf_Die record;
 	uint64_t bit_offset;
@@ -166,7 +167,7 @@ static void resolve_variable(const struct insn_ref *insn, const char *path,
 
 	locals_at(&arena, insn, &locals);
 
-	const struct local *variable =
+	const struct local_variable *variable =
 		local_named(&locals, arena_strndup(&arena, path, dot - path));
 
 	if (!variable)

@@ -258,7 +258,7 @@ struct error *user_object_code_module(struct user_object *object, struct code_mo
 {
 	if (!object->module) {
 		TRY(code_module_of_file(object->file, &object->module));
-		object->module->missteps = host_missteps();
+		object->module->quirks = host_emulator_quirks();
 	}
 	*module = object->module;
 	return NULL;

@@ -24,7 +24,7 @@ static struct c_integer read_name(UNUSED void *context, const char *name, size_t
 	return numbers[length % ARRAY_SIZE(numbers)];
 }
 
-static void read_tests_at(struct sources *sources, const struct source_frame *frame)
+static void read_tests_at(struct source_cache *sources, const struct source_frame *frame)
 {
 	source_test_list tests = { 0 };
 	bool has_line = false;
@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_CLOSE int fd = input_as_descriptor(data, size);
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	AUTO_FREE char *text = allocated(strndup((const char *)data, size));
-	CLEANUP(sources_free) struct sources sources = { 0 };
+	CLEANUP(sources_free) struct source_cache sources = { 0 };
 	struct source_frame frame = { .path = path, .line = 1 };
 
 	for (int left = MOST_LINES; left && sources_line(&sources, &frame); left--) {

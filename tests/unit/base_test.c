@@ -84,13 +84,13 @@ TEST(draft_imitates_only_the_file_that_it_replaces)
 	char path[] = "/tmp/dowse-draft-XXXXXX";
 	AUTO_CLOSE int replaced = mkstemp(path);
 	AUTO_CLOSE int other = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	CLEANUP(draft_discard) struct draft draft = { 0 };
+	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
 
-	assert_ok(draft_begin(&draft, path, LAST_LINK_FOLLOW));
+	assert_ok(atomic_file_begin(&file, path, LAST_LINK_FOLLOW));
 	unlink(path);
-	assert_ok(draft_imitate(&draft, replaced));
+	assert_ok(atomic_file_copy_permissions(&file, replaced));
 
-	struct error *refusal = draft_imitate(&draft, other);
+	struct error *refusal = atomic_file_copy_permissions(&file, other);
 
 	assert_non_null(refusal);
 	error_free(refusal);

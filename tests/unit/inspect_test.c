@@ -76,19 +76,19 @@ TEST(places_are_read_as_people_paste_them)
 		"build+0x1c/0x50 [drv 1a2b3c]",
 	};
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	struct place_name name;
+	struct location_spec name;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		assert_ok(place_name_parse(&arena, texts[i], &name));
+		assert_ok(location_spec_parse(&arena, texts[i], &name));
 		assert_string_equal(name.module, "drv");
 		assert_string_equal(name.function, "build");
 		assert_int_equal(name.offset, 0x1c);
 	}
-	assert_ok(place_name_parse(&arena, "[<ffffffff81000010>]", &name));
+	assert_ok(location_spec_parse(&arena, "[<ffffffff81000010>]", &name));
 	assert_int_equal(name.address, 0xffffffff81000010);
-	assert_ok(place_name_parse(&arena, "face", &name));
+	assert_ok(location_spec_parse(&arena, "face", &name));
 	assert_string_equal(name.function, "face");
-	assert_ok(place_name_parse(&arena, "ns::operator++4..+0x10", &name));
+	assert_ok(location_spec_parse(&arena, "ns::operator++4..+0x10", &name));
 	assert_string_equal(name.function, "ns::operator+");
 	assert_int_equal(name.end, 0x10);
 }

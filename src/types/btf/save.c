@@ -170,25 +170,25 @@ static void tail_free(struct tail *tail)
 
 struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf)
 {
-	CLEANUP(draft_discard) struct draft draft = { 0 };
+	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
 	CLEANUP(tail_free) struct tail tail = { 0 };
 	off_t copied = gelf_fsize(elf->elf, ELF_T_EHDR, 1, EV_CURRENT);
 
 	TRY(btf_check_room(elf));
 	tail.offset = end_of_contents(elf, false);
 	TRY(make_tail(elf, btf, &tail));
-	TRY(draft_begin(&draft, elf->path, LAST_LINK_FOLLOW));
+	TRY(atomic_file_begin(&file, elf->path, LAST_LINK_FOLLOW));
 
-	int code = file_write_all(draft.fd, tail.header, copied);
+	int code = file_write_all(file.fd, tail.header, copied);
 
 	while (!code && (uint64_t)copied < tail.offset) {
-		ssize_t sent = sendfile(draft.fd, elf->fd, &copied, tail.offset - copied);
+		ssize_t sent = sendfile(file.fd, elf->fd, &copied, tail.offset - copied);
 
 		code = sent > 0 ? 0 : sent ? errno : EIO;
 	}
-	code = code ?: file_write_all(draft.fd, tail.bytes.bytes, tail.bytes.length);
+	code = code ?: file_write_all(file.fd, tail.bytes.bytes, tail.bytes.length);
 	if (code)
 		return error_system(code, "cannot write %s", elf->path);
-	TRY(draft_imitate(&draft, elf->fd));
-	return draft_commit(&draft, NULL, 0);
+	TRY(atomic_file_copy_permissions(&file, elf->fd));
+	return atomic_file_commit(&file, NULL, 0);
 }
