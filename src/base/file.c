@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 
 enum {
 	READ_SIZE = 64 * 1024

@@ -9,7 +9,7 @@
 /* Appends a file or pipe to `contents`. Fails with EFBIG as soon as it passes `limit` bytes. */
 MUST_USE struct error *file_read(const char *path, size_t limit, struct text *contents);
 
-/* Writes a whole file atomically: see draft.h. */
+/* Writes a whole file atomically: see atomic_file.h. */
 MUST_USE struct error *file_replace(const char *path, const void *bytes, size_t size);
 
 /* Returns 0 or an errno. */

@@ -1,6 +1,6 @@
 sources += files(
   'arena.c',
-  'draft.c',
+  'atomic_file.c',
   'errno_name.c',
   'error.c',
   'file.c',

@@ -8,7 +8,7 @@
 
 #include "base/map.h"
 #include "binary/source.h"
-#include "binary/user_trace.h"
+#include "binary/user_stack.h"
 
 /* A file, or all of one process's code that has no file. */
 struct user_module {

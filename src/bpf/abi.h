@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #include "bpf/hold_abi.h"
-#include "record/mishap.h"
+#include "record/fault.h"
 
 #define CACHE_ALIGNED __attribute__((aligned(64)))
 

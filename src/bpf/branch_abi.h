@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "record/history.h"
+#include "record/branch_history.h"
 
 enum {
 	CALLER_SLOTS = 256,

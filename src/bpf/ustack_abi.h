@@ -14,7 +14,7 @@
 
 #include "binary/unwind_format.h"
 #include "process/file_identity.h"
-#include "process/sighting.h"
+#include "process/snapshot.h"
 
 enum {
 	MAX_USER_FRAMES = 2048,

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "inspect/describe.h"
-#include "inspect/subject.h"
+#include "inspect/inspected_program.h"
 
 static const char help[] =
 	"usage: dowse disasm [FLAG...] [FILE | -p PID] PLACE\n"

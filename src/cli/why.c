@@ -9,7 +9,7 @@
 #include "cli/inspection.h"
 #include "inspect/why_trace.h"
 #include "output/names.h"
-#include "record/table.h"
+#include "record/agg_table.h"
 
 static const char help[] =
 	"usage: dowse why [FLAG...] [MODULE`]FUNCTION [-c COMMAND | -p PID]\n"

@@ -3,8 +3,8 @@
  * All system calls share one whatever their clauses, since the kernel would run every one of them.
  */
 #include "base/text.h"
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 #include "probe/loader.h"
 #include "probe/named.h"
 #include "probe/raw_tracepoint.h"

@@ -1,8 +1,8 @@
 /* The sizes of the maps that every run has. */
 #include <unistd.h>
 
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 #include "probe/preemption.h"
 
 enum {

@@ -1,4 +1,5 @@
 sources += files(
+  'clause_usage.c',
   'compile.c',
   'emit.c',
   'field.c',
@@ -12,7 +13,6 @@ sources += files(
   'regalloc.c',
   'runtime.c',
   'storage.c',
-  'survey.c',
   'unwind_maps.c',
   'usdt_header.c',
 )

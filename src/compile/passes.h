@@ -1,7 +1,7 @@
 /* The steps from a checked program to an image, in the order that compile.c takes them. */
 #pragma once
 
-#include "compile/image.h"
+#include "compile/bpf_image.h"
 #include "probe/recorder.h"
 
 /* Creating a buffer costs time, so a script that prints only now and then gets a small one. */

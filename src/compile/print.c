@@ -1,5 +1,5 @@
 /* -S: programs as text, in the notation of the kernel's verifier. */
-#include "compile/image.h"
+#include "compile/bpf_image.h"
 
 static const char *const operations[16] = {
 	[BPF_ADD >> 4] = "+=",  [BPF_SUB >> 4] = "-=",  [BPF_MUL >> 4] = "*=",

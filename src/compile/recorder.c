@@ -5,8 +5,8 @@
 
 #include "arch/arch.h"
 #include "arch/condition.h"
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 
 enum {
 	MOST_THREADS = 64 * 1024, /* a ring is allocated when its thread first needs it */

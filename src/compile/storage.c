@@ -4,8 +4,8 @@
  * A program may name only 64 maps, so those with keys share hash maps by shape, with their index in
  * each key. An aggregation's key also holds the CPU, so that no two CPUs write the same value.
  */
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 #include "probe/preemption.h"
 
 enum {

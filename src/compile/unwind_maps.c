@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "bpf/ustack_abi.h"
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 #include "probe/recorder.h"
 #include "probe/user_object.h"
 

@@ -1,7 +1,7 @@
 /* The reading side of the per-CPU buffers, and the merge of their records into time order. */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 struct buffers {
 	const struct loaded_image *loaded;

@@ -10,10 +10,10 @@
 
 #include "base/file.h"
 #include "engine/baseline.h"
+#include "probe/feature_probe.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/preemption.h"
-#include "probe/trial.h"
 #include "probe/uprobe.h"
 
 #define SOME_FUNCTION "vfs_read"

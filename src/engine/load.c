@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 enum {
 	LOG_SIZE = 64 << 20, /* untouched pages cost nothing, and old kernels keep only the start */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 struct overhead;
 

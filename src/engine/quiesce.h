@@ -1,7 +1,7 @@
 /* Waiting for probes that are running, and keeping out of the way of those that are not yet. */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 struct quiescer {
 	struct loaded_image *loaded;

@@ -4,7 +4,7 @@
 
 #include "engine/buffers.h"
 #include "engine/clock.h"
-#include "engine/deliver.h"
+#include "engine/consumer.h"
 #include "engine/late_probes.h"
 #include "engine/overhead.h"
 #include "engine/wait.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 struct user_stacks;
 

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 #include "engine/target.h"
 
 struct waiter {

@@ -1,7 +1,7 @@
 /* How to get a value from the registers and memory at one instruction: a small postfix program. */
 #pragma once
 
-#include "flow/code.h"
+#include "flow/cfg.h"
 
 enum term_kind {
 	TERM_CONSTANT,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/kallsyms.h"
-#include "flow/image.h"
+#include "flow/code_module.h"
 
 struct kernel_code;
 

@@ -10,7 +10,7 @@
  */
 #include "flow/outcome.h"
 
-#include "flow/states.h"
+#include "flow/state_graph.h"
 
 struct analyser {
 	struct arena *arena;

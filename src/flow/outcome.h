@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "flow/code.h"
+#include "flow/cfg.h"
 
 enum {
 	MAX_ERRNO = 4095

@@ -3,7 +3,7 @@
  * graph on which exactly those would have, and then walks back from the exit to the deciding test.
  */
 #include "base/map.h"
-#include "flow/states.h"
+#include "flow/state_graph.h"
 
 /* A state, entered when so many events had happened. */
 struct visit {

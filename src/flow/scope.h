@@ -1,8 +1,8 @@
 /* What DWARF says of a function's code: its variables, its lines, and what was inlined into it. */
 #pragma once
 
+#include "flow/code_module.h"
 #include "flow/formula.h"
-#include "flow/image.h"
 
 /* An instruction of a function. */
 struct insn_ref {

@@ -1,5 +1,5 @@
 /* Finds the registers and stack slots whose contents can become the function's result. */
-#include "flow/states.h"
+#include "flow/state_graph.h"
 
 static cell_set only(int cell)
 {

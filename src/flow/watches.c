@@ -1,5 +1,5 @@
 /* Chooses the few branches that a tracer must watch to tell which test decided a call. */
-#include "flow/states.h"
+#include "flow/state_graph.h"
 
 static void watch(struct outcome_analysis *analysis, const struct cfg_node *node,
 		  enum direction direction)

@@ -1,7 +1,7 @@
 /* Finds the value that a piece of C such as `req->len`, `*end` or `parts[i].size` stands for. */
 #pragma once
 
-#include "inspect/witness.h"
+#include "inspect/watched_value.h"
 
 struct access_scope {
 	struct insn_ref insn;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "inspect/subject.h"
+#include "inspect/inspected_program.h"
 #include "probe/instruction.h"
 
 struct probing {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "inspect/subject.h"
-#include "inspect/witness.h"
+#include "inspect/inspected_program.h"
+#include "inspect/watched_value.h"
 
 struct why_settings {
 	struct return_range wanted;

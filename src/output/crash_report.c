@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "arch/arch.h"
-#include "binary/user_trace.h"
+#include "binary/user_stack.h"
 #include "output/escape.h"
 #include "output/notices.h"
 

@@ -1,7 +1,7 @@
 /* The script behind `dowse crash`, and the sink that turns each of its records into a report. */
 #pragma once
 
-#include "output/history.h"
+#include "output/branch_history.h"
 #include "output/writer.h"
 #include "probe/recorder.h"
 #include "record/options.h"

@@ -1,4 +1,5 @@
 sources += files(
+  'branch_history.c',
   'cfi_listing.c',
   'convert.c',
   'crash_report.c',
@@ -8,7 +9,6 @@ sources += files(
   'flame_graph.c',
   'heading.c',
   'histogram.c',
-  'history.c',
   'json_sink.c',
   'json_value.c',
   'metrics.c',

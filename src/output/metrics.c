@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/utf8.h"
 #include "output/notices.h"
 #include "output/printer.h"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "binary/kallsyms.h"
-#include "binary/user_trace.h"
-#include "output/history.h"
+#include "binary/user_stack.h"
+#include "output/branch_history.h"
 
 struct names {
 	struct kallsyms *kallsyms;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "record/table.h"
+#include "record/agg_table.h"
 
 struct names;
 

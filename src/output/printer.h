@@ -3,8 +3,8 @@
 
 #include "output/names.h"
 #include "output/writer.h"
+#include "record/agg_table.h"
 #include "record/format.h"
-#include "record/table.h"
 
 struct printer {
 	struct text *out;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "binary/compress.h"
 #include "binary/kallsyms.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "output/profile.h"
+#include "record/agg_table.h"
 #include "record/sink.h"
-#include "record/table.h"
 
 /* The script traces three numbers: the time and the date at its start, then the time at its end. */
 struct profile_sink {

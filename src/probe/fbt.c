@@ -17,11 +17,11 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
+#include "probe/feature_probe.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/preemption.h"
 #include "probe/providers.h"
-#include "probe/trial.h"
 
 enum {
 	MOST_TRAMPOLINES = 16,

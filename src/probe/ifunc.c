@@ -4,7 +4,7 @@
  */
 #include "probe/ifunc.h"
 
-#include "binary/nameless.h"
+#include "binary/stripped_function.h"
 
 /* In a stripped library the targets have no symbols, but their call-frame entries bound them. */
 static const struct symbol *

@@ -1,7 +1,7 @@
 /* The functions that an IFUNC, such as glibc's strlen, may resolve to. */
 #pragma once
 
-#include "flow/image.h"
+#include "flow/code_module.h"
 
 typedef VEC(const struct code_function *) function_list;
 

@@ -3,11 +3,11 @@
 #include <bpf/btf.h>
 
 #include "base/file.h"
+#include "probe/feature_probe.h"
 #include "probe/kernel.h"
 #include "probe/kprobe.h"
 #include "probe/preemption.h"
 #include "probe/raw_tracepoint.h"
-#include "probe/trial.h"
 
 enum {
 	IDLE_CALLBACKS = 2

@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "probe/feature_probe.h"
 #include "probe/perf.h"
-#include "probe/trial.h"
 #include "probe/write_guard.h"
 
 #define PMU_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"

@@ -7,7 +7,7 @@
 #include "arch/arch.h"
 #include "base/file.h"
 #include "binary/debug_info.h"
-#include "flow/image.h"
+#include "flow/code_module.h"
 #include "probe/inode.h"
 #include "probe/write_guard.h"
 

@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "process/regular_file.h"
-#include "process/sighting.h"
+#include "process/snapshot.h"
 
 enum {
 	PROC_LIMIT = 256 << 20,

@@ -1,7 +1,7 @@
 /* The arithmetic of one value of an aggregation. */
 #include "record/aggregation.h"
 
-#include "record/table.h"
+#include "record/agg_table.h"
 
 enum {
 	QUANTIZE_ZERO = 63,

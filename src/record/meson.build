@@ -1,7 +1,7 @@
 sources += files(
+  'agg_listing.c',
+  'agg_table.c',
   'aggregation.c',
   'format.c',
-  'listing.c',
   'options.c',
-  'table.c',
 )

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "record/history.h"
+#include "record/branch_history.h"
 
 enum buffer_policy {
 	BUFFER_SWITCH,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/mishap.h"
+#include "record/fault.h"
 #include "record/record.h"
 
 struct probe_name {

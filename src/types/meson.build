@@ -16,7 +16,7 @@ sources += files(
   'dwarf/bpf.c',
   'dwarf/convert.c',
   'dwarf/emit.c',
-  'dwarf/entry.c',
+  'dwarf/die.c',
   'dwarf/file.c',
   'dwarf/graph.c',
   'dwarf/kfuncs.c',

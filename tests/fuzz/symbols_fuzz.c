@@ -1,7 +1,7 @@
 /* An ELF file's symbols, or else the same bytes as kallsyms and as a JIT compiler's map. */
 #include "binary/kallsyms.h"
-#include "binary/nameless.h"
 #include "binary/perf_map.h"
+#include "binary/stripped_function.h"
 #include "fuzz.h"
 
 static void read_elf(struct elf_file *file)

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/reader.h"

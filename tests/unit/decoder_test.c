@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "binary/elf_file.h"
-#include "flow/code.h"
+#include "flow/cfg.h"
 
 /* Sweeps all of .text, since a stripped program has no symbols for most of it. */
 static void compare_with_objdump(const char *path)

@@ -1,5 +1,5 @@
 /* Hardware branch records, constructed as the kernel's snapshot gives them. */
-#include "output/history.h"
+#include "output/branch_history.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

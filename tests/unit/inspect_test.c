@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "flow/outcome.h"
+#include "inspect/inspected_program.h"
 #include "inspect/source_test.h"
-#include "inspect/subject.h"
 
 #pragma GCC diagnostic ignored "-Wsign-compare"
 #pragma GCC diagnostic ignored "-Wparentheses"

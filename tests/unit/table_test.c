@@ -1,7 +1,7 @@
 /* Aggregations in user space, against arithmetic done another way. */
 #include <math.h>
 
-#include "record/table.h"
+#include "record/agg_table.h"
 #include "unit.h"
 
 struct fixture {

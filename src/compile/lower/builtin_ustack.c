@@ -1,5 +1,5 @@
 /* User stacks and symbols. Each is one word, which bpf/ustack_abi.h explains. */
-#include "binary/user_trace.h"
+#include "binary/user_stack.h"
 #include "bpf/ustack_abi.h"
 #include "compile/lower/builtin.h"
 

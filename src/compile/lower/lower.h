@@ -10,8 +10,8 @@
  */
 #pragma once
 
+#include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "compile/survey.h"
 
 enum {
 	WORD = sizeof(uint64_t)
@@ -248,7 +248,7 @@ struct ir_value local_for_fields(struct lowering *lowering, const struct field *
 void lower_fields(struct lowering *lowering, const struct field *fields, const expr_list *values,
 		  struct ir_value to, bool is_key);
 
-/* place.c: lvalues */
+/* lvalue.c: lvalues */
 
 struct lvalue {
 	enum {

@@ -14,7 +14,7 @@ sources += files(
   'field.c',
   'flow.c',
   'local.c',
-  'place.c',
+  'lvalue.c',
   'program.c',
   'recipe.c',
   'record.c',

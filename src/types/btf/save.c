@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/sendfile.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/file.h"
 
 #define SECTION_NAME ".BTF"

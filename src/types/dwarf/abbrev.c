@@ -1,5 +1,5 @@
 /* Compiles a unit's abbreviations into the fewest steps that read the attributes we want. */
-#include "types/dwarf/entry.h"
+#include "types/dwarf/die.h"
 
 enum {
 	STEP_LIMIT = 1024

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/symbols.h"
-#include "types/dwarf/entry.h"
+#include "types/dwarf/die.h"
 #include "types/dwarf/graph.h"
 
 /* What the linker kept. */

@@ -1,5 +1,5 @@
 /* Loads units, and finds the other half of a split one. */
-#include "types/dwarf/entry.h"
+#include "types/dwarf/die.h"
 
 static void read_root(struct dwarf_unit *unit, struct die *root)
 {

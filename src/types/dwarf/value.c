@@ -1,5 +1,5 @@
 /* Gives attribute values their meaning, which for many lies in another section or file. */
-#include "types/dwarf/entry.h"
+#include "types/dwarf/die.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "binary/nameless.h"
 #include "binary/perf_map.h"
+#include "binary/stripped_function.h"
 #include "binary/unwind_format.h"
 #include "binary/user_module.h"
 

@@ -1,4 +1,4 @@
-#include "inspect/evidence.h"
+#include "inspect/deciding_test.h"
 
 static bool is_header(const char *path)
 {

@@ -1,7 +1,7 @@
 /* Turns records into calls of the sink. Speculative ones wait here for their commit. */
 #pragma once
 
-#include "engine/harvest.h"
+#include "engine/agg_reader.h"
 
 struct consumer {
 	const struct bpf_image *image;

@@ -1,4 +1,4 @@
-#include "inspect/witness.h"
+#include "inspect/watched_value.h"
 
 #include <ctype.h>
 #include <dwarf.h>

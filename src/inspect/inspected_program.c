@@ -1,4 +1,4 @@
-#include "inspect/subject.h"
+#include "inspect/inspected_program.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Joins and sorts the rows of aggregations, in DTrace's order. */
 #include "base/text.h"
-#include "binary/user_trace.h"
-#include "record/table.h"
+#include "binary/user_stack.h"
+#include "record/agg_table.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -1,4 +1,4 @@
-#include "engine/kernel.h"
+#include "engine/loaded_image.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

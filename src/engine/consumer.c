@@ -1,4 +1,4 @@
-#include "engine/deliver.h"
+#include "engine/consumer.h"
 
 #include "base/text.h"
 

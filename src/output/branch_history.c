@@ -3,7 +3,7 @@
  * hardware's are decoded, rid of the branches that the kernel took after the event, and searched
  * for returns that do not match their calls.
  */
-#include "output/history.h"
+#include "output/branch_history.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

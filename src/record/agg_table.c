@@ -1,4 +1,4 @@
-#include "record/table.h"
+#include "record/agg_table.h"
 
 struct agg_table *agg_table_create(const struct aggregation *aggregation, uint32_t cpu_count)
 {

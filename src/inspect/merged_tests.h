@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "inspect/evidence.h"
+#include "inspect/deciding_test.h"
 #include "inspect/source_test.h"
 
 struct merged_tests {

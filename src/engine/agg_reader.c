@@ -1,4 +1,4 @@
-#include "engine/harvest.h"
+#include "engine/agg_reader.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

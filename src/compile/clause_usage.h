@@ -1,7 +1,7 @@
 /* Walking the checked tree. */
 #pragma once
 
-#include "compile/image.h"
+#include "compile/bpf_image.h"
 
 /* Either function may be NULL. A node is visited before its parts, in the order of the code. */
 struct visitor {

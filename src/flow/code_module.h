@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "binary/source.h"
 #include "binary/symbols.h"
-#include "flow/code.h"
+#include "flow/cfg.h"
 
 struct code_module;
 

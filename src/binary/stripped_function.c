@@ -1,4 +1,4 @@
-#include "binary/nameless.h"
+#include "binary/stripped_function.h"
 
 #include "binary/cfi.h"
 

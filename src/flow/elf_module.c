@@ -1,6 +1,6 @@
 /* The code_module for an ELF file. It applies a module's relocations, and names what a program
  * imports. */
-#include "flow/image.h"
+#include "flow/code_module.h"
 
 #define IMPORT_SPACING 0x100
 

@@ -1,7 +1,7 @@
 /* An image as it exists in the kernel: its maps, its programs and their links. */
 #pragma once
 
-#include "compile/image.h"
+#include "compile/bpf_image.h"
 
 struct loaded_image {
 	const struct bpf_image *image;

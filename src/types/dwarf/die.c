@@ -1,4 +1,4 @@
-#include "types/dwarf/entry.h"
+#include "types/dwarf/die.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* Decodes each piece from its start, as objdump does, and marks what must not be probed. */
-#include "flow/code.h"
+#include "flow/cfg.h"
 
 #include <inttypes.h>
 
-#include "flow/links.h"
+#include "flow/cfg_edges.h"
 
 const struct code_piece *cfg_piece_around(const struct cfg *cfg, uint64_t address)
 {

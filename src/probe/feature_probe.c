@@ -1,4 +1,4 @@
-#include "probe/trial.h"
+#include "probe/feature_probe.h"
 
 #include <errno.h>
 

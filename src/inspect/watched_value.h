@@ -1,7 +1,7 @@
 /* The values that explain a deciding test. */
 #pragma once
 
-#include "inspect/merged.h"
+#include "inspect/merged_tests.h"
 
 enum watched_value_style {
 	STYLE_SIGNED,

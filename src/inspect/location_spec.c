@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "inspect/subject.h"
+#include "inspect/inspected_program.h"
 
 static bool take(const char **text, const char *prefix)
 {

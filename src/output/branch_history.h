@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "binary/kallsyms.h"
 #include "flow/kernel.h"
-#include "record/history.h"
+#include "record/branch_history.h"
 
 struct user_stack;
 

@@ -1,4 +1,4 @@
-#include "inspect/merged.h"
+#include "inspect/merged_tests.h"
 
 /* The tests that an instruction is said to be a part of. */
 static uint32_t tests_at(const struct insn_ref *insn, const char *path,

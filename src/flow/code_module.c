@@ -1,4 +1,4 @@
-#include "flow/image.h"
+#include "flow/code_module.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

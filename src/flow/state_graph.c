@@ -5,7 +5,7 @@
  * result's slice are kept, so the states stay few. A test of a constant goes one way only; that is
  * how `if (ret)` in clean-up code is known to decide nothing.
  */
-#include "flow/states.h"
+#include "flow/state_graph.h"
 
 #include "base/map.h"
 

@@ -1,4 +1,4 @@
-#include "compile/survey.h"
+#include "compile/clause_usage.h"
 
 #include "compile/passes.h"
 

@@ -8,7 +8,7 @@
  * An indirect jump is a switch if a table of addresses inside the function goes with it, or if the
  * stack frame is still in place. Otherwise it is a tail call.
  */
-#include "flow/links.h"
+#include "flow/cfg_edges.h"
 
 enum {
 	MAX_CASES = 4096
