@@ -43,7 +43,7 @@ add_project_arguments('-DHAVE_ZYDIS=@0@'.format(zydis.found().to_int()), languag
 subdir('lib')
 subdir('tools')
 subdir('src')
-dowse = executable('dowse', cli_sources, tools_source, dependencies: core, install: true)
+dowse = executable('dowse', 'src/main.c', dependencies: core, install: true)
 install_symlink('dowse-pahole', install_dir: get_option('bindir'), pointing_to: 'dowse')
 subdir('packaging')
 subdir('tests')

@@ -1,11 +1,15 @@
-# Each folder may use only those above it.
+# Each folder may use only those above it, which scripts/lint checks.
 sources = []
 subdir('base')
 subdir('arch')
+subdir('abi')
 subdir('process')
-subdir('binary')
+subdir('elf')
+subdir('unwind')
+subdir('symbolize')
 subdir('flow')
 subdir('types')
+subdir('options')
 subdir('record')
 subdir('probe')
 subdir('lang')
@@ -13,8 +17,8 @@ subdir('bpf')
 subdir('compile')
 subdir('engine')
 subdir('output')
-subdir('inspect')
-sources += files('probe/inode.c', 'engine/announced_file.c', 'engine/table_space.c')
+subdir('session')
+subdir('command')
 
 includes = include_directories('.')
 core = declare_dependency(
@@ -22,5 +26,3 @@ core = declare_dependency(
   dependencies: libraries,
   include_directories: includes,
 )
-
-subdir('cli')

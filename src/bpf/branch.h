@@ -1,7 +1,7 @@
 /* Shared by the three files of the branch recorders. */
 #pragma once
 
-#include "bpf/branch_abi.h"
+#include "abi/branch.h"
 #include "bpf/task.h"
 
 INLINE const struct branch_setup *branch_setup(void)

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "bpf/abi.h"
+#include "abi/runtime.h"
 
 #define ROUTINE __attribute__((noinline, section("routine")))
 #define PER_CALL __attribute__((noinline, section("per_call")))

@@ -1,4 +1,4 @@
-/* A tick probe's timer runs several times in each period: see probe/profile.c. */
+/* A tick probe's timer runs several times in each period: see probe/provider/profile.c. */
 #include "bpf/runtime.h"
 
 /* `due` is the time of the next tick, or 0 before the timer's first run. */

@@ -1,7 +1,7 @@
-/* ustack() and its kin. The step is in binary/unwinder.h, and the protocol in ustack_abi.h. */
+/* ustack() and its kin. The step is in unwind/unwinder.h, and the protocol in abi/ustack.h. */
 #include "bpf/ustack.h"
 
-#include "binary/unwinder.h"
+#include "unwind/unwinder.h"
 
 enum {
 	FORM_STACK = 0, /* USER_STACK of enum user_stack_form */

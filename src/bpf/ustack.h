@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "abi/ustack.h"
 #include "bpf/task.h"
-#include "bpf/ustack_abi.h"
 
 HELPER(131, void *, ringbuf_reserve, void *map, uint64_t size, uint64_t flags);
 HELPER(132, void, ringbuf_submit, void *data, uint64_t flags);

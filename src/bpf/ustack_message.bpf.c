@@ -1,4 +1,4 @@
-/* What the unwinder tells the engine. All of it is rare: see ustack_abi.h. */
+/* What the unwinder tells the engine. All of it is rare: see abi/ustack.h. */
 #include "bpf/ustack.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "bpf/abi.h"
+#include "abi/runtime.h"
 #include "compile/object.h"
 #include "lang/tree.h"
 
@@ -79,7 +79,7 @@ struct variable_storage {
 	struct field *keys;
 };
 
-/* The parts of D's memory, as bpf/abi.h draws them. */
+/* The parts of D's memory, as abi/runtime.h draws them. */
 struct memory_layout {
 	uint64_t speculations;
 	uint64_t globals, globals_size;

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "probe/loader.h"
+#include "probe/attach/loader.h"
+#include "probe/attach/raw_tracepoint.h"
 #include "probe/named.h"
-#include "probe/raw_tracepoint.h"
 
 enum {
 	MAX_PROBES = 250000

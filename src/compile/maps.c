@@ -3,7 +3,7 @@
 
 #include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "probe/preemption.h"
+#include "probe/attach/preemption.h"
 
 enum {
 	LARGEST_MEMORY = 256 << 20, /* the verifier allows no offset past twice this */

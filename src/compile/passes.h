@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile/bpf_image.h"
-#include "probe/recorder.h"
+#include "probe/branch/recorder.h"
 
 /* Creating a buffer costs time, so a script that prints only now and then gets a small one. */
 enum {

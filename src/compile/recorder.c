@@ -1,5 +1,5 @@
 /* The programs and maps that a script gets if it calls branches(). */
-#include "probe/recorder.h"
+#include "probe/branch/recorder.h"
 
 #include <stdio.h>
 

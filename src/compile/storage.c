@@ -6,7 +6,7 @@
  */
 #include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "probe/preemption.h"
+#include "probe/attach/preemption.h"
 
 enum {
 	WORD = sizeof(uint64_t),

@@ -1,11 +1,11 @@
 /* The sizes of the unwinder's maps. The kernel clears each new map, so every MiB costs time. */
 #include <sys/stat.h>
 
+#include "abi/ustack.h"
 #include "base/file.h"
-#include "bpf/ustack_abi.h"
 #include "compile/clause_usage.h"
 #include "compile/passes.h"
-#include "probe/recorder.h"
+#include "probe/branch/recorder.h"
 #include "probe/user_object.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "probe/preemption.h"
+#include "probe/attach/preemption.h"
 
 enum {
 	BATCH_SIZE = 256 * 1024,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/quiesce.h"
-#include "engine/user_stacks.h"
+#include "engine/ustack/user_stacks.h"
 
 struct agg_reader {
 	struct loaded_image *loaded;

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "probe/feature_probe.h"
+#include "probe/attach/feature_probe.h"
 #include "types/btf/check.h"
 
 /* The verifier's refusal is the only sign of a missing feature: a lack of memory, say, is none. */

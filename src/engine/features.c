@@ -10,11 +10,11 @@
 
 #include "base/file.h"
 #include "engine/baseline.h"
-#include "probe/feature_probe.h"
+#include "probe/attach/feature_probe.h"
+#include "probe/attach/kprobe.h"
+#include "probe/attach/preemption.h"
+#include "probe/attach/uprobe.h"
 #include "probe/kernel.h"
-#include "probe/kprobe.h"
-#include "probe/preemption.h"
-#include "probe/uprobe.h"
 
 #define SOME_FUNCTION "vfs_read"
 

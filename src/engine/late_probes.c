@@ -1,11 +1,11 @@
 #include "engine/late_probes.h"
 
 #include "lang/script.h"
-#include "probe/hold.h"
+#include "probe/attach/hold.h"
+#include "probe/attach/loader.h"
+#include "probe/attach/write_guard.h"
 #include "probe/kernel.h"
-#include "probe/loader.h"
 #include "probe/user_object.h"
-#include "probe/write_guard.h"
 
 enum {
 	POLL_PERIOD = 100000000

@@ -1,7 +1,7 @@
 /* Probes that come to exist while tracing, as a library or a kernel module is loaded. */
 #pragma once
 
-#include "engine/user_stacks.h"
+#include "engine/ustack/user_stacks.h"
 
 struct script;
 

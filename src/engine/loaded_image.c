@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/progress.h"
-#include "probe/kprobe.h"
-#include "probe/write_guard.h"
+#include "probe/attach/kprobe.h"
+#include "probe/attach/write_guard.h"
 
 struct error *loaded_image_map(struct loaded_image *loaded, uint32_t index, int *fd)
 {

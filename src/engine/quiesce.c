@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "probe/preemption.h"
+#include "probe/attach/preemption.h"
 
 enum {
 	POLL_PERIOD_US = 100

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "engine/loaded_image.h"
-#include "engine/target.h"
+#include "process/target.h"
 
 struct waiter {
 	struct ring_buffer *doorbell;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "binary/source.h"
-#include "binary/symbols.h"
+#include "elf/source.h"
+#include "elf/symbols.h"
 #include "flow/cfg.h"
 
 struct code_module;

@@ -4,7 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
-#include "binary/kernel_file.h"
+#include "elf/kernel_file.h"
 
 enum {
 	PAGE = 4096,

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <errno.h>
 
-#include "binary/debug_info.h"
+#include "elf/debug_info.h"
 
 enum {
 	MAX_ANONYMOUS_DEPTH = 8

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/suggest.h"
-#include "record/options.h"
+#include "options/options.h"
 
 /* What a script may not exceed. docs/language.md states each. */
 enum {

@@ -1,7 +1,7 @@
 /* A script's text, made the same whichever editor or system saved it. */
 #pragma once
 
-#include "record/options.h"
+#include "options/options.h"
 
 struct source {
 	const char *name;

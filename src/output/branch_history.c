@@ -9,8 +9,8 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "binary/symbols.h"
-#include "binary/user_module.h"
+#include "elf/symbols.h"
+#include "symbolize/user_module.h"
 
 enum {
 	LONGEST_CALL = 15

@@ -1,10 +1,10 @@
 /* The value of branches() as text. Nothing here is escaped. */
 #pragma once
 
+#include "abi/branch_history.h"
 #include "base/json.h"
-#include "binary/kallsyms.h"
 #include "flow/kernel.h"
-#include "record/branch_history.h"
+#include "symbolize/kallsyms.h"
 
 struct user_stack;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "output/notices.h"
-#include "output/shell.h"
+#include "output/shell/shell.h"
 
 /* Whether a component ".." overlaps the bytes from `start` to `end`. */
 static bool climbs(const char *path, size_t start, size_t end)

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "binary/kallsyms.h"
-#include "binary/user_stack.h"
 #include "output/branch_history.h"
+#include "symbolize/kallsyms.h"
+#include "symbolize/user_stack.h"
 
 struct names {
 	struct kallsyms *kallsyms;

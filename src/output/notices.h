@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "record/options.h"
+#include "options/options.h"
 #include "record/sink.h"
 
 void notice_fault(const struct firing *firing, const struct fault *fault);

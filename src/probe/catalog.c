@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "probe/providers.h"
+#include "probe/provider/providers.h"
 
 /* Above every provider's own range, yet within the six columns that an ID is printed in. */
 enum {

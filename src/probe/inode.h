@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include "abi/file_identity.h"
 #include "probe/probe.h"
-#include "process/file_identity.h"
 
 /* Members of struct inode, for type_kernel_offset(). Linux 6.7 and 6.11 each renamed them. */
 #define INODE_MTIME_SECONDS "i_mtime_sec __i_mtime.tv_sec i_mtime.tv_sec"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
+#include "probe/attach/kprobe.h"
 #include "probe/kernel.h"
-#include "probe/kprobe.h"
 
 enum {
 	NAMED_SKIPS = 8

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "options/options.h"
 #include "probe/site.h"
-#include "record/options.h"
 #include "record/sink.h"
 
 struct catalog;

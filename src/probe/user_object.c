@@ -6,10 +6,10 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
-#include "binary/debug_info.h"
+#include "elf/debug_info.h"
 #include "flow/code_module.h"
+#include "probe/attach/write_guard.h"
 #include "probe/inode.h"
-#include "probe/write_guard.h"
 
 struct object_cache {
 	struct map processes;  /* from a pid to its known_process */

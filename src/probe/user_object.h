@@ -1,7 +1,7 @@
 /* The programs and libraries that the pid and USDT providers look into. The catalog owns them. */
 #pragma once
 
-#include "binary/usdt_note.h"
+#include "elf/usdt_note.h"
 #include "probe/probe.h"
 #include "process/mappings.h"
 

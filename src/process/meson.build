@@ -1,7 +1,17 @@
 sources += files(
   'credentials.c',
+  'dismiss.c',
   'loader.c',
   'mappings.c',
   'process.c',
   'regular_file.c',
+  'target.c',
+  'terminal.c',
+  'ptrace/breakpoints.c',
+  'ptrace/debugger.c',
+  'ptrace/inject.c',
+  'ptrace/thread_stop.c',
+  'ptrace/tracee.c',
+  'ptrace/trap_guard.c',
+  'ptrace/worker.c',
 )

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "abi/process_snapshot.h"
 #include "base/file.h"
 #include "process/regular_file.h"
-#include "process/snapshot.h"
 
 enum {
 	PROC_LIMIT = 256 << 20,

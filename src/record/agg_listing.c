@@ -1,7 +1,7 @@
 /* Joins and sorts the rows of aggregations, in DTrace's order. */
 #include "base/text.h"
-#include "binary/user_stack.h"
 #include "record/agg_table.h"
+#include "symbolize/user_stack.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "options/options.h"
 #include "record/aggregation.h"
-#include "record/options.h"
 
 const char *aggregation_function_name(const struct aggregation *aggregation);
 bool aggregation_is_histogram(const struct aggregation *aggregation);

@@ -3,5 +3,4 @@ sources += files(
   'agg_table.c',
   'aggregation.c',
   'format.c',
-  'options.c',
 )

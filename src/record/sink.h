@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/fault.h"
+#include "abi/fault.h"
 #include "record/record.h"
 
 struct probe_name {

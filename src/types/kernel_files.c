@@ -1,7 +1,7 @@
 /* The kernel's types from a file, where the running kernel or a module has no BTF of its own. */
 #include <errno.h>
 
-#include "binary/kernel_file.h"
+#include "elf/kernel_file.h"
 #include "types/btf/load.h"
 #include "types/type_store.h"
 

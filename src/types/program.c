@@ -1,6 +1,6 @@
 #include "types/program.h"
 
-#include "binary/symbols.h"
+#include "elf/symbols.h"
 #include "types/dwarf/convert.h"
 #include "types/dwarf/lookup.h"
 #include "types/type_store.h"

@@ -5,9 +5,9 @@
 #include <elf.h>
 
 #include "base/reader.h"
+#include "command/inspect/describe.h"
 #include "flow/outcome.h"
 #include "fuzz.h"
-#include "inspect/describe.h"
 
 enum {
 	MOST_STEPS = 256,

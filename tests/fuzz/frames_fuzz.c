@@ -1,7 +1,7 @@
 /* An ELF file's call-frame information: its listing, and the unwinder's table. */
-#include "binary/unwind_table.h"
+#include "command/cfi/listing.h"
 #include "fuzz.h"
-#include "output/cfi_listing.h"
+#include "unwind/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The format of a system() action, with a string at each % sign. Nothing is run. */
 #include "fuzz.h"
-#include "output/shell_policy.h"
+#include "output/shell/policy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

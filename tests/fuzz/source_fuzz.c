@@ -1,6 +1,6 @@
 /* C source, as `dowse why` reads it: the runs of `if` statements, and their conditions' values. */
+#include "command/why/source_test.h"
 #include "fuzz.h"
-#include "inspect/source_test.h"
 
 enum {
 	MOST_LINES = 24

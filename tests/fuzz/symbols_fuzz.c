@@ -1,8 +1,8 @@
 /* An ELF file's symbols, or else the same bytes as kallsyms and as a JIT compiler's map. */
-#include "binary/kallsyms.h"
-#include "binary/perf_map.h"
-#include "binary/stripped_function.h"
 #include "fuzz.h"
+#include "symbolize/kallsyms.h"
+#include "symbolize/perf_map.h"
+#include "symbolize/stripped_function.h"
 
 static void read_elf(struct elf_file *file)
 {

@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "arch/operand_text.h"
-#include "binary/usdt_note.h"
+#include "elf/usdt_note.h"
 #include "fuzz.h"
 
 static void parse_operand(const char *text)

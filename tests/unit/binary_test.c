@@ -2,14 +2,14 @@
 
 #include "arch/operand_text.h"
 #include "base/file.h"
-#include "binary/cfi.h"
-#include "binary/debug_info.h"
-#include "binary/source.h"
-#include "binary/symbols.h"
-#include "binary/unwind_table.h"
-#include "binary/usdt_note.h"
-#include "output/cfi_listing.h"
+#include "command/cfi/listing.h"
+#include "elf/debug_info.h"
+#include "elf/source.h"
+#include "elf/symbols.h"
+#include "elf/usdt_note.h"
 #include "unit.h"
+#include "unwind/cfi.h"
+#include "unwind/table.h"
 
 #define SAMPLE_PROGRAM "tests/workloads/functions" /* Meson runs tests in the build folder */
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 #include "flow/cfg.h"
 
 /* Sweeps all of .text, since a stripped program has no symbols for most of it. */

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "output/escape.h"
-#include "output/printer.h"
+#include "output/text/printer.h"
 #include "unit.h"
 
 /* One value through a format of one conversion. */

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "abi/branch.h"
 #include "base/file.h"
-#include "bpf/branch_abi.h"
 #include "unit.h"
 
 #define AT(offset) (UINT64_C(0xffffffff81000000) + (offset))

@@ -2,9 +2,9 @@
 
 #include <elf.h>
 
+#include "command/inspect/inspected_program.h"
+#include "command/why/source_test.h"
 #include "flow/outcome.h"
-#include "inspect/inspected_program.h"
-#include "inspect/source_test.h"
 
 #pragma GCC diagnostic ignored "-Wsign-compare"
 #pragma GCC diagnostic ignored "-Wparentheses"

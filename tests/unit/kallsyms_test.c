@@ -1,4 +1,4 @@
-#include "binary/kallsyms.h"
+#include "symbolize/kallsyms.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "record/options.h"
+#include "options/options.h"
 #include "unit.h"
 
 static void assert_refuses(struct error *error, const char *part)

@@ -1,7 +1,7 @@
 /* branches(): a struct branch_history in the frame, which the routines of bpf/branch.bpf.c fill. */
-#include "bpf/ustack_abi.h"
+#include "abi/ustack.h"
 #include "compile/lower/builtin.h"
-#include "probe/recorder.h"
+#include "probe/branch/recorder.h"
 
 #define MEMBER(history, name) displaced(history, offsetof(struct branch_history, name))
 

@@ -1,7 +1,7 @@
-/* User stacks and symbols. Each is one word, which bpf/ustack_abi.h explains. */
-#include "binary/user_stack.h"
-#include "bpf/ustack_abi.h"
+/* User stacks and symbols. Each is one word, which abi/ustack.h explains. */
+#include "abi/ustack.h"
 #include "compile/lower/builtin.h"
+#include "symbolize/user_stack.h"
 
 /* Calls a routine whose first argument is a struct ustack_work with room for so many frames. */
 static struct ir_value call_unwinder(struct lowering *lowering, const char *routine,

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "binary/compress.h"
+#include "elf/compress.h"
 #include "process/regular_file.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Writes BTF. A file is replaced in one step, or left as it was. */
 #pragma once
 
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 #include "types/btf/fields.h"
 
 /* "-" is standard output. */

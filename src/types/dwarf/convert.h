@@ -14,7 +14,7 @@
 
 #include <bpf/btf.h>
 
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 
 enum variables {
 	VARIABLES_NONE,

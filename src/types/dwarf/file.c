@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "binary/debug_info.h"
+#include "elf/debug_info.h"
 #include "types/dwarf/bpf.h"
 
 enum {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 
 enum section_kind {
 	SECTION_ABBREV,

@@ -4,7 +4,7 @@
  */
 #include "types/dwarf/kfuncs.h"
 
-#include "binary/symbols.h"
+#include "elf/symbols.h"
 
 #define SET_PREFIX "__BTF_ID__set8__"
 #define FUNCTION_PREFIX "__BTF_ID__func__"

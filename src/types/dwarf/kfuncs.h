@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 
 #define KFUNC_TAG_LIMIT 2
 

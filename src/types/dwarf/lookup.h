@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/elf_file.h"
+#include "elf/elf_file.h"
 #include "types/btf/fields.h"
 
 struct dwarf_lookup;

@@ -1,7 +1,7 @@
 /* Turns the DIEs of a unit, and all that they refer to, into nodes. One for each thread. */
 #pragma once
 
-#include "binary/symbols.h"
+#include "elf/symbols.h"
 #include "types/dwarf/die.h"
 #include "types/dwarf/graph.h"
 

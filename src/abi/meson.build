@@ -1,0 +1,1 @@
+# Only headers, which the code that runs in the kernel includes too.

@@ -1,0 +1,24 @@
+/* A process as a probe saw it. BPF code includes this too. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+	CREDENTIALS_GROUPS = 64, /* a process with more gets the rights of these */
+};
+
+/* IDs are those of Dowse's user namespace. */
+struct credentials {
+	uint32_t real_uid, real_gid;
+	uint32_t fs_uid, fs_gid;
+	uint32_t capabilities;   /* the first 32 of the effective set */
+	uint32_t user_namespace; /* its inode number */
+	uint32_t group_count;
+	uint32_t groups[CREDENTIALS_GROUPS];
+};
+
+struct process_snapshot {
+	uint64_t start_time; /* in nanoseconds since boot, outside any time namespace */
+	uint32_t pid, parent;
+	struct credentials credentials;
+};

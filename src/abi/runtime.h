@@ -1,0 +1,123 @@
+/*
+ * What generated code, the runtime in this folder and the engine agree on.
+ *
+ * All of D's memory is the one value of one array map:
+ *
+ *     control | generations | speculations | globals | CPUs' areas | buffers' positions | frames
+ *
+ * Code passes places in it around as plain offsets, and masks one only as it touches memory. So
+ * every access is safe by construction, and the verifier has nothing to track across calls.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "abi/fault.h"
+#include "abi/hold.h"
+
+#define CACHE_ALIGNED __attribute__((aligned(64)))
+
+struct trace_control {
+	uint64_t closed;      /* probes do nothing while this is set */
+	uint64_t exit;        /* EXIT_CALLED | the status */
+	uint64_t zero;        /* a value that the verifier cannot know */
+	uint64_t address;     /* of this struct in the kernel, once a program has asked */
+	uint64_t wall_offset; /* CLOCK_REALTIME - CLOCK_MONOTONIC */
+	struct holds holds;
+	uint64_t slots_taken; /* see cpu_slot() */
+	uint64_t epoch;       /* its low bit chooses among cpu_area.updating */
+} CACHE_ALIGNED;
+
+#define EXIT_CALLED (UINT64_C(1) << 32)
+
+/* Aggregations without keys follow it. */
+struct cpu_area {
+	uint64_t slot;             /* 1 + the number of its buffer and frames, or 0 */
+	uint64_t aggregation_used; /* what this CPU's keys have taken of aggsize */
+	uint64_t switched_at;      /* when the running thread came on */
+	uint64_t updating[2];      /* see aggregation_begin_update() */
+	uint64_t drops[DROP_KIND_COUNT];
+} CACHE_ALIGNED;
+
+struct buffer_positions {
+	uint64_t head CACHE_ALIGNED; /* bytes ever reserved */
+	uint64_t tail CACHE_ALIGNED; /* bytes ever consumed; only the engine writes it */
+};
+
+struct speculation {
+	uint64_t state; /* odd while it is in use; each use has its own number */
+	uint64_t used;
+};
+
+/* Names one use of a speculation. */
+#define SPECULATION_TICKET(id, state) ((id) | (state) << 32)
+
+/*
+ * A record is this header and a run of items. A buffer has room for a whole record past its end,
+ * so none is ever split. The lead word is written last, and the engine zeroes what it has read.
+ */
+struct record_header {
+	uint64_t lead; /* from the low bits up: size, RECORD_CONTINUATION, CPU, probe ID */
+	uint64_t timestamp;
+};
+
+enum {
+	RECORD_SIZE_MASK =
+		(1 << 24) - 1,         /* D's memory holds over 16 frames, so no record is larger */
+	RECORD_CONTINUATION = 1 << 24, /* more output of the previous record's clause */
+	RECORD_CPU_SHIFT = 25,
+	RECORD_PROBE_SHIFT = 38,
+	MAX_CPUS = 1 << (RECORD_PROBE_SHIFT - RECORD_CPU_SHIFT),
+};
+
+/* An item is this word and then its payload. */
+#define ITEM_LEAD(id, payload_size) ((uint64_t)(id) << 32 | (payload_size))
+
+enum {
+	ITEM_SKIPPED, /* an action in a branch that was not taken */
+	ITEM_FAULT,
+	ITEM_FIRST_ACTION,
+};
+
+struct fault_payload {
+	uint64_t site; /* an index into the image's faults | the kind << 32 */
+	uint64_t value;
+};
+
+/* An aggregation's key in its hash map starts with one word that holds these. */
+enum {
+	KEY_INDEX_SHIFT = 16, /* the CPU lies below */
+	KEY_GENERATION_SHIFT = 32,
+};
+
+enum {
+	FRAMES_PER_CPU = 4,
+	FRAMES_PER_BATCH = 16, /* the frames that all CPUs share come in these */
+};
+
+/* What alloca() hands out lies between two guards, so that a near miss is caught. */
+enum {
+	SCRATCH_GUARD = 256
+};
+
+struct scratch {
+	uint64_t used;
+	uint8_t guard[SCRATCH_GUARD];
+	uint8_t bytes[];
+};
+
+/* A subroutine that returns a place gives a fault_kind instead, as no place is that low. */
+enum {
+	LOWEST_PLACE = sizeof(struct trace_control)
+};
+
+/* The buffer that each string subroutine gets for its result and its work. */
+#define STRING_WORK_SIZE(string_size) (3 * (string_size) + 160)
+
+/* What such a subroutine gets for an optional int that was left out. */
+#define ABSENT INT64_MIN
+
+/* A stored string that starts with a NUL and then this byte is NULL rather than empty. */
+enum {
+	NULL_STRING_MARK = 1
+};

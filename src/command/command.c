@@ -1,0 +1,41 @@
+#include "command/command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "base/json.h"
+
+struct error *flag_error(int flag, char **argv)
+{
+	if (flag == ':')
+		return error_usage("%s needs an argument", argv[optind - 1]);
+	if (optopt)
+		return error_usage("%s has no flag -%c; see dowse %s --help", argv[0], optopt,
+				   argv[0]);
+	return error_usage("%s has no flag %s; see dowse %s --help", argv[0], argv[optind - 1],
+			   argv[0]);
+}
+
+struct error *parse_count(const char *flag, const char *text, uint64_t least, uint64_t most,
+			  uint64_t *count)
+{
+	char *end;
+
+	errno = 0;
+	*count = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	if (!isdigit((unsigned char)*text) || *end || errno || *count < least || *count > most)
+		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				   flag, least, most, text);
+	return NULL;
+}
+
+void print_json_start(const char *command)
+{
+	CLEANUP(text_free) struct text line = { 0 };
+	struct json json = { &line };
+
+	json_start(&json, command);
+	json_flush(&json, stdout);
+}

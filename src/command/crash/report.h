@@ -1,0 +1,28 @@
+/* The script behind `dowse crash`, and the sink that turns each of its records into a report. */
+#pragma once
+
+#include "options/options.h"
+#include "output/branch_history.h"
+#include "output/writer.h"
+#include "probe/branch/recorder.h"
+#include "record/sink.h"
+
+struct crash_report {
+	struct sink sink;
+	struct writer *writer;
+	const struct options *options;
+	struct kernel_names kernel;
+	const struct branch_recorder *recorder;
+	size_t count;
+
+	/* Called after each report. May be NULL. */
+	struct error *(*after)(struct sink *sink);
+};
+
+/* Appends D that watches the kernel, or else $target. */
+void crash_report_script(bool in_kernel, struct text *script);
+
+/* The sink keeps the pointers, and owns nothing. */
+struct crash_report crash_report_create(struct writer *writer, const struct options *options,
+					struct kernel_names kernel,
+					const struct branch_recorder *recorder);

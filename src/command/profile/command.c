@@ -1,0 +1,252 @@
+/* dowse profile: where the time goes. It makes a profile of the aggregations of a D script. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "command/command.h"
+#include "command/profile/sink.h"
+#include "session/session.h"
+
+enum {
+	DEFAULT_RATE = 997, /* not in step with any timer */
+	HIGHEST_RATE = 5000,
+	DEFAULT_TOP = 20,
+};
+
+struct profile_request {
+	struct session session;
+	const char *cgroup;
+	bool off_cpu, help;
+	long rate, top;
+	double seconds;
+	VEC(const char *) outputs;
+};
+
+static const char help[] =
+	"usage: dowse profile [FLAG...] [-c COMMAND | -p PID | --cgroup PATH]\n"
+	"\n"
+	"Samples the stacks of a process and its children, of a cgroup, or of the whole system,\n"
+	"until the process ends or Ctrl-C. Then prints the hottest functions.\n"
+	"\n"
+	"  -o FILE      also write FILE.html or .svg (a flame graph), .folded, or .pb.gz (pprof);\n"
+	"               may be repeated\n"
+	"  --json       print every stack as JSON, in place of the hottest functions\n"
+	"  --off-cpu    measure the time that threads wait, instead of the time that they run\n"
+	"  -d SECONDS   stop after this long\n"
+	"  -F HERTZ     samples a second on each CPU (997)\n"
+	"  -n COUNT     how many functions to print (20)\n"
+	"  -x NAME[=VALUE]  set an option, such as srclines or ustackframes\n";
+
+/* A child stays in the family even if its parent dies and init adopts it. */
+static const char family_script[] =
+	"int family[pid_t];\n"
+	"inline int wanted = progenyof($target) || family[pid];\n"
+	"rawtp:::sched_process_fork /wanted/ { family[((struct task_struct *)arg1)->tgid] = 1; }\n"
+	"rawtp:::sched_process_free { family[((struct task_struct *)arg0)->pid] = 0; }\n";
+
+static const char on_cpu_script[] =
+	"profile-%ld /pid && wanted/ { @weight[execname, stack(), ustack()] = count(); }\n";
+
+/* Adding each end and taking off each start lets a wait that is still going on at the end count. */
+static const char off_cpu_script[] =
+	"rawtp:::sched_switch /pid && !curthread->exit_state && wanted/ {\n"
+	"	name[tid] = execname; kernel[tid] = stack(); user[tid] = ustack();\n"
+	"	waits[tid] = 1;\n"
+	"	@weight[name[tid], kernel[tid], user[tid]] = sum(-timestamp);\n"
+	"	@open[name[tid], kernel[tid], user[tid]] = sum(1);\n"
+	"}\n"
+	"rawtp:::sched_switch /waits[this->next = ((struct task_struct *)arg2)->pid]/ {\n"
+	"	@weight[name[this->next], kernel[this->next], user[this->next]] = sum(timestamp);\n"
+	"	@open[name[this->next], kernel[this->next], user[this->next]] = sum(-1);\n"
+	"	name[this->next] = NULL; kernel[this->next] = 0; user[this->next] = 0;\n"
+	"	waits[this->next] = 0;\n"
+	"}\n";
+
+static const char bounds_script[] = "BEGIN { trace(timestamp); trace(walltimestamp); }\n"
+				    "END { trace(timestamp); }\n";
+
+static void request_free(struct profile_request *request)
+{
+	session_close(&request->session);
+	vec_free(&request->outputs);
+}
+
+static struct error *parse_flag_value(int flag, const char *text, long highest, long *count)
+{
+	char *end;
+
+	*count = strtol(text, &end, 10);
+	if (end == text || *end || *count < 1 || *count > highest)
+		return error_usage("-%c takes a number from 1 to %ld, not '%s'", flag, highest,
+				   text);
+	return NULL;
+}
+
+static struct error *take_flag(struct profile_request *request, int flag, const char *value)
+{
+	char *end;
+
+	switch (flag) {
+	case 'c':
+	case 'p':
+		return session_choose_target(&request->session, flag, value);
+	case 'x':
+		return session_set_option(&request->session, value);
+	case 'F':
+		return parse_flag_value(flag, value, HIGHEST_RATE, &request->rate);
+	case 'n':
+		return parse_flag_value(flag, value, INT32_MAX, &request->top);
+	case 'd':
+		request->seconds = strtod(value, &end);
+		if (strcmp(end, "s") && *end)
+			request->seconds = NAN;
+		return request->seconds >= 0.001 && request->seconds <= 1e9
+			       ? NULL
+			       : error_usage("-d takes a number of seconds, not '%s'", value);
+	case 'o':
+		vec_push(&request->outputs, value);
+		return profile_check_output(value);
+	case 'j':
+		return session_set_option(&request->session, "oformat=json");
+	case 'g':
+		request->cgroup = value;
+		return NULL;
+	default:
+		*(flag == 'h' ? &request->help : &request->off_cpu) = true;
+		return NULL;
+	}
+}
+
+static struct error *parse_flags(struct profile_request *request, int argc, char **argv)
+{
+	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
+					       { "off-cpu", no_argument, NULL, 'w' },
+					       { "json", no_argument, NULL, 'j' },
+					       { "help", no_argument, NULL, 'h' },
+					       { 0 } };
+
+	for (int flag; (flag = getopt_long(argc, argv, ":c:d:F:hn:o:p:x:", words, NULL)) != -1;) {
+		if (flag == ':')
+			return error_usage("%s needs an argument", argv[optind - 1]);
+		if (flag == '?')
+			return error_usage("there is no flag %s; see dowse profile --help",
+					   argv[optind - 1]);
+		TRY(take_flag(request, flag, optarg));
+	}
+	if (optind < argc)
+		return error_usage("'%s' is not a flag; a command goes after -c, in quotes",
+				   argv[optind]);
+	if (request->cgroup && (request->session.command || request->session.pid))
+		return error_usage("give only one of -c, -p and --cgroup");
+	return NULL;
+}
+
+/* A cgroup's ID is the inode number of its directory. */
+static struct error *find_cgroup(const char *path, uint64_t *id)
+{
+	AUTO_FREE char *inside = xasprintf("/sys/fs/cgroup/%s", path);
+	const char *places[] = { path, inside };
+	struct statfs filesystem;
+	struct stat status;
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (!statfs(places[i], &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
+		    !stat(places[i], &status) && S_ISDIR(status.st_mode)) {
+			*id = status.st_ino;
+			return NULL;
+		}
+	}
+	return error_new("%s is not a version 2 cgroup", path);
+}
+
+static struct error *write_script(const struct profile_request *request, struct text *script)
+{
+	uint64_t cgroup = 0;
+
+	if (request->cgroup) {
+		TRY(find_cgroup(request->cgroup, &cgroup));
+		text_printf(script, "inline int wanted = incgroup(%" PRIu64 ");\n", cgroup);
+	} else {
+		text_puts(script,
+			  request->session.target ? family_script : "inline int wanted = 1;\n");
+	}
+	if (request->off_cpu)
+		text_puts(script, off_cpu_script);
+	else
+		text_printf(script, on_cpu_script, request->rate);
+	if (request->seconds)
+		text_printf(script,
+			    "BEGIN { deadline = timestamp + %.0f; }\n"
+			    "tick-%dms /timestamp >= deadline/ { exit(0); }\n",
+			    request->seconds * 1e9, request->seconds < 10 ? 10 : 100);
+	text_puts(script, bounds_script);
+	return NULL;
+}
+
+static char *title_of(const struct profile_request *request)
+{
+	const char *kind = request->off_cpu ? "Off CPU" : "On CPU";
+
+	if (request->session.pid)
+		return xasprintf("%s: process %d", kind, request->session.pid);
+	return xasprintf("%s: %s", kind, request->session.command ?: request->cgroup ?: "the whole system");
+}
+
+static struct error *report(const struct profile_request *request, const struct profile *profile)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+	struct error *failure = NULL;
+
+	if (request->session.options.oformat == OUTPUT_JSON)
+		profile_write_json(profile, &text);
+	else
+		profile_write_top(profile, request->top, &text);
+	fputs(text_string(&text), stdout);
+	vec_for_each(path, &request->outputs) {
+		error_report(failure);
+		failure = profile_save(profile, *path);
+	}
+	return failure;
+}
+
+struct error *command_profile(int argc, char **argv, int *status)
+{
+	CLEANUP(request_free)
+	struct profile_request request = { session_new(), .rate = DEFAULT_RATE,
+					   .top = DEFAULT_TOP };
+	struct session *session = &request.session;
+	CLEANUP(text_free) struct text script = { 0 };
+
+	session->options.ustackframes = 512;
+	session->options.stackframes = 64;
+	session->options.unwindsize = 64 << 20; /* enough for a compiler among the children */
+	session->options.aggsize = 16 << 20;
+	TRY(parse_flags(&request, argc, argv));
+	if (request.help) {
+		fputs(help, stdout);
+		return NULL;
+	}
+	TRY(session_open(session));
+	TRY(write_script(&request, &script));
+	TRY(script_add_text(session->script, "profile", text_string(&script), DESCRIBES_NAME));
+	TRY(session_attach(session));
+	if (!session->command && !request.seconds)
+		fputs("dowse: profiling; press Ctrl-C to stop\n", stderr);
+
+	struct profile_sink sink = profile_sink_create(&session->options);
+	AUTO_FREE char *title = title_of(&request);
+	CLEANUP(profile_free)
+	struct profile profile = { .is_off_cpu = request.off_cpu,
+				   .period = 1000000000 / request.rate };
+
+	TRY(session_run(session, &sink.sink, status));
+	profile_set_title(&profile, title);
+	profile_sink_collect(&sink, session->program->aggregations.items, &profile);
+	return report(&request, &profile);
+}

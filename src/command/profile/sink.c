@@ -1,0 +1,242 @@
+#include "command/profile/sink.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/atomic_file.h"
+#include "base/file.h"
+#include "elf/compress.h"
+#include "elf/symbols.h"
+#include "output/notices.h"
+#include "symbolize/kallsyms.h"
+#include "symbolize/user_module.h"
+
+typedef VEC(const struct profile_frame *) frame_list;
+
+struct collector {
+	struct profile *profile;
+	struct kallsyms *kallsyms;
+	struct map named; /* from a user frame, or a kernel address, to its frame_list */
+	frame_list stack; /* outermost first */
+};
+
+static struct error *take_time(struct sink *base, UNUSED const struct firing *firing,
+			       const struct action *action, const void *payload)
+{
+	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
+
+	if (action->kind == ACTION_TRACE && sink->time_count < ARRAY_SIZE(sink->times))
+		sink->times[sink->time_count++] = field_integer(action->fields.items, payload);
+	return NULL;
+}
+
+static void take_fault(UNUSED struct sink *base, const struct firing *firing,
+		       const struct fault *fault)
+{
+	notice_fault(firing, fault);
+}
+
+static void take_drops(struct sink *base, const struct drops *drops)
+{
+	notice_drops(CONTAINER_OF(base, struct profile_sink, sink)->options, drops);
+}
+
+struct profile_sink profile_sink_create(const struct options *options)
+{
+	return (struct profile_sink){
+		{ .action = take_time, .fault = take_fault, .drops = take_drops }, options
+	};
+}
+
+static void add_function(struct collector *collector, frame_list *frames,
+			 struct profile_frame frame)
+{
+	AUTO_FREE char *plain = demangle(frame.function, false);
+
+	frame.function = plain ?: frame.function;
+	vec_push_in(&collector->profile->arena, frames, profile_frame(collector->profile, frame));
+}
+
+/* Code without a name goes by its function's address or else by its file, so that it adds up. */
+static char *describe_stripped(const char *file, const struct user_place *place)
+{
+	int length = (int)strlen(file);
+
+	if (*file == '[' && file[length - 1] == ']') {
+		file++;
+		length -= 2;
+	}
+	if (!place->has_start)
+		return xasprintf("[%.*s]", length, file);
+	return xasprintf("[%.*s 0x%" PRIx64 "]", length, file, place->address - place->offset);
+}
+
+static void name_user_frame(struct collector *collector, const struct user_frame *frame,
+			    frame_list *frames)
+{
+	const struct user_module *module = frame->module;
+	const char *file = module ? module->name : "unknown";
+	struct user_place place;
+
+	user_frame_locate(frame, &place);
+
+	AUTO_FREE char *stripped = describe_stripped(file, &place);
+	struct profile_frame outer = { module && module->perf_map ? FRAME_JIT : FRAME_USER,
+				       place.symbol ?: stripped, file };
+
+	if (!place.source_count)
+		add_function(collector, frames, outer);
+	for (size_t i = place.source_count; i--;) {
+		const struct source_frame *source = &place.source[i];
+		const char *inlined = i + 1 < place.source_count ? source->function : NULL;
+
+		add_function(collector, frames,
+			     (struct profile_frame){ outer.kind, inlined ?: outer.function, file,
+						     source->path, source->line });
+	}
+}
+
+static void push_user_stack(struct collector *collector, const struct user_stack *stack)
+{
+	const char *truncation = stack ? user_stack_truncation(stack) : NULL;
+
+	if (truncation) {
+		AUTO_FREE char *note = xasprintf("[%s]", truncation);
+
+		vec_push(&collector->stack,
+			 profile_frame(collector->profile,
+				       (struct profile_frame){ FRAME_NOTE, note }));
+	}
+	for (size_t i = stack ? stack->count : 0; i--;) {
+		void **slot =
+			map_slot(&collector->named, &stack->frames[i], sizeof(stack->frames[i]));
+
+		if (!*slot) {
+			*slot = arena_alloc(&collector->profile->arena, sizeof(frame_list));
+			name_user_frame(collector, &stack->frames[i], *slot);
+		}
+		vec_for_each(frame, (frame_list *)*slot)
+			vec_push(&collector->stack, *frame);
+	}
+}
+
+static const struct profile_frame *name_kernel_frame(struct collector *collector, uint64_t address)
+{
+	void **slot = map_slot(&collector->named, &address, sizeof(address));
+
+	if (!*slot) {
+		const struct kernel_symbol *symbol = kallsyms_at(collector->kallsyms, address);
+		struct profile_frame frame = { FRAME_KERNEL, symbol ? symbol->name : "[kernel]",
+					       symbol ? symbol->module : NULL };
+
+		*slot = (void *)profile_frame(collector->profile, frame);
+	}
+	return *slot;
+}
+
+/* The kernel counts the probe itself among the frames of a wait. */
+static bool is_tracing(const struct profile_frame *frame)
+{
+	return strstr(frame->function, "bpf_trace_") ||
+	       !strncmp(frame->function, "__traceiter_", strlen("__traceiter_"));
+}
+
+static void push_kernel_stack(struct collector *collector, const uint64_t *addresses, size_t limit)
+{
+	size_t count = 0;
+
+	while (count < limit && addresses[count])
+		count++;
+	while (count--) {
+		const struct profile_frame *frame =
+			name_kernel_frame(collector, addresses[count] - !!count);
+
+		if (collector->profile->is_off_cpu && is_tracing(frame))
+			break;
+		vec_push(&collector->stack, frame);
+	}
+}
+
+static void add_row(struct collector *collector, const struct field *keys, const void *key,
+		    uint64_t weight)
+{
+	collector->stack.count = 0;
+	vec_push(
+		&collector->stack,
+		profile_frame(collector->profile,
+			      (struct profile_frame){ FRAME_PROCESS, field_bytes(&keys[0], key) }));
+	push_user_stack(collector, (const struct user_stack *)field_integer(&keys[2], key));
+	push_kernel_stack(collector, field_bytes(&keys[1], key), keys[1].size / sizeof(uint64_t));
+	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
+}
+
+void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
+			  struct profile *profile)
+{
+	struct collector collector = { profile, kallsyms_create(NULL) };
+	uint64_t end = sink->times[2];
+
+	profile->start = sink->times[1];
+	profile->duration = end - sink->times[0];
+	map_for_each(entry, &aggregations[0]->table->rows) {
+		uint64_t weight = ((const struct agg_row *)entry->value)->value[0];
+		const struct agg_row *open = profile->is_off_cpu
+						     ? map_get(&aggregations[1]->table->rows,
+							       entry->key, entry->key_size)
+						     : NULL;
+
+		weight += open ? open->value[0] * end : 0;
+
+		/* It is negative if the start of a wait was dropped, which has been reported. */
+		if ((int64_t)weight > 0)
+			add_row(&collector, aggregations[0]->keys.items, entry->key, weight);
+	}
+	vec_free(&collector.stack);
+	map_free(&collector.named);
+	kallsyms_destroy(collector.kallsyms);
+}
+
+static const struct file_format {
+	const char *suffix;
+	profile_writer *write;
+	bool is_compressed;
+} formats[] = {
+	{ ".html", profile_write_html },         { ".htm", profile_write_html },
+	{ ".svg", profile_write_svg },           { ".folded", profile_write_folded },
+	{ ".txt", profile_write_folded },        { ".pb.gz", profile_write_pprof, true },
+	{ ".pprof", profile_write_pprof, true }, { ".pb", profile_write_pprof },
+};
+
+static const struct file_format *format_of(const char *path)
+{
+	for (size_t i = 0, length = strlen(path); i < ARRAY_SIZE(formats); i++) {
+		size_t suffix = strlen(formats[i].suffix);
+
+		if (length >= suffix && !strcasecmp(path + length - suffix, formats[i].suffix))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+struct error *profile_check_output(const char *path)
+{
+	if (!format_of(path))
+		return error_usage(
+			"%s must end in .html, .svg, .folded or .pb.gz, which tells the format",
+			path);
+	return atomic_file_check(path);
+}
+
+struct error *profile_save(const struct profile *profile, const char *path)
+{
+	const struct file_format *format = format_of(path);
+	CLEANUP(text_free) struct text plain = { 0 };
+	CLEANUP(text_free) struct text packed = { 0 };
+
+	format->write(profile, &plain);
+	if (!format->is_compressed)
+		return file_replace(path, plain.bytes, plain.length);
+	compress_gzip(plain.bytes, plain.length, &packed);
+	return file_replace(path, packed.bytes, packed.length);
+}

@@ -1,0 +1,27 @@
+/* From the script of `dowse profile` to a profile, and from that to a file. */
+#pragma once
+
+#include "output/profile/profile.h"
+#include "record/agg_table.h"
+#include "record/sink.h"
+
+/* The script traces three numbers: the time and the date at its start, then the time at its end. */
+struct profile_sink {
+	struct sink sink;
+	const struct options *options;
+	uint64_t times[3];
+	size_t time_count;
+};
+
+struct profile_sink profile_sink_create(const struct options *options);
+
+/*
+ * The aggregations have a name, a kernel stack and a user stack as their key. The first has the
+ * weights. Off CPU, the second counts the waits that have not ended.
+ */
+void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
+			  struct profile *profile);
+
+/* Whether the name tells a format, and the file could be written. It changes nothing. */
+MUST_USE struct error *profile_check_output(const char *path);
+MUST_USE struct error *profile_save(const struct profile *profile, const char *path);

@@ -1,0 +1,241 @@
+#include "command/why/source_test.h"
+
+#include <ctype.h>
+
+enum {
+	MAX_RUN = 32,
+	MAX_EXPANSIONS = 32,
+	MAX_STATEMENT = 2048,
+	NEARBY_LINES = 200,
+};
+
+struct statement {
+	const char *start, *open, *close, *end;
+};
+
+size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+/* Of ".member" or "->member", or 0. */
+static size_t member_length(const char *text)
+{
+	size_t link = *text == '.' ? 1 : strncmp(text, "->", 2) ? 0 : 2;
+
+	return link && word_length(text + link) ? link + word_length(text + link) : 0;
+}
+
+/* Of "[i]" or "[queue->head]", or 0. */
+static size_t subscript_length(const char *text)
+{
+	size_t length = *text == '[' ? 1 + word_length(text + 1) : 0;
+
+	while (length > 1 && member_length(text + length))
+		length += member_length(text + length);
+	return length > 1 && text[length] == ']' ? length + 1 : 0;
+}
+
+size_t step_length(const char *text)
+{
+	return member_length(text) ?: subscript_length(text);
+}
+
+size_t access_length(const char *text)
+{
+	size_t length = word_length(text);
+
+	while (length && step_length(text + length))
+		length += step_length(text + length);
+	return length;
+}
+
+static char *end_of_literal(char *text)
+{
+	char *at = text + 1;
+
+	while (*at && *at != '\n' && *at != *text)
+		at += *at == '\\' && at[1] ? 2 : 1;
+	return at + (*at == *text);
+}
+
+/* Comments become blanks and literals become quotes, so that no bracket hides in them. */
+static void blank_out(char *text)
+{
+	while (*text) {
+		char *end = text + 1, filler = *text;
+
+		if (*text == '"' || *text == '\'') {
+			end = end_of_literal(text);
+		} else if (!strncmp(text, "//", 2)) {
+			end = strchrnul(text, '\n');
+			filler = ' ';
+		} else if (!strncmp(text, "/*", 2) && strstr(text + 2, "*/")) {
+			end = strstr(text + 2, "*/") + 2;
+			filler = ' ';
+		}
+		for (; text < end; text++)
+			*text = *text == '\n' ? '\n' : filler;
+	}
+}
+
+static const char *skip_space(const char *text)
+{
+	return text + strspn(text, " \n");
+}
+
+/* What follows the bracket that closes the one at `open`, or NULL. */
+static const char *after_brackets(const char *open)
+{
+	int depth = 0;
+
+	for (const char *at = open; *at && at < open + MAX_STATEMENT; at++) {
+		depth += (*at == '(' || *at == '{') - (*at == ')' || *at == '}');
+		if (!depth)
+			return at + 1;
+	}
+	return NULL;
+}
+
+static bool starts_with_word(const char *text, const char *word)
+{
+	return word_length(text) == strlen(word) && !strncmp(text, word, strlen(word));
+}
+
+static bool parse_if(const char *start, struct statement *statement)
+{
+	const char *open = starts_with_word(start, "if") ? skip_space(start + strlen("if")) : "";
+	const char *close = *open == '(' ? after_brackets(open) : NULL;
+	const char *body = close ? skip_space(close) : "";
+	const char *end = *body == '{' ? after_brackets(body) : strchr(body, ';');
+
+	*statement = (struct statement){ start, open, close, end ? end + (*body != '{') : NULL };
+	return end;
+}
+
+static bool have_same_body(const struct statement *a, const struct statement *b)
+{
+	const char *left = skip_space(a->close), *right = skip_space(b->close);
+
+	for (; left < a->end && right < b->end && *left == *right; right = skip_space(right + 1))
+		left = skip_space(left + 1);
+	return left >= a->end && right >= b->end;
+}
+
+static bool leaves(const struct statement *statement)
+{
+	for (const char *at = statement->close; at < statement->end; at += word_length(at) ?: 1) {
+		if (starts_with_word(at, "return") || starts_with_word(at, "goto"))
+			return true;
+	}
+	return false;
+}
+
+/* Steps over a statement such as `ret = -EINVAL;`. */
+static const char *skip_preset(const char *text)
+{
+	const char *at = skip_space(text + word_length(text));
+
+	if (*at != '=')
+		return text;
+	at += 1 + strspn(at + 1, " -");
+	at += word_length(at);
+	return *at == ';' ? skip_space(at + 1) : text;
+}
+
+static bool parse_next(const struct statement *statement, struct statement *next)
+{
+	const char *rest = skip_space(statement->end);
+
+	rest = starts_with_word(rest, "else") ? skip_space(rest + strlen("else"))
+					      : skip_preset(rest);
+	return parse_if(rest, next) &&
+	       ((leaves(statement) && leaves(next)) || have_same_body(statement, next));
+}
+
+static const char *macro_body(const char *file, const char *name, size_t length)
+{
+	for (const char *at = file; (at = strstr(at, "#define ")); at++) {
+		const char *defined = skip_space(at + strlen("#define "));
+
+		if (!strncmp(defined, name, length) && defined[length] == ' ')
+			return defined + length;
+	}
+	return NULL;
+}
+
+static void expand(struct text *out, const char *file, const char *text, const char *end,
+		   unsigned *budget)
+{
+	while (text < end) {
+		size_t length = access_length(text) ?: 1;
+		const char *body = *budget && word_length(text) == length
+					   ? macro_body(file, text, length)
+					   : NULL;
+
+		if (body) {
+			--*budget;
+			expand(out, file, body, strchrnul(body, '\n'), budget);
+		} else {
+			text_append(out, *text == '\n' ? " " : text, length);
+		}
+		text += length;
+	}
+}
+
+static unsigned lines_between(const char *from, const char *to)
+{
+	unsigned count = 0;
+
+	for (; from < to; from++)
+		count += *from == '\n';
+	return count;
+}
+
+/* Appends the run that starts with `statement`, which is on `line`. Returns where it ends. */
+static const char *read_run(struct arena *arena, const char *file, struct statement statement,
+			    unsigned line, source_test_list *tests)
+{
+	for (struct statement next;; statement = next) {
+		CLEANUP(text_free) struct text condition = { 0 };
+		unsigned budget = MAX_EXPANSIONS;
+
+		expand(&condition, file, statement.open, statement.close, &budget);
+		vec_push_in(arena, tests,
+			    (struct source_test){
+				    line, line + lines_between(statement.start, statement.close),
+				    arena_strdup(arena, text_string(&condition)) });
+		if (tests->count == MAX_RUN || !parse_next(&statement, &next))
+			return statement.close;
+		line += lines_between(statement.start, next.start);
+	}
+}
+
+void source_tests_around(struct source_cache *sources, const struct source_frame *frame,
+			 source_test_list *tests)
+{
+	CLEANUP(text_free) struct text whole = { 0 };
+	struct source_frame each = *frame;
+	struct statement statement;
+	unsigned line = 1;
+
+	for (each.line = 1; sources_line(sources, &each); each.line++)
+		text_printf(&whole, "%s\n", sources_line(sources, &each));
+	blank_out(text_string(&whole));
+	for (const char *at = whole.bytes, *next; *at && line <= frame->line; at = next) {
+		next = at + (word_length(at) ?: 1);
+		if (line + NEARBY_LINES >= frame->line && parse_if(at, &statement)) {
+			next = read_run(&sources->arena, whole.bytes, statement, line, tests);
+			vec_for_each(test, tests) {
+				if (test->line <= frame->line && frame->line <= test->last_line)
+					return;
+			}
+			tests->count = 0;
+		}
+		line += lines_between(at, next);
+	}
+}

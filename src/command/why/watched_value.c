@@ -1,0 +1,256 @@
+#include "command/why/watched_value.h"
+
+#include <ctype.h>
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "command/why/access.h"
+
+enum {
+	MAX_UNMENTIONED = 8,
+	MAX_WATCHED_VALUES = 24,
+};
+
+struct value_search {
+	struct arena *arena;
+	struct access_scope scope;
+	watched_value_list *watched_values;
+	uint32_t test; /* the bit of the merged test that is being read */
+};
+
+static void add(const struct value_search *search, struct watched_value watched)
+{
+	vec_for_each(known, search->watched_values) {
+		if (!strcmp(known->name, watched.name)) {
+			known->tests |= search->test;
+			return;
+		}
+	}
+	watched.tests = search->test;
+	if (search->watched_values->count < MAX_WATCHED_VALUES &&
+	    watched.formula.count <= MAX_TERMS)
+		vec_push_in(search->arena, search->watched_values, watched);
+}
+
+static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enumerator)
+{
+	Dwarf_Die die;
+
+	if (dwarf_child(parent, &die))
+		return false;
+	do {
+		*enumerator = die;
+		if (dwarf_tag(&die) == DW_TAG_enumerator
+			    ? !strcmp(dwarf_diename(&die) ?: "", name)
+			    : dwarf_tag(parent) != DW_TAG_enumeration_type &&
+				      dwarf_tag(&die) == DW_TAG_enumeration_type &&
+				      find_enumerator(&die, name, enumerator))
+			return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+static void add_enumerator(const struct value_search *search, const char *name)
+{
+	struct watched_value watched = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
+	Dwarf_Die unit, enumerator;
+
+	if (!search->scope.locals.count ||
+	    !dwarf_diecu(&search->scope.locals.items[0].die, &unit, NULL, NULL) ||
+	    !find_enumerator(&unit, name, &enumerator))
+		return;
+
+	uint64_t value = attribute_number(&enumerator, DW_AT_const_value);
+
+	formula_push(&watched.formula, TERM_CONSTANT, (int64_t)value);
+	if ((int64_t)value == (int32_t)value)
+		add(search, watched);
+}
+
+/* As in `flags & O_DIRECT`, `mode & ~0x3` or `state & (BUSY | DEAD)`. */
+static bool is_masked(const char *after)
+{
+	after += strspn(after, " ");
+	if (*after != '&')
+		return false;
+	after += 1 + strspn(after + 1, " ~(");
+	return isupper((unsigned char)*after) || !strncmp(after, "0x", 2);
+}
+
+static bool add_access(const struct value_search *search, const char *text, const char *end)
+{
+	struct watched_value watched;
+
+	if (!access_read(&search->scope, arena_strndup(search->arena, text, end - text), &watched))
+		return false;
+	watched.is_mask = is_masked(end);
+	add(search, watched);
+	return true;
+}
+
+/* A star that neither multiplies nor declares, before a pointer that the line does not move. */
+static bool is_dereferenced(const char *line, const char *name, const char *end)
+{
+	const char *before = name - 1;
+
+	if (name == line || *before != '*' || !strncmp(end, "++", 2) || !strncmp(end, "--", 2))
+		return false;
+	while (before > line && before[-1] == ' ')
+		before--;
+	return before == line || strchr("(!&|=<>,?:+-~", before[-1]);
+}
+
+static void add_mentioned(const struct value_search *search, const char *line, const char *name,
+			  const char *end)
+{
+	if (!(is_dereferenced(line, name, end) && add_access(search, name - 1, end)) &&
+	    !add_access(search, name, end) && search->scope.merged->tests.count)
+		add_enumerator(search, arena_strndup(search->arena, name, end - name));
+	for (const char *at = name; (at = memchr(at, '[', end - at)); at++)
+		add_access(search, at + 1, strchr(at, ']'));
+}
+
+static void add_from_line(const struct value_search *search, const char *line)
+{
+	for (const char *at = line; *at && strncmp(at, "/*", 2) && strncmp(at, "//", 2);) {
+		const char *end = at + access_length(at);
+
+		if (end == at) {
+			at = *at == '"' ? (strchr(at + 1, '"') ?: at) + 1 : at + 1;
+			continue;
+		}
+		if (at == line ||
+		    (at[-1] != '.' && (at[-1] != '>' || at == line + 1 || at[-2] != '-')))
+			add_mentioned(search, line, at, end);
+		at = end;
+	}
+}
+
+static void add_all_of_frame(const struct value_search *search, unsigned frame)
+{
+	struct watched_value watched;
+
+	vec_for_each(local, &search->scope.locals) {
+		if (local->frame == frame && search->watched_values->count < MAX_UNMENTIONED &&
+		    access_read(&search->scope, local->name, &watched) && !watched.absence)
+			add(search, watched);
+	}
+}
+
+/* An operand of the comparison, if it still has the value that was compared. */
+static void add_operand(const struct value_search *search, const struct cfg_node *comparison,
+			const struct operand *operand)
+{
+	const struct decoder *decoder = search->scope.insn.function->module->decoder;
+	struct watched_value watched = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
+
+	if (!formula_push_operand(&watched.formula, operand))
+		return;
+	for (const struct cfg_node *node = comparison + 1; node < search->scope.insn.node; node++) {
+		if (node->instruction.writes >> operand->reg & 1 ||
+		    (operand->kind == OPERAND_MEMORY && node->instruction.stack_change))
+			return;
+	}
+	watched.name = register_name(decoder, operand->reg);
+	if (operand->kind == OPERAND_MEMORY)
+		watched.name = arena_printf(search->arena, "[%s%c0x%" PRIx64 "]", watched.name,
+					    operand->value < 0 ? '-' : '+',
+					    (uint64_t)llabs(operand->value));
+	add(search, watched);
+}
+
+static void add_registers(const struct value_search *search)
+{
+	const struct cfg_node *test = search->scope.insn.node;
+	const struct cfg_node *comparison =
+		comparison_before(search->scope.insn.function->cfg, test);
+
+	if (!comparison) {
+		add_operand(search, test, &test->instruction.left);
+		return;
+	}
+	add_operand(search, comparison,
+		    comparison->instruction.left.kind ? &comparison->instruction.left
+						      : &comparison->instruction.to);
+	add_operand(search, comparison, &comparison->instruction.right);
+}
+
+static void add_variables(struct value_search *search, struct source_cache *sources,
+			  const struct source_frame *frame)
+{
+	const source_test_list *tests = &search->scope.merged->tests;
+
+	search->scope.insn.inlined = frame->function;
+	locals_at(search->arena, &search->scope.insn, &search->scope.locals);
+	for (size_t i = 0; i < tests->count; i++) {
+		search->test = 1U << i;
+		add_from_line(search, tests->items[i].condition);
+	}
+	search->test = UINT32_MAX;
+	if (!tests->count)
+		add_from_line(search, sources_line(sources, frame) ?: "");
+	if (!search->watched_values->count && search->scope.locals.count)
+		add_all_of_frame(search, search->scope.locals.items[0].frame);
+}
+
+void watched_values_find(struct arena *arena, struct source_cache *sources,
+			 const struct insn_ref *test, const struct inline_stack *inlines,
+			 const struct merged_tests *merged, watched_value_list *watched_values)
+{
+	struct value_search search = { arena, { *test, merged }, watched_values, UINT32_MAX };
+	bool lacks_any = false;
+
+	if (inlines->count)
+		add_variables(&search, sources, &inlines->frames[inlines->chosen]);
+	vec_for_each(watched, watched_values)
+		lacks_any |= watched->absence != NULL;
+	if (lacks_any || !watched_values->count)
+		add_registers(&search);
+}
+
+struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value)
+{
+	unsigned spare = 64 - watched->bits;
+	bool is_signed = watched->style == STYLE_SIGNED || watched->style == STYLE_ENUMERATOR;
+
+	return (struct c_integer){ true, watched->bits > 32, !is_signed && watched->bits >= 32,
+				   is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
+					     : value << spare >> spare };
+}
+
+static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask)
+{
+	Dwarf_Die die;
+
+	if (dwarf_tag(&type) != DW_TAG_enumeration_type || dwarf_child(&type, &die))
+		return NULL;
+	do {
+		if ((attribute_number(&die, DW_AT_const_value) & mask) == value)
+			return dwarf_diename(&die);
+	} while (!dwarf_siblingof(&die, &die));
+	return NULL;
+}
+
+void watched_value_print(struct text *out, const struct watched_value *watched, uint64_t value)
+{
+	unsigned spare = 64 - watched->bits;
+	uint64_t bits = value << spare >> spare;
+	int64_t number = (int64_t)(value << spare) >> spare;
+	const char *name = watched->style == STYLE_REGISTER
+				   ? NULL
+				   : enumerator_name(watched->type, bits, UINT64_MAX >> spare);
+
+	if (name)
+		text_puts(out, name);
+	else if (watched->is_mask)
+		text_printf(out, "%#" PRIx64, bits);
+	else if (watched->style == STYLE_SIGNED ||
+		 (watched->style == STYLE_REGISTER && watched->bits >= 32 && number < 0 &&
+		  number >= -MAX_ERRNO))
+		text_printf(out, "%" PRId64, number);
+	else if (watched->style == STYLE_POINTER ||
+		 bits > (watched->style == STYLE_REGISTER ? UINT16_MAX : UINT32_MAX))
+		text_printf(out, "0x%" PRIx64, bits);
+	else
+		text_printf(out, "%" PRIu64, bits);
+}

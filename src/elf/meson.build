@@ -1,0 +1,11 @@
+sources += files(
+  'compress.c',
+  'debug_info.c',
+  'demangle.c',
+  'elf_file.c',
+  'go_functions.c',
+  'kernel_file.c',
+  'source.c',
+  'symbols.c',
+  'usdt_note.c',
+)

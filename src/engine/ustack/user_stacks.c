@@ -1,0 +1,346 @@
+#include "engine/ustack/user_stacks.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+#include "arch/frame_abi.h"
+#include "base/thread.h"
+#include "engine/ustack/deferred_stack.h"
+#include "probe/user_object.h"
+
+#define DEFERRED_PER_DRAIN 1024
+#define MESSAGES_PER_TURN 65536
+
+struct user_stacks {
+	struct user_files files;
+	int messages_fd;
+	struct ring_buffer *ring;
+
+	struct map parts;  /* by the ID of the message that they belong to */
+	struct map traces; /* by the kernel's value */
+	user_frame_list frames;
+	size_t deferred; /* since the last drain */
+	size_t turn_left;
+	uint64_t default_limit; /* ustackframes */
+
+	const struct map *expected; /* as user_files_known() gives it */
+	pthread_t preloader;
+	bool is_preloading;
+};
+
+static void free_parts(struct message_parts *parts)
+{
+	text_free(&parts->bytes);
+	text_free(&parts->path);
+	vec_free(&parts->mappings);
+	free(parts);
+}
+
+DEFINE_CLEANUP(struct message_parts *, free_parts)
+
+static void take_part(struct user_stacks *stacks, const struct message *head)
+{
+	void **slot = map_slot(&stacks->parts, &head->id, sizeof(head->id));
+	struct message_parts *parts = *slot = *slot ?: xcalloc(1, sizeof(*parts));
+
+	if (head->kind == MESSAGE_BYTES) {
+		text_append(&parts->bytes, ((const struct bytes_message *)head)->bytes, CHUNK_SIZE);
+	} else if (head->kind == MESSAGE_MAPPING) {
+		vec_push(&parts->mappings, ((const struct mapping_message *)head)->mapping);
+	} else {
+		AUTO_FREE char *below = text_take(&parts->path);
+
+		text_printf(&parts->path, "/%.255s%s", ((const struct name_message *)head)->name,
+			    below);
+	}
+}
+
+static void take_trace(struct user_stacks *stacks, const struct trace_message *message, size_t size,
+		       const struct message_parts *parts)
+{
+	const struct raw_frame *raw = (const struct raw_frame *)(message + 1);
+	user_frame_list *frames = &stacks->frames;
+	unsigned end = message->end;
+	uint64_t address;
+
+	frames->count = 0;
+	for (size_t i = 0; i < (size - sizeof(*message)) / sizeof(*raw); i++) {
+		const struct user_file *file = user_files_use(&stacks->files, raw[i].key);
+
+		vec_push(frames, { file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
+				   raw[i].offset >> 63 });
+	}
+	if (parts) {
+		end = deferred_stack_finish(&stacks->files, message, parts, frames);
+		stacks->deferred++;
+	}
+
+	/* ustack(3) gets what it asked for. */
+	if (end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
+		end = UNWIND_COMPLETE;
+
+	/* Data comes as a place in a file, which may turn out to lie outside it, and an address. */
+	bool has_choice = message->form != USER_STACK && frames->count == 2;
+	size_t first = has_choice && !user_module_address(frames->items[0].module,
+							  frames->items[0].offset, &address);
+
+	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
+		(void *)user_stack_intern(&stacks->files.modules, message->form, end,
+					  has_choice ? frames->items + first : frames->items,
+					  has_choice ? 1 : frames->count);
+}
+
+static void take_whole(struct user_stacks *stacks, const struct message *head, size_t size)
+{
+	CLEANUP(free_parts_at)
+	struct message_parts *parts = map_remove(&stacks->parts, &head->id, sizeof(head->id))
+					      ?: xcalloc(1, sizeof(*parts));
+
+	if (head->kind == MESSAGE_SOURCE)
+		user_files_announce(&stacks->files, (const struct source_message *)head,
+				    text_string(&parts->path), &parts->bytes);
+	else
+		take_trace(stacks, (const struct trace_message *)head, size, parts);
+}
+
+/* libbpf would go on for as long as messages keep coming. */
+static int take_message(void *context, void *data, size_t size)
+{
+	struct user_stacks *stacks = context;
+	const struct message *head = data;
+
+	if (head->kind == MESSAGE_TRACE)
+		take_trace(stacks, data, size, NULL);
+	else if (head->kind < MESSAGE_SOURCE)
+		take_part(stacks, head);
+	else
+		take_whole(stacks, head, size);
+	return --stacks->turn_left ? 0 : -EAGAIN;
+}
+
+/* Returns whether it took all that were ready. */
+static bool take_messages(struct user_stacks *stacks)
+{
+	stacks->turn_left = MESSAGES_PER_TURN;
+	ring_buffer__consume(stacks->ring);
+	return stacks->turn_left;
+}
+
+bool user_stacks_serve(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return false;
+	if (take_messages(stacks))
+		user_files_sweep(&stacks->files, monotonic_time());
+	if (stacks->deferred < DEFERRED_PER_DRAIN)
+		return false;
+	stacks->deferred = 0;
+	return true;
+}
+
+/* A value's message is sent before the value is, but may wait behind one that a CPU is writing. */
+static const struct user_stack *trace_of(struct user_stacks *stacks, uint64_t value)
+{
+	const struct user_stack *stack = map_get(&stacks->traces, &value, sizeof(value));
+
+	for (int tries = 0; !stack && value != TRACE_LOST && tries < 1000; tries++) {
+		if (tries)
+			nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
+		take_messages(stacks);
+		stack = map_get(&stacks->traces, &value, sizeof(value));
+	}
+	if (!stack) {
+		stack = user_stack_intern(&stacks->files.modules, USER_STACK, UNWIND_LOST, NULL, 0);
+		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)stack;
+	}
+	return stack;
+}
+
+static void resolve_history(struct user_stacks *stacks, struct branch_history *history)
+{
+	for (size_t i = 0; i < history->count; i++) {
+		uint64_t *places = history->entries[i].places;
+
+		for (size_t k = 0; k < PLACES_PER_BRANCH; k++)
+			places[k] = places[k] == TRACE_EMPTY
+					    ? 0
+					    : (uintptr_t)trace_of(stacks, places[k]);
+	}
+}
+
+void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
+			 void *bytes)
+{
+	for (const struct field *field = fields; stacks && count--; field++) {
+		uint64_t *value = (uint64_t *)((char *)bytes + field->offset);
+
+		if (field->type->kind == TYPE_TRACE && field->type->form == TRACE_BRANCHES)
+			resolve_history(stacks, (struct branch_history *)value);
+		if (field->type->kind == TYPE_TRACE && field->type->form >= TRACE_USER_STACK &&
+		    *value != TRACE_EMPTY)
+			*value = (uintptr_t)trace_of(stacks, *value);
+	}
+}
+
+/* Raises *last to the offset of each member in a list. */
+static struct error *find_last(struct type_store *types, const char *name,
+			       const char *const *members, uint64_t *last)
+{
+	for (uint64_t offset; *members; members++) {
+		TRY(type_kernel_offset(types, name, *members, &offset));
+		*last = MAX(*last, offset);
+	}
+	if (*last + sizeof(uint64_t) > COPY_SIZE)
+		return error_new("this kernel's %s is too large", name);
+	return NULL;
+}
+
+static struct error *describe_files(struct type_store *types, struct unwind_setup *setup)
+{
+	uint64_t user_path;
+	struct error *before_6_7 =
+		type_kernel_offset(types, "struct backing_file", "user_path", &user_path);
+
+	setup->user_path = before_6_7 ? 0 : user_path;
+	error_free(before_6_7);
+	TRY(type_kernel_offset(types, "struct inode", INODE_MTIME_SECONDS, &setup->mtime_seconds));
+	TRY(type_kernel_offset(types, "struct inode", INODE_MTIME_NANOSECONDS,
+			       &setup->mtime_nanoseconds));
+	setup->last_of_inode = MAX(setup->mtime_seconds, setup->mtime_nanoseconds);
+	return find_last(types, "struct inode",
+			 (const char *[]){ "i_uid", "i_sb", "i_ino", "i_size", NULL },
+			 &setup->last_of_inode);
+}
+
+static struct error *describe_kernel(struct type_store *types, struct unwind_setup *setup)
+{
+	const struct frame_abi *abi = frame_abi_for(arch_host()->elf_machine);
+
+	if (!abi)
+		return error_new("Dowse does not know the frames of %s", arch_host()->name);
+
+	const uint8_t followed[FOLLOWED_SLOTS] = { abi->pc, abi->sp, abi->fp, abi->second_fp };
+
+	for (size_t i = 0; i < FOLLOWED_SLOTS; i++)
+		setup->slots[i] = SLOT_SAVED + abi->registers[followed[i]].word;
+	setup->registers_size = arch_host()->registers_size;
+	setup->compat_slot = SLOT_SAVED + abi->compat_word;
+	setup->compat_value = abi->compat ? abi->compat_value : UINT64_MAX;
+	setup->chain = abi->chain;
+	/* A signature takes the bits that no address uses, and a stack is as high as any. */
+	setup->pc_mask = UINT64_MAX >> (abi->signs_returns ? __builtin_clzll((uintptr_t)&abi) : 0);
+	setup->page_size = sysconf(_SC_PAGESIZE);
+
+	TRY(describe_files(types, setup));
+	TRY(find_last(types, "struct vm_area_struct",
+		      (const char *[]){ "vm_start", "vm_end", "vm_mm", "vm_flags", "vm_pgoff",
+					"vm_file", NULL },
+		      &setup->last_of_vma));
+	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso context.vdso_base",
+			       &setup->vdso));
+	if (!abi->compat)
+		return NULL; /* then every process has the vDSO that we have */
+	TRY(type_kernel_offset(types, "struct mm_struct", "context.vdso_image",
+			       &setup->vdso_image));
+	TRY(type_kernel_offset(types, "struct vdso_image", "data", &setup->vdso_data));
+	return type_kernel_offset(types, "struct vdso_image", "size", &setup->vdso_size);
+}
+
+static struct error *open_maps(struct user_stacks *stacks, struct loaded_image *loaded)
+{
+	const struct unwinder_layout *layout = &loaded->image->unwinder;
+	size_t size = layout->mask + 1;
+	int tables;
+
+	TRY(loaded_image_map(loaded, layout->tables, &tables));
+	TRY(loaded_image_map(loaded, layout->messages, &stacks->messages_fd));
+
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, tables, 0);
+
+	if (memory == MAP_FAILED)
+		return error_system(errno, "cannot map the unwind tables");
+	user_files_init(&stacks->files, memory, size);
+	stacks->ring = ring_buffer__new(stacks->messages_fd, take_message, stacks, NULL);
+	return stacks->ring ? NULL : error_system(errno, "cannot open the buffer for user stacks");
+}
+
+void user_stacks_preload(struct user_stacks *stacks)
+{
+	for (size_t i = 0; stacks && i < stacks->expected->entries.count; i++) {
+		const struct known_process *known = stacks->expected->entries.items[i].value;
+
+		user_files_preload(&stacks->files, known->process, &known->files);
+	}
+}
+
+static void *preload(void *stacks)
+{
+	user_stacks_preload(stacks);
+	return NULL;
+}
+
+void user_stacks_await_tables(struct user_stacks *stacks)
+{
+	if (stacks && stacks->is_preloading) {
+		pthread_join(stacks->preloader, NULL);
+		stacks->is_preloading = false;
+	}
+}
+
+struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks **stacks)
+{
+	const struct bpf_image *image = loaded->image;
+	struct catalog *catalog = image->catalog;
+
+	if (!image->unwinder.mask)
+		return NULL;
+
+	CLEANUP(user_stacks_destroy_at) struct user_stacks *made = xcalloc(1, sizeof(*made));
+	struct user_files *files = &made->files;
+
+	TRY(open_maps(made, loaded));
+
+	struct unwind_setup *setup = &files->memory->setup;
+
+	TRY(error_wrap(describe_kernel(catalog->types, setup), "cannot unwind user stacks"));
+	TRY(inode_reader_of(catalog, &files->inodes));
+	if (getrandom(&setup->seed, sizeof(setup->seed), GRND_INSECURE) < 0)
+		return error_system(errno, "cannot get a random number");
+	setup->ring_size = image->maps.items[image->unwinder.messages].max_entries;
+	made->default_limit = image->options->ustackframes;
+	files->memory->serial = FIRST_SERIAL;
+	files->modules.with_source_lines = image->options->srclines;
+	files->modules.without_names = image->options->noresolve;
+	made->expected = user_files_known(catalog);
+	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
+	*stacks = TAKE(made);
+	return NULL;
+}
+
+void user_stacks_destroy(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	user_stacks_await_tables(stacks);
+	ring_buffer__free(stacks->ring);
+	if (stacks->files.memory)
+		munmap(stacks->files.memory, stacks->files.space.whole.end);
+	map_for_each(entry, &stacks->parts)
+		free_parts(entry->value);
+	map_free(&stacks->parts);
+	map_free(&stacks->traces);
+	vec_free(&stacks->frames);
+	user_files_free(&stacks->files);
+	free(stacks);
+}
+
+int user_stacks_messages_fd(const struct user_stacks *stacks)
+{
+	return stacks ? stacks->messages_fd : -1;
+}

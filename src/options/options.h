@@ -1,0 +1,117 @@
+/* The settings of one run, as -x, `#pragma D option` and setopt() name them. */
+#pragma once
+
+#include "abi/branch_history.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum buffer_policy {
+	BUFFER_SWITCH,
+	BUFFER_FILL,
+	BUFFER_RING,
+};
+
+enum buffer_resizing {
+	RESIZE_AUTO,
+	RESIZE_MANUAL,
+};
+
+enum output_format {
+	OUTPUT_TEXT,
+	OUTPUT_JSON,
+};
+
+enum branch_filter {
+	BRANCHES_CALLS,
+	BRANCHES_ALL,
+};
+
+typedef VEC(const char *) string_list;
+
+struct options {
+	/* Sizes in bytes. For the first three, 0 lets Dowse choose. */
+	uint64_t bufsize; /* per CPU */
+	uint64_t aggsize; /* per CPU */
+	uint64_t dynvarsize;
+	uint64_t strsize; /* the longest string, not counting its NUL */
+	uint64_t scratchsize;
+	uint64_t specsize;
+	uint64_t unwindsize; /* for the tables that unwind user stacks; 0 lets Dowse choose */
+	uint64_t nspec;
+	uint64_t stackframes;
+	uint64_t ustackframes;
+	uint64_t jstackframes; /* 0 for ustackframes */
+	uint64_t maxframes;    /* caps those above, and the argument of stack() and ustack() */
+	uint64_t looplimit;    /* the most turns that one loop may take */
+	uint64_t instlimit;    /* the most instructions that kinst, why or step may probe */
+	enum buffer_policy bufpolicy;
+	enum buffer_resizing bufresize;
+	int64_t cpu; /* the only CPU to trace on, or -1 */
+
+	/* Periods in nanoseconds. */
+	uint64_t switchrate;
+	uint64_t statusrate; /* how often to look for drops and exit(); 0 sees exit() at once */
+
+	uint64_t metricsrate;
+	uint64_t
+		holdtime; /* the longest that a thread waits for probes in the code that it loads */
+
+	/* From --metrics. It is no option of -x, so that no script can name a file to replace. */
+	const char *metrics;
+	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
+
+	bool destructive;
+	string_list text_commands; /* programs that system() may give any string */
+	bool zdefs;
+	bool argref;
+	bool defaultargs;
+	bool errtags;
+	bool droptags;
+	bool empty;   /* a script may have no clauses */
+	bool pspec;   /* `name*` starts a clause, never a declaration */
+	bool verbose; /* show the BPF */
+
+	/* What branches() records. */
+	enum branch_source branchsource;
+	enum branch_filter branchfilter;
+	uint64_t branchdepth;
+	string_list branchin;     /* MODULE:GLOB */
+	bool branchkernel;        /* even if there is a target */
+	bool branches_to_console; /* for `dowse crash`, which sees to the kernel's settings */
+
+	bool cpp;
+	const char *cpppath;
+	string_list cpp_arguments; /* -DNAME=1, -UNAME, -IFOLDER and the like, in the order given */
+	string_list objects;       /* files with debug information */
+	string_list libdirs;
+	bool nolibs;
+	string_list btf_files; /* types for a kernel or module, as BTF or DWARF */
+
+	/* How output looks. */
+	enum output_format oformat;
+	bool quiet;
+	bool quietresize;
+	bool flowindent;
+	bool rawbytes;
+	bool noresolve;
+	bool srclines; /* user stacks show source lines and inlined functions */
+	bool aggpercpu;
+	bool aggsortkey;
+	bool aggsortrev;
+	uint64_t aggsortkeypos;
+	uint64_t aggsortpos;
+	uint64_t stackindent;
+	uint64_t printsize; /* how many bytes of a value print() shows */
+
+	struct arena arena; /* holds the strings and lists */
+};
+
+struct options options_default(void);
+void options_free(struct options *options);
+
+/* `value` is NULL where none was given. */
+MUST_USE struct error *options_set(struct options *options, const char *name, const char *value);
+
+/* The same for setopt(), which may change only what is not compiled into the probes. */
+MUST_USE struct error *options_set_while_tracing(struct options *options, const char *name,
+						 const char *value);

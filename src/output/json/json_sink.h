@@ -1,0 +1,29 @@
+/* The sink of -x oformat=json. docs/json.md has the schema. */
+#pragma once
+
+#include "base/json.h"
+#include "output/text/printer.h"
+#include "record/sink.h"
+
+struct json_sink {
+	struct sink sink;
+	struct writer *writer;
+	struct options *options; /* setopt() changes them */
+	struct printer printer;
+	struct json json;
+	bool in_record; /* the current firing's object is open */
+};
+
+/* Writes the first line. The sink keeps the pointers, and owns nothing. */
+struct json_sink json_sink_create(struct writer *writer, struct options *options,
+				  struct names *names, struct type_store *types);
+
+/* After the run: writes the aggregations that no printa() has, and flushes. */
+MUST_USE struct error *json_sink_finish(struct json_sink *sink,
+					struct aggregation *const *aggregations, size_t count);
+
+/* The members that name a probe. */
+void json_probe_members(struct json *json, uint32_t id, const struct probe_name *name);
+
+/* json_value.c: a value of any of D's types. */
+void json_value(struct json *json, const char *key, struct typed_value value, struct names *names);

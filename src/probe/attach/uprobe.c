@@ -1,0 +1,245 @@
+#include "probe/attach/uprobe.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "probe/attach/feature_probe.h"
+#include "probe/attach/perf.h"
+#include "probe/attach/write_guard.h"
+
+#define PMU_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
+
+enum {
+	SEMAPHORE_SHIFT = 32, /* in a perf event's config */
+	TRACE_UPROBE_MULTI = 48,
+	KERNEL_ENOTSUPP = 524,
+};
+
+/* The part of union bpf_attr that Linux 6.6 added. */
+struct multi_link {
+	uint32_t program_fd, target_fd, attach_type, flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, multi_flags, pid, padding;
+};
+
+/* The sites that one link can serve, as the arrays that the kernel takes. */
+struct uprobe_batch {
+	struct attachment *attachment;
+	const struct uprobe_place *first;
+	VEC(const struct site *) sites;
+	VEC(uint64_t) offsets;
+	VEC(uint64_t) semaphores;
+	VEC(uint64_t) cookies;
+};
+
+static const struct uprobe_place *place_of(const struct site *site)
+{
+	return site->detail;
+}
+
+/* The file may be deleted, or in another mount namespace, so it is named by our descriptor. */
+static char *path_of(const struct uprobe_place *place)
+{
+	return xasprintf("/proc/self/fd/%d", place->object->file->fd);
+}
+
+/* The kernel cannot step over some instructions. That is fatal only for a lone probe. */
+static struct error *explain(const struct attachment *attachment, const struct site *site, int code)
+{
+	const struct probe_name *name = &site->probe->name;
+
+	if (code == ESRCH)
+		return NULL; /* the process has ended, which is not this probe's business */
+	if (code != KERNEL_ENOTSUPP && code != EOPNOTSUPP && code != ENOEXEC &&
+	    !(code == EINVAL && attachment->count > 1) /* arm64's word for it */)
+		return error_system(code, "cannot attach %s:%s:%s:%s", name->provider, name->module,
+				    name->function, name->name);
+
+	struct error *refusal =
+		error_new("the kernel does not allow a probe on the instruction of %s:%s:%s:%s",
+			  name->provider, name->module, name->function, name->name);
+
+	if (attachment->count == 1)
+		return refusal;
+	error_report(refusal);
+	return NULL;
+}
+
+static struct error *attach_one(struct attachment *attachment, size_t index, uint32_t pmu_type)
+{
+	const struct uprobe_place *place = place_of(attachment->sites[index]);
+	AUTO_FREE char *path = path_of(place);
+	struct perf_event_attr event = {
+		.type = pmu_type,
+		.config = place->semaphore << SEMAPHORE_SHIFT,
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = place->offset,
+	};
+
+	/* The program belongs to the uprobe, so one event serves every thread and CPU. */
+	struct error *error = place->pid ? perf_attach(attachment, index, &event, place->pid, -1)
+					 : perf_attach_cpus(attachment, index, &event, true);
+	int code = error ? error->code : 0;
+
+	error_free(error);
+	return code ? explain(attachment, attachment->sites[index], code) : NULL;
+}
+
+static struct error *attach_each(struct attachment *attachment)
+{
+	CLEANUP(text_free) struct text type = { 0 };
+	struct error *error =
+		error_wrap(file_read(PMU_TYPE_FILE, 64, &type),
+			   "probing user programs needs a kernel with CONFIG_UPROBE_EVENTS");
+
+	for (size_t i = 0; i < attachment->count && !error; i++) {
+		struct guarded_file *file = place_of(attachment->sites[i])->object->guard;
+
+		if (!write_guard_begin_attach(file))
+			continue;
+		error = attach_one(attachment, i, strtoul(text_string(&type), NULL, 10));
+		write_guard_end_attach(file, attachment);
+	}
+	return error;
+}
+
+static int create_link(const struct multi_link *link)
+{
+	return syscall(SYS_bpf, BPF_LINK_CREATE, link, sizeof(*link));
+}
+
+/* The kernel takes all or none, so a refused batch is halved until the culprit is alone. */
+static struct error *attach_part(const struct uprobe_batch *batch, size_t first, size_t count)
+{
+	AUTO_FREE char *path = path_of(batch->first);
+	int link = create_link(&(struct multi_link){
+		.program_fd = batch->attachment->program_fd,
+		.attach_type = TRACE_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)(batch->offsets.items + first),
+		.semaphores = (uintptr_t)(batch->semaphores.items + first),
+		.cookies = (uintptr_t)(batch->cookies.items + first),
+		.count = count,
+		.pid = batch->first->pid,
+	});
+
+	if (link >= 0) {
+		vec_push(&batch->attachment->links, link);
+		return NULL;
+	}
+	if (count == 1 || errno == ESRCH)
+		return explain(batch->attachment, batch->sites.items[first], errno);
+	TRY(attach_part(batch, first, count / 2));
+	return attach_part(batch, first + count / 2, count - count / 2);
+}
+
+static struct error *attach_batch(const struct uprobe_batch *batch)
+{
+	struct guarded_file *file = batch->first->object->guard;
+
+	if (!write_guard_begin_attach(file))
+		return NULL;
+
+	struct error *error = attach_part(batch, 0, batch->sites.count);
+
+	write_guard_end_attach(file, batch->attachment);
+	return error;
+}
+
+static struct error *attach_together(struct attachment *attachment)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	VEC(struct uprobe_batch) batches = { 0 };
+
+	for (size_t i = 0; i < attachment->count; i++) {
+		const struct uprobe_place *place = place_of(attachment->sites[i]);
+		size_t at = 0;
+
+		while (at < batches.count && (batches.items[at].first->object != place->object ||
+					      batches.items[at].first->pid != place->pid))
+			at++;
+		if (at == batches.count)
+			vec_push_in(&arena, &batches, { attachment, place });
+
+		struct uprobe_batch *batch = &batches.items[at];
+
+		vec_push_in(&arena, &batch->sites, attachment->sites[i]);
+		vec_push_in(&arena, &batch->offsets, place->offset);
+		vec_push_in(&arena, &batch->semaphores, place->semaphore);
+		vec_push_in(&arena, &batch->cookies, attachment->cookies[i]);
+	}
+	vec_for_each(batch, &batches)
+		TRY(attach_batch(batch));
+	return NULL;
+}
+
+#define UPROBE_MECHANISM(title, type, function)                                               \
+	{                                                                                     \
+		.name = (title), .program_type = BPF_PROG_TYPE_KPROBE, .attach_type = (type), \
+		.context = CONTEXT_REGISTERS, .selector = SELECT_COOKIE, .may_sleep = true,   \
+		.holds_no_locks = true, .attach = (function)                                  \
+	}
+
+static const struct mechanism single = UPROBE_MECHANISM("uprobe", 0, attach_each);
+static const struct mechanism multi =
+	UPROBE_MECHANISM("uprobe_multi", TRACE_UPROBE_MULTI, attach_together);
+
+/*
+ * The first multi-links followed one thread instead of its process. The commit that mended that
+ * (46ba0e49b642, Linux 6.10) also began to refuse a negative pid before it looks at the path.
+ */
+static bool has_multi_links(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = (enum bpf_attach_type)TRACE_UPROBE_MULTI);
+	AUTO_CLOSE int program = -1;
+
+	error_free(feature_probe_load(BPF_PROG_TYPE_KPROBE, &options, &program));
+
+	uint64_t offset = 0;
+	struct multi_link link = { program, .attach_type = TRACE_UPROBE_MULTI,
+				   .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset,
+				   .count = 1 };
+
+	if (program < 0 || create_link(&link) >= 0 || errno != EBADF)
+		return false;
+	link.pid = UINT32_MAX;
+	return create_link(&link) < 0 && errno == EINVAL;
+}
+
+const struct mechanism *uprobe_mechanism(struct catalog *catalog)
+{
+	struct catalog_state *state = catalog_state(catalog, &multi);
+
+	if (!state->value)
+		state->value = (void *)(has_multi_links() ? &multi : &single);
+	return state->value;
+}
+
+struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
+			  uint64_t address, uint64_t semaphore_address, pid_t pid,
+			  struct site *site)
+{
+	struct uprobe_place place = { object, .pid = pid };
+
+	/* The kernel wants the same semaphore from every probe on one instruction. */
+	vec_for_each(note, &object->notes) {
+		if (semaphore_address)
+			break;
+		if (note->address == address)
+			semaphore_address = note->semaphore;
+	}
+	if (!elf_file_offset_of(object->file, address, &place.offset))
+		return error_new("%s has no code at %#" PRIx64, object->file->path, address);
+	if (semaphore_address &&
+	    (!elf_file_offset_of(object->file, semaphore_address, &place.semaphore) ||
+	     place.semaphore % 2 || place.semaphore > UINT32_MAX))
+		return error_new("%s has no semaphore at %#" PRIx64, object->file->path,
+				 semaphore_address);
+	site->mechanism = uprobe_mechanism(catalog);
+	site->detail = arena_copy(&catalog->arena, &place, sizeof(place));
+	return NULL;
+}

@@ -1,0 +1,371 @@
+/*
+ * Any function or instruction of a user program: pidN:MODULE:FUNCTION:NAME in one process, and
+ * uprobe:PATH:FUNCTION:NAME in every process that runs a file.
+ *
+ * A return probe sits on each instruction that leaves the function. The kernel's uretprobes would
+ * replace the return address on the stack, which breaks Go, C++ exceptions and every unwinder.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "probe/attach/uprobe.h"
+#include "probe/instruction.h"
+#include "probe/provider/ifunc.h"
+#include "probe/provider/providers.h"
+#include "probe/user_types.h"
+
+#define SITE_LIMIT 250000
+
+struct pid_probe {
+	pid_t pid; /* 0 for all */
+	struct user_object *object;
+	struct selection selection;
+	bool is_inlined;
+};
+
+struct pid_search {
+	struct catalog *catalog;
+	const struct probe_name *pattern;
+	const char *provider;
+	pid_t pid;
+	probe_list *matches;
+	size_t sites, skipped;
+	bool found_function, is_inlined;
+	struct error *refusal; /* why the first function that was left out cannot be probed */
+};
+
+static void refuse(struct pid_search *search, struct error *why)
+{
+	search->skipped++;
+	if (search->refusal)
+		error_free(why);
+	else
+		search->refusal = why;
+}
+
+static struct error *resolve_ifunc(struct user_object *object, struct selection *selection)
+{
+	const struct code_function *resolver = selection->insns.items[0].function;
+	function_list targets = { 0 };
+
+	selection->insns = (insn_ref_list){ 0 };
+	if (selection->kind != SELECTION_ENTRY && selection->kind != SELECTION_RETURN)
+		return error_new("%s is an IFUNC, so it has only entry and return; name one of the "
+				 "functions that it resolves to",
+				 resolver->symbol->name);
+	TRY(ifunc_targets(object->file, resolver, &targets));
+	vec_for_each(target, &targets) {
+		vec_for_each(node, &(*target)->cfg->nodes) {
+			bool fits = selection->kind == SELECTION_RETURN
+					    ? node->exit != EXIT_NONE
+					    : node == (*target)->cfg->nodes.items;
+
+			if (fits && !cfg_node_hazard(node, false))
+				vec_push_in(&object->module->arena, &selection->insns,
+					    { *target, node });
+		}
+	}
+	return NULL;
+}
+
+/* The object that has a probe, if that is not this one. */
+static const struct user_object *other_owner(const struct probe *probe,
+					     const struct user_object *object)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	return detail && detail->object != object ? detail->object : NULL;
+}
+
+/* Two files of one name are told apart by their paths. Two versions of a file share the name. */
+static struct probe *probe_of_object(struct catalog *catalog, struct probe_name name,
+				     const struct user_object *object)
+{
+	struct probe *probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	const struct user_object *other = other_owner(probe, object);
+
+	if (other && strcmp(other->file->path, object->file->path)) {
+		name.module = object->file->path;
+		probe = catalog_probe(catalog, &pid_provider, &name, 0);
+	}
+	return other_owner(probe, object) ? catalog_probe_in(catalog, &pid_provider, &name, object)
+					  : probe;
+}
+
+static void add_probe(struct pid_search *search, struct user_object *object,
+		      struct selection selection)
+{
+	struct catalog *catalog = search->catalog;
+	struct probe_name name = { search->provider,
+				   user_object_module(object, search->pattern->module),
+				   selection.function, selection.name };
+	struct error *error = selection.insns.items[0].function->symbol->kind == SYMBOL_IFUNC
+				      ? resolve_ifunc(object, &selection)
+				      : NULL;
+
+	if (error)
+		refuse(search, error);
+	if (!selection.insns.count)
+		return;
+
+	struct probe *probe = probe_of_object(catalog, name, object);
+
+	if (!probe->detail)
+		probe->detail = ARENA_NEW(&catalog->arena, struct pid_probe, search->pid, object,
+					  selection, search->is_inlined);
+	vec_push_in(&catalog->arena, search->matches, probe);
+}
+
+/* Uprobes attach in bulk, so far more of them are affordable than of the kernel's. */
+static size_t site_limit(const struct pid_search *search)
+{
+	return MAX(SITE_LIMIT, search->catalog->options->instlimit);
+}
+
+static struct error *search_name(struct pid_search *search, struct user_object *object,
+				 const char *name, bool inlined)
+{
+	CLEANUP(selector_free)
+	struct selector selector = {
+		.function = search->pattern->function,
+		.name = name,
+		.base = 16,
+		.limit = site_limit(search) - search->sites,
+		.search_inlined = inlined,
+	};
+	struct code_module *module;
+
+	TRY(user_object_code_module(object, &module));
+	TRY(selector_search(&selector, module));
+	search->is_inlined = inlined;
+	search->sites += selector.insn_count;
+	search->found_function |= selector.found_function;
+	if (search->sites > site_limit(search))
+		return error_new("that is more than %zu instructions; name fewer functions, or "
+				 "raise the limit with -x instlimit=N",
+				 site_limit(search));
+	vec_for_each(selection, &selector.selections)
+		add_probe(search, object, *selection);
+	if (glob_is_literal(selector.function) && selector.selections.count) {
+		instruction_report_skipped(&selector);
+		return NULL;
+	}
+	vec_for_each(insn, &selector.skipped)
+		refuse(search, error_new("%s cannot be probed: it is %s", insn_ref_name(insn),
+					 cfg_node_hazard(insn->node, false)));
+	return NULL;
+}
+
+static struct error *search_object(struct pid_search *search, struct user_object *object)
+{
+	const char *name = search->pattern->name;
+
+	if (!glob_is_literal(name) && glob_matches(name, "return"))
+		TRY(search_name(search, object, "return", false));
+	if (!glob_is_literal(name) && glob_matches(name, "entry"))
+		TRY(search_name(search, object, "entry", false));
+	return search_name(search, object, name, false);
+}
+
+/* Reading DWARF is slow, so inlined copies are sought only in one file, and as a last resort. */
+static struct error *search_objects(struct pid_search *search, const user_object_list *objects)
+{
+	vec_for_each(object, objects)
+		TRY(search_object(search, *object));
+	if (search->found_function || !glob_is_literal(search->pattern->function))
+		return NULL;
+
+	struct error *error = NULL;
+
+	vec_for_each(object, objects) {
+		if (!error && (objects->count == 1 || (*object)->is_program))
+			error = search_name(search, *object, search->pattern->name, true);
+	}
+	if (error && error->code == ENODATA)
+		error_free(TAKE(error));
+	return error;
+}
+
+static struct error *find_objects(struct pid_search *search, user_object_list *objects)
+{
+	struct catalog *catalog = search->catalog;
+	const char *provider = search->pattern->provider, *module = search->pattern->module;
+	const process_file_list *files;
+	char *end;
+
+	if (!strcmp(provider, "uprobe")) {
+		if (!strchr(module, '/'))
+			return error_new("uprobe takes a path as its module, as in "
+					 "uprobe:/usr/bin/bash:readline:entry");
+		vec_push_in(&catalog->arena, objects, NULL);
+		return user_object_at_path(catalog, module, objects->items);
+	}
+
+	long pid = strtol(provider + strlen("pid"), &end, 10);
+
+	if (*end)
+		return NULL;
+	if (pid <= 0 || pid > INT_MAX)
+		return error_new("there is no process %s", provider + strlen("pid"));
+	if (pid == getpid())
+		return error_new("Dowse cannot probe itself");
+	search->pid = pid;
+	TRY(user_files_of_process(catalog, pid, &files));
+	if (!files->count)
+		return error_new("process %ld cannot be probed: its first thread has exited, or is "
+				 "the kernel's",
+				 pid);
+	TRY(user_objects_of_process(catalog, pid, module, objects));
+
+	/* Even a file that is there may come again in a new version, by dlopen() or exec(). */
+	user_objects_expect_more(catalog, pid);
+	return NULL;
+}
+
+static struct error *match(struct catalog *catalog, UNUSED const struct provider *provider,
+			   const struct probe_name *pattern, probe_list *matches)
+{
+	struct pid_search search = { catalog, pattern, pattern->provider, .matches = matches };
+	user_object_list objects = { 0 };
+	size_t before = matches->count;
+
+	if (!strcmp(pattern->provider, "pid") || !strcmp(pattern->provider, "pid*"))
+		return error_new("pid needs a process, as in pid$target; for every process, use "
+				 "uprobe:PATH:FUNCTION:NAME");
+	if ((strcmp(pattern->provider, "uprobe") &&
+	     !glob_matches("pid[0-9]*", pattern->provider)) ||
+	    !selector_accepts(pattern->name, 16))
+		return NULL;
+	TRY(find_objects(&search, &objects));
+
+	struct error *error = search_objects(&search, &objects);
+
+	/* A glob takes what it can, as the kernel's providers do. */
+	if (!error && glob_is_literal(pattern->function) && matches->count == before)
+		return search.refusal;
+	if (!error && search.refusal && glob_is_literal(pattern->function) &&
+	    glob_is_literal(pattern->name))
+		error_report(error_wrap(TAKE(search.refusal), "warning"));
+	error_free(search.refusal);
+	return error;
+}
+
+static struct error *append_sites(struct catalog *catalog, const struct probe *probe,
+				  site_list *list)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	vec_for_each(insn, &detail->selection.insns) {
+		struct site site = instruction_site(catalog, probe, insn,
+						    detail->selection.kind == SELECTION_RETURN);
+
+		TRY(uprobe_site(catalog, detail->object, insn->node->instruction.address, 0,
+				detail->pid, &site));
+		vec_push_in(&catalog->arena, list, site);
+	}
+	return NULL;
+}
+
+/* Of the probes on one instruction, the kernel runs first the one that was attached last. */
+static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
+{
+	static const enum selection_kind order[] = { SELECTION_RETURN, SELECTION_INSTRUCTION,
+						     SELECTION_LINE, SELECTION_ENTRY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		vec_for_each(probe, enabled) {
+			if (((const struct pid_probe *)(*probe)->detail)->selection.kind ==
+			    order[i])
+				TRY(append_sites(catalog, *probe, list));
+		}
+	}
+	return NULL;
+}
+
+static size_t insns(const struct probe *probe, const struct insn_ref **list)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	*list = detail->selection.insns.items;
+	return detail->selection.insns.count;
+}
+
+static bool same_arguments(const struct typed_arguments *a, const struct typed_arguments *b)
+{
+	for (size_t i = 0; i < a->count && a->count == b->count; i++) {
+		if (a->words[i] != b->words[i] || !type_same(a->types[i], b->types[i]))
+			return false;
+	}
+	return a->count == b->count;
+}
+
+/* Static functions of one name share a probe, so they must agree. */
+static struct error *typed_arguments(struct catalog *catalog, const struct probe *probe,
+				     struct typed_arguments *arguments)
+{
+	const struct pid_probe *detail = probe->detail;
+	const struct selection *selection = &detail->selection;
+	struct typed_arguments other;
+
+	if ((selection->kind != SELECTION_ENTRY && selection->kind != SELECTION_RETURN) ||
+	    detail->is_inlined)
+		return error_new("only the entry and return of a function that is not inlined "
+				 "have typed arguments");
+	vec_for_each(insn, &selection->insns) {
+		bool is_first = insn == selection->insns.items;
+
+		TRY(user_arguments(catalog, detail->object, insn->function->symbol,
+				   selection->kind == SELECTION_RETURN,
+				   is_first ? arguments : &other));
+		if (!is_first && !same_arguments(arguments, &other))
+			return error_new("%s has several functions %s, with different arguments",
+					 detail->object->file->path, probe->name.function);
+	}
+	return NULL;
+}
+
+/* Most files have no DWARF, which is no fault until a clause reads args[]. */
+static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
+				    type_list *types)
+{
+	struct typed_arguments arguments = { 0 };
+	struct error *error = typed_arguments(catalog, probe, &arguments);
+
+	for (size_t i = 0; !error && i < arguments.count; i++)
+		vec_push_in(&catalog->arena, types, arguments.types[i]);
+	error_free(error);
+	return NULL;
+}
+
+static struct error *argument_word(struct catalog *catalog, const struct probe *probe, size_t index,
+				   size_t *word)
+{
+	struct typed_arguments arguments = { 0 };
+
+	TRY(typed_arguments(catalog, probe, &arguments));
+	*word = index < arguments.count ? arguments.words[index] : index;
+	if (*word != NO_WORD)
+		return NULL;
+	if (!type_is_scalar(arguments.types[index]))
+		return error_new("it is %s, and only integers and pointers can be read by value",
+				 type_spelling(catalog->types, arguments.types[index]));
+	return error_new("the calling convention leaves in doubt where it is; use argN or uregs[]");
+}
+
+static struct user_object *user_object(const struct probe *probe, uint64_t *function)
+{
+	const struct pid_probe *detail = probe->detail;
+
+	*function = detail->selection.insns.items[0].function->symbol->address;
+	return detail->object;
+}
+
+const struct provider pid_provider = {
+	.match = match,
+	.argument_types = argument_types,
+	.argument_word = argument_word,
+	.user_object = user_object,
+	.sites = sites,
+	.insns = insns,
+};

@@ -1,0 +1,92 @@
+#include "process/dismiss.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/signals.h"
+#include "base/thread.h"
+
+enum {
+	GRACE_SECONDS = 3,
+	MILLISECOND = 1000000,
+	SECOND = 1000 * MILLISECOND,
+};
+
+/* One that is still held has run nothing, and so has nothing to clean up. */
+static bool is_running(const struct target *target)
+{
+	return target->started && !target->ended && !target->held;
+}
+
+/* The signal is left pending on `signals`, so that it ends every later wait too. */
+static void await_commands(struct target *targets, int signals)
+{
+	uint64_t deadline = monotonic_time() + GRACE_SECONDS * (uint64_t)SECOND;
+
+	for (struct target *target = targets; target; target = target->next) {
+		struct pollfd watched[] = { { target->pidfd, POLLIN }, { signals, POLLIN } };
+		uint64_t now = MIN(monotonic_time(), deadline);
+
+		if (!is_running(target))
+			continue;
+		poll(watched, ARRAY_SIZE(watched), (int)((deadline - now) / MILLISECOND));
+		if (watched[0].revents)
+			target_reap(target);
+	}
+}
+
+/* A stopped process would not see SIGTERM. */
+static void terminate(const struct target *target)
+{
+	kill(target->pid, SIGTERM);
+	kill(target->pid, SIGCONT);
+}
+
+static void end_commands(struct target *targets, int signals)
+{
+	if (signal_is_from_terminal(targets->ending_signal))
+		await_commands(targets, signals);
+	for (struct target *target = targets; target; target = target->next) {
+		if (is_running(target))
+			terminate(target);
+	}
+	await_commands(targets, signals);
+	for (struct target *target = targets; target; target = target->next) {
+		if (!is_running(target))
+			continue;
+		error_report(
+			error_new("pid %d did not end on SIGTERM, and is killed", target->pid));
+		kill(target->pid, SIGKILL);
+		target_reap(target);
+	}
+}
+
+/* A further signal only cuts the waiting short, so that the terminal is still restored. */
+static void end_commands_with_signals_blocked(struct target *targets)
+{
+	sigset_t ending = ending_signals(), old_mask;
+	AUTO_CLOSE int signals = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	sigprocmask(SIG_BLOCK, &ending, &old_mask);
+	end_commands(targets, signals);
+	while (read(signals, &(struct signalfd_siginfo){ 0 }, sizeof(struct signalfd_siginfo)) > 0)
+		continue;
+	sigprocmask(SIG_SETMASK, &old_mask, NULL);
+}
+
+/* A command that ended of its own accord, as stty does, may mean its changes to last. */
+void dismiss_commands(struct target *targets)
+{
+	bool any_runs = false;
+
+	for (const struct target *target = targets; target; target = target->next)
+		any_runs |= is_running(target);
+	if (any_runs)
+		end_commands_with_signals_blocked(targets);
+	for (const struct target *target = targets; target; target = target->next) {
+		if (any_runs || targets->ending_signal || WIFSIGNALED(target->wait_status))
+			terminal_restore(&target->terminal, target->pid);
+	}
+}

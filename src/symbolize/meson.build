@@ -1,0 +1,7 @@
+sources += files(
+  'kallsyms.c',
+  'perf_map.c',
+  'stripped_function.c',
+  'user_module.c',
+  'user_stack.c',
+)

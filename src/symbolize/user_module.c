@@ -1,0 +1,211 @@
+#include "symbolize/user_module.h"
+
+#include <inttypes.h>
+
+#include "elf/symbols.h"
+#include "symbolize/perf_map.h"
+#include "unwind/table.h"
+
+enum {
+	COPY_LIMIT = 64 << 20, /* larger files are not compared */
+	COMPARED_AT_ONCE = 16 << 10,
+};
+
+static void close_module(struct user_module *module)
+{
+	elf_file_close(TAKE(module->file));
+	if (module->perf_map)
+		perf_map_close(module->perf_map);
+	map_free(&module->frames);
+	text_free(&module->table);
+	module->has_table = false;
+}
+
+void user_modules_free(struct user_modules *modules)
+{
+	vec_for_each(module, &modules->all)
+		close_module(*module);
+	map_free(&modules->by_contents);
+	map_free(&modules->by_process);
+	map_free(&modules->stacks);
+	map_free(&modules->kept_places);
+	arena_free(&modules->arena);
+}
+
+static struct user_module *add_module(struct user_modules *modules, const char *path)
+{
+	struct user_module *module = ARENA_NEW(&modules->arena, struct user_module, modules,
+					       .path = arena_strdup(&modules->arena, path));
+
+	module->name = basename(module->path);
+	vec_push_in(&modules->arena, &modules->all, module);
+	return module;
+}
+
+static struct user_module *use_module(struct user_module *module)
+{
+	module->users++;
+	return module;
+}
+
+bool user_module_is_unchanged(const struct user_module *module)
+{
+	struct stat now;
+
+	return fstat(module->file->fd, &now) ||
+	       ((uint64_t)now.st_size == module->file->size &&
+		!memcmp(&now.st_mtim, &module->modified, sizeof(now.st_mtim)));
+}
+
+/* The files are of one size. */
+static bool have_same_bytes(const struct elf_file *a, const struct elf_file *b)
+{
+	uint8_t left[COMPARED_AT_ONCE], right[COMPARED_AT_ONCE];
+	bool are_same = a->size <= COPY_LIMIT;
+
+	for (uint64_t offset = 0; are_same && offset < a->size; offset += sizeof(left)) {
+		size_t size = MIN(sizeof(left), a->size - offset);
+		struct error *error = elf_file_copy(a, offset, left, size)
+					      ?: elf_file_copy(b, offset, right, size);
+
+		are_same = !error && !memcmp(left, right, size);
+		error_free(error);
+	}
+	return are_same;
+}
+
+/* A closed module reads nothing more from its old file, so a checksum will do for it. */
+static bool is_copy(const struct user_module *module, const struct elf_file *file)
+{
+	uint32_t checksum;
+
+	if (module->file)
+		return user_module_is_unchanged(module) && have_same_bytes(module->file, file);
+	return elf_file_checksum(file, COPY_LIMIT, &checksum) && checksum == module->checksum;
+}
+
+/*
+ * Equal stacks of two copies of a program must be one key. Anyone can choose a build ID, so that
+ * only says which module to compare with. Takes over the file.
+ */
+static struct user_module *share_module(struct user_modules *modules, const char *path,
+					struct elf_file *file)
+{
+	char hex[2 * BUILD_ID_MAX + 1];
+	struct stat status = { 0 };
+
+	fstat(file->fd, &status);
+
+	AUTO_FREE char *key =
+		xasprintf("file %s %" PRIu64 " %u %s", build_id_hex(&file->build_id, hex),
+			  file->size, status.st_uid, basename(path));
+	struct user_module *module = map_get_string(&modules->by_contents, key);
+
+	if (!module || !is_copy(module, file)) {
+		module = add_module(modules, path);
+		map_put_string(&modules->by_contents, key, module);
+	}
+	if (module->file) {
+		elf_file_close(file);
+	} else {
+		module->file = file;
+		module->build_id = file->build_id;
+		module->modified = status.st_mtim;
+	}
+	return use_module(module);
+}
+
+static struct user_module *unreadable_module(struct user_modules *modules, const char *path,
+					     const struct build_id *build_id)
+{
+	char hex[2 * BUILD_ID_MAX + 1];
+	AUTO_FREE char *key = xasprintf("unreadable %s %s", build_id_hex(build_id, hex), path);
+	struct user_module *module = map_get_string(&modules->by_contents, key);
+
+	if (!module) {
+		module = add_module(modules, path);
+		module->build_id = *build_id;
+		module->is_unreadable = true;
+		map_put_string(&modules->by_contents, key, module);
+	}
+	return use_module(module);
+}
+
+struct user_module *user_module_of_file(struct user_modules *modules, struct process *process,
+					int fd, const char *path, const struct build_id *build_id)
+{
+	struct elf_file *file = NULL;
+
+	if (fd >= 0)
+		error_report(error_wrap(elf_file_adopt_from(process, fd, path, &file), "warning"));
+	if (file)
+		return share_module(modules, path, file);
+
+	struct user_module *module = unreadable_module(modules, path, build_id);
+
+	module->is_gone = fd < 0;
+	return module;
+}
+
+struct user_module *user_module_of_vdso(struct user_modules *modules, struct text *image)
+{
+	struct elf_file *file = NULL;
+
+	error_report(error_wrap(elf_file_from_memory(image, "[vdso]", &file), "warning"));
+	return file ? share_module(modules, "[vdso]", file)
+		    : unreadable_module(modules, "[vdso]", &(struct build_id){ 0 });
+}
+
+struct user_module *user_module_of_process(struct user_modules *modules, struct process *process)
+{
+	const uint64_t key[] = { process->pid, process->start_time };
+	struct user_module *module = map_get(&modules->by_process, key, sizeof(key));
+
+	if (!module) {
+		module = add_module(modules, "[jit]");
+		module->perf_map = arena_alloc(&modules->arena, sizeof(*module->perf_map));
+		*map_slot(&modules->by_process, key, sizeof(key)) = module;
+	}
+	if (!module->users)
+		perf_map_open(module->perf_map, process, &modules->perf_map_cost);
+	return use_module(module);
+}
+
+void user_module_release(struct user_module *module)
+{
+	if (--module->users)
+		return;
+	map_for_each(entry, &module->frames)
+		user_frame_keep_place(entry->key);
+	if (module->file && user_module_is_unchanged(module))
+		elf_file_checksum(module->file, COPY_LIMIT, &module->checksum);
+	close_module(module);
+}
+
+const struct text *user_module_table(struct user_module *module)
+{
+	if (module->file && !module->has_table) {
+		error_report(
+			error_wrap(unwind_table_build(module->file, &module->table), "warning"));
+
+		/* Holding it open does not keep a file from being overwritten. */
+		elf_file_symbols(module->file);
+	}
+	module->has_table = true;
+	return module->table.length ? &module->table : NULL;
+}
+
+bool user_module_address(const struct user_module *module, uint64_t offset, uint64_t *address)
+{
+	if (!module || !module->file)
+		return false;
+	if (elf_file_address_of(module->file, offset, address))
+		return true;
+	vec_for_each(segment, &module->file->segments) {
+		if (segment->type == PT_LOAD && offset - segment->offset < segment->memory_size) {
+			*address = segment->address + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'cfi.c',
+  'cfi_expression.c',
+  'cfi_program.c',
+  'gaps.c',
+  'go.c',
+  'table.c',
+)
