@@ -2,7 +2,7 @@
 # test-where: guest
 # test-needs: kprobes x86_64
 
-# shellcheck source=tests/crash/data/checks.sh
+# shellcheck source=tests/command/crash/data/checks.sh
 source "$HERE/data/checks.sh"
 ulimit -S -c 0
 

@@ -1,6 +1,6 @@
 # dowse why, on programs.
 # test-needs: uprobes
-# shellcheck source=tests/why/data/common.sh
+# shellcheck source=tests/command/why/data/common.sh
 source "$HERE/data/common.sh"
 
 why() {

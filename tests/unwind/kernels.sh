@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The unwinder reads the kernel's own structures, so these run on every kernel.
 
-# shellcheck source=tests/ustack/data/helpers.sh
+# shellcheck source=tests/unwind/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 test_every_kind_of_frame() {

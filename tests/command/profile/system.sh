@@ -2,7 +2,7 @@
 # test-where: guest
 # test-needs: x86_64
 
-# shellcheck source=tests/profile/data/helpers.sh
+# shellcheck source=tests/command/profile/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 test_a_cgroup_takes_in_those_below_it_and_nothing_else() {

@@ -4,7 +4,7 @@
 # test-where: host
 # test-needs: x86_64 gdb
 
-# shellcheck source=tests/ustack/data/helpers.sh
+# shellcheck source=tests/unwind/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 # agrees_with_gdb SYSTEM_CALLS PROGRAM [ARGUMENT...]

@@ -3,8 +3,8 @@
 # test-where: guest
 # test-needs: foreign
 
-# shellcheck source=tests/ustack/data/helpers.sh
-source "$HERE/../ustack/data/helpers.sh"
+# shellcheck source=tests/unwind/data/helpers.sh
+source "$HERE/../unwind/data/helpers.sh"
 
 ALL_CASES='empty misaligned negative urgent nested long forbidden passed_on replaced moved inlined'
 

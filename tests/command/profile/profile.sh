@@ -2,7 +2,7 @@
 # test-where: host
 # test-needs: x86_64
 
-# shellcheck source=tests/profile/data/helpers.sh
+# shellcheck source=tests/command/profile/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 test_time_is_shared_out_as_it_was_spent() {

@@ -2,7 +2,7 @@
 # test-where: host
 # test-needs: x86_64
 
-# shellcheck source=tests/ustack/data/helpers.sh
+# shellcheck source=tests/unwind/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 # every_stack_is_whole PROGRAM LEAST: reads stacks, which must all reach main and say nothing more.

@@ -1,6 +1,6 @@
 # taken, regs[], variables and the ways to name instructions, in the pid provider.
 # test-needs: uprobes
-# shellcheck source=tests/why/data/common.sh disable=SC2016 # D has $target
+# shellcheck source=tests/command/why/data/common.sh disable=SC2016 # D has $target
 source "$HERE/data/common.sh"
 
 test_taken_is_what_the_processor_does() {

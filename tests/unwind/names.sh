@@ -2,7 +2,7 @@
 # test-where: host
 # test-needs: x86_64
 
-# shellcheck source=tests/ustack/data/helpers.sh
+# shellcheck source=tests/unwind/data/helpers.sh
 source "$HERE/data/helpers.sh"
 
 PLAIN='mark plain main _start'

@@ -87,8 +87,8 @@ test_call_frames_agree_with_readelf() {
 	for processor in arm64 s390x; do
 		take_library $processor libc.so.6
 		readelf --debug-dump=frames-interp,no-follow-links libc.so.6 |
-			awk -f "$HERE/../cfi/data/readelf.awk" | awk -f "$HERE/data/columns.awk" | sort >expected
-		dowse cfi libc.so.6 | awk -f "$HERE/../cfi/data/dowse.awk" |
+			awk -f "$HERE/../command/cfi/data/readelf.awk" | awk -f "$HERE/data/columns.awk" | sort >expected
+		dowse cfi libc.so.6 | awk -f "$HERE/../command/cfi/data/dowse.awk" |
 			awk -f "$HERE/data/columns.awk" | sort >actual
 		diff expected actual | head -20
 		assert_between "$(wc -l <actual)" 10000 1000000

@@ -1,6 +1,6 @@
 # kinst, why, step and disasm on a module and on the kernel itself.
 # test-where: guest
-# shellcheck source=tests/why/data/common.sh
+# shellcheck source=tests/command/why/data/common.sh
 source "$HERE/data/common.sh"
 
 module=$BUILD/modules/$PLACE/failing.ko
