@@ -67,7 +67,7 @@ test_device_numbers() {
 }
 
 test_locks() {
-	[[ ! -e /sys/kernel/realtime ]] || skip "PREEMPT_RT's locks are tested in lockstat/"
+	[[ $PLACE != *-rt ]] || skip "PREEMPT_RT's locks are tested in lockstat/"
 	run dowse -qn 'BEGIN {
 		mutex = (struct mutex *)alloca(sizeof(struct mutex));
 		printf("%d ", mutex_owned(&curthread->signal->cred_guard_mutex));

@@ -2,7 +2,8 @@
 # test-where: guest
 
 test_kernel_is_the_named_one() {
-	assert_matches "$(uname -r)" "^$PLACE\\."
+	assert_matches "$(uname -r)" "^${PLACE%-rt}\\."
+	assert_equal "$(uname -v | grep -c PREEMPT_RT)" "$(grep -c -- -rt <<<"$PLACE")"
 }
 
 test_has_no_network_card() {

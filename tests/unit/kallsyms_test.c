@@ -110,6 +110,7 @@ TEST(says_when_addresses_are_hidden)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_variable_in_an_executable_section_is_no_function),
 		cmocka_unit_test(names_addresses),
 		cmocka_unit_test(finds_names),
 		cmocka_unit_test(sees_a_new_module_and_keeps_old_symbols),

@@ -92,6 +92,11 @@ static bool version_says(const char *word)
 	return !uname(&system) && strstr(system.version, word);
 }
 
+bool kernel_is_preempt_rt(void)
+{
+	return version_says("PREEMPT_RT");
+}
+
 bool kernel_preempts(struct catalog *catalog)
 {
 	struct catalog_state *state = catalog_state(catalog, kernel_preempts);
@@ -122,6 +127,6 @@ bool raw_tracepoints_are_preemptible(struct catalog *catalog)
 bool task_storage_is_exact(struct catalog *catalog)
 {
 	return !kernel_preempts(catalog) ||
-	       !(version_says("PREEMPT_RT") ||
+	       !(kernel_is_preempt_rt() ||
 		 kernel_btf_has(catalog, BTF_KIND_VAR, "bpf_task_storage_busy"));
 }

@@ -21,3 +21,5 @@ bool raw_tracepoints_are_preemptible(struct catalog *catalog);
 
 /* False if a thread's own storage can seem to be missing because of what another is doing. */
 bool task_storage_is_exact(struct catalog *catalog);
+
+bool kernel_is_preempt_rt(void);

@@ -35,13 +35,23 @@ static const char *const in_threads[] = {
 	"xfs_*",
 };
 
-static bool fires_in_threads(const char *tracepoint)
+/* PREEMPT_RT handles the interrupts of disks and networks in threads too. */
+static const char *const in_threads_on_rt[] = { "block_*", "inet_*", "napi_*", "net*", "tcp_*" };
+
+static bool any_matches(const char *const *globs, size_t count, const char *tracepoint)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(in_threads); i++) {
-		if (glob_matches(in_threads[i], tracepoint))
+	for (size_t i = 0; i < count; i++) {
+		if (glob_matches(globs[i], tracepoint))
 			return true;
 	}
 	return false;
+}
+
+static bool fires_in_threads(const char *tracepoint)
+{
+	return any_matches(in_threads, ARRAY_SIZE(in_threads), tracepoint) ||
+	       (any_matches(in_threads_on_rt, ARRAY_SIZE(in_threads_on_rt), tracepoint) &&
+		kernel_is_preempt_rt());
 }
 
 static bool can_attach_kprobes(struct catalog *catalog)
