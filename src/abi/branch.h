@@ -1,5 +1,5 @@
 /*
- * What the branch recorders and the compiler agree on.
+ * The data that the BPF branch recorders share with the compiler.
  *
  * Each thread has a ring. The software recorder is one program on every recorded instruction, which
  * finds what the instruction will do in a table, by its cookie, and adds that to the ring. Hardware
@@ -26,32 +26,32 @@ struct branch_operand {
 };
 
 struct branch_site {
-	uint64_t address; /* in the kernel; a program's is in its pc */
+	uint64_t address; /* for a kernel site; a user site's comes from the pc */
 	struct branch_operand target, return_address;
 
 	/* As in struct condition. An instruction that always branches has all of `truth` set. */
 	uint64_t truth, flags, counter_mask, counter_value, sign;
 	uint16_t counter, rival;
 
-	uint32_t function; /* tells it from the others; never 0 */
+	uint32_t function; /* a nonzero ID of the enclosing function */
 	uint8_t kind;      /* enum branch_kind; BRANCH_UNKNOWN if it is probed only as an entry */
 	uint8_t word_size;
 	uint8_t is_entry, is_jumped_to;
 	uint8_t entry_offset; /* from the function's start */
 };
 
-/* Where a running function was to return to when it was entered. */
+/* The return address that a running function had on entry. */
 struct branch_caller {
 	uint32_t stack, function;
 	uint64_t return_address;
 };
 
 struct branch_ring {
-	uint64_t owner; /* changes at an exec, and when the task's memory is used for another */
+	uint64_t owner; /* changes at an exec, and when the task_struct is reused */
 	uint64_t total;
-	uint64_t is_held, held_pc; /* it has the hardware's records of a fault at this place */
+	uint64_t is_held, held_pc; /* the ring keeps hardware records of a fault at this pc */
 
-	/* By stack pointer. Unlike a stack of callers, this survives longjmp() and coroutines. */
+	/* Indexed by stack pointer. Unlike a shadow stack, it survives longjmp() and coroutines. */
 	struct branch_caller callers[CALLER_SLOTS];
 	struct branch branches[];
 };
@@ -72,7 +72,7 @@ struct lbr_addresses {
 struct branch_setup {
 	uint64_t target; /* the pid whose branches are recorded */
 	uint64_t pc, sp, flags;
-	uint64_t hold_signal; /* for the target, as it starts another program; or 0 */
+	uint64_t hold_signal; /* sent to the target when it calls execve(); or 0 */
 	struct lbr_addresses lbr;
 	char console_formats[CONSOLE_LINES][CONSOLE_FORMAT_SIZE];
 };

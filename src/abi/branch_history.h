@@ -1,4 +1,4 @@
-/* The value of branches(): a thread's last branches. The code in bpf/ reads this too. */
+/* The value of branches(): a thread's last branches. */
 #pragma once
 
 #include <stdint.h>
@@ -23,14 +23,14 @@ enum branch_kind {
 	BRANCH_TRAP,  /* into the kernel, or back from it */
 };
 
-/* What the software recorder adds to a kind. */
+/* Flags that the software recorder ORs into an enum branch_kind. */
 enum {
 	BRANCH_KIND_MASK = 0xff,
 	BRANCH_HAS_NO_TARGET = 1 << 8, /* the memory that holds it could not be read */
 	BRANCH_IS_STRAY = 1 << 9,      /* a return that did not go to `expected` */
 };
 
-/* It starts as a struct perf_branch_entry does, and from hardware `detail` is that one's too. */
+/* The first three members match struct perf_branch_entry, so hardware records copy directly. */
 struct branch {
 	uint64_t from, to;
 	uint64_t detail;

@@ -1,4 +1,4 @@
-/* What can go wrong in a probe. The code in bpf/ reads this too, so it includes nothing. */
+/* The kinds of run-time fault in a probe, and of dropped data. */
 #pragma once
 
 /* The values of D's DTRACEFLT_ constants. */

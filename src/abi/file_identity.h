@@ -1,6 +1,6 @@
 /*
  * A file as the kernel knows it: the inode whose pages a mapping shows, and on which a uprobe sits.
- * On an overlay that is the inode of a layer, which stat() does not tell. BPF code includes this.
+ * On an overlay that is the inode of a layer, which stat() does not report.
  */
 #pragma once
 

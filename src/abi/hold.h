@@ -20,10 +20,10 @@ enum {
 };
 
 struct holds {
-	uint64_t requested, begun, served; /* the last ticket that has come so far */
+	uint64_t requested, begun, served; /* the last ticket to reach each stage */
 	uint64_t limit;                    /* of one hold, in nanoseconds */
 	uint64_t expired;                  /* how many holds ended unserved */
-	uint64_t stalled;                  /* 1 + what `served` was when the last of those did */
+	uint64_t stalled;                  /* 1 + `served` as of the last expired hold */
 
 	/* An exec is counted before it takes its ticket. It gets SIGSTOP, or runs on. */
 	uint64_t execs_stopped, execs_unheld;

@@ -1,10 +1,10 @@
-/* A process as a probe saw it. BPF code includes this too. */
+/* The identity and credentials of a process, captured by a probe while it was alive. */
 #pragma once
 
 #include <stdint.h>
 
 enum {
-	CREDENTIALS_GROUPS = 64, /* a process with more gets the rights of these */
+	CREDENTIALS_GROUPS = 64, /* supplementary groups; any more are ignored */
 };
 
 /* IDs are those of Dowse's user namespace. */

@@ -1,12 +1,12 @@
 /*
- * What generated code, the runtime in this folder and the engine agree on.
+ * The memory layout that generated code, the runtime in bpf/ and the engine share.
  *
  * All of D's memory is the one value of one array map:
  *
  *     control | generations | speculations | globals | CPUs' areas | buffers' positions | frames
  *
- * Code passes places in it around as plain offsets, and masks one only as it touches memory. So
- * every access is safe by construction, and the verifier has nothing to track across calls.
+ * Code passes addresses in it around as plain offsets, and masks one at each access. So every
+ * access is safe by construction, and the verifier has nothing to track across calls.
  */
 #pragma once
 
@@ -20,7 +20,7 @@
 struct trace_control {
 	uint64_t closed;      /* probes do nothing while this is set */
 	uint64_t exit;        /* EXIT_CALLED | the status */
-	uint64_t zero;        /* a value that the verifier cannot know */
+	uint64_t zero;        /* always 0, but opaque to the verifier */
 	uint64_t address;     /* of this struct in the kernel, once a program has asked */
 	uint64_t wall_offset; /* CLOCK_REALTIME - CLOCK_MONOTONIC */
 	struct holds holds;
@@ -34,7 +34,7 @@ struct trace_control {
 struct cpu_area {
 	uint64_t slot;             /* 1 + the number of its buffer and frames, or 0 */
 	uint64_t aggregation_used; /* what this CPU's keys have taken of aggsize */
-	uint64_t switched_at;      /* when the running thread came on */
+	uint64_t switched_at;      /* when the current thread was switched in */
 	uint64_t updating[2];      /* see aggregation_begin_update() */
 	uint64_t drops[DROP_KIND_COUNT];
 } CACHE_ALIGNED;
@@ -92,10 +92,10 @@ enum {
 
 enum {
 	FRAMES_PER_CPU = 4,
-	FRAMES_PER_BATCH = 16, /* the frames that all CPUs share come in these */
+	FRAMES_PER_BATCH = 16, /* frames that all CPUs share are allocated in batches */
 };
 
-/* What alloca() hands out lies between two guards, so that a near miss is caught. */
+/* alloca() memory lies between two guard zones, so that a small overrun is caught. */
 enum {
 	SCRATCH_GUARD = 256
 };
@@ -106,7 +106,7 @@ struct scratch {
 	uint8_t bytes[];
 };
 
-/* A subroutine that returns a place gives a fault_kind instead, as no place is that low. */
+/* A subroutine that returns an offset fails with a fault_kind, which is below any valid one. */
 enum {
 	LOWEST_PLACE = sizeof(struct trace_control)
 };
@@ -114,7 +114,7 @@ enum {
 /* The buffer that each string subroutine gets for its result and its work. */
 #define STRING_WORK_SIZE(string_size) (3 * (string_size) + 160)
 
-/* What such a subroutine gets for an optional int that was left out. */
+/* What a string subroutine gets for an optional int argument that was omitted. */
 #define ABSENT INT64_MIN
 
 /* A stored string that starts with a NUL and then this byte is NULL rather than empty. */

@@ -1,5 +1,5 @@
 /*
- * The compact unwind table, and the state of a walk. BPF code includes this too.
+ * The compact unwind table, and the state of a stack walk.
  *
  * A table covers one file by offset, so all processes share it. It is one run of bytes:
  *
@@ -17,7 +17,7 @@
 
 #define UNWIND_INLINE static inline __attribute__((always_inline, unused))
 
-/* The first four are followed from frame to frame. The rest are known only in the innermost. */
+/* The unwinder's registers. The first four are recovered in each frame, the rest in frame 0. */
 enum unwind_slot {
 	SLOT_PC,
 	SLOT_SP,
@@ -80,7 +80,7 @@ enum unwind_end {
 	UNWIND_LOST,
 };
 
-/* What `table` holds in place of a position. */
+/* Special values of unwind_mapping.table, which is otherwise an offset in struct unwind_memory. */
 enum {
 	TABLE_NOT_LOADED,
 	TABLE_ABSENT,
@@ -89,14 +89,14 @@ enum {
 struct unwind_mapping {
 	uint64_t start, end;
 	uint64_t offset; /* of `start` in the file, or `start` itself if there is no file */
-	uint64_t file;   /* names the file or the process, in whichever way the walker likes */
+	uint64_t file;   /* identifies the file or the process; opaque to the unwinder */
 	uint64_t table;
 };
 
 enum slot_status {
 	SLOT_IS_LOST,
 	SLOT_IS_KNOWN,
-	SLOT_IS_IN_MEMORY, /* the value is its address: most are never needed, so never read */
+	SLOT_IS_IN_MEMORY, /* `values` has its address: it is read only if it is needed */
 };
 
 struct unwind_state {
@@ -104,12 +104,12 @@ struct unwind_state {
 	uint64_t next_values[FOLLOWED_SLOTS];
 	uint8_t status[UNWIND_SLOTS];
 	uint8_t next_status[FOLLOWED_SLOTS];
-	uint64_t pc_mask; /* drops the signature from a return address */
+	uint64_t pc_mask; /* strips pointer authentication bits from a return address */
 	uint8_t word_size;
 	uint8_t chain; /* enum frame_chain */
 	uint8_t is_innermost;
 	uint8_t is_return;        /* the pc follows a call */
-	uint8_t by_frame_pointer; /* that is how this frame was found */
+	uint8_t by_frame_pointer; /* this frame was found without a table */
 	uint32_t count, limit;    /* of frames */
 	struct unwind_mapping mapping;
 };

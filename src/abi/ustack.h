@@ -1,5 +1,5 @@
 /*
- * What the in-kernel unwinder and the engine agree on.
+ * The data that the in-kernel unwinder shares with the engine.
  *
  * ustack() and its kin give a 64-bit value. It is normally a hash of the frames, and the first time
  * that a CPU meets one it sends the frames to the engine. If the walk reaches a file whose table is
@@ -19,7 +19,7 @@
 enum {
 	MAX_USER_FRAMES = 2048,
 	FILE_SLOTS = 1 << 13,
-	FILE_PROBES = 4, /* a file's key lies this near its home slot */
+	FILE_PROBES = 4, /* the limit of linear probing in `files` */
 	SENT_SLOTS = 1 << 16,
 	WINDOW_SIZE = 512,
 	COPY_SIZE = 1024,
@@ -27,11 +27,11 @@ enum {
 	MAX_CHUNKS = 128,
 	RED_ZONE = 128, /* an epilogue's rules may point below the stack pointer */
 
-	/* The most that is accessed from one masked position. */
+	/* Padding after the map value: the largest access from one masked offset. */
 	UNWIND_MEMORY_REACH = 128,
 };
 
-/* Values that need no message. A hash has its top bit set; serial numbers follow these. */
+/* Special stack IDs. A hash has its top bit set; serial numbers follow these. */
 enum {
 	TRACE_EMPTY,
 	TRACE_LOST,
@@ -40,7 +40,7 @@ enum {
 
 #define HASH_BIT (UINT64_C(1) << 63)
 
-/* What differs among kernels and processors in ways that a member's name cannot cover. */
+/* Offsets and constants that differ among kernels and CPUs, beyond what FIELD() can relocate. */
 struct unwind_setup {
 	uint64_t seed;
 	uint64_t ring_size;
@@ -53,7 +53,7 @@ struct unwind_setup {
 	uint64_t registers_size;
 	uint64_t compat_slot, compat_value;
 	uint64_t pc_mask, chain;
-	uint64_t slots[FOLLOWED_SLOTS]; /* where in the copy of pt_regs each starts out */
+	uint64_t slots[FOLLOWED_SLOTS]; /* the pt_regs slot that initialises each register */
 };
 
 struct file_slot {
@@ -65,8 +65,7 @@ struct file_slot {
 struct unwind_memory {
 	struct unwind_setup setup;
 	uint64_t serial;
-	uint64_t
-		epoch; /* a table that a walk found is still there in the next one, but no longer */
+	uint64_t epoch; /* a table seen in epoch N lasts through N + 1 */
 	struct file_slot files[FILE_SLOTS + FILE_PROBES];
 	uint64_t sent[SENT_SLOTS]; /* hashes and keys that the engine has been told of */
 };
@@ -116,7 +115,7 @@ enum source_kind {
 	SOURCE_PROCESS, /* code that has no file */
 };
 
-/* Says what a key stands for. */
+/* Describes the file, vDSO or process behind a raw_frame.key. */
 struct source_message {
 	struct message head;
 	uint64_t kind;
@@ -141,7 +140,7 @@ struct ustack_work {
 	uint64_t mm, tree, hash, capacity, epoch;
 	uint64_t cursor, range_end;
 	uint64_t window_start;
-	uint64_t window_reach; /* a whole word lies at each address this far from the start */
+	uint64_t window_reach; /* a word can be read at any offset below this */
 	uint8_t window[WINDOW_SIZE + sizeof(uint64_t)];
 	uint64_t copy[COPY_SIZE / sizeof(uint64_t)]; /* of the start of a kernel structure */
 	uint64_t vma, file, flags;
@@ -160,7 +159,7 @@ UNWIND_INLINE uint64_t hash_mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-/* Elsewhere the key leaves out the address, since NFS or FUSE may drop an inode at once. */
+/* The inode's address is hashed only where numbers repeat: NFS or FUSE may evict it at once. */
 UNWIND_INLINE uint64_t file_key(uint64_t seed, const struct file_identity *file)
 {
 	uint64_t hash =

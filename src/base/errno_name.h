@@ -1,4 +1,4 @@
-/* Error numbers by name, with those that never leave the kernel. */
+/* The names of errno values, including kernel-internal ones such as ERESTARTSYS. */
 #pragma once
 
 /* "EINVAL", or NULL. */

@@ -15,7 +15,7 @@ MUST_USE struct error *file_replace(const char *path, const void *bytes, size_t 
 /* Returns 0 or an errno. */
 MUST_USE int file_write_all(int fd, const void *bytes, size_t size);
 
-/* Closes them side by side, for descriptors whose closing waits for the kernel's grace periods. */
+/* Closes descriptors in parallel, for those whose close() waits for an RCU grace period. */
 void close_together(const int *fds, size_t count);
 
 static inline void close_at(const int *fd)

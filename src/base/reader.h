@@ -1,6 +1,6 @@
 /*
  * The one way to read untrusted binary input. A read past the end gives zero and sets `failed`
- * for good, so a parser may read a whole structure and check once.
+ * permanently, so a parser may read a whole structure and check once.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Threads that work beside the main one, and the clock that they time their waits by. */
+/* Background threads, and timed waits on the monotonic clock. */
 #pragma once
 
 #include <pthread.h>

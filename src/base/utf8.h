@@ -1,9 +1,9 @@
-/* Telling UTF-8 from other bytes. */
+/* UTF-8 validation and escaping. */
 #pragma once
 
 #include "base/text.h"
 
-/* The length of the well-formed multibyte character, other than a C1 control, here; or 0. */
+/* The length of the valid multibyte character at `bytes`; 0 if it is invalid or a C1 control. */
 size_t utf8_printable_length(const char *bytes, size_t left);
 
 /*
