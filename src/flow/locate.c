@@ -1,4 +1,4 @@
-/* Turns a variable's DWARF location, at one instruction, into a formula. */
+/* Turns a variable's DWARF location, at one instruction, into a location expression. */
 #include <dwarf.h>
 
 #include "flow/scope.h"
@@ -10,11 +10,12 @@ struct location_translation {
 	const struct insn_ref *insn;
 	const struct decoder *decoder;
 	struct dwarf_scopes scopes;
-	struct formula *formula;
+	struct location_expr *expr;
 	bool is_address;
-	bool at_entry; /* the formula is for the entry, so it may use the values from there */
+	bool at_entry; /* the location expression is for the entry, so it may use the values from
+			  there */
 	size_t entry_registers;
-	int depth; /* of the formula's stack */
+	int depth; /* of the location expression's stack */
 	struct byte_range
 		*part; /* if only that is wanted; it is made relative to the piece that has it */
 };
@@ -26,14 +27,14 @@ static const char *push(struct location_translation *translation, enum term_kind
 			int64_t value)
 {
 	translation->depth += kind == TERM_OPERATION ? -1 : kind != TERM_LOAD;
-	formula_push(translation->formula, kind, value);
+	location_expr_push(translation->expr, kind, value);
 	return translation->depth > 0 ? NULL : too_complex;
 }
 
 static const char *apply(struct location_translation *translation, enum operation operation,
 			 int64_t constant)
 {
-	formula_apply(translation->formula, operation, constant);
+	location_expr_apply(translation->expr, operation, constant);
 	return translation->depth ? NULL : too_complex;
 }
 
@@ -48,8 +49,8 @@ static const char *push_register(struct location_translation *translation, uint6
 
 static const char *push_frame_address(struct location_translation *translation)
 {
-	if (!formula_push_entry_stack(translation->formula, translation->decoder,
-				      translation->insn->node))
+	if (!location_expr_push_entry_stack(translation->expr, translation->decoder,
+					    translation->insn->node))
 		return "in a stack frame whose place is not known";
 	translation->depth++;
 	return apply(translation, OPERATION_ADD, translation->decoder->entry_frame_size);
@@ -123,7 +124,7 @@ static const char *load(struct location_translation *translation, uint64_t size)
 	if (!size || size > sizeof(uint64_t) || size & (size - 1))
 		return too_complex;
 	if (translation->decoder->word_size < sizeof(uint64_t))
-		formula_apply(translation->formula, OPERATION_AND, UINT32_MAX);
+		location_expr_apply(translation->expr, OPERATION_AND, UINT32_MAX);
 	return push(translation, TERM_LOAD, size);
 }
 
@@ -336,16 +337,16 @@ static bool precedes_its_slot(const struct location_translation *translation,
 }
 
 static const char *locate(const struct local_variable *local, const struct insn_ref *insn,
-			  struct byte_range *part, struct formula *formula, bool *is_address)
+			  struct byte_range *part, struct location_expr *expr, bool *is_address)
 {
 	struct location_translation translation = { insn, insn->function->module->decoder,
-						    .formula = formula, .is_address = true,
+						    .expr = expr, .is_address = true,
 						    .part = part };
 	Dwarf_Die die = local->die;
 	Dwarf_Attribute attribute;
 	const char *failure = optimised_out;
 
-	formula->count = 0;
+	expr->count = 0;
 	if (!scopes_at(insn, &translation.scopes))
 		return failure;
 	if (dwarf_attr(&die, DW_AT_location, &attribute)) {
@@ -361,52 +362,51 @@ static const char *locate(const struct local_variable *local, const struct insn_
 	*is_address = translation.is_address;
 	/* Room is left for the caller to load the value. */
 	return failure
-		       ?: translation.depth != 1 || formula->count > MAX_TERMS - 4 ? too_complex
-										   : NULL;
+		       ?: translation.depth != 1 || expr->count > MAX_TERMS - 4 ? too_complex
+										: NULL;
 }
 
 const char *local_locate(const struct local_variable *local, const struct insn_ref *insn,
-			 struct formula *formula, bool *is_address)
+			 struct location_expr *expr, bool *is_address)
 {
-	return locate(local, insn, NULL, formula, is_address);
+	return locate(local, insn, NULL, expr, is_address);
 }
 
 const char *local_locate_part(const struct local_variable *local, const struct insn_ref *insn,
-			      struct byte_range part, struct formula *formula, bool *is_address)
+			      struct byte_range part, struct location_expr *expr, bool *is_address)
 {
 	const struct decoder *decoder = insn->function->module->decoder;
-	const char *failure = locate(local, insn, &part, formula, is_address);
+	const char *failure = locate(local, insn, &part, expr, is_address);
 
 	if (failure)
 		return failure;
 	if (*is_address)
-		formula_apply(formula, OPERATION_ADD, part.offset);
+		location_expr_apply(expr, OPERATION_ADD, part.offset);
 	else if (part.offset + part.size > decoder->word_size ||
 		 (decoder->is_big_endian && part.size < decoder->word_size))
 		return too_complex;
 	else
-		formula_apply(formula, OPERATION_SHIFT_RIGHT, 8 * part.offset);
+		location_expr_apply(expr, OPERATION_SHIFT_RIGHT, 8 * part.offset);
 	return NULL;
 }
 
 bool local_locate_at_entry(const struct local_variable *local, const struct insn_ref *insn,
-			   struct formula *formula)
+			   struct location_expr *expr)
 {
 	struct location_translation translation = { insn, insn->function->module->decoder,
-						    .formula = formula, .is_address = true,
+						    .expr = expr, .is_address = true,
 						    .at_entry = true };
 	Dwarf_Die die = local->die;
 	Dwarf_Attribute attribute;
 	size_t inputs = 0;
 
-	formula->count = 0;
+	expr->count = 0;
 	if (!scopes_at(insn, &translation.scopes) ||
 	    !dwarf_attr(&die, DW_AT_location, &attribute) ||
 	    translate(&translation, &attribute, false) || translation.is_address ||
-	    translation.depth != 1 || formula->count > MAX_TERMS)
+	    translation.depth != 1 || expr->count > MAX_TERMS)
 		return false;
-	for (size_t i = 0; i < formula->count; i++)
-		inputs += formula->terms[i].kind == TERM_REGISTER ||
-			  formula->terms[i].kind == TERM_LOAD;
+	for (size_t i = 0; i < expr->count; i++)
+		inputs += expr->terms[i].kind == TERM_REGISTER || expr->terms[i].kind == TERM_LOAD;
 	return inputs == translation.entry_registers;
 }

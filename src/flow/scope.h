@@ -2,7 +2,7 @@
 #pragma once
 
 #include "flow/code_module.h"
-#include "flow/formula.h"
+#include "flow/location_expr.h"
 
 /* An instruction of a function. */
 struct insn_ref {
@@ -42,11 +42,11 @@ uint64_t attribute_number(Dwarf_Die *die, unsigned attribute);
 bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset);
 
 /*
- * Gives the formula for the value or, if *is_address, for where it lies. Otherwise returns why
- * there is none, to follow "it is".
+ * Gives the location expression for the value or, if *is_address, for where it lies. Otherwise
+ * returns why there is none, to follow "it is".
  */
 const char *local_locate(const struct local_variable *local, const struct insn_ref *insn,
-			 struct formula *formula, bool *is_address);
+			 struct location_expr *expr, bool *is_address);
 
 /* Some bytes of a variable. */
 struct byte_range {
@@ -55,11 +55,11 @@ struct byte_range {
 
 /* The same for a member of a structure, which the compiler may have spread over registers. */
 const char *local_locate_part(const struct local_variable *local, const struct insn_ref *insn,
-			      struct byte_range part, struct formula *formula, bool *is_address);
+			      struct byte_range part, struct location_expr *expr, bool *is_address);
 
 /* For one that is optimised out: whether the registers at the function's entry give its value. */
 bool local_locate_at_entry(const struct local_variable *local, const struct insn_ref *insn,
-			   struct formula *formula);
+			   struct location_expr *expr);
 
 /* The size of the function's result; 0 if it has none, and -1 if there is no DWARF for it. */
 int function_result_size(const struct code_function *function);

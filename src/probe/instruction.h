@@ -29,9 +29,9 @@ void instruction_entry_types(struct catalog *catalog, const struct insn_ref *ins
 const struct probe *insn_probe_add(struct catalog *catalog, const struct insn_ref *insn,
 				   bool has_returned, pid_t pid);
 
-/* Lets the probe's clauses read a formula by name. */
+/* Lets the probe's clauses read a location expression by name. */
 void insn_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
-		       const struct formula *formula);
+		       const struct location_expr *expr);
 
 /* These take any probe. */
 bool insn_probe_has_returned(const struct probe *probe);

@@ -12,7 +12,7 @@
 struct resolution {
 	bool is_known;
 	const char *absence;
-	struct formula formula;
+	struct location_expr expr;
 	bool is_variable, is_aggregate;
 	struct local_variable local;
 	const struct recipe *recipe;
@@ -51,10 +51,10 @@ static void **slot_for(struct map *map, const void *owner, const char *name)
 }
 
 void insn_probe_define(struct catalog *catalog, const struct probe *probe, const char *name,
-		       const struct formula *formula)
+		       const struct location_expr *expr)
 {
 	*slot_for(&naming_of(catalog)->definitions, probe, name) =
-		arena_copy(&catalog->arena, formula, sizeof(*formula));
+		arena_copy(&catalog->arena, expr, sizeof(*expr));
 }
 
 static const struct recipe *intern(struct catalog *catalog, const struct insn_ref *insn,
@@ -108,13 +108,13 @@ static struct recipe_step step_of(const struct insn_ref *insn, struct term term)
 }
 
 static const struct recipe *recipe_of(struct catalog *catalog, const struct insn_ref *insn,
-				      const struct formula *formula)
+				      const struct location_expr *expr)
 {
 	struct recipe_step steps[MAX_TERMS];
 
-	for (size_t i = 0; i < formula->count; i++)
-		steps[i] = step_of(insn, formula->terms[i]);
-	return intern(catalog, insn, steps, formula->count);
+	for (size_t i = 0; i < expr->count; i++)
+		steps[i] = step_of(insn, expr->terms[i]);
+	return intern(catalog, insn, steps, expr->count);
 }
 
 static const struct recipe *register_recipe(struct catalog *catalog, const struct insn_ref *insn,
@@ -136,10 +136,10 @@ static void resolve_taken(const struct insn_ref *insn, struct resolution *resolu
 
 	resolution->is_known = true;
 	if (instruction->is_conditional)
-		formula_push_condition(&resolution->formula, &instruction->condition);
+		location_expr_push_condition(&resolution->expr, &instruction->condition);
 	else
-		formula_push(&resolution->formula, TERM_CONSTANT,
-			     instruction->control != CONTROL_NEXT);
+		location_expr_push(&resolution->expr, TERM_CONSTANT,
+				   instruction->control != CONTROL_NEXT);
 }
 
 /* Makes `local` stand for one of its members, which must be a whole integer or pointer. */
@@ -181,21 +181,21 @@ static void resolve_variable(const struct insn_ref *insn, const char *path,
 	resolution->is_known = resolution->is_variable = true;
 	resolution->is_aggregate = !size;
 	resolution->absence =
-		*dot ? local_locate_part(variable, insn, part, &resolution->formula, &is_address)
-		     : local_locate(variable, insn, &resolution->formula, &is_address);
+		*dot ? local_locate_part(variable, insn, part, &resolution->expr, &is_address)
+		     : local_locate(variable, insn, &resolution->expr, &is_address);
 	if (!resolution->absence && !size && !is_address)
 		resolution->absence = "a structure that is not in memory";
 	if (is_address && insn->function->module->decoder->word_size < sizeof(uint64_t))
-		formula_apply(&resolution->formula, OPERATION_AND, UINT32_MAX);
+		location_expr_apply(&resolution->expr, OPERATION_AND, UINT32_MAX);
 	if (size && is_address)
-		formula_push(&resolution->formula, TERM_LOAD, size);
+		location_expr_push(&resolution->expr, TERM_LOAD, size);
 }
 
 static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
 					const struct insn_ref *insn, const char *name)
 {
 	struct name_cache *cache = naming_of(catalog);
-	const struct formula *defined = *slot_for(&cache->definitions, probe, name);
+	const struct location_expr *defined = *slot_for(&cache->definitions, probe, name);
 	struct resolution **slot = (struct resolution **)slot_for(&cache->resolutions, insn, name);
 	bool has_returned = insn_probe_has_returned(probe);
 
@@ -211,14 +211,14 @@ static const struct resolution *resolve(struct catalog *catalog, const struct pr
 		return resolution;
 	}
 	if (defined)
-		*resolution = (struct resolution){ .is_known = true, .formula = *defined };
+		*resolution = (struct resolution){ .is_known = true, .expr = *defined };
 	else if (!strcmp(name, "taken"))
 		resolve_taken(insn, resolution);
 	else
 		resolve_variable(insn, strchr(name, '.') ? strchr(name, '.') + 1 : name,
 				 resolution);
 	if (resolution->is_known && !resolution->absence)
-		resolution->recipe = recipe_of(catalog, insn, &resolution->formula);
+		resolution->recipe = recipe_of(catalog, insn, &resolution->expr);
 	return resolution;
 }
 

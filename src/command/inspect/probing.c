@@ -12,16 +12,16 @@ const struct probe *probing_probe(struct probing *probing, const struct insn_ref
 	uintptr_t key[] = { (uintptr_t)insn->node, returned };
 	void **slot = map_slot(&probing->probes, key, sizeof(key));
 	const struct decoder *decoder = insn->function->module->decoder;
-	struct formula frame = { 0 };
+	struct location_expr frame = { 0 };
 
 	if (*slot)
 		return *slot;
 
 	const struct probe *probe = insn_probe_add(probing->catalog, insn, returned, probing->pid);
 
-	if (formula_push_entry_stack(&frame, decoder, insn->node)) {
-		formula_apply(&frame, OPERATION_SUBTRACT,
-			      returned ? decoder->return_address_size : 0);
+	if (location_expr_push_entry_stack(&frame, decoder, insn->node)) {
+		location_expr_apply(&frame, OPERATION_SUBTRACT,
+				    returned ? decoder->return_address_size : 0);
 		insn_probe_define(probing->catalog, probe, "dowse_frame", &frame);
 	}
 	*slot = (void *)probe;
@@ -30,7 +30,8 @@ const struct probe *probing_probe(struct probing *probing, const struct insn_ref
 
 static bool knows_frame(const struct code_function *function, const struct cfg_node *node)
 {
-	return formula_push_entry_stack(&(struct formula){ 0 }, function->module->decoder, node);
+	return location_expr_push_entry_stack(&(struct location_expr){ 0 },
+					      function->module->decoder, node);
 }
 
 const char *probing_frame(struct probing *probing, const struct insn_ref *insn, size_t number)

@@ -45,8 +45,8 @@ static bool follow_pointer(struct access *access)
 	    !type_of(&watched->type, &watched->type))
 		return false;
 	if (access->is_address)
-		formula_push(&watched->formula, TERM_LOAD,
-			     access->scope->insn.function->module->decoder->word_size);
+		location_expr_push(&watched->expr, TERM_LOAD,
+				   access->scope->insn.function->module->decoder->word_size);
 	access->is_address = true;
 	return true;
 }
@@ -59,7 +59,7 @@ static void locate_member(struct access *access)
 							   : size_of(&watched->type) };
 
 	watched->absence = local_locate_part(TAKE(access->structure), &access->scope->insn, part,
-					     &watched->formula, &access->is_address);
+					     &watched->expr, &access->is_address);
 }
 
 static bool enter_member(struct access *access, const char *name)
@@ -80,7 +80,7 @@ static bool enter_member(struct access *access, const char *name)
 			      attribute_number(&member, DW_AT_bit_offset) - watched->bits;
 	access->shift = bit_offset % 8;
 	if (!access->structure) {
-		formula_apply(&watched->formula, OPERATION_ADD, bit_offset / 8);
+		location_expr_apply(&watched->expr, OPERATION_ADD, bit_offset / 8);
 		return access->is_address || watched->absence;
 	}
 	access->offset += bit_offset / 8;
@@ -90,14 +90,14 @@ static bool enter_member(struct access *access, const char *name)
 }
 
 /* Pushes a watched value, without whatever lies above it in its register. */
-static void push_index(struct formula *formula, const struct watched_value *index)
+static void push_index(struct location_expr *expr, const struct watched_value *index)
 {
-	for (size_t i = 0; i < index->formula.count; i++)
-		formula_push(formula, index->formula.terms[i].kind, index->formula.terms[i].value);
-	formula_apply(formula, OPERATION_SHIFT_LEFT, 64 - index->bits);
-	formula_apply(formula,
-		      index->style == STYLE_SIGNED ? OPERATION_SHIFT_SIGNED : OPERATION_SHIFT_RIGHT,
-		      64 - index->bits);
+	for (size_t i = 0; i < index->expr.count; i++)
+		location_expr_push(expr, index->expr.terms[i].kind, index->expr.terms[i].value);
+	location_expr_apply(expr, OPERATION_SHIFT_LEFT, 64 - index->bits);
+	location_expr_apply(
+		expr, index->style == STYLE_SIGNED ? OPERATION_SHIFT_SIGNED : OPERATION_SHIFT_RIGHT,
+		64 - index->bits);
 }
 
 /* An array of several dimensions has them all in one entry, and is left alone. */
@@ -120,8 +120,8 @@ static bool enter_element(struct access *access, const char *subscript)
 	uint64_t size = size_of(&watched->type);
 
 	if (isdigit((unsigned char)*subscript)) {
-		formula_apply(&watched->formula, OPERATION_ADD,
-			      size * strtoull(subscript, NULL, 0));
+		location_expr_apply(&watched->expr, OPERATION_ADD,
+				    size * strtoull(subscript, NULL, 0));
 		return size;
 	}
 	if (!size || !access_read(access->scope, subscript, &index))
@@ -130,9 +130,9 @@ static bool enter_element(struct access *access, const char *subscript)
 		watched->absence = index.absence ?: "optimised out";
 		return true;
 	}
-	push_index(&watched->formula, &index);
-	formula_apply(&watched->formula, OPERATION_MULTIPLY, size);
-	formula_push(&watched->formula, TERM_OPERATION, OPERATION_ADD);
+	push_index(&watched->expr, &index);
+	location_expr_apply(&watched->expr, OPERATION_MULTIPLY, size);
+	location_expr_push(&watched->expr, TERM_OPERATION, OPERATION_ADD);
 	return true;
 }
 
@@ -182,13 +182,13 @@ static bool load_scalar(struct access *access)
 	watched->bits = watched->bits ?: 8 * size;
 	size = next_power_of_two((access->shift + watched->bits + 7) / 8);
 	if (access->is_address)
-		formula_push(&watched->formula, TERM_LOAD, size);
-	formula_apply(&watched->formula, OPERATION_SHIFT_RIGHT, access->shift);
+		location_expr_push(&watched->expr, TERM_LOAD, size);
+	location_expr_apply(&watched->expr, OPERATION_SHIFT_RIGHT, access->shift);
 	if (watched->absence)
 		*watched = (struct watched_value){ watched->name, watched->absence,
 						   .style = watched->style, .bits = watched->bits,
 						   .type = watched->type };
-	return size <= sizeof(uint64_t) && watched->formula.count <= MAX_TERMS;
+	return size <= sizeof(uint64_t) && watched->expr.count <= MAX_TERMS;
 }
 
 /* A parameter may live on as what it was at the entry, and merged tests change no variable. */
@@ -198,14 +198,14 @@ static void seek_earlier(struct access *access, const struct local_variable *loc
 	struct watched_value *watched = &access->watched;
 	struct insn_ref earlier = scope->insn;
 
-	if (is_whole && local_locate_at_entry(local, &scope->insn, &watched->formula)) {
+	if (is_whole && local_locate_at_entry(local, &scope->insn, &watched->expr)) {
 		watched->kept_at = function_entry_insn(earlier.function).node;
 		watched->absence = NULL;
 		access->is_address = false;
 	}
 	while (watched->absence && earlier.node-- > scope->merged->start) {
 		if (cfg_node_hazard(earlier.node, earlier.function->module->is_live) ||
-		    local_locate(local, &earlier, &watched->formula, &access->is_address))
+		    local_locate(local, &earlier, &watched->expr, &access->is_address))
 			continue;
 		watched->kept_at = earlier.node;
 		watched->absence = NULL;
@@ -223,7 +223,7 @@ static bool start_at(struct access *access, const struct local_variable *local, 
 		return true;
 	}
 	watched->absence =
-		local_locate(local, &access->scope->insn, &watched->formula, &access->is_address);
+		local_locate(local, &access->scope->insn, &watched->expr, &access->is_address);
 	if (watched->absence)
 		seek_earlier(access, local, is_whole);
 	return true;

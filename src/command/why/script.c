@@ -105,7 +105,7 @@ static void open_reading(const struct writer_state *state, const struct cfg_node
 		probing_probe(probing, &(struct insn_ref){ state->traced->function, node }, false);
 
 	vec_push(&state->script->quiet_lines, next_line(state->out));
-	insn_probe_define(probing->catalog, probe, name, &watched->formula);
+	insn_probe_define(probing->catalog, probe, name, &watched->expr);
 	probing_describe(probing, probe);
 }
 
@@ -168,12 +168,12 @@ static void write_callee(const struct writer_state *state, size_t index)
 	const struct outcome *outcome = &state->traced->analysis->outcomes.items[index];
 	struct insn_ref insn = { state->traced->function, outcome->origin };
 	bool in_kernel = insn.function->module->is_live;
-	struct formula target = { 0 };
+	struct location_expr target = { 0 };
 
 	if (outcome->kind != OUTCOME_CALL || !insn.node->instruction.is_indirect ||
 	    insn.node->target_name || (insn.node->exit && !in_kernel) ||
 	    cfg_node_hazard(insn.node, in_kernel) ||
-	    !formula_push_operand(&target, &insn.node->instruction.left))
+	    !location_expr_push_operand(&target, &insn.node->instruction.left))
 		return;
 
 	const struct probe *probe = probing_probe(probing, &insn, false);
@@ -217,12 +217,12 @@ static void write_ending(const struct writer_state *state, const struct call_end
 		probing_probe(probing, &ending->insn, ending->kind == ENDING_RETURNED);
 	bool is_conditional =
 		ending->kind != ENDING_RETURNED && ending->insn.node->instruction.is_conditional;
-	struct formula result = { 0 };
+	struct location_expr result = { 0 };
 	struct text *out = state->out;
 	size_t number = state->traced->number;
 
-	formula_push(&result, TERM_REGISTER,
-		     ending->insn.function->module->decoder->result_register);
+	location_expr_push(&result, TERM_REGISTER,
+			   ending->insn.function->module->decoder->result_register);
 	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
 	probing_describe(probing, probe);
 	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);

@@ -144,7 +144,7 @@ static struct test_state test_state_of(const struct traced_function *traced,
 static bool find_sample(const struct test_state *test, const struct watched_value *watched,
 			uint64_t *value)
 {
-	*value = watched->formula.terms[0].value;
+	*value = watched->expr.terms[0].value;
 	vec_for_each(sample, &test->call->samples) {
 		if (sample->event == test->event && sample->watched == watched) {
 			*value = sample->value;

@@ -27,8 +27,7 @@ static void add(const struct value_search *search, struct watched_value watched)
 		}
 	}
 	watched.tests = search->test;
-	if (search->watched_values->count < MAX_WATCHED_VALUES &&
-	    watched.formula.count <= MAX_TERMS)
+	if (search->watched_values->count < MAX_WATCHED_VALUES && watched.expr.count <= MAX_TERMS)
 		vec_push_in(search->arena, search->watched_values, watched);
 }
 
@@ -62,7 +61,7 @@ static void add_enumerator(const struct value_search *search, const char *name)
 
 	uint64_t value = attribute_number(&enumerator, DW_AT_const_value);
 
-	formula_push(&watched.formula, TERM_CONSTANT, (int64_t)value);
+	location_expr_push(&watched.expr, TERM_CONSTANT, (int64_t)value);
 	if ((int64_t)value == (int32_t)value)
 		add(search, watched);
 }
@@ -144,7 +143,7 @@ static void add_operand(const struct value_search *search, const struct cfg_node
 	const struct decoder *decoder = search->scope.insn.function->module->decoder;
 	struct watched_value watched = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
-	if (!formula_push_operand(&watched.formula, operand))
+	if (!location_expr_push_operand(&watched.expr, operand))
 		return;
 	for (const struct cfg_node *node = comparison + 1; node < search->scope.insn.node; node++) {
 		if (node->instruction.writes >> operand->reg & 1 ||

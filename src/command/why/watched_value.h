@@ -8,14 +8,14 @@ enum watched_value_style {
 	STYLE_UNSIGNED,
 	STYLE_POINTER,
 	STYLE_REGISTER,
-	STYLE_ENUMERATOR, /* is neither read nor shown: its formula is one constant */
+	STYLE_ENUMERATOR, /* is neither read nor shown: its location expression is one constant */
 };
 
 /* A variable, a member or a register. */
 struct watched_value {
 	const char *name;
 	const char *absence; /* why it cannot be read, or NULL */
-	struct formula formula;
+	struct location_expr expr;
 	const struct cfg_node *kept_at; /* if it is gone by the test: where to read it earlier */
 	uint32_t tests;                 /* the merged tests that mention it */
 	enum watched_value_style style;
@@ -31,6 +31,6 @@ void watched_values_find(struct arena *arena, struct source_cache *sources,
 			 const struct insn_ref *test, const struct inline_stack *inlines,
 			 const struct merged_tests *merged, watched_value_list *watched_values);
 
-/* Each takes the value of its formula. */
+/* Each takes the value of its location expression. */
 struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value);
 void watched_value_print(struct text *out, const struct watched_value *watched, uint64_t value);

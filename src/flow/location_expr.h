@@ -25,23 +25,23 @@ enum {
 	MAX_TERMS = 48
 };
 
-struct formula {
+struct location_expr {
 	size_t count; /* above MAX_TERMS if it did not fit */
 	struct term terms[MAX_TERMS];
 };
 
-void formula_push(struct formula *formula, enum term_kind kind, int64_t value);
+void location_expr_push(struct location_expr *expr, enum term_kind kind, int64_t value);
 
 /* Combines what is on top with a constant. */
-void formula_apply(struct formula *formula, enum operation operation, int64_t constant);
+void location_expr_apply(struct location_expr *expr, enum operation operation, int64_t constant);
 
 /* Each pushes one value. */
-void formula_push_condition(struct formula *formula, const struct condition *condition);
-bool formula_push_operand(struct formula *formula, const struct operand *operand);
+void location_expr_push_condition(struct location_expr *expr, const struct condition *condition);
+bool location_expr_push_operand(struct location_expr *expr, const struct operand *operand);
 
 /* Pushes the stack pointer as it was at the function's entry. False if that is not known. */
-bool formula_push_entry_stack(struct formula *formula, const struct decoder *decoder,
-			      const struct cfg_node *node);
+bool location_expr_push_entry_stack(struct location_expr *expr, const struct decoder *decoder,
+				    const struct cfg_node *node);
 
 /* As `struct arch` names it. */
 const char *register_name(const struct decoder *decoder, int number);
