@@ -197,7 +197,7 @@ struct ir_value lower_order(struct lowering *lowering, struct ir_value left, str
 /* Not 0 during a 32-bit system call. */
 struct ir_value in_compat_syscall(struct lowering *lowering);
 
-/* recipe.c */
+/* location_expr.c */
 
 struct ir_value lower_named(struct lowering *lowering, const char *name);
 
