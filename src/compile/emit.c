@@ -59,7 +59,7 @@ static uint8_t width_of(unsigned size)
 
 static bool is_immediate(struct ir_value value)
 {
-	return is_constant(value) && value.number == (int32_t)value.number;
+	return ir_is_constant(value) && value.number == (int32_t)value.number;
 }
 
 static struct ir_value home_of(const struct insn_emitter *emitter, uint32_t id)

@@ -121,11 +121,11 @@ static struct ir_value alu_by_constant(struct ir_function *ir, uint8_t code, str
 struct ir_value ir_alu(struct ir_function *ir, uint8_t code, struct ir_value left,
 		       struct ir_value right)
 {
-	if (is_constant(left) && is_constant(right))
+	if (ir_is_constant(left) && ir_is_constant(right))
 		return constant(compute(code, left.number, right.number));
-	if (is_constant(right))
+	if (ir_is_constant(right))
 		return alu_by_constant(ir, code, left, right.number);
-	if (is_constant(left) && commutes(code))
+	if (ir_is_constant(left) && commutes(code))
 		return alu_by_constant(ir, code, right, left.number);
 	return define(ir, (struct ir_insn){ IR_ALU, code, .in = { left, right } });
 }
@@ -137,7 +137,7 @@ struct ir_value ir_extend(struct ir_function *ir, struct ir_value value, unsigne
 
 	if (bits >= 64)
 		return value;
-	if (is_constant(value))
+	if (ir_is_constant(value))
 		return constant(compute(is_signed ? BPF_ARSH : BPF_RSH,
 					compute(BPF_LSH, value.number, 64 - bits), 64 - bits));
 
@@ -159,7 +159,7 @@ struct ir_value ir_to_big_endian(struct ir_function *ir, struct ir_value value, 
 struct ir_value ir_index(struct ir_function *ir, struct ir_value base, struct ir_value offset,
 			 uint32_t limit)
 {
-	if (is_constant(offset))
+	if (ir_is_constant(offset))
 		return displaced(base, (uint64_t)offset.number > limit ? 0 : offset.number);
 	return ir_tracked(ir, define(ir, (struct ir_insn){ IR_INDEX, .in = { base, offset,
 									     constant(limit) } }));
@@ -182,7 +182,7 @@ struct ir_value ir_load(struct ir_function *ir, struct ir_value pointer, unsigne
 
 void ir_store(struct ir_function *ir, struct ir_value pointer, unsigned size, struct ir_value value)
 {
-	if (is_constant(value))
+	if (ir_is_constant(value))
 		value = ir_extend(ir, value, size, true); /* so that it fits an immediate */
 	append(ir, (struct ir_insn){ IR_STORE, .size = size, .in = { pointer, value } });
 }
@@ -270,10 +270,10 @@ static bool holds(const struct jump_condition *condition, int64_t left, int64_t 
 void ir_branch(struct ir_function *ir, uint8_t code, struct ir_value left, struct ir_value right,
 	       label target)
 {
-	if (!is_constant(left))
+	if (!ir_is_constant(left))
 		append(ir, (struct ir_insn){ IR_BRANCH, code, .target = target,
 					     .in = { left, right } });
-	else if (!is_constant(right))
+	else if (!ir_is_constant(right))
 		ir_branch(ir, condition_of(code)->mirrored, right, left, target);
 	else if (holds(condition_of(code), left.number, right.number))
 		ir_jump(ir, target);

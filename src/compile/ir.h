@@ -88,7 +88,7 @@ static inline struct ir_value constant(int64_t number)
 	return (struct ir_value){ .kind = VALUE_CONSTANT, .number = number };
 }
 
-static inline bool is_constant(struct ir_value value)
+static inline bool ir_is_constant(struct ir_value value)
 {
 	return value.kind == VALUE_CONSTANT;
 }

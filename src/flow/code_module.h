@@ -50,6 +50,7 @@ struct code_function {
 	const struct cfg *cfg;
 };
 
+typedef VEC(const struct code_function *) function_list;
 typedef VEC(const struct symbol *) symbol_list;
 
 /* The file must outlive the module. Fails if there is no decoder for its processor. */

@@ -37,8 +37,6 @@ struct inspected_program {
 	struct arena arena;
 };
 
-typedef VEC(const struct code_function *) function_list;
-
 /* `objects` are its debug files. */
 MUST_USE struct error *inspected_program_add_file(struct inspected_program *inspected,
 						  const char *path, const char *const *objects,

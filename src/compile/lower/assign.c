@@ -32,7 +32,7 @@ static void delete_if_zero(struct lowering *lowering, const struct lvalue *lvalu
 	if (lvalue->kind != LVALUE_DYNAMIC || lvalue->type->kind != lvalue->variable->type->kind ||
 	    lvalue->type->size != lvalue->variable->type->size)
 		return;
-	if (value.kind == VALUE_REGISTER || is_constant(value))
+	if (value.kind == VALUE_REGISTER || ir_is_constant(value))
 		ir_branch(ir, BPF_JNE, value, constant(0), kept);
 	else if (!is_all_zeros(value))
 		return;

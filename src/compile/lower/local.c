@@ -67,7 +67,7 @@ struct ir_value offset_of(struct lowering *lowering, struct ir_value pointer)
 
 struct ir_value pointer_to(struct lowering *lowering, struct ir_value offset, uint64_t size)
 {
-	if (offset.kind != VALUE_REGISTER && !is_constant(offset))
+	if (offset.kind != VALUE_REGISTER && !ir_is_constant(offset))
 		return offset;
 	need_reach(lowering, size);
 	return ir_memory(lowering->ir, memory_at(0), offset, false);

@@ -175,7 +175,7 @@ void copy_from_lvalue(struct lowering *lowering, const struct lvalue *lvalue, st
 		return;
 	}
 	/* As in DTrace, a member of NULL is reported as address 0. */
-	if (!is_constant(lvalue->offset) || lvalue->offset.number)
+	if (!ir_is_constant(lvalue->offset) || lvalue->offset.number)
 		fault_if(lowering, BPF_JEQ, lvalue->base, constant(0), FAULT_BAD_ADDRESS,
 			 constant(0));
 	read_foreign(lowering, to, size, address_of(lowering, lvalue), lvalue->space);
@@ -253,7 +253,7 @@ struct ir_value load_lvalue(struct lowering *lowering, const struct lvalue *lval
 		return load_scalar(lowering, lvalue);
 	if (lvalue->type->kind == TYPE_STRING)
 		return load_string(lowering, lvalue);
-	if (lvalue->kind == LVALUE_DIRECT && is_constant(lvalue->offset))
+	if (lvalue->kind == LVALUE_DIRECT && ir_is_constant(lvalue->offset))
 		return bytes_of(lowering, lvalue, lvalue->type->size);
 
 	struct ir_value copy = frame_local(lowering, lvalue->type->size);

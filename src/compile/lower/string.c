@@ -25,7 +25,7 @@ struct ir_value lower_real_string(struct lowering *lowering, const struct expr *
 {
 	struct ir_value string = lower_value(lowering, expr);
 
-	if (string.kind == VALUE_REGISTER || is_constant(string))
+	if (string.kind == VALUE_REGISTER || ir_is_constant(string))
 		fault_if(lowering, BPF_JEQ, string, constant(0), FAULT_BAD_ADDRESS, constant(0));
 	return string;
 }

@@ -3,8 +3,6 @@
 
 #include "flow/code_module.h"
 
-typedef VEC(const struct code_function *) function_list;
-
 /* The list grows in the module's arena. Fails if there is none. */
 MUST_USE struct error *ifunc_targets(struct elf_file *file, const struct code_function *resolver,
 				     function_list *targets);
