@@ -4,6 +4,7 @@ sources += files(
   'demangle.c',
   'elf_file.c',
   'go_functions.c',
+  'kallsyms.c',
   'kernel_file.c',
   'source.c',
   'symbols.c',

@@ -2,8 +2,8 @@
  * patched. */
 #pragma once
 
+#include "elf/kallsyms.h"
 #include "flow/code_module.h"
-#include "symbolize/kallsyms.h"
 
 struct kernel_code;
 

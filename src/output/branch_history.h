@@ -3,8 +3,8 @@
 
 #include "abi/branch_history.h"
 #include "base/json.h"
+#include "elf/kallsyms.h"
 #include "flow/kernel.h"
-#include "symbolize/kallsyms.h"
 
 struct user_stack;
 

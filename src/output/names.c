@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "elf/kallsyms.h"
 #include "output/branch_history.h"
-#include "symbolize/kallsyms.h"
 #include "symbolize/user_stack.h"
 
 struct names {

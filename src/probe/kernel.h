@@ -1,8 +1,8 @@
 /* What the kernel's providers share. */
 #pragma once
 
+#include "elf/kallsyms.h"
 #include "probe/probe.h"
-#include "symbolize/kallsyms.h"
 
 #define KERNEL_MODULE_NAME "vmlinux"
 

@@ -1,5 +1,4 @@
 sources += files(
-  'kallsyms.c',
   'perf_map.c',
   'stripped_function.c',
   'user_module.c',

@@ -1,6 +1,6 @@
 /* An ELF file's symbols, or else the same bytes as kallsyms and as a JIT compiler's map. */
+#include "elf/kallsyms.h"
 #include "fuzz.h"
-#include "symbolize/kallsyms.h"
 #include "symbolize/perf_map.h"
 #include "symbolize/stripped_function.h"
 

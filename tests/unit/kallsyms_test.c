@@ -1,4 +1,4 @@
-#include "symbolize/kallsyms.h"
+#include "elf/kallsyms.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

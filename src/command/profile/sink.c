@@ -7,9 +7,9 @@
 #include "base/atomic_file.h"
 #include "base/file.h"
 #include "elf/compress.h"
+#include "elf/kallsyms.h"
 #include "elf/symbols.h"
 #include "output/notices.h"
-#include "symbolize/kallsyms.h"
 #include "symbolize/user_module.h"
 
 typedef VEC(const struct profile_frame *) frame_list;
