@@ -13,6 +13,7 @@
 #pragma once
 
 #include "abi/file_identity.h"
+#include "abi/frame_form.h"
 #include "abi/process_snapshot.h"
 #include "abi/unwind_table.h"
 
@@ -128,7 +129,7 @@ struct source_message {
 /* A MESSAGE_TRACE is this and then the frames. A MESSAGE_DEFERRED is the same. */
 struct trace_message {
 	struct message head;
-	uint32_t form; /* enum user_stack_form */
+	uint32_t form; /* enum frame_form */
 	uint32_t end;
 	uint64_t stack_start, stack_end; /* if deferred: of the bytes, and of the stack itself */
 	uint64_t has_all_mappings;

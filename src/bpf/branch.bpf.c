@@ -1,16 +1,13 @@
 /* branches(): from a thread's ring to a struct branch_history, which lies at the place `history`.
  */
 #include "bpf/branch.h"
+#include "abi/frame_form.h"
 
 HELPER(6, long, trace_printk, const void *format, uint32_t size, uint64_t a, uint64_t b,
        uint64_t c);
 
 ROUTINE uint64_t d_uaddr(uint64_t work, uint64_t address, uint64_t form);
 ROUTINE uint64_t ustack_is_code(uint64_t work, uint64_t address);
-
-enum {
-	FORM_ADDRESS = 1, /* USER_ADDRESS of enum user_stack_form */
-};
 
 struct ring_walk {
 	uint64_t history, work;

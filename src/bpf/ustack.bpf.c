@@ -4,7 +4,6 @@
 #include "unwind/unwinder.h"
 
 enum {
-	FORM_STACK = 0, /* USER_STACK of enum user_stack_form */
 	MAPPING_BATCHES = 64,
 	SMALLEST_PAGE = 4096,
 };

@@ -6,11 +6,9 @@
 #include "output/branch_history.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <linux/perf_event.h>
 
-#include "elf/symbols.h"
-#include "symbolize/user_module.h"
+#include "symbolize/user_stack.h"
 
 enum {
 	LONGEST_CALL = 15
@@ -30,120 +28,34 @@ struct branch_step {
 
 struct history_reader {
 	const struct branch_history *history;
-	const struct kernel_names *kernel;
+	struct symbolizer *symbolizer;
 	VEC(struct branch_step) steps; /* newest first */
 };
 
-static void put_source(const struct source_frame *source, struct text *out)
+static struct frame frame_of(const struct history_reader *reader,
+			     const struct branch_address *place)
 {
-	if (source->path && source->line)
-		text_printf(out, " (%s:%u)", basename(source->path), source->line);
-}
+	struct frame frame = { place->address };
 
-static void put_name(const char *module, const char *symbol, uint64_t offset, struct text *out)
-{
-	AUTO_FREE char *plain = demangle(symbol, true);
-
-	text_printf(out, "%s`%s", module, plain ?: symbol);
-	if (offset)
-		text_printf(out, "+0x%" PRIx64, offset);
-}
-
-void history_kernel_place(const struct kernel_names *kernel, uint64_t address, bool follows_call,
-			  struct text *out)
-{
-	const struct kernel_symbol *symbol =
-		address ? kallsyms_at(kernel->symbols, address - follows_call) : NULL;
-	struct source_frame source[SOURCE_FRAMES_MAX];
-	const code_module_list *modules = NULL;
-
-	if (!symbol) {
-		text_printf(out, "0x%" PRIx64, address);
-		return;
-	}
-	put_name(symbol->module, symbol->name, address - symbol->address, out);
-	if (!kernel->code)
-		return;
-	error_free(kernel_code_modules(kernel->code, &modules));
-	vec_for_each(module, modules) {
-		if (!strcmp((*module)->name, symbol->module) &&
-		    code_module_source_at(*module, address - follows_call, source))
-			put_source(source, out);
-	}
-}
-
-/* A call of a library's function goes to a stub, which has no symbol. */
-static bool put_stub(const struct user_module *module, uint64_t address, struct text *out)
-{
-	const struct elf_section *section =
-		module->file ? elf_file_section_at(module->file, address) : NULL;
-	CLEANUP(code_module_destroy_at) struct code_module *code_module = NULL;
-
-	if (section && !strncmp(section->name, ".plt", strlen(".plt")))
-		error_free(code_module_of_file(module->file, &code_module));
-	if (!code_module)
-		return false;
-
-	struct address_label label = code_module_label(code_module, address);
-
-	put_name(module->name, label.name, label.offset, out);
-	text_puts(out, *label.name == '.' ? "" : "@plt");
-	return true;
-}
-
-static void put_user_frame(const struct user_frame *frame, struct text *out)
-{
-	size_t start = out->length;
-	struct user_place place;
-
-	user_frame_locate(frame, &place);
-	if (place.symbol)
-		put_name(frame->module->name, place.symbol, place.offset, out);
-	else if (!frame->module || frame->module->perf_map)
-		text_printf(out, "0x%" PRIx64, place.address);
-	else if (!put_stub(frame->module, place.address, out))
-		text_printf(out, "%s`0x%" PRIx64, frame->module->name, place.address);
-	if (place.source_count)
-		put_source(place.source, out);
-
-	/* A name must not pass for several branches. */
-	for (char *newline = text_string(out) + start; (newline = strchr(newline, '\n'));)
-		*newline = '?';
-}
-
-static bool has_frame(const struct user_stack *place)
-{
-	return place && place->count;
-}
-
-void history_user_place(const struct user_stack *place, struct text *out)
-{
-	if (has_frame(place))
-		put_user_frame(place->frames, out);
-	else
-		text_puts(out, "?");
+	if (reader->history->in_kernel)
+		frame = kernel_frame(place->address, false);
+	else if (place->user && place->user->count)
+		frame = place->user->frames[0];
+	frame.is_return = place->follows_call;
+	return frame;
 }
 
 static void put_place(const struct history_reader *reader, const struct branch_address *place,
 		      struct text *out)
 {
-	if (reader->history->in_kernel) {
-		history_kernel_place(reader->kernel, place->address, place->follows_call, out);
-	} else if (has_frame(place->user)) {
-		struct user_frame frame = place->user->frames[0];
-
-		frame.is_return = place->follows_call && frame.module;
-		put_user_frame(&frame, out);
-	} else {
-		text_printf(out, "0x%" PRIx64, place->address);
-	}
+	frame_print(reader->symbolizer, frame_of(reader, place), FORM_BRIEF, out);
 }
 
 static const struct kernel_symbol *kernel_function_at(const struct history_reader *reader,
 						      uint64_t address)
 {
 	const struct kernel_symbol *symbol =
-		address ? kallsyms_at(reader->kernel->symbols, address) : NULL;
+		address ? kallsyms_at(reader->symbolizer->kallsyms, address) : NULL;
 
 	return symbol && symbol->is_function ? symbol : NULL;
 }
@@ -151,16 +63,10 @@ static const struct kernel_symbol *kernel_function_at(const struct history_reade
 /* Where the function around a place starts, or 0. */
 static uint64_t function_of(const struct history_reader *reader, const struct branch_address *place)
 {
-	struct user_place found = { 0 };
+	struct frame_name name;
 
-	if (reader->history->in_kernel) {
-		const struct kernel_symbol *symbol = kernel_function_at(reader, place->address);
-
-		return symbol ? symbol->address : 0;
-	}
-	if (has_frame(place->user))
-		user_frame_locate(place->user->frames, &found);
-	return found.has_start ? place->address - found.offset : 0;
+	symbolize(reader->symbolizer, frame_of(reader, place), &name);
+	return name.has_start ? place->address - name.offset : 0;
 }
 
 static struct perf_branch_entry hardware_entry(const struct branch *branch)
@@ -398,10 +304,10 @@ static const char *read_steps(struct history_reader *reader)
 	return remark;
 }
 
-void history_describe(const struct branch_history *history, const struct kernel_names *kernel,
+void history_describe(const struct branch_history *history, struct symbolizer *symbolizer,
 		      struct text *out)
 {
-	struct history_reader reader = { history, kernel };
+	struct history_reader reader = { history, symbolizer };
 	const char *remark = read_steps(&reader);
 
 	if (remark)
@@ -420,10 +326,10 @@ static void put_json_place(const struct history_reader *reader, const char *key,
 	json_string(json, key, text_string(&name));
 }
 
-void history_put_json(const struct branch_history *history, const struct kernel_names *kernel,
+void history_put_json(const struct branch_history *history, struct symbolizer *symbolizer,
 		      struct json *json)
 {
-	struct history_reader reader = { history, kernel };
+	struct history_reader reader = { history, symbolizer };
 
 	json_string(json, "remark", read_steps(&reader));
 	json_open_array(json, "branches");

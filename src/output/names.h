@@ -1,20 +1,20 @@
-/* Names for the addresses in stacks and symbols. Nothing is opened until a name is wanted. */
+/* Text for the values of stack(), sym(), branches() and their kin. */
 #pragma once
 
-#include "base/text.h"
 #include "record/agg_table.h"
+#include "symbolize/symbolizer.h"
 
-struct names;
+/* A zeroed one with a symboliser is ready. */
+struct names {
+	struct symbolizer *symbolizer;
+	struct text description;
+	struct map stand_ins; /* from a form and a name to the first word that printed so */
+};
 
-struct names *names_create(void);
-void names_destroy(struct names *names);
-DEFINE_CLEANUP(struct names *, names_destroy)
+void names_free(struct names *names);
 
 /* A value of a TYPE_TRACE. A stack has a line for each frame. Valid until the next call. */
 const char *names_describe(struct names *names, const struct type *type, const void *bytes);
-
-/* Appends "module`function+0x1c", or the bare address. */
-void names_kernel_address(struct names *names, uint64_t address, struct text *out);
 
 /* Merges the rows whose keys print alike, such as sym() of two addresses in one function. */
 void names_merge_rows(struct names *names, struct agg_table *table);

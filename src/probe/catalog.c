@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "probe/provider/providers.h"
+#include "symbolize/symbolizer.h"
 
 /* Above every provider's own range, yet within the six columns that an ID is printed in. */
 enum {
@@ -49,6 +50,8 @@ struct catalog *catalog_create(const struct options *options, pid_t target)
 	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
 
 	catalog->types = type_store_create();
+	catalog->symbolizer = ARENA_NEW(&catalog->arena, struct symbolizer, kallsyms_create(NULL));
+	catalog->symbolizer->kernel = kernel_code_create(catalog->symbolizer->kallsyms);
 	catalog->options = options;
 	catalog->target = target;
 	catalog->pid_namespace = own_pid_namespace();
@@ -76,10 +79,20 @@ void catalog_destroy(struct catalog *catalog)
 		if (state.destroy && state.value)
 			state.destroy(state.value);
 	}
+	symbolizer_free(catalog->symbolizer);
+	kernel_code_destroy(catalog->symbolizer->kernel);
+	kallsyms_destroy(catalog->symbolizer->kallsyms);
 	map_free(&catalog->by_name);
 	map_free(&catalog->by_id);
 	arena_free(&catalog->arena);
 	free(catalog);
+}
+
+struct symbolizer *catalog_symbolizer(struct catalog *catalog)
+{
+	catalog->symbolizer->with_source_lines = catalog->options->srclines;
+	catalog->symbolizer->without_user_names = catalog->options->noresolve;
+	return catalog->symbolizer;
 }
 
 void catalog_add_provider(struct catalog *catalog, const struct provider *provider)

@@ -5,15 +5,11 @@
 #include "arch/arch.h"
 #include "probe/attach/kprobe.h"
 #include "probe/kernel.h"
+#include "symbolize/symbolizer.h"
 
 enum {
 	NAMED_SKIPS = 8
 };
-
-static void destroy_kernel(void *kernel)
-{
-	kernel_code_destroy(kernel);
-}
 
 static bool is_kernel_object(const char *path)
 {
@@ -25,20 +21,15 @@ static bool is_kernel_object(const char *path)
 
 struct error *instruction_kernel(struct catalog *catalog, struct kernel_code **kernel)
 {
-	struct kallsyms *kallsyms = kernel_symbols(catalog);
-	struct catalog_state *state = catalog_state(catalog, destroy_kernel);
+	const string_list *paths = &catalog->options->objects;
 
-	if (!state->value) {
-		CLEANUP(kernel_code_destroy_at)
-		struct kernel_code *made = kernel_code_create(kallsyms);
+	*kernel = catalog->symbolizer->kernel;
+	for (; catalog->objects_read < paths->count; catalog->objects_read++) {
+		const char *path = paths->items[catalog->objects_read];
 
-		vec_for_each(path, &catalog->options->objects) {
-			if (!catalog->target || is_kernel_object(*path))
-				TRY(kernel_code_add_object(made, *path));
-		}
-		*state = (struct catalog_state){ state->key, TAKE(made), destroy_kernel };
+		if (!catalog->target || is_kernel_object(path))
+			TRY(kernel_code_add_object(*kernel, path));
 	}
-	*kernel = state->value;
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
+#include "symbolize/symbolizer.h"
 
 #define MODULE_LIST "/proc/modules"
 
@@ -12,7 +13,6 @@ enum {
 };
 
 struct kernel_cache {
-	struct kallsyms *symbols;
 	unsigned generation;
 	bool expects_modules;
 	struct map modules; /* by name and address */
@@ -22,7 +22,6 @@ static void kernel_destroy(void *value)
 {
 	struct kernel_cache *kernel = value;
 
-	kallsyms_destroy(kernel->symbols);
 	map_free(&kernel->modules);
 	free(kernel);
 }
@@ -59,7 +58,6 @@ static struct kernel_cache *kernel_of(struct catalog *catalog)
 	if (!state->value) {
 		struct kernel_cache *kernel = xcalloc(1, sizeof(*kernel));
 
-		kernel->symbols = kallsyms_create(NULL);
 		kernel->generation = 1;
 		state->value = kernel;
 		state->destroy = kernel_destroy;
@@ -69,7 +67,7 @@ static struct kernel_cache *kernel_of(struct catalog *catalog)
 
 struct kallsyms *kernel_symbols(struct catalog *catalog)
 {
-	return kernel_of(catalog)->symbols;
+	return catalog->symbolizer->kallsyms;
 }
 
 unsigned kernel_generation(struct catalog *catalog)
@@ -100,7 +98,7 @@ bool kernel_has_new_modules(struct catalog *catalog)
 	if (!kernel->expects_modules || !read_modules(kernel))
 		return false;
 	kernel->generation++;
-	kallsyms_refresh(kernel->symbols);
+	kallsyms_refresh(kernel_symbols(catalog));
 	return true;
 }
 

@@ -12,6 +12,7 @@
 struct catalog;
 struct user_object;
 struct insn_ref;
+struct symbolizer;
 
 struct probe {
 	struct probe_name name;
@@ -62,7 +63,8 @@ struct provider {
 struct catalog {
 	struct arena arena;
 	struct type_store *types;
-	size_t type_files_read;
+	size_t type_files_read, objects_read; /* of those that the options name */
+	struct symbolizer *symbolizer; /* it has the one copy of the kernel's symbols and code */
 	const struct options *options;
 	pid_t target;           /* 0 if there is none */
 	uint32_t pid_namespace; /* the inode of our own, or 0 if that is the machine's first */
@@ -91,6 +93,9 @@ enum {
 struct catalog *catalog_create(const struct options *options, pid_t target);
 void catalog_destroy(struct catalog *catalog);
 DEFINE_CLEANUP(struct catalog *, catalog_destroy)
+
+/* Its symboliser, set as the options now stand. */
+struct symbolizer *catalog_symbolizer(struct catalog *catalog);
 
 void catalog_add_provider(struct catalog *catalog, const struct provider *provider);
 

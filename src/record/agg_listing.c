@@ -61,18 +61,6 @@ static int compare_words(const uint64_t *a, const uint64_t *b, size_t count)
 	return 0;
 }
 
-/* By name, since the pointers differ from run to run. */
-static int compare_user_stacks(const struct user_stack *a, const struct user_stack *b)
-{
-	const char *const *left, *const *right;
-	size_t left_count = user_stack_lines(a, &left), right_count = user_stack_lines(b, &right);
-	int result = 0;
-
-	for (size_t i = 0; i < MIN(left_count, right_count) && !result; i++)
-		result = strcmp(left[i], right[i]);
-	return result ?: COMPARE(left_count, right_count);
-}
-
 static int compare_field(const struct agg_line *a, const struct agg_line *b, size_t index)
 {
 	const struct field *left = &a->layout->keys.items[index];
@@ -81,9 +69,10 @@ static int compare_field(const struct agg_line *a, const struct agg_line *b, siz
 
 	if (type_is_scalar(left->type))
 		return COMPARE(key_integer(left, a->key), key_integer(right, b->key));
+	/* By name, since the pointers differ from run to run. */
 	if (left->type->kind == TYPE_TRACE && left->type->form >= TRACE_USER_STACK)
-		return compare_user_stacks((const void *)field_integer(left, a->key),
-					   (const void *)field_integer(right, b->key));
+		return strcmp(user_stack_text((const void *)field_integer(left, a->key)),
+			      user_stack_text((const void *)field_integer(right, b->key)));
 	if (left->type->kind == TYPE_TRACE)
 		return compare_words(field_bytes(left, a->key), field_bytes(right, b->key),
 				     size / sizeof(uint64_t));

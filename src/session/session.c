@@ -18,6 +18,7 @@ struct session session_new(void)
 
 void session_close(struct session *session)
 {
+	names_free(&session->names);
 	tracer_destroy_at(&session->tracer);
 	script_destroy_at(&session->script);
 	catalog_destroy_at(&session->catalog);
@@ -142,6 +143,7 @@ struct error *session_attach(struct session *session)
 	if (!session->attached)
 		TRY(blame_old_kernel(tracer_attach(session->tracer)));
 	session->attached = true;
+	session->names.symbolizer = catalog_symbolizer(session->catalog);
 	return NULL;
 }
 
@@ -169,7 +171,7 @@ static void report_end(const struct target *target)
 }
 
 static struct error *run_into(struct session *session, struct sink *sink, struct writer *writer,
-			      struct names *names, int *status)
+			      int *status)
 {
 	const struct options *options = &session->options;
 	const struct program *program = session->program;
@@ -179,7 +181,7 @@ static struct error *run_into(struct session *session, struct sink *sink, struct
 		return error_usage("--metrics needs bufpolicy=switch, which reads as it goes");
 	if (options->metrics)
 		TRY(metrics_create(options->metrics, program->aggregations.items,
-				   program->aggregations.count, names, sink, &metrics));
+				   program->aggregations.count, &session->names, sink, &metrics));
 	TRY(session_run(session, metrics ? metrics_sink(metrics) : sink, status));
 	if (metrics)
 		TRY(metrics_write(metrics));
@@ -191,25 +193,23 @@ static struct error *run_into(struct session *session, struct sink *sink, struct
 	return NULL;
 }
 
-static struct error *print_text_output(struct session *session, struct writer *writer,
-				       struct names *names, int *status)
+static struct error *print_text_output(struct session *session, struct writer *writer, int *status)
 {
 	const struct program *program = session->program;
-	struct text_sink text =
-		text_sink_create(writer, &session->options, names, session->catalog->types);
+	struct text_sink text = text_sink_create(writer, &session->options, &session->names,
+						 session->catalog->types);
 
-	TRY(run_into(session, &text.sink, writer, names, status));
+	TRY(run_into(session, &text.sink, writer, status));
 	return text_sink_finish(&text, program->aggregations.items, program->aggregations.count);
 }
 
-static struct error *print_json_output(struct session *session, struct writer *writer,
-				       struct names *names, int *status)
+static struct error *print_json_output(struct session *session, struct writer *writer, int *status)
 {
 	const struct program *program = session->program;
-	struct json_sink json =
-		json_sink_create(writer, &session->options, names, session->catalog->types);
+	struct json_sink json = json_sink_create(writer, &session->options, &session->names,
+						 session->catalog->types);
 
-	TRY(run_into(session, &json.sink, writer, names, status));
+	TRY(run_into(session, &json.sink, writer, status));
 	return json_sink_finish(&json, program->aggregations.items, program->aggregations.count);
 }
 
@@ -217,10 +217,9 @@ struct error *session_print(struct session *session, struct writer *writer, int 
 {
 	TRY(session_attach(session));
 
-	CLEANUP(names_destroy_at) struct names *names = names_create();
 	struct error *error = session->options.oformat == OUTPUT_JSON
-				      ? print_json_output(session, writer, names, status)
-				      : print_text_output(session, writer, names, status);
+				      ? print_json_output(session, writer, status)
+				      : print_text_output(session, writer, status);
 
 	writer_drain(writer);
 	return writer_forgive_closed_pipe(error);

@@ -14,6 +14,7 @@
 
 #include "engine/tracer.h"
 #include "lang/script.h"
+#include "output/names.h"
 #include "output/writer.h"
 #include "process/target.h"
 
@@ -29,6 +30,7 @@ struct session {
 	struct script *script;   /* from session_open() */
 	struct program *program; /* from session_check() */
 	struct tracer *tracer;   /* from session_compile() */
+	struct names names;      /* from session_attach() */
 	bool attached;
 };
 

@@ -1,6 +1,7 @@
 sources += files(
   'perf_map.c',
   'stripped_function.c',
+  'symbolizer.c',
   'user_module.c',
   'user_stack.c',
 )

@@ -11,8 +11,9 @@ enum {
 	COMPARED_AT_ONCE = 16 << 10,
 };
 
-static void close_module(struct user_module *module)
+void user_module_close(struct user_module *module)
 {
+	code_module_destroy_at(&module->code);
 	elf_file_close(TAKE(module->file));
 	if (module->perf_map)
 		perf_map_close(module->perf_map);
@@ -21,24 +22,14 @@ static void close_module(struct user_module *module)
 	module->has_table = false;
 }
 
-void user_modules_free(struct user_modules *modules)
+static struct user_module *add_module(struct symbolizer *symbolizer, const char *path)
 {
-	vec_for_each(module, &modules->all)
-		close_module(*module);
-	map_free(&modules->by_contents);
-	map_free(&modules->by_process);
-	map_free(&modules->stacks);
-	map_free(&modules->kept_places);
-	arena_free(&modules->arena);
-}
-
-static struct user_module *add_module(struct user_modules *modules, const char *path)
-{
-	struct user_module *module = ARENA_NEW(&modules->arena, struct user_module, modules,
-					       .path = arena_strdup(&modules->arena, path));
+	struct user_module *module = ARENA_NEW(&symbolizer->arena, struct user_module, symbolizer,
+					       .path = arena_strdup(&symbolizer->arena, path));
 
 	module->name = basename(module->path);
-	vec_push_in(&modules->arena, &modules->all, module);
+	vec_push_in(&symbolizer->arena, &symbolizer->modules, module);
+	module->number = symbolizer->modules.count;
 	return module;
 }
 
@@ -88,7 +79,7 @@ static bool is_copy(const struct user_module *module, const struct elf_file *fil
  * Equal stacks of two copies of a program must be one key. Anyone can choose a build ID, so that
  * only says which module to compare with. Takes over the file.
  */
-static struct user_module *share_module(struct user_modules *modules, const char *path,
+static struct user_module *share_module(struct symbolizer *symbolizer, const char *path,
 					struct elf_file *file)
 {
 	char hex[2 * BUILD_ID_MAX + 1];
@@ -99,11 +90,11 @@ static struct user_module *share_module(struct user_modules *modules, const char
 	AUTO_FREE char *key =
 		xasprintf("file %s %" PRIu64 " %u %s", build_id_hex(&file->build_id, hex),
 			  file->size, status.st_uid, basename(path));
-	struct user_module *module = map_get_string(&modules->by_contents, key);
+	struct user_module *module = map_get_string(&symbolizer->modules_by_key, key);
 
 	if (!module || !is_copy(module, file)) {
-		module = add_module(modules, path);
-		map_put_string(&modules->by_contents, key, module);
+		module = add_module(symbolizer, path);
+		map_put_string(&symbolizer->modules_by_key, key, module);
 	}
 	if (module->file) {
 		elf_file_close(file);
@@ -115,23 +106,23 @@ static struct user_module *share_module(struct user_modules *modules, const char
 	return use_module(module);
 }
 
-static struct user_module *unreadable_module(struct user_modules *modules, const char *path,
+static struct user_module *unreadable_module(struct symbolizer *symbolizer, const char *path,
 					     const struct build_id *build_id)
 {
 	char hex[2 * BUILD_ID_MAX + 1];
 	AUTO_FREE char *key = xasprintf("unreadable %s %s", build_id_hex(build_id, hex), path);
-	struct user_module *module = map_get_string(&modules->by_contents, key);
+	struct user_module *module = map_get_string(&symbolizer->modules_by_key, key);
 
 	if (!module) {
-		module = add_module(modules, path);
+		module = add_module(symbolizer, path);
 		module->build_id = *build_id;
 		module->is_unreadable = true;
-		map_put_string(&modules->by_contents, key, module);
+		map_put_string(&symbolizer->modules_by_key, key, module);
 	}
 	return use_module(module);
 }
 
-struct user_module *user_module_of_file(struct user_modules *modules, struct process *process,
+struct user_module *user_module_of_file(struct symbolizer *symbolizer, struct process *process,
 					int fd, const char *path, const struct build_id *build_id)
 {
 	struct elf_file *file = NULL;
@@ -139,35 +130,35 @@ struct user_module *user_module_of_file(struct user_modules *modules, struct pro
 	if (fd >= 0)
 		error_report(error_wrap(elf_file_adopt_from(process, fd, path, &file), "warning"));
 	if (file)
-		return share_module(modules, path, file);
+		return share_module(symbolizer, path, file);
 
-	struct user_module *module = unreadable_module(modules, path, build_id);
+	struct user_module *module = unreadable_module(symbolizer, path, build_id);
 
 	module->is_gone = fd < 0;
 	return module;
 }
 
-struct user_module *user_module_of_vdso(struct user_modules *modules, struct text *image)
+struct user_module *user_module_of_vdso(struct symbolizer *symbolizer, struct text *image)
 {
 	struct elf_file *file = NULL;
 
 	error_report(error_wrap(elf_file_from_memory(image, "[vdso]", &file), "warning"));
-	return file ? share_module(modules, "[vdso]", file)
-		    : unreadable_module(modules, "[vdso]", &(struct build_id){ 0 });
+	return file ? share_module(symbolizer, "[vdso]", file)
+		    : unreadable_module(symbolizer, "[vdso]", &(struct build_id){ 0 });
 }
 
-struct user_module *user_module_of_process(struct user_modules *modules, struct process *process)
+struct user_module *user_module_of_process(struct symbolizer *symbolizer, struct process *process)
 {
 	const uint64_t key[] = { process->pid, process->start_time };
-	struct user_module *module = map_get(&modules->by_process, key, sizeof(key));
+	struct user_module *module = map_get(&symbolizer->modules_by_key, key, sizeof(key));
 
 	if (!module) {
-		module = add_module(modules, "[jit]");
-		module->perf_map = arena_alloc(&modules->arena, sizeof(*module->perf_map));
-		*map_slot(&modules->by_process, key, sizeof(key)) = module;
+		module = add_module(symbolizer, "[jit]");
+		module->perf_map = arena_alloc(&symbolizer->arena, sizeof(*module->perf_map));
+		*map_slot(&symbolizer->modules_by_key, key, sizeof(key)) = module;
 	}
 	if (!module->users)
-		perf_map_open(module->perf_map, process, &modules->perf_map_cost);
+		perf_map_open(module->perf_map, process, &symbolizer->perf_map_cost);
 	return use_module(module);
 }
 
@@ -176,10 +167,10 @@ void user_module_release(struct user_module *module)
 	if (--module->users)
 		return;
 	map_for_each(entry, &module->frames)
-		user_frame_keep_place(entry->key);
+		symbolize_for_later(module->symbolizer, *(struct frame *)entry->key);
 	if (module->file && user_module_is_unchanged(module))
 		elf_file_checksum(module->file, COPY_LIMIT, &module->checksum);
-	close_module(module);
+	user_module_close(module);
 }
 
 const struct text *user_module_table(struct user_module *module)

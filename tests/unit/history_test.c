@@ -81,7 +81,7 @@ static char *describe(const struct branch_history *head, const struct perf_branc
 		memcpy(&history->entries[i].branch, &records[i], sizeof(*records));
 		history->entries[i].reaches_code = true;
 	}
-	history_describe(history, &(struct kernel_names){ symbols }, &text);
+	history_describe(history, &(struct symbolizer){ symbols }, &text);
 	return text_take(&text);
 }
 

@@ -7,7 +7,6 @@
 #include "command/crash/report.h"
 #include "probe/branch/recorder.h"
 #include "probe/instruction.h"
-#include "probe/kernel.h"
 #include "session/session.h"
 
 enum {
@@ -197,11 +196,12 @@ static struct error *rearm_console(struct sink *sink)
 static struct error *watch(struct crash_request *request, int *status)
 {
 	struct session *session = &request->session;
-	struct kernel_names kernel = { kernel_symbols(session->catalog) };
+	struct kernel_code *kernel;
 
 	if (session->options.branchkernel)
-		TRY(instruction_kernel(session->catalog, &kernel.code));
-	request->report = crash_report_create(&request->writer, &session->options, kernel,
+		TRY(instruction_kernel(session->catalog, &kernel));
+	request->report = crash_report_create(&request->writer, &session->options,
+					      catalog_symbolizer(session->catalog),
 					      configure_recorder(session));
 	request->report.sink.ready = start_recorder;
 	request->report.after = rearm_console;

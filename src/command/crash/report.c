@@ -35,6 +35,7 @@ struct crash {
 	const void *payload;
 	const struct branch_history *history;
 	const char *omission; /* why there is no history, or NULL */
+	struct symbolizer *symbolizer;
 	struct text *out;
 };
 
@@ -118,6 +119,19 @@ static void put_address(const struct crash *crash)
 		    integer_of(crash, FIELD_ADDRESS));
 }
 
+static void put_instruction(const struct crash *crash)
+{
+	const struct user_stack *place = (const void *)integer_of(crash, FIELD_PLACE);
+
+	if (crash->history->in_kernel)
+		frame_print(crash->symbolizer, kernel_frame(crash->history->fault_pc, false),
+			    FORM_BRIEF, crash->out);
+	else if (place && place->count)
+		frame_print(crash->symbolizer, place->frames[0], FORM_BRIEF, crash->out);
+	else
+		text_puts(crash->out, "?");
+}
+
 static void put_signal(const struct crash *crash)
 {
 	int signal = (int)integer_of(crash, FIELD_WHAT), code = (int)integer_of(crash, FIELD_CODE);
@@ -133,7 +147,7 @@ static void put_signal(const struct crash *crash)
 	if (code > 0 && code < SI_KERNEL)
 		put_address(crash);
 	text_puts(crash->out, "  instruction    ");
-	history_user_place((const struct user_stack *)integer_of(crash, FIELD_PLACE), crash->out);
+	put_instruction(crash);
 	text_putc(crash->out, '\n');
 	if (handled)
 		text_printf(crash->out, "  The program handles this signal.%s\n",
@@ -141,7 +155,7 @@ static void put_signal(const struct crash *crash)
 						    : "");
 }
 
-static void put_oops(const struct crash *crash, const struct kernel_names *kernel)
+static void put_oops(const struct crash *crash)
 {
 	const char *what = bytes_of(crash, FIELD_WHAT);
 
@@ -150,7 +164,7 @@ static void put_oops(const struct crash *crash, const struct kernel_names *kerne
 	if (integer_of(crash, FIELD_ADDRESS) || !strcmp(what, "page fault"))
 		put_address(crash);
 	text_puts(crash->out, "  instruction    ");
-	history_kernel_place(kernel, crash->history->fault_pc, false, crash->out);
+	put_instruction(crash);
 	text_putc(crash->out, '\n');
 }
 
@@ -165,19 +179,8 @@ static void put_registers(const struct crash *crash)
 	text_putc(crash->out, '\n');
 }
 
-static void put_user_frames(const struct crash *crash, struct text *out)
-{
-	const char *const *lines;
-	size_t count =
-		user_stack_lines((const struct user_stack *)integer_of(crash, FIELD_STACK), &lines);
-
-	for (size_t i = 0; i < count; i++)
-		text_printf(out, "%s\n", lines[i]);
-}
-
 /* The frames before the faulting one are the handler's. */
-static void put_kernel_frames(const struct crash *crash, const struct kernel_names *kernel,
-			      struct text *out)
+static void put_kernel_frames(const struct crash *crash, struct text *out)
 {
 	const uint64_t *frames = bytes_of(crash, FIELD_STACK);
 	size_t count = 0, first = 0;
@@ -189,19 +192,18 @@ static void put_kernel_frames(const struct crash *crash, const struct kernel_nam
 	if (first == count)
 		text_puts(out, "[the kernel cannot unwind from there]\n");
 	for (size_t i = first; i < count; i++) {
-		history_kernel_place(kernel, frames[i], i > first, out);
+		frame_print(crash->symbolizer, kernel_frame(frames[i], i > first), FORM_BRIEF, out);
 		text_putc(out, '\n');
 	}
 }
 
 /* A line for each frame. */
-static void put_frames(const struct crash *crash, const struct kernel_names *kernel,
-		       struct text *out)
+static void put_frames(const struct crash *crash, struct text *out)
 {
 	if (crash->history->in_kernel)
-		put_kernel_frames(crash, kernel, out);
+		put_kernel_frames(crash, out);
 	else
-		put_user_frames(crash, out);
+		text_puts(out, user_stack_text((const void *)integer_of(crash, FIELD_STACK)));
 }
 
 /* How many times the `period` lines at the start come in a row. */
@@ -215,12 +217,12 @@ static size_t count_rounds(char *const *lines, size_t count, size_t period)
 }
 
 /* Runaway recursion would fill the screen, so a cycle of frames is shown once. */
-static void put_stack(const struct crash *crash, const struct kernel_names *kernel)
+static void put_stack(const struct crash *crash)
 {
 	CLEANUP(text_free) struct text frames = { 0 };
 	AUTO_VEC VEC(char *) lines = { 0 };
 
-	put_frames(crash, kernel, &frames);
+	put_frames(crash, &frames);
 	for (char *rest = text_string(&frames), *line; (line = strtok_r(rest, "\n", &rest));)
 		vec_push(&lines, line);
 	for (size_t at = 0; at < lines.count;) {
@@ -241,46 +243,43 @@ static void put_stack(const struct crash *crash, const struct kernel_names *kern
 	}
 }
 
-static void put_report(const struct crash *crash, const struct kernel_names *kernel)
+static void put_report(const struct crash *crash)
 {
 	bool in_kernel = crash->history->in_kernel;
 
 	if (in_kernel)
-		put_oops(crash, kernel);
+		put_oops(crash);
 	else
 		put_signal(crash);
 	put_registers(crash);
 	text_puts(crash->out, "\nStack:\n");
-	put_stack(crash, kernel);
+	put_stack(crash);
 	text_printf(crash->out, "\nLast branches, newest first (%s):\n",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware records"
 								     : "software recorder");
 	if (crash->omission)
 		text_printf(crash->out, "[%s]\n", crash->omission);
 	else
-		history_describe(crash->history, kernel, crash->out);
+		history_describe(crash->history, crash->symbolizer, crash->out);
 }
 
-static void put_json_cause(const struct crash *crash, const struct kernel_names *kernel,
-			   struct json *json)
+static void put_json_cause(const struct crash *crash, struct json *json)
 {
 	if (crash->history->in_kernel) {
 		json_string(json, "oops", bytes_of(crash, FIELD_WHAT));
-		history_kernel_place(kernel, crash->history->fault_pc, false, crash->out);
+		put_instruction(crash);
 	} else {
 		json_signed(json, "signal", integer_of(crash, FIELD_WHAT));
 		json_signed(json, "code", integer_of(crash, FIELD_CODE));
 		json_bool(json, "handled", integer_of(crash, FIELD_HANDLED));
-		history_user_place((const struct user_stack *)integer_of(crash, FIELD_PLACE),
-				   crash->out);
+		put_instruction(crash);
 	}
 	json_string(json, "instruction", text_string(crash->out));
 	json_address(json, "address", integer_of(crash, FIELD_ADDRESS));
 }
 
 /* `crash->out` is only room to work in. */
-static void put_json(const struct crash *crash, const struct kernel_names *kernel,
-		     struct json *json)
+static void put_json(const struct crash *crash, struct json *json)
 {
 	const struct arch *arch = arch_host();
 
@@ -288,7 +287,7 @@ static void put_json(const struct crash *crash, const struct kernel_names *kerne
 	json_signed(json, "pid", integer_of(crash, FIELD_PID));
 	json_signed(json, "tid", integer_of(crash, FIELD_TID));
 	json_string(json, "execname", bytes_of(crash, FIELD_NAME));
-	put_json_cause(crash, kernel, json);
+	put_json_cause(crash, json);
 	json_open_object(json, "registers");
 	for (size_t i = 0; i < arch->register_count; i++)
 		json_address(json, arch->registers[i].name,
@@ -296,7 +295,7 @@ static void put_json(const struct crash *crash, const struct kernel_names *kerne
 	json_close(json);
 
 	crash->out->length = 0;
-	put_frames(crash, kernel, crash->out);
+	put_frames(crash, crash->out);
 	json_lines(json, "stack", text_string(crash->out));
 	json_string(json, "source",
 		    crash->history->source == BRANCHES_FROM_HARDWARE ? "hardware" : "software");
@@ -305,7 +304,7 @@ static void put_json(const struct crash *crash, const struct kernel_names *kerne
 		json_open_array(json, "branches");
 		json_close(json);
 	} else {
-		history_put_json(crash->history, kernel, json);
+		history_put_json(crash->history, crash->symbolizer, json);
 	}
 	json_close(json);
 }
@@ -320,15 +319,16 @@ static struct error *on_action(struct sink *sink, UNUSED const struct firing *fi
 {
 	struct crash_report *report = report_of(sink);
 	CLEANUP(text_free) struct text text = { 0 };
-	struct crash crash = { action->fields.items, payload, .out = &text };
+	struct crash crash = { action->fields.items, payload, .symbolizer = report->symbolizer,
+			       .out = &text };
 
 	crash.history = bytes_of(&crash, FIELD_HISTORY);
 	crash.omission = crash.history->count ? NULL : report->recorder->omission;
 	if (report->options->oformat == OUTPUT_JSON) {
-		put_json(&crash, &report->kernel, &(struct json){ &report->writer->buffer });
+		put_json(&crash, &(struct json){ &report->writer->buffer });
 	} else {
 		text_puts(&text, report->count ? "\n" : "");
-		put_report(&crash, &report->kernel);
+		put_report(&crash);
 		escape_for_terminal(&report->writer->buffer, text.bytes, text.length);
 	}
 	report->count++;
@@ -348,14 +348,14 @@ static void on_drops(struct sink *sink, const struct drops *drops)
 }
 
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel,
+					struct symbolizer *symbolizer,
 					const struct branch_recorder *recorder)
 {
 	return (struct crash_report){
 		.sink = { .action = on_action, .fault = on_fault, .drops = on_drops },
 		.writer = writer,
 		.options = options,
-		.kernel = kernel,
+		.symbolizer = symbolizer,
 		.recorder = recorder,
 	};
 }

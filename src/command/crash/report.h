@@ -11,7 +11,7 @@ struct crash_report {
 	struct sink sink;
 	struct writer *writer;
 	const struct options *options;
-	struct kernel_names kernel;
+	struct symbolizer *symbolizer;
 	const struct branch_recorder *recorder;
 	size_t count;
 
@@ -24,5 +24,5 @@ void crash_report_script(bool in_kernel, struct text *script);
 
 /* The sink keeps the pointers, and owns nothing. */
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
-					struct kernel_names kernel,
+					struct symbolizer *symbolizer,
 					const struct branch_recorder *recorder);

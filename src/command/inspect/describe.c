@@ -125,18 +125,6 @@ void describe_position(struct text *out, const struct source_frame *frame)
 	text_printf(out, "%s:%u", basename(frame->path ?: "?"), frame->line);
 }
 
-void describe_address(struct text *out, struct code_module *module, uint64_t address)
-{
-	struct address_label label = code_module_label(module, address);
-
-	if (!label.name)
-		text_printf(out, "0x%" PRIx64, address);
-	else if (label.offset)
-		text_printf(out, "%s+0x%" PRIx64, label.name, label.offset);
-	else
-		text_puts(out, label.name);
-}
-
 static void name_target(struct text *out, const struct insn_ref *insn)
 {
 	uint64_t target = insn->node->instruction.target;
@@ -146,7 +134,7 @@ static void name_target(struct text *out, const struct insn_ref *insn)
 		text_printf(out, "%s+0x%" PRIx64, inside->piece->name,
 			    target - inside->piece->address);
 	else
-		describe_address(out, insn->function->module, target);
+		code_address_print(insn->function->module, target, out);
 }
 
 const uint8_t *stored_bytes(const struct insn_ref *insn)
@@ -186,7 +174,7 @@ void describe_instruction(struct text *out, const struct insn_ref *insn)
 	if (!is_direct && (code_module_relocation(module, instruction, &data) || data) &&
 	    code_module_label(module, data).name) {
 		text_puts(out, "  # ");
-		describe_address(out, module, data);
+		code_address_print(module, data, out);
 	}
 }
 

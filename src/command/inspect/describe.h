@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/scope.h"
+#include "symbolize/symbolizer.h"
 
 /* Source files, each read once. A zeroed one is ready. */
 struct source_cache {
@@ -18,9 +19,6 @@ const char *sources_line(struct source_cache *sources, const struct source_frame
 
 /* "drv.c:212" */
 void describe_position(struct text *out, const struct source_frame *frame);
-
-/* "function+0x1c", or the bare address. */
-void describe_address(struct text *out, struct code_module *module, uint64_t address);
 
 /* The instruction's bytes as they are in the file, without the relocations that Dowse applied. */
 const uint8_t *stored_bytes(const struct insn_ref *insn);

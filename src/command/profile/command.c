@@ -247,6 +247,7 @@ struct error *command_profile(int argc, char **argv, int *status)
 
 	TRY(session_run(session, &sink.sink, status));
 	profile_set_title(&profile, title);
-	profile_sink_collect(&sink, session->program->aggregations.items, &profile);
+	profile_sink_collect(&sink, session->program->aggregations.items, session->names.symbolizer,
+			     &profile);
 	return report(&request, &profile);
 }

@@ -7,18 +7,17 @@
 #include "base/atomic_file.h"
 #include "base/file.h"
 #include "elf/compress.h"
-#include "elf/kallsyms.h"
 #include "elf/symbols.h"
 #include "output/notices.h"
-#include "symbolize/user_module.h"
+#include "symbolize/user_stack.h"
 
-typedef VEC(const struct profile_frame *) frame_list;
+typedef VEC(const struct profile_frame *) profile_frame_list;
 
 struct collector {
 	struct profile *profile;
-	struct kallsyms *kallsyms;
-	struct map named; /* from a user frame, or a kernel address, to its frame_list */
-	frame_list stack; /* outermost first */
+	struct symbolizer *symbolizer;
+	struct map named;         /* from a struct frame to its profile_frame_list */
+	profile_frame_list stack; /* outermost first */
 };
 
 static struct error *take_time(struct sink *base, UNUSED const struct firing *firing,
@@ -49,7 +48,7 @@ struct profile_sink profile_sink_create(const struct options *options)
 	};
 }
 
-static void add_function(struct collector *collector, frame_list *frames,
+static void add_function(struct collector *collector, profile_frame_list *frames,
 			 struct profile_frame frame)
 {
 	AUTO_FREE char *plain = demangle(frame.function, false);
@@ -59,42 +58,57 @@ static void add_function(struct collector *collector, frame_list *frames,
 }
 
 /* Code without a name goes by its function's address or else by its file, so that it adds up. */
-static char *describe_stripped(const char *file, const struct user_place *place)
+static char *function_name(const struct frame_name *name, enum frame_kind kind)
 {
+	const char *file = name->module ?: kind == FRAME_KERNEL ? "kernel" : "unknown";
 	int length = (int)strlen(file);
 
+	if (name->symbol)
+		return xasprintf("%s%s", name->symbol, name->is_stub ? "@plt" : "");
 	if (*file == '[' && file[length - 1] == ']') {
 		file++;
 		length -= 2;
 	}
-	if (!place->has_start)
+	if (!name->has_start)
 		return xasprintf("[%.*s]", length, file);
-	return xasprintf("[%.*s 0x%" PRIx64 "]", length, file, place->address - place->offset);
+	return xasprintf("[%.*s 0x%" PRIx64 "]", length, file, name->address - name->offset);
 }
 
-static void name_user_frame(struct collector *collector, const struct user_frame *frame,
-			    frame_list *frames)
+/* One for the function, and with source lines one more for each that was inlined there. */
+static const profile_frame_list *profile_frames_of(struct collector *collector, struct frame frame)
 {
-	const struct user_module *module = frame->module;
-	const char *file = module ? module->name : "unknown";
-	struct user_place place;
+	static const enum profile_frame_kind kinds[] = { [FRAME_NATIVE] = PROFILE_USER,
+							 [FRAME_GENERATED] = PROFILE_JIT,
+							 [FRAME_KERNEL] = PROFILE_KERNEL };
+	void **frames = map_slot(&collector->named, &frame, sizeof(frame));
+	struct frame_name name;
 
-	user_frame_locate(frame, &place);
+	if (*frames)
+		return *frames;
+	*frames = arena_alloc(&collector->profile->arena, sizeof(profile_frame_list));
+	symbolize(collector->symbolizer, frame, &name);
 
-	AUTO_FREE char *stripped = describe_stripped(file, &place);
-	struct profile_frame outer = { module && module->perf_map ? FRAME_JIT : FRAME_USER,
-				       place.symbol ?: stripped, file };
+	AUTO_FREE char *function = function_name(&name, frame.kind);
+	const char *module = name.module ?: frame.kind == FRAME_KERNEL ? NULL : "unknown";
 
-	if (!place.source_count)
-		add_function(collector, frames, outer);
-	for (size_t i = place.source_count; i--;) {
-		const struct source_frame *source = &place.source[i];
-		const char *inlined = i + 1 < place.source_count ? source->function : NULL;
+	if (!name.source_count)
+		add_function(collector, *frames,
+			     (struct profile_frame){ kinds[frame.kind], function, module });
+	for (size_t i = name.source_count; i--;) {
+		const struct source_frame *source = &name.source[i];
+		const char *inlined = i + 1 < name.source_count ? source->function : NULL;
 
-		add_function(collector, frames,
-			     (struct profile_frame){ outer.kind, inlined ?: outer.function, file,
+		add_function(collector, *frames,
+			     (struct profile_frame){ kinds[frame.kind], inlined ?: function, module,
 						     source->path, source->line });
 	}
+	return *frames;
+}
+
+static void push_frames(struct collector *collector, const profile_frame_list *frames)
+{
+	vec_for_each(frame, frames)
+		vec_push(&collector->stack, *frame);
 }
 
 static void push_user_stack(struct collector *collector, const struct user_stack *stack)
@@ -106,33 +120,10 @@ static void push_user_stack(struct collector *collector, const struct user_stack
 
 		vec_push(&collector->stack,
 			 profile_frame(collector->profile,
-				       (struct profile_frame){ FRAME_NOTE, note }));
+				       (struct profile_frame){ PROFILE_NOTE, note }));
 	}
-	for (size_t i = stack ? stack->count : 0; i--;) {
-		void **slot =
-			map_slot(&collector->named, &stack->frames[i], sizeof(stack->frames[i]));
-
-		if (!*slot) {
-			*slot = arena_alloc(&collector->profile->arena, sizeof(frame_list));
-			name_user_frame(collector, &stack->frames[i], *slot);
-		}
-		vec_for_each(frame, (frame_list *)*slot)
-			vec_push(&collector->stack, *frame);
-	}
-}
-
-static const struct profile_frame *name_kernel_frame(struct collector *collector, uint64_t address)
-{
-	void **slot = map_slot(&collector->named, &address, sizeof(address));
-
-	if (!*slot) {
-		const struct kernel_symbol *symbol = kallsyms_at(collector->kallsyms, address);
-		struct profile_frame frame = { FRAME_KERNEL, symbol ? symbol->name : "[kernel]",
-					       symbol ? symbol->module : NULL };
-
-		*slot = (void *)profile_frame(collector->profile, frame);
-	}
-	return *slot;
+	for (size_t i = stack ? stack->count : 0; i--;)
+		push_frames(collector, profile_frames_of(collector, stack->frames[i]));
 }
 
 /* The kernel counts the probe itself among the frames of a wait. */
@@ -149,12 +140,12 @@ static void push_kernel_stack(struct collector *collector, const uint64_t *addre
 	while (count < limit && addresses[count])
 		count++;
 	while (count--) {
-		const struct profile_frame *frame =
-			name_kernel_frame(collector, addresses[count] - !!count);
+		const profile_frame_list *frames =
+			profile_frames_of(collector, kernel_frame(addresses[count], count));
 
-		if (collector->profile->is_off_cpu && is_tracing(frame))
+		if (collector->profile->is_off_cpu && is_tracing(frames->items[0]))
 			break;
-		vec_push(&collector->stack, frame);
+		push_frames(collector, frames);
 	}
 }
 
@@ -162,19 +153,19 @@ static void add_row(struct collector *collector, const struct field *keys, const
 		    uint64_t weight)
 {
 	collector->stack.count = 0;
-	vec_push(
-		&collector->stack,
-		profile_frame(collector->profile,
-			      (struct profile_frame){ FRAME_PROCESS, field_bytes(&keys[0], key) }));
+	vec_push(&collector->stack,
+		 profile_frame(
+			 collector->profile,
+			 (struct profile_frame){ PROFILE_PROCESS, field_bytes(&keys[0], key) }));
 	push_user_stack(collector, (const struct user_stack *)field_integer(&keys[2], key));
 	push_kernel_stack(collector, field_bytes(&keys[1], key), keys[1].size / sizeof(uint64_t));
 	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
 }
 
 void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
-			  struct profile *profile)
+			  struct symbolizer *symbolizer, struct profile *profile)
 {
-	struct collector collector = { profile, kallsyms_create(NULL) };
+	struct collector collector = { profile, symbolizer };
 	uint64_t end = sink->times[2];
 
 	profile->start = sink->times[1];
@@ -194,7 +185,6 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 	}
 	vec_free(&collector.stack);
 	map_free(&collector.named);
-	kallsyms_destroy(collector.kallsyms);
 }
 
 static const struct file_format {

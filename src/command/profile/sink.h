@@ -4,6 +4,7 @@
 #include "output/profile/profile.h"
 #include "record/agg_table.h"
 #include "record/sink.h"
+#include "symbolize/symbolizer.h"
 
 /* The script traces three numbers: the time and the date at its start, then the time at its end. */
 struct profile_sink {
@@ -20,7 +21,7 @@ struct profile_sink profile_sink_create(const struct options *options);
  * weights. Off CPU, the second counts the waits that have not ended.
  */
 void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
-			  struct profile *profile);
+			  struct symbolizer *symbolizer, struct profile *profile);
 
 /* Whether the name tells a format, and the file could be written. It changes nothing. */
 MUST_USE struct error *profile_check_output(const char *path);

@@ -279,13 +279,12 @@ static struct error *trace(struct why_request *request, int *status)
 	struct session *session = &request->inspection.session;
 	CLEANUP(why_script_free)
 	struct why_script script = { { session->catalog, request->inspection.inspected.pid } };
-	CLEANUP(names_destroy_at) struct names *names = names_create();
 	CLEANUP(why_sink_free)
 	struct why_sink sink = {
 		.plan = &request->plan,
 		.script = &script,
 		.options = &session->options,
-		.names = names,
+		.names = &session->names,
 		.announces = !session->command,
 	};
 

@@ -142,7 +142,7 @@ static void print_callee(struct text *out, const struct insn_ref *call, const ch
 	else if (instruction->is_indirect)
 		text_printf(out, "%s%san indirect call", seen ?: "", seen ? ", through " : "");
 	else
-		describe_address(out, call->function->module, instruction->target);
+		code_address_print(call->function->module, instruction->target, out);
 }
 
 static const struct traced_function *followed(const struct traced_function *traced,

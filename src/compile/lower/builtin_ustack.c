@@ -1,7 +1,7 @@
 /* User stacks and symbols. Each is one word, which abi/ustack.h explains. */
+#include "abi/frame_form.h"
 #include "abi/ustack.h"
 #include "compile/lower/builtin.h"
-#include "symbolize/user_stack.h"
 
 /* Calls a routine whose first argument is a struct ustack_work with room for so many frames. */
 static struct ir_value call_unwinder(struct lowering *lowering, const char *routine,
@@ -33,9 +33,9 @@ struct ir_value lower_ustack(struct lowering *lowering, const struct expr *call)
 
 struct ir_value lower_user_name(struct lowering *lowering, const struct expr *call)
 {
-	enum user_stack_form form = call->type->form == TRACE_USER_MODULE   ? USER_MODULE
-				    : call->type->form == TRACE_USER_SYMBOL ? USER_FUNCTION
-									    : USER_ADDRESS;
+	enum frame_form form = call->type->form == TRACE_USER_MODULE   ? FORM_MODULE
+			       : call->type->form == TRACE_USER_SYMBOL ? FORM_FUNCTION
+								       : FORM_ADDRESS;
 	struct ir_value address = lower_operand(lowering, call, 0);
 
 	return in_memory(lowering, call_unwinder(lowering, "d_uaddr", 2, address, constant(form)));

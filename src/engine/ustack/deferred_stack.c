@@ -8,7 +8,7 @@ struct deferred_walk {
 	struct user_files *files;
 	const struct trace_message *message;
 	const struct message_parts *parts;
-	user_frame_list *frames;
+	frame_list *frames;
 };
 
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
@@ -72,7 +72,7 @@ UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
 	struct deferred_walk *self = (struct deferred_walk *)walk;
 
 	vec_push(self->frames,
-		 { (struct user_module *)self->state.mapping.file, offset, is_return });
+		 user_frame((struct user_module *)self->state.mapping.file, offset, is_return));
 }
 
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
@@ -81,7 +81,7 @@ UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
 }
 
 enum unwind_end deferred_stack_finish(struct user_files *files, const struct trace_message *message,
-				      const struct message_parts *parts, user_frame_list *frames)
+				      const struct message_parts *parts, frame_list *frames)
 {
 	struct deferred_walk walk = { message->state, files, message, parts, frames };
 	enum unwind_end end;

@@ -3,7 +3,7 @@
 
 #include "engine/ustack/user_files.h"
 
-typedef VEC(struct user_frame) user_frame_list;
+typedef VEC(struct frame) frame_list;
 
 /* What the kernel sent ahead of a message. */
 struct message_parts {
@@ -14,4 +14,4 @@ struct message_parts {
 
 /* Appends the remaining frames, and has the kernel load each table that was needed. */
 enum unwind_end deferred_stack_finish(struct user_files *files, const struct trace_message *message,
-				      const struct message_parts *parts, user_frame_list *frames);
+				      const struct message_parts *parts, frame_list *frames);

@@ -38,7 +38,6 @@ void user_files_free(struct user_files *files)
 	}
 	map_free(&files->by_key);
 	vec_free(&files->space.taken);
-	user_modules_free(&files->modules);
 }
 
 struct user_file *user_files_use(struct user_files *files, uint64_t key)
@@ -124,7 +123,7 @@ static struct user_module *open_source(struct user_files *files, struct process 
 
 	if (fd < 0)
 		read_build_id(contents, &id);
-	return user_module_of_file(&files->modules, process, fd, announced.path, &id);
+	return user_module_of_file(files->symbolizer, process, fd, announced.path, &id);
 }
 
 /* The kernel sends its copy only where it has several. Section headers come last in it. */
@@ -135,7 +134,7 @@ static struct user_module *open_vdso(struct user_files *files, struct text *cont
 	if (!files->memory->setup.vdso_image && ours)
 		text_append(contents, (const char *)ours,
 			    ours->e_shoff + ours->e_shnum * sizeof(Elf64_Shdr));
-	return user_module_of_vdso(&files->modules, contents);
+	return user_module_of_vdso(files->symbolizer, contents);
 }
 
 static bool will_retry(const struct user_file *file)
@@ -152,7 +151,7 @@ void user_files_announce(struct user_files *files, const struct source_message *
 	if (!file || (file->module && !will_retry(file)))
 		return;
 	if (source->kind == SOURCE_PROCESS)
-		set_module(files, file, user_module_of_process(&files->modules, process));
+		set_module(files, file, user_module_of_process(files->symbolizer, process));
 	else if (source->kind == SOURCE_VDSO)
 		set_module(files, file, open_vdso(files, contents));
 	else
@@ -222,7 +221,7 @@ static void preload_vdso(struct user_files *files, struct process *process,
 	if (pread(memory, text_extend(&image, size), size, mapping->start) != size)
 		return;
 
-	struct user_module *module = user_module_of_vdso(&files->modules, &image);
+	struct user_module *module = user_module_of_vdso(files->symbolizer, &image);
 	uint64_t seed = files->memory->setup.seed;
 	struct user_file *file =
 		module->file ? file_for(files, vdso_key(seed, module->file->address_size), process)
@@ -252,7 +251,7 @@ static void preload_file(struct user_files *files, struct process *process,
 
 		file->is_loaded = false;
 		set_module(files, file,
-			   user_module_of_file(&files->modules, whose, fd, mapping->path,
+			   user_module_of_file(files->symbolizer, whose, fd, mapping->path,
 					       &(struct build_id){ 0 }));
 	} else {
 		close_at(&fd);

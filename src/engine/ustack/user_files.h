@@ -25,7 +25,7 @@ struct user_file {
 };
 
 struct user_files {
-	struct user_modules modules;
+	struct symbolizer *symbolizer;
 	struct map by_key;
 	const struct inode_reader *inodes;
 

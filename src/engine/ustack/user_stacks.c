@@ -13,6 +13,7 @@
 #include "base/thread.h"
 #include "engine/ustack/deferred_stack.h"
 #include "probe/user_object.h"
+#include "symbolize/user_stack.h"
 
 #define DEFERRED_PER_DRAIN 1024
 #define MESSAGES_PER_TURN 65536
@@ -24,7 +25,7 @@ struct user_stacks {
 
 	struct map parts;  /* by the ID of the message that they belong to */
 	struct map traces; /* by the kernel's value */
-	user_frame_list frames;
+	frame_list frames;
 	size_t deferred; /* since the last drain */
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
@@ -65,7 +66,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 		       const struct message_parts *parts)
 {
 	const struct raw_frame *raw = (const struct raw_frame *)(message + 1);
-	user_frame_list *frames = &stacks->frames;
+	frame_list *frames = &stacks->frames;
 	unsigned end = message->end;
 	uint64_t address;
 
@@ -73,8 +74,8 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 	for (size_t i = 0; i < (size - sizeof(*message)) / sizeof(*raw); i++) {
 		const struct user_file *file = user_files_use(&stacks->files, raw[i].key);
 
-		vec_push(frames, { file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
-				   raw[i].offset >> 63 });
+		vec_push(frames, user_frame(file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
+					    raw[i].offset >> 63));
 	}
 	if (parts) {
 		end = deferred_stack_finish(&stacks->files, message, parts, frames);
@@ -86,12 +87,13 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 		end = UNWIND_COMPLETE;
 
 	/* Data comes as a place in a file, which may turn out to lie outside it, and an address. */
-	bool has_choice = message->form != USER_STACK && frames->count == 2;
-	size_t first = has_choice && !user_module_address(frames->items[0].module,
+	bool has_choice = message->form != FORM_STACK && frames->count == 2;
+	size_t first = has_choice && !user_module_address(frame_module(stacks->files.symbolizer,
+								       frames->items[0]),
 							  frames->items[0].offset, &address);
 
 	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
-		(void *)user_stack_intern(&stacks->files.modules, message->form, end,
+		(void *)user_stack_intern(stacks->files.symbolizer, message->form, end,
 					  has_choice ? frames->items + first : frames->items,
 					  has_choice ? 1 : frames->count);
 }
@@ -156,7 +158,8 @@ static const struct user_stack *trace_of(struct user_stacks *stacks, uint64_t va
 		stack = map_get(&stacks->traces, &value, sizeof(value));
 	}
 	if (!stack) {
-		stack = user_stack_intern(&stacks->files.modules, USER_STACK, UNWIND_LOST, NULL, 0);
+		stack = user_stack_intern(stacks->files.symbolizer, FORM_STACK, UNWIND_LOST, NULL,
+					  0);
 		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)stack;
 	}
 	return stack;
@@ -233,7 +236,8 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	setup->compat_slot = SLOT_SAVED + abi->compat_word;
 	setup->compat_value = abi->compat ? abi->compat_value : UINT64_MAX;
 	setup->chain = abi->chain;
-	/* A signature takes the bits that no address uses, and a stack is as high as any. */
+	/* arm64 pointer authentication uses the bits above the address size, as a stack shows it.
+	 */
 	setup->pc_mask = UINT64_MAX >> (abi->signs_returns ? __builtin_clzll((uintptr_t)&abi) : 0);
 	setup->page_size = sysconf(_SC_PAGESIZE);
 
@@ -315,8 +319,7 @@ struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks
 	setup->ring_size = image->maps.items[image->unwinder.messages].max_entries;
 	made->default_limit = image->options->ustackframes;
 	files->memory->serial = FIRST_SERIAL;
-	files->modules.with_source_lines = image->options->srclines;
-	files->modules.without_names = image->options->noresolve;
+	files->symbolizer = catalog_symbolizer(catalog);
 	made->expected = user_files_known(catalog);
 	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
 	*stacks = TAKE(made);

@@ -15,7 +15,6 @@ MUST_USE struct error *user_stacks_create(struct loaded_image *loaded, struct us
 /* Call before any of the functions below. */
 void user_stacks_await_tables(struct user_stacks *stacks);
 
-/* Ends the life of every struct user_stack. */
 void user_stacks_destroy(struct user_stacks *stacks);
 DEFINE_CLEANUP(struct user_stacks *, user_stacks_destroy)
 

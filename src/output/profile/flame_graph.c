@@ -84,11 +84,11 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 	static const struct {
 		unsigned hue, spread, saturation;
 	} palette[] = {
-		[FRAME_PROCESS] = { 30, 1, 8 }, [FRAME_USER] = { 10, 38, 92 },
-		[FRAME_JIT] = { 95, 45, 55 },   [FRAME_KERNEL] = { 195, 25, 70 },
-		[FRAME_NOTE] = { 0, 1, 0 },
+		[PROFILE_PROCESS] = { 30, 1, 8 }, [PROFILE_USER] = { 10, 38, 92 },
+		[PROFILE_JIT] = { 95, 45, 55 },   [PROFILE_KERNEL] = { 195, 25, 70 },
+		[PROFILE_NOTE] = { 0, 1, 0 },
 	};
-	enum frame_kind kind = frame ? frame->kind : FRAME_PROCESS;
+	enum profile_frame_kind kind = frame ? frame->kind : PROFILE_PROCESS;
 	uint64_t hash = frame ? hash_bytes(frame->function, strlen(frame->function)) : 0;
 	bool is_stripped = frame && !profile_frame_has_name(frame);
 

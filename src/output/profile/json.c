@@ -4,8 +4,8 @@
 static void put_frame(struct json *json, const struct profile_frame *frame)
 {
 	static const char *const kinds[] = {
-		[FRAME_PROCESS] = "process", [FRAME_USER] = "user", [FRAME_JIT] = "jit",
-		[FRAME_KERNEL] = "kernel",   [FRAME_NOTE] = "note",
+		[PROFILE_PROCESS] = "process", [PROFILE_USER] = "user", [PROFILE_JIT] = "jit",
+		[PROFILE_KERNEL] = "kernel",   [PROFILE_NOTE] = "note",
 	};
 
 	json_open_object(json, NULL);

@@ -150,7 +150,7 @@ void profile_write_pprof(const struct profile *profile, struct text *out)
 	put_number(out, PROFILE_TIME, profile->start);
 	put_number(out, PROFILE_DURATION, profile->duration);
 	map_for_each(entry, &profile->frames) {
-		if (((const struct profile_frame *)entry->value)->kind != FRAME_PROCESS)
+		if (((const struct profile_frame *)entry->value)->kind != PROFILE_PROCESS)
 			put_frame(&encoder, entry->value);
 	}
 	map_for_each(entry, &profile->samples)

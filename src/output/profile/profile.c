@@ -124,9 +124,9 @@ static void put_folded(struct text *out, const struct profile_frame *frame)
 {
 	for (const char *at = frame->function; *at; at++)
 		text_putc(out, *at == ';' ? ':' : *at);
-	text_puts(out, frame->kind == FRAME_KERNEL ? "_[k]"
-		       : frame->kind == FRAME_JIT  ? "_[j]"
-						   : "");
+	text_puts(out, frame->kind == PROFILE_KERNEL ? "_[k]"
+		       : frame->kind == PROFILE_JIT  ? "_[j]"
+						     : "");
 }
 
 void profile_write_folded(const struct profile *profile, struct text *out)
@@ -161,7 +161,7 @@ static int compare_heat(const void *left, const void *right)
 
 static bool is_code(const struct profile_frame *frame)
 {
-	return frame->kind != FRAME_PROCESS && frame->kind != FRAME_NOTE;
+	return frame->kind != PROFILE_PROCESS && frame->kind != PROFILE_NOTE;
 }
 
 /*
@@ -176,7 +176,7 @@ static const struct profile_frame *charged_frame(const struct profile *profile,
 	for (size_t i = sample->count; profile->is_off_cpu && i--;) {
 		const struct profile_frame *frame = sample->frames[i];
 
-		if (!is_code(frame) || frame->kind == FRAME_KERNEL)
+		if (!is_code(frame) || frame->kind == PROFILE_KERNEL)
 			continue;
 		last = last ?: frame;
 		if (strcmp(frame->module, last->module))

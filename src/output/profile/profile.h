@@ -5,17 +5,17 @@
 #include "base/map.h"
 #include "base/text.h"
 
-enum frame_kind {
-	FRAME_PROCESS, /* the root of each stack */
-	FRAME_USER,
-	FRAME_JIT,
-	FRAME_KERNEL,
-	FRAME_NOTE, /* why a stack is incomplete */
+enum profile_frame_kind {
+	PROFILE_PROCESS, /* the root of each stack */
+	PROFILE_USER,
+	PROFILE_JIT,
+	PROFILE_KERNEL,
+	PROFILE_NOTE, /* why a stack is incomplete */
 };
 
 /* One for each function, or with srclines for each line. Its text is printable UTF-8. */
 struct profile_frame {
-	enum frame_kind kind;
+	enum profile_frame_kind kind;
 	const char *function;
 	const char *module, *file; /* "" if unknown */
 	unsigned line;

@@ -184,7 +184,8 @@ static void spell_address(struct names *names, struct text *out, const struct fo
 	if (value.type->kind == TYPE_TRACE)
 		text_puts(out, names_describe(names, value.type, value.bytes));
 	else if (piece->conversion == 'a')
-		names_kernel_address(names, value_integer(value), out);
+		frame_print(names->symbolizer, kernel_frame(value_integer(value), false),
+			    FORM_ADDRESS, out);
 	else
 		text_printf(out, "0x%" PRIx64, (uint64_t)value_integer(value));
 }
