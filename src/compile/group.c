@@ -96,25 +96,25 @@ static uint32_t arguments_read(struct grouping *grouping, const struct clause *c
 	return *(uint32_t *)*slot;
 }
 
-struct recipe_collector {
+struct location_collector {
 	struct visitor visitor;
 	struct grouping *grouping;
 	const struct site *site;
 };
 
-static void add_recipe(struct visitor *visitor, const struct expr *expr)
+static void add_named_location(struct visitor *visitor, const struct expr *expr)
 {
-	struct recipe_collector *collector =
-		CONTAINER_OF(visitor, struct recipe_collector, visitor);
+	struct location_collector *collector =
+		CONTAINER_OF(visitor, struct location_collector, visitor);
 	struct grouping *grouping = collector->grouping;
 
 	if (expr->kind != EXPR_NAMED)
 		return;
 
-	const struct recipe *recipe =
-		site_recipe(grouping->image->catalog, collector->site, expr->string);
+	const struct location_expr *location =
+		site_location(grouping->image->catalog, collector->site, expr->string);
 
-	ADD_TO_KEY(&grouping->key, recipe);
+	ADD_TO_KEY(&grouping->key, location);
 }
 
 static bool selects_by_number(const struct mechanism *mechanism)
@@ -141,7 +141,9 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 		ADD_TO_KEY(key, *clause);
 		arguments |= arguments_read(grouping, *clause);
 		if (site->insn)
-			visit_clause(&(struct recipe_collector){ { add_recipe }, grouping, site }
+			visit_clause(&(struct location_collector){ { add_named_location },
+								   grouping,
+								   site }
 					      .visitor,
 				     *clause);
 	}

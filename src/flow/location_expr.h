@@ -6,8 +6,9 @@
 enum term_kind {
 	TERM_CONSTANT,
 	TERM_REGISTER,
-	TERM_LOAD,      /* `value` bytes from the address on top, padded with zeros */
-	TERM_OPERATION, /* arithmetic on the two on top, or a COMPARE for their enum order */
+	TERM_SAVED_REGISTER, /* the same at a probe: at offset `value` in its struct pt_regs */
+	TERM_LOAD,           /* `value` bytes from the address on top, padded with zeros */
+	TERM_OPERATION,      /* arithmetic on the two on top, or a COMPARE for their enum order */
 };
 
 /* Beside the general registers. The program counter holds the address of the instruction. */
@@ -17,7 +18,7 @@ enum {
 };
 
 struct term {
-	enum term_kind kind;
+	int64_t kind; /* enum term_kind; wide, so that there is no padding */
 	int64_t value;
 };
 

@@ -5,10 +5,6 @@
 
 #include "elf/debug_info.h"
 
-enum {
-	MAX_ANONYMOUS_DEPTH = 8
-};
-
 static bool is_function(int tag)
 {
 	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
@@ -166,41 +162,47 @@ bool local_type(const struct local_variable *local, Dwarf_Die *type)
 	return plain_type_of(local->die, type);
 }
 
-uint64_t attribute_number(Dwarf_Die *die, unsigned attribute)
+unsigned local_scalar_size(const struct local_variable *local)
 {
-	Dwarf_Attribute found;
-	Dwarf_Word number = 0;
+	Dwarf_Word size = 0;
+	Dwarf_Die type;
+	int tag = local_type(local, &type) ? dwarf_tag(&type) : DW_TAG_array_type;
 
-	dwarf_formudata(dwarf_attr(die, attribute, &found), &number);
-	return number;
+	if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+	    tag == DW_TAG_array_type)
+		return 0;
+	dwarf_aggregate_size(&type, &size);
+	return MIN(next_power_of_two(size), sizeof(uint64_t));
 }
 
-static bool find_member(Dwarf_Die *record, const char *name, unsigned depth, Dwarf_Die *member,
-			uint64_t *bit_offset)
+/* Looks among the children that have this tag, and in an enum among its enumerators. */
+static bool find_enumerator(Dwarf_Die *parent, int tag, const char *name, int64_t *value)
 {
-	Dwarf_Die die, inner;
+	Dwarf_Attribute attribute;
+	Dwarf_Die die;
 
-	if (depth > MAX_ANONYMOUS_DEPTH || dwarf_child(record, &die))
+	if (dwarf_child(parent, &die))
 		return false;
 	do {
-		const char *own = dwarf_tag(&die) == DW_TAG_member ? dwarf_diename(&die) : "";
-
-		*member = die;
-		if (own ? strcmp(own, name)
-			: !plain_type_of(die, &inner) ||
-				    !find_member(&inner, name, depth + 1, member, bit_offset))
+		if (dwarf_tag(&die) != tag)
 			continue;
-		*bit_offset += 8 * attribute_number(&die, DW_AT_data_member_location) +
-			       attribute_number(&die, DW_AT_data_bit_offset);
-		return true;
+		if (tag != DW_TAG_enumerator
+			    ? find_enumerator(&die, DW_TAG_enumerator, name, value)
+			    : has_name(&die, name) &&
+				      !dwarf_formudata(
+					      dwarf_attr(&die, DW_AT_const_value, &attribute),
+					      (Dwarf_Word *)value))
+			return true;
 	} while (!dwarf_siblingof(&die, &die));
 	return false;
 }
 
-bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset)
+bool enumerator_near(const struct local_variable *local, const char *name, int64_t *value)
 {
-	*bit_offset = 0;
-	return find_member(record, name, 0, member, bit_offset);
+	Dwarf_Die die = local->die, unit;
+
+	return dwarf_diecu(&die, &unit, NULL, NULL) &&
+	       find_enumerator(&unit, DW_TAG_enumeration_type, name, value);
 }
 
 static int result_size(Dwarf_Die function)

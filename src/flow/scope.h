@@ -35,11 +35,11 @@ bool global_at(const struct insn_ref *insn, const char *name, struct local_varia
 /* The local's type, without typedefs and qualifiers. False if it has none. */
 bool local_type(const struct local_variable *local, Dwarf_Die *type);
 
-/* 0 if the attribute is absent. */
-uint64_t attribute_number(Dwarf_Die *die, unsigned attribute);
+/* Of what one read gives: 0 for a structure or an array. */
+unsigned local_scalar_size(const struct local_variable *local);
 
-/* Looks inside anonymous members too. The offset leaves out an old-style DW_AT_bit_offset. */
-bool record_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset);
+/* The value of an enumerator that the variable's source file defines. */
+bool enumerator_near(const struct local_variable *local, const char *name, int64_t *value);
 
 /*
  * Gives the location expression for the value or, if *is_address, for where it lies. Otherwise

@@ -1,7 +1,5 @@
 #include "probe/named.h"
 
-#include <dwarf.h>
-
 #include "arch/arch.h"
 #include "base/suggest.h"
 #include "flow/select.h"
@@ -12,15 +10,15 @@
 struct resolution {
 	bool is_known;
 	const char *absence;
-	struct location_expr expr;
+	const struct location_expr *expr; /* NULL if it cannot be read */
 	bool is_variable, is_aggregate;
 	struct local_variable local;
-	const struct recipe *recipe;
+	const struct type *member_type;
 };
 
 struct name_cache {
 	struct map resolutions; /* by instruction and name */
-	struct map recipes;
+	struct map expressions;
 	struct map definitions; /* by probe and name */
 };
 
@@ -29,7 +27,7 @@ static void naming_destroy(void *value)
 	struct name_cache *cache = value;
 
 	map_free(&cache->resolutions);
-	map_free(&cache->recipes);
+	map_free(&cache->expressions);
 	map_free(&cache->definitions);
 }
 
@@ -57,138 +55,96 @@ void insn_probe_define(struct catalog *catalog, const struct probe *probe, const
 		arena_copy(&catalog->arena, expr, sizeof(*expr));
 }
 
-static const struct recipe *intern(struct catalog *catalog, const struct insn_ref *insn,
-				   const struct recipe_step *steps, size_t count)
+static const struct location_expr *intern(struct catalog *catalog, const struct insn_ref *insn,
+					  struct location_expr *expr)
 {
-	struct recipe head = { insn->function->module->is_live ? SPACE_KERNEL : SPACE_USER, count };
-	CLEANUP(text_free) struct text bytes = { 0 };
-
-	text_append(&bytes, &head, sizeof(head));
-	text_append(&bytes, steps, count * sizeof(*steps));
-
-	void **slot = map_slot(&naming_of(catalog)->recipes, bytes.bytes, bytes.length);
-
-	return *slot ?: (*slot = arena_copy(&catalog->arena, bytes.bytes, bytes.length));
-}
-
-static struct recipe_step step_of(const struct insn_ref *insn, struct term term)
-{
-	static const uint8_t codes[] = {
-		[OPERATION_ADD] = BPF_ADD,
-		[OPERATION_SUBTRACT] = BPF_SUB,
-		[OPERATION_MULTIPLY] = BPF_MUL,
-		[OPERATION_AND] = BPF_AND,
-		[OPERATION_OR] = BPF_OR,
-		[OPERATION_XOR] = BPF_XOR,
-		[OPERATION_SHIFT_LEFT] = BPF_LSH,
-		[OPERATION_SHIFT_RIGHT] = BPF_RSH,
-		[OPERATION_SHIFT_SIGNED] = BPF_ARSH,
-	};
 	const struct code_module *module = insn->function->module;
 
-	switch (term.kind) {
-	case TERM_REGISTER:
+	for (struct term *term = expr->terms; term < expr->terms + expr->count; term++) {
+		if (term->kind != TERM_REGISTER)
+			continue;
 		/* A kprobe sees the program counter as it is after its breakpoint. */
-		if (term.value == REGISTER_PC && module->is_live)
-			return (struct recipe_step){ STEP_CONSTANT,
-						     (int64_t)insn->node->instruction.address };
-		return (struct recipe_step){
-			STEP_REGISTER,
-			arch_register_named(register_name(module->decoder, (int)term.value))->offset
-		};
-	case TERM_LOAD:
-		return (struct recipe_step){ STEP_LOAD, term.value };
-	case TERM_OPERATION:
-		if (term.value == OPERATION_COMPARE)
-			return (struct recipe_step){ STEP_ORDER };
-		return (struct recipe_step){ STEP_ALU, codes[term.value] };
-	default:
-		return (struct recipe_step){ STEP_CONSTANT, term.value };
+		if (term->value == REGISTER_PC && module->is_live)
+			*term = (struct term){ TERM_CONSTANT,
+					       (int64_t)insn->node->instruction.address };
+		else
+			*term = (struct term){ TERM_SAVED_REGISTER,
+					       arch_register_named(register_name(module->decoder,
+										 (int)term->value))
+						       ->offset };
 	}
+
+	void **slot = map_slot(&naming_of(catalog)->expressions, expr->terms,
+			       expr->count * sizeof(*expr->terms));
+
+	return *slot ?: (*slot = arena_copy(&catalog->arena, expr, sizeof(*expr)));
 }
 
-static const struct recipe *recipe_of(struct catalog *catalog, const struct insn_ref *insn,
-				      const struct location_expr *expr)
+static void push_register(struct location_expr *expr, const struct insn_ref *insn, int64_t offset,
+			  bool has_returned)
 {
-	struct recipe_step steps[MAX_TERMS];
-
-	for (size_t i = 0; i < expr->count; i++)
-		steps[i] = step_of(insn, expr->terms[i]);
-	return intern(catalog, insn, steps, expr->count);
-}
-
-static const struct recipe *register_recipe(struct catalog *catalog, const struct insn_ref *insn,
-					    int64_t offset, bool has_returned)
-{
-	struct recipe_step steps[] = { { STEP_REGISTER, offset },
-				       { STEP_CONSTANT, arch_host()->kprobe_pc_excess },
-				       { STEP_ALU, BPF_SUB } };
-	bool is_advanced =
-		offset == arch_host()->pc && insn->function->module->is_live && !has_returned;
-
-	return intern(catalog, insn, steps, is_advanced ? ARRAY_SIZE(steps) : 1);
+	location_expr_push(expr, TERM_SAVED_REGISTER, offset);
+	if (offset == arch_host()->pc && insn->function->module->is_live && !has_returned)
+		location_expr_apply(expr, OPERATION_SUBTRACT, arch_host()->kprobe_pc_excess);
 }
 
 /* An instruction that always goes elsewhere is taken, and one that never does is not. */
-static void resolve_taken(const struct insn_ref *insn, struct resolution *resolution)
+static void push_taken(struct location_expr *expr, const struct instruction *instruction)
 {
-	const struct instruction *instruction = &insn->node->instruction;
-
-	resolution->is_known = true;
 	if (instruction->is_conditional)
-		location_expr_push_condition(&resolution->expr, &instruction->condition);
+		location_expr_push_condition(expr, &instruction->condition);
 	else
-		location_expr_push(&resolution->expr, TERM_CONSTANT,
-				   instruction->control != CONTROL_NEXT);
+		location_expr_push(expr, TERM_CONSTANT, instruction->control != CONTROL_NEXT);
 }
 
-/* Makes `local` stand for one of its members, which must be a whole integer or pointer. */
-static bool narrow_to_member(struct local_variable *local, const char *name,
-			     struct byte_range *part)
+/* The member must be a whole integer or pointer. */
+static bool find_member(struct catalog *catalog, const struct insn_ref *insn, const char *name,
+			struct resolution *resolution, struct byte_range *part)
 {
-	Dwarf_Die record;
-	uint64_t bit_offset;
+	const struct type *record;
+	struct member member;
 
-	if (!local_type(local, &record) || !record_member(&record, name, &local->die, &bit_offset))
+	error_report(
+		local_d_type(catalog->types, insn->function->module, &resolution->local, &record));
+	if (!type_is_record(record) || !type_find_member(record, name, &member))
 		return false;
-	*part = (struct byte_range){ bit_offset / 8, local_scalar_size(local) };
-	return part->size && !dwarf_hasattr(&local->die, DW_AT_bit_size);
+	resolution->member_type = member.type;
+	*part = (struct byte_range){ member.bit_offset / 8,
+				     MIN(member.type->size, sizeof(uint64_t)) };
+	return type_is_scalar(member.type) && !member.bit_size;
 }
 
-/* `path` is NAME or NAME.MEMBER. */
-static void resolve_variable(const struct insn_ref *insn, const char *path,
-			     struct resolution *resolution)
+/* `path` is NAME or NAME.MEMBER. Returns whether there is such a variable. */
+static bool push_variable(struct catalog *catalog, const struct insn_ref *insn, const char *path,
+			  struct resolution *resolution, struct location_expr *expr)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	const char *dot = strchrnul(path, '.');
 	local_list locals = { 0 };
 	bool is_address = false;
-	struct byte_range part;
 
 	locals_at(&arena, insn, &locals);
 
 	const struct local_variable *variable =
 		local_named(&locals, arena_strndup(&arena, path, dot - path));
+	struct byte_range part = { .size = variable ? local_scalar_size(variable) : 0 };
 
 	if (!variable)
-		return;
+		return false;
 	resolution->local = *variable;
-	if (*dot && !narrow_to_member(&resolution->local, dot + 1, &part))
-		return;
-
-	unsigned size = local_scalar_size(&resolution->local);
-
-	resolution->is_known = resolution->is_variable = true;
-	resolution->is_aggregate = !size;
-	resolution->absence =
-		*dot ? local_locate_part(variable, insn, part, &resolution->expr, &is_address)
-		     : local_locate(variable, insn, &resolution->expr, &is_address);
-	if (!resolution->absence && !size && !is_address)
+	if (*dot && !find_member(catalog, insn, dot + 1, resolution, &part))
+		return false;
+	resolution->is_variable = true;
+	resolution->is_aggregate = !part.size;
+	resolution->absence = *dot ? local_locate_part(variable, insn, part, expr, &is_address)
+				   : local_locate(variable, insn, expr, &is_address);
+	if (!resolution->absence && !part.size && !is_address)
 		resolution->absence = "a structure that is not in memory";
 	if (is_address && insn->function->module->decoder->word_size < sizeof(uint64_t))
-		location_expr_apply(&resolution->expr, OPERATION_AND, UINT32_MAX);
-	if (size && is_address)
-		location_expr_push(&resolution->expr, TERM_LOAD, size);
+		location_expr_apply(expr, OPERATION_AND, UINT32_MAX);
+	if (part.size && is_address)
+		location_expr_push(expr, TERM_LOAD, (int64_t)part.size);
+	return true;
 }
 
 static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
@@ -197,28 +153,29 @@ static const struct resolution *resolve(struct catalog *catalog, const struct pr
 	struct name_cache *cache = naming_of(catalog);
 	const struct location_expr *defined = *slot_for(&cache->definitions, probe, name);
 	struct resolution **slot = (struct resolution **)slot_for(&cache->resolutions, insn, name);
-	bool has_returned = insn_probe_has_returned(probe);
 
 	if (*slot)
 		return *slot;
 
-	struct resolution *resolution = *slot = arena_alloc(&catalog->arena, sizeof(*resolution));
+	struct resolution *resolution = *slot =
+		ARENA_NEW(&catalog->arena, struct resolution, .is_known = true);
+	struct location_expr expr = { 0 };
 
-	if (!strncmp(name, "regs[", strlen("regs["))) {
-		resolution->is_known = true;
-		resolution->recipe = register_recipe(
-			catalog, insn, strtol(name + strlen("regs["), NULL, 10), has_returned);
-		return resolution;
-	}
-	if (defined)
-		*resolution = (struct resolution){ .is_known = true, .expr = *defined };
+	if (!strncmp(name, "regs[", strlen("regs[")))
+		push_register(&expr, insn, strtol(name + strlen("regs["), NULL, 10),
+			      insn_probe_has_returned(probe));
+	else if (defined)
+		expr = *defined;
 	else if (!strcmp(name, "taken"))
-		resolve_taken(insn, resolution);
+		push_taken(&expr, &insn->node->instruction);
 	else
-		resolve_variable(insn, strchr(name, '.') ? strchr(name, '.') + 1 : name,
-				 resolution);
+		resolution->is_known = push_variable(
+			catalog, insn, strchr(name, '.') ? strchr(name, '.') + 1 : name, resolution,
+			&expr);
+	if (expr.count > MAX_TERMS)
+		resolution->absence = resolution->absence ?: "too complex to read";
 	if (resolution->is_known && !resolution->absence)
-		resolution->recipe = recipe_of(catalog, insn, &resolution->expr);
+		resolution->expr = intern(catalog, insn, &expr);
 	return resolution;
 }
 
@@ -226,12 +183,24 @@ static struct error *find_type(struct catalog *catalog, const struct insn_ref *i
 			       const char *name, const struct resolution *resolution,
 			       struct named_value *value)
 {
+	struct code_module *module = insn->function->module;
+	const struct type *type = resolution->member_type;
+
+	if (!resolution->is_variable)
+		type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
+					     : type_integer(sizeof(int32_t), true);
+	if (!type)
+		TRY(local_d_type(catalog->types, module, &resolution->local, &type));
+	if (resolution->is_aggregate)
+		type = type_pointer(catalog->types, type,
+				    module->is_live ? SPACE_KERNEL : SPACE_USER,
+				    module->decoder->word_size);
+	if (!type_is_scalar(type))
+		return error_new("%s is of a type that D cannot read", resolution->local.name);
 	value->is_address = resolution->is_aggregate;
-	if (resolution->is_variable)
-		return local_d_type(catalog, insn->function->module, &resolution->local,
-				    &value->type);
-	value->type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
-					    : type_integer(sizeof(int32_t), true);
+	value->type = type->size > sizeof(uint64_t)
+			      ? type_integer(sizeof(uint64_t), type->is_signed)
+			      : type;
 	return NULL;
 }
 
@@ -248,7 +217,7 @@ struct error *probe_named_value(struct catalog *catalog, const struct probe *pro
 
 		if (resolution->is_known && !value->type)
 			TRY(find_type(catalog, insn, name, resolution, value));
-		if (!resolution->recipe && !value->missing++)
+		if (!resolution->expr && !value->missing++)
 			value->absence = arena_printf(&catalog->arena, "%s is %s at %s", name,
 						      resolution->absence ?: "not in scope",
 						      insn_ref_name(insn));
@@ -256,9 +225,10 @@ struct error *probe_named_value(struct catalog *catalog, const struct probe *pro
 	return NULL;
 }
 
-const struct recipe *site_recipe(struct catalog *catalog, const struct site *site, const char *name)
+const struct location_expr *site_location(struct catalog *catalog, const struct site *site,
+					  const char *name)
 {
-	return site->insn ? resolve(catalog, site->probe, site->insn, name)->recipe : NULL;
+	return site->insn ? resolve(catalog, site->probe, site->insn, name)->expr : NULL;
 }
 
 const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe, const char *name)

@@ -5,32 +5,12 @@
  */
 #pragma once
 
+#include "flow/location_expr.h"
 #include "probe/probe.h"
-
-enum step_kind {
-	STEP_CONSTANT,
-	STEP_REGISTER, /* at offset `value` in the context */
-	STEP_LOAD,     /* `value` bytes from the address on top */
-	STEP_ALU,      /* BPF_ADD and its kin, on the two on top */
-	STEP_ORDER,    /* their enum order */
-};
-
-enum {
-	MAX_RECIPE_STEPS = 64
-};
-
-/* How to get a value at one site, in postfix order. Equal recipes are one object. */
-struct recipe {
-	uint64_t space; /* enum address_space */
-	uint64_t count;
-	struct recipe_step {
-		int64_t kind, value;
-	} steps[];
-};
 
 struct named_value {
 	const struct type *type; /* NULL if the probe has nothing of that name */
-	bool is_address;         /* the recipes give where it lies, and `type` is a pointer to it */
+	bool is_address;         /* each site gives where it lies, and `type` is a pointer to it */
 	size_t sites, missing; /* how many sites the probe has, and at how many it cannot be read */
 	const char *absence;   /* why not, at the first of them: a whole sentence */
 };
@@ -38,9 +18,9 @@ struct named_value {
 MUST_USE struct error *probe_named_value(struct catalog *catalog, const struct probe *probe,
 					 const char *name, struct named_value *value);
 
-/* NULL if it cannot be read there. */
-const struct recipe *site_recipe(struct catalog *catalog, const struct site *site,
-				 const char *name);
+/* NULL if it cannot be read there. It has only saved registers. Equal ones are one object. */
+const struct location_expr *site_location(struct catalog *catalog, const struct site *site,
+					  const char *name);
 
 /* For a name that a probe on an instruction does not know: a hint that starts with "; ", or "". */
 const char *probe_naming_hint(struct catalog *catalog, const struct probe *probe, const char *name);

@@ -9,7 +9,7 @@ struct user_program {
 	struct dwarf_lookup *lookup;
 	struct error *failure; /* why there is no `lookup` */
 	struct map functions;  /* by address: struct converted_type */
-	struct map types;      /* by `near` and name: struct converted_type */
+	struct map types;      /* by `near` and name, or by DIE: struct converted_type */
 };
 
 static struct error *open_program(struct type_store *store, struct elf_file *file,
@@ -97,6 +97,25 @@ struct error *program_find_type(struct type_store *store, struct elf_file *file,
 		return NULL;
 	*type = type_from_btf(store, found->btf, found->id, SPACE_USER);
 	*map_slot(&store->program_types, type, sizeof(*type)) = program;
+	return NULL;
+}
+
+struct error *program_type_at(struct type_store *store, struct elf_file *file, Dwarf_Die *die,
+			      enum address_space space, const struct type **type)
+{
+	struct user_program *program;
+	struct converted_type fresh;
+
+	TRY(open_program(store, file, &program));
+
+	const struct converted_type *found =
+		map_get(&program->types, &die->addr, sizeof(die->addr));
+
+	if (!found) {
+		TRY(dwarf_lookup_die(program->lookup, die, &fresh));
+		found = keep(store, program, &program->types, &die->addr, sizeof(die->addr), fresh);
+	}
+	*type = found->btf ? type_from_btf(store, found->btf, found->id, space) : type_void();
 	return NULL;
 }
 

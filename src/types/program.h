@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "elf/source.h"
 #include "types/type.h"
 
-struct elf_file;
 struct symbol;
 
 struct program_function {
@@ -25,6 +25,11 @@ MUST_USE struct error *program_function(struct type_store *store, struct elf_fil
  */
 MUST_USE struct error *program_find_type(struct type_store *store, struct elf_file *file,
 					 const char *name, uint64_t near, const struct type **type);
+
+/* The type at a DIE. The file may be the kernel's too, so `space` says where its pointers lead. */
+MUST_USE struct error *program_type_at(struct type_store *store, struct elf_file *file,
+				       Dwarf_Die *die, enum address_space space,
+				       const struct type **type);
 
 /* Whether program_find_type() gave this type, or the one that it points to or is an array of. */
 bool type_is_of_program(const struct type_store *store, const struct type *type);

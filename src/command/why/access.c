@@ -1,9 +1,9 @@
 #include "command/why/access.h"
 
 #include <ctype.h>
-#include <dwarf.h>
 
 #include "flow/select.h"
+#include "probe/local_type.h"
 
 /* A variable, or what has been reached from one. */
 struct access {
@@ -17,33 +17,13 @@ struct access {
 	uint64_t offset;
 };
 
-static uint64_t size_of(Dwarf_Die *type)
-{
-	Dwarf_Word size;
-
-	return dwarf_aggregate_size(type, &size) ? 0 : size;
-}
-
-static bool is_record(Dwarf_Die *type)
-{
-	int tag = dwarf_tag(type);
-
-	return tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_class_type;
-}
-
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-	return local_type(&(struct local_variable){ .die = *die }, type);
-}
-
 static bool follow_pointer(struct access *access)
 {
 	struct watched_value *watched = &access->watched;
-	int tag = dwarf_tag(&watched->type);
 
-	if ((tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type) ||
-	    !type_of(&watched->type, &watched->type))
+	if (watched->type->kind != TYPE_POINTER)
 		return false;
+	watched->type = watched->type->target;
 	if (access->is_address)
 		location_expr_push(&watched->expr, TERM_LOAD,
 				   access->scope->insn.function->module->decoder->word_size);
@@ -56,7 +36,7 @@ static void locate_member(struct access *access)
 	struct watched_value *watched = &access->watched;
 	struct byte_range part = { access->offset, watched->bits
 							   ? (access->shift + watched->bits + 7) / 8
-							   : size_of(&watched->type) };
+							   : watched->type->size };
 
 	watched->absence = local_locate_part(TAKE(access->structure), &access->scope->insn, part,
 					     &watched->expr, &access->is_address);
@@ -65,26 +45,20 @@ static void locate_member(struct access *access)
 static bool enter_member(struct access *access, const char *name)
 {
 	struct watched_value *watched = &access->watched;
-	Dwarf_Die record = watched->type, member;
-	uint64_t bit_offset;
+	struct member member;
 
-	if (!record_member(&record, name, &member, &bit_offset) ||
-	    !type_of(&member, &watched->type))
+	if (!type_is_record(watched->type) || !type_find_member(watched->type, name, &member) ||
+	    (member.bit_size && access->scope->insn.function->module->is_big_endian))
 		return false;
-	watched->bits = attribute_number(&member, DW_AT_bit_size);
-	if (watched->bits && access->scope->insn.function->module->is_big_endian)
-		return false;
-	/* Before version 5, DWARF counts from the top of the field's storage unit. */
-	if (dwarf_hasattr(&member, DW_AT_bit_offset))
-		bit_offset += 8 * attribute_number(&member, DW_AT_byte_size) -
-			      attribute_number(&member, DW_AT_bit_offset) - watched->bits;
-	access->shift = bit_offset % 8;
+	watched->type = member.type;
+	watched->bits = member.bit_size;
+	access->shift = member.bit_offset % 8;
 	if (!access->structure) {
-		location_expr_apply(&watched->expr, OPERATION_ADD, bit_offset / 8);
+		location_expr_apply(&watched->expr, OPERATION_ADD, member.bit_offset / 8);
 		return access->is_address || watched->absence;
 	}
-	access->offset += bit_offset / 8;
-	if (!is_record(&watched->type))
+	access->offset += member.bit_offset / 8;
+	if (!type_is_record(watched->type))
 		locate_member(access);
 	return true;
 }
@@ -100,14 +74,13 @@ static void push_index(struct location_expr *expr, const struct watched_value *i
 		64 - index->bits);
 }
 
-/* An array of several dimensions has them all in one entry, and is left alone. */
 static bool enter_array(struct access *access)
 {
-	Dwarf_Die *type = &access->watched.type, range;
-
-	return dwarf_tag(type) == DW_TAG_array_type &&
-	       (access->is_address || access->watched.absence) && !dwarf_child(type, &range) &&
-	       dwarf_siblingof(&range, &range) && type_of(type, type);
+	if (access->watched.type->kind != TYPE_ARRAY ||
+	    (!access->is_address && !access->watched.absence))
+		return false;
+	access->watched.type = access->watched.type->target;
+	return true;
 }
 
 static bool enter_element(struct access *access, const char *subscript)
@@ -117,7 +90,7 @@ static bool enter_element(struct access *access, const char *subscript)
 	if (!enter_array(access) && !follow_pointer(access))
 		return false;
 
-	uint64_t size = size_of(&watched->type);
+	uint64_t size = watched->type->size;
 
 	if (isdigit((unsigned char)*subscript)) {
 		location_expr_apply(&watched->expr, OPERATION_ADD,
@@ -146,39 +119,20 @@ static bool take_step(struct access *access, const char *step, size_t length)
 	if (*step == '[')
 		return enter_element(access, inner);
 	/* In C++ and Rust, a dot too can go through a reference. */
-	return (is_record(&access->watched.type) ? *step == '.' : follow_pointer(access)) &&
+	return (type_is_record(access->watched.type) ? *step == '.' : follow_pointer(access)) &&
 	       enter_member(access, inner);
-}
-
-static bool choose_style(struct watched_value *watched)
-{
-	Dwarf_Die *type = &watched->type;
-	uint64_t encoding = attribute_number(type, DW_AT_encoding);
-
-	switch (dwarf_tag(type)) {
-	case DW_TAG_pointer_type:
-	case DW_TAG_reference_type:
-		watched->style = STYLE_POINTER;
-		return true;
-	case DW_TAG_base_type:
-	case DW_TAG_enumeration_type:
-		watched->style =
-			!encoding || encoding == DW_ATE_signed || encoding == DW_ATE_signed_char
-				? STYLE_SIGNED
-				: STYLE_UNSIGNED;
-		return encoding != DW_ATE_float && encoding != DW_ATE_complex_float;
-	default:
-		return false;
-	}
 }
 
 static bool load_scalar(struct access *access)
 {
 	struct watched_value *watched = &access->watched;
-	uint64_t size = size_of(&watched->type);
+	uint64_t size = watched->type->size;
 
-	if (!choose_style(watched) || !size || size > sizeof(uint64_t))
+	if (!type_is_scalar(watched->type) || !size || size > sizeof(uint64_t))
 		return false;
+	watched->style = watched->type->kind == TYPE_POINTER ? STYLE_POINTER
+			 : watched->type->is_signed          ? STYLE_SIGNED
+							     : STYLE_UNSIGNED;
 	watched->bits = watched->bits ?: 8 * size;
 	size = next_power_of_two((access->shift + watched->bits + 7) / 8);
 	if (access->is_address)
@@ -212,21 +166,20 @@ static void seek_earlier(struct access *access, const struct local_variable *loc
 	}
 }
 
-static bool start_at(struct access *access, const struct local_variable *local, bool is_whole)
+static void start_at(struct access *access, const struct local_variable *local, bool is_whole)
 {
 	struct watched_value *watched = &access->watched;
 
-	if (!local_type(local, &watched->type))
-		return false;
-	if (is_record(&watched->type)) {
+	error_report(local_d_type(access->scope->types, access->scope->insn.function->module, local,
+				  &watched->type));
+	if (type_is_record(watched->type)) {
 		access->structure = local;
-		return true;
+		return;
 	}
 	watched->absence =
 		local_locate(local, &access->scope->insn, &watched->expr, &access->is_address);
 	if (watched->absence)
 		seek_earlier(access, local, is_whole);
-	return true;
 }
 
 /* A name is that of a local, of a member of the C++ object, or of a global that can be found. */
@@ -237,15 +190,17 @@ static bool start_by_name(struct access *access, const char *name, bool is_whole
 	const struct local_variable *self = local_named(&access->scope->locals, "this");
 	struct access member = *access;
 
-	if (local)
-		return start_at(access, local, is_whole);
-	if (self && start_at(&member, self, false) && follow_pointer(&member) &&
-	    enter_member(&member, name)) {
-		*access = member;
-		return true;
+	if (self && !local) {
+		start_at(&member, self, false);
+		if (follow_pointer(&member) && enter_member(&member, name)) {
+			*access = member;
+			return true;
+		}
 	}
-	return global_at(&access->scope->insn, name, global) &&
-	       start_at(access, global, is_whole) && !access->watched.absence;
+	if (!local && !global_at(&access->scope->insn, name, global))
+		return false;
+	start_at(access, local ?: global, is_whole);
+	return local || !access->watched.absence;
 }
 
 bool access_read(const struct access_scope *scope, const char *text, struct watched_value *watched)

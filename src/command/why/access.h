@@ -4,11 +4,11 @@
 #include "command/why/watched_value.h"
 
 struct access_scope {
+	struct type_store *types;
 	struct insn_ref insn;
 	const struct merged_tests *merged;
 	local_list locals;
 };
 
-/* The watched value keeps `text` as its name. False unless that is a variable's integer or pointer.
- */
+/* False unless `text` stands for an integer or a pointer. The value keeps it as its name. */
 bool access_read(const struct access_scope *scope, const char *text, struct watched_value *watched);

@@ -288,6 +288,7 @@ static struct error *trace(struct why_request *request, int *status)
 		.announces = !session->command,
 	};
 
+	request->plan.types = session->catalog->types;
 	TRY(plan_tracing(&request->plan));
 	why_script_write(&script, &request->plan);
 	TRY(inspection_attach(&request->inspection, &script.probing));

@@ -239,8 +239,8 @@ static void add_watch(struct why_plan *plan, struct traced_function *traced,
 	if (outcome) {
 		inline_stack_of_test(&insn, outcome, &inlines);
 		merged_tests_find(plan->sources, &insn, &inlines, &watch.merged);
-		watched_values_find(&plan->arena, plan->sources, &insn, &inlines, &watch.merged,
-				    &watch.watched_values);
+		watched_values_find(&plan->arena, plan->types, plan->sources, &insn, &inlines,
+				    &watch.merged, &watch.watched_values);
 	}
 	vec_push_in(&plan->arena, &traced->watches, watch);
 }

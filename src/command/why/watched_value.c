@@ -1,7 +1,6 @@
 #include "command/why/watched_value.h"
 
 #include <ctype.h>
-#include <dwarf.h>
 #include <inttypes.h>
 
 #include "command/why/access.h"
@@ -31,38 +30,16 @@ static void add(const struct value_search *search, struct watched_value watched)
 		vec_push_in(search->arena, search->watched_values, watched);
 }
 
-static bool find_enumerator(Dwarf_Die *parent, const char *name, Dwarf_Die *enumerator)
-{
-	Dwarf_Die die;
-
-	if (dwarf_child(parent, &die))
-		return false;
-	do {
-		*enumerator = die;
-		if (dwarf_tag(&die) == DW_TAG_enumerator
-			    ? !strcmp(dwarf_diename(&die) ?: "", name)
-			    : dwarf_tag(parent) != DW_TAG_enumeration_type &&
-				      dwarf_tag(&die) == DW_TAG_enumeration_type &&
-				      find_enumerator(&die, name, enumerator))
-			return true;
-	} while (!dwarf_siblingof(&die, &die));
-	return false;
-}
-
 static void add_enumerator(const struct value_search *search, const char *name)
 {
 	struct watched_value watched = { name, .style = STYLE_ENUMERATOR, .bits = 32 };
-	Dwarf_Die unit, enumerator;
+	int64_t value;
 
 	if (!search->scope.locals.count ||
-	    !dwarf_diecu(&search->scope.locals.items[0].die, &unit, NULL, NULL) ||
-	    !find_enumerator(&unit, name, &enumerator))
+	    !enumerator_near(search->scope.locals.items, name, &value))
 		return;
-
-	uint64_t value = attribute_number(&enumerator, DW_AT_const_value);
-
-	location_expr_push(&watched.expr, TERM_CONSTANT, (int64_t)value);
-	if ((int64_t)value == (int32_t)value)
+	location_expr_push(&watched.expr, TERM_CONSTANT, value);
+	if (value == (int32_t)value)
 		add(search, watched);
 }
 
@@ -192,11 +169,14 @@ static void add_variables(struct value_search *search, struct source_cache *sour
 		add_all_of_frame(search, search->scope.locals.items[0].frame);
 }
 
-void watched_values_find(struct arena *arena, struct source_cache *sources,
-			 const struct insn_ref *test, const struct inline_stack *inlines,
-			 const struct merged_tests *merged, watched_value_list *watched_values)
+void watched_values_find(struct arena *arena, struct type_store *types,
+			 struct source_cache *sources, const struct insn_ref *test,
+			 const struct inline_stack *inlines, const struct merged_tests *merged,
+			 watched_value_list *watched_values)
 {
-	struct value_search search = { arena, { *test, merged }, watched_values, UINT32_MAX };
+	struct value_search search = {
+		arena, { types, *test, merged }, watched_values, UINT32_MAX
+	};
 	bool lacks_any = false;
 
 	if (inlines->count)
@@ -217,16 +197,15 @@ struct c_integer watched_value_number(const struct watched_value *watched, uint6
 					     : value << spare >> spare };
 }
 
-static const char *enumerator_name(Dwarf_Die type, uint64_t value, uint64_t mask)
+static const char *enumerator_name(const struct type *type, uint64_t value, uint64_t mask)
 {
-	Dwarf_Die die;
+	struct enumerator_list all =
+		type->kind == TYPE_ENUM ? type_enumerators(type) : (struct enumerator_list){ 0 };
 
-	if (dwarf_tag(&type) != DW_TAG_enumeration_type || dwarf_child(&type, &die))
-		return NULL;
-	do {
-		if ((attribute_number(&die, DW_AT_const_value) & mask) == value)
-			return dwarf_diename(&die);
-	} while (!dwarf_siblingof(&die, &die));
+	for (size_t i = 0; i < all.count; i++) {
+		if ((all.items[i].value & mask) == value)
+			return all.items[i].name;
+	}
 	return NULL;
 }
 

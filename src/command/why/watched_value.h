@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/why/merged_tests.h"
+#include "types/type.h"
 
 enum watched_value_style {
 	STYLE_SIGNED,
@@ -21,15 +22,16 @@ struct watched_value {
 	enum watched_value_style style;
 	bool is_mask; /* the source picks bits out of it */
 	unsigned bits;
-	Dwarf_Die type; /* unless it is a register */
+	const struct type *type; /* unless it is a register */
 };
 
 typedef VEC(struct watched_value) watched_value_list;
 
 /* Those that the test's line mentions; or else its function's variables; or else registers. */
-void watched_values_find(struct arena *arena, struct source_cache *sources,
-			 const struct insn_ref *test, const struct inline_stack *inlines,
-			 const struct merged_tests *merged, watched_value_list *watched_values);
+void watched_values_find(struct arena *arena, struct type_store *types,
+			 struct source_cache *sources, const struct insn_ref *test,
+			 const struct inline_stack *inlines, const struct merged_tests *merged,
+			 watched_value_list *watched_values);
 
 /* Each takes the value of its location expression. */
 struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value);

@@ -58,6 +58,7 @@ struct why_plan {
 	const struct why_settings *settings;
 	struct inspected_program *inspected;
 	struct source_cache *sources;
+	struct type_store *types; /* for plan_tracing() */
 	VEC(struct traced_function *) traced;
 	struct arena arena;
 };

@@ -1,5 +1,6 @@
 #include "types/dwarf/lookup.h"
 
+#include "elf/debug_info.h"
 #include "types/btf/spell.h"
 #include "types/dwarf/translate.h"
 
@@ -17,6 +18,7 @@ struct index {
 };
 
 struct dwarf_lookup {
+	struct elf_file *elf;
 	struct dwarf_file *file;
 	struct index functions, types;
 	uint32_t language; /* for dwz's partial units, which name none */
@@ -190,6 +192,29 @@ struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name, u
 	return convert(lookup, entry, type);
 }
 
+struct error *dwarf_lookup_die(struct dwarf_lookup *lookup, Dwarf_Die *die,
+			       struct converted_type *type)
+{
+	struct index_entry entry = { .offset = dwarf_cuoffset(die) };
+	uint64_t signature = 0;
+	uint8_t kind = 0;
+	Dwarf *own;
+	Dwarf_Die unit;
+
+	TRY(elf_file_dwarf(lookup->elf, &own));
+	dwarf_cu_info(die->cu, NULL, &kind, &unit, NULL, &signature, NULL, NULL);
+
+	const struct dwarf_file *file =
+		dwarf_cu_getdwarf(die->cu) == own ? lookup->file : lookup->file->supplement;
+	int language = dwarf_srclang(&unit);
+
+	if (file)
+		entry.header = kind == DW_UT_type ? dwarf_file_unit_signed(file, signature)
+						  : dwarf_file_unit_at(file, dwarf_dieoffset(die));
+	entry.language = language > 0 ? (uint32_t)language : lookup->language;
+	return convert(lookup, entry, type);
+}
+
 static struct error *find_language(struct dwarf_lookup *lookup)
 {
 	struct die_reader reader = { 0 };
@@ -209,6 +234,7 @@ struct error *dwarf_lookup_open(struct elf_file *elf, struct dwarf_lookup **look
 	struct dwarf_lookup *opened = xcalloc(1, sizeof(*opened));
 	struct error *error = dwarf_file_open(elf, &opened->file) ?: find_language(opened);
 
+	opened->elf = elf;
 	opened->types.of_types = true;
 	if (error)
 		dwarf_lookup_close(opened);

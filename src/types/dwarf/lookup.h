@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/source.h"
 #include "types/btf/fields.h"
 
 struct dwarf_lookup;
@@ -32,3 +32,7 @@ MUST_USE struct error *dwarf_lookup_function(struct dwarf_lookup *lookup, uint64
  */
 MUST_USE struct error *dwarf_lookup_type(struct dwarf_lookup *lookup, const char *name,
 					 uint64_t near, struct converted_type *type);
+
+/* The type that libdw has found at `die`, in the same file. */
+MUST_USE struct error *dwarf_lookup_die(struct dwarf_lookup *lookup, Dwarf_Die *die,
+					struct converted_type *type);
