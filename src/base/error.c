@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/escape.h"
 
 /* Takes the message out of `text`. */
 static struct error *error_from(struct text *text, int code, bool usage)
@@ -66,22 +66,19 @@ void error_free(struct error *error)
 	free(error);
 }
 
-/* A message may quote a name that any user chose, and that must not steer the terminal. */
-static void disarm(unsigned char *at)
+void notice(const char *format, ...)
 {
-	for (; *at; at++) {
-		if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
-			at[0] = at[1] = '?';
-		else if ((*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7f)
-			*at = '?';
-	}
+	CLEANUP(text_free) struct text message = { 0 };
+	CLEANUP(text_free) struct text safe = { 0 };
+
+	FORMAT_INTO(&message, format);
+	escape_for_terminal(&safe, message.bytes, message.length);
+	fprintf(stderr, "dowse: %s\n", text_string(&safe));
 }
 
 void error_report(struct error *error)
 {
-	if (!error)
-		return;
-	disarm((unsigned char *)error->message);
-	fprintf(stderr, "dowse: %s\n", error->message);
+	if (error)
+		notice("%s", error->message);
 	error_free(error);
 }

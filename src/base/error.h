@@ -26,7 +26,10 @@ MUST_USE PRINTF_LIKE(2, 3) struct error *error_wrap(struct error *error, const c
 /* Accepts NULL. */
 void error_free(struct error *error);
 
-/* Prints a problem that does not stop the work to standard error, and frees it. Accepts NULL. */
+/* The one way to standard error. It is escaped, since it may quote a name that any user chose. */
+PRINTF_LIKE(1, 2) void notice(const char *format, ...);
+
+/* Gives notice of a problem that does not stop the work, and frees it. Accepts NULL. */
 void error_report(struct error *error);
 
 /* Returns from the calling function if the call fails. */

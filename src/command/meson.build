@@ -42,3 +42,17 @@ sources += files(
   'why/watched_value.c',
 )
 sources += tools_source
+sources += custom_target('command_scripts',
+  input: files(
+    'crash/kernel.d',
+    'crash/user.d',
+    'profile/bounds.d',
+    'profile/family.d',
+    'profile/off_cpu.d',
+    'profile/on_cpu.d',
+    'why/state.d',
+  ),
+  output: 'embedded_command_scripts.c',
+  command: [embed, 'embedded_command_scripts', 'command', '@INPUT@'],
+  capture: true,
+)

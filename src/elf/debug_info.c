@@ -75,9 +75,9 @@ static struct elf_file *try_path(const struct elf_file *owner, const struct debu
 	int fd = process_open_path(owner->process, path, 0);
 
 	if (fd >= 0 && !may_describe(fd, owner)) {
-		error_report(error_new("warning: %s is ignored, since it belongs neither to root "
-				       "nor to the owner of %s",
-				       path, owner->path));
+		notice("warning: %s is ignored, since it belongs neither to root "
+		       "nor to the owner of %s",
+		       path, owner->path);
 		close(fd);
 		return NULL;
 	}

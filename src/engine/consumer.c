@@ -39,8 +39,8 @@ static const struct action_layout *layout_of(const struct consumer *consumer,
 
 static void end_firing(struct consumer *consumer)
 {
-	if (consumer->firing_open && consumer->sink->end)
-		consumer->sink->end(consumer->sink, &consumer->firing);
+	if (consumer->firing_open)
+		consumer->sink->end(consumer->sink);
 	consumer->firing_open = false;
 }
 
@@ -67,8 +67,6 @@ static void begin_firing(struct consumer *consumer, const struct record_header *
 		return;
 	describe_firing(consumer, record);
 	consumer->firing_open = true;
-	if (consumer->sink->begin)
-		consumer->sink->begin(consumer->sink, &consumer->firing);
 }
 
 static void deliver_fault(struct consumer *consumer, struct record_header *record)
@@ -92,7 +90,8 @@ static struct error *deliver_action(struct consumer *consumer, const struct acti
 				     cuts[i]));
 	user_stacks_resolve(consumer->agg_reader->stacks, layout->action->fields.items,
 			    layout->action->fields.count, payload);
-	return consumer->sink->action(consumer->sink, &consumer->firing, layout->action, payload);
+	return consumer->sink->action(consumer->sink, &consumer->firing,
+				      (struct record){ layout->action, payload });
 }
 
 static void free_speculation(struct text *records)
@@ -175,7 +174,7 @@ struct error *consume_record(void *consumer, struct record_header *record)
 struct error *consumer_flush(struct consumer *consumer)
 {
 	end_firing(consumer);
-	return consumer->sink->flush ? consumer->sink->flush(consumer->sink) : NULL;
+	return consumer->sink->flush(consumer->sink);
 }
 
 void consumer_free(struct consumer *consumer)

@@ -39,11 +39,10 @@ static bool has_risen(const uint64_t *counter, uint64_t *seen)
 static void report_expired_holds(struct late_probes *late, const struct loaded_image *loaded)
 {
 	if (has_risen(&loaded_image_control(loaded)->holds.expired, &late->holds_expired))
-		error_report(error_new(
-			"warning: a process could wait no longer for probes in the code that it "
-			"had "
-			"loaded, so calls may have been missed; read the output faster, or raise "
-			"holdtime"));
+		notice("warning: a process could wait no longer for probes in the code that it "
+		       "had "
+		       "loaded, so calls may have been missed; read the output faster, or raise "
+		       "holdtime");
 }
 
 /* A program that ran on from exec() is still held in time if its linker is one that is probed. */
@@ -53,9 +52,9 @@ static void report_unheld_exec(struct late_probes *late, const struct loaded_ima
 
 	if (has_risen(&loaded_image_control(loaded)->holds.execs_unheld, &late->execs_unheld) &&
 	    !loader_is_probed(catalog, catalog->target))
-		error_report(error_new("warning: pid %d ran another program before it could be "
-				       "probed, so its first branches may have been missed",
-				       catalog->target));
+		notice("warning: pid %d ran another program before it could be "
+		       "probed, so its first branches may have been missed",
+		       catalog->target);
 }
 
 static bool find_loaded_code(struct catalog *catalog)

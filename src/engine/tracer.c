@@ -224,8 +224,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	TRY(open_probes(tracer));
 	tracer->totals_due = last_status + options->metricsrate;
 	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
-	if (tracer->consumer.sink->ready)
-		tracer->consumer.sink->ready(tracer->consumer.sink);
+	tracer->consumer.sink->ready(tracer->consumer.sink);
 	for (struct target *each = target; each; each = each->next)
 		TRY(target_release(each));
 	for (bool ending = false; !ending;) {
@@ -279,10 +278,11 @@ static struct error *begin_and_trace(struct tracer *tracer, struct target *targe
 	return take_exit(tracer, status) ? NULL : trace(tracer, target);
 }
 
-struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
-			 int *status)
+struct error *tracer_run(struct tracer *tracer, struct target *target, int signals,
+			 struct sink *sink, int *status)
 {
 	tracer->consumer.sink = sink;
+	tracer->waiter.signals = signals;
 
 	struct error *error = begin_and_trace(tracer, target, status);
 	struct error *excess = overhead_finish(TAKE(tracer->overhead));

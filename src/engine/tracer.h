@@ -29,12 +29,12 @@ MUST_USE struct error *tracer_attach(struct tracer *tracer);
 
 /*
  * Fires BEGIN, releases the targets if there are any, and feeds the sink until the script exits,
- * the last target ends, or one of ending_signals() arrives. Then it detaches and fires END.
+ * the last target ends, or the descriptor `signals` is readable. Then it detaches and fires END.
  * Afterwards the aggregations' tables are complete. *status is set by exit(), and to 1 by the
  * overhead limit.
  */
-MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, struct sink *sink,
-				  int *status);
+MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, int signals,
+				  struct sink *sink, int *status);
 
 /* For a sink that is ready: attaches the probes that it has kept back. Needs tracer_follow(). */
 MUST_USE struct error *tracer_add_probes(struct tracer *tracer);

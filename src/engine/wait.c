@@ -3,8 +3,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #include "base/signals.h"
 
@@ -19,32 +17,16 @@ static int ignore_ring(UNUSED void *argument, UNUSED void *data, UNUSED size_t s
 
 struct error *waiter_open(struct waiter *waiter, struct loaded_image *loaded)
 {
-	sigset_t stopping = ending_signals();
 	int doorbell;
 
 	TRY(loaded_image_map(loaded, MAP_DOORBELL, &doorbell));
 	waiter->doorbell = ring_buffer__new(doorbell, ignore_ring, NULL, NULL);
-	if (!waiter->doorbell)
-		return error_system(errno, "cannot open a BPF ring buffer");
-
-	waiter->signals = signalfd(-1, &stopping, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (waiter->signals < 0)
-		return error_system(errno, "cannot watch for signals");
-	sigprocmask(SIG_BLOCK, &stopping, &waiter->old_mask);
-	return NULL;
+	return waiter->doorbell ? NULL : error_system(errno, "cannot open a BPF ring buffer");
 }
 
 void waiter_free(struct waiter *waiter)
 {
-	struct signalfd_siginfo answered;
-
 	ring_buffer__free(waiter->doorbell);
-	if (waiter->signals <= 0)
-		return;
-	while (read(waiter->signals, &answered, sizeof(answered)) > 0)
-		continue;
-	close(waiter->signals);
-	sigprocmask(SIG_SETMASK, &waiter->old_mask, NULL);
 }
 
 /* Returns whether there are targets, and all have ended. `watched` has an entry for each. */

@@ -1,19 +1,15 @@
 /* What the engine sleeps on: a probe's doorbell, a signal to stop, and the target's end. */
 #pragma once
 
-#include <signal.h>
-
 #include "engine/loaded_image.h"
 #include "process/target.h"
 
 struct waiter {
 	struct ring_buffer *doorbell;
-	int signals;     /* 0 until it is opened */
+	int signals;     /* the caller's: readable when a signal asks the run to end */
 	int user_stacks; /* or -1 */
-	sigset_t old_mask;
 };
 
-/* Until waiter_free(), the ending_signals() no longer end the process. */
 MUST_USE struct error *waiter_open(struct waiter *waiter, struct loaded_image *loaded);
 void waiter_free(struct waiter *waiter);
 

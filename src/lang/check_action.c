@@ -44,6 +44,22 @@ static void check_trace(struct checker *checker, const struct ast_node *call, st
 	add_field(checker, stmt, value->type->size ? value : decay(checker, value, false));
 }
 
+/* __record(NAME = VALUE, ...) is how the scripts of Dowse's own commands talk to their sinks. */
+static void check_named_values(struct checker *checker, const struct ast_node *call,
+			       struct stmt *stmt)
+{
+	vec_for_each(item, &call->list) {
+		if ((*item)->kind != NODE_ASSIGN || (*item)->left->kind != NODE_NAME) {
+			fail(checker, (*item)->loc, "D_PROTO_ARG", "%s() takes NAME = VALUE",
+			     call->name);
+			return;
+		}
+		add_field(checker, stmt,
+			  as_recorded(checker, check_expression(checker, (*item)->right)));
+		vec_last(&stmt->action->fields).name = (*item)->left->name;
+	}
+}
+
 /* The pointer is evaluated once, and kept in a this-> variable for the second field. */
 static void print_through(struct checker *checker, struct stmt *stmt, struct expr *pointer)
 {
@@ -160,6 +176,7 @@ static const struct action_rule rules[] = {
 	{ { "printf", 1, UINT32_MAX }, ACTION_PRINTF, check_printf },
 	{ { "printa", 1, UINT32_MAX }, ACTION_PRINTA, check_printa },
 	{ { "trace", 1, 1 }, ACTION_TRACE, check_trace },
+	{ { "__record", 1, UINT32_MAX }, ACTION_TRACE, check_named_values },
 	{ { "print", 1, 1 }, ACTION_PRINT, check_print },
 	{ { "tracemem", 2, 3 }, ACTION_TRACEMEM, check_tracemem },
 	{ { "exit", 1, 1 }, ACTION_EXIT, check_integer },

@@ -8,3 +8,4 @@ struct embedded_file {
 
 extern const struct embedded_file embedded_library[];
 extern const struct embedded_file embedded_tools[];
+extern const struct embedded_file embedded_command_scripts[];

@@ -1,8 +1,5 @@
 #include "output/effects.h"
 
-#include <inttypes.h>
-
-#include "output/notices.h"
 #include "output/shell/shell.h"
 
 /* Whether a component ".." overlaps the bytes from `start` to `end`. */
@@ -62,29 +59,6 @@ static struct error *set_option(struct options *options, const struct action *ac
 								  : NULL);
 }
 
-static struct error *change_table(struct names *names, const struct action *action,
-				  const void *payload)
-{
-	struct agg_table *table = action->aggregations.items[0]->table;
-	int64_t operand = action->fields.count ? field_integer(action->fields.items, payload) : 0;
-
-	if (action->kind == ACTION_CLEAR) {
-		agg_table_clear(table);
-	} else if (action->kind == ACTION_TRUNC) {
-		if (operand)
-			names_merge_rows(names, table);
-		agg_table_truncate(table, operand);
-	} else if (action->kind == ACTION_DENORMALIZE) {
-		table->divisor = 1;
-	} else if (operand > 0) {
-		table->divisor = operand;
-	} else {
-		return error_new("cannot normalize @%s by %" PRId64, table->aggregation->name,
-				 operand);
-	}
-	return NULL;
-}
-
 static struct error *attempt(struct printer *printer, struct writer *writer,
 			     struct options *options, const struct action *action,
 			     const void *payload)
@@ -99,11 +73,6 @@ static struct error *attempt(struct printer *printer, struct writer *writer,
 		return writer_truncate(writer);
 	case ACTION_SETOPT:
 		return set_option(options, action, payload);
-	case ACTION_CLEAR:
-	case ACTION_TRUNC:
-	case ACTION_NORMALIZE:
-	case ACTION_DENORMALIZE:
-		return change_table(printer->names, action, payload);
 	default:
 		return NULL;
 	}
@@ -116,5 +85,5 @@ void effect_perform(struct printer *printer, struct writer *writer, struct optio
 
 	if (error)
 		writer_drain(writer); /* the output so far goes first, to keep the order */
-	notice_error(error);
+	error_report(error);
 }

@@ -1,7 +1,6 @@
 sources += files(
   'branch_history.c',
   'effects.c',
-  'escape.c',
   'names.c',
   'notices.c',
   'writer.c',

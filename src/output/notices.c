@@ -1,9 +1,6 @@
 #include "output/notices.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
-#include "output/escape.h"
 
 static const struct {
 	const char *name, *tag, *noun, *remark;
@@ -19,21 +16,6 @@ static const struct {
 	[DROP_BRANCH] = { "branch", "BRANCH", "dropped branch record",
 			  "no memory for a thread's history" },
 };
-
-static void say(const char *message)
-{
-	CLEANUP(text_free) struct text safe = { 0 };
-
-	escape_for_terminal(&safe, message, strlen(message));
-	fprintf(stderr, "dowse: %s\n", text_string(&safe));
-}
-
-void notice_error(struct error *error)
-{
-	if (error)
-		say(error->message);
-	error_free(error);
-}
 
 static const char *fault_format(enum fault_kind kind)
 {
@@ -84,7 +66,7 @@ void notice_fault(const struct firing *firing, const struct fault *fault)
 		text_puts(&line, " in predicate");
 	if (fault->file)
 		text_printf(&line, " at %s:%" PRIu32, fault->file, fault->line);
-	say(text_string(&line));
+	notice("%s", text_string(&line));
 }
 
 void notice_drops(const struct options *options, const struct drops *drops)
@@ -101,5 +83,5 @@ void notice_drops(const struct options *options, const struct drops *drops)
 		text_printf(&line, " on CPU %d", drops->cpu);
 	if (kinds[drops->kind].remark)
 		text_printf(&line, " (%s)", kinds[drops->kind].remark);
-	say(text_string(&line));
+	notice("%s", text_string(&line));
 }

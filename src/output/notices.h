@@ -8,9 +8,6 @@
 void notice_fault(const struct firing *firing, const struct fault *fault);
 void notice_drops(const struct options *options, const struct drops *drops);
 
-/* Like error_report(), for a message that may quote the traced system. */
-void notice_error(struct error *error);
-
 /* For other formats: the cause alone, and one word for a kind of drop. */
 void describe_fault(struct text *out, const struct fault *fault);
 const char *drop_name(enum drop_kind kind);

@@ -47,13 +47,12 @@ void instruction_report_skipped(const struct selector *selector)
 	for (size_t i = 0; i < MIN(selector->skipped.count, NAMED_SKIPS); i++) {
 		const struct insn_ref *insn = &selector->skipped.items[i];
 
-		error_report(
-			error_new("skipping %s: it is %s", insn_ref_name(insn),
-				  cfg_node_hazard(insn->node, insn->function->module->is_live)));
+		notice("skipping %s: it is %s", insn_ref_name(insn),
+		       cfg_node_hazard(insn->node, insn->function->module->is_live));
 	}
 	if (selector->skipped.count > NAMED_SKIPS)
-		error_report(error_new("skipping %zu more; `dowse disasm` marks them",
-				       selector->skipped.count - NAMED_SKIPS));
+		notice("skipping %zu more; `dowse disasm` marks them",
+		       selector->skipped.count - NAMED_SKIPS);
 }
 
 /* As at a function's entry. A 32-bit program has them all on the stack. */

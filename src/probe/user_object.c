@@ -107,9 +107,9 @@ static struct user_object *open_mapped(struct catalog *catalog, struct process *
 		return NULL;
 	}
 	if (mapped->end && is_copied_up(catalog, fd, process->pid, mapped->start))
-		error_report(error_new("warning: %s has been copied up in its overlay since pid %d "
-				       "mapped it, so probes on it miss that process",
-				       mapped->path, process->pid));
+		notice("warning: %s has been copied up in its overlay since pid %d "
+		       "mapped it, so probes on it miss that process",
+		       mapped->path, process->pid);
 
 	struct inode_key key = inode_key_of(catalog, fd);
 

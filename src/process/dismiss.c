@@ -1,10 +1,8 @@
 #include "process/dismiss.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
 #include "base/signals.h"
 #include "base/thread.h"
 
@@ -56,35 +54,21 @@ static void end_commands(struct target *targets, int signals)
 	for (struct target *target = targets; target; target = target->next) {
 		if (!is_running(target))
 			continue;
-		error_report(
-			error_new("pid %d did not end on SIGTERM, and is killed", target->pid));
+		notice("pid %d did not end on SIGTERM, and is killed", target->pid);
 		kill(target->pid, SIGKILL);
 		target_reap(target);
 	}
 }
 
-/* A further signal only cuts the waiting short, so that the terminal is still restored. */
-static void end_commands_with_signals_blocked(struct target *targets)
-{
-	sigset_t ending = ending_signals(), old_mask;
-	AUTO_CLOSE int signals = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
-
-	sigprocmask(SIG_BLOCK, &ending, &old_mask);
-	end_commands(targets, signals);
-	while (read(signals, &(struct signalfd_siginfo){ 0 }, sizeof(struct signalfd_siginfo)) > 0)
-		continue;
-	sigprocmask(SIG_SETMASK, &old_mask, NULL);
-}
-
 /* A command that ended of its own accord, as stty does, may mean its changes to last. */
-void dismiss_commands(struct target *targets)
+void dismiss_commands(struct target *targets, int signals)
 {
 	bool any_runs = false;
 
 	for (const struct target *target = targets; target; target = target->next)
 		any_runs |= is_running(target);
 	if (any_runs)
-		end_commands_with_signals_blocked(targets);
+		end_commands(targets, signals);
 	for (const struct target *target = targets; target; target = target->next) {
 		if (any_runs || targets->ending_signal || WIFSIGNALED(target->wait_status))
 			terminal_restore(&target->terminal, target->pid);

@@ -5,6 +5,7 @@
 
 /*
  * Gives them a moment to answer Ctrl-C, if that ended the run; then SIGTERM and another moment; and
- * then SIGKILL. A further signal to Dowse cuts the waiting short. Restores the terminal afterwards.
+ * then SIGKILL. A signal on the descriptor cuts the waiting short. Restores the terminal
+ * afterwards.
  */
-void dismiss_commands(struct target *targets);
+void dismiss_commands(struct target *targets, int signals);

@@ -1,7 +1,7 @@
 /* What a clause's actions send out of the kernel. lang/ describes them; compile/ lays them out. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/map.h"
 #include "types/type.h"
 
 struct aggregation;
@@ -14,13 +14,13 @@ struct format;
 struct field {
 	const struct type *type;
 	uint32_t offset, size; /* set by compile/ */
-	const char *name;      /* of a key that is written as a variable or a member */
+	const char *name;      /* from __record(), or of a key that is a variable or a member */
 	bool is_constant;      /* an action's string that the script spells out */
 };
 
 enum action_kind {
 	ACTION_DEFAULT,     /* the empty clause */
-	ACTION_TRACE,       /* value; also stack(), ustack(), sym() and their kin */
+	ACTION_TRACE,       /* value; also stack() and its kin, and __record()'s named values */
 	ACTION_PRINT,       /* value, or: a pointer, and what it points at */
 	ACTION_TRACEMEM,    /* an array of bytes, and perhaps how many of them to show */
 	ACTION_PRINTF,      /* the format's arguments */
@@ -54,4 +54,36 @@ static inline int64_t field_integer(const struct field *field, const void *paylo
 static inline const void *field_bytes(const struct field *field, const void *payload)
 {
 	return (const char *)payload + field->offset;
+}
+
+/* What one action sent. */
+struct record {
+	const struct action *action;
+	const void *payload;
+};
+
+/* NULL if the record has no field of that name. */
+static inline const struct field *record_field(struct record record, const char *name)
+{
+	vec_for_each(field, &record.action->fields) {
+		if (field->name && !strcmp(field->name, name))
+			return field;
+	}
+	return NULL;
+}
+
+/* 0 if there is no such field. */
+static inline int64_t record_integer(struct record record, const char *name)
+{
+	const struct field *field = record_field(record, name);
+
+	return field ? field_integer(field, record.payload) : 0;
+}
+
+/* NULL if there is no such field. */
+static inline const void *record_bytes(struct record record, const char *name)
+{
+	const struct field *field = record_field(record, name);
+
+	return field ? field_bytes(field, record.payload) : NULL;
 }

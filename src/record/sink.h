@@ -35,23 +35,22 @@ struct drops {
 };
 
 struct sink {
-	/* These two bracket the actions of one firing. They may be NULL. */
-	void (*begin)(struct sink *sink, const struct firing *firing);
-	void (*end)(struct sink *sink, const struct firing *firing);
-
 	/* The tables of the action's aggregations hold all that was added before it ran. */
 	struct error *(*action)(struct sink *sink, const struct firing *firing,
-				const struct action *action, const void *payload);
+				struct record record);
+
+	/* A firing has no more actions. This and all below may be NULL in a command's sink. */
+	void (*end)(struct sink *sink);
 
 	void (*fault)(struct sink *sink, const struct firing *firing, const struct fault *fault);
 	void (*drops)(struct sink *sink, const struct drops *drops);
 
-	/* Nothing more is ready for now. An EPIPE ends the run quietly. May be NULL. */
+	/* Nothing more is ready for now. An EPIPE ends the run quietly. */
 	struct error *(*flush)(struct sink *sink);
 
 	/* Every table is up to date. Called each `metricsrate`, if the options name `metrics`. */
 	struct error *(*totals)(struct sink *sink);
 
-	/* The probes have just gone live, and a held command is about to run. May be NULL. */
+	/* The probes have just gone live, and a held command is about to run. */
 	void (*ready)(struct sink *sink);
 };

@@ -1,1 +1,1 @@
-sources += files('session.c')
+sources += files('relay.c', 'session.c')

@@ -1,30 +1,59 @@
 #include "session/session.h"
 
+#include <errno.h>
 #include <limits.h>
-#include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
+#include "base/signals.h"
 #include "engine/baseline.h"
+#include "lang/embedded.h"
 #include "output/json/json_sink.h"
-#include "output/metrics/metrics.h"
 #include "output/text/text_sink.h"
 #include "probe/user_object.h"
 #include "process/dismiss.h"
+#include "session/relay.h"
 
 struct session session_new(void)
 {
 	return (struct session){ .options = options_default() };
 }
 
+static void hold_signals(struct session *session)
+{
+	sigset_t ending = ending_signals();
+
+	if (session->signals)
+		return;
+	session->signals = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigprocmask(SIG_BLOCK, &ending, &session->old_mask);
+}
+
+static void discard_signals(const struct session *session)
+{
+	struct signalfd_siginfo answered;
+
+	while (read(session->signals, &answered, sizeof(answered)) > 0)
+		continue;
+}
+
+/* A further signal only cuts the wait for a command short, so that the terminal is still restored.
+ */
 void session_close(struct session *session)
 {
+	hold_signals(session);
+	discard_signals(session);
 	names_free(&session->names);
 	tracer_destroy_at(&session->tracer);
 	script_destroy_at(&session->script);
 	catalog_destroy_at(&session->catalog);
-	dismiss_commands(session->target);
+	dismiss_commands(session->target, session->signals);
 	target_destroy_at(&session->target);
 	options_free(&session->options);
+	discard_signals(session);
+	close_at(&session->signals);
+	sigprocmask(SIG_SETMASK, &session->old_mask, NULL);
 }
 
 static struct error *parse_pid(const char *text, pid_t *pid)
@@ -91,6 +120,16 @@ struct error *session_open(struct session *session)
 	return catalog_read_type_files(session->catalog);
 }
 
+struct error *session_add_script(struct session *session, const char *name)
+{
+	for (const struct embedded_file *file = embedded_command_scripts; file->name; file++) {
+		if (!strcmp(file->name + strlen("command/"), name))
+			return script_add_text(session->script, name, file->text + 1,
+					       DESCRIBES_NAME);
+	}
+	return error_new("there is no built-in script %s", name);
+}
+
 /* A script may be at fault, or may need a type or a tracepoint that an old kernel lacks. */
 static struct error *mention_old_kernel(struct error *error)
 {
@@ -133,7 +172,7 @@ struct error *session_compile(struct session *session)
 	uint64_t granted = tracer_buffer_size(session->tracer);
 
 	if (granted < session->options.bufsize && !session->options.quietresize)
-		fprintf(stderr, "dowse: buffer size lowered to %gm\n", (double)granted / (1 << 20));
+		notice("buffer size lowered to %gm", (double)granted / (1 << 20));
 	return NULL;
 }
 
@@ -144,13 +183,22 @@ struct error *session_attach(struct session *session)
 		TRY(blame_old_kernel(tracer_attach(session->tracer)));
 	session->attached = true;
 	session->names.symbolizer = catalog_symbolizer(session->catalog);
-	return NULL;
+	hold_signals(session);
+	return session->signals < 0 ? error_system(errno, "cannot watch for signals") : NULL;
+}
+
+static struct error *run_relayed(struct session *session, struct sink *sink,
+				 struct metrics *metrics, int *status)
+{
+	struct relay relay = relay_create(sink, &session->options, &session->names, metrics);
+
+	TRY(session_attach(session));
+	return tracer_run(session->tracer, session->target, session->signals, &relay.sink, status);
 }
 
 struct error *session_run(struct session *session, struct sink *sink, int *status)
 {
-	TRY(session_attach(session));
-	return tracer_run(session->tracer, session->target, sink, status);
+	return run_relayed(session, sink, NULL, status);
 }
 
 static void report_end(const struct target *target)
@@ -158,16 +206,13 @@ static void report_end(const struct target *target)
 	int status = target->started ? target->wait_status : 0;
 
 	if (WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
-		fprintf(stderr, "dowse: pid %d terminated by SIG%s\n", target->pid,
-			sigabbrev_np(WTERMSIG(status)));
+		notice("pid %d terminated by SIG%s", target->pid, sigabbrev_np(WTERMSIG(status)));
 	else if (WIFSIGNALED(status))
-		fprintf(stderr, "dowse: pid %d terminated by signal %d\n", target->pid,
-			WTERMSIG(status));
+		notice("pid %d terminated by signal %d", target->pid, WTERMSIG(status));
 	else if (WEXITSTATUS(status))
-		fprintf(stderr, "dowse: pid %d has exited with status %d\n", target->pid,
-			WEXITSTATUS(status));
+		notice("pid %d has exited with status %d", target->pid, WEXITSTATUS(status));
 	else
-		fprintf(stderr, "dowse: pid %d has exited\n", target->pid);
+		notice("pid %d has exited", target->pid);
 }
 
 static struct error *run_into(struct session *session, struct sink *sink, struct writer *writer,
@@ -181,8 +226,8 @@ static struct error *run_into(struct session *session, struct sink *sink, struct
 		return error_usage("--metrics needs bufpolicy=switch, which reads as it goes");
 	if (options->metrics)
 		TRY(metrics_create(options->metrics, program->aggregations.items,
-				   program->aggregations.count, &session->names, sink, &metrics));
-	TRY(session_run(session, metrics ? metrics_sink(metrics) : sink, status));
+				   program->aggregations.count, &session->names, &metrics));
+	TRY(run_relayed(session, sink, metrics, status));
 	if (metrics)
 		TRY(metrics_write(metrics));
 	TRY(writer_flush(writer));

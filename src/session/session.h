@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "engine/tracer.h"
 #include "lang/script.h"
 #include "output/names.h"
@@ -32,6 +34,10 @@ struct session {
 	struct tracer *tracer;   /* from session_compile() */
 	struct names names;      /* from session_attach() */
 	bool attached;
+
+	/* From session_attach() on, the ending_signals() are blocked and come on this. Else 0. */
+	int signals;
+	sigset_t old_mask;
 };
 
 struct session session_new(void);
@@ -50,6 +56,9 @@ MUST_USE struct error *session_set_option(struct session *session, const char *s
 
 /* Starts or grabs the target. Afterwards sources can be added to the script. */
 MUST_USE struct error *session_open(struct session *session);
+
+/* Adds one of the .d files in command/, such as "crash/user.d", to the script. */
+MUST_USE struct error *session_add_script(struct session *session, const char *name);
 
 MUST_USE struct error *session_check(struct session *session);
 MUST_USE struct error *session_compile(struct session *session);

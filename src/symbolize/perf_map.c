@@ -15,8 +15,8 @@ enum {
 
 static void ignore(struct perf_map *map, const char *what, const char *why)
 {
-	error_report(error_new("warning: %s%s of pid %d is ignored, since %s", what, map->path,
-			       map->process->pid, why));
+	notice("warning: %s%s of pid %d is ignored, since %s", what, map->path, map->process->pid,
+	       why);
 	map->is_ignored = true;
 }
 

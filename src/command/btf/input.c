@@ -8,8 +8,8 @@ void report_omissions(const char *path, const struct omissions *omitted, enum om
 		uint64_t count = omitted->counts[kind];
 
 		if (count)
-			error_report(error_new("%s: skipped %" PRIu64 " %s", path, count,
-					       omission_name(kind, count)));
+			notice("%s: skipped %" PRIu64 " %s", path, count,
+			       omission_name(kind, count));
 	}
 }
 

@@ -63,7 +63,7 @@ static const struct option words[] = {
 static const char *const settings[] = { "branchkernel", "branchfilter", "branchdepth",
 					"branchin",     "branchsource", "object" };
 
-/* The tracer holds Ctrl-C back for as long as it lives, so it goes last. */
+/* The session holds Ctrl-C back for as long as it lives, so it goes last. */
 static void request_free(struct crash_request *request)
 {
 	error_free(request->recorder_failure);
@@ -139,24 +139,22 @@ static void describe_recorder(const struct session *session)
 									 : "calls and returns";
 
 	if (recorder->no_hardware)
-		fprintf(stderr, "dowse: %s\n", recorder->no_hardware);
+		notice("%s", recorder->no_hardware);
 	if (recorder->source == BRANCHES_FROM_HARDWARE) {
-		fprintf(stderr, "dowse: recording %s in hardware\n", what);
+		notice("recording %s in hardware", what);
 		return;
 	}
 	if (recorder->omission) {
-		fputs("dowse: recording only the signal, the registers and the stack\n", stderr);
+		notice("recording only the signal, the registers and the stack");
 		return;
 	}
-	fprintf(stderr,
-		"dowse: recording %s in software, at %zu places in %zu function%s; each pass costs "
-		"a trap, about 1 to 10 microseconds\n",
-		what, recorder->places, recorder->functions, recorder->functions == 1 ? "" : "s");
+	notice("recording %s in software, at %zu places in %zu function%s; each pass costs "
+	       "a trap, about 1 to 10 microseconds",
+	       what, recorder->places, recorder->functions, recorder->functions == 1 ? "" : "s");
 	if (recorder->skipped)
-		fprintf(stderr, "dowse: %zu more cannot be probed; `dowse disasm` marks them\n",
-			recorder->skipped);
+		notice("%zu more cannot be probed; `dowse disasm` marks them", recorder->skipped);
 	if (!recorder->places && !session->options.branchin.count)
-		fputs("dowse: warning: no function of the program could be found\n", stderr);
+		notice("warning: no function of the program could be found");
 }
 
 /* The fault's probe is live by now, so a crash is reported even while the recorder is set up. */
@@ -227,9 +225,8 @@ static int status_of_command(const struct crash_request *request)
 	if (!WIFSIGNALED(target->wait_status))
 		return WEXITSTATUS(target->wait_status);
 	if (!request->report.count && !request->session.options.branchkernel)
-		fprintf(stderr,
-			"dowse: pid %d was ended by signal %d (%s), with no crash to report\n",
-			target->pid, signal, strsignal(signal));
+		notice("pid %d was ended by signal %d (%s), with no crash to report", target->pid,
+		       signal, strsignal(signal));
 	return STATUS_SIGNALLED + signal;
 }
 
@@ -249,8 +246,13 @@ struct error *command_crash(int argc, char **argv, int *status)
 	}
 	TRY(writer_open(&request.writer, request.output));
 	TRY(session_open(session));
-	crash_report_script(session->options.branchkernel, &script);
-	TRY(script_add_text(session->script, "crash", text_string(&script), DESCRIBES_NAME));
+	if (!session->options.branchkernel) {
+		crash_report_prelude(&script);
+		TRY(script_add_text(session->script, "crash", text_string(&script),
+				    DESCRIBES_NAME));
+	}
+	TRY(session_add_script(session,
+			       session->options.branchkernel ? "crash/kernel.d" : "crash/user.d"));
 	TRY(watch(&request, status));
 	if (session->target && session->target->started && session->target->ended)
 		*status = status_of_command(&request);

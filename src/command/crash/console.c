@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/file.h"
 #include "probe/tracefs.h"
@@ -71,8 +70,7 @@ struct error *console_arm(struct console *console)
 
 		TRY(write_setting(setting, on));
 		if (!setting->is_changed && strcmp(before, on))
-			fprintf(stderr, "dowse: changed %s from %s to %s\n", setting->name, before,
-				on);
+			notice("changed %s from %s to %s", setting->name, before, on);
 		setting->is_changed = strcmp(before, on);
 	}
 	return NULL;
@@ -87,7 +85,7 @@ static struct error *restore(struct console_setting *setting)
 	if (!*before || !strcmp(text_string(&now), before))
 		return NULL;
 	TRY(write_setting(setting, before));
-	fprintf(stderr, "dowse: put %s back to %s\n", setting->name, before);
+	notice("put %s back to %s", setting->name, before);
 	return NULL;
 }
 

@@ -4,73 +4,43 @@
 #include <signal.h>
 
 #include "arch/arch.h"
-#include "output/escape.h"
-#include "output/notices.h"
+#include "base/escape.h"
 #include "symbolize/user_stack.h"
 
 enum {
-	MOST_HANDLED = 10, /* a runtime may take signals all day as part of its work */
+	MOST_HANDLED = 10,
 	REGISTERS_PER_LINE = 3,
 	LONGEST_CYCLE = 32, /* of lines in a stack */
 	FEWEST_ROUNDS = 4,
 };
 
-/* The script sends one printf(), whose format only gives the types. These are its arguments. */
-enum crash_field {
-	FIELD_HISTORY,
-	FIELD_STACK,
-	FIELD_PID,
-	FIELD_TID,
-	FIELD_NAME,
-	FIELD_ADDRESS,
-	FIELD_WHAT, /* a signal's number, or the words for an oops */
-	FIELD_CODE,
-	FIELD_HANDLED, /* how many signals have been, if this one is */
-	FIELD_PLACE,
-	FIRST_REGISTER_FIELD,
-};
-
 struct crash {
-	const struct field *fields;
-	const void *payload;
+	struct record record;
 	const struct branch_history *history;
 	const char *omission; /* why there is no history, or NULL */
 	struct symbolizer *symbolizer;
 	struct text *out;
 };
 
-void crash_report_script(bool in_kernel, struct text *script)
+void crash_report_prelude(struct text *script)
 {
 	const struct arch *arch = arch_host();
 
-	if (in_kernel)
-		text_puts(script, "fault:::kernel {\n");
-	else
-		text_printf(script,
-			    "int handled;\nfault:::user /pid == $target && (!arg4 || "
-			    "(this->handled = ++handled) <= %d)/ {\n",
-			    MOST_HANDLED);
-	text_printf(script, "printf(\"%%k%%k%%d%%d%%s%%x%s", in_kernel ? "%s%d%d%d" : "%d%d%d%A");
+	text_printf(script,
+		    "inline int most_handled = %d; this uint64_t registers[%zu];\nfault:::user "
+		    "/pid == $target/ {",
+		    MOST_HANDLED, arch->registers_size / sizeof(uint64_t));
 	for (size_t i = 0; i < arch->register_count; i++)
-		text_puts(script, "%x");
-	text_puts(script,
-		  in_kernel ? "\", branches(), stack(), pid, tid, execname, arg1, args[3], 0, 0, 0"
-			    : "\", branches(), ustack(), pid, tid, execname, arg1, arg2, arg3, "
-			      "this->handled, uaddr(arg0)");
-	for (size_t i = 0; i < arch->register_count; i++)
-		text_printf(script, in_kernel ? ", ((uint64_t *)arg2)[%zu]" : ", uregs[%zu]",
+		text_printf(script, " this->registers[%1$zu] = uregs[%1$zu];",
 			    arch->registers[i].offset / sizeof(uint64_t));
-	text_puts(script, ");\n}\n");
+	text_puts(script, " }");
 }
 
-static int64_t integer_of(const struct crash *crash, size_t field)
+static uint64_t register_of(const struct crash *crash, size_t index)
 {
-	return field_integer(&crash->fields[field], crash->payload);
-}
+	const uint64_t *saved = record_bytes(crash->record, "registers");
 
-static const void *bytes_of(const struct crash *crash, size_t field)
-{
-	return field_bytes(&crash->fields[field], crash->payload);
+	return saved[arch_host()->registers[index].offset / sizeof(*saved)];
 }
 
 static const char *explain_code(int signal, int code)
@@ -105,10 +75,10 @@ static const char *explain_code(int signal, int code)
 
 static void put_thread(const struct crash *crash)
 {
-	const char *name = bytes_of(crash, FIELD_NAME);
+	const char *name = record_bytes(crash->record, "execname");
 
 	text_printf(crash->out, " in thread %" PRId64 " of process %" PRId64 " (",
-		    integer_of(crash, FIELD_TID), integer_of(crash, FIELD_PID));
+		    record_integer(crash->record, "tid"), record_integer(crash->record, "pid"));
 	escape_as_literal(crash->out, name, strlen(name));
 	text_puts(crash->out, ")\n");
 }
@@ -116,12 +86,12 @@ static void put_thread(const struct crash *crash)
 static void put_address(const struct crash *crash)
 {
 	text_printf(crash->out, "  fault address  0x%" PRIx64 "\n",
-		    integer_of(crash, FIELD_ADDRESS));
+		    record_integer(crash->record, "address"));
 }
 
 static void put_instruction(const struct crash *crash)
 {
-	const struct user_stack *place = (const void *)integer_of(crash, FIELD_PLACE);
+	const struct user_stack *place = (const void *)record_integer(crash->record, "instruction");
 
 	if (crash->history->in_kernel)
 		frame_print(crash->symbolizer, kernel_frame(crash->history->fault_pc, false),
@@ -134,8 +104,9 @@ static void put_instruction(const struct crash *crash)
 
 static void put_signal(const struct crash *crash)
 {
-	int signal = (int)integer_of(crash, FIELD_WHAT), code = (int)integer_of(crash, FIELD_CODE);
-	int64_t handled = integer_of(crash, FIELD_HANDLED);
+	int signal = (int)record_integer(crash->record, "signal"),
+	    code = (int)record_integer(crash->record, "code");
+	int64_t handled = record_integer(crash->record, "handled");
 	const char *cause = explain_code(signal, code);
 
 	text_printf(crash->out, "SIG%s", sigabbrev_np(signal));
@@ -157,11 +128,11 @@ static void put_signal(const struct crash *crash)
 
 static void put_oops(const struct crash *crash)
 {
-	const char *what = bytes_of(crash, FIELD_WHAT);
+	const char *what = record_bytes(crash->record, "oops");
 
 	text_printf(crash->out, "Kernel oops (%s)", what);
 	put_thread(crash);
-	if (integer_of(crash, FIELD_ADDRESS) || !strcmp(what, "page fault"))
+	if (record_integer(crash->record, "address") || !strcmp(what, "page fault"))
 		put_address(crash);
 	text_puts(crash->out, "  instruction    ");
 	put_instruction(crash);
@@ -175,17 +146,17 @@ static void put_registers(const struct crash *crash)
 	text_puts(crash->out, "\nRegisters:");
 	for (size_t i = 0; i < arch->register_count; i++)
 		text_printf(crash->out, "%s%10s 0x%016" PRIx64, i % REGISTERS_PER_LINE ? "" : "\n",
-			    arch->registers[i].name, integer_of(crash, FIRST_REGISTER_FIELD + i));
+			    arch->registers[i].name, register_of(crash, i));
 	text_putc(crash->out, '\n');
 }
 
 /* The frames before the faulting one are the handler's. */
 static void put_kernel_frames(const struct crash *crash, struct text *out)
 {
-	const uint64_t *frames = bytes_of(crash, FIELD_STACK);
+	const uint64_t *frames = record_bytes(crash->record, "stack");
 	size_t count = 0, first = 0;
 
-	while (count < crash->fields[FIELD_STACK].type->count && frames[count])
+	while (count < record_field(crash->record, "stack")->type->count && frames[count])
 		count++;
 	while (first < count && frames[first] != crash->history->fault_pc)
 		first++;
@@ -203,7 +174,8 @@ static void put_frames(const struct crash *crash, struct text *out)
 	if (crash->history->in_kernel)
 		put_kernel_frames(crash, out);
 	else
-		text_puts(out, user_stack_text((const void *)integer_of(crash, FIELD_STACK)));
+		text_puts(out,
+			  user_stack_text((const void *)record_integer(crash->record, "stack")));
 }
 
 /* How many times the `period` lines at the start come in a row. */
@@ -266,16 +238,16 @@ static void put_report(const struct crash *crash)
 static void put_json_cause(const struct crash *crash, struct json *json)
 {
 	if (crash->history->in_kernel) {
-		json_string(json, "oops", bytes_of(crash, FIELD_WHAT));
+		json_string(json, "oops", record_bytes(crash->record, "oops"));
 		put_instruction(crash);
 	} else {
-		json_signed(json, "signal", integer_of(crash, FIELD_WHAT));
-		json_signed(json, "code", integer_of(crash, FIELD_CODE));
-		json_bool(json, "handled", integer_of(crash, FIELD_HANDLED));
+		json_signed(json, "signal", record_integer(crash->record, "signal"));
+		json_signed(json, "code", record_integer(crash->record, "code"));
+		json_bool(json, "handled", record_integer(crash->record, "handled"));
 		put_instruction(crash);
 	}
 	json_string(json, "instruction", text_string(crash->out));
-	json_address(json, "address", integer_of(crash, FIELD_ADDRESS));
+	json_address(json, "address", record_integer(crash->record, "address"));
 }
 
 /* `crash->out` is only room to work in. */
@@ -284,14 +256,13 @@ static void put_json(const struct crash *crash, struct json *json)
 	const struct arch *arch = arch_host();
 
 	json_open_line(json, "crash");
-	json_signed(json, "pid", integer_of(crash, FIELD_PID));
-	json_signed(json, "tid", integer_of(crash, FIELD_TID));
-	json_string(json, "execname", bytes_of(crash, FIELD_NAME));
+	json_signed(json, "pid", record_integer(crash->record, "pid"));
+	json_signed(json, "tid", record_integer(crash->record, "tid"));
+	json_string(json, "execname", record_bytes(crash->record, "execname"));
 	put_json_cause(crash, json);
 	json_open_object(json, "registers");
 	for (size_t i = 0; i < arch->register_count; i++)
-		json_address(json, arch->registers[i].name,
-			     integer_of(crash, FIRST_REGISTER_FIELD + i));
+		json_address(json, arch->registers[i].name, register_of(crash, i));
 	json_close(json);
 
 	crash->out->length = 0;
@@ -309,20 +280,14 @@ static void put_json(const struct crash *crash, struct json *json)
 	json_close(json);
 }
 
-static struct crash_report *report_of(struct sink *sink)
-{
-	return CONTAINER_OF(sink, struct crash_report, sink);
-}
-
 static struct error *on_action(struct sink *sink, UNUSED const struct firing *firing,
-			       const struct action *action, const void *payload)
+			       struct record record)
 {
-	struct crash_report *report = report_of(sink);
+	struct crash_report *report = CONTAINER_OF(sink, struct crash_report, sink);
 	CLEANUP(text_free) struct text text = { 0 };
-	struct crash crash = { action->fields.items, payload, .symbolizer = report->symbolizer,
-			       .out = &text };
+	struct crash crash = { record, .symbolizer = report->symbolizer, .out = &text };
 
-	crash.history = bytes_of(&crash, FIELD_HISTORY);
+	crash.history = record_bytes(record, "branches");
 	crash.omission = crash.history->count ? NULL : report->recorder->omission;
 	if (report->options->oformat == OUTPUT_JSON) {
 		put_json(&crash, &(struct json){ &report->writer->buffer });
@@ -336,23 +301,12 @@ static struct error *on_action(struct sink *sink, UNUSED const struct firing *fi
 	return report->after ? report->after(sink) : NULL;
 }
 
-static void on_fault(UNUSED struct sink *sink, const struct firing *firing,
-		     const struct fault *fault)
-{
-	notice_fault(firing, fault);
-}
-
-static void on_drops(struct sink *sink, const struct drops *drops)
-{
-	notice_drops(report_of(sink)->options, drops);
-}
-
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,
 					struct symbolizer *symbolizer,
 					const struct branch_recorder *recorder)
 {
 	return (struct crash_report){
-		.sink = { .action = on_action, .fault = on_fault, .drops = on_drops },
+		.sink = { .action = on_action },
 		.writer = writer,
 		.options = options,
 		.symbolizer = symbolizer,

@@ -1,4 +1,4 @@
-/* The script behind `dowse crash`, and the sink that turns each of its records into a report. */
+/* The sink that turns each record of user.d or kernel.d into a report. */
 #pragma once
 
 #include "options/options.h"
@@ -19,8 +19,8 @@ struct crash_report {
 	struct error *(*after)(struct sink *sink);
 };
 
-/* Appends D that watches the kernel, or else $target. */
-void crash_report_script(bool in_kernel, struct text *script);
+/* Appends the D that must come before user.d. */
+void crash_report_prelude(struct text *script);
 
 /* The sink keeps the pointers, and owns nothing. */
 struct crash_report crash_report_create(struct writer *writer, const struct options *options,

@@ -7,8 +7,8 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 
+#include "base/escape.h"
 #include "base/file.h"
-#include "output/escape.h"
 #include "process/regular_file.h"
 
 enum {
@@ -82,9 +82,9 @@ static int open_as_named(const struct source_frame *frame)
 	int fd = process_open_path(frame->process, path, 0);
 
 	if (fd < 0 && errno == EACCES && !process_is_trusted(frame->process))
-		error_report(error_new("warning: %s is not shown, since user %u, whose program "
-				       "names it, may not read it; name its folder with --source",
-				       path, credentials_user(&frame->process->credentials)));
+		notice("warning: %s is not shown, since user %u, whose program "
+		       "names it, may not read it; name its folder with --source",
+		       path, credentials_user(&frame->process->credentials));
 	return fd;
 }
 

@@ -43,34 +43,6 @@ static const char help[] =
 	"  -n COUNT     how many functions to print (20)\n"
 	"  -x NAME[=VALUE]  set an option, such as srclines or ustackframes\n";
 
-/* A child stays in the family even if its parent dies and init adopts it. */
-static const char family_script[] =
-	"int family[pid_t];\n"
-	"inline int wanted = progenyof($target) || family[pid];\n"
-	"rawtp:::sched_process_fork /wanted/ { family[((struct task_struct *)arg1)->tgid] = 1; }\n"
-	"rawtp:::sched_process_free { family[((struct task_struct *)arg0)->pid] = 0; }\n";
-
-static const char on_cpu_script[] =
-	"profile-%ld /pid && wanted/ { @weight[execname, stack(), ustack()] = count(); }\n";
-
-/* Adding each end and taking off each start lets a wait that is still going on at the end count. */
-static const char off_cpu_script[] =
-	"rawtp:::sched_switch /pid && !curthread->exit_state && wanted/ {\n"
-	"	name[tid] = execname; kernel[tid] = stack(); user[tid] = ustack();\n"
-	"	waits[tid] = 1;\n"
-	"	@weight[name[tid], kernel[tid], user[tid]] = sum(-timestamp);\n"
-	"	@open[name[tid], kernel[tid], user[tid]] = sum(1);\n"
-	"}\n"
-	"rawtp:::sched_switch /waits[this->next = ((struct task_struct *)arg2)->pid]/ {\n"
-	"	@weight[name[this->next], kernel[this->next], user[this->next]] = sum(timestamp);\n"
-	"	@open[name[this->next], kernel[this->next], user[this->next]] = sum(-1);\n"
-	"	name[this->next] = NULL; kernel[this->next] = 0; user[this->next] = 0;\n"
-	"	waits[this->next] = 0;\n"
-	"}\n";
-
-static const char bounds_script[] = "BEGIN { trace(timestamp); trace(walltimestamp); }\n"
-				    "END { trace(timestamp); }\n";
-
 static void request_free(struct profile_request *request)
 {
 	session_close(&request->session);
@@ -165,28 +137,31 @@ static struct error *find_cgroup(const char *path, uint64_t *id)
 	return error_new("%s is not a version 2 cgroup", path);
 }
 
-static struct error *write_script(const struct profile_request *request, struct text *script)
+static struct error *add_scripts(struct profile_request *request)
 {
+	struct session *session = &request->session;
+	CLEANUP(text_free) struct text settings = { 0 };
 	uint64_t cgroup = 0;
 
 	if (request->cgroup) {
 		TRY(find_cgroup(request->cgroup, &cgroup));
-		text_printf(script, "inline int wanted = incgroup(%" PRIu64 ");\n", cgroup);
+		text_printf(&settings, "inline int wanted = incgroup(%" PRIu64 ");\n", cgroup);
+	} else if (session->target) {
+		TRY(session_add_script(session, "profile/family.d"));
 	} else {
-		text_puts(script,
-			  request->session.target ? family_script : "inline int wanted = 1;\n");
+		text_puts(&settings, "inline int wanted = 1;\n");
 	}
-	if (request->off_cpu)
-		text_puts(script, off_cpu_script);
-	else
-		text_printf(script, on_cpu_script, request->rate);
 	if (request->seconds)
-		text_printf(script,
+		text_printf(&settings,
 			    "BEGIN { deadline = timestamp + %.0f; }\n"
 			    "tick-%dms /timestamp >= deadline/ { exit(0); }\n",
 			    request->seconds * 1e9, request->seconds < 10 ? 10 : 100);
-	text_puts(script, bounds_script);
-	return NULL;
+	if (settings.length)
+		TRY(script_add_text(session->script, "profile", text_string(&settings),
+				    DESCRIBES_NAME));
+	TRY(session_add_script(session,
+			       request->off_cpu ? "profile/off_cpu.d" : "profile/on_cpu.d"));
+	return session_add_script(session, "profile/bounds.d");
 }
 
 static char *title_of(const struct profile_request *request)
@@ -221,7 +196,6 @@ struct error *command_profile(int argc, char **argv, int *status)
 	struct profile_request request = { session_new(), .rate = DEFAULT_RATE,
 					   .top = DEFAULT_TOP };
 	struct session *session = &request.session;
-	CLEANUP(text_free) struct text script = { 0 };
 
 	session->options.ustackframes = 512;
 	session->options.stackframes = 64;
@@ -232,14 +206,17 @@ struct error *command_profile(int argc, char **argv, int *status)
 		fputs(help, stdout);
 		return NULL;
 	}
+
+	AUTO_FREE char *rate = xasprintf("%ld", request.rate);
+
+	session->arguments = (const char *[]){ request.off_cpu ? NULL : rate, NULL };
 	TRY(session_open(session));
-	TRY(write_script(&request, &script));
-	TRY(script_add_text(session->script, "profile", text_string(&script), DESCRIBES_NAME));
+	TRY(add_scripts(&request));
 	TRY(session_attach(session));
 	if (!session->command && !request.seconds)
-		fputs("dowse: profiling; press Ctrl-C to stop\n", stderr);
+		notice("profiling; press Ctrl-C to stop");
 
-	struct profile_sink sink = profile_sink_create(&session->options);
+	struct profile_sink sink = profile_sink_create();
 	AUTO_FREE char *title = title_of(&request);
 	CLEANUP(profile_free)
 	struct profile profile = { .is_off_cpu = request.off_cpu,

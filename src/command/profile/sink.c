@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "elf/compress.h"
 #include "elf/symbols.h"
-#include "output/notices.h"
 #include "symbolize/user_stack.h"
 
 typedef VEC(const struct profile_frame *) profile_frame_list;
@@ -20,32 +19,20 @@ struct collector {
 	profile_frame_list stack; /* outermost first */
 };
 
-static struct error *take_time(struct sink *base, UNUSED const struct firing *firing,
-			       const struct action *action, const void *payload)
+static struct error *take_times(struct sink *base, UNUSED const struct firing *firing,
+				struct record record)
 {
 	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
 
-	if (action->kind == ACTION_TRACE && sink->time_count < ARRAY_SIZE(sink->times))
-		sink->times[sink->time_count++] = field_integer(action->fields.items, payload);
+	sink->began = sink->began ?: (uint64_t)record_integer(record, "began");
+	sink->date = sink->date ?: (uint64_t)record_integer(record, "date");
+	sink->ended = sink->ended ?: (uint64_t)record_integer(record, "ended");
 	return NULL;
 }
 
-static void take_fault(UNUSED struct sink *base, const struct firing *firing,
-		       const struct fault *fault)
+struct profile_sink profile_sink_create(void)
 {
-	notice_fault(firing, fault);
-}
-
-static void take_drops(struct sink *base, const struct drops *drops)
-{
-	notice_drops(CONTAINER_OF(base, struct profile_sink, sink)->options, drops);
-}
-
-struct profile_sink profile_sink_create(const struct options *options)
-{
-	return (struct profile_sink){
-		{ .action = take_time, .fault = take_fault, .drops = take_drops }, options
-	};
+	return (struct profile_sink){ { .action = take_times } };
 }
 
 static void add_function(struct collector *collector, profile_frame_list *frames,
@@ -166,10 +153,9 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 			  struct symbolizer *symbolizer, struct profile *profile)
 {
 	struct collector collector = { profile, symbolizer };
-	uint64_t end = sink->times[2];
 
-	profile->start = sink->times[1];
-	profile->duration = end - sink->times[0];
+	profile->start = sink->date;
+	profile->duration = sink->ended - sink->began;
 	map_for_each(entry, &aggregations[0]->table->rows) {
 		uint64_t weight = ((const struct agg_row *)entry->value)->value[0];
 		const struct agg_row *open = profile->is_off_cpu
@@ -177,7 +163,7 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 							       entry->key, entry->key_size)
 						     : NULL;
 
-		weight += open ? open->value[0] * end : 0;
+		weight += open ? open->value[0] * sink->ended : 0;
 
 		/* It is negative if the start of a wait was dropped, which has been reported. */
 		if ((int64_t)weight > 0)

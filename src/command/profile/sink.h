@@ -6,15 +6,12 @@
 #include "record/sink.h"
 #include "symbolize/symbolizer.h"
 
-/* The script traces three numbers: the time and the date at its start, then the time at its end. */
 struct profile_sink {
 	struct sink sink;
-	const struct options *options;
-	uint64_t times[3];
-	size_t time_count;
+	uint64_t began, date, ended; /* from bounds.d */
 };
 
-struct profile_sink profile_sink_create(const struct options *options);
+struct profile_sink profile_sink_create(void);
 
 /*
  * The aggregations have a name, a kernel stack and a user stack as their key. The first has the

@@ -167,7 +167,7 @@ static struct error *run_tool(struct arena *arena, struct run_request *request,
 
 	/* Some tools print nothing before the end. */
 	if (!session->command && isatty(STDERR_FILENO))
-		fputs("dowse: tracing; Ctrl-C ends it\n", stderr);
+		notice("tracing; Ctrl-C ends it");
 	return session_print(session, &request->writer, status);
 }
 

@@ -103,7 +103,6 @@ static struct error *step_kernel(struct inspection *inspection,
 	struct kernel_stepper stepper = {
 		.settings = settings,
 		.probing.catalog = session->catalog,
-		.options = &session->options,
 	};
 
 	TRY(kernel_stepper_prepare(&stepper));

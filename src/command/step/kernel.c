@@ -1,6 +1,7 @@
 /*
  * Follows a kernel function with a probe on each instruction. Each sends the registers, so what an
- * instruction changed is the difference from the next record of the same call.
+ * instruction changed is the difference from the next record of the same call. `self->call[frame]`
+ * counts a call's records from 1, and the one that ends the call has no registers.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,15 +10,6 @@
 #include "command/step/step.h"
 #include "engine/tracer.h"
 #include "flow/select.h"
-#include "output/notices.h"
-
-/* A record's fields. `self->call[frame]` counts a call's records from 1. */
-enum {
-	AT_THREAD,
-	AT_FRAME,
-	AT_SEQUENCE,
-	AT_REGISTERS, /* absent from the record that ends a call */
-};
 
 enum {
 	MAX_UNPROBED_RUN = 16
@@ -130,41 +122,36 @@ static void finish(struct kernel_stepper *stepper, struct kernel_call *call, con
 }
 
 static void take_registers(struct kernel_stepper *stepper, struct kernel_call *call,
-			   const struct insn_ref *insn, const struct field *fields,
-			   const void *payload)
+			   const struct insn_ref *insn, struct record record)
 {
-	int count = insn->function->module->decoder->register_count;
-	struct registers now = { .values[FLAGS_INDEX] = field_integer(&fields[count], payload) };
+	const struct decoder *decoder = insn->function->module->decoder;
+	struct registers now = { .values[FLAGS_INDEX] =
+					 record_integer(record, decoder->flags_name) };
 
-	for (int i = 0; i < count; i++)
-		now.values[i] = field_integer(&fields[i], payload);
+	for (int i = 0; i < decoder->register_count; i++)
+		now.values[i] = record_integer(record, decoder->register_names[i]);
 	if (call->last.node)
 		catch_up(stepper, call, insn->node, &now);
 	call->last = *insn;
 	call->registers = now;
 }
 
-static void announce(const struct kernel_stepper *stepper)
+static void announce(struct sink *sink)
 {
+	const struct kernel_stepper *stepper = CONTAINER_OF(sink, struct kernel_stepper, sink);
+
 	if (stepper->settings->announces)
-		fprintf(stderr, "dowse: waiting for a call of %s, with %zu probes\n",
-			stepper->settings->name, stepper->probing.probes.entries.count);
+		notice("waiting for a call of %s, with %zu probes", stepper->settings->name,
+		       stepper->probing.probes.entries.count);
 }
 
 static struct error *take_action(struct sink *sink, const struct firing *firing,
-				 const struct action *action, const void *payload)
+				 struct record record)
 {
 	struct kernel_stepper *stepper = CONTAINER_OF(sink, struct kernel_stepper, sink);
-	const struct field *fields = action->fields.items;
-
-	if (firing->probe_id == PROBE_BEGIN) {
-		announce(stepper);
-		return NULL;
-	}
-
-	int64_t key[] = { field_integer(&fields[AT_THREAD], payload),
-			  field_integer(&fields[AT_FRAME], payload) };
-	uint64_t sequence = field_integer(&fields[AT_SEQUENCE], payload);
+	int64_t key[] = { record_integer(record, "tid"), record_integer(record, "frame") };
+	uint64_t sequence = record_integer(record, "sequence");
+	bool is_last = record_integer(record, "is_last");
 	struct kernel_call *call = map_get(&stepper->calls, key, sizeof(key));
 
 	if (call && sequence <= call->sequence)
@@ -174,33 +161,21 @@ static struct error *take_action(struct sink *sink, const struct firing *firing,
 	call->transcript.thread = (pid_t)key[0];
 	call->has_gaps |= sequence != call->sequence + 1;
 	call->sequence = sequence;
-	if (action->fields.count > AT_REGISTERS)
+	if (!is_last)
 		take_registers(
 			stepper, call,
 			map_get(&stepper->insns, &firing->probe_id, sizeof(firing->probe_id)),
-			&fields[AT_REGISTERS], payload);
-	if (action->fields.count == AT_REGISTERS ||
-	    call->transcript.shown == stepper->settings->limit)
+			record);
+	if (is_last || call->transcript.shown == stepper->settings->limit)
 		finish(stepper, map_remove(&stepper->calls, key, sizeof(key)), NULL);
 	if (stepper->finished == stepper->settings->count)
 		tracer_stop(stepper->tracer);
 	return NULL;
 }
 
-static void take_fault(UNUSED struct sink *sink, const struct firing *firing,
-		       const struct fault *fault)
-{
-	notice_fault(firing, fault);
-}
-
-static void take_drops(struct sink *sink, const struct drops *drops)
-{
-	notice_drops(CONTAINER_OF(sink, struct kernel_stepper, sink)->options, drops);
-}
-
 static void write_register(struct text *out, const char *name)
 {
-	text_puts(out, ", regs[R_");
+	text_printf(out, ", %s = regs[R_", name);
 	while (*name)
 		text_putc(out, (char)toupper((unsigned char)*name++));
 	text_putc(out, ']');
@@ -209,11 +184,10 @@ static void write_register(struct text *out, const char *name)
 static void write_registers(struct text *out, const struct decoder *decoder, const char *frame,
 			    uint64_t limit)
 {
-	text_printf(out, "/self->call[%s] && self->call[%s] <= %" PRIu64 "/ { printf(\"", frame,
-		    frame, limit + 1);
-	for (int i = 0; i <= AT_REGISTERS + decoder->register_count; i++)
-		text_puts(out, "%d ");
-	text_printf(out, "\", tid, %s, self->call[%s]++", frame, frame);
+	text_printf(out, "/self->call[%s] && self->call[%s] <= %" PRIu64 "/ { ", frame, frame,
+		    limit + 1);
+	text_printf(out, "__record(tid = tid, frame = %s, sequence = self->call[%s]++", frame,
+		    frame);
 	for (int i = 0; i < decoder->register_count; i++)
 		write_register(out, decoder->register_names[i]);
 	write_register(out, decoder->flags_name);
@@ -274,11 +248,11 @@ static struct error *write_function(struct kernel_stepper *stepper,
 		probing_describe(
 			probing,
 			probing_probe(probing, &(struct insn_ref){ function, node }, false));
-		text_printf(
-			out,
-			"/%sself->call[dowse_frame]/ { printf(\"%%d %%d %%d\", tid, dowse_frame, "
-			"self->call[dowse_frame]); self->call[dowse_frame] = 0; }\n",
-			node->instruction.is_conditional ? "taken && " : "");
+		text_printf(out,
+			    "/%sself->call[dowse_frame]/ { __record(tid = tid, frame = "
+			    "dowse_frame, is_last = 1, "
+			    "sequence = self->call[dowse_frame]); self->call[dowse_frame] = 0; }\n",
+			    node->instruction.is_conditional ? "taken && " : "");
 	}
 	return NULL;
 }
@@ -287,9 +261,8 @@ struct error *kernel_stepper_prepare(struct kernel_stepper *stepper)
 {
 	const function_list *functions = stepper->settings->functions;
 
-	stepper->sink =
-		(struct sink){ .action = take_action, .fault = take_fault, .drops = take_drops };
-	text_puts(&stepper->probing.script, "BEGIN { begun = 0ULL; trace(0); }\n");
+	stepper->sink = (struct sink){ .action = take_action, .ready = announce };
+	text_puts(&stepper->probing.script, "BEGIN { begun = 0ULL; }\n");
 	for (size_t i = 0; i < functions->count; i++)
 		TRY(write_function(stepper, functions->items[i], i));
 	return NULL;

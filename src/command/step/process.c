@@ -5,7 +5,6 @@
  * breakpoint at the place that they come back to.
  */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "arch/arch.h"
 #include "command/step/step.h"
@@ -326,12 +325,12 @@ static struct error *run(struct stepper *stepper)
 		if (stepper->finished != finished && !stepper->target->started)
 			TRY(worker_check_backlog());
 		if (must_announce)
-			fprintf(stderr, "dowse: waiting for a call of %s\n", settings->name);
+			notice("waiting for a call of %s", settings->name);
 		must_announce = false;
 	}
 	if (stepper->debugger.has_executed)
-		error_report(error_new("pid %d has run another program, which is not followed",
-				       stepper->target->pid));
+		notice("pid %d has run another program, which is not followed",
+		       stepper->target->pid);
 	return NULL;
 }
 

@@ -85,7 +85,6 @@ struct kernel_stepper {
 	struct sink sink;
 	const struct step_settings *settings;
 	struct probing probing;
-	const struct options *options;
 	struct tracer *tracer; /* the caller's to set before the run */
 
 	struct map insns; /* by probe ID */

@@ -188,7 +188,7 @@ static void report_matches(const struct trace_request *request)
 		bool file = source->flag == 's';
 		size_t count = script_matched(script, i);
 
-		fprintf(stderr, "dowse: %s '%s' matched %zu probe%s\n", file ? "script" : "description",
+		notice("%s '%s' matched %zu probe%s", file ? "script" : "description",
 			file ? source->text : script_first_description(script, i) ?: "", count,
 			count == 1 ? "" : "s");
 	}

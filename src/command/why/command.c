@@ -189,9 +189,9 @@ static void warn_of_inlined_copies(const struct code_function *function)
 		const char *host = copy->entry.function->symbol->name;
 
 		if (!same_stem(host, function->symbol->name)) {
-			error_report(error_new("%s is also inlined, as into %s; what is decided in "
-					       "those copies is not seen",
-					       copy->entry.inlined, host));
+			notice("%s is also inlined, as into %s; what is decided in "
+			       "those copies is not seen",
+			       copy->entry.inlined, host);
 			return;
 		}
 	}
@@ -216,8 +216,8 @@ static struct error *make_plan(struct why_request *request)
 			functions->count == 1
 				? host
 				: arena_printf(&request->plan.arena, "a caller of %s", asked);
-		error_report(error_new("%s exists only inlined, so this is about %s%s", asked, host,
-				       functions->count > 1 ? " and its other callers" : ""));
+		notice("%s exists only inlined, so this is about %s%s", asked, host,
+		       functions->count > 1 ? " and its other callers" : "");
 	}
 	if (!inspection->match.is_inlined)
 		warn_of_inlined_copies(functions->items[0]);
@@ -261,17 +261,17 @@ static void conclude(const struct why_request *request, struct why_sink *sink)
 		report_print(&sink->report, &request->settings, sink->names);
 	fflush(stdout);
 	if (!calls && !unseen)
-		error_report(error_new("no call of %s was seen", name));
+		notice("no call of %s was seen", name);
 	else if (!sink->report.failures && calls)
-		error_report(error_new("%s did not return %s in %" PRIu64 " call%s", name,
-				       text_string(&wanted), calls, calls == 1 ? "" : "s"));
+		notice("%s did not return %s in %" PRIu64 " call%s", name, text_string(&wanted),
+		       calls, calls == 1 ? "" : "s");
 	if (unseen)
-		error_report(error_new("%" PRIu64 " call%s of %s ended in a tail call through a "
-				       "pointer, whose result cannot be seen",
-				       unseen, unseen == 1 ? "" : "s", name));
+		notice("%" PRIu64 " call%s of %s ended in a tail call through a "
+		       "pointer, whose result cannot be seen",
+		       unseen, unseen == 1 ? "" : "s", name);
 	if (sink->has_lost_records)
-		error_report(error_new("some firings were lost, so counts may be low and verdicts "
-				       "wrong; narrow the calls with --if, or raise -x bufsize"));
+		notice("some firings were lost, so counts may be low and verdicts "
+		       "wrong; narrow the calls with --if, or raise -x bufsize");
 }
 
 static struct error *trace(struct why_request *request, int *status)
@@ -291,6 +291,7 @@ static struct error *trace(struct why_request *request, int *status)
 	request->plan.types = session->catalog->types;
 	TRY(plan_tracing(&request->plan));
 	why_script_write(&script, &request->plan);
+	TRY(session_add_script(session, "why/state.d"));
 	TRY(inspection_attach(&request->inspection, &script.probing));
 	why_sink_init(&sink);
 	sink.tracer = session->tracer;

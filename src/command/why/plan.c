@@ -154,7 +154,7 @@ static bool has_hazard(const struct insn_ref *insn)
 	const char *hazard = cfg_node_hazard(insn->node, insn->function->module->is_live);
 
 	if (hazard)
-		error_report(error_new("skipping %s: it is %s", insn_ref_name(insn), hazard));
+		notice("skipping %s: it is %s", insn_ref_name(insn), hazard);
 	return hazard;
 }
 

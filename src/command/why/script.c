@@ -1,8 +1,4 @@
-/*
- * For each function that is followed, `self->callN[frame]` holds the state of each open call. A
- * watch sends a record only when it goes in its one direction, so a call that succeeds mostly sends
- * none.
- */
+/* Writes the clauses that follow state.d. */
 #include <inttypes.h>
 
 #include "command/why/trace.h"
@@ -16,12 +12,19 @@ struct writer_state {
 	bool has_callees;
 };
 
-static void send(const struct writer_state *state, struct record_meaning meaning, const char *frame,
-		 const char *datum)
+static void begin_clause(const struct writer_state *state, const struct probe *probe)
+{
+	vec_push(&state->script->may_fault, false);
+	probing_describe(&state->script->probing, probe);
+}
+
+/* The caller adds the meaning's own fields, and closes the call. */
+static void begin_record(const struct writer_state *state, struct record_meaning meaning,
+			 const char *frame)
 {
 	meaning.traced = state->traced;
-	text_printf(state->out, "printf(\"%%d %%d %%d %%d\", %zu, tid, %s, %s); ",
-		    state->script->meanings.count, frame, datum);
+	text_printf(state->out, "__record(meaning = %zu, tid = tid, frame = %s",
+		    state->script->meanings.count, frame);
 	vec_push(&state->script->meanings, meaning);
 }
 
@@ -40,7 +43,7 @@ static void write_entry(const struct writer_state *state)
 	struct insn_ref entry = function_entry_insn(traced->function);
 	struct text *out = state->out;
 
-	probing_describe(probing, probing_probe(probing, &entry, false));
+	begin_clause(state, probing_probe(probing, &entry, false));
 	if (settings->scope)
 		text_printf(out, "/%s/ ", settings->scope);
 	text_puts(out, "{ ");
@@ -66,21 +69,13 @@ static void open_body(const struct writer_state *state, const char *frame, enum 
 }
 
 static void send_state(const struct writer_state *state, struct record_meaning meaning,
-		       const char *frame)
+		       const char *frame, const char *more_fields)
 {
 	AUTO_FREE char *call = xasprintf("self->call%zu[%s]", state->traced->number, frame);
 
-	send(state, meaning, frame, call);
-	text_printf(state->out, "%s |= %d; ", call, CALL_NOTED);
-}
-
-static uint32_t next_line(const struct text *text)
-{
-	uint32_t line = 1;
-
-	for (size_t i = 0; i < text->length; i++)
-		line += text->bytes[i] == '\n';
-	return line;
+	begin_record(state, meaning, frame);
+	text_printf(state->out, ", state = %s%s); %s |= %d; }\n", call, more_fields, call,
+		    CALL_NOTED);
 }
 
 static bool is_read(const struct watched_value *watched)
@@ -104,9 +99,9 @@ static void open_reading(const struct writer_state *state, const struct cfg_node
 	const struct probe *probe =
 		probing_probe(probing, &(struct insn_ref){ state->traced->function, node }, false);
 
-	vec_push(&state->script->quiet_lines, next_line(state->out));
 	insn_probe_define(probing->catalog, probe, name, &watched->expr);
-	probing_describe(probing, probe);
+	begin_clause(state, probe);
+	vec_last(&state->script->may_fault) = true;
 }
 
 /* What is gone by the time of the test is kept in a variable, with the frame that it is from. */
@@ -138,10 +133,10 @@ static void write_watch(const struct writer_state *state, const struct branch_wa
 	enum direction direction = watch->landing ? DIRECTION_ANY : watch->branch.direction;
 
 	if (!watch->landing) {
-		probing_describe(probing, probing_probe(probing, &insn, false));
+		begin_clause(state, probing_probe(probing, &insn, false));
 		open_body(state, frame, direction);
-		send_state(state, (struct record_meaning){ MEANS_EVENT, .watch = watch }, frame);
-		text_puts(state->out, "}\n");
+		send_state(state, (struct record_meaning){ MEANS_EVENT, .watch = watch }, frame,
+			   "");
 	}
 	vec_for_each(watched, &watch->watched_values) {
 		if (!is_read(watched))
@@ -154,11 +149,12 @@ static void write_watch(const struct writer_state *state, const struct branch_wa
 		open_body(state, frame, direction);
 		if (watched->kept_at)
 			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
-		send(state,
-		     (struct record_meaning){ MEANS_READING, .watch = watch,
-					      .index = watched - watch->watched_values.items },
-		     frame, watched->kept_at ? kept : name);
-		text_puts(state->out, "}\n");
+		begin_record(
+			state,
+			(struct record_meaning){ MEANS_READING, .watch = watch,
+						 .index = watched - watch->watched_values.items },
+			frame);
+		text_printf(state->out, ", value = %s); }\n", watched->kept_at ? kept : name);
 	}
 }
 
@@ -180,10 +176,10 @@ static void write_callee(const struct writer_state *state, size_t index)
 	const char *frame = probing_frame(probing, &insn, state->traced->number);
 
 	insn_probe_define(probing->catalog, probe, "dowse_target", &target);
-	probing_describe(probing, probe);
+	begin_clause(state, probe);
 	open_body(state, frame, DIRECTION_ANY);
-	send_state(state, (struct record_meaning){ MEANS_CALLEE, .index = index }, frame);
-	text_printf(state->out, "%s(dowse_target); }\n", in_kernel ? "func" : "ufunc");
+	send_state(state, (struct record_meaning){ MEANS_CALLEE, .index = index }, frame,
+		   in_kernel ? ", target = func(dowse_target)" : ", target = ufunc(dowse_target)");
 }
 
 static void write_cause(const struct writer_state *state, const struct call_ending *ending)
@@ -200,14 +196,14 @@ static void write_cause(const struct writer_state *state, const struct call_endi
 			       "(int64_t)(int32_t)dowse_result; ");
 	text_printf(out, "if ((uint64_t)this->value - 0x%" PRIx64 "ULL <= %" PRId64 ") { ",
 		    (uint64_t)wanted->low, wanted->high - wanted->low);
-	send(state, (struct record_meaning){ MEANS_STATE }, "dowse_frame", "this->state");
-	send(state, (struct record_meaning){ MEANS_FAILURE, .ending = ending }, "dowse_frame",
-	     "this->value");
+	begin_record(state, (struct record_meaning){ MEANS_FAILURE, .ending = ending },
+		     "dowse_frame");
+	text_puts(out, ", state = this->state, value = this->value");
 	if (frames && state->traced->is_root)
-		text_printf(out, "%s(%u); ",
+		text_printf(out, ", callers = %s(%u)",
 			    ending->insn.function->module->is_live ? "stack" : "ustack",
 			    frames + (ending->kind == ENDING_RETURN));
-	text_puts(out, "} else ");
+	text_puts(out, "); } else ");
 }
 
 static void write_ending(const struct writer_state *state, const struct call_ending *ending)
@@ -224,7 +220,7 @@ static void write_ending(const struct writer_state *state, const struct call_end
 	location_expr_push(&result, TERM_REGISTER,
 			   ending->insn.function->module->decoder->result_register);
 	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
-	probing_describe(probing, probe);
+	begin_clause(state, probe);
 	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);
 	text_printf(out,
 		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
@@ -235,8 +231,8 @@ static void write_ending(const struct writer_state *state, const struct call_end
 	if (ending->kind != ENDING_UNSEEN)
 		write_cause(state, ending);
 	text_printf(out, "if (this->state & %d) { ", CALL_NOTED);
-	send(state, (struct record_meaning){ MEANS_SUCCESS }, "dowse_frame", "0");
-	text_puts(out, "} }\n");
+	begin_record(state, (struct record_meaning){ MEANS_SUCCESS }, "dowse_frame");
+	text_puts(out, "); } }\n");
 }
 
 static void write_endings(struct writer_state *state, bool own)
@@ -255,9 +251,6 @@ void why_script_write(struct why_script *script, const struct why_plan *plan)
 {
 	struct writer_state state = { script, &script->probing.script, plan };
 
-	text_puts(state.out, "this int64_t state, value; self int64_t inside;\nBEGIN { ");
-	send(&state, (struct record_meaning){ MEANS_BEGIN }, "0", "0");
-	text_puts(state.out, "}\n");
 	vec_for_each(traced, &plan->traced)
 		state.has_callees |= (*traced)->is_callee;
 	vec_for_each(traced, &plan->traced) {
@@ -278,5 +271,5 @@ void why_script_free(struct why_script *script)
 {
 	probing_free(&script->probing);
 	vec_free(&script->meanings);
-	vec_free(&script->quiet_lines);
+	vec_free(&script->may_fault);
 }

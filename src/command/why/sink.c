@@ -1,5 +1,4 @@
 /* Puts records together into calls, and explains each call that failed. */
-#include <stdio.h>
 
 #include "command/why/trace.h"
 #include "engine/tracer.h"
@@ -87,7 +86,6 @@ static void forget_explanations(struct why_sink *self)
 
 static void end_call(struct why_sink *self, const struct call_key *key)
 {
-	self->current = NULL;
 	call_destroy(map_remove(&self->calls, key, sizeof(*key)));
 }
 
@@ -200,7 +198,8 @@ static const char *words_for(const struct why_sink *self, const struct traced_ca
 	return *slot = text_take(&words);
 }
 
-static struct explanation *explain(struct why_sink *self, const struct traced_call *call)
+static struct explanation *explain(struct why_sink *self, const struct traced_call *call,
+				   int64_t result)
 {
 	const struct traced_function *traced = self->meaning->traced;
 	const struct call_ending *ending = self->meaning->ending;
@@ -208,7 +207,7 @@ static struct explanation *explain(struct why_sink *self, const struct traced_ca
 		ending->kind == ENDING_RETURN && ending->insn.function == traced->function;
 	CLEANUP(text_free) struct text key = { 0 };
 
-	text_printf(&key, "%p %jd %d", (void *)ending, (intmax_t)self->datum, call->is_too_long);
+	text_printf(&key, "%p %jd %d", (void *)ending, (intmax_t)result, call->is_too_long);
 	vec_for_each(event, &call->events)
 		text_printf(&key, " %zx.%d", cfg_node_index(traced->function->cfg, event->node),
 			    event->direction);
@@ -225,7 +224,7 @@ static struct explanation *explain(struct why_sink *self, const struct traced_ca
 		xcalloc(1, sizeof(*explanation));
 	if (!call->is_too_long)
 		analysis_explain(traced->analysis, call->events.items, call->events.count,
-				 is_own_return ? ending->insn.node : NULL, self->datum,
+				 is_own_return ? ending->insn.node : NULL, result,
 				 &explanation->causes);
 	return explanation;
 }
@@ -280,11 +279,11 @@ static void add_callee_levels(const struct why_sink *self, const struct traced_c
 	}
 }
 
-static void finish_failure(struct why_sink *self, const struct recorded_stack *callers)
+static void finish_failure(struct why_sink *self, const struct traced_call *call, int64_t result,
+			   const struct recorded_stack *callers)
 {
 	const struct traced_function *traced = self->meaning->traced;
-	const struct traced_call *call = self->current;
-	struct explanation *explanation = explain(self, call);
+	struct explanation *explanation = explain(self, call, result);
 	const struct return_cause *cause =
 		explanation->causes.count == 1 ? explanation->causes.items : NULL;
 	struct call_key key = call->key, last_key = { key.function, key.thread };
@@ -293,7 +292,7 @@ static void finish_failure(struct why_sink *self, const struct recorded_stack *c
 	uint32_t candidates = candidates_in(test);
 	uint64_t limit = self->plan->settings->count;
 
-	failure->value = self->datum;
+	failure->value = result;
 	vec_push(&failure->levels,
 		 (struct report_level){ xstrdup(words_for(self, call, explanation, candidates)),
 					values_at(&test, candidates) });
@@ -312,8 +311,10 @@ static void finish_failure(struct why_sink *self, const struct recorded_stack *c
 }
 
 /* A watch that the kernel refused would otherwise pass for one that never fires. */
-static void begin(struct why_sink *self)
+static void begin(struct sink *sink)
 {
+	const struct why_sink *self = CONTAINER_OF(sink, struct why_sink, sink);
+
 	vec_for_each(traced, &self->plan->traced) {
 		vec_for_each(watch, &(*traced)->watches) {
 			if (probing_was_refused(&self->script->probing, watch->branch.node))
@@ -321,37 +322,8 @@ static void begin(struct why_sink *self)
 		}
 	}
 	if (self->announces)
-		fprintf(stderr, "dowse: watching %s with %zu probes; Ctrl-C prints the report\n",
-			self->plan->settings->name, self->script->probing.probes.entries.count);
-}
-
-static void take_record(struct why_sink *self, const struct call_key *key)
-{
-	const struct record_meaning *meaning = self->meaning;
-	struct traced_call *call = NULL;
-
-	if (meaning->kind == MEANS_EVENT || meaning->kind == MEANS_CALLEE ||
-	    meaning->kind == MEANS_STATE)
-		call = open_call(self, key, self->datum);
-	else if (meaning->kind == MEANS_SUCCESS)
-		end_call(self, key);
-	else
-		call = map_get(&self->calls, key, sizeof(*key));
-	self->current = call;
-	if (!call)
-		return;
-	call->is_too_long |= call->events.count == MAX_EVENTS;
-	if (meaning->kind == MEANS_EVENT && !call->is_too_long)
-		vec_push(&call->events, meaning->watch->branch);
-	if (meaning->kind == MEANS_READING && !call->is_too_long)
-		vec_push(&call->samples,
-			 (struct value_sample){
-				 call->events.count,
-				 &meaning->watch->watched_values.items[meaning->index],
-				 self->datum });
-	if (meaning->kind == MEANS_FAILURE &&
-	    !(meaning->traced->is_root && self->plan->settings->frames))
-		finish_failure(self, &(struct recorded_stack){ 0 });
+		notice("watching %s with %zu probes; Ctrl-C prints the report",
+		       self->plan->settings->name, self->script->probing.probes.entries.count);
 }
 
 static void take_callee(struct traced_call *call, size_t outcome, const char *name)
@@ -366,32 +338,51 @@ static void take_callee(struct traced_call *call, size_t outcome, const char *na
 	vec_push(&call->callees, (struct seen_callee){ outcome, xstrdup(name) });
 }
 
-static struct error *take_action(struct sink *sink, UNUSED const struct firing *firing,
-				 const struct action *action, const void *payload)
+static void take_failure(struct why_sink *self, const struct traced_call *call,
+			 struct record record)
+{
+	const struct field *stack = record_field(record, "callers");
+	struct recorded_stack callers = { 0 };
+
+	if (stack)
+		callers = (struct recorded_stack){ stack->type, field_bytes(stack, record.payload),
+						   stack->size,
+						   self->meaning->ending->kind == ENDING_RETURN,
+						   self->plan->settings->frames };
+	finish_failure(self, call, record_integer(record, "value"), &callers);
+}
+
+static struct error *take_record(struct sink *sink, UNUSED const struct firing *firing,
+				 struct record record)
 {
 	struct why_sink *self = CONTAINER_OF(sink, struct why_sink, sink);
-	const struct field *fields = action->fields.items;
+	const struct record_meaning *meaning = self->meaning =
+		&self->script->meanings.items[record_integer(record, "meaning")];
+	struct call_key key = { meaning->traced->number, record_integer(record, "tid"),
+				record_integer(record, "frame") };
+	struct traced_call *call = record_field(record, "state")
+					   ? open_call(self, &key, record_integer(record, "state"))
+					   : map_get(&self->calls, &key, sizeof(key));
 
-	if (action->kind == ACTION_PRINTF) {
-		self->meaning = &self->script->meanings.items[field_integer(&fields[0], payload)];
-		self->datum = field_integer(&fields[3], payload);
-		if (self->meaning->kind == MEANS_BEGIN)
-			begin(self);
-		else
-			take_record(self, &(struct call_key){ self->meaning->traced->number,
-							      field_integer(&fields[1], payload),
-							      field_integer(&fields[2], payload) });
-	} else if (self->current && self->meaning->kind == MEANS_CALLEE) {
-		take_callee(
-			self->current, self->meaning->index,
-			names_describe(self->names, fields->type, field_bytes(fields, payload)));
-	} else if (self->current) {
-		finish_failure(self,
-			       &(struct recorded_stack){
-				       fields->type, field_bytes(fields, payload), fields->size,
-				       self->meaning->ending->kind == ENDING_RETURN,
-				       self->plan->settings->frames });
-	}
+	if (!call)
+		return NULL;
+	call->is_too_long |= call->events.count == MAX_EVENTS;
+	if (meaning->kind == MEANS_EVENT && !call->is_too_long)
+		vec_push(&call->events, meaning->watch->branch);
+	else if (meaning->kind == MEANS_READING && !call->is_too_long)
+		vec_push(&call->samples,
+			 (struct value_sample){
+				 call->events.count,
+				 &meaning->watch->watched_values.items[meaning->index],
+				 record_integer(record, "value") });
+	else if (meaning->kind == MEANS_CALLEE)
+		take_callee(call, meaning->index,
+			    names_describe(self->names, record_field(record, "target")->type,
+					   record_bytes(record, "target")));
+	else if (meaning->kind == MEANS_FAILURE)
+		take_failure(self, call, record);
+	else if (meaning->kind == MEANS_SUCCESS)
+		end_call(self, &key);
 	return NULL;
 }
 
@@ -400,11 +391,8 @@ static void take_fault(struct sink *sink, const struct firing *firing, const str
 {
 	const struct why_script *script = CONTAINER_OF(sink, struct why_sink, sink)->script;
 
-	vec_for_each(line, &script->quiet_lines) {
-		if (*line == fault->line)
-			return;
-	}
-	notice_fault(firing, fault);
+	if (fault->clause >= script->may_fault.count || !script->may_fault.items[fault->clause])
+		notice_fault(firing, fault);
 }
 
 static void take_drops(struct sink *sink, const struct drops *drops)
@@ -417,8 +405,9 @@ static void take_drops(struct sink *sink, const struct drops *drops)
 
 void why_sink_init(struct why_sink *sink)
 {
-	sink->sink =
-		(struct sink){ .action = take_action, .fault = take_fault, .drops = take_drops };
+	sink->sink = (struct sink){
+		.ready = begin, .action = take_record, .fault = take_fault, .drops = take_drops
+	};
 }
 
 void why_sink_free(struct why_sink *sink)

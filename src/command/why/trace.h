@@ -4,14 +4,12 @@
 #include "command/inspect/probing.h"
 #include "command/why/why.h"
 
-/* A record is four numbers: its index in `meanings`, the thread, the frame and a datum. */
+/* A record has `meaning`, which is an index in `meanings`; `tid`; `frame`; and the fields below. */
 enum record_meaning_kind {
-	MEANS_BEGIN,
-	MEANS_EVENT,   /* a watch fired; the datum is the call's state before that */
-	MEANS_CALLEE,  /* the same, before an indirect call; its target's name follows */
-	MEANS_READING, /* a watched value of the last event */
-	MEANS_STATE,   /* the call has failed; its result comes next */
-	MEANS_FAILURE, /* its stack follows */
+	MEANS_EVENT,   /* a watch fired: the call's `state` before that */
+	MEANS_CALLEE,  /* an indirect call comes next: `state`, `target` */
+	MEANS_READING, /* a watched `value` of the last event */
+	MEANS_FAILURE, /* `state`, the result as `value`, and perhaps `callers` */
 	MEANS_SUCCESS, /* sent only if the call has had records */
 };
 
@@ -39,7 +37,7 @@ enum {
 struct why_script {
 	struct probing probing;
 	VEC(struct record_meaning) meanings;
-	VEC(uint32_t) quiet_lines; /* where a fault is to be expected */
+	VEC(bool) may_fault; /* by clause: it reads a watched value, whose pointer may be bad */
 };
 
 void why_script_write(struct why_script *script, const struct why_plan *plan);
@@ -58,9 +56,7 @@ struct why_sink {
 
 	struct why_report report;
 	struct map calls, last_failures, explanations;
-	struct traced_call *current; /* that of the last record */
-	const struct record_meaning *meaning;
-	int64_t datum;
+	const struct record_meaning *meaning; /* of the record at hand */
 	bool has_lost_records;
 };
 

@@ -60,7 +60,7 @@ static void forget_announcement(struct user_files *files, uint64_t key)
 static void warn_once(bool *has_warned, const char *message)
 {
 	if (!*has_warned)
-		error_report(error_new("warning: %s", message));
+		notice("warning: %s", message);
 	*has_warned = true;
 }
 

@@ -143,10 +143,10 @@ static const struct {
 	[ACTION_PRINTF] = { "printf", put_printf },
 };
 
-static struct error *on_action(struct sink *base, const struct firing *firing,
-			       const struct action *action, const void *payload)
+static struct error *on_action(struct sink *base, const struct firing *firing, struct record record)
 {
 	struct json_sink *sink = own(base);
+	const struct action *action = record.action;
 
 	if (action->kind == ACTION_DEFAULT) {
 		open_record(sink, firing);
@@ -154,7 +154,7 @@ static struct error *on_action(struct sink *base, const struct firing *firing,
 		open_record(sink, firing);
 		json_open_object(&sink->json, NULL);
 		json_string(&sink->json, "action", data_actions[action->kind].name);
-		data_actions[action->kind].put(sink, action, payload);
+		data_actions[action->kind].put(sink, action, record.payload);
 		json_close(&sink->json);
 	} else if (action->kind == ACTION_PRINTA) {
 		close_record(sink);
@@ -163,7 +163,7 @@ static struct error *on_action(struct sink *base, const struct firing *firing,
 	} else {
 		/* An effect may write, or change where lines go, so none is left half done. */
 		close_record(sink);
-		effect_perform(&sink->printer, sink->writer, sink->options, action, payload);
+		effect_perform(&sink->printer, sink->writer, sink->options, action, record.payload);
 	}
 	if (!sink->writer->failure)
 		return NULL;
@@ -171,7 +171,7 @@ static struct error *on_action(struct sink *base, const struct firing *firing,
 	return writer_check(sink->writer);
 }
 
-static void on_end(struct sink *sink, UNUSED const struct firing *firing)
+static void on_end(struct sink *sink)
 {
 	close_record(own(sink));
 	writer_pace(own(sink)->writer);

@@ -22,7 +22,6 @@ struct family {
 };
 
 struct metrics {
-	struct sink sink, *inner;
 	struct arena arena;
 	const char *path;
 	const char *script_label; /* keeps apart the series of the files in one folder */
@@ -30,11 +29,6 @@ struct metrics {
 	VEC(struct family) families;
 	uint64_t drops[DROP_KIND_COUNT], faults;
 };
-
-static struct metrics *own(struct sink *sink)
-{
-	return CONTAINER_OF(sink, struct metrics, sink);
-}
 
 static void put_label(struct text *out, const char *name, const char *bytes, size_t length)
 {
@@ -196,9 +190,9 @@ static struct error *publish(const char *path, const struct text *contents)
 	TRY(atomic_file_begin(&file, path, LAST_LINK_KEEP));
 	TRY(atomic_file_commit(&file, contents->bytes, contents->length));
 	if (S_ISLNK(file.target.status.st_mode))
-		error_report(error_new("replaced the symbolic link %s, since --metrics does not "
-				       "write through one",
-				       path));
+		notice("replaced the symbolic link %s, since --metrics does not "
+		       "write through one",
+		       path);
 	return NULL;
 }
 
@@ -308,50 +302,14 @@ static struct error *check_names(const struct metrics *metrics)
 	return NULL;
 }
 
-static void on_begin(struct sink *sink, const struct firing *firing)
+void metrics_count_fault(struct metrics *metrics)
 {
-	if (own(sink)->inner->begin)
-		own(sink)->inner->begin(own(sink)->inner, firing);
+	metrics->faults++;
 }
 
-static void on_end(struct sink *sink, const struct firing *firing)
+void metrics_count_drops(struct metrics *metrics, const struct drops *drops)
 {
-	if (own(sink)->inner->end)
-		own(sink)->inner->end(own(sink)->inner, firing);
-}
-
-static struct error *on_action(struct sink *sink, const struct firing *firing,
-			       const struct action *action, const void *payload)
-{
-	return own(sink)->inner->action(own(sink)->inner, firing, action, payload);
-}
-
-static void on_fault(struct sink *sink, const struct firing *firing, const struct fault *fault)
-{
-	own(sink)->faults++;
-	own(sink)->inner->fault(own(sink)->inner, firing, fault);
-}
-
-static void on_drops(struct sink *sink, const struct drops *drops)
-{
-	own(sink)->drops[drops->kind] += drops->count;
-	own(sink)->inner->drops(own(sink)->inner, drops);
-}
-
-static struct error *on_flush(struct sink *sink)
-{
-	return own(sink)->inner->flush ? own(sink)->inner->flush(own(sink)->inner) : NULL;
-}
-
-static void on_ready(struct sink *sink)
-{
-	if (own(sink)->inner->ready)
-		own(sink)->inner->ready(own(sink)->inner);
-}
-
-static struct error *on_totals(struct sink *sink)
-{
-	return metrics_write(own(sink));
+	metrics->drops[drops->kind] += drops->count;
 }
 
 /* The file's name, without its folder or .prom. */
@@ -366,18 +324,11 @@ static const char *script_label(struct arena *arena, const char *path)
 }
 
 struct error *metrics_create(const char *path, struct aggregation *const *aggregations,
-			     size_t count, struct names *names, struct sink *inner,
-			     struct metrics **result)
+			     size_t count, struct names *names, struct metrics **result)
 {
 	struct metrics *metrics = *result = xcalloc(1, sizeof(*metrics));
 
-	*metrics = (struct metrics){
-		.sink = { on_begin, on_end, on_action, on_fault, on_drops, on_flush, on_totals,
-			  on_ready },
-		.inner = inner,
-		.path = path,
-		.names = names,
-	};
+	*metrics = (struct metrics){ .path = path, .names = names };
 	metrics->script_label = script_label(&metrics->arena, path);
 	for (size_t i = 0; i < count; i++)
 		vec_push_in(&metrics->arena, &metrics->families,
@@ -391,9 +342,4 @@ void metrics_destroy(struct metrics *metrics)
 {
 	arena_free(&metrics->arena);
 	free(metrics);
-}
-
-struct sink *metrics_sink(struct metrics *metrics)
-{
-	return &metrics->sink;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "output/escape.h"
+#include "base/escape.h"
 
 struct hot_function {
 	const struct profile_frame *frame;

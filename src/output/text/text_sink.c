@@ -45,19 +45,18 @@ static void perform(struct text_sink *text, const struct action *action, const v
 	}
 }
 
-static struct error *on_action(struct sink *sink, const struct firing *firing,
-			       const struct action *action, const void *payload)
+static struct error *on_action(struct sink *sink, const struct firing *firing, struct record record)
 {
 	struct text_sink *text = text_of(sink);
 
 	if (!text->headed)
-		heading_print(&text->heading, &text->printer, text->writer, firing, action);
+		heading_print(&text->heading, &text->printer, text->writer, firing, record.action);
 	text->headed = true;
-	perform(text, action, payload);
+	perform(text, record.action, record.payload);
 	return text->writer->failure ? writer_check(text->writer) : NULL;
 }
 
-static void on_end(struct sink *sink, UNUSED const struct firing *firing)
+static void on_end(struct sink *sink)
 {
 	struct text_sink *text = text_of(sink);
 

@@ -203,7 +203,7 @@ void write_guard_disarm(struct guarded_file *file)
 static void warn_once(struct guarded_file *file, const char *what)
 {
 	if (!file->has_warned)
-		error_report(error_new("warning: %s %s", file->path, what));
+		notice("warning: %s %s", file->path, what);
 	file->has_warned = true;
 }
 

@@ -346,12 +346,11 @@ static struct error *search_all(struct hook_builder *builder)
 static void warn_if_many(const struct hook *hook)
 {
 	if (hook->sites.count > (is_bulk(hook) ? MANY_PROBES : MANY_SINGLE_PROBES))
-		error_report(error_new("warning: about to probe %zu places, which %s; --in or -x "
-				       "branchin names fewer",
-				       hook->sites.count,
-				       is_bulk(hook)
-					       ? "will slow the program down greatly"
-					       : "this kernel may take minutes to remove again"));
+		notice("warning: about to probe %zu places, which %s; --in or -x "
+		       "branchin names fewer",
+		       hook->sites.count,
+		       is_bulk(hook) ? "will slow the program down greatly"
+				     : "this kernel may take minutes to remove again");
 }
 
 /* Counts the program's probes apart from the real recorder, and only until they are too many. */
@@ -376,7 +375,7 @@ static bool omits_program(struct catalog *catalog, struct branch_recorder *recor
 
 	recorder->omission = recorder->is_optional ? reason_to_omit(catalog) : NULL;
 	if (recorder->omission && strcmp(recorder->omission, before) && !catalog->options->quiet)
-		error_report(error_new("%s", recorder->omission));
+		notice("%s", recorder->omission);
 	return recorder->omission;
 }
 

@@ -108,7 +108,7 @@ void trap_guard_repair(struct trap_action *action, pid_t tid)
 
 	ignore_again(action, tid, scratch);
 	if (size > 0 && pwrite(action->tracee->memory, saved, size, (off_t)scratch) < 0)
-		error_report(error_new("cannot restore the stack of thread %d", tid));
+		notice("cannot restore the stack of thread %d", tid);
 }
 
 bool trap_guard_withholds(struct trap_guard *guard, const struct trap_action *action,

@@ -1,4 +1,4 @@
-#include "output/escape.h"
+#include "base/escape.h"
 
 #include "base/utf8.h"
 
