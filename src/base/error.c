@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/escape.h"
+#include "base/utf8.h"
 
 /* Takes the message out of `text`. */
 static struct error *error_from(struct text *text, int code, bool usage)
@@ -69,11 +69,17 @@ void error_free(struct error *error)
 void notice(const char *format, ...)
 {
 	CLEANUP(text_free) struct text message = { 0 };
-	CLEANUP(text_free) struct text safe = { 0 };
 
 	FORMAT_INTO(&message, format);
-	escape_for_terminal(&safe, message.bytes, message.length);
-	fprintf(stderr, "dowse: %s\n", text_string(&safe));
+	for (char *at = text_string(&message), *end = at + message.length; at < end;) {
+		bool is_plain = (*at >= ' ' && *at <= '~') || *at == '\n' || *at == '\t';
+		size_t safe = is_plain ? 1 : utf8_printable_length(at, end - at);
+
+		if (!safe)
+			*at = '?';
+		at += MAX(safe, 1);
+	}
+	fprintf(stderr, "dowse: %s\n", message.bytes);
 }
 
 void error_report(struct error *error)

@@ -26,7 +26,7 @@ MUST_USE PRINTF_LIKE(2, 3) struct error *error_wrap(struct error *error, const c
 /* Accepts NULL. */
 void error_free(struct error *error);
 
-/* The one way to standard error. It is escaped, since it may quote a name that any user chose. */
+/* The one way to standard error. Control characters become '?': any user may have chosen a name. */
 PRINTF_LIKE(1, 2) void notice(const char *format, ...);
 
 /* Gives notice of a problem that does not stop the work, and frees it. Accepts NULL. */

@@ -3,7 +3,6 @@ sources += files(
   'atomic_file.c',
   'errno_name.c',
   'error.c',
-  'escape.c',
   'file.c',
   'json.c',
   'map.c',

@@ -1,6 +1,7 @@
 sources += files(
   'branch_history.c',
   'effects.c',
+  'escape.c',
   'names.c',
   'notices.c',
   'writer.c',

@@ -1,7 +1,7 @@
 /* Formats and their conversions, against the C library's printf. */
 #include <time.h>
 
-#include "base/escape.h"
+#include "output/escape.h"
 #include "output/text/printer.h"
 #include "unit.h"
 

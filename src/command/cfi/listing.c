@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "arch/frame_abi.h"
-#include "base/escape.h"
 #include "base/json.h"
+#include "output/escape.h"
 #include "unwind/cfi_expression.h"
 
 struct cfi_listing {

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "arch/arch.h"
-#include "base/escape.h"
+#include "output/escape.h"
 #include "symbolize/user_stack.h"
 
 enum {

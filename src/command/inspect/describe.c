@@ -7,8 +7,8 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 
-#include "base/escape.h"
 #include "base/file.h"
+#include "output/escape.h"
 #include "process/regular_file.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "output/escape.h"
 #include "output/json/json_sink.h"
 
 static void put_line(struct writer *writer, char *line)

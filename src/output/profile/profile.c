@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "output/escape.h"
 
 struct hot_function {
 	const struct profile_frame *frame;

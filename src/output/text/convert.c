@@ -5,7 +5,7 @@
 #include <time.h>
 #include <wchar.h>
 
-#include "base/escape.h"
+#include "output/escape.h"
 #include "output/text/printer.h"
 
 enum {

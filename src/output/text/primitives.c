@@ -1,5 +1,5 @@
 /* The smallest pieces of output. */
-#include "base/escape.h"
+#include "output/escape.h"
 #include "output/text/printer.h"
 
 enum {

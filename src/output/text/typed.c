@@ -1,7 +1,7 @@
 /* print(): a value with its type and its members' names. Members that are zero are left out. */
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "output/escape.h"
 #include "output/text/printer.h"
 
 enum {

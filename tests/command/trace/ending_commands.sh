@@ -6,7 +6,7 @@
 in_terminal() {
 	{
 		wait_until test -e ready
-		printf '\003'
+		(printf '\003') || true # the command may have ended, and the pipe with it
 		wait_until test -e finished
 	} | SHELL=/bin/bash env --default-signal script -qc "trap : INT; $1; touch finished" /dev/null >screen
 }

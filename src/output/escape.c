@@ -1,4 +1,4 @@
-#include "base/escape.h"
+#include "output/escape.h"
 
 #include "base/utf8.h"
 
