@@ -266,12 +266,13 @@ static bool relates(const struct flags_state *comparison, enum relation relation
 	return holds != (relation & 1);
 }
 
-/* The wanted values are one, or the few thousand error numbers. */
+/* A range that is wider than the error numbers is too long to try, and may hold anything. */
 static bool wanted_may_relate(const struct return_range *wanted,
 			      const struct flags_state *comparison, enum relation relation)
 {
 	for (int64_t value = wanted->low;; value++) {
-		if (relates(comparison, relation, value))
+		if (relates(comparison, relation, value) ||
+		    (uint64_t)value - wanted->low > MAX_ERRNO)
 			return true;
 		if (value == wanted->high)
 			return false;
