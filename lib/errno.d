@@ -135,7 +135,7 @@ inline int ERFKILL = 132;
 inline int EHWPOISON = 133;
 inline int ENOTSUP = 95;
 
-/* The kernel keeps these to itself, but a probe can see them. */
+/* Kernel-internal errors: a process never gets them, but a probe can see them. */
 inline int ERESTARTSYS = 512;
 inline int ERESTARTNOINTR = 513;
 inline int ERESTARTNOHAND = 514;

@@ -13,7 +13,7 @@ typedef struct fileinfo {
 inline string __mount_point(struct path *top, struct vfsmount *mount) =
 	(top->mnt = mount, top->dentry = mount->mnt_root, d_path(top));
 
-/* A pipe, a socket and their kin lie in no folder. */
+/* Pipes, sockets and the like have no path. */
 inline int __is_pathless(struct file *file) =
 	file->f_path.dentry->d_parent == file->f_path.dentry &&
 	file->f_path.dentry != file->f_path.mnt->mnt_root;

@@ -19,7 +19,7 @@ inline int mutex_type_spin(struct mutex *lock) = 0;
 inline uint32_t __rw_bits(rwlock_t *lock, uint32_t queued, uint32_t other) =
 	*(uint32_t *)&lock->raw_lock & (__has_type(struct qrwlock) ? queued : other);
 
-/* PREEMPT_RT's counts readers too. A writer takes the top bit away, and sets the next once they are gone. */
+/* PREEMPT_RT's rwlock counts readers too. A writer clears the top bit, and sets the next once they are gone. */
 inline uint32_t __RW_READER_BIAS = 1u << 31;
 inline uint32_t __RW_WRITER_BIAS = 1u << 30;
 

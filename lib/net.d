@@ -44,7 +44,7 @@ inline uint32_t __net_payload_length[struct sk_buff *packet] =
 	packet->len + (packet->data - packet->head - packet->network_header) -
 	(__net_version[packet] == 4 ? __net_ipv4[packet]->ihl * 4 : 40);
 
-/* Behind IPv6's extension headers (0, 43 and 60), it is the sending socket that knows. */
+/* After an IPv6 extension header (0, 43 or 60), take the protocol from the sending socket. */
 inline int __net_past_extensions[int next, struct sock *socket] =
 	socket && (next == 0 || next == 43 || next == 60) ? socket->sk_protocol : next;
 

@@ -1,6 +1,6 @@
 /* ppid, curpsinfo and curlwpsinfo. A member that no translator gives has no meaning on Linux. */
 
-/* As Dowse's own pid namespace numbers a task; 0 for one outside it. */
+/* A task's pid in Dowse's own pid namespace; 0 for a task outside it. */
 inline pid_t task_pid[struct task_struct *task] =
 	__in_pid_namespace ? __pid_number(task->group_leader->thread_pid) : task->tgid;
 inline pid_t task_tid[struct task_struct *task] =

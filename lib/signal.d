@@ -35,7 +35,7 @@ inline int SIGPOLL = 29;
 inline int SIGPWR = 30;
 inline int SIGSYS = 31;
 
-/* As the kernel counts them; libc keeps the first two for itself. */
+/* The kernel's range of real-time signals; libc reserves the first two. */
 inline int SIGRTMIN = 32;
 inline int SIGRTMAX = 64;
 

@@ -41,7 +41,7 @@ inline int R_UESP = R_RSP;
 inline int R_EIP = R_RIP;
 inline int R_EFL = R_RFL;
 
-/* These are not in struct pt_regs. uregs[N] then means __ureg_N. */
+/* These registers are not in struct pt_regs, so uregs[N] reads __ureg_N. */
 inline int R_DS = 21;
 inline int R_ES = 22;
 inline int R_FS = 23;

@@ -30,7 +30,7 @@ provider fault {
 		}
 	}
 
-	/* Each comes before oops_enter(), which stops ftrace. They are for x86, arm64 and s390x. */
+	/* These x86, arm64 and s390x probes fire before oops_enter(), which stops ftrace. */
 	for kernel {
 		fbt:vmlinux:page_fault_oops:entry
 		{

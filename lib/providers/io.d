@@ -42,7 +42,7 @@ typedef struct devinfo {
 
 /* What every source reduces its I/O to. */
 struct __io_request {
-	uintptr_t id; /* of a wait, whose end is not told what was waited for */
+	uintptr_t id; /* identifies a wait: the probe at its end is not given the I/O */
 	int flags;
 	uint32_t operation; /* a bio's bi_opf, which stands for the flags if there are none */
 	int error;
@@ -349,7 +349,7 @@ provider io {
 	for wait-start, wait-done {
 		rawtp:xfs::xfs_buf_iowait
 		{
-			/* XBF_WRITE is bit 1. It may be gone already, if the I/O was quicker than its waiter. */
+			/* XBF_WRITE is bit 1. It may be clear already, if the I/O completed before the wait. */
 			this->__io_now = xlate<struct __io_request>((uint64_t)args[0]->b_length * 512);
 			this->__io_now.flags = B_META | (args[0]->b_flags & 2 ? B_WRITE : B_READ);
 			this->__io_now.sector = args[0]->b_maps->bm_bn + args[0]->b_target->bt_bdev->bd_start_sect;

@@ -47,7 +47,7 @@ inline string __ip_protocol_name[int number] = number == 1 ? "ICMP" : number == 
 	number == 6 ? "TCP" : number == 17 ? "UDP" : number == 47 ? "GRE" : number == 50 ? "ESP" :
 	number == 58 ? "ICMPV6" : number == 132 ? "SCTP" : lltostr(number);
 
-/* The device is a packet's only once it has been routed there; until then it is its route's. */
+/* A packet's own device is valid only after routing; until then use the route's device. */
 inline struct net_device *__ip_device[struct __net_event *event] = event->inbound ? event->packet->dev
 	: ((struct dst_entry *)(event->packet->_skb_refdst & ~1ul))->dev;
 

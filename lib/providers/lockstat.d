@@ -147,7 +147,7 @@ provider lockstat {
 				this->__lockstat_rw = 0;
 
 			if (this->__lockstat_rt.flags & __LOCKSTAT_READ) {
-				/* The wait for its rt_mutex has told all. */
+				/* A reader was already reported, by its wait for the rt_mutex. */
 			} else if (this->__lockstat_rw && this->__lockstat_rt.is_rtlock) {
 				fire rw-spin((rwlock_t *)this->__lockstat_rw, this->__lockstat_time, this->__lockstat_kind);
 			} else if (this->__lockstat_rw) {
@@ -205,7 +205,7 @@ provider lockstat {
 		}
 	}
 
-	/* An interrupt can take the same lock, so this fires as it is asked for, and keeps no state. */
+	/* An interrupt can take the same lock, so the probe fires on the request, and keeps no state. */
 	for rw-acquire if (!__LOCKS_ARE_RT) {
 		fbt:vmlinux:_raw_read_lock:entry, fbt:vmlinux:_raw_read_lock_bh:entry,
 		fbt:vmlinux:_raw_read_lock_irq:entry, fbt:vmlinux:_raw_read_lock_irqsave:entry

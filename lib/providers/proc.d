@@ -2,7 +2,7 @@
 
 inline int __PROC_GROUP_EXIT = 4; /* SIGNAL_GROUP_EXIT */
 
-/* As wait(2) would give it. */
+/* A task's exit status, as wait(2) would give it. */
 inline int __proc_status[struct task_struct *task] =
 	task->signal->flags & __PROC_GROUP_EXIT ? task->signal->group_exit_code : task->exit_code;
 
@@ -118,7 +118,7 @@ provider proc {
 		}
 	}
 
-	/* Threads that end together can each find that none is left, so they draw lots. */
+	/* Threads that exit together can each see no live thread, so only the first to claim the exit fires. */
 	for exit {
 		rawtp:sched::sched_process_exit
 		/!args[0]->signal->live.counter &&

@@ -103,7 +103,7 @@ provider sched {
 		}
 	}
 
-	/* sched_wakeup may run on the sleeper's CPU, but this runs in the waker. */
+	/* sched_wakeup may run on the sleeper's CPU, but the probe below runs in the waker. */
 	for wakeup {
 		rawtp:sched::sched_waking
 		{

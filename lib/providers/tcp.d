@@ -238,7 +238,7 @@ provider tcp {
 		}
 	}
 
-	/* It hands IPv4 segments on to tcp_v4_do_rcv. */
+	/* tcp_v6_do_rcv hands IPv4 segments on to tcp_v4_do_rcv. */
 	for receive {
 		fbt::tcp_v6_do_rcv:entry
 		/__net_version[args[1]] == 6/

@@ -1,5 +1,4 @@
-/* branches(): from a thread's ring to a struct branch_history, which lies at the place `history`.
- */
+/* branches(): copies a thread's ring to the struct branch_history at offset `history`. */
 #include "bpf/branch.h"
 #include "abi/frame_form.h"
 
@@ -106,7 +105,7 @@ ROUTINE uint64_t branch_print_one(struct ring_walk *walk)
 
 DEFINE_LOOP(branch_print_all, struct ring_walk, branch_print_one)
 
-/* Into ftrace's buffer, which the oops then writes to the console. */
+/* Prints the history to ftrace's buffer, which the oops then dumps to the console. */
 ROUTINE uint64_t branch_print(uint64_t history)
 {
 	struct ring_walk walk = { .history = history };

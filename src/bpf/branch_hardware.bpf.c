@@ -70,7 +70,7 @@ PER_CALL uint64_t branch_on_page_fault(const struct page_fault_arguments *argume
 	return 0;
 }
 
-/* A program's records stand still in the kernel, but may not outlast a switch of threads. */
+/* User-mode branch records are frozen in the kernel, but a context switch may lose them. */
 PER_CALL uint64_t branch_on_signal(const struct signal_arguments *arguments)
 {
 	uint64_t task = get_current_task();

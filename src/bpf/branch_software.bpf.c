@@ -152,7 +152,7 @@ INLINE uint64_t record(void *context, bool in_kernel)
 	if (ONCE(control()->closed))
 		return 0;
 
-	/* The trip through a helper makes a plain number of the pointer. */
+	/* Reading the pointer back through a helper makes it a scalar for the verifier. */
 	struct branch_probe probe = { word_at((uint64_t)&context), .in_kernel = in_kernel };
 	uint64_t number = at_most(get_attach_cookie(context), LINKED(last_branch_site));
 

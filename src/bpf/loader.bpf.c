@@ -70,7 +70,7 @@ ROUTINE uint64_t hold_goes_on(struct hold *hold)
 	return !hold->is_over && !hold_has_expired(holds(), &hold->timer, ktime_get_ns());
 }
 
-/* The verifier walks every turn of a loop, so 2^30 turns are six loops, one inside the other. */
+/* The verifier walks every iteration, so 2^30 iterations are six nested loops. */
 #define DEFINE_REPEAT(name, step)                                                  \
 	ROUTINE uint64_t name(struct hold *hold)                                   \
 	{                                                                          \
@@ -89,7 +89,7 @@ DEFINE_REPEAT(hold_for_2_20_turns, hold_for_2_15_turns)
 DEFINE_REPEAT(hold_for_2_25_turns, hold_for_2_20_turns)
 DEFINE_REPEAT(hold_for_2_30_turns, hold_for_2_25_turns)
 
-/* The cookie is its offset in the context. The verifier allows that sum only on a plain number. */
+/* The cookie is the PC's offset in the context. The verifier can add it only to a scalar. */
 INLINE uint64_t program_counter(void *context)
 {
 	void *copy = context;
@@ -141,8 +141,7 @@ INLINE bool may_stop(uint64_t task)
 	       !(word_at(task + FIELD(task_struct, blocked)) & SIGCONT_BIT);
 }
 
-/* The software branch recorder follows its process into another program. A tracepoint cannot wait.
- */
+/* The software branch recorder follows its process across exec(). A tracepoint cannot wait. */
 PER_CALL uint64_t branch_on_exec(void)
 {
 	uint64_t task = get_current_task();

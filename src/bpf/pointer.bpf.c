@@ -10,7 +10,7 @@ enum {
 
 ROUTINE uint64_t memory_address(void)
 {
-	/* A pointer that goes through a map comes back as a plain number. */
+	/* A pointer that is stored in a map loads back as a scalar. */
 	if (!ONCE(control()->address))
 		ONCE(control()->address) = (uint64_t)control();
 	return ONCE(control()->address);

@@ -64,7 +64,7 @@ INLINE void *at(uint64_t offset)
 	return MAP_DATA(memory) + (offset & LINKED(memory_mask));
 }
 
-/* The same for a place that is a multiple of 8, which the verifier must see before any atomic. */
+/* Like at(), for an offset that is a multiple of 8: the verifier requires that of atomics. */
 INLINE void *words_at(uint64_t offset)
 {
 	return MAP_DATA(memory) + (offset & LINKED(word_mask));

@@ -93,7 +93,7 @@ ROUTINE uint64_t d_execargs(uint64_t result)
 struct dentry_walk {
 	uint64_t dentry, mount;
 	uint64_t root_dentry, root_mount;
-	uint64_t offset; /* of the name reached, from the start of the path; it falls */
+	uint64_t offset; /* of the current component, from the start of the path; decreases */
 	uint64_t result;
 };
 

@@ -20,9 +20,6 @@ INLINE uint32_t int_at(uint64_t address)
 	return number;
 }
 
-/*
- * These number a struct pid, and a task's process, as Dowse's own pid namespace does. What lies
- * outside that has the number 0.
- */
+/* The ID of a struct pid, or of a task's process, in Dowse's pid namespace; 0 if outside it. */
 ROUTINE uint64_t pid_number(uint64_t pid);
 ROUTINE uint64_t process_number(uint64_t task);

@@ -11,7 +11,7 @@ PER_CALL uint64_t tick_is_due(uint64_t *due, uint64_t period, uint64_t step)
 	if (now + step / 2 < *due)
 		return false;
 
-	/* A tick that is late is made up for, but not all those of a long pause. */
+	/* Catch up on one late tick, but not on every tick of a long pause. */
 	*due = (*due + period < now ? now : *due) + period;
 	return true;
 }

@@ -51,7 +51,7 @@ UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 	return UNWIND_GOING;
 }
 
-/* A stack goes to and fro between a program and its libraries, so the mapping before is kept. */
+/* Frames alternate between a program and its libraries, so the previous mapping is cached. */
 UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 {
 	struct ustack_work *w = work_at(walk);
@@ -185,14 +185,14 @@ INLINE uint64_t defer(uint64_t work)
 	const struct unwind_setup *setup = &unwind_memory()->setup;
 	struct ustack_work *w = work_at(work);
 
-	/* The rest is kept for finished stacks, which are far smaller. */
+	/* The last quarter of the ring is kept for finished stacks, which are far smaller. */
 	if (ring_used() > setup->ring_size - setup->ring_size / 4)
 		return 0;
 	ustack_name_process(work);
 	if (!ustack_announce(work))
 		return 0;
 
-	/* These may still be in memory, below the part of the stack that is sent. */
+	/* The frame pointers may still be saved below the part of the stack that is sent. */
 	unwind_fetch(work, &w->trace.state, SLOT_FP);
 	unwind_fetch(work, &w->trace.state, SLOT_SECOND_FP);
 	w->trace.head = (struct message){ MESSAGE_DEFERRED, next_serial() };
@@ -223,7 +223,7 @@ ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 	return serial ?: ustack_finish(work, end);
 }
 
-/* These two cannot wait for the engine, but they have it load the table for the next time. */
+/* ustackdepth and ucaller cannot be deferred, but have the engine load the table for next time. */
 ROUTINE uint64_t d_ustackdepth(uint64_t work)
 {
 	if (ustack_begin(work, 0, MAX_USER_FRAMES, FORM_STACK) &&

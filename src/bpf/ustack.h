@@ -50,10 +50,10 @@ uint64_t ustack_find_vma(uint64_t work, uint64_t address);
 /* Fills in `vma`, `file`, `flags`, `found` and most of `source`, if the VMA holds the address. */
 uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address);
 
-/* Says in `source` who the current process is. */
+/* Fills in the current process's identity in `source`. */
 uint64_t ustack_name_process(uint64_t work);
 
-/* Sees that the engine knows the key of what was described last. Name the process first. */
+/* Announces the last described mapping to the engine if new. Call ustack_name_process() first. */
 uint64_t ustack_announce(uint64_t work);
 
 /* Each sends part of what the engine needs to finish a walk. The second says whether to go on. */

@@ -121,7 +121,7 @@ INLINE void send_file(uint64_t work, struct ustack_work *w, const struct unwind_
 	}
 }
 
-/* The kernel's own copy is always in memory, and the process's may not be. */
+/* Sends the kernel's copy of the vDSO, since the process's may not be paged in. */
 INLINE void send_vdso(const struct ustack_work *w, const struct unwind_setup *setup)
 {
 	uint64_t image = word_at(w->mm + setup->vdso_image);

@@ -18,15 +18,13 @@ void visit_expr(struct visitor *visitor, const struct expr *expr);
 void visit_stmt(struct visitor *visitor, const struct stmt *stmt);
 void visit_clause(struct visitor *visitor, const struct clause *clause);
 
-/* What a piece of the tree uses. */
 struct clause_usage {
 	struct visitor visitor;
 	size_t weight;      /* roughly, the code that it needs */
 	uint32_t arguments; /* a bit for each */
 	bool builtins[BUILTIN_COUNT];
 	unsigned loops;
-	unsigned call_depth; /* the longest chain of calls: a loop is one, and the runtime makes
-				more */
+	unsigned call_depth; /* the longest call chain, counting loops and the runtime */
 	bool exits, records, reads_old;
 };
 

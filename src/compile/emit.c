@@ -123,7 +123,7 @@ static struct memory_operand operand_for(struct insn_emitter *emitter, struct ir
 	};
 }
 
-/* Where to compute a result, which settle() then takes home. */
+/* The register to compute a result in; settle() then moves or spills it to its home. */
 static uint8_t destination(const struct insn_emitter *emitter, const struct ir_insn *instruction)
 {
 	struct ir_value home = home_of(emitter, instruction->result);

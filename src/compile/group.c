@@ -256,7 +256,7 @@ static void add_vtime_keeper(struct bpf_image *image)
 	vec_push_in(&image->arena, &prog->sites, &site);
 }
 
-/* So does noticing a dlopen(). */
+/* Noticing a dlopen() needs a program that has no probe and no clause. */
 static void add_loader_watch(struct bpf_image *image)
 {
 	site_list sites = { 0 };

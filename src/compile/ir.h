@@ -62,7 +62,7 @@ struct ir_insn {
 };
 
 struct ir_register {
-	/* The verifier must keep what it knows of it, so it may spill only to the stack. */
+	/* The verifier must keep tracking this register, so it may spill only to the stack. */
 	bool tracked;
 	/* Its value is known to fit in this many bits; 0 if nothing is known. */
 	uint8_t bits;
@@ -151,7 +151,7 @@ uint8_t opposite_condition(uint8_t code);
 /* Removes what cannot run or has no effect, and straightens jumps. */
 void ir_optimize(struct ir_function *ir);
 
-/* Where registers that do not fit may go. Allocation advances both marks. */
+/* Space for spill slots. Register allocation advances both `used` marks. */
 struct spill_room {
 	uint32_t stack_used;  /* bytes below the top of the stack */
 	uint32_t stack_limit; /* past this, what is not tracked goes to the frame */

@@ -35,8 +35,7 @@ static bool may_gain_probes(const struct bpf_image *image)
 	return false;
 }
 
-/* A thread keeps its frame while it is preempted or waits for a page, so then many more are needed.
- */
+/* A thread keeps its frame while preempted or in a page fault, so many more are then needed. */
 static uint64_t count_shared_frames(const struct bpf_image *image)
 {
 	uint64_t count =

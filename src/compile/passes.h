@@ -36,7 +36,6 @@ void size_unwind_maps(struct bpf_image *image);
 /* Adds the runtime functions that the code calls, and resolves every symbol. */
 MUST_USE struct error *link_prog(struct bpf_image *image, struct compiled_prog *prog);
 
-/* The clauses that run when a probe fires. */
 clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id);
 
 uint32_t add_map(struct bpf_image *image, struct map_spec spec);

@@ -12,7 +12,7 @@ enum {
 struct interval {
 	uint32_t id;
 	uint32_t start, end; /* instruction numbers, from 1 */
-	uint32_t copies;     /* a register whose place would save a move */
+	uint32_t copies;     /* a register to coalesce with, to save a move */
 	int8_t preferred;    /* or a machine register that would, or -1 */
 };
 

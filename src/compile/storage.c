@@ -112,7 +112,7 @@ static void note_clause(struct planner *planner, const struct clause *clause)
 	visit_clause(&planner->visitor, clause);
 }
 
-/* Rounds up to a whole number of `coarseness` doublings; 0 leaves the size alone. */
+/* Rounds up to WORD times a power of 2^coarseness; a coarseness of 0 leaves the size alone. */
 static uint32_t round_size(uint32_t size, unsigned coarseness)
 {
 	uint64_t rounded = WORD;

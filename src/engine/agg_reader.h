@@ -21,9 +21,8 @@ MUST_USE struct error *agg_read_through(struct agg_reader *reader,
 					const struct aggregation *aggregation, uint32_t generation);
 
 /*
- * These two bring every table up to the moment of the first; each aggregation must have
- * generations. The records from before that moment go to the sink in between, since they may clear
- * a table.
+ * These two bring every table up to the time of the first call; each aggregation must have
+ * generations. Deliver earlier records to the sink in between, since they may clear a table.
  */
 void agg_reader_end_generations(struct agg_reader *reader);
 MUST_USE struct error *agg_read_ended(struct agg_reader *reader);
@@ -34,5 +33,5 @@ MUST_USE struct error *agg_read_user_stacks(struct agg_reader *reader);
 /* Reads all that is left, once END has run. Generations still wait for their cuts. */
 MUST_USE struct error *agg_read_rest(struct agg_reader *reader);
 
-/* Adds what no cut asked for. */
+/* Adds to the tables the generations that no action has read. */
 void agg_reader_finish(struct agg_reader *reader);

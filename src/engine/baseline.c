@@ -102,8 +102,7 @@ static bool has_sleepable_uprobes(void)
 	return is_accepted(feature_probe_can_load(BPF_PROG_TYPE_KPROBE, &options));
 }
 
-/* 96da3f7d489d, Linux 6.1. Until then a perf event's program could not so much as name such a map.
- */
+/* 96da3f7d489d, Linux 6.1. Before it, a perf event program could use only preallocated maps. */
 static bool has_allocation_in_probes(void)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);

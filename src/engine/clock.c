@@ -46,8 +46,7 @@ struct error *kernel_clock_open(struct kernel_clock *clock)
 	if (own == INITIAL_NAMESPACE)
 		return NULL;
 
-	/* The offsets are those of our children, whose namespace older kernels do not enter at
-	 * exec. */
+	/* The offsets are for our children's namespace, which old kernels skip at exec. */
 	if (own != namespace_inode("/proc/self/ns/time_for_children"))
 		return error_new(
 			"the kernel hides this process's clock offset, because its children "

@@ -1,7 +1,6 @@
 /*
- * What this kernel and our privileges allow. Each answer comes from trying, where that is harmless:
- * programs are loaded but never attached, and perf events are opened on ourselves but never
- * started.
+ * What this kernel and our privileges allow. Each answer comes from a harmless feature probe:
+ * programs are loaded but not attached, and perf events are opened on ourselves but not started.
  */
 #pragma once
 

@@ -45,7 +45,7 @@ static void report_expired_holds(struct late_probes *late, const struct loaded_i
 		       "holdtime");
 }
 
-/* A program that ran on from exec() is still held in time if its linker is one that is probed. */
+/* A process that was not stopped at exec() is still held in time if its ld.so is probed. */
 static void report_unheld_exec(struct late_probes *late, const struct loaded_image *loaded)
 {
 	struct catalog *catalog = loaded->image->catalog;
@@ -92,7 +92,7 @@ struct error *late_probes_add(struct late_probes *late, struct loaded_image *loa
 	return loaded_image_attach(loaded);
 }
 
-/* What is being traced already is worth more than the new probes, so a failure is a warning. */
+/* A failure is only a warning, so that the probes already attached keep running. */
 static void probe_new_code(struct late_probes *late, struct loaded_image *loaded,
 			   struct bpf_image *image)
 {

@@ -59,8 +59,7 @@ struct error *create_map(const struct map_spec *spec, int *fd)
 	return NULL;
 }
 
-/* The verifier knows a context by the name of its struct. A trace event's has none, and takes a
- * tag. */
+/* The verifier knows a context by its struct's name. A trace event's has none, so needs a tag. */
 static const char *context_name(enum bpf_prog_type type)
 {
 	if (type == BPF_PROG_TYPE_KPROBE)

@@ -79,7 +79,7 @@ static struct error *attach(struct loaded_image *loaded, const struct compiled_p
 	return error;
 }
 
-/* Some probes take a descriptor each. */
+/* Some probes take a file descriptor each. */
 static void allow_many_descriptors(void)
 {
 	struct rlimit limit;

@@ -19,8 +19,7 @@ void quiescer_free(struct quiescer *quiescer)
 		close(quiescer->inner_map);
 }
 
-/* Updating a map of maps waits for an RCU grace period, which outlasts all but sleepable programs.
- */
+/* Updating a map of maps waits for an RCU grace period, and so for non-sleepable programs. */
 static struct error *wait_for_grace_period(struct quiescer *quiescer)
 {
 	const int first = 0;

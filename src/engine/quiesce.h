@@ -13,8 +13,7 @@ void quiescer_free(struct quiescer *quiescer);
 /* Returns once every update of an aggregation that had begun, on any CPU, has ended. */
 MUST_USE struct error *quiesce(struct quiescer *quiescer);
 
-/* Detaching a raw tracepoint or fentry program does not wait for a thread that is preempted in it.
- */
+/* Detaching a raw tracepoint or fentry program does not wait for a thread preempted in it. */
 MUST_USE struct error *quiesce_detached(struct quiescer *quiescer);
 
 /*

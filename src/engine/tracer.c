@@ -11,7 +11,7 @@
 
 enum {
 	SECOND = 1000000000,
-	/* A probe reads the time before it sends its record, so the newest wait this long. */
+	/* A probe reads the time before it sends its record, so new records wait this long. */
 	SETTLING_TIME = 30000000,
 	/* How long to hold the others back for a record that has been begun. */
 	LONGEST_STALL = SECOND,
@@ -187,7 +187,7 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 					     : 0);
 }
 
-/* A round takes two calls or more, between which the records of its moment settle. */
+/* One call ends the generations; a later one reads them, once older records are delivered. */
 static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 {
 	if (!tracer->totals_begun && now >= tracer->totals_due) {

@@ -21,7 +21,6 @@ void tracer_follow(struct tracer *tracer, struct script *script);
 /* Of each CPU. Less than `bufsize` if there is no room for that. */
 uint64_t tracer_buffer_size(const struct tracer *tracer);
 
-/* Prints the BPF of every program. */
 void tracer_print_code(const struct tracer *tracer, FILE *out);
 
 /* Loads and attaches everything. No probe has any effect before tracer_run(). */

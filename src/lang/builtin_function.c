@@ -203,7 +203,7 @@ static void finish_branches(struct checker *checker, const struct ast_node *call
 		     "%d",
 		     (int)most);
 
-	/* The newest of the hardware's records in the kernel are its own, and come on top. */
+	/* In the kernel, the newest hardware records are of the probe itself, so keep them all. */
 	if (!options->branchin.count &&
 	    (options->branchkernel || !checker->session->catalog->target))
 		depth = MAX(depth, HARDWARE_RECORDS);

@@ -100,9 +100,8 @@ static void check_predicate(struct checker *checker, const struct item *item, st
 }
 
 /*
- * A predicate, an `if` or a loop may read a variable that is assigned only further on in the
- * clause, as in /n == 0/ { n++; }. Such a clause is checked twice, the first time just to learn the
- * types.
+ * A predicate, an `if` or a loop may read a variable that the clause assigns only later, as in /n
+ * == 0/ { n++; }. Such a clause is checked twice, the first time just to learn the types.
  */
 static void check_parts(struct checker *checker, const struct item *item, struct clause *clause)
 {

@@ -107,7 +107,7 @@ static bool is_local_dot(struct checker *checker, const struct ast_node *node)
 	       !strcmp(node->left->name, "local");
 }
 
-/* A structure that is in registers has no address, but each member has a place of its own. */
+/* A struct that is in registers has no address, but each member has its own location. */
 static struct expr *read_loose_member(struct checker *checker, const struct ast_node *member)
 {
 	const struct ast_node *left = member->left;

@@ -275,7 +275,7 @@ static struct expr *chosen_branch(struct expr *branch, const struct expr *condit
 	return branch;
 }
 
-/* The other branch has a say in the type, as in C. As in DTrace, it need not be valid. */
+/* With a constant condition, the dead branch affects the type (C) but may be invalid (DTrace). */
 static struct expr *check_decided(struct checker *checker, const struct ast_node *node,
 				  const struct expr *condition)
 {

@@ -27,7 +27,7 @@ type_list declared_types(struct checker *checker, const struct declared_probe *p
 	return types;
 }
 
-/* A shown argument is made from the given one of the same name or, if it has none, of its place. */
+/* A translated argument comes from the native one of the same name or, if unnamed, position. */
 static size_t origin_of(const struct probe_syntax *syntax, size_t index)
 {
 	const char *name = syntax->shown.parameters.items[index]->name;

@@ -184,7 +184,7 @@ static struct expr *read_unknown(struct checker *checker, const struct ast_node 
 		found = check_foreign_enumerator(checker, name->loc, NULL, key);
 	if (found)
 		return found;
-	/* Scripts for Solaris test such an array in a clause before the one that counts in it. */
+	/* Solaris scripts may read a counter array before the clause that increments it. */
 	if (keys && !is_tentative(checker) && map_get_string(&checker->vocabulary->counters, key))
 		return create_variable(checker, keys, name, builtin_typedef(checker, "int64_t"));
 	check_keys(checker, keys);
@@ -293,9 +293,8 @@ static struct d_symbol *symbol_of(struct checker *checker, const struct expr *ta
 }
 
 /*
- * Solaris keeps 64 bits in every variable, so scripts write `start = 0` and later `start =
- * timestamp`. What was checked before still takes the variable for an int, but loads and stores all
- * of it.
+ * Solaris keeps 64 bits in every variable, so scripts write `start = 0`, then `start = timestamp`.
+ * Code that was checked earlier still types the variable as int, but loads and stores all 64 bits.
  */
 static void widen_for(struct checker *checker, struct expr *target, const struct expr *value)
 {

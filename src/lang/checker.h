@@ -52,8 +52,7 @@ struct translation {
 	const struct translator *translator;
 	struct expr *input;
 	bool is_pointer;
-	bool in_scratch; /* the pointer may be used as one; it then leads to a copy in scratch
-			    memory */
+	bool in_scratch; /* used as a pointer, to a copy in scratch memory */
 };
 
 /* What the checker knows about an expression beyond what compile/ needs. */
@@ -89,7 +88,6 @@ struct environment {
 	const struct name_binding *bindings;
 };
 
-/* The clause that is being checked. */
 struct clause_state {
 	const struct probe *probe; /* NULL if it has none */
 	uint32_t arguments_read;   /* a bit for each index of args[] */
@@ -126,8 +124,7 @@ struct checker {
 	struct environment environment;
 	struct clause_state clause;
 	const struct declared_source *source; /* that the clause belongs to, if any */
-	unsigned depth,
-		expansions; /* how many expressions, and how many inlines, enclose this one */
+	unsigned depth, expansions;           /* depth of nested expressions, and of inlines */
 	size_t nodes;
 
 	const char *destructive; /* the first action that needs -w */
@@ -201,7 +198,7 @@ struct expr *check_stringof(struct checker *checker, const struct ast_node *node
 
 struct expr *check_expression(struct checker *checker, const struct ast_node *node);
 
-/* The same, for a place where a translation is better left undone. */
+/* Like check_expression(), but leaves a translation unevaluated. */
 struct expr *check_operand(struct checker *checker, const struct ast_node *node);
 struct expr *check_condition(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const char *what);

@@ -47,7 +47,7 @@ struct expr *new_translation(struct checker *checker, struct source_loc loc,
 	return expr;
 }
 
-/* A translation that is not yet done takes them with its input. */
+/* A pending translation gets the bindings around its input instead. */
 struct expr *enclose(struct checker *checker, const struct name_binding *binding, struct expr *body)
 {
 	if (notes_of(body)->translation) {
@@ -100,7 +100,7 @@ static struct expr *check_body(struct checker *checker, const struct ast_node *b
 			       name, spell(checker, type), spell_type_of(checker, value));
 }
 
-/* A fault in a body that was good at its declaration, or in the library, depends on the use. */
+/* An error in a library's body, or in one that passed at its declaration, is the use's fault. */
 static void blame_use(struct checker *checker, struct source_loc use, const char *name)
 {
 	if (failed(checker) && !checker->expansions)

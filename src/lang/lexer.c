@@ -12,7 +12,7 @@ static const char *const keywords[] = {
 	"union",    "unsigned", "userland", "void",   "volatile", "while",      "xlate",
 };
 
-/* Each stands before those that it starts with. */
+/* Longest match first: each punctuator comes before its prefixes. */
 static const char punctuators[][4] = {
 	"(",   ")",  ";",  ",",  "[",  "]",  "{",  "}",  "==",  "=",   "->", "--",
 	"-=",  "-",  "++", "+=", "+",  "*=", "*",  "/=", "/",   "%=",  "%",  "&&",

@@ -45,8 +45,7 @@ struct lexer {
 	struct parse_session *session;
 	const struct source *source;
 	const char *next;
-	struct source_loc
-		loc; /* the last one that was asked for; lines and columns count on from it */
+	struct source_loc loc; /* the last asked for; counting resumes here */
 };
 
 struct lexer lexer_over(struct parse_session *session, const struct source *source);

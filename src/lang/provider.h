@@ -34,8 +34,7 @@ struct declared_provider {
 	struct provider provider;
 	struct checker *checker;
 	bool in_library;
-	const struct provider_syntax
-		*syntax; /* a library's is NULL until it is first asked about */
+	const struct provider_syntax *syntax; /* in a library, NULL until first used */
 	VEC(struct declared_probe) probes;
 	VEC(struct declared_source) sources;
 };

@@ -51,8 +51,7 @@ size_t script_matched(const struct script *script, size_t source);
 const char *script_first_description(const struct script *script, size_t source);
 
 /*
- * Matches every description again, after a library or module was loaded. `added` gets clauses for
- * the new probes alone, and the variables and aggregations of the whole program. The script owns
- * it.
+ * Matches every description again, after a library or module was loaded. `added`, which the script
+ * owns, gets clauses for the new probes alone, and all the program's variables and aggregations.
  */
 MUST_USE struct error *script_check_new_probes(struct script *script, struct program **added);

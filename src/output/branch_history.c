@@ -114,7 +114,7 @@ static struct branch_step decode(const struct history_reader *reader,
 		.to = { branch->to, places[PLACE_OF_TO] },
 		.caller = { branch->expected, places[PLACE_OF_EXPECTED], .follows_call = true },
 		.has_target = !(detail & BRANCH_HAS_NO_TARGET),
-		/* Some kernel code has no symbol, so only a fault shows that this is none. */
+		/* Some kernel code has no symbol, so only a fault shows a bad target. */
 		.reaches_code = reader->history->in_kernel
 					? !reader->history->at_fault ||
 						  branch->to != reader->history->fault_pc ||
@@ -141,7 +141,7 @@ static size_t count_hardware_records(const struct branch_history *history)
 	return count;
 }
 
-/* AMD also records branches that the processor only guessed at, and then took back. */
+/* AMD also records speculative branches that were never retired. */
 static bool is_shown(const struct branch_history *history, const struct branch *branch)
 {
 	return hardware_entry(branch).spec != PERF_BR_SPEC_WRONG_PATH &&

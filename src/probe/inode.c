@@ -182,7 +182,7 @@ bool is_on_overlay(int fd)
 	return filesystem_type(fd) == OVERLAYFS_SUPER_MAGIC;
 }
 
-/* Whoever may not load the reader may not trace either, and only lists probes. */
+/* A user who may not load the iterator cannot trace either, and only lists probes. */
 static const struct inode_reader *reader_if_allowed(struct catalog *catalog)
 {
 	const struct inode_reader *reader = NULL;

@@ -55,7 +55,7 @@ void instruction_report_skipped(const struct selector *selector)
 		       selector->skipped.count - NAMED_SKIPS);
 }
 
-/* As at a function's entry. A 32-bit program has them all on the stack. */
+/* The arguments' locations at a function's entry. A 32-bit program has all on the stack. */
 static const struct location *entry_arguments(struct arena *arena, const struct code_module *module)
 {
 	const struct arch *arch = arch_host();
@@ -79,7 +79,7 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 	return arguments;
 }
 
-/* The instruction's offset, and the result: which a tail call does not have yet. */
+/* The instruction's offset and the return value, which a tail call does not have yet. */
 static const struct location *return_arguments(struct arena *arena, const struct insn_ref *insn)
 {
 	struct location arguments[] = {

@@ -88,7 +88,7 @@ static void push_register(struct location_expr *expr, const struct insn_ref *ins
 		location_expr_apply(expr, OPERATION_SUBTRACT, arch_host()->kprobe_pc_excess);
 }
 
-/* An instruction that always goes elsewhere is taken, and one that never does is not. */
+/* `taken` is 1 for an unconditional branch, and 0 for an instruction that is no branch. */
 static void push_taken(struct location_expr *expr, const struct instruction *instruction)
 {
 	if (instruction->is_conditional)

@@ -328,8 +328,7 @@ static bool is_mapped_by_watched(struct catalog *catalog, const struct user_obje
 	return false;
 }
 
-/* A file that a writer keeps open may change at any time, so it is probed only while it is loaded.
- */
+/* A file that a writer keeps open may change at any time, so it is probed only while loaded. */
 static bool is_due(struct catalog *catalog, const struct user_object *object, bool is_loading)
 {
 	if (!write_guard_has_writer(object->guard) || object->is_named_by_path ||

@@ -54,7 +54,7 @@ static void pass_in_words(struct argument_allocator *allocator, uint64_t size)
 {
 	uint64_t words = align_up(size, allocator->word) / allocator->word;
 
-	/* What takes two registers is never split, so later arguments may overtake it. */
+	/* A two-register argument is never split, so a later one may get the last register. */
 	if (allocator->registers && words > 1 && allocator->next + words > allocator->registers)
 		allocator->all_in_doubt = true;
 	allocator->next += words;

@@ -38,8 +38,7 @@ static void discard_signals(const struct session *session)
 		continue;
 }
 
-/* A further signal only cuts the wait for a command short, so that the terminal is still restored.
- */
+/* A further signal only cuts short the wait for a command, so the terminal is still restored. */
 void session_close(struct session *session)
 {
 	hold_signals(session);
@@ -101,7 +100,7 @@ struct error *session_set_option(struct session *session, const char *setting)
 
 struct error *session_open(struct session *session)
 {
-	/* A closed pipe must end the run in good order, which write() lets us do. */
+	/* With SIGPIPE ignored, a closed pipe fails write() and the run ends cleanly. */
 	signal(SIGPIPE, SIG_IGN);
 	if (session->command)
 		TRY(target_start(session->command, &session->target));

@@ -42,7 +42,7 @@ static void name_kernel(struct symbolizer *symbolizer, uint64_t address, struct 
 	}
 }
 
-/* A call of a library's function goes to a stub, which has no symbol. */
+/* A call of a library's function goes to a PLT stub, which has no symbol. */
 static bool name_stub(struct user_module *module, uint64_t address, struct frame_name *name)
 {
 	const struct elf_section *section = elf_file_section_at(module->file, address);

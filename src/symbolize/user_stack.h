@@ -19,13 +19,11 @@ struct user_stack {
 	struct frame frames[]; /* innermost first */
 };
 
-/* The one stack with these contents. */
 const struct user_stack *user_stack_intern(struct symbolizer *symbolizer, enum frame_form form,
 					   unsigned end, const struct frame *frames, size_t count);
 
 /* Why a stack ends before its outermost frame; NULL if it does not. */
 const char *user_stack_truncation(const struct user_stack *stack);
 
-/* Each frame as frame_print() gives it, then a line that says why if it ends early. Accepts NULL.
- */
+/* Each frame as frame_print() gives it, then the reason for any truncation. Accepts NULL. */
 const char *user_stack_text(const struct user_stack *stack);

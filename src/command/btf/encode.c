@@ -7,7 +7,7 @@
 #include "types/btf/rebase.h"
 #include "types/btf/save.h"
 
-/* Kbuild chooses its flags by this. It is the first pahole that tags kfuncs. */
+/* Kbuild chooses its flags by pahole's version. This is the first that tags kfuncs. */
 #define PAHOLE_VERSION "v1.27"
 
 static const char help[] =
@@ -218,7 +218,7 @@ static struct error *encode(const struct encoding *encoding, const char *path)
 	TRY(encoding->output ? btf_save_raw(result, encoding->output)
 			     : btf_save_in_elf(result, elf));
 
-	/* A build would repeat the routine ones for every module. */
+	/* A kernel build would repeat the routine omissions for every module. */
 	report_omissions(path, &omitted,
 			 encoding->in_kernel_build ? OMIT_FIRST_ROUTINE : OMISSION_KINDS);
 	return NULL;

@@ -25,7 +25,7 @@ static bool is_named(const char *pattern, const char *name)
 	return !fnmatch(pattern, name, 0) || (plain && !fnmatch(pattern, plain, 0));
 }
 
-/* A signal trampoline's entry starts a byte before it. */
+/* A signal trampoline's FDE starts one byte before its code. */
 static struct error *print_entry(struct elf_file *file, const struct cfi_fde *fde, bool is_first,
 				 bool as_json)
 {
@@ -44,7 +44,7 @@ static struct error *print_entry(struct elf_file *file, const struct cfi_fde *fd
 	return error;
 }
 
-/* Marks the entries of each function of that name, and of its .cold part. */
+/* Marks the FDEs of each function of that name, and of its .cold part. */
 static struct error *choose_by_name(struct elf_file *file, const struct cfi *cfi, const char *name,
 				    bool *chosen)
 {

@@ -63,7 +63,7 @@ static const struct option words[] = {
 static const char *const settings[] = { "branchkernel", "branchfilter", "branchdepth",
 					"branchin",     "branchsource", "object" };
 
-/* The session holds Ctrl-C back for as long as it lives, so it goes last. */
+/* The session blocks SIGINT while it is open, so it is closed last. */
 static void request_free(struct crash_request *request)
 {
 	error_free(request->recorder_failure);

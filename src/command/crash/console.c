@@ -61,7 +61,7 @@ struct error *console_open(struct console *console)
 	return add_setting(console, "ftrace's tracing_on", tracefs, "tracing_on");
 }
 
-/* Each is written even if it is on: enabling an event also gives ftrace its full buffer. */
+/* Writes even settings that are already on: enabling an event also expands ftrace's buffer. */
 struct error *console_arm(struct console *console)
 {
 	for (size_t i = 0; i < console->count; i++) {

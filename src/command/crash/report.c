@@ -250,7 +250,7 @@ static void put_json_cause(const struct crash *crash, struct json *json)
 	json_address(json, "address", record_integer(crash->record, "address"));
 }
 
-/* `crash->out` is only room to work in. */
+/* `crash->out` is used only as a scratch buffer. */
 static void put_json(const struct crash *crash, struct json *json)
 {
 	const struct arch *arch = arch_host();

@@ -65,7 +65,7 @@ static bool read_lines(struct arena *arena, int fd, line_list *lines)
 	return true;
 }
 
-/* Our rights serve in a folder that the user named, so a stranger's path must not leave it. */
+/* The user's folder is read with our privileges, so an untrusted path must not escape it. */
 static int open_in_folder(const char *folder, const char *path, const struct process *process)
 {
 	AUTO_CLOSE int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -156,7 +156,7 @@ void describe_instruction(struct text *out, const struct insn_ref *insn)
 	struct code_module *module = insn->function->module;
 	const uint8_t *bytes = node->piece->bytes + cfg_node_offset(node);
 	CLEANUP(text_free) struct text target = { 0 };
-	struct cfg_node plain = *node; /* as it is, and not as what a thunk makes it do */
+	struct cfg_node plain = *node; /* decoded again, so that a call of a thunk shows as such */
 
 	module->decoder->decode(bytes, node->instruction.length, node->instruction.address,
 				&plain.instruction);

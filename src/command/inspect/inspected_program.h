@@ -56,10 +56,9 @@ void inspected_program_refresh(struct inspected_program *inspected);
 void inspected_program_free(struct inspected_program *inspected);
 
 struct function_match {
-	function_list functions; /* in the inspected program's arena */
-	const struct cfg_node
-		*node;   /* if an address or offset was given: the instruction around it */
-	bool is_inlined; /* the functions are those that it was inlined into */
+	function_list functions;     /* in the inspected program's arena */
+	const struct cfg_node *node; /* the instruction at a given address or offset */
+	bool is_inlined;             /* the functions are those that it was inlined into */
 	inlined_list copies;
 };
 

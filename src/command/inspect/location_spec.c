@@ -46,7 +46,7 @@ static const char *skip_oops_prefix(const char *text)
 	return text;
 }
 
-/* Without 0x, only what is too long for a likely name. */
+/* Without 0x, an address needs 12 hex digits or more, so that it is unlikely to be a name. */
 static bool parse_address(const char *text, uint64_t *address)
 {
 	bool is_bracketed = take(&text, "[<");

@@ -1,4 +1,4 @@
-/* dowse profile --off-cpu. With the starts taken off the ends, a wait that is still open counts. */
+/* dowse profile --off-cpu. Start times are subtracted from end times, so an open wait counts. */
 rawtp:::sched_switch
 /pid && !curthread->exit_state && wanted/
 {

@@ -44,7 +44,7 @@ static void add_function(struct collector *collector, profile_frame_list *frames
 	vec_push_in(&collector->profile->arena, frames, profile_frame(collector->profile, frame));
 }
 
-/* Code without a name goes by its function's address or else by its file, so that it adds up. */
+/* Code with no symbol is named by its function's address or its file, so its samples merge. */
 static char *function_name(const struct frame_name *name, enum frame_kind kind)
 {
 	const char *file = name->module ?: kind == FRAME_KERNEL ? "kernel" : "unknown";
@@ -165,7 +165,7 @@ void profile_sink_collect(const struct profile_sink *sink, struct aggregation *c
 
 		weight += open ? open->value[0] * sink->ended : 0;
 
-		/* It is negative if the start of a wait was dropped, which has been reported. */
+		/* A negative weight means that a wait's start was dropped, as reported. */
 		if ((int64_t)weight > 0)
 			add_row(&collector, aggregations[0]->keys.items, entry->key, weight);
 	}

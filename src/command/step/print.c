@@ -39,7 +39,7 @@ struct step_line step_line_of(struct arena *arena, struct source_cache *sources,
 	return line;
 }
 
-/* Flags that have no name, such as the one that makes the step, do not count. */
+/* CPU flags that are not printed, such as the single-step flag, do not count. */
 uint64_t registers_changed(const struct decoder *decoder, const struct registers *before,
 			   const struct registers *after)
 {

@@ -257,7 +257,7 @@ static struct error *take_breakpoint(struct stepper *stepper, pid_t tid, struct 
 	return NULL;
 }
 
-/* The kernel ends or restarts a system call that a handler interrupts, so that runs freely too. */
+/* A handler ends or restarts the system call that it interrupts, so that is not stepped either. */
 static void take_signal(const struct stepper *stepper, const struct thread *thread,
 			struct stepped_call *call, const struct registers *now)
 {

@@ -1,5 +1,4 @@
-/* The parts of `dowse step`: ptrace steps a process, probes follow the kernel, and both print
- * alike. */
+/* `dowse step`: ptrace steps a process, probes follow the kernel, and both print alike. */
 #pragma once
 
 #include "command/inspect/describe.h"
@@ -34,7 +33,6 @@ struct registers {
 	uint64_t pc;
 };
 
-/* One instruction in words. */
 struct step_line {
 	uint64_t address;
 	const char *place, *assembly;

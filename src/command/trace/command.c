@@ -128,7 +128,7 @@ static struct error *parse_flags(struct trace_request *request, int argc, char *
 	return NULL;
 }
 
-/* Linux hands over all the words after `#!PROGRAM` as one. Whether argv[1] came that way: */
+/* Whether argv[1] holds all the words after `#!PROGRAM`, which Linux passes as one argument. */
 static bool has_interpreter_words(int argc, char **argv)
 {
 	char line[256] = "";

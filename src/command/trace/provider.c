@@ -28,7 +28,7 @@ static struct error *make_header(const char *script, const struct options *optio
 	return usdt_header_write(&source, header);
 }
 
-/* The header has done all the work already. */
+/* The object is empty: the header from -h already emits the probes' notes. */
 static struct error *make_object(const char *const *objects, struct text *object)
 {
 	AUTO_ELF_FILE struct elf_file *model = NULL;

@@ -145,7 +145,7 @@ static bool load_scalar(struct access *access)
 	return size <= sizeof(uint64_t) && watched->expr.count <= MAX_TERMS;
 }
 
-/* A parameter may live on as what it was at the entry, and merged tests change no variable. */
+/* Locates a dead variable earlier: a parameter at entry, or any before a merged test. */
 static void seek_earlier(struct access *access, const struct local_variable *local, bool is_whole)
 {
 	const struct access_scope *scope = access->scope;

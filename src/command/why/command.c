@@ -197,7 +197,7 @@ static void warn_of_inlined_copies(const struct code_function *function)
 	}
 }
 
-/* An inlined function has no result of its own, but what it decides shows in its host's. */
+/* An inlined function has no return value, so follow the functions that it was inlined into. */
 static struct error *make_plan(struct why_request *request)
 {
 	struct inspection *inspection = &request->inspection;

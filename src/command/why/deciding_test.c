@@ -17,8 +17,8 @@ static bool has_frame_in(const struct source_frame *frames, size_t count, const 
 }
 
 /*
- * A helper from a header is the place only if the outcome is made inside it too. One that returns a
- * bool only seems to make it: clang gives a constant the line of the instruction before.
+ * Chooses an inlined helper from a header only if the return value is also set inside it. A bool
+ * helper only seems to set it: clang gives a constant the line of the previous instruction.
  */
 void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcome,
 		       struct inline_stack *inlines)

@@ -4,11 +4,10 @@
 #include "command/inspect/describe.h"
 #include "flow/outcome.h"
 
-/* Where an instruction is written. */
 struct inline_stack {
 	struct source_frame frames[SOURCE_FRAMES_MAX];
 	size_t count;  /* 0 without debug information */
-	size_t chosen; /* the frame that its reader wrote, as against a helper from a header */
+	size_t chosen; /* the frame in the user's own code, not in a helper from a header */
 };
 
 void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcome,

@@ -112,7 +112,7 @@ static struct c_integer parse_unary(struct condition_parser *parser)
 	return value;
 }
 
-/* One known side can settle it. */
+/* One known operand can decide && or ||. */
 static struct c_integer combine_logical(bool is_or, struct c_integer left, struct c_integer right)
 {
 	if ((left.is_known && !!left.bits == is_or) || (right.is_known && !!right.bits == is_or))

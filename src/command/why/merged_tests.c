@@ -1,6 +1,6 @@
 #include "command/why/merged_tests.h"
 
-/* The tests that an instruction is said to be a part of. */
+/* The mask of source tests that the line table attributes an instruction to. */
 static uint32_t tests_at(const struct insn_ref *insn, const char *path,
 			 const source_test_list *tests)
 {
@@ -64,7 +64,7 @@ void merged_tests_find(struct source_cache *sources, const struct insn_ref *test
 	}
 }
 
-/* The first that holds, if there is one; and otherwise those that might. */
+/* The first test in `set` that is true; or else those that cannot be evaluated. */
 static uint32_t candidates_among(const struct merged_tests *merged, uint32_t set, name_reader *read,
 				 void *context)
 {
@@ -95,7 +95,7 @@ static uint32_t nearest_holding(const struct merged_tests *merged, int step, nam
 	return 0;
 }
 
-/* If none of those holds, the branch may be half of a neighbour that has another of its own. */
+/* If no own or orphan test is true, the branch may be part of a neighbour with two branches. */
 uint32_t merged_tests_candidates(const struct merged_tests *merged, name_reader *read,
 				 void *context)
 {

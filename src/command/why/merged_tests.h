@@ -10,15 +10,15 @@
 
 struct merged_tests {
 	source_test_list tests; /* the run, in the source's order; none if the test stands alone */
-	size_t own;             /* the one that the branch is said to be */
-	uint32_t orphans;       /* a bit for each next to it that has no branch */
+	size_t own;             /* the test that the line table attributes the branch to */
+	uint32_t orphans;       /* a bit for each adjacent test that has no branch */
 	const struct cfg_node *start; /* of their code, if there are any */
 };
 
 void merged_tests_find(struct source_cache *sources, const struct insn_ref *test,
 		       const struct inline_stack *inlines, struct merged_tests *merged);
 
-/* A bit for each test that may be the one: only one bit, unless some cannot be evaluated. */
+/* A bit for each test that may have decided: only one, unless some cannot be evaluated. */
 uint32_t merged_tests_candidates(const struct merged_tests *merged, name_reader *read,
 				 void *context);
 

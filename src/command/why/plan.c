@@ -80,7 +80,7 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 	return analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
 }
 
-/* The part that the compiler split off a function is no deeper than that function. */
+/* A call of a function's own .part does not count towards the depth. */
 static struct error *add_callees(struct why_plan *plan, struct traced_function *traced)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
@@ -165,7 +165,7 @@ static void add_ending(struct why_plan *plan, struct traced_function *traced,
 		vec_push_in(&plan->arena, &traced->endings, ending);
 }
 
-/* A return probe can miss calls, so it is only for tail calls and returns that take no probe. */
+/* A kretprobe can miss calls, so it is only for tail calls and returns that cannot be probed. */
 static void find_kernel_endings(struct why_plan *plan, struct traced_function *traced)
 {
 	const struct code_function *function = traced->function;
@@ -193,7 +193,7 @@ static bool is_listed(const function_list *functions, const struct code_function
 	return false;
 }
 
-/* A return probe would harm a process, so a call ends where the target of its tail call returns. */
+/* A uretprobe would harm the process, so follow tail calls and probe their targets' returns. */
 static void find_user_endings(struct why_plan *plan, struct traced_function *traced)
 {
 	function_list chain = { 0 };
@@ -218,7 +218,7 @@ static void find_user_endings(struct why_plan *plan, struct traced_function *tra
 	}
 }
 
-/* The call explains a result that comes from a callee, and the test that passes it on does not. */
+/* Skips results that come from a callee: the call explains those, not the test after it. */
 static const struct outcome *outcome_decided_by(const struct traced_function *traced,
 						struct branch_edge branch)
 {

@@ -18,7 +18,6 @@ struct tally_entry {
 	struct recorded_stack callers;
 };
 
-/* How often each of several things was seen. */
 struct tally {
 	struct map entries;
 	uint64_t total;

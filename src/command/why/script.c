@@ -104,7 +104,7 @@ static void open_reading(const struct writer_state *state, const struct cfg_node
 	vec_last(&state->script->may_fault) = true;
 }
 
-/* What is gone by the time of the test is kept in a variable, with the frame that it is from. */
+/* Saves each value that is dead by the time of the test in a D variable, with its frame. */
 static void write_keeping(const struct writer_state *state, const struct branch_watch *watch)
 {
 	vec_for_each(watched, &watch->watched_values) {

@@ -40,7 +40,7 @@ struct explanation {
 	struct map words; /* by the candidates among merged tests */
 };
 
-/* A callee's, kept until its caller returns. */
+/* A callee's failure, kept until its caller returns. */
 struct failure {
 	int64_t value;
 	level_list levels;
@@ -269,7 +269,7 @@ static void add_callee_levels(const struct why_sink *self, const struct traced_c
 			vec_push(&failure->levels, (struct report_level){ xstrdup(level->decision),
 									  xstrdup(level->values) });
 	}
-	/* A call of its own .part is no step down. */
+	/* A function and its own .part are shown as one level. */
 	if (callee && callee != traced && failure->levels.count > 1 &&
 	    same_stem(callee->function->symbol->name, traced->function->symbol->name)) {
 		free(failure->levels.items[0].decision);

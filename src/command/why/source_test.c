@@ -22,7 +22,7 @@ size_t word_length(const char *text)
 	return length;
 }
 
-/* Of ".member" or "->member", or 0. */
+/* The length of a leading ".member" or "->member", or 0. */
 static size_t member_length(const char *text)
 {
 	size_t link = *text == '.' ? 1 : strncmp(text, "->", 2) ? 0 : 2;
@@ -30,7 +30,7 @@ static size_t member_length(const char *text)
 	return link && word_length(text + link) ? link + word_length(text + link) : 0;
 }
 
-/* Of "[i]" or "[queue->head]", or 0. */
+/* The length of a leading "[i]" or "[queue->head]", or 0. */
 static size_t subscript_length(const char *text)
 {
 	size_t length = *text == '[' ? 1 + word_length(text + 1) : 0;

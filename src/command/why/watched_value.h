@@ -27,7 +27,7 @@ struct watched_value {
 
 typedef VEC(struct watched_value) watched_value_list;
 
-/* Those that the test's line mentions; or else its function's variables; or else registers. */
+/* Finds the values on the test's line; or else the function's variables; or else registers. */
 void watched_values_find(struct arena *arena, struct type_store *types,
 			 struct source_cache *sources, const struct insn_ref *test,
 			 const struct inline_stack *inlines, const struct merged_tests *merged,

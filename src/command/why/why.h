@@ -23,8 +23,7 @@ struct why_settings {
 
 struct branch_watch {
 	struct branch_edge branch;
-	const struct cfg_node
-		*landing; /* if the branch has no probe: where its watched values are read */
+	const struct cfg_node *landing; /* read here if the branch has no probe */
 	struct merged_tests merged;
 	watched_value_list watched_values;
 };
@@ -109,7 +108,6 @@ struct why_report {
 	uint64_t failures;
 };
 
-/* A stack as it was recorded. */
 struct recorded_stack {
 	const struct type *type;
 	const void *bytes;

@@ -31,7 +31,7 @@ static struct ir_value from_context(struct lowering *lowering, int64_t offset)
 	if (lowering->prog->mechanism->program_type != BPF_PROG_TYPE_TRACING)
 		return ir_load(lowering->ir, word, WORD);
 
-	/* A plain load would give a typed pointer, on which the verifier allows no arithmetic. */
+	/* A plain load would give a BTF pointer, on which the verifier allows no arithmetic. */
 	struct ir_value copy = local(lowering, WORD);
 
 	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD), word);
@@ -83,7 +83,7 @@ static struct ir_value effective_address(struct lowering *lowering, const struct
 	return sum;
 }
 
-/* The register itself is saved only at a switch, but the C library sets it once for each thread. */
+/* The thread pointer is saved only at a context switch, but libc sets it once per thread. */
 static struct ir_value thread_pointer(struct lowering *lowering, bool is_compat)
 {
 	const char *path = arch_host()->thread_pointers[is_compat];
@@ -124,13 +124,13 @@ static struct ir_value site_tag(struct lowering *lowering)
 		      constant(32));
 }
 
-/* The verifier holds each load against the event's size, and wants it aligned. */
+/* The verifier checks each load against the event's size, and requires alignment. */
 static struct ir_value event_field(struct lowering *lowering, int64_t offset, unsigned size)
 {
 	return ir_load(lowering->ir, displaced(context(lowering), offset), size);
 }
 
-/* A trip through the frame makes a plain number of the pointer. */
+/* Storing the pointer in the frame and loading it back makes it a scalar for the verifier. */
 static struct ir_value event_address(struct lowering *lowering, struct ir_value offset)
 {
 	struct ir_function *ir = lowering->ir;

@@ -1,7 +1,7 @@
 /* Writing to lvalues. */
 #include "compile/lower/lower.h"
 
-/* A pointer to the place's bytes. Goes to `dropped` if there is no room for the variable. */
+/* A pointer to the lvalue's bytes. Goes to `dropped` if there is no room for the variable. */
 static struct ir_value bytes_to_write(struct lowering *lowering, const struct lvalue *lvalue,
 				      label dropped)
 {
@@ -65,7 +65,7 @@ static void store_lvalue(struct lowering *lowering, const struct lvalue *lvalue,
 	ir_place(ir, done);
 }
 
-/* The value to store in a place of this type. */
+/* The value to store in an lvalue of this type. */
 static struct ir_value lower_source(struct lowering *lowering, const struct expr *source,
 				    const struct type *type)
 {

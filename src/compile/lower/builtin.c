@@ -117,7 +117,7 @@ static struct ir_value lower_strtok(struct lowering *lowering, const struct expr
 	struct ir_function *ir = lowering->ir;
 	struct ir_value result = work_buffer(lowering), string = constant(0);
 
-	/* Only a NULL that is written out means "go on". */
+	/* Only a literal NULL continues the previous strtok(). */
 	if (call->operands.items[0]->kind == EXPR_INTEGER)
 		fault_if(lowering, BPF_JEQ, ir_load(ir, lowering->tokens, WORD), constant(0),
 			 FAULT_BAD_ADDRESS, constant(0));

@@ -74,7 +74,7 @@ static void carry_out_exit(struct lowering *lowering)
 	ir_place(ir, not_called);
 }
 
-/* As in DTrace, time stands still within a clause. */
+/* As in DTrace, `timestamp` is constant within a clause. */
 static void take_timestamp_for(struct lowering *lowering, const struct clause_usage *usage)
 {
 	struct clause_lowering *state = lowering->clause;

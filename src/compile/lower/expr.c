@@ -177,7 +177,7 @@ static struct ir_value lower_user_register(struct lowering *lowering, int64_t of
 {
 	struct ir_value copy = local(lowering, WORD);
 
-	/* Not a plain load, which the verifier refuses where the kernel has made it a union. */
+	/* The verifier refuses a plain load of a pt_regs member that is a union. */
 	ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel, copy, constant(WORD),
 		  displaced(user_registers(lowering), offset));
 	return ir_load(lowering->ir, copy, WORD);

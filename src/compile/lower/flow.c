@@ -135,7 +135,7 @@ void follow_completion(struct lowering *lowering, const struct lowered_function 
 	}
 }
 
-/* An item is too heavy to move if its own calls would then lie too deep. */
+/* An item cannot be outlined if its own calls would then exceed BPF's call depth. */
 static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
 			size_t index)
 {
@@ -166,7 +166,7 @@ void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
 	for (size_t next = 0; next < sequence->count;) {
 		size_t end = split ? end_of_run(lowering, sequence, next) : next;
 
-		/* An item too heavy for any function stays, and its own parts are moved out. */
+		/* An item too large for any function stays; its parts are outlined. */
 		if (end == next) {
 			sequence->lower(lowering, sequence->items, next++);
 			continue;

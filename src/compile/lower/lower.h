@@ -17,7 +17,7 @@ enum {
 	WORD = sizeof(uint64_t)
 };
 
-/* The ways to leave a run of statements. A function that was moved out returns one. */
+/* The ways to leave a run of statements. An outlined function returns one. */
 enum completion {
 	COMPLETION_NEXT,
 	COMPLETION_FAULT,
@@ -306,7 +306,6 @@ void store_bits(struct lowering *lowering, struct ir_value bytes, const struct l
 struct ir_value as_bitfield(struct lowering *lowering, struct ir_value value,
 			    const struct lvalue *lvalue);
 
-/* The bytes that an lvalue touches. */
 uint64_t size_of_lvalue(const struct lvalue *lvalue);
 
 /* Which bits of the lvalue's byte number `index` are the field's. */

@@ -111,7 +111,7 @@ static struct lvalue element_lvalue(struct lowering *lowering, const struct expr
 		       ir_alu(lowering->ir, BPF_MUL, index, constant(expr->type->size)));
 }
 
-/* Gives a value that is no lvalue somewhere to lie. */
+/* Materializes an rvalue in a temporary. */
 static struct lvalue temporary_lvalue(struct lowering *lowering, const struct expr *expr)
 {
 	const struct type *type = expr->type;
@@ -146,7 +146,7 @@ struct lvalue lower_lvalue(struct lowering *lowering, const struct expr *expr)
 	}
 }
 
-/* A pointer to the bytes of a place that is not foreign. An absent variable reads as zeros. */
+/* A pointer to the bytes of an lvalue that is not foreign. An absent variable reads as zeros. */
 static struct ir_value bytes_of(struct lowering *lowering, const struct lvalue *lvalue,
 				uint64_t size)
 {
@@ -188,7 +188,7 @@ static bool lies_in_memory(const struct lvalue *lvalue)
 		(lvalue->base.kind == VALUE_MAP_DATA && lvalue->base.id == MAP_MEMORY));
 }
 
-/* The offset in D's memory of a place's bytes, or of a copy of them. */
+/* The offset in D's memory of an lvalue's bytes, or of a copy of them. */
 static struct ir_value offset_of_lvalue(struct lowering *lowering, const struct lvalue *lvalue)
 {
 	if (lies_in_memory(lvalue))

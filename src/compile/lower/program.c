@@ -264,7 +264,7 @@ static size_t most_parts(const struct clause_usage *usage)
 	return MOST_PARTS - MIN(usage->loops / 2, MOST_PARTS - FEWEST_PARTS);
 }
 
-/* most_parts() is an estimate. Whether fewer and larger parts are needed, and could be enough: */
+/* most_parts() is an estimate: whether fewer, larger functions are needed and could suffice. */
 static bool has_too_many_parts(const struct lowering *lowering)
 {
 	return lowering->functions.count > MOST_FUNCTIONS &&

@@ -13,7 +13,7 @@ static void lower_if(struct lowering *lowering, const struct stmt *stmt)
 	ir_place(ir, done);
 }
 
-/* One turn of a loop, as a function. `turns` is a local that counts them. */
+/* One iteration of a loop, as a function. `turns` is a local that counts the iterations. */
 static void lower_turn(struct lowering *lowering, const struct stmt *loop, struct ir_value turns)
 {
 	struct ir_function *ir = lowering->ir;
@@ -43,8 +43,8 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 }
 
 /*
- * The verifier checks the turn once, but walks this loop to its limit. So the loop holds next to
- * nothing, and its way out comes first, which keeps the verifier's list of pending paths short.
+ * The verifier checks the body's function once, but walks this loop to its limit. So the loop is
+ * minimal, and its exit comes first, which keeps the verifier's stack of pending states short.
  */
 static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 {

@@ -8,12 +8,11 @@
 #include "engine/ustack/announced_file.h"
 
 enum {
-	/* A process may end before its file is opened, so later ones get a turn too. */
+	/* A process may exit before its file is opened, so retry through later ones. */
 	OPEN_ATTEMPTS = 8,
 
 	MOST_FILES = FILE_SLOTS / 2,
-	DESCRIPTORS_PER_FILE =
-		4, /* its own, its root's, its debug file's and that one's supplement */
+	DESCRIPTORS_PER_FILE = 4, /* the file, its root, debug file and supplement */
 
 	SWEEP_PERIOD = 1000000000,
 	IDLE_SWEEPS = 3,
@@ -126,7 +125,7 @@ static struct user_module *open_source(struct user_files *files, struct process 
 	return user_module_of_file(files->symbolizer, process, fd, announced.path, &id);
 }
 
-/* The kernel sends its copy only where it has several. Section headers come last in it. */
+/* The kernel sends its vDSO only if it has several; ours ends with its section headers. */
 static struct user_module *open_vdso(struct user_files *files, struct text *contents)
 {
 	const Elf64_Ehdr *ours = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -206,7 +205,7 @@ void user_files_load(struct user_files *files, struct user_file *file)
 	__atomic_store_n(&file->slot->key, file->key, __ATOMIC_RELEASE);
 }
 
-/* A process that has run could have written to its copy, and the key stands for everyone's. */
+/* Only from a held process: one that has run could have changed its vDSO, whose key is shared. */
 static void preload_vdso(struct user_files *files, struct process *process,
 			 const struct process_file *mapping)
 {

@@ -16,11 +16,10 @@
 struct user_file {
 	uint64_t key;
 	struct user_module *module;
-	struct process
-		*process;       /* the last that is known to map it; NULL if it was named by path */
-	struct file_slot *slot; /* NULL if the kernel has none for it */
-	uint64_t last_used;     /* an epoch */
-	unsigned attempts;      /* to open it */
+	struct process *process; /* last to map it; NULL if named by path */
+	struct file_slot *slot;  /* NULL if the kernel has none for it */
+	uint64_t last_used;      /* an epoch */
+	unsigned attempts;       /* to open it */
 	bool is_loaded, is_hidden;
 };
 

@@ -86,7 +86,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 	if (end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
 		end = UNWIND_COMPLETE;
 
-	/* Data comes as a place in a file, which may turn out to lie outside it, and an address. */
+	/* A data address comes as a file offset, which may be invalid, and as an address. */
 	bool has_choice = message->form != FORM_STACK && frames->count == 2;
 	size_t first = has_choice && !user_module_address(frame_module(stacks->files.symbolizer,
 								       frames->items[0]),
@@ -236,8 +236,7 @@ static struct error *describe_kernel(struct type_store *types, struct unwind_set
 	setup->compat_slot = SLOT_SAVED + abi->compat_word;
 	setup->compat_value = abi->compat ? abi->compat_value : UINT64_MAX;
 	setup->chain = abi->chain;
-	/* arm64 pointer authentication uses the bits above the address size, as a stack shows it.
-	 */
+	/* arm64 pointer authentication uses the bits above the width of a stack address. */
 	setup->pc_mask = UINT64_MAX >> (abi->signs_returns ? __builtin_clzll((uintptr_t)&abi) : 0);
 	setup->page_size = sysconf(_SC_PAGESIZE);
 

@@ -1,5 +1,4 @@
-/* --metrics: a file in Prometheus's text format, with the aggregations, the drops and the faults.
- */
+/* --metrics: the aggregations, drops and faults, as a file in Prometheus's text format. */
 #pragma once
 
 #include "output/names.h"
@@ -7,10 +6,7 @@
 
 struct metrics;
 
-/*
- * Writes the file once, so that a bad path fails before anything is traced. The result keeps the
- * pointers.
- */
+/* Writes the file once, so that a bad path fails before tracing. Keeps the pointers. */
 MUST_USE struct error *metrics_create(const char *path, struct aggregation *const *aggregations,
 				      size_t count, struct names *names, struct metrics **metrics);
 void metrics_destroy(struct metrics *metrics);

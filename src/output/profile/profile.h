@@ -49,7 +49,7 @@ const struct profile_frame *profile_frame(struct profile *profile, struct profil
 void profile_add(struct profile *profile, const struct profile_frame *const *frames, size_t count,
 		 uint64_t weight);
 
-/* What stands in for a name is in brackets. */
+/* A placeholder for a missing name is in brackets. */
 static inline bool profile_frame_has_name(const struct profile_frame *frame)
 {
 	return frame->function[0] != '[';

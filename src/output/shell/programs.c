@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 
-/* A program's arguments. */
 struct shell_arguments {
 	const struct shell_word *next, *end;
 };
@@ -57,7 +56,7 @@ static bool is_safe_printf(struct shell_arguments arguments)
 	       !may_be_option(arguments.next);
 }
 
-/* So does its test -v. */
+/* bash's test -v also evaluates a subscript in a variable's name. */
 static bool is_safe_test(struct shell_arguments arguments)
 {
 	bool may_name_variable = false;
@@ -70,7 +69,7 @@ static bool is_safe_test(struct shell_arguments arguments)
 	return true;
 }
 
-/* And so do read, export and their kin, with what stands before any = sign. */
+/* read, export and the like also evaluate a subscript, in the name before any = sign. */
 static bool has_literal_names(struct shell_arguments arguments)
 {
 	for (const struct shell_word *word = arguments.next; word < arguments.end; word++) {

@@ -12,13 +12,11 @@ struct shell_parser {
 	struct shell_script *script;
 	const char *at, *end;
 	size_t next_slot;
-	const char
-		*pipeline; /* the start of the outermost one that feeds what is parsed; or NULL */
+	const char *pipeline; /* where the outermost pipeline into here starts, or NULL */
 	unsigned depth;
 	bool in_backquotes;
 };
 
-/* A word while it is read. */
 struct word_builder {
 	struct shell_word word;
 	struct text text, own_text;

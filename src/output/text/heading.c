@@ -49,7 +49,7 @@ static void print_flow(const struct printer *printer, const struct firing *firin
 	text_putc(out, ' ');
 }
 
-/* Of a return's clauses only the last gets the arrow, so the line before must give its up. */
+/* Only a return's last clause gets the arrow, so reprint the previous line without one. */
 static void withdraw_arrow(const struct heading *heading, const struct printer *printer)
 {
 	struct text *out = printer->out;

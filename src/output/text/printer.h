@@ -33,7 +33,6 @@ static inline int64_t value_integer(struct typed_value value)
 	return *(const int64_t *)value.bytes;
 }
 
-/* The length of a string or an array of characters. */
 static inline size_t value_length(struct typed_value value)
 {
 	return strnlen(value.bytes, value.size);

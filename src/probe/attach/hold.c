@@ -83,8 +83,7 @@ static uint64_t park_waiting_threads(volatile struct holds *holds)
 	return last;
 }
 
-/* This has a thread to itself, whose end detaches from all, whether they have stopped yet or not.
- */
+/* Runs in its own thread, whose exit detaches every tracee, whether stopped yet or not. */
 static void *park_until_served(void *argument)
 {
 	struct holder *holder = argument;

@@ -52,7 +52,7 @@ struct error *ftrace_check_switch(void)
 		"kernel functions cannot be probed while the sysctl kernel.ftrace_enabled is 0");
 }
 
-/* Whether the fault lies with the place, which may be forbidden or be gone with its module. */
+/* Whether the error is about the address, which may be forbidden or in an unloaded module. */
 static bool is_refusal(int code)
 {
 	return code == EINVAL || code == EILSEQ || code == ENOENT || code == EBUSY ||
@@ -110,7 +110,7 @@ static void interrupt_release(struct interrupt *interrupt)
 	sigprocmask(SIG_SETMASK, &interrupt->old_mask, NULL);
 }
 
-/* Once tracing has begun, the signal is the tracer's to answer. */
+/* Once tracing has begun, the tracer handles the signal. */
 static struct error *interrupt_check(const struct interrupt *interrupt)
 {
 	if (sigismember(&interrupt->old_mask, SIGINT) ||

@@ -13,7 +13,7 @@ static bool has_site(const struct watched_process *watched, const struct user_ob
 	return false;
 }
 
-/* Debuggers use the same empty function. The linker calls it before any constructor runs. */
+/* Probes the empty function that debuggers use. ld.so calls it before any constructor runs. */
 static void add_site(struct catalog *catalog, struct watched_process *watched,
 		     struct user_object *loader, site_list *sites)
 {

@@ -10,7 +10,7 @@ struct uprobe_place {
 	pid_t pid;          /* 0 for every process */
 };
 
-/* The quickest way that this kernel has. */
+/* The fastest uprobe mechanism that this kernel has. */
 const struct mechanism *uprobe_mechanism(struct catalog *catalog);
 
 /* Makes a site, with no arguments yet, for the instruction at a link-time address. */

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/thread.h"
 
-/* Unlike the usual SIGIO, it is harmless wherever it arrives. */
+/* Unlike the default SIGIO, SIGURG is harmless in whichever thread gets it. */
 #define LEASE_SIGNAL SIGURG
 
 enum guard_state {

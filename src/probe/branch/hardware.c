@@ -207,7 +207,7 @@ static struct error *find_lbr_addresses(struct catalog *catalog)
 	return find_variable(catalog, "__per_cpu_offset", &lbr->cpu_offsets);
 }
 
-/* A held command is on no CPU, so the trial is made on ourselves. */
+/* A held command is not running, so the events are tested on our own process. */
 static struct error *try_events(struct catalog *catalog)
 {
 	CLEANUP(events_close)
@@ -224,7 +224,7 @@ struct error *hardware_check(struct catalog *catalog)
 	return error_wrap(try_events(catalog), "no hardware branch records");
 }
 
-/* It is the last to be attached, so the verifier has seen all programs even if it fails. */
+/* This hook is attached last, so the verifier has seen all programs even if it fails. */
 static struct error *attach_with_events(struct attachment *attachment)
 {
 	struct catalog *catalog = (struct catalog *)attachment->sites[0]->detail;

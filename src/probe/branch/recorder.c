@@ -68,7 +68,7 @@ struct error *recorder_hooks(struct catalog *catalog, hook_list *hooks)
 					 hooks);
 	}
 	if (is_first && recorder->source == BRANCHES_FROM_SOFTWARE && !recorder->in_kernel) {
-		/* Any other parent would learn of the stop. */
+		/* Only our own child is stopped: any other parent would see the SIGSTOP. */
 		if (user_process_is_started(catalog, catalog->target))
 			recorder->hold_signal = SIGSTOP;
 		user_objects_watch(catalog, catalog->target);

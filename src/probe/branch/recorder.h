@@ -32,7 +32,6 @@ struct branch_recorder {
 	struct map recorded; /* the functions */
 };
 
-/* The catalog's one recorder. */
 NEVER_NULL struct branch_recorder *recorder_of(struct catalog *catalog);
 
 /* Chooses the source at the first call. A later one appends the hooks for new libraries. */

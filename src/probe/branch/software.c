@@ -43,7 +43,7 @@ static struct branch_operand in_register(const struct decoder *decoder, int numb
 					.index = NO_OFFSET };
 }
 
-/* It is in the same place at a function's entry and at its return. */
+/* The return address has the same location at a function's entry and at its return. */
 static struct branch_operand return_address(const struct decoder *decoder)
 {
 	bool is_pushed = decoder->return_address_size;
@@ -95,7 +95,7 @@ static bool find_target(const struct decoder *decoder, const struct cfg_node *no
 	return true;
 }
 
-/* An indirect jump is a call for all that can be told, unless its cases are known. */
+/* An indirect jump may be a tail call, unless its jump table is known. */
 static enum branch_kind kind_to_record(const struct cfg_node *node, enum branch_filter filter)
 {
 	const struct instruction *instruction = &node->instruction;

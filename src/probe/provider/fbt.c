@@ -229,7 +229,7 @@ static int open_module_btf(struct catalog *catalog, const char *module)
 	return -1;
 }
 
-/* The verifier has its own list: what a trampoline itself calls, and what never returns. */
+/* The verifier denies fentry or fexit on what a trampoline calls, and on noreturn functions. */
 static bool is_denied_a_trampoline(struct prototype prototype, int btf_fd, bool returns)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .attach_btf_id = prototype.id,
@@ -310,7 +310,7 @@ const struct provider fbt_provider = {
 	.sites = sites,
 };
 
-/* Only when it is asked for by name, or else each function would fire twice. */
+/* rawfbt matches only when it is named, or else each function would fire twice. */
 static struct error *match_raw(struct catalog *catalog, const struct provider *provider,
 			       const struct probe_name *pattern, probe_list *matches)
 {

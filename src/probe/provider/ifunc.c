@@ -6,7 +6,7 @@
 
 #include "symbolize/stripped_function.h"
 
-/* In a stripped library the targets have no symbols, but their call-frame entries bound them. */
+/* In a stripped library the targets have no symbols, but their FDEs give their bounds. */
 static const struct symbol *
 function_starting_at(struct elf_file *file, const struct code_function *resolver, uint64_t address)
 {
@@ -20,14 +20,14 @@ function_starting_at(struct elf_file *file, const struct code_function *resolver
 	if (!symbol || symbol->address != address)
 		return NULL;
 
-	/* The second one ends the search for aliases. */
+	/* A zeroed second symbol ends the search for aliases. */
 	struct symbol *made = arena_array(&module->arena, 2, sizeof(*made));
 
 	*made = (struct symbol){ resolver->symbol->name, address, symbol->size };
 	return made;
 }
 
-/* Such a resolver looks its target up by name. What else it shows is only a fallback. */
+/* A resolver that looks up a vDSO function by name takes only its fallback's address. */
 static bool names_vdso_function(const struct elf_file *file, uint64_t address)
 {
 	char start[sizeof("__kernel_")] = "";

@@ -34,7 +34,7 @@ static struct error *search(struct selector *selector, const code_module_list *m
 	return NULL;
 }
 
-/* It has millions of probes, so it answers only a description that names it and a function. */
+/* kinst has millions of probes, so a description must name the provider and a function. */
 static struct error *match(struct catalog *catalog, const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {

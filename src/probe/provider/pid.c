@@ -241,7 +241,7 @@ static struct error *match(struct catalog *catalog, UNUSED const struct provider
 
 	struct error *error = search_objects(&search, &objects);
 
-	/* A glob takes what it can, as the kernel's providers do. */
+	/* A glob skips the functions that cannot be probed, as in the kernel's providers. */
 	if (!error && glob_is_literal(pattern->function) && matches->count == before)
 		return search.refusal;
 	if (!error && search.refusal && glob_is_literal(pattern->function) &&

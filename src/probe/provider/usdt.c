@@ -242,7 +242,7 @@ static bool is_program(const struct elf_file *file)
 	       (elf_file_segment(file, PT_INTERP) && !strstr(basename(file->path), ".so"));
 }
 
-/* Does the linker's work on an operand's symbol. */
+/* Relocates an operand's symbol, as the linker would. */
 static bool link_symbol(const struct usdt_site *site, const struct text_operand *operand,
 			struct location *location)
 {
@@ -260,7 +260,7 @@ static bool link_symbol(const struct usdt_site *site, const struct text_operand 
 			return false;
 		address -= anchor ? anchor->address : got->address;
 	} else if (operand->use >= USE_THREAD_RELATIVE) {
-		/* In a program, the linker rewrites all of them to be thread-relative. */
+		/* In an executable, the linker relaxes every TLS access to local-exec. */
 		if (tls && (operand->use == USE_THREAD_RELATIVE || is_program(file)))
 			address -= align_up(tls->memory_size, MAX(tls->alignment, 1));
 	} else if (file->type != ET_EXEC) {
