@@ -16,7 +16,7 @@ enum {
 	NO_OFFSET = UINT16_MAX,
 };
 
-/* base + (index << scale) + displacement, or what lies there. Registers are offsets in pt_regs. */
+/* base + (index << scale) + displacement, or the word there. Registers are pt_regs offsets. */
 struct branch_operand {
 	int64_t displacement;
 	uint16_t base, index; /* or NO_OFFSET */

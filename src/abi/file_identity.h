@@ -1,14 +1,11 @@
-/*
- * A file as the kernel knows it: the inode whose pages a mapping shows, and on which a uprobe sits.
- * On an overlay that is the inode of a layer, which stat() does not report.
- */
+/* The inode behind a mapping or uprobe. On overlayfs it is a layer's, which stat() hides. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct file_identity {
-	uint64_t address; /* of the struct inode, which stays there while the file is open */
+	uint64_t address; /* of the struct inode; stable while the file is open */
 	uint64_t filesystem_type, device;
 	uint64_t inode, generation;
 	uint64_t size, seconds, nanoseconds; /* these change if it is overwritten */

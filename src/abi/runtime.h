@@ -62,9 +62,8 @@ struct record_header {
 };
 
 enum {
-	RECORD_SIZE_MASK =
-		(1 << 24) - 1,         /* D's memory holds over 16 frames, so no record is larger */
-	RECORD_CONTINUATION = 1 << 24, /* more output of the previous record's clause */
+	RECORD_SIZE_MASK = (1 << 24) - 1, /* fits a frame, under 1/16 of D's memory */
+	RECORD_CONTINUATION = 1 << 24,    /* more output of the previous record's clause */
 	RECORD_CPU_SHIFT = 25,
 	RECORD_PROBE_SHIFT = 38,
 	MAX_CPUS = 1 << (RECORD_PROBE_SHIFT - RECORD_CPU_SHIFT),

@@ -36,7 +36,7 @@ enum {
 	UNWIND_RULE_BITS = 24,
 };
 
-/* slot + offset, or what lies at that address. */
+/* slot + offset, or the word at that address. */
 struct unwind_source {
 	int32_t offset;
 	uint16_t slot;

@@ -68,7 +68,7 @@ struct unwind_memory {
 	uint64_t serial;
 	uint64_t epoch; /* a table seen in epoch N lasts through N + 1 */
 	struct file_slot files[FILE_SLOTS + FILE_PROBES];
-	uint64_t sent[SENT_SLOTS]; /* hashes and keys that the engine has been told of */
+	uint64_t sent[SENT_SLOTS]; /* stack hashes and file keys already sent */
 };
 
 /* A frame as BPF knows it. */

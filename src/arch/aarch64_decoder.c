@@ -223,7 +223,7 @@ static void see_through(struct instruction *instruction, const char *name)
 		instruction->control = CONTROL_NEXT;
 }
 
-/* The two halves of an address are left as they are: the relocation only names the symbol. */
+/* Relocations of an address's two halves are not applied: they only name the symbol. */
 static bool relocation(unsigned type, struct relocation_form *form)
 {
 	switch (type) {

@@ -23,7 +23,7 @@ static inline int64_t aarch64_signed(uint32_t word, unsigned lowest, unsigned wi
 /* The register that the five bits from `lowest` on name. Number 31 is the constant 0. */
 struct operand aarch64_register(uint32_t word, unsigned lowest, unsigned size);
 
-/* When an instruction with this four-bit condition acts. */
+/* Decodes a four-bit condition code. */
 struct condition aarch64_condition(unsigned code);
 
 /* For any instruction outside the group of branches and system instructions. */

@@ -1,7 +1,7 @@
 /* What an arm64 instruction does to the general registers, by the groups of the encoding. */
 #include "arch/aarch64_decoder.h"
 
-/* Where the register numbers are. */
+/* Bit positions of the register fields. */
 enum {
 	RD = 0,
 	RN = 5,
@@ -100,7 +100,7 @@ static void describe_logic(uint32_t word, struct instruction *instruction, struc
 		produce(instruction, to, operations[kind], left, right);
 }
 
-/* A run of ones, rotated within an element, which is repeated. */
+/* Decodes a bitmask immediate: a run of ones, rotated within a repeated element. */
 static struct operand bit_pattern(uint32_t word)
 {
 	unsigned ones = aarch64_field(word, 10, 6), marks = bit(word, 22) << 6 | (ones ^ 63);
@@ -147,7 +147,7 @@ static void describe_bit_field(uint32_t word, struct instruction *instruction)
 		produce_other(word, instruction, set_at(word, RN));
 }
 
-/* adrp gives only the start of a page, which is nothing's address. */
+/* adrp gives only a page base, not a complete address. */
 static void describe_address(uint32_t word, struct instruction *instruction)
 {
 	int64_t distance = aarch64_signed(word, 5, 19) * 4 + aarch64_field(word, 29, 2);
@@ -224,7 +224,7 @@ static void describe_with_registers(uint32_t word, struct instruction *instructi
 	}
 }
 
-/* Addressing that also moves the base does so before the access or, if `is_late`, after it. */
+/* Writeback updates the base before the access or, if `is_late` (post-index), after it. */
 static struct operand indexed(uint32_t word, struct instruction *instruction, unsigned size,
 			      int64_t offset, bool moves_base, bool is_late)
 {
@@ -334,7 +334,7 @@ static void describe_access(uint32_t word, struct instruction *instruction)
 	}
 }
 
-/* Few of these reach outside the vector registers. */
+/* Few SIMD and floating-point instructions touch the general registers or the flags. */
 static void describe_vector(uint32_t word, struct instruction *instruction)
 {
 	bool converts = (word & 0x5f20fc00) == 0x1e200000 || (word & 0x5f200000) == 0x1e000000;

@@ -15,7 +15,7 @@ enum {
 	INSTRUCTION_SIZE = 4,
 };
 
-/* The kernel steps over a breakpoint of perf's by itself, and so takes away a debugger's step. */
+/* The kernel single-steps over a perf breakpoint itself, which swallows a debugger's step. */
 const bool thread_can_use_perf_breakpoints = false;
 
 /* The start of the kernel's struct user_hwdebug_state. */

@@ -1,4 +1,4 @@
-/* What the tracer must know of a processor. Each has one table, in a file of its own. */
+/* Per-architecture constants. Each architecture has one table, in a file of its own. */
 #pragma once
 
 #include "base/macros.h"
@@ -14,7 +14,7 @@ struct arch_register {
 	uint16_t offset;
 };
 
-/* One way into the kernel: the native one, or that of 32-bit programs. */
+/* A system call ABI: native or compat (32-bit). */
 struct syscall_abi {
 	const char *const *names; /* by number; NULL in the gaps */
 	size_t count;
@@ -59,7 +59,7 @@ struct arch {
 	/* Members of struct task_struct with a thread's pointer to its TLS: native, then compat. */
 	const char *thread_pointers[2];
 
-	/* Below this the kernel can read memory that only a null pointer leads to. */
+	/* Kernel addresses below this may be readable, but only a null pointer leads there. */
 	uint16_t lowest_kernel_address;
 
 	/* Whether other CPUs see plain stores in the order that they were made. */
@@ -68,7 +68,7 @@ struct arch {
 
 const struct arch *arch_host(void);
 
-/* One of the host's, or NULL. */
+/* A register of the host, or NULL. */
 const struct arch_register *arch_register_named(const char *name);
 
 /* The instructions that this machine, if it is an emulator, would run wrongly under a probe. */

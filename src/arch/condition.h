@@ -7,7 +7,7 @@ enum {
 	NOT_A_REGISTER = -1
 };
 
-/* How the two sides of the last comparison stand. Each even one is followed by its opposite. */
+/* The relation between the last comparison's operands. Each even value precedes its negation. */
 enum relation {
 	RELATION_EQUAL,
 	RELATION_NOT_EQUAL,
@@ -24,7 +24,7 @@ enum relation {
 	RELATION_OTHER,
 };
 
-/* How a register stands to what a branch compares it with. */
+/* The result of comparing a register with a branch's other operand. */
 enum order {
 	ORDER_ABOVE,
 	ORDER_EQUAL,

@@ -26,15 +26,15 @@ enum operand_kind {
 struct operand {
 	enum operand_kind kind;
 	uint8_t size;
-	bool partial; /* writing it keeps the rest of the register, instead of clearing that */
+	bool partial; /* a write preserves the rest of the register */
 	int16_t reg;
 	int64_t value;
 };
 
 enum operation {
 	OPERATION_OTHER,  /* `to` and the `writes` get values that are not described */
-	OPERATION_MOVE,   /* to = left, padded with zeros */
-	OPERATION_EXTEND, /* to = left, padded with its sign */
+	OPERATION_MOVE,   /* to = left, zero-extended */
+	OPERATION_EXTEND, /* to = left, sign-extended */
 	OPERATION_ADD,    /* to = left + right, and so on */
 	OPERATION_SUBTRACT,
 	OPERATION_MULTIPLY,
@@ -52,9 +52,9 @@ enum operation {
 struct instruction {
 	uint64_t address;
 	uint8_t length;
-	bool is_padding; /* does nothing, as what fills the gaps between blocks */
-	bool is_landing; /* only marks a target of indirect branches */
-	bool signs_link; /* only adds a signature to the return address, or takes it off */
+	bool is_padding; /* a no-op, as used for alignment */
+	bool is_landing; /* a landing pad for indirect branches */
+	bool signs_link; /* only signs or authenticates the return address */
 
 	enum control_flow control;
 	bool is_conditional; /* a jump or return that may fall through, or a SELECT */
@@ -63,7 +63,7 @@ struct instruction {
 	struct condition condition;
 	uint64_t target;
 	uint64_t reference; /* a fixed address that it loads, or that may be a table's; or 0 */
-	uint64_t page;      /* the start of one that it loads, for the next to add to; or 0 */
+	uint64_t page;      /* a page base that it loads, as adrp does; or 0 */
 
 	enum operation operation;
 	struct operand to, left, right;
@@ -71,7 +71,7 @@ struct instruction {
 	uint32_t reads, writes; /* sets of general registers; pushing and popping do not count */
 	bool sets_flags; /* a branch that is a COMPARE or a TEST does not: it decides for itself */
 	bool tests_result; /* the flags are those of comparing `to` with 0 */
-	bool is_logical;   /* it compares without signs, whatever a later condition calls that */
+	bool is_logical;   /* an unsigned comparison, whatever the later condition */
 
 	/* Why a probe must not go here, to follow "it is"; or NULL. */
 	const char *uprobe_hazard, *kprobe_hazard;
@@ -120,12 +120,12 @@ struct decoder {
 		      struct text *text);
 
 	/*
-	 * Compilers hide returns and indirect branches in helpers with well-known names. Given the
-	 * name of its target, makes a jump or call describe what really happens.
+	 * Given its target's name, rewrites a branch to a thunk as the return or indirect branch
+	 * that the thunk performs.
 	 */
 	void (*see_through)(struct instruction *instruction, const char *target_name);
 
-	/* Where a jump or call through memory finds its target. NULL if there are no such ones. */
+	/* The address of a memory-indirect branch's pointer. NULL if the ISA has no such branch. */
 	bool (*branch_slot)(const uint8_t *bytes, size_t size, struct effective_address *slot);
 
 	/* False for a kind that code does not use. */
@@ -147,7 +147,7 @@ static inline struct operand operand_constant(int64_t value)
 	return (struct operand){ OPERAND_CONSTANT, 8, .reg = NOT_A_REGISTER, .value = value };
 }
 
-/* The set of the register that it is, or that its address starts from. */
+/* The operand's register, or its base register, as a register set. */
 static inline uint32_t operand_registers(const struct operand *operand)
 {
 	return operand->kind >= OPERAND_REGISTER && operand->reg >= 0 ? 1U << operand->reg : 0;

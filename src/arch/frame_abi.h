@@ -22,14 +22,14 @@ struct frame_abi {
 	const struct frame_register *registers;
 	unsigned register_count;
 	uint8_t pc, sp, fp;
-	uint8_t second_fp;  /* the only other register that a frame is anchored to across a call */
+	uint8_t second_fp;  /* the only other callee-saved register that a CFA is based on */
 	bool has_link;      /* `second_fp` is instead where a call leaves the return address */
 	bool signs_returns; /* return addresses may carry a signature in their top bits */
 	uint8_t save_area;  /* the CFA lies this far above the caller's stack pointer */
 	enum frame_chain chain;
 	struct signal_return signal_returns[2];
 
-	/* The same kernel's 32-bit programs, and how a word of pt_regs gives one away. */
+	/* The compat (32-bit) ABI, and the word of pt_regs that identifies a compat task. */
 	const struct frame_abi *compat;
 	uint8_t compat_word;
 	uint16_t compat_value;

@@ -3,7 +3,7 @@
 
 /* What a saved frame pointer leads to. */
 enum frame_chain {
-	CHAIN_EXACT, /* the caller's, the return address, and the end of the frame */
-	CHAIN_LOOSE, /* the first two alone, so from there on tables are of no use */
+	CHAIN_EXACT, /* the caller's frame pointer, the return address and the CFA */
+	CHAIN_LOOSE, /* no CFA, so unwind tables are of no use from there on */
 	CHAIN_NONE,
 };

@@ -52,7 +52,7 @@ static uint8_t extension_of(const uint8_t *bytes)
 	}
 }
 
-/* A comparison never gives code 3, so compilers use that bit of the mask as they like. */
+/* A comparison never sets condition code 3, so that bit of the mask is ignored. */
 static enum relation relation_of(unsigned mask)
 {
 	static const enum relation by_mask[] = {
@@ -279,14 +279,14 @@ static bool describe_compare_and_branch(const struct s390x_instruction *z,
 	return true;
 }
 
-/* No opcode is 0. A compiler's trap is a jump into itself, where it finds one that is not valid. */
+/* Opcode 0 is invalid. Compilers emit a trap as a jump into the jump's own second halfword. */
 static bool is_trap(const struct s390x_instruction *z, const struct instruction *instruction)
 {
 	return !z->opcode || (instruction->control == CONTROL_JUMP &&
 			      instruction->target == instruction->address + 2);
 }
 
-/* The kernel steps a copy of the instruction, and refuses those that would notice. */
+/* The kernel single-steps out of line, and refuses instructions for which that is unsafe. */
 static const char *hazard_of(const struct s390x_instruction *z)
 {
 	switch (z->opcode) {
@@ -382,7 +382,7 @@ static void see_through(struct instruction *instruction, const char *name)
 	}
 }
 
-/* A module has no table of addresses yet, so a load from one is taken to name the symbol itself. */
+/* An unloaded module has no GOT, so a GOT load is treated as a reference to the symbol. */
 static bool relocation(unsigned type, struct relocation_form *form)
 {
 	switch (type) {

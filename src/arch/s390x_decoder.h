@@ -32,7 +32,7 @@ static inline int64_t s390x_signed(const struct s390x_instruction *z, unsigned f
 /* The general register that the four bits from `first` on name. */
 struct operand s390x_register(const struct s390x_instruction *z, unsigned first, unsigned size);
 
-/* When an instruction with this mask of condition codes acts. */
+/* Decodes a condition-code mask. */
 struct condition s390x_condition(unsigned mask);
 
 /* For any instruction that is not a branch. */

@@ -181,7 +181,7 @@ static void describe_multiple(const struct s390x_instruction *z, const struct s3
 	*(row->traits & STORES ? &instruction->reads : &instruction->writes) |= range;
 	if (!(row->traits & STORES) || !(range >> S390X_LINK & 1))
 		return;
-	/* Of all that a prologue saves, it is the return address that matters. */
+	/* Of the registers that a prologue saves, only the return address is tracked. */
 	instruction->to = place;
 	instruction->to.value += (int64_t)((S390X_LINK - first) % 16 * row->first);
 	instruction_set(instruction, OPERATION_MOVE,
@@ -211,7 +211,7 @@ static void assume_the_worst(const struct s390x_instruction *z, struct instructi
 	case 0xe3:
 	case 0xeb:
 	case 0xec:
-		/* Only an even register can start a pair, and r14 would take the stack's along. */
+		/* A register pair starts at an even register; r14 is left out, as r15 is the sp. */
 		instruction->writes = 1U << s390x_field(z, 8, 4);
 		instruction->writes |= (instruction->writes & 0x1555) << 1;
 		break;

@@ -54,7 +54,7 @@ struct emulator_quirks host_emulator_quirks(void)
 	kinds.conditional = is_stepped_wrongly(child, conditional_start, conditional_target);
 	kinds.direct = is_stepped_wrongly(child, direct_start, direct_target);
 	kinds.indirect = is_stepped_wrongly(child, indirect_start, indirect_target);
-	/* QEMU 7.2, which alone fails the last, also hangs on a far copy of such an instruction. */
+	/* Only QEMU 7.2 fails `indirect`; it also hangs on out-of-line data references. */
 	kinds.references = kinds.indirect;
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);

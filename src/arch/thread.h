@@ -33,13 +33,10 @@ extern const bool thread_can_use_perf_breakpoints;
 MUST_USE int thread_read_registers(pid_t tid, void *registers);
 MUST_USE int thread_write_registers(pid_t tid, const void *registers);
 
-/*
- * Replaces its hardware breakpoints, which change no code and hold for this thread alone. It may
- * stop at other addresses too.
- */
+/* Replaces the thread's own hardware breakpoints. It may stop at other addresses too. */
 MUST_USE int thread_set_breakpoints(pid_t tid, const uint64_t *addresses, size_t count);
 
-/* Makes sure that a breakpoint at the very next instruction will stop it. */
+/* Makes sure that a breakpoint at the very next instruction will stop the thread. */
 void thread_stay(pid_t tid);
 
 /* Removes what a single step of `instruction` has left in the thread's flags or on its stack. */

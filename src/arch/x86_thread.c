@@ -101,8 +101,8 @@ static void clear_pushed_trap_flag(pid_t tid, uint64_t top)
 }
 
 /*
- * The processor steps by the trap flag. pushf saves it for a later popf to set again, and after any
- * popf the kernel takes the flag for the program's own, and no longer clears it.
+ * Single-stepping sets the trap flag. pushf saves it for a later popf to set again, and after any
+ * popf the kernel treats the flag as the program's own and no longer clears it.
  */
 void thread_end_step(pid_t tid, const struct code_bytes *instruction, bool has_run)
 {

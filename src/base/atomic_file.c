@@ -41,7 +41,7 @@ static bool has_trusted_file(const struct output_path *target)
 	return is_trusted;
 }
 
-/* The mode is set while the file is ours. One that changes hands must not stay set-user-ID. */
+/* chmod while we own the file. Set-ID bits are set only after a successful chown. */
 static struct error *set_owner_and_mode(struct atomic_file *file, const struct stat *model,
 					mode_t kept)
 {
@@ -103,8 +103,7 @@ struct error *atomic_file_copy_permissions(struct atomic_file *file, int origina
 	if (fstat(original, &model))
 		return cannot_write(file, errno);
 
-	/* Else a link that was there only for the reading could earn a set-user-ID copy of a
-	 * program. */
+	/* Else a symlink swapped in for the read could obtain a set-user-ID copy. */
 	if (model.st_dev != replaced->st_dev || model.st_ino != replaced->st_ino)
 		return error_new("cannot write %s: it is no longer the file that was read",
 				 file->path);

@@ -7,7 +7,7 @@
 
 #include "base/output_path.h"
 
-/* A zeroed one may be discarded. */
+/* A zeroed atomic_file is safe to discard. */
 struct atomic_file {
 	int fd; /* write here */
 	const char *path;

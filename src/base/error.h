@@ -26,7 +26,7 @@ MUST_USE PRINTF_LIKE(2, 3) struct error *error_wrap(struct error *error, const c
 /* Accepts NULL. */
 void error_free(struct error *error);
 
-/* The one way to standard error. Control characters become '?': any user may have chosen a name. */
+/* All stderr output goes here. Control characters become '?', as names may be untrusted. */
 PRINTF_LIKE(1, 2) void notice(const char *format, ...);
 
 /* Gives notice of a problem that does not stop the work, and frees it. Accepts NULL. */

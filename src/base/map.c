@@ -82,7 +82,7 @@ void **map_slot(struct map *map, const void *key, size_t key_size)
 	return &map->entries.items[*bucket - 1].value;
 }
 
-/* Empties a bucket, and reseats the run behind it so that no search stops short. */
+/* Empties a bucket, and reinserts the rest of its cluster so that probing still finds them. */
 static void vacate(struct map *map, uint32_t *bucket)
 {
 	size_t mask = map->bucket_count - 1;

@@ -199,7 +199,7 @@ void output_path_free(struct output_path *resolved)
 	*resolved = (struct output_path){ 0 };
 }
 
-/* The name is looked at again, since a hard link could be removed once it has been opened. */
+/* Stats the name again, since an attacker could remove a hard link after the open. */
 static struct error *check_opened(struct output_path *resolved, int fd)
 {
 	struct stat opened, *named = &resolved->status;
@@ -215,7 +215,7 @@ static struct error *check_opened(struct output_path *resolved, int fd)
 
 struct error *output_path_open(struct output_path *resolved, int flags, int *fd)
 {
-	/* Our own FIFO waits for its reader. One that is swapped in after the check must not. */
+	/* Opening a trusted FIFO may block. One that is swapped in after the check must not. */
 	bool may_wait = resolved->is_descriptor || S_ISFIFO(resolved->status.st_mode);
 
 	TRY(output_path_check(resolved));

@@ -10,7 +10,7 @@
  */
 sigset_t ending_signals(void);
 
-/* Returns one of those that is blocked and pending, or 0. */
+/* Returns an ending signal that is blocked and pending, or 0. */
 int ending_signal_pending(void);
 
 /* Whether a terminal sends the signal, to each process of the job. */

@@ -9,7 +9,7 @@ enum {
 	CHUNK = 64 << 10
 };
 
-/* Each returns whether it reached the end of a sound stream. */
+/* Each returns whether it reached the end of a valid stream. */
 typedef bool expand_fn(const uint8_t *bytes, size_t size, size_t limit, struct text *output);
 
 static bool expand_xz(const uint8_t *bytes, size_t size, size_t limit, struct text *output)

@@ -21,7 +21,7 @@ struct debug_info {
 	struct error *failure; /* why there is no `dwarf` */
 };
 
-/* What the right file looks like. */
+/* What identifies the matching debug file. */
 struct debug_file_id {
 	const struct build_id *build_id;
 	bool has_checksum;
@@ -57,7 +57,7 @@ static struct elf_file *accept_candidate(int fd, const char *path,
 	return NULL;
 }
 
-/* Anyone can copy a build ID, and one file's names serve all the processes that map it. */
+/* Build IDs can be forged, so a debug file must belong to root, us or the ELF file's owner. */
 static bool may_describe(int fd, const struct elf_file *file)
 {
 	struct stat candidate, described;
@@ -89,7 +89,7 @@ static struct elf_file *try_path(const struct elf_file *owner, const struct debu
 	return found;
 }
 
-/* Our own debug packages come first, and serve containers too. No stranger chooses this path. */
+/* The host's debug packages come first, also for containers. This path is trusted. */
 static struct elf_file *try_build_id(const struct elf_file *owner,
 				     const struct debug_file_id *wanted)
 {
@@ -397,8 +397,8 @@ struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **sup
 }
 
 /*
- * Left to itself, libdw would open whatever path a file names for its supplement. So each gets one,
- * if only itself. It opens a .dwo only for a caller that asks for a unit's "sub-DIE", as none does.
+ * libdw would open any path in .gnu_debugaltlink, so always set an alt file, if only the file
+ * itself. It opens a .dwo only when asked for a unit's sub-DIE, which no caller does.
  */
 static struct error *open_dwarf(struct elf_file *file, struct debug_info *info)
 {

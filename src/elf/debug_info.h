@@ -15,7 +15,7 @@ struct elf_file *elf_file_debug_file(struct elf_file *file);
 /* Makes `path` the separate debug file if it has the same build ID. Call it before all else. */
 bool elf_file_offer_debug_file(struct elf_file *file, const char *path);
 
-/* The debug file of what has only a build ID, as a running kernel. The caller owns this one. */
+/* Finds a debug file by build ID alone, as for the running kernel. The caller owns the result. */
 struct elf_file *debug_file_by_build_id(const struct build_id *id);
 
 /* The small symbol file inside .gnu_debugdata, or NULL. */
@@ -27,7 +27,7 @@ struct elf_file *elf_file_mini_debug_file(struct elf_file *file);
  */
 MUST_USE struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf);
 
-/* The first steps of that, for a reader of its own. *supplement is NULL if none is needed. */
+/* The steps of elf_file_dwarf(), for other DWARF readers. *supplement is NULL if not needed. */
 MUST_USE struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder);
 MUST_USE struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **supplement);
 

@@ -14,7 +14,7 @@ struct demangling {
 	jmp_buf give_up;
 };
 
-/* A short name can stand for an endless one, and libiberty has no other way to be stopped. */
+/* A short mangled name can expand without bound, and only longjmp() can stop libiberty. */
 static void collect_piece(const char *piece, size_t size, void *context)
 {
 	struct demangling *result = context;
@@ -29,7 +29,7 @@ static bool demangle_into(struct demangling *result, const char *name, int optio
 	if (setjmp(result->give_up))
 		return false;
 
-	/* Rust's older names are valid C++ too, so it goes first. */
+	/* Legacy Rust names are valid C++ manglings too, so try Rust first. */
 	if (rust_demangle_callback(name, options, collect_piece, result))
 		return true;
 	result->text.length = 0;

@@ -392,7 +392,7 @@ static void read_segments(struct elf_file *file)
 	}
 }
 
-/* Runs before libelf, which allocates for as many sections as the first one says there are. */
+/* Runs before libelf, which allocates for whatever section count section 0 claims. */
 static struct error *check_header(struct elf_file *file)
 {
 	uint8_t bytes[sizeof(Elf64_Ehdr)] = { 0 };

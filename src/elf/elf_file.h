@@ -111,7 +111,7 @@ MUST_USE struct error *elf_file_check_holes(const struct elf_file *file, uint64_
 /* The CRC-32 of the whole file. False if it cannot be read, or is larger than `limit`. */
 bool elf_file_checksum(const struct elf_file *file, uint64_t limit, uint32_t *checksum);
 
-/* Each returns false for a place that is not both in the file and in memory. */
+/* Each returns false for a location that is not both file-backed and loaded. */
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 

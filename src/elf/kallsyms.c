@@ -92,8 +92,7 @@ static time_t now(void)
 	return time.tv_sec;
 }
 
-/* Debian's Linux 7.3 marks its .data section executable, so its variables have the letter of code.
- */
+/* Debian's Linux 7.3 marks .data executable, so kallsyms lists its variables as text. */
 static void mark_variables(struct snapshot *snapshot)
 {
 	uint64_t start = 0, end = 0;

@@ -37,5 +37,5 @@ const struct kernel_symbol *kallsyms_at(struct kallsyms *kallsyms, uint64_t addr
 MUST_USE struct error *kallsyms_find(struct kallsyms *kallsyms, const char *module,
 				     const char *name, const struct kernel_symbol **symbol);
 
-/* Has the next use read the symbols again, as after a module has been loaded. */
+/* Makes the next use reread the symbols, as after a module has been loaded. */
 void kallsyms_refresh(struct kallsyms *kallsyms);

@@ -6,5 +6,5 @@
 /* Its size is 0 if the module is not loaded, or has no ID. */
 struct build_id running_build_id(const char *module);
 
-/* That very build, from the usual places, for the caller to close; or NULL. */
+/* The file with the running build ID, for the caller to close; or NULL. */
 struct elf_file *running_kernel_file(const char *module);

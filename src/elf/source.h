@@ -13,7 +13,7 @@ struct source_frame {
 	const char *path;      /* NULL if unknown */
 	const char *directory; /* the compiler's, which a relative path starts from; may be NULL */
 	unsigned line, column; /* 0 if unknown */
-	const struct process *process; /* that of the ELF file: the path is its choice */
+	const struct process *process; /* the ELF file's; `path` is opened with its rights */
 };
 
 /*

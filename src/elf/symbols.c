@@ -7,7 +7,6 @@
 #define DEEPEST_NESTING 1024 /* symbols inside one function */
 #define VERSION_HIDDEN 0x8000
 
-/* One symbol table as it lies in a file. */
 struct raw_table {
 	struct reader entries, names;
 	struct reader versions; /* may be empty */
@@ -157,8 +156,8 @@ static bool add_section_of_type(struct symbol_table_builder *builder, struct elf
 }
 
 /*
- * For a file without section headers. Nothing states the number of symbols, but each linker puts
- * another of these tables right after them.
+ * For a file without section headers. Nothing states the size of .dynsym, but every linker puts
+ * another dynamic table right after it.
  */
 static struct error *add_dynamic_segment(struct symbol_table_builder *builder,
 					 struct elf_file *file)
@@ -193,8 +192,8 @@ static struct error *add_dynamic_segment(struct symbol_table_builder *builder,
 }
 
 /*
- * Lower is better: `read` before `__read`, and that before the local `__GI___libc_read`. Of an
- * IFUNC's names the weak one is the outdated one: `index` for `strchr`.
+ * Lower is better: `read` before `__read`, and that before the local `__GI___libc_read`. An IFUNC's
+ * weak alias is the outdated name: `index` for `strchr`.
  */
 static unsigned name_rank(const struct symbol *symbol)
 {
@@ -329,7 +328,7 @@ const struct symbol *symbol_at(const struct symbol_table *table, uint64_t addres
 	const struct symbol *symbols = table->symbols.items, *found = NULL;
 	size_t count = count_up_to(table, address);
 
-	/* The innermost one that states its size. */
+	/* The innermost symbol that has a size. */
 	for (size_t i = count; i-- && symbols[i].reach > address && count - i < DEEPEST_NESTING;) {
 		if (found && symbols[i].address != found->address)
 			break;

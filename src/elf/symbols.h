@@ -23,7 +23,7 @@ struct symbol {
 };
 
 struct symbol_table {
-	/* By address. Of the names for one, that which a programmer would use is first. */
+	/* Sorted by address. Among aliases, the name that a programmer would use is first. */
 	VEC(struct symbol) symbols;
 	VEC(struct symbol) thread_locals; /* in no order; an address is an offset in PT_TLS */
 	const struct elf_file *file;
@@ -39,7 +39,7 @@ NEVER_NULL const struct symbol_table *elf_file_symbols(struct elf_file *file);
 /* The symbol that holds an address, or NULL: a stripped function does not get its neighbour's. */
 const struct symbol *symbol_at(const struct symbol_table *table, uint64_t address);
 
-/* The one that the linker would choose, or else the first local one, or NULL. A linear search. */
+/* The symbol that the linker would choose, else the first local one, or NULL. Linear search. */
 const struct symbol *symbol_named(const struct symbol_table *table, const char *name);
 
 /* The first symbol above an address, or NULL. */

@@ -9,7 +9,6 @@ struct usdt_argument {
 	const char *operand; /* in the assembler's syntax */
 };
 
-/* One site of one probe. */
 struct usdt_note {
 	const char *provider, *name;
 	uint64_t address;
@@ -19,5 +18,5 @@ struct usdt_note {
 
 typedef VEC(struct usdt_note) usdt_note_list;
 
-/* The list and its strings live as long as the file. After an error it holds the sound notes. */
+/* The list and its strings live as long as the file. After an error it holds the valid notes. */
 MUST_USE struct error *usdt_notes_read(struct elf_file *file, usdt_note_list *notes);

@@ -124,7 +124,7 @@ static bool has_emulator_quirk(const struct instruction *instruction, struct emu
 										  : kinds.direct;
 }
 
-/* The hazards that an instruction owes to another, or to its place. */
+/* Marks probe hazards that come from context: the piece, the emulator or another instruction. */
 static void spread_hazards(struct cfg *cfg, struct emulator_quirks quirks)
 {
 	const struct cfg_node *reserving = NULL;

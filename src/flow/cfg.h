@@ -1,7 +1,4 @@
-/*
- * One function's machine code as a graph of instructions: where each starts, where control can go
- * from it, and which ones leave the function.
- */
+/* One function's control-flow graph (CFG), with a node for each instruction and marked exits. */
 #pragma once
 
 #include "arch/arch.h"
@@ -36,7 +33,7 @@ enum exit_kind {
 
 #define UNKNOWN_OFFSET INT32_MIN
 
-/* An instruction in its place. An exit that is conditional leaves only if its condition holds. */
+/* One instruction of the CFG. A conditional exit leaves only if its condition holds. */
 struct cfg_node {
 	struct instruction instruction;
 	const struct code_piece *piece;
@@ -47,10 +44,10 @@ struct cfg_node {
 	struct cfg_node *next;           /* by falling through, or NULL */
 	VEC(struct cfg_node *) jumps_to; /* one, or all the cases of a switch */
 	bool is_jumped_to;
-	bool is_reached; /* the graph leads here from the entry; not so for an exception handler */
+	bool is_reached; /* reachable from the entry; an exception handler is not */
 	bool is_certain; /* it is an instruction, and not data that happens to decode */
 
-	/* The stack and frame registers before it, less the stack pointer at the entry. */
+	/* The stack and frame pointers before the instruction, relative to the entry's sp. */
 	int32_t stack_offset, frame_offset;
 };
 
@@ -91,7 +88,7 @@ static inline size_t cfg_node_index(const struct cfg *cfg, const struct cfg_node
 	return node - cfg->nodes.items;
 }
 
-/* Padding that nothing runs. */
+/* Unreachable padding. */
 static inline bool cfg_node_is_filler(const struct cfg_node *node)
 {
 	return node->instruction.is_padding && !node->is_reached;

@@ -19,11 +19,11 @@ struct cfg_builder {
 	struct cfg *cfg;
 	struct cfg_environment env;
 	VEC(struct cfg_node *) pending;
-	VEC(struct cfg_node *) calls; /* whose way on is yet to be walked */
+	VEC(struct cfg_node *) calls; /* whose fall-through is yet to be walked */
 	bool is_suspect;
 };
 
-/* What follows a call to one of these belongs to some other path. */
+/* Known noreturn functions: a call to one has no fall-through edge. */
 static bool never_returns(const char *name)
 {
 	static const char *const names[] = {
@@ -152,7 +152,7 @@ static bool is_indirect_jump(const struct cfg_node *node)
 	return node->instruction.control == CONTROL_JUMP && node->instruction.is_indirect;
 }
 
-/* The table is the nearest one that an earlier instruction names. */
+/* The jump table is the nearest one that an earlier instruction references. */
 static void link_switch(struct cfg_builder *builder, struct cfg_node *jump)
 {
 	for (size_t i = cfg_node_index(builder->cfg, jump) + 1; builder->env.read && i--;) {
@@ -225,7 +225,7 @@ static bool is_bare_indirect_jump(const struct cfg_node *node)
 	return is_indirect_jump(node) && !node->jumps_to.count && !node->exit;
 }
 
-/* A call never returns if what follows it is reached in another way, with another stack. */
+/* A call is noreturn if another path reaches its successor with a different stack depth. */
 static void walk_past_call(struct cfg_builder *builder, struct cfg_node *call)
 {
 	const struct cfg_node *next = call->next;
@@ -308,7 +308,7 @@ static void walk(struct cfg_builder *builder)
 	}
 }
 
-/* Code that nothing known leads to. */
+/* Whether the node starts an orphan: a basic block with no known predecessor. */
 static bool starts_orphan(const struct cfg *cfg, const struct cfg_node *node)
 {
 	if (node->is_reached || node->is_jumped_to || node->instruction.is_padding)
@@ -327,7 +327,7 @@ static bool has_frame(const struct cfg *cfg)
 	return false;
 }
 
-/* arm64 adds a table's entry to a label. Nothing works out a function's address like that. */
+/* An arm64 switch jumps to label + table entry. No tail call computes its target that way. */
 static bool goes_to_a_sum(const struct cfg *cfg, const struct cfg_node *jump)
 {
 	const struct instruction *before = &jump[-(jump > cfg->nodes.items)].instruction;
@@ -337,7 +337,7 @@ static bool goes_to_a_sum(const struct cfg *cfg, const struct cfg_node *jump)
 	       __builtin_popcount(before->reads) == 2 && before->left.kind != OPERAND_MEMORY;
 }
 
-/* A jump without a table that we can read may go to any orphan. */
+/* An indirect jump with no readable jump table may go to any block without a predecessor. */
 static void link_orphans(struct cfg_builder *builder, struct cfg_node *jump)
 {
 	struct cfg *cfg = builder->cfg;

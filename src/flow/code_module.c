@@ -77,7 +77,7 @@ static const symbol_list *family_in(struct code_module *module, const struct sym
 	return map_get(index, name, stem_length(name)) ?: (void *)&none;
 }
 
-/* A kernel may list its functions and not its variables. */
+/* Variables do not count as duplicates of functions: kallsyms may omit them. */
 static bool have_same_name(const struct symbol *a, const struct symbol *b)
 {
 	return (a->kind == SYMBOL_OBJECT) == (b->kind == SYMBOL_OBJECT) &&
@@ -205,10 +205,7 @@ static void find_cold_parts(struct code_module *module, const struct code_functi
 	}
 }
 
-/*
- * The kernel lists no sizes, so padding and even other sections may follow a function. Cuts off
- * what is only that, and returns whether there was any.
- */
+/* kallsyms has no sizes, so trims trailing padding and non-code. Returns whether any was cut. */
 static bool trim_pieces(const struct cfg *cfg, struct code_piece *pieces)
 {
 	bool has_trimmed = false;
@@ -337,7 +334,7 @@ static bool leaves_result_alone(struct code_module *module, const struct instruc
 	return callee->cfg->nodes.count;
 }
 
-/* Without optimisation, even ERR_PTR() is a call. */
+/* Treats a call of an identity function, such as an unoptimised ERR_PTR(), as a move. */
 static void see_through_identity(struct code_module *module, struct instruction *call)
 {
 	const struct decoder *decoder = module->decoder;

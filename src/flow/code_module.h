@@ -1,7 +1,4 @@
-/*
- * Where functions' code comes from: an ELF file, or one module of the running kernel. Addresses are
- * the file's link-time ones, or the kernel's real ones.
- */
+/* The code of an ELF file (link-time addresses) or a live kernel module (run-time addresses). */
 #pragma once
 
 #include "base/map.h"
@@ -70,10 +67,7 @@ MUST_USE struct error *code_module_function(struct code_module *module, const st
 MUST_USE struct error *code_module_function_around(struct code_module *module, uint64_t address,
 						   const struct code_function **function);
 
-/*
- * Sets `keeps_result` on its calls. A compiler that has seen that a callee leaves the result
- * register alone may keep a value there across the call.
- */
+/* Sets `keeps_result` on calls. With IPA-RA, the result register may be live across a call. */
 void function_study_calls(const struct code_function *function);
 
 /*
@@ -85,7 +79,7 @@ void code_module_find(struct code_module *module, const char *pattern, symbol_li
 /* A name that means this symbol alone: the second function called f is f.2. */
 const char *code_module_unique_name(struct code_module *module, const struct symbol *symbol);
 
-/* Whether it is what the compiler split off a function, for the rest to call. */
+/* Whether the function is a NAME.part.N, split off by partial inlining. */
 bool function_is_part(const struct code_function *function);
 
 /* The length of a symbol's name without a suffix such as .cold or .isra.0. */

@@ -1,5 +1,4 @@
-/* The code_module for an ELF file. It applies a module's relocations, and names what a program
- * imports. */
+/* The code_module for an ELF file. It applies relocations and names imports. */
 #include "flow/code_module.h"
 
 #define IMPORT_SPACING 0x100
@@ -14,7 +13,7 @@ struct elf_module {
 	struct elf_file *file;
 	bool has_read_relocations;
 	VEC(struct relocation) relocations; /* by place */
-	struct map imports; /* an address, or one of the global offset table, to a name */
+	struct map imports;                 /* from an address or a GOT slot to a name */
 };
 
 static struct elf_module *elf_module_of(struct code_module *module)
@@ -53,7 +52,7 @@ static int64_t addend_in_place(struct elf_module *self, uint64_t place, unsigned
 	return reader_signed(&bytes, size);
 }
 
-/* The symbols that a relocatable file lacks get addresses beyond it, within a call's reach. */
+/* A relocatable file's undefined symbols get addresses past its end, within call range. */
 static uint64_t import_base(const struct elf_file *file)
 {
 	return align_up(file->size, 1 << 24) + (1 << 26);
@@ -83,7 +82,7 @@ static void add_relocation(struct elf_module *self, const struct relocation_tabl
 	vec_push_in(&self->module.arena, &self->relocations, relocation);
 }
 
-/* A slot without a symbol is filled by calling the resolver that the addend points at. */
+/* A GOT slot without a symbol is filled by the IFUNC resolver that the addend points at. */
 static void add_slot(struct elf_module *self, const GElf_Rela *entry, const char *name)
 {
 	const struct symbol *resolver =
@@ -233,10 +232,7 @@ static const char *import_at(struct elf_module *self, uint64_t address)
 	return map_get(&self->imports, &address, sizeof(address));
 }
 
-/*
- * A stub jumps through a slot. It names the slot itself, or starts from the slot's page, or in
- * 32-bit code from a register that points at the table.
- */
+/* A PLT stub addresses its GOT slot directly, by page, or from the GOT register (32-bit). */
 static const char *stub_name(struct elf_module *self, uint64_t address)
 {
 	const struct elf_section *table =

@@ -100,9 +100,8 @@ static bool decodes_to_its_end(const struct decoder *decoder, const struct code_
 }
 
 /*
- * The kernel takes a module's last function to fill its page, and can_optimize() decodes all of
- * that. If the zeros come out odd, the last "instruction" lies across the end, and Linux 6.12
- * oopses.
+ * The kernel assumes that a module's last function fills its page, and can_optimize() decodes it
+ * all. If the zero padding decodes to an instruction that crosses the end, Linux 6.12 oopses.
  */
 static void examine(const struct code_module *module, struct code_piece *piece)
 {

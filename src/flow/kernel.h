@@ -1,5 +1,4 @@
-/* The running kernel as one code_module for each of its modules. The code is read live, since it is
- * patched. */
+/* A code_module for each module of the running kernel. Code is read live, as it is patched. */
 #pragma once
 
 #include "elf/kallsyms.h"

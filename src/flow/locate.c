@@ -12,12 +12,10 @@ struct location_translation {
 	struct dwarf_scopes scopes;
 	struct location_expr *expr;
 	bool is_address;
-	bool at_entry; /* the location expression is for the entry, so it may use the values from
-			  there */
+	bool at_entry; /* evaluated at the entry, so entry values are usable */
 	size_t entry_registers;
-	int depth; /* of the location expression's stack */
-	struct byte_range
-		*part; /* if only that is wanted; it is made relative to the piece that has it */
+	int depth;               /* of the location expression's stack */
+	struct byte_range *part; /* NULL for all; rebased to its DW_OP_piece */
 };
 
 static const char *translate(struct location_translation *translation, Dwarf_Attribute *attribute,
@@ -69,7 +67,7 @@ static const char *push_frame_base(struct location_translation *translation, int
 	return failure ?: apply(translation, OPERATION_ADD, offset);
 }
 
-/* A program may be loaded anywhere, but its data keeps its distance from its code. */
+/* The load address is unknown, so a data address is computed relative to the pc. */
 static const char *push_address(struct location_translation *translation, uint64_t in_file)
 {
 	const struct insn_ref *insn = translation->insn;
@@ -292,10 +290,7 @@ static bool travels_in_register(const struct decoder *decoder, Dwarf_Die paramet
 	       !dwarf_haschildren(&type) == (dwarf_tag(&type) != DW_TAG_enumeration_type);
 }
 
-/*
- * Without optimisation, a parameter's one location is a slot that the prologue has yet to fill. At
- * the entry, the calling convention says where it is.
- */
+/* At -O0 the prologue has yet to spill a parameter, so use the calling convention at entry. */
 static bool push_passed(struct location_translation *translation,
 			const struct local_variable *local, Dwarf_Attribute *location)
 {
@@ -323,7 +318,7 @@ static bool push_passed(struct location_translation *translation,
 	return false;
 }
 
-/* Whether this is the entry, and the place is in the frame that the function has yet to make. */
+/* Whether this is the entry, and the location is in a frame that the prologue has yet to make. */
 static bool precedes_its_slot(const struct location_translation *translation,
 			      Dwarf_Attribute *location)
 {

@@ -52,7 +52,7 @@ static bool is_wanted(const struct outcome_analysis *analysis, const struct abst
 		wanted_holds(wanted, constant_result(wanted, value)));
 }
 
-/* Constants are alike wherever they were made. */
+/* Whether the value matches the outcome. Constants match by value, whatever their origin. */
 static bool is_alike(const struct outcome_analysis *analysis, const struct abstract_value *value,
 		     const struct outcome *outcome)
 {
@@ -109,7 +109,7 @@ static void list_outcomes(struct analyser *analyser)
 	vec_sort(&analysis->outcomes, compare_outcomes);
 }
 
-/* Numbers the nodes so that only a way round a loop leads to a number that is not lower. */
+/* Numbers the CFG nodes in post-order: only a back edge leads to a number that is not lower. */
 static uint32_t *post_order(struct arena *arena, const struct cfg *cfg)
 {
 	uint32_t *order = arena_array(arena, cfg->nodes.count, sizeof(*order)), next = 0;
@@ -134,7 +134,7 @@ static uint32_t *post_order(struct arena *arena, const struct cfg *cfg)
 	return order;
 }
 
-/* The states in which each branch can be reached without going round a loop. */
+/* Finds the states in which each branch is reachable without a back edge. */
 static void find_first_passes(struct analyser *analyser)
 {
 	const struct cfg *cfg = analyser->analysis->cfg;
@@ -198,7 +198,7 @@ static cell_set cells_holding(const struct outcome_analysis *analysis,
 	return cells;
 }
 
-/* Whether the way to `to` drops the outcome, which another way keeps, and may make it anew. */
+/* Whether the edge to `to` kills the outcome, which another edge keeps live, yet may redo it. */
 static bool is_retry(const struct outcome_analysis *analysis, const struct state_node *from,
 		     const struct state_node *to, const struct outcome *outcome,
 		     const uint8_t *marks)
@@ -211,8 +211,7 @@ static bool is_retry(const struct outcome_analysis *analysis, const struct state
 	       cells_holding(analysis, from, outcome) & kept & ~to->returnable;
 }
 
-/* Whether a branch is reached without the outcome, and none of its directions is sure to make it.
- */
+/* Whether no cell holds the outcome at this branch, and no edge is sure to produce it. */
 static bool serves_other_results(const struct outcome_analysis *analysis,
 				 const struct state_node *state, const struct outcome *outcome,
 				 const uint8_t *marks)
@@ -225,7 +224,7 @@ static bool serves_other_results(const struct outcome_analysis *analysis,
 	return !cells_holding(analysis, state, outcome);
 }
 
-/* The compiler may copy the clean-up for each result, so that the others arrive at another copy. */
+/* Tail duplication may copy clean-up code for each result, so check the test's other copies. */
 static bool is_copied_clean_up(const struct analyser *analyser, const struct state_node *state,
 			       const struct outcome *outcome, const uint8_t *marks, bool retries)
 {
@@ -261,7 +260,7 @@ static bool is_disregarded(const struct analyser *analyser, const struct state_n
 		is_copied_clean_up(analyser, from, outcome, marks, retries));
 }
 
-/* Spreads a mark backwards from the pending states. */
+/* Propagates a mark backwards from the states in the worklist. */
 static void spread(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks,
 		   uint8_t mark)
 {

@@ -43,9 +43,9 @@ typedef VEC(struct branch_edge) branch_edge_list;
 
 struct outcome {
 	enum outcome_kind kind;
-	const struct cfg_node *origin; /* where the value is made */
+	const struct cfg_node *origin; /* the instruction that defines the value */
 	int64_t value;                 /* of a constant */
-	branch_edge_list tests;        /* after any of these, it is what will be returned */
+	branch_edge_list tests;        /* the edges that decide on this outcome */
 };
 
 struct outcome_analysis {
@@ -76,7 +76,7 @@ struct outcome_query {
 MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct outcome_query *query,
 					struct outcome_analysis **analysis);
 
-/* Gives up a watch that cannot be had. Calls may then get more than one cause. */
+/* Drops a watch that cannot be probed. Calls may then get more than one cause. */
 void analysis_unwatch(struct outcome_analysis *analysis, const struct cfg_node *node);
 
 /* Gives up the watches that have a hazard. For a branch, it watches where each direction leads. */

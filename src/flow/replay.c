@@ -1,11 +1,11 @@
 /*
- * Recovers a call's path from the few watches that fired: it follows every way through the state
- * graph on which exactly those would have, and then walks back from the exit to the deciding test.
+ * Recovers a call's path from the watches that fired: follows every path through the state graph
+ * that fires exactly those, then walks back from the exit to the deciding test.
  */
 #include "base/map.h"
 #include "flow/state_graph.h"
 
-/* A state, entered when so many events had happened. */
+/* A state, and the number of events consumed on entering it. */
 struct visit {
 	const struct state_node *state;
 	size_t events_seen;
@@ -40,7 +40,7 @@ static struct visit *visit_of(struct replay *replay, const struct state_node *st
 	return *slot;
 }
 
-/* False if passing there would have given an event that did not come next. */
+/* False if taking this edge would have fired a watch other than the next event. */
 static bool pass(const struct replay *replay, const struct cfg_node *node, enum direction direction,
 		 size_t *seen)
 {

@@ -88,7 +88,7 @@ static void add_children(struct arena *arena, Dwarf_Die *scope, unsigned frame, 
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-/* A copy of a function need not mention the variables that it has lost; its original does. */
+/* A concrete DIE may omit optimised-out variables; its abstract origin lists them. */
 static void add_scope(struct arena *arena, Dwarf_Die *scope, unsigned frame, local_list *locals)
 {
 	Dwarf_Attribute attribute;
@@ -353,7 +353,7 @@ static bool starts_line(Dwarf_Line *row, const char *file, unsigned line)
 	       ends_path(dwarf_linesrc(row, NULL, NULL) ?: "", file);
 }
 
-/* Identifies the copy of the innermost function there. Never 0. */
+/* Identifies the innermost inlined instance at the instruction. Never 0. */
 static uint64_t copy_at(const struct insn_ref *insn)
 {
 	struct dwarf_scopes scopes;
@@ -364,7 +364,7 @@ static uint64_t copy_at(const struct insn_ref *insn)
 	return scopes.count ? dwarf_dieoffset(&scopes.dies[scopes.count - 1]) : 1;
 }
 
-/* A line has many statements. Those that can be reached without passing another start it. */
+/* Of a line's statements, adds those reachable from the entry without passing another. */
 static void add_first_reached(const struct code_function *function, uint64_t *copies, uint64_t copy,
 			      insn_ref_list *insns)
 {

@@ -4,7 +4,6 @@
 #include "flow/code_module.h"
 #include "flow/location_expr.h"
 
-/* An instruction of a function. */
 struct insn_ref {
 	const struct code_function *function;
 	const struct cfg_node *node;
@@ -16,7 +15,7 @@ typedef VEC(struct insn_ref) insn_ref_list;
 /* A parameter or a local variable, as it stands at one instruction. */
 struct local_variable {
 	const char *name;
-	unsigned frame; /* whose it is, counted as by code_module_source_at() */
+	unsigned frame; /* its inline frame, as in code_module_source_at() */
 	bool is_parameter;
 	Dwarf_Die die;
 };
@@ -42,8 +41,8 @@ unsigned local_scalar_size(const struct local_variable *local);
 bool enumerator_near(const struct local_variable *local, const char *name, int64_t *value);
 
 /*
- * Gives the location expression for the value or, if *is_address, for where it lies. Otherwise
- * returns why there is none, to follow "it is".
+ * Gives the value's location expression or, if *is_address, its address's. Otherwise returns why
+ * there is none, to follow "it is".
  */
 const char *local_locate(const struct local_variable *local, const struct insn_ref *insn,
 			 struct location_expr *expr, bool *is_address);
@@ -57,7 +56,7 @@ struct byte_range {
 const char *local_locate_part(const struct local_variable *local, const struct insn_ref *insn,
 			      struct byte_range part, struct location_expr *expr, bool *is_address);
 
-/* For one that is optimised out: whether the registers at the function's entry give its value. */
+/* For an optimised-out variable: whether the registers at function entry give its value. */
 bool local_locate_at_entry(const struct local_variable *local, const struct insn_ref *insn,
 			   struct location_expr *expr);
 

@@ -151,7 +151,7 @@ static void select_if_fits(const struct insn_search *search, struct insn_ref ins
 	struct selection selection = { SELECTION_INSTRUCTION, insn.node->piece->name,
 				       arena_strdup(arena, name) };
 
-	/* However it was chosen, it has the instruction's name, and so its variables too. */
+	/* The probe is named by offset, so its scope must not depend on how it was selected. */
 	insn.inlined = NULL;
 	vec_push_in(arena, &selection.insns, insn);
 	vec_push(&search->selector->selections, selection);

@@ -6,7 +6,7 @@ static cell_set only(int cell)
 	return cell == NO_CELL ? 0 : UINT64_C(1) << cell;
 }
 
-/* Of an address in the stack frame, or of a register that points there, from the entry's stack. */
+/* The offset from the entry's sp of a stack operand, or of a register that points at the stack. */
 static int64_t frame_position(const struct cfg *cfg, const struct cfg_node *node, int reg,
 			      int64_t distance)
 {
@@ -17,7 +17,7 @@ static int64_t frame_position(const struct cfg *cfg, const struct cfg_node *node
 	return base == UNKNOWN_OFFSET ? UNKNOWN_OFFSET : base + distance;
 }
 
-/* A slot goes by its least significant byte, so that a narrow load finds a wide store. */
+/* A slot is keyed by its least significant byte, so that a narrow load finds a wide store. */
 static int64_t slot_position(const struct cfg *cfg, const struct cfg_node *node,
 			     const struct operand *operand)
 {
@@ -58,10 +58,7 @@ static cell_set claim(struct slice *slice, const struct cfg_node *node,
 	return only(slice_cell(slice, node, operand));
 }
 
-/*
- * Of the registers, a call is taken to change only its result: code that reads any other afterwards
- * knows that it was kept.
- */
+/* A call clobbers only flags and result: any other register read after it must be preserved. */
 cell_set slice_changed(const struct slice *slice, const struct cfg_node *node)
 {
 	const struct instruction *instruction = &node->instruction;

@@ -196,8 +196,7 @@ static void compare(const struct explorer *explorer, struct abstract_state *mach
 		};
 }
 
-/* Applies an instruction. A SELECT that is not followed in both directions counts as a computation.
- */
+/* Applies an instruction. A SELECT with DIRECTION_ANY counts as a computation. */
 static void execute(const struct explorer *explorer, struct abstract_state *machine,
 		    const struct cfg_node *node, enum direction direction)
 {
@@ -285,7 +284,7 @@ static bool is_same_opaque(const struct abstract_value *a, const struct abstract
 	       a->origin && !a->is_stale && !b->is_stale;
 }
 
-/* Learns what it can from a condition's going one way. False if it cannot go that way. */
+/* Refines the state by assuming a branch direction. False if that direction is infeasible. */
 static bool assume(const struct explorer *explorer, struct abstract_state *machine,
 		   const struct cfg_node *node, enum direction direction)
 {
@@ -315,7 +314,7 @@ static bool assume(const struct explorer *explorer, struct abstract_state *machi
 	return true;
 }
 
-/* Forgets all that cannot matter from this point on. */
+/* Builds the state's key, dropping the cells that are dead from here on. */
 static void make_key(const struct explorer *explorer, const struct abstract_state *machine,
 		     const struct cfg_node *node, struct key *key)
 {

@@ -1,7 +1,4 @@
-/*
- * A function's graph, with each branch repeated for every different way in which its result can
- * stand there. Private to the outcome analysis.
- */
+/* The outcome analysis's path-sensitive CFG: a node for each block and state of the result. */
 #pragma once
 
 #include "flow/outcome.h"
@@ -16,7 +13,7 @@ enum {
 
 typedef uint64_t cell_set;
 
-/* What the result may yet be made from, before one instruction. */
+/* The cells that are live for the result, before one instruction. */
 struct liveness {
 	cell_set copied; /* may be returned as they are */
 	cell_set folded; /* matter only if they are constants; has the flags if they are needed */
@@ -37,7 +34,7 @@ int slice_cell(const struct slice *slice, const struct cfg_node *node,
 /* Every cell that an instruction changes. */
 cell_set slice_changed(const struct slice *slice, const struct cfg_node *node);
 
-/* The slots whose addresses a call is given. */
+/* The stack slots whose addresses escape to a call. */
 cell_set slice_lent(const struct slice *slice, const struct cfg_node *node);
 
 /* The one operand of an arithmetic instruction that is not a constant, or NULL. */
@@ -55,7 +52,7 @@ struct abstract_value {
 	uint32_t origin; /* 1 + the index of the CFG node that made it; 0 for the caller */
 	uint8_t kind;
 	uint8_t size;  /* how many of a constant's bytes are known */
-	uint8_t folds; /* how much arithmetic made it; a limit keeps loop counters finite */
+	uint8_t folds; /* constant folds so far; a limit keeps loop counters finite */
 	bool is_stale; /* its origin has run again since */
 };
 
@@ -71,7 +68,7 @@ struct state_edge {
 	enum direction direction;
 };
 
-/* A straight run of instructions, in one state. */
+/* A straight-line run of instructions, in one abstract state. */
 struct state_node {
 	uint32_t index;
 	const struct cfg_node *first, *last;
@@ -85,7 +82,7 @@ struct state_node {
 	struct abstract_value result;
 };
 
-/* What can still be returned from a state, as against one outcome. */
+/* Which results are reachable from a state, relative to one outcome. */
 enum {
 	LEADS_TO_IT = 1,
 	LEADS_ELSEWHERE = 2,
@@ -113,7 +110,7 @@ bool is_exactly(const struct outcome_analysis *analysis, const struct abstract_v
 
 void choose_watches(struct outcome_analysis *analysis, struct arena *arena, bool whole_path);
 
-/* Its jumps' targets, and then the next instruction, which may be NULL. */
+/* A node's successors: its jump targets, then its fall-through, which may be NULL. */
 static inline const struct cfg_node *successor(const struct cfg_node *node, size_t index)
 {
 	return index < node->jumps_to.count ? node->jumps_to.items[index] : node->next;

@@ -21,7 +21,7 @@ static bool share_a_test(const struct outcome *a, const struct outcome *b)
 	return false;
 }
 
-/* The branches at which a call that could still have come to either outcome gives up the second. */
+/* Finds the edges after which outcome `kept` is still reachable and `lost` no longer is. */
 static void find_divergences(const struct outcome_analysis *analysis, size_t kept, size_t lost,
 			     branch_edge_list *branches)
 {
@@ -41,8 +41,8 @@ static void find_divergences(const struct outcome_analysis *analysis, size_t kep
 }
 
 /*
- * Where one test settles two outcomes that may be equal, the branch at which they parted tells
- * which it is. If they part at the same one, as at the end of a loop, it takes their origins.
+ * If one test decides two outcomes that may be equal, watch the edges where their paths diverge. If
+ * they diverge at the same edge, as at the end of a loop, watch their origins too.
  */
 static void tell_apart(struct outcome_analysis *analysis, size_t first, size_t second)
 {

@@ -265,7 +265,7 @@ static struct error *refuse(UNUSED struct options *options, const struct option 
 #define FOR_CPP(name, setter, prefix) \
 	name, setter, offsetof(struct options, cpp_arguments), .text = prefix
 
-/* Ignoring one of these changes no result. Its value is still checked. */
+/* An option that can be ignored without changing results. Its value is still checked. */
 #define IGNORED(name, setter) name, setter, NOWHERE, .most = UINT64_MAX - 1
 #define REFUSED(name, reason) name, refuse, NOWHERE, .text = reason
 
@@ -341,7 +341,7 @@ static const struct option table[] = {
 	/* Aggregations are read when they are printed, and freed storage is reused at once. */
 	{ IGNORED("aggrate", set_rate), .dynamic = true },
 	{ IGNORED("cleanrate", set_rate) },
-	/* Room that Dowse does not need, or finds by itself. */
+	/* Sizes that Dowse does not need, or chooses itself. */
 	{ IGNORED("bpflogsize", set_size) },
 	{ IGNORED("iregs", set_count) },
 	{ IGNORED("jstackstrsize", set_size) },
@@ -361,7 +361,7 @@ static const struct option table[] = {
 	/* With these a script gets the same result, or an error that names the missing symbol. */
 	{ IGNORED("knodefs", set_flag) },
 	{ IGNORED("unodefs", set_flag) },
-	/* Dowse names the addresses of every process without stopping it. */
+	/* Dowse symbolizes the addresses of every process without stopping it. */
 	{ IGNORED("sysslice", set_string), .text = "" },
 	{ IGNORED("useruid", set_count) },
 	/* An older version of D only has fewer names. */

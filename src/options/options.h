@@ -53,8 +53,7 @@ struct options {
 	uint64_t statusrate; /* how often to look for drops and exit(); 0 sees exit() at once */
 
 	uint64_t metricsrate;
-	uint64_t
-		holdtime; /* the longest that a thread waits for probes in the code that it loads */
+	uint64_t holdtime; /* the longest that a thread waits for probes in new code */
 
 	/* From --metrics. It is no option of -x, so that no script can name a file to replace. */
 	const char *metrics;

@@ -1,7 +1,7 @@
 /*
- * The kernel decides what a stranger may read: a thread takes on the stranger's credentials, opens
- * one file, and ends. So there is nothing to restore, and ACLs and NFS servers have their say.
- * The thread makes raw system calls, since libc's would change every thread.
+ * The kernel checks an untrusted user's access: a thread assumes that user's credentials, opens one
+ * file, and exits. So there is nothing to restore, and ACLs and NFS servers are honoured. The
+ * thread makes raw system calls, since libc's would change every thread.
  */
 #include "process/credentials.h"
 

@@ -12,7 +12,7 @@ enum {
 	SECOND = 1000 * MILLISECOND,
 };
 
-/* One that is still held has run nothing, and so has nothing to clean up. */
+/* A command that is still held has run no code, and so has nothing to clean up. */
 static bool is_running(const struct target *target)
 {
 	return target->started && !target->ended && !target->held;

@@ -131,7 +131,7 @@ struct auxv_addresses {
 	uint64_t entry, loader;
 };
 
-/* The vector's words are the process's own, and 32-bit ones leave no zeros in their high halves. */
+/* auxv has the process's word size. The first 64 bits have a nonzero high half only if it is 4. */
 static struct auxv_addresses read_auxv_addresses(const struct process *process)
 {
 	CLEANUP(text_free) struct text bytes = { 0 };
@@ -203,7 +203,7 @@ static void add_expected(const struct process *process, struct arena *arena,
 	}
 }
 
-/* Credentials are read last, so that a file mapped after a drop of privilege never gets the old. */
+/* Credentials are read last, so a file mapped after a privilege drop never gets the old ones. */
 struct error *process_files(struct process *process, struct arena *arena, process_file_list *files)
 {
 	TRY(add_mapped(process, arena, files));

@@ -19,7 +19,7 @@ enum {
 	NO_GROUP = 65534,
 };
 
-/* A descriptor of /proc/PID keeps to one process: nothing opens in it once that has gone. */
+/* A descriptor of /proc/PID is safe from pid reuse: openat() fails once the process has gone. */
 static int open_pid_directory(pid_t pid)
 {
 	char path[32];

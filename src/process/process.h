@@ -1,8 +1,7 @@
 /*
- * Who a traced process is. It is a stranger: it chooses its own mappings, and the paths of its
- * debug files, sources and perf map. So each of those is opened here, in its root and with no more
- * rights than it has. The object outlives the process, and never stands for a later one that gets
- * the same pid.
+ * The identity of a traced process. It is untrusted: it chooses its mappings, and the paths of its
+ * debug files, sources and perf map. So those are opened here, in its root and with its rights. The
+ * object outlives the process, and never refers to a later one that reuses the pid.
  */
 #pragma once
 
@@ -69,7 +68,7 @@ MUST_USE struct error *process_read(const struct process *process, const char *n
  */
 int process_open_path(const struct process *process, const char *path, int flags);
 
-/* The same in our root, for a mapped file. The caller must check that it got that very file. */
+/* The same in Dowse's root, for a mapped file. The caller must check the file's identity. */
 int process_open_outside(const struct process *process, const char *path);
 
 /* Whether it sees the files that Dowse sees, and may read them all. True of NULL. */
@@ -78,7 +77,7 @@ bool process_is_trusted(const struct process *process);
 /* The tail of a path from /proc that leads from the process's own root. Accepts NULL. */
 const char *process_inner_path(const struct process *process, const char *path);
 
-/* Whether the number is that of a process, and not of a further thread or of nothing. */
+/* Whether the pid exists and is a thread-group leader. */
 bool process_exists(pid_t pid);
 
 /* Appends every process that we can see. */

@@ -10,7 +10,7 @@
 int open_regular_file(const char *path);
 
 /*
- * The same for a path that a stranger chose, with the `flags` and `resolve` of openat2(). It also
- * refuses /proc's links to open files, and files that the kernel makes up as they are read.
+ * The same for an untrusted path, with the `flags` and `resolve` of openat2(). It also refuses
+ * /proc's magic links, and files of pseudo file systems.
  */
 int open_stored_file(int directory, const char *path, uint64_t flags, uint64_t resolve);

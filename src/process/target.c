@@ -1,7 +1,4 @@
-/*
- * A command is held by ptrace at the trap that follows its execve(). By then nothing of Dowse is
- * left in it, and neither the program nor its loader has run. Releasing it detaches for good.
- */
+/* A command is held at its ptrace exec stop, before its loader runs. Releasing it detaches. */
 #include "process/target.h"
 
 #include <errno.h>
@@ -19,7 +16,7 @@ enum {
 	STATUS_NOT_EXECUTED = 127,
 };
 
-/* What a child that could not become the command tells its parent. */
+/* What the child reports to its parent if it fails to exec the command. */
 struct launch_failure {
 	bool in_ptrace;
 	int code;

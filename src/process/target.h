@@ -29,6 +29,6 @@ MUST_USE struct error *target_release(struct target *target);
 /* Call when pidfd is readable. */
 void target_reap(struct target *target);
 
-/* Takes those that follow too, and kills each that we started and that still runs. */
+/* Destroys the whole list, and kills each running command that Dowse started. */
 void target_destroy(struct target *target);
 DEFINE_CLEANUP(struct target *, target_destroy)

@@ -10,7 +10,7 @@ struct sort_order {
 	size_t cell_count;
 };
 
-/* The value that stands for all that fell into a bucket. */
+/* The representative value of a histogram bucket. */
 static __int128 typical_value(struct bucket bucket, enum aggregating_function function)
 {
 	if (bucket.kind == BUCKET_NEAR_ZERO)

@@ -10,7 +10,7 @@ bool aggregation_is_histogram(const struct aggregation *aggregation);
 void aggregation_merge(const struct aggregation *aggregation, uint64_t *total,
 		       const uint64_t *part);
 
-/* The one number that the value of anything but a histogram comes to. */
+/* The scalar result of an aggregation that is not a histogram. */
 int64_t aggregation_result(const struct aggregation *aggregation, const uint64_t *value);
 
 enum bucket_kind {
@@ -29,7 +29,7 @@ struct bucket {
 /* What word number `index` of a histogram's value counts. */
 struct bucket aggregation_bucket(const struct aggregation *aggregation, size_t index);
 
-/* The greatest value that it counts, for any but the last. */
+/* The greatest value in a bucket other than the last. */
 int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t index);
 
 struct agg_row {

@@ -75,10 +75,7 @@ static uint64_t square_root(unsigned __int128 square)
 	return root;
 }
 
-/*
- * Measures the squares from the truncated mean, and then corrects for its remainder. Squaring the
- * truncated mean alone would give 31 for the values 1000 and 1001.
- */
+/* Corrects for the truncated mean's remainder, or the values 1000 and 1001 would give 31. */
 static int64_t deviation(const uint64_t *value)
 {
 	__int128 count = value[0], sum = (int64_t)value[1];
@@ -134,7 +131,7 @@ static uint64_t power(uint64_t base, int64_t exponent)
 	return result;
 }
 
-/* The least value in the positive bucket that `before` others precede. */
+/* The lower bound of positive bucket number `before`, counted from 0. */
 static uint64_t llquantize_bound(const struct aggregation *aggregation, int64_t before)
 {
 	int64_t magnitude = aggregation->low;
@@ -182,7 +179,7 @@ int64_t aggregation_bucket_top(const struct aggregation *aggregation, size_t ind
 {
 	struct bucket bucket = aggregation_bucket(aggregation, index);
 
-	/* The logarithmic ones name a negative bucket by its end that is nearer to zero. */
+	/* quantize() and llquantize() label a negative bucket by its end nearer to zero. */
 	if (aggregation->function != AGGREGATE_LQUANTIZE && bucket.bound < 0)
 		return bucket.bound;
 	return aggregation_bucket(aggregation, index + 1).bound - 1;

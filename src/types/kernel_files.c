@@ -51,7 +51,7 @@ static char *name_in_modinfo(struct elf_file *file)
 	return NULL;
 }
 
-/* Sets *module for an ELF file. Offsets from another build would be wrong without a sign. */
+/* Sets *module for an ELF file. Offsets from another build would be silently wrong. */
 static struct error *identify(const char *path, char **module)
 {
 	AUTO_ELF_FILE struct elf_file *file = NULL;

@@ -115,8 +115,7 @@ MUST_USE struct error *type_find_kernel(struct type_store *store, const char *mo
 MUST_USE struct error *type_kernel_offset(struct type_store *store, const char *name,
 					  const char *paths, uint64_t *offset);
 
-/* Like type_find_kernel(), for the type of a variable or function. BTF describes few of the
- * variables. */
+/* Like type_find_kernel(), for a function or one of the few variables that BTF describes. */
 MUST_USE struct error *type_of_kernel_symbol(struct type_store *store, const char *module,
 					     const char *name, const struct type **type);
 

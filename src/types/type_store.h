@@ -15,8 +15,7 @@ struct type_store {
 	bool all_modules_open;
 	struct map from_files; /* those of `modules` that the running kernel did not give */
 	struct map sought_files;
-	struct btf
-		*running_btf; /* the kernel's own, if `modules` has another and a module needs it */
+	struct btf *running_btf; /* the kernel's own, if replaced but a module needs it */
 
 	struct map programs;                    /* by file */
 	struct map program_btfs, program_types; /* the program that each came from */

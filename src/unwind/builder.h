@@ -34,10 +34,10 @@ struct unwind_builder {
 void unwind_builder_add(struct unwind_builder *builder, uint64_t address,
 			const struct unwind_rule *rule);
 
-/* Adds rules for code that no entry describes. */
+/* Adds rules for code that no FDE covers. */
 void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, uint64_t end);
 
-/* Once all rows are there: gives the whole of a function one rule. False if there is no such. */
+/* After all rows are added: gives a whole function one rule. False if there is no such function. */
 bool unwind_builder_replace(struct unwind_builder *builder, const char *function,
 			    const struct unwind_rule *rule);
 

@@ -123,7 +123,7 @@ static bool read_cie(struct cfi_cie *cie, struct reader *body)
 		return false;
 	cie->instructions = reader_slice(body, reader_left(body));
 
-	/* They are run again for each function, so a long run would make the work quadratic. */
+	/* A CIE's instructions rerun for each FDE, so long ones would make the work quadratic. */
 	return !body->failed && cie->instructions.size <= 1024;
 }
 
@@ -171,7 +171,7 @@ static struct error *read_entries(struct cfi *cfi, struct cfi_section *section)
 			continue;
 		if (!read_fde(section, &entry, &fde))
 			entries.failed = true;
-		/* The linker leaves the entries of discarded code at address 0. */
+		/* The linker leaves the FDEs of discarded code at address 0. */
 		else if (fde.start < fde.end && (fde.start || section->file->type == ET_REL))
 			vec_push(&cfi->fdes, fde);
 	}

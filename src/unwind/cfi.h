@@ -1,4 +1,4 @@
-/* Call-frame information: the entries of .eh_frame and .debug_frame, and the rows they describe. */
+/* Call-frame information: the CIEs and FDEs of .eh_frame and .debug_frame, and their rows. */
 #pragma once
 
 #include "base/map.h"
@@ -18,7 +18,6 @@ struct cfi_section {
 	struct arena arena;
 };
 
-/* What several functions have in common. */
 struct cfi_cie {
 	const struct cfi_section *section;
 	uint64_t offset;
@@ -31,7 +30,6 @@ struct cfi_cie {
 	struct reader instructions;
 };
 
-/* One function, or one part of it. */
 struct cfi_fde {
 	const struct cfi_cie *cie;
 	uint64_t offset;
@@ -49,7 +47,7 @@ struct cfi {
 MUST_USE struct error *cfi_read(struct elf_file *file, struct cfi *cfi);
 void cfi_free(struct cfi *cfi);
 
-/* The entry that covers an address, or NULL. */
+/* The FDE that covers an address, or NULL. */
 const struct cfi_fde *cfi_find(const struct cfi *cfi, uint64_t address);
 
 /* Reads an address in the encoding of a CIE, from a reader over part of its section. */
@@ -110,5 +108,5 @@ static inline const struct cfi_rule *cfi_rule_of(const struct cfi_row *row, uint
 
 typedef void cfi_row_fn(void *context, const struct cfi_fde *fde, const struct cfi_row *row);
 
-/* Runs an entry's instructions, and hands over each row in order. A row may be empty. */
+/* Runs an FDE's instructions, and passes on each row in order. A row may be empty. */
 MUST_USE struct error *cfi_run(const struct cfi_fde *fde, cfi_row_fn *visit, void *context);

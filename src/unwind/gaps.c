@@ -121,7 +121,7 @@ static bool follow_depth(const struct sweep *sweep, int32_t *depth)
 	return true;
 }
 
-/* Whether the stubs push a word before they jump to the first of them, as lazy ones do. */
+/* Whether the PLT stubs push a word before they jump to PLT0, as with lazy binding. */
 static bool stubs_push(struct sweep sweep)
 {
 	for (bool pushed = false; sweep_next(&sweep);) {
@@ -157,7 +157,7 @@ static bool sets_up_frame(const struct sweep *sweep)
 	return writes(sweep, abi->fp) && is_register(&at->left, abi->sp);
 }
 
-/* Optimised code keeps pointers to locals in the same register. A frame saves it just before. */
+/* Optimised code may point this register at locals; a real prologue saves it just before. */
 static bool has_frame_pointer(struct sweep sweep)
 {
 	const struct instruction *at = &sweep.instruction;
@@ -174,7 +174,7 @@ static bool has_frame_pointer(struct sweep sweep)
 	return false;
 }
 
-/* Then the return address stays where the call put it. */
+/* In a frameless function, the return address stays where the call put it. */
 static bool is_frameless(struct sweep sweep)
 {
 	const struct frame_abi *abi = sweep.builder->abi;
@@ -240,7 +240,7 @@ static bool read_backwards(struct sweep sweep, const uint16_t *offsets, size_t c
 	return true;
 }
 
-/* It need not be known where the functions start. What leads to no return gets the rule `body`. */
+/* Needs no function boundaries. Code that reaches no return gets the rule `body`. */
 static bool cover_short_run(struct sweep sweep, enum unwind_rule_kind body)
 {
 	AUTO_FREE struct unwind_rule *rules = xcalloc(sweep.size + 1, sizeof(*rules));

@@ -1,10 +1,7 @@
-/*
- * Go's runtime has functions that move to another stack, which its call-frame entries do not tell.
- * Following those would take whatever lies on the new stack for a caller.
- */
+/* Go's runtime switches stacks in functions whose FDEs do not say so, and would misunwind. */
 #include "unwind/builder.h"
 
-/* Go keeps its frame pointer across the move, so that leads back to the goroutine. */
+/* Go keeps its frame pointer across a stack switch, so it leads back to the goroutine. */
 static const struct unwind_rule back_to_goroutine = {
 	.kind = RULE_CALL,
 	.cfa = { 16, SLOT_FP },

@@ -145,7 +145,7 @@ static void add_row(void *context, const struct cfi_fde *fde, const struct cfi_r
 	struct cfi_evaluation evaluation = { fde->cie, .pc_register = builder->abi->pc };
 	uint64_t end = MIN(row->end, builder->range->end);
 
-	/* A return address is looked up less one, which the 32-bit vdso does not allow for. */
+	/* Return addresses are looked up at pc - 1, which the 32-bit vDSO's FDEs do not cover. */
 	bool starts_early = fde->cie->is_signal_frame && row->start == fde->start &&
 			    fde->start > builder->range->start &&
 			    builder->last_rule.kind <= RULE_FRAME_POINTER;
@@ -230,7 +230,7 @@ static struct error *cover_range(struct unwind_builder *builder, const struct cf
 
 		covered = MIN(fde->end, range->end);
 
-		/* Inside sigreturn(), the pc is just past the system call that ends the entry. */
+		/* Inside sigreturn(), the pc is just past the system call that ends the FDE. */
 		if (fde->cie->is_signal_frame && covered < range->end &&
 		    (*next + 1 == cfi->fdes.count || fde[1].start > covered))
 			covered++;

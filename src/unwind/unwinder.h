@@ -12,7 +12,7 @@
 
 #include "abi/unwind_table.h"
 
-/* Few buckets have as many. */
+/* Few buckets have this many rows. */
 enum {
 	USUAL_ROWS = 8
 };
@@ -29,7 +29,7 @@ UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address);
 /* Stores frame number `count`, which is in the state's `mapping`. */
 UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return);
 
-/* Leads to unwind_apply(), by a call that BPF verifies only once. */
+/* Calls unwind_apply(), in a way that the BPF verifier checks only once. */
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule);
 
 UNWIND_INLINE uint32_t unwind_word_at(uint64_t position)
@@ -165,7 +165,7 @@ UNWIND_INLINE uint32_t unwind_by_plain_rule(uint64_t walk, struct unwind_state *
 	return unwind_load(walk, SLOT_PC);
 }
 
-/* The register may hold anything, so it must look like the start of a frame near this one. */
+/* The frame pointer may hold anything, so it must be aligned and not far above the sp. */
 UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_state *state)
 {
 	if (state->chain == CHAIN_NONE || unwind_fetch(walk, state, SLOT_FP))
@@ -185,7 +185,7 @@ UNWIND_INLINE uint32_t unwind_by_frame_pointer(uint64_t walk, struct unwind_stat
 	return unwind_load(walk, SLOT_PC);
 }
 
-/* With no rule, goes by the frame pointer. */
+/* With no rule, unwinds by the frame pointer. */
 UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t rule)
 {
 	return rule ? unwind_by_rule(walk, rule)

@@ -1,7 +1,7 @@
 /*
- * A thread's hardware breakpoints. Those of perf are best: they stop the thread with a SIGSTOP that
- * the debugger takes away, and they vanish with the debugger. Those of ptrace force a SIGTRAP on
- * it, so they need a trap guard, and they stay if the debugger dies.
+ * A thread's hardware breakpoints. perf's are best: they send a SIGSTOP that the debugger
+ * suppresses, and vanish with it. ptrace's force a SIGTRAP, so they need a trap guard, and they
+ * stay if the debugger dies.
  */
 #pragma once
 
@@ -16,12 +16,11 @@ struct breakpoints {
 
 extern const struct breakpoints no_breakpoints;
 
-/* A zeroed one has none. */
 struct thread_breakpoints {
 	struct breakpoints active;
 	int events[MAX_BREAKPOINTS]; /* perf's; those past the active ones are disabled */
 	size_t event_count;
-	bool are_ptrace; /* perf's cannot be had */
+	bool are_ptrace; /* perf breakpoints are unavailable */
 };
 
 /* Replaces them. Returns 0 or an errno. */

@@ -70,7 +70,7 @@ static struct error *seize_new_threads(struct debugger *debugger, bool *found)
 		       : error_system(code, "cannot attach to pid %d with ptrace", pid);
 }
 
-/* A command is held in the older way, which cannot be interrupted. We stop it to change over. */
+/* PTRACE_INTERRUPT needs PTRACE_SEIZE, so detach a held command, stopped, to seize it. */
 static struct error *stop_and_release(struct target *target)
 {
 	kill(target->pid, SIGSTOP);
@@ -241,8 +241,7 @@ static struct error *run_user_code(struct debugger *debugger, struct thread *thr
 	TRY(set_breakpoints(thread, breakpoints));
 	if (!thread->is_stepping && !thread->breakpoints.are_ptrace) {
 		trap_guard_disarm(&thread->guard, &debugger->trap_action, thread->tid);
-		/* If another thread takes the signal that wakes it, only its exit stop shows that.
-		 */
+		/* If another thread takes the wake-up signal, only the exit stop shows it. */
 		restart(thread,
 			thread->syscall_phase == SYSCALL_RESTARTING ? PTRACE_SYSCALL : PTRACE_CONT);
 		return NULL;
@@ -289,8 +288,8 @@ struct error *debugger_continue(struct debugger *debugger, struct thread *thread
 }
 
 /*
- * A signal of ours that is still on its way would kill or stop the process once we have gone. And
- * detaching at a system call's stop could leave the call with EINTR.
+ * A pending signal of ours would kill or stop the process after the detach. And detaching at a
+ * syscall stop could make the call fail with EINTR.
  */
 static void let_go(struct debugger *debugger, struct thread *thread)
 {

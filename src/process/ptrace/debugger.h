@@ -23,9 +23,9 @@ struct thread {
 	pid_t tid;
 
 	bool is_running, is_stepping, is_in_group_stop, is_at_syscall_stop;
-	bool is_at_breakpoint; /* it must step off that before it can run on */
+	bool is_at_breakpoint; /* must step off it before it can continue */
 	bool must_stop_again;  /* before its next instruction */
-	bool steps_itself;     /* so the debugger cannot */
+	bool steps_itself;     /* it sets the trap flag, so the debugger cannot step it */
 	int signal;            /* to deliver when it goes on */
 	bool has_handler;      /* for that signal */
 
@@ -71,5 +71,5 @@ MUST_USE struct error *debugger_step(struct debugger *debugger, struct thread *t
 MUST_USE struct error *debugger_continue(struct debugger *debugger, struct thread *thread,
 					 const struct breakpoints *breakpoints);
 
-/* Has every running thread report a stop. */
+/* Makes every running thread report a stop. */
 void debugger_interrupt(struct debugger *debugger);

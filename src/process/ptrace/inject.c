@@ -19,7 +19,7 @@ static bool is_instruction_at(const struct tracee *tracee, const struct code_byt
 	return !memcmp(tracee_code_at(tracee, address).bytes, wanted->bytes, wanted->size);
 }
 
-/* Only an address that is a multiple of the instruction's size suits every processor. */
+/* Only aligned matches count, since some processors need aligned instructions. */
 static bool search_mapping(const struct tracee *tracee, const struct process_file *file,
 			   const struct code_bytes *wanted, uint64_t *address)
 {
@@ -82,7 +82,7 @@ static bool run_syscall(pid_t tid)
 			 ptrace(PTRACE_GET_SYSCALL_INFO, tid, (void *)sizeof(info), &info) < 0)
 			break;
 	}
-	/* The debugger has missed that stop, so the thread reports another. */
+	/* The injection consumed a stop that the debugger has not seen, so request another. */
 	if (was_stopped)
 		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 	return info.op == PTRACE_SYSCALL_INFO_EXIT && !info.exit.is_error;

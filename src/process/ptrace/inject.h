@@ -1,4 +1,4 @@
-/* Has a stopped thread make a system call for the debugger, and then puts the thread back. */
+/* Injects a system call into a stopped thread, and then restores the thread's state. */
 #pragma once
 
 #include "process/ptrace/tracee.h"

@@ -103,8 +103,7 @@ static enum stop_kind take_syscall_stop(struct debugger *debugger, struct thread
 	} else if (info.exit.rval <= -ERESTARTSYS && info.exit.rval >= -ERESTART_RESTARTBLOCK) {
 		thread->syscall_phase = SYSCALL_RESTARTING;
 	} else if (thread->is_stepping || info.exit.rval == -EINTR) {
-		/* Only at the next stop are all registers the program's, and can EINTR be undone.
-		 */
+		/* Only the next stop has all user registers, and can undo EINTR. */
 		thread->syscall_phase = SYSCALL_LEAVING;
 		thread->must_stop_again = true;
 	} else {
@@ -118,7 +117,7 @@ static enum stop_kind take_interruption(struct debugger *debugger, struct thread
 					int status)
 {
 	thread->is_in_group_stop = WSTOPSIG(status) != SIGTRAP;
-	/* It has come between a trap and the signal of that, which must be taken first. */
+	/* This stop came between a trap and its signal, which must be dequeued first. */
 	if (thread_awaits_our_signal(thread)) {
 		thread->must_stop_again |= take_flag(&thread->is_in_group_stop);
 		thread->is_running = true;

@@ -1,4 +1,4 @@
-/* The part of the debugger that finds out why a thread has stopped, and covers up what that did. */
+/* Classifies a thread's ptrace stops, and hides their side effects from the program. */
 #pragma once
 
 #include "process/ptrace/debugger.h"

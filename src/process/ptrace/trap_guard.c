@@ -22,7 +22,7 @@ static void set_mask(pid_t tid, uint64_t mask)
 	ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof(mask), &mask);
 }
 
-/* A default action may be the work of another thread's trap, which is yet to be repaired. */
+/* SIG_DFL may be the result of another thread's forced SIGTRAP, not yet repaired. */
 static struct error *learn_action(struct trap_action *action, pid_t tid,
 				  const struct signal_state *signals)
 {
@@ -50,7 +50,7 @@ struct error *trap_guard_arm(struct trap_guard *guard, struct trap_action *actio
 	struct signal_state signals = tracee_signals(tid);
 	uint64_t mask = mask_of(tid);
 
-	/* PTRACE_SETSIGMASK would end a passing mask before its signal is delivered. */
+	/* PTRACE_SETSIGMASK would drop a temporary mask (ppoll) before its signal is delivered. */
 	if (mask & signal_bit(SIGTRAP) && mask != signals.blocked)
 		return NULL;
 	TRY(learn_action(action, tid, &signals));
@@ -96,7 +96,7 @@ static void ignore_again(const struct trap_action *action, pid_t tid, uint64_t s
 		call_sigaction(action, tid, scratch, 0);
 }
 
-/* It borrows the memory just below the stack pointer. */
+/* Uses the memory just below the stack pointer as scratch space. */
 void trap_guard_repair(struct trap_action *action, pid_t tid)
 {
 	if (!inject_find_instruction(action->tracee, &action->syscall_instruction))

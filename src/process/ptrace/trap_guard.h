@@ -19,19 +19,18 @@ struct trap_action {
 	uint64_t syscall_instruction;
 };
 
-/* One for each thread. */
 struct trap_guard {
 	bool is_armed;
 	bool has_unblocked;
 	bool holds_for_thread, holds_for_process; /* a SIGTRAP that would be pending by now */
 };
 
-/* The guard stays unarmed while the thread has the passing mask of a call such as ppoll(). */
+/* The guard stays unarmed while the thread has the temporary mask of a call such as ppoll(). */
 MUST_USE struct error *trap_guard_arm(struct trap_guard *guard, struct trap_action *action,
 				      pid_t tid);
 void trap_guard_disarm(struct trap_guard *guard, struct trap_action *action, pid_t tid);
 
-/* If SIGTRAP is ignored, call at each one that the debugger caused. */
+/* If SIGTRAP is ignored, call after each SIGTRAP that the debugger caused. */
 void trap_guard_repair(struct trap_action *action, pid_t tid);
 
 /* Call at any other signal. Returns whether the program must not get it now. */

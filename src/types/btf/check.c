@@ -201,7 +201,7 @@ static uint64_t own_size(const struct btf_checker *checker, const struct btf_typ
 	return UNSIZED;
 }
 
-/* Follows what a type holds by value. Returns false if that has no end. */
+/* Computes a type's size through what it holds by value. False on a cycle or excessive depth. */
 static bool measure(struct btf_checker *checker, uint32_t id, unsigned depth)
 {
 	const struct btf_type *type = checked_type(checker, id);
@@ -223,7 +223,7 @@ static bool measure(struct btf_checker *checker, uint32_t id, unsigned depth)
 
 static bool weigh(struct btf_checker *checker, uint32_t id, unsigned depth);
 
-/* A tag ends the search. A typedef is followed, as C must have seen it first, but weighs 1. */
+/* A named struct or union ends the walk. A typedef is checked for cycles, but counts as 1. */
 static bool weigh_part(struct btf_checker *checker, uint32_t id, bool spelt_out,
 		       struct type_metrics *whole, unsigned depth)
 {
@@ -244,7 +244,7 @@ static bool is_unnamed(const struct btf_checker *checker, uint32_t offset)
 	return !*(checked_string(checker, offset) ?: "");
 }
 
-/* Follows what a type's definition spells out. Returns false if that has no end, or is absurd. */
+/* Counts the types that a C definition spells out. False on a cycle, or past the limits. */
 static bool weigh(struct btf_checker *checker, uint32_t id, unsigned depth)
 {
 	const struct btf_type *type = checked_type(checker, id);

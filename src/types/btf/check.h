@@ -5,20 +5,17 @@
 #include "types/btf/fields.h"
 
 enum btf_standard {
-	/* Safe to walk and to print: references hold, nothing is endless, no name is a control
-	 * code. */
+	/* Safe to walk and print: valid references, no cycles, no control codes in names. */
 	BTF_USABLE,
-	/* The kernel's rules too. What a loader still has to fill in, in a BPF object, may be
-	 * blank. */
+	/* The kernel's rules too, except for what a loader fills in, in a BPF object. */
 	BTF_VALID,
 };
 
 struct btf_source {
 	const void *bytes;
 	size_t size;
-	const struct btf
-		*base;         /* usable, and outliving the result; NULL unless this is split BTF */
-	unsigned pointer_size; /* 0 to take it from `long` */
+	const struct btf *base; /* of split BTF, else NULL; usable, and outlives the result */
+	unsigned pointer_size;  /* 0 to take it from `long` */
 };
 
 /* An error names the first malformed type and its offset, or is ENOLINK for want of a base. */

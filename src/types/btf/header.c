@@ -33,7 +33,7 @@ static const char *const built_in_names[] = {
 struct state {
 	const char *name;
 	bool declared, defined;
-	bool completed; /* a typedef: so is what it names */
+	bool completed; /* a typedef whose target is complete too */
 	bool spelt;     /* an anonymous enum, inside some other type */
 };
 
@@ -76,7 +76,7 @@ static bool is_only_declared(const struct btf_type *type)
 	return btf_is_fwd(type) || (btf_is_any_enum(type) && !btf_vlen(type));
 }
 
-/* Definitions choose first, so that a declaration can share the name of one. */
+/* Definitions are named first, so that a forward declaration can share a definition's name. */
 static void name_types(struct header_writer *writer, bool declarations)
 {
 	const struct btf *btf = writer->speller.btf;
@@ -299,7 +299,7 @@ static void define(struct header_writer *writer, uint32_t id, const struct btf_t
 	struct state *state = &writer->types[id];
 	struct text *out = writer->out;
 
-	/* What a typedef needs may need it in turn, and then writes it first. */
+	/* A typedef's dependencies may refer back to it, and then emit it first. */
 	state->defined = !btf_is_typedef(type);
 	if (btf_is_typedef(type)) {
 		provide(writer, type->type, false);
@@ -373,7 +373,7 @@ static void write_types(struct header_writer *writer)
 	}
 }
 
-/* BPF programs then follow a struct as it changes from kernel to kernel. */
+/* preserve_access_index gives BPF programs CO-RE relocations for these structs. */
 static const char opening[] =
 	"#if defined(__bpf__) && defined(__clang__) && !defined(BPF_NO_PRESERVE_ACCESS_INDEX)\n"
 	"#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)\n"

@@ -10,7 +10,7 @@ enum {
 	RAW_LIMIT = 1 << 30
 };
 
-/* Nothing marks BTF as split, but that it makes no sense alone. */
+/* Split BTF has no marker: it is recognised by failing validation without a base. */
 static struct error *parse(struct btf_source source, const struct load_request *request,
 			   struct btf **btf)
 {

@@ -28,7 +28,7 @@ struct rebaser {
 	VEC(uint32_t) kept;
 };
 
-/* An anonymous type goes by its first member. */
+/* An anonymous type is keyed by its first member's name. */
 static const char *key_of(const struct btf *btf, const struct btf_type *type)
 {
 	const char *name = btf_name(btf, type);
@@ -167,8 +167,7 @@ static bool refute(struct rebaser *rebaser)
 	return left < before;
 }
 
-/* A definition is never given up for a declaration, nor does a declaration pick among types of one
- * name. */
+/* A definition never maps to a forward declaration, and a declaration only to a unique match. */
 static void adopt_matches(struct rebaser *rebaser)
 {
 	const struct pair *pairs = rebaser->pairs.items;
@@ -194,7 +193,7 @@ static void keep(struct rebaser *rebaser, uint32_t id)
 	vec_push(&rebaser->kept, id);
 }
 
-/* What only the base's types lead to is left behind with them. */
+/* Drops the types that are reachable only from types that the base already has. */
 static void choose_kept(struct rebaser *rebaser)
 {
 	const struct btf *own = rebaser->own;

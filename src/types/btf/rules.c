@@ -1,6 +1,6 @@
 /*
- * The rules of the kernel's Documentation/bpf/btf.rst, and one that it does not test: the members
- * of a struct may not overlap. That is how a misread bit-field shows.
+ * The rules of the kernel's Documentation/bpf/btf.rst, and one more: struct members may not
+ * overlap, which catches misread bit-fields.
  */
 #include <ctype.h>
 

@@ -123,7 +123,7 @@ uint32_t tagged_alignment(struct aligner *aligner, uint32_t id, int component)
 	return (uintptr_t)map_get(&aligner->tags, key, sizeof(key));
 }
 
-/* With pointers of 4 bytes this is i386's rule. Other machines' holes then count as forced. */
+/* With 4-byte pointers this is i386's rule. Other ABIs' extra padding counts as forced. */
 static uint32_t scalar_alignment(const struct btf *btf, uint64_t size)
 {
 	uint64_t lowest_bit = size & -size ?: 1;
@@ -158,7 +158,7 @@ uint64_t next_offset(struct aligner *aligner, const struct member_slot *slot, ui
 	return align_up(end, unit);
 }
 
-/* The least alignment that takes `end` to `target` and suits the whole, or 0. */
+/* The least alignment that pads `end` to `target` and divides the struct's size, or 0. */
 static uint32_t explain_hole(const struct aligner *aligner, uint64_t end, uint64_t target,
 			     uint32_t size)
 {
@@ -182,7 +182,7 @@ uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, 
 	uint32_t tagged = tagged_alignment(aligner, id, index);
 	uint32_t natural = packed ? 1 : alignment_of(aligner, slot.type);
 
-	/* C has no way to give an anonymous member less than its type's. */
+	/* C cannot give an anonymous member less alignment than its type has. */
 	if (packed && !*slot.name)
 		return 0;
 	if (tagged) {

@@ -51,7 +51,7 @@ static inline const struct btf_type *btf_bare_type(const struct btf *btf, uint32
 /* 0 for a type without a size. */
 uint64_t btf_size(const struct btf *btf, uint32_t id);
 
-/* How a compiler can be made to lay a struct out as it is. */
+/* The packing and alignment attributes that reproduce a struct's layout. */
 struct packing {
 	uint32_t alignment;
 	uint32_t forced; /* the alignment that the whole must be given, or 0 */

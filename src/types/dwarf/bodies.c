@@ -173,7 +173,7 @@ static void gather(struct member_collector *collector, const struct die *parent,
 	}
 }
 
-/* Of two at one offset, one without a size comes first. */
+/* At equal offsets, a zero-sized member comes first. */
 static int compare_fields(const void *a, const void *b)
 {
 	const struct dwarf_member *left = a, *right = b;
@@ -264,7 +264,7 @@ static uint32_t record_of_fields(struct dwarf_translator *translator, const stru
 {
 	struct record_mark mark = record_begin(translator, name, size);
 	size_t end = translator->fields.count;
-	/* With bit-fields, BTF has 24 bits for every offset. The far members matter more. */
+	/* With bit-fields, BTF offsets have 24 bits. In a larger struct, omit the bit-fields. */
 	bool near =
 		first == end || vec_last(&translator->fields).bit_offset <= BIT_FIELD_OFFSET_LIMIT;
 	bool has_bit_fields = false;

@@ -223,7 +223,7 @@ struct error *dwarf_convert(struct elf_file *elf, const struct convert_options *
 		       elf->path));
 	TRY(graph_emit(graph, conversion.roots, conversion.jobs.count, &emission, btf));
 
-	/* Serial numbers are a unit's own, so types that bear them can come out twice. */
+	/* Serial numbers are per unit, so types that have them can be emitted twice. */
 	if (has_duplicate_names && btf__dedup(*btf, NULL)) {
 		btf__free(TAKE(*btf));
 		return error_system(errno, "%s: cannot deduplicate the types", elf->path);

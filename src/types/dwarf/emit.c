@@ -162,7 +162,7 @@ static uint32_t instantiate_other(struct btf_emitter *emitter, uint32_t node)
 
 	emitter->words.count -= size / 4;
 
-	/* There can be no array of an unknown type; its holder will get bytes instead. */
+	/* BTF has no arrays of incomplete types; the containing type gets a byte array instead. */
 	if (btf_is_array(record) && !btf_builder_is_sized(&emitter->out, btf_array(record)->type))
 		return btf_array(record)->type;
 	return btf_builder_share(&emitter->out, words, size);

@@ -50,7 +50,7 @@ struct binder {
 	VEC(struct tag_binding) found;
 };
 
-/* Everything after this may recurse. */
+/* Bounds the nesting depth, so that later passes may recurse. */
 static struct error *check_depth(const struct binder *binder)
 {
 	AUTO_FREE uint16_t *depths = xcalloc(binder->node_limit, sizeof(*depths));

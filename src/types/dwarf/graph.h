@@ -16,7 +16,7 @@
 
 #define TAG_SERIAL_SHIFT 8
 
-/* A declaration tag to be. */
+/* A future BTF declaration tag. */
 struct note {
 	int32_t component;
 	uint32_t text;

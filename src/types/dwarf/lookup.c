@@ -9,7 +9,7 @@ struct index_entry {
 	uint32_t offset, language;
 };
 
-/* Of functions by address, or of types by name. The first to have a key keeps it. */
+/* Functions by address, or types by name. The first DIE with a key wins. */
 struct index {
 	bool of_types;
 	struct pool keys;

@@ -1,7 +1,4 @@
-/*
- * Converts one function or type, and what it leads to, for a tracer that needs no more. Units are
- * skimmed in order, and only until the answer is found.
- */
+/* Converts one function or type and its dependencies, scanning units only until it is found. */
 #pragma once
 
 #include "elf/source.h"

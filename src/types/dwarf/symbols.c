@@ -3,7 +3,7 @@
 
 #define PER_CPU_SECTION ".data..percpu"
 
-/* What the DIEs along a chain of origins say together. The nearest one wins. */
+/* Attributes merged along a DIE's chain of origins. The nearest DIE wins. */
 struct origins {
 	const char *name, *linkage_name;
 	struct die_ref type;
@@ -115,12 +115,12 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 		return 0;
 	if (origins.odd_convention)
 		return omit(translator, OMIT_CLONE);
-	/* With -g1, every function looks as if it took and gave nothing. */
+	/* With -g1, every function appears to have no parameters and no result. */
 	if (!translator->has_types && !origins.prototyped && !origins.type.unit &&
 	    !die_has(die, AT_ORIGIN))
 		return omit(translator, OMIT_UNTYPED_FUNCTION);
 
-	/* An instance may lack parameters, or have them in another order. */
+	/* A concrete instance may omit or reorder parameters, so use its abstract origin. */
 	while (die_has(&source, AT_ORIGIN) && die_follow_origin(&source, &hops))
 		continue;
 	if (!source.tag)
@@ -140,7 +140,7 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 				   origins.external ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC, is_guess));
 }
 
-/* A discarded variable has the address 0, as the first per-CPU one may. Its name tells. */
+/* Both a discarded variable and the first per-CPU one have address 0, so compare names too. */
 static const struct symbol *object_at(const struct symbol_table *table, uint64_t address,
 				      const struct origins *origins)
 {

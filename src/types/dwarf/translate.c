@@ -1,7 +1,4 @@
-/*
- * Drives the translation of a unit. A pass assumes that one name means one type. Where that proves
- * wrong, the types get serial numbers and the pass is repeated.
- */
+/* Translates a unit. If two types share a name, it numbers them and repeats the pass. */
 #include "types/dwarf/translate.h"
 
 /* With the number of pointers that had been followed when the type was begun. */

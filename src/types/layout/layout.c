@@ -108,7 +108,7 @@ uint64_t layout_waste(const struct btf *btf, uint32_t id)
 	return type->size > used ? type->size - used : 0;
 }
 
-/* Where a member would start if it came next, and how much it asks for. */
+/* Where a member would start if it came next, and its alignment. */
 struct member_fit {
 	uint64_t offset, alignment;
 };

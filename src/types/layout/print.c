@@ -8,7 +8,7 @@ enum {
 	TAB_WIDTH = 8,
 	NAME_COLUMN = 35,
 	COMMENT_COLUMN = 57,
-	EXPANSION_LIMIT = 64 << 20, /* of output: past it, members stay closed */
+	EXPANSION_LIMIT = 64 << 20, /* of output: past it, members are not expanded */
 };
 
 struct layout_printer {
