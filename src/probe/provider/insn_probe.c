@@ -1,4 +1,4 @@
-/* The probes that `dowse why` and `dowse step` make for themselves, named spot:::NUMBER. */
+/* The probes that `dowse why` and `dowse step` make for themselves, named insn:::NUMBER. */
 #include <stdio.h>
 
 #include "probe/attach/kprobe.h"
@@ -110,7 +110,7 @@ static size_t insns(const struct probe *probe, const struct insn_ref **list)
 }
 
 static const struct provider insn_provider = {
-	.name = "spot",
+	.name = "insn",
 	.match = match,
 	.argument_types = argument_types,
 	.sites = sites,
