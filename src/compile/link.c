@@ -71,8 +71,7 @@ static bool find_map(const struct bpf_image *image, const char *name, uint64_t *
 	return false;
 }
 
-/* `path` is STRUCT.MEMBER. */
-static struct error *find_field(struct bpf_image *image, const char *path, uint64_t *offset)
+struct error *find_kernel_field(struct bpf_image *image, const char *path, uint64_t *offset)
 {
 	const char *dot = strchr(path, '.');
 	const char *name = arena_printf(&image->arena, "struct %.*s", (int)(dot - path), path);
@@ -100,7 +99,7 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	uint64_t value = 0;
 
 	if (field)
-		TRY(find_field(linker->image, field, &value));
+		TRY(find_kernel_field(linker->image, field, &value));
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)
 			     : !find_constant(linker->image, symbol, &value))
 		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);

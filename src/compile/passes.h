@@ -36,6 +36,10 @@ void size_unwind_maps(struct bpf_image *image);
 /* Adds the runtime functions that the code calls, and resolves every symbol. */
 MUST_USE struct error *link_prog(struct bpf_image *image, struct compiled_prog *prog);
 
+/* A member's offset in the running kernel. `path` is STRUCT.MEMBER. */
+MUST_USE struct error *find_kernel_field(struct bpf_image *image, const char *path,
+					 uint64_t *offset);
+
 clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id);
 
 uint32_t add_map(struct bpf_image *image, struct map_spec spec);

@@ -13,6 +13,7 @@ workload_names = [
   'random_program',
   'random_strings',
   'random_structs',
+  'same_id',
   'sockets',
   'spin',
   'stacks',

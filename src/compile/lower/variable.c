@@ -1,13 +1,31 @@
 /* Variables, in each kind of storage that storage.c chooses from. */
 #include "compile/lower/lower.h"
 
+enum {
+	TASK_SIZE_SHIFT = 10 /* every struct task_struct is larger than this power of two */
+};
+
 static const struct variable_storage *storage_of(const struct lowering *lowering,
 						 const struct variable *variable)
 {
 	return &lowering->image->variables[variable->index];
 }
 
-/* A thread ID can be reused and so can a task's address, but hardly both at once. */
+static struct ir_value thread_start_time(struct lowering *lowering)
+{
+	uint64_t offset = 0;
+	struct error *error = find_kernel_field(lowering->image, "task_struct.start_time", &offset);
+
+	if (error)
+		lowering_fail(lowering, "%s", error->message);
+	error_free(error);
+	return ir_load(lowering->ir, displaced(current_task(lowering), offset), WORD);
+}
+
+/*
+ * A dead thread's values stay in the map, and its ID and its task's address are soon used again. So
+ * the address tells living threads apart, and the start time those that have had that address.
+ */
 static uint32_t lead_key(struct lowering *lowering, const struct variable *variable,
 			 struct ir_value key)
 {
@@ -18,11 +36,13 @@ static uint32_t lead_key(struct lowering *lowering, const struct variable *varia
 		return WORD;
 	}
 
-	struct ir_value tid =
-		ir_alu(ir, BPF_LSH, ir_helper(ir, BPF_FUNC_get_current_pid_tgid), constant(32));
+	struct ir_value task = ir_alu(ir, BPF_RSH, ir_helper(ir, BPF_FUNC_get_current_task),
+				      constant(TASK_SIZE_SHIFT));
 
-	ir_store(ir, key, WORD, ir_alu(ir, BPF_OR, tid, constant(variable->index)));
-	ir_store(ir, displaced(key, WORD), WORD, ir_helper(ir, BPF_FUNC_get_current_task));
+	ir_store(ir, key, WORD,
+		 ir_alu(ir, BPF_OR, ir_alu(ir, BPF_LSH, task, constant(32)),
+			constant(variable->index)));
+	ir_store(ir, displaced(key, WORD), WORD, thread_start_time(lowering));
 	return 2 * WORD;
 }
 
