@@ -12,6 +12,7 @@ enum fault_kind {
 	FAULT_BAD_INDEX = 11,
 	FAULT_LOOP_LIMIT = 12,
 	FAULT_OPTIMISED_OUT = 13,
+	FAULT_NOT_IN_MEMORY = 20,
 };
 
 enum drop_kind {
@@ -20,8 +21,9 @@ enum drop_kind {
 	DROP_DYNAMIC,
 	DROP_SPECULATIVE,
 	DROP_SPECULATION_UNAVAILABLE,
-	DROP_SCRATCH, /* a firing found all of its CPU's scratch frames in use */
-	DROP_MISSED,  /* the kernel skipped a firing */
-	DROP_BRANCH,  /* there was no room for a thread's history */
+	DROP_SCRATCH,   /* a firing found all of its CPU's scratch frames in use */
+	DROP_MISSED,    /* the kernel skipped a firing */
+	DROP_BRANCH,    /* there was no room for a thread's history */
+	DROP_SUSPENDED, /* tracing ended while a firing waited for a page */
 	DROP_KIND_COUNT,
 };

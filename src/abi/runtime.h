@@ -26,6 +26,7 @@ struct trace_control {
 	struct holds holds;
 	uint64_t slots_taken; /* see cpu_slot() */
 	uint64_t epoch;       /* its low bit chooses among cpu_area.updating */
+	uint64_t suspended;   /* firings that wait for a page */
 } CACHE_ALIGNED;
 
 #define EXIT_CALLED (UINT64_C(1) << 32)

@@ -15,6 +15,7 @@ runtime_names = [
   'search',
   'speculation',
   'string',
+  'suspend',
   'task',
   'tick',
   'user_memory',
@@ -22,6 +23,7 @@ runtime_names = [
   'ustack_mapping',
   'ustack_message',
   'variable',
+  'vma',
   'vtime',
 ]
 

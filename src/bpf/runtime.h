@@ -29,6 +29,9 @@
 /* A member's offset in the running kernel. */
 #define FIELD(type, member) LINKED(field.type.member)
 
+/* An enumerator's value there. */
+#define ENUMERATOR(name) LINKED(enumerator.name)
+
 #define ONCE(lvalue) (*(volatile __typeof__(lvalue) *)&(lvalue))
 #define BARRIER() __asm__ volatile("" ::: "memory")
 

@@ -1,8 +1,9 @@
 /* Reading a process's memory. A program that may sleep can wait for a page; others fail. */
-#include "bpf/runtime.h"
+#include "bpf/vma.h"
 
 enum {
-	SMALLEST_PAGE = 4096
+	SMALLEST_PAGE = 4096,
+	MOST_PAGES_TRIED = 64,
 };
 
 PER_CALL int64_t read_user(void *to, uint64_t size, uint64_t address)
@@ -35,4 +36,27 @@ PER_CALL int64_t read_user_string_sleeping(void *to, uint64_t size, uint64_t add
 		return length;
 	copy_from_user(&touched, 1, (address | (SMALLEST_PAGE - 1)) + 1);
 	return probe_read_user_str(to, size, address);
+}
+
+/* After a read has failed: its first byte that is mapped but not in memory, or 0 if it was bad. */
+ROUTINE uint64_t find_absent_byte(uint64_t address, uint64_t size)
+{
+	uint64_t next = address;
+	uint8_t byte;
+
+#pragma nounroll
+	for (int i = 0; i < MOST_PAGES_TRIED && !probe_read_user(&byte, 1, next); i++) {
+		next = (next | (SMALLEST_PAGE - 1)) + 1;
+		if (next - address >= size) /* another thread has just faulted it in */
+			return address;
+	}
+
+	uint64_t vma = vma_holding(next);
+
+	return vma && word_at(vma + FIELD(vm_area_struct, vm_flags)) & VM_READ ? next : 0;
+}
+
+ROUTINE uint64_t find_absent_byte_sleeping(void)
+{
+	return 0;
 }

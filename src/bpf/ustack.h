@@ -5,7 +5,7 @@
 #pragma once
 
 #include "abi/ustack.h"
-#include "bpf/task.h"
+#include "bpf/vma.h"
 
 HELPER(131, void *, ringbuf_reserve, void *map, uint64_t size, uint64_t flags);
 HELPER(132, void, ringbuf_submit, void *data, uint64_t flags);
@@ -17,11 +17,6 @@ HELPER(175, uint64_t, task_pt_regs, void *task);
 enum {
 	NO_WAKEUP = 1,
 	FORCE_WAKEUP = 2,
-};
-
-enum {
-	VM_EXEC = 4,
-	VM_SHARED = 8,
 };
 
 INLINE struct unwind_memory *unwind_memory(void)

@@ -3,22 +3,11 @@
  *
  * So Dowse keeps no copy of any process's mappings: nothing goes stale at exec() or dlclose(), a
  * new process needs no set-up, and processes that are not traced cost nothing. bpf_find_vma() would
- * do, but it works only once per interrupt. No lock is taken, so what is found is checked.
- *
- * The tree is a maple tree, as it has been since Linux 6.1. A node is 256 bytes: its parent, the
- * last address of each child, and the children. A pointer to one has its type in bits 3 to 6.
+ * do, but it works only once per interrupt.
  */
 #include "bpf/ustack.h"
 
-enum {
-	NODE_SIZE = 256,
-	MAPLE_LEAF = 1,
-	MAPLE_WITH_GAPS = 3,
-	PIVOTS = 15,
-	PIVOTS_WITH_GAPS = 9,
-	DEEPEST_TREE = 8,
-};
-
+/* Like vma_search(), but faster, since it has room to copy whole nodes. */
 ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 {
 	struct ustack_work *w = work_at(work);

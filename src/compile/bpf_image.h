@@ -42,7 +42,11 @@ struct compiled_prog {
 
 	struct map generated; /* struct object_function by name; the first is the entry */
 	bool sleepable;
-	uint32_t tick_map; /* holds the time when a site with a period is next due */
+	bool may_suspend; /* a firing can wait for a page: see lower/suspend.c */
+	const struct compiled_prog
+		*resumes;    /* the program whose suspended firings it goes on with */
+	bool may_be_skipped; /* nothing is lost if the kernel skips it */
+	uint32_t tick_map;   /* holds the time when a site with a period is next due */
 
 	VEC(struct bpf_insn) code;
 	VEC(struct linked_function) functions;

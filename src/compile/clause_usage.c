@@ -53,6 +53,23 @@ void visit_clause(struct visitor *visitor, const struct clause *clause)
 	visit_statements(visitor, &clause->body);
 }
 
+bool reads_user_memory(const struct expr *expr)
+{
+	bool is_builtin = expr->kind == EXPR_BUILTIN;
+
+	if (is_builtin && (expr->builtin == BUILTIN_COPYIN || expr->builtin == BUILTIN_COPYINSTR ||
+			   expr->builtin == BUILTIN_COPYINTO))
+		return true;
+	if (!is_builtin && expr->kind != EXPR_DEREFERENCE &&
+	    (expr->kind != EXPR_CONVERT || expr->type->kind != TYPE_STRING))
+		return false;
+	vec_for_each(operand, &expr->operands) {
+		if ((*operand)->type->kind == TYPE_POINTER && (*operand)->type->space == SPACE_USER)
+			return true;
+	}
+	return false;
+}
+
 /* How many functions of the runtime are active at once. The linker checks the result. */
 static unsigned routine_depth(enum builtin builtin)
 {
@@ -81,6 +98,7 @@ static void note_expr(struct visitor *visitor, const struct expr *expr)
 
 	usage->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
 	usage->reads_old |= expr->kind == EXPR_OLD_VALUE;
+	usage->reads_user |= reads_user_memory(expr);
 	if (expr->kind == EXPR_BUILTIN) {
 		usage->builtins[expr->builtin] = true;
 		note_calls(usage, routine_depth(expr->builtin));

@@ -18,6 +18,9 @@ void visit_expr(struct visitor *visitor, const struct expr *expr);
 void visit_stmt(struct visitor *visitor, const struct stmt *stmt);
 void visit_clause(struct visitor *visitor, const struct clause *clause);
 
+/* Whether this node, apart from its operands, reads the memory of a process. */
+bool reads_user_memory(const struct expr *expr);
+
 struct clause_usage {
 	struct visitor visitor;
 	size_t weight;      /* roughly, the code that it needs */
@@ -25,7 +28,7 @@ struct clause_usage {
 	bool builtins[BUILTIN_COUNT];
 	unsigned loops;
 	unsigned call_depth; /* the longest call chain, counting loops and the runtime */
-	bool exits, records, reads_old;
+	bool exits, records, reads_old, reads_user;
 };
 
 /* Starts empty. Visit with its `visitor` to add to it. */

@@ -11,6 +11,7 @@ struct error *bpf_image_extend(struct bpf_image *image)
 
 	TRY(plan_recorder(image, &hooks));
 	TRY(group_sites(image));
+	add_resumers(image);
 	add_recorder_programs(image, &hooks);
 	if (!image->memory.sealed)
 		TRY(plan_storage(image));

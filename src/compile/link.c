@@ -1,8 +1,10 @@
 /*
  * The linker. Starting from a program's entry, it appends each function that is called, and fills
- * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value), or
- * `field.STRUCT.MEMBER` (an offset in the running kernel).
+ * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value),
+ * `field.STRUCT.MEMBER` (an offset in the running kernel), or `enumerator.NAME`.
  */
+#include <unistd.h>
+
 #include "arch/arch.h"
 #include "compile/passes.h"
 
@@ -41,6 +43,7 @@ static bool find_constant(const struct bpf_image *image, const char *symbol, uin
 		{ "nspec", options->nspec },
 		{ "lowest_kernel_address", arch_host()->lowest_kernel_address },
 		{ "ordered_stores", arch_host()->ordered_stores },
+		{ "page_size", getpagesize() },
 		{ "pid_namespace", image->catalog->pid_namespace },
 		{ "scratchsize", options->scratchsize },
 		{ "shared_frames", image->memory.shared_frames },
@@ -86,6 +89,22 @@ struct error *find_kernel_field(struct bpf_image *image, const char *path, uint6
 	return NULL;
 }
 
+static struct error *find_enumerator(struct bpf_image *image, const char *name, uint64_t *value)
+{
+	const struct type *type;
+
+	TRY(type_of_kernel_enumerator(image->catalog->types, "vmlinux", name, &type));
+
+	struct enumerator_list all = type ? type_enumerators(type) : (struct enumerator_list){ 0 };
+
+	for (size_t i = 0; i < all.count; i++) {
+		*value = all.items[i].value;
+		if (!strcmp(all.items[i].name, name))
+			return NULL;
+	}
+	return error_new("the script needs %s, which this kernel lacks", name);
+}
+
 static const char *after_prefix(const char *symbol, const char *prefix)
 {
 	return strncmp(symbol, prefix, strlen(prefix)) ? NULL : symbol + strlen(prefix);
@@ -96,10 +115,13 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 {
 	const char *map = after_prefix(symbol, "map."), *data = after_prefix(symbol, "data.");
 	const char *field = after_prefix(symbol, "field.");
+	const char *enumerator = after_prefix(symbol, "enumerator.");
 	uint64_t value = 0;
 
 	if (field)
 		TRY(find_kernel_field(linker->image, field, &value));
+	else if (enumerator)
+		TRY(find_enumerator(linker->image, enumerator, &value));
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)
 			     : !find_constant(linker->image, symbol, &value))
 		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);

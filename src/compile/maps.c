@@ -43,7 +43,7 @@ static uint64_t count_shared_frames(const struct bpf_image *image)
 	bool overlap = may_gain_probes(image) && kernel_preempts(image->catalog);
 
 	vec_for_each(prog, &image->progs) {
-		overlap |= (*prog)->sleepable ||
+		overlap |= (*prog)->sleepable || (*prog)->may_suspend ||
 			   ((*prog)->mechanism->may_sleep && kernel_preempts(image->catalog));
 	}
 	return align_up(MAX(overlap ? count * OVERLAP_FACTOR : count, 1), FRAMES_PER_BATCH);
@@ -170,6 +170,9 @@ struct error *size_maps(struct bpf_image *image)
 	image->maps.items[MAP_VTIMES] =
 		(struct map_spec){ "vtimes", BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(uint64_t),
 				   FOLLOWED_THREADS };
+	/* Suspended firings keep their frames, and must leave some for the others. */
+	add_map(image, (struct map_spec){ "suspended", BPF_MAP_TYPE_HASH, sizeof(uint64_t),
+					  sizeof(uint64_t), image->memory.shared_frames / 2 });
 	image->memory.sealed = true;
 	return NULL;
 }

@@ -11,6 +11,7 @@ sources += files(
   'print.c',
   'recorder.c',
   'regalloc.c',
+  'resumers.c',
   'runtime.c',
   'storage.c',
   'unwind_maps.c',
@@ -35,5 +36,6 @@ sources += files(
   'lower/record.c',
   'lower/statement.c',
   'lower/string.c',
+  'lower/suspend.c',
   'lower/variable.c',
 )

@@ -17,6 +17,9 @@ MUST_USE struct error *group_sites(struct bpf_image *image);
 MUST_USE struct error *plan_recorder(struct bpf_image *image, hook_list *hooks);
 void add_recorder_programs(struct bpf_image *image, const hook_list *hooks);
 
+/* If clauses read user memory at the entry of a system call, lets them wait for its pages. */
+void add_resumers(struct bpf_image *image);
+
 /* Appends a BPF program that has no probe and no clause, but is a function of bpf/. */
 struct compiled_prog *add_runtime_program(struct bpf_image *image,
 					  const struct mechanism *mechanism, const char *name);

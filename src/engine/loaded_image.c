@@ -162,7 +162,8 @@ uint64_t loaded_image_missed(const struct loaded_image *loaded)
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
 
-		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
+		if (!loaded->image->progs.items[program - loaded->programs.items]->may_be_skipped &&
+		    !bpf_obj_get_info_by_fd(*program, &info, &size))
 			missed += info.recursion_misses;
 	}
 	return missed;

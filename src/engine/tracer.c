@@ -304,5 +304,9 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, int signa
 	TRY(deliver_everything(tracer));
 	agg_reader_finish(&tracer->agg_reader);
 	report_drops(tracer);
+	report_new(tracer,
+		   (struct drops){ DROP_SUSPENDED, -1,
+				   loaded_image_control(&tracer->loaded)->suspended },
+		   &(uint64_t){ 0 });
 	return NULL;
 }

@@ -161,6 +161,9 @@ static void finish_inet_ntoa6(struct checker *checker, const struct ast_node *ca
 static void finish_d_path(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
 	require_pointer_to(checker, call, expr->operands.items[0], "path");
+	if (expr->operands.items[0]->type->space == SPACE_USER)
+		refuse_argument(checker, call, 0, "the kernel's struct path *",
+				"a userland pointer");
 }
 
 static void finish_stack(struct checker *checker, const struct ast_node *call, struct expr *expr)

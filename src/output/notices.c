@@ -15,6 +15,8 @@ static const struct {
 	[DROP_MISSED] = { "missed", "MISSED", "missed firing", "skipped by the kernel" },
 	[DROP_BRANCH] = { "branch", "BRANCH", "dropped branch record",
 			  "no memory for a thread's history" },
+	[DROP_SUSPENDED] = { "unfinished", "UNFINISHED", "unfinished firing",
+			     "still waiting for a page of user memory" },
 };
 
 static const char *fault_format(enum fault_kind kind)
@@ -38,8 +40,27 @@ static const char *fault_format(enum fault_kind kind)
 		return "loop ran past looplimit";
 	case FAULT_OPTIMISED_OUT:
 		return "variable is optimised out, or not in scope,";
+	case FAULT_NOT_IN_MEMORY:
+		return "page not in memory (0x%" PRIx64 ")";
 	}
 	return "unknown fault";
+}
+
+/* Above vm.mmap_min_addr's default, and below the kernel's half on x86-64 and arm64. */
+static bool could_be_user_address(uint64_t address)
+{
+	return address >= 0x10000 && address < UINT64_C(1) << 48;
+}
+
+static const char *fault_advice(const struct fault *fault)
+{
+	if (fault->kind == FAULT_NOT_IN_MEMORY)
+		return "; read it after the process has used it, or in a pid probe, which can wait "
+		       "for the page";
+	if (fault->kind == FAULT_BAD_ADDRESS && fault->reads_kernel &&
+	    could_be_user_address(fault->value))
+		return "; for a process's memory, use copyinstr(), copyin() or a userland pointer";
+	return "";
 }
 
 void describe_fault(struct text *out, const struct fault *fault)
@@ -66,7 +87,7 @@ void notice_fault(const struct firing *firing, const struct fault *fault)
 		text_puts(&line, " in predicate");
 	if (fault->file)
 		text_printf(&line, " at %s:%" PRIu32, fault->file, fault->line);
-	notice("%s", text_string(&line));
+	notice("%s%s", text_string(&line), fault_advice(fault));
 }
 
 void notice_drops(const struct options *options, const struct drops *drops)

@@ -55,6 +55,9 @@ struct provider {
 	struct error *(*sites)(struct catalog *catalog, const probe_list *enabled,
 			       site_list *sites);
 
+	/* If its probes enter system calls. It is asked only if their clauses read user memory. */
+	void (*resume_sites)(struct catalog *catalog, struct resume_sites *sites);
+
 	/* If its probes sit on instructions: gives them, and returns how many. See named.h. */
 	size_t (*insns)(const struct probe *probe, const struct insn_ref **insns);
 };

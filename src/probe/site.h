@@ -54,6 +54,8 @@ struct site {
 	/* It stands for a kernel function's return, but fires with the caller's registers. */
 	bool is_after_return;
 
+	bool never_returns; /* the system call that it enters ends the thread */
+
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
 
@@ -74,6 +76,12 @@ struct site {
 };
 
 typedef VEC(struct site) site_list;
+
+/* Where a firing that waits for a page goes on: see compile/lower/suspend.c. */
+struct resume_sites {
+	struct site after_fault, at_return;
+	struct site prefault; /* right after the firing; no mechanism if it cannot sleep there */
+};
 
 enum context_kind {
 	CONTEXT_ARGUMENTS, /* an array of words: raw tracepoints, fentry */

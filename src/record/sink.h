@@ -26,6 +26,7 @@ struct fault {
 	uint32_t action; /* counts the clause's statements from 1; 0 is the predicate */
 	const char *file;
 	uint32_t line;
+	bool reads_kernel; /* so a process's address is the script's mistake */
 };
 
 struct drops {

@@ -1,5 +1,6 @@
 # Programs for tests to trace. Each name stands for NAME.c; they are on a test's PATH.
 workload_names = [
+  'absent_pages',
   'branches',
   'calls',
   'crashes',

@@ -85,16 +85,22 @@ static struct ir_value call_string_routine(struct lowering *lowering, const stru
 			arguments[1 + i] = lower_real_string(lowering, operand);
 		else
 			arguments[1 + i] = lower_value(lowering, operand);
-		if (operand && operand->type->kind == TYPE_POINTER)
-			culprit = arguments[1 + i];
+		if (!operand || operand->type->kind != TYPE_POINTER)
+			continue;
+		culprit = arguments[1 + i];
+		if (operand->type->space == SPACE_USER)
+			arguments[1 + i] = copy_in_network_address(lowering, call->builtin,
+								   arguments[1], culprit);
 	}
 	for (size_t i = 0; i <= rule->operand_count; i++)
 		arguments[i] = offset_of(lowering, arguments[i]);
 
 	struct ir_value result = ir_call_with(lowering->ir, rule->routine, 0, arguments);
 
-	if (rule->may_fault)
+	if (rule->may_fault) {
 		fault_unless_place(lowering, result, culprit);
+		mark_kernel_read(lowering);
+	}
 	lowering->used = before;
 	return result;
 }

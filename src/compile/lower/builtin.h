@@ -21,3 +21,7 @@ builtin_fn lower_ustack, lower_user_name, lower_ucaller, lower_ustackdepth;
 
 /* builtin_stack.c */
 builtin_fn lower_stack, lower_kernel_name, lower_caller, lower_stackdepth;
+
+/* For inet_ntoa() and its kin: copies a process's address, and returns the copy's in the kernel. */
+struct ir_value copy_in_network_address(struct lowering *lowering, enum builtin builtin,
+					struct ir_value kind, struct ir_value address);

@@ -1,4 +1,9 @@
 /* alloca(), and copying between D's memory, the kernel's and a process's. */
+#include <linux/if_infiniband.h>
+#include <net/ethernet.h>
+#include <net/if_arp.h>
+#include <netinet/in.h>
+
 #include "compile/lower/builtin.h"
 
 static struct ir_value allocate(struct lowering *lowering, struct ir_value size)
@@ -20,16 +25,55 @@ static void transfer(struct lowering *lowering, const char *routine, struct ir_v
 	fault_if(lowering, BPF_JSLT, status, constant(0), FAULT_BAD_ADDRESS, address);
 }
 
+static void transfer_from_user(struct lowering *lowering, const char *routine,
+			       struct ir_value place, struct ir_value size, struct ir_value address)
+{
+	allow_sleep(lowering);
+	check_user_read(lowering,
+			ir_call(lowering->ir, routine, offset_of(lowering, place), size, address),
+			address, size);
+}
+
 static void copy_in(struct lowering *lowering, struct ir_value place, struct ir_value size,
 		    struct ir_value address, enum address_space space)
 {
 	if (space == SPACE_USER) {
-		allow_sleep(lowering);
-		transfer(lowering, "copy_from_user_to", place, size, address);
+		transfer_from_user(lowering, "copy_from_user_to", place, size, address);
 	} else {
 		check_scratch(lowering, address, size);
 		transfer(lowering, "copy_from_kernel_to", place, size, address);
+		mark_kernel_read(lowering);
 	}
+}
+
+/* `kind` is the call's first argument: an address family, or a type of link. */
+static struct ir_value network_address_size(struct lowering *lowering, enum builtin builtin,
+					    struct ir_value kind)
+{
+	struct ir_function *ir = lowering->ir;
+	bool is_link = builtin == BUILTIN_LINK_NTOP;
+
+	if (builtin == BUILTIN_INET_NTOA || builtin == BUILTIN_INET_NTOA6)
+		return constant(builtin == BUILTIN_INET_NTOA ? sizeof(struct in_addr)
+							     : sizeof(struct in6_addr));
+
+	struct ir_value size = ir_variable(ir);
+	label done = ir_label(ir);
+
+	ir_move(ir, size, constant(is_link ? ETH_ALEN : sizeof(struct in_addr)));
+	ir_branch(ir, BPF_JNE, kind, constant(is_link ? ARPHRD_INFINIBAND : AF_INET6), done);
+	ir_move(ir, size, constant(is_link ? INFINIBAND_ALEN : sizeof(struct in6_addr)));
+	ir_place(ir, done);
+	return size;
+}
+
+struct ir_value copy_in_network_address(struct lowering *lowering, enum builtin builtin,
+					struct ir_value kind, struct ir_value address)
+{
+	struct ir_value copy = frame_local(lowering, INFINIBAND_ALEN);
+
+	copy_in(lowering, copy, network_address_size(lowering, builtin, kind), address, SPACE_USER);
+	return kernel_address(lowering, copy);
 }
 
 /* A global may be larger than one copy can be. */
@@ -104,8 +148,7 @@ struct ir_value lower_copyinstr(struct lowering *lowering, const struct expr *ca
 	struct ir_value from = lower_operand(lowering, call, 0),
 			limit = lower_operand(lowering, call, 1);
 
-	allow_sleep(lowering);
-	transfer(lowering, "copy_string_from_user_to", string, limit, from);
+	transfer_from_user(lowering, "copy_string_from_user_to", string, limit, from);
 	return string;
 }
 

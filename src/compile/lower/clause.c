@@ -84,11 +84,10 @@ static void take_timestamp_for(struct lowering *lowering, const struct clause_us
 	      (usage->records && usage->loops)))
 		return;
 	state->timestamp = local(lowering, WORD);
-	ir_store(lowering->ir, state->timestamp, WORD,
-		 ir_helper(lowering->ir, BPF_FUNC_ktime_get_ns));
+	ir_store(lowering->ir, state->timestamp, WORD, firing_time(lowering));
 }
 
-static void lower_predicate(struct lowering *lowering, const struct expr *predicate, label skip)
+static void lower_predicate(struct lowering *lowering, struct expr *predicate, label skip)
 {
 	struct clause_usage usage = clause_usage_start(NULL);
 
@@ -98,6 +97,7 @@ static void lower_predicate(struct lowering *lowering, const struct expr *predic
 	struct locals before = lowering->used;
 
 	lowering->clause->position = predicate->position;
+	mark_resume_point(lowering, &(struct stmt){ .condition = predicate });
 	lower_branch(lowering, predicate, false, skip);
 	lowering->used = before;
 }

@@ -11,9 +11,15 @@ enum {
 	MOST_NUMBERS_TO_COMPARE = 4,
 };
 
+/* A program that resumes another's firings needs that program's table. */
+static const struct compiled_prog *table_owner(const struct lowering *lowering)
+{
+	return lowering->prog->resumes ?: lowering->prog;
+}
+
 static bool selects_syscall(const struct lowering *lowering)
 {
-	enum probe_selector selector = lowering->prog->mechanism->selector;
+	enum probe_selector selector = table_owner(lowering)->mechanism->selector;
 
 	return selector == SELECT_SYSCALL_ENTRY || selector == SELECT_SYSCALL_RETURN;
 }
@@ -84,7 +90,7 @@ static void fill_row(const struct lowering *lowering, char *row, const struct pr
 
 void build_probe_table(struct lowering *lowering)
 {
-	const struct compiled_prog *prog = lowering->prog;
+	const struct compiled_prog *prog = table_owner(lowering);
 	struct probe_table *table = &lowering->table;
 	bool by_number = selects_syscall(lowering);
 
@@ -204,11 +210,17 @@ void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label s
 			  constant(0), skip);
 }
 
+struct ir_value site_probe_id(struct lowering *lowering)
+{
+	if (lowering->prog->probes.count == 1)
+		return constant(lowering->prog->probes.items[0]->id);
+	return ir_load(lowering->ir, current_row(lowering), sizeof(uint32_t));
+}
+
 struct ir_value probe_id(struct lowering *lowering)
 {
-	if (lowering->origin.probe)
-		return constant(lowering->origin.probe->id);
-	return ir_load(lowering->ir, current_row(lowering), sizeof(uint32_t));
+	return lowering->origin.probe ? constant(lowering->origin.probe->id)
+				      : site_probe_id(lowering);
 }
 
 void probe_name_into(struct lowering *lowering, enum builtin part, struct ir_value to,

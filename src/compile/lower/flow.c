@@ -76,6 +76,11 @@ void fault_if(struct lowering *lowering, uint8_t code, struct ir_value left, str
 	fault_when(lowering, code, left, right, constant(kind), value);
 }
 
+void mark_kernel_read(struct lowering *lowering)
+{
+	vec_last(&lowering->image->faults).reads_kernel = true;
+}
+
 void fault_unless_place(struct lowering *lowering, struct ir_value place, struct ir_value value)
 {
 	fault_when(lowering, BPF_JLT, place, constant(LOWEST_PLACE), place, value);
@@ -106,6 +111,7 @@ struct lowered_function *begin_function(struct lowering *lowering,
 
 void end_function(struct lowering *lowering, struct lowered_function *caller)
 {
+	end_resume_chain(lowering);
 	ir_return(lowering->ir, constant(COMPLETION_NEXT));
 	lowering->function = caller;
 	lowering->ir = caller->ir;
@@ -175,9 +181,11 @@ void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
 		struct lowered_function part;
 		struct lowered_function *caller = begin_function(lowering, &part, "part");
 
+		begin_resume_chain(lowering);
 		while (next < end)
 			sequence->lower(lowering, sequence->items, next++);
 		end_function(lowering, caller);
+		resume_through_call(lowering, &part);
 		follow_completion(lowering, &part, call_function(lowering, part.ir));
 	}
 }

@@ -21,7 +21,8 @@ enum {
 enum completion {
 	COMPLETION_NEXT,
 	COMPLETION_FAULT,
-	COMPLETION_STOP, /* exit() was called: no further clause runs */
+	COMPLETION_STOP,    /* exit() was called: no further clause runs */
+	COMPLETION_SUSPEND, /* the firing waits for a page */
 	COMPLETION_BREAK,
 	COMPLETION_CONTINUE,
 	COMPLETION_COUNT,
@@ -33,6 +34,8 @@ struct lowered_function {
 	unsigned depth;
 	label exits[COMPLETION_COUNT]; /* 0 where the caller deals with it */
 	unsigned returned;             /* a bit for each completion left to the caller */
+	label resume_test;             /* the next in its chain: see suspend.c */
+	bool has_resume_point;
 };
 
 /* The probe whose clauses are being lowered. */
@@ -109,6 +112,9 @@ struct lowering {
 	const struct let_binding *bindings;
 	bool in_error_probe, error_probe_exits;
 	const struct ir_function *error_probe;
+
+	uint32_t resume_points; /* so far */
+	bool can_suspend;       /* the last of them is at this statement */
 };
 
 /* local.c: temporary memory, and moving bytes */
@@ -140,6 +146,9 @@ void leave(struct lowering *lowering, enum completion completion);
 void fault(struct lowering *lowering, struct ir_value kind, struct ir_value value);
 void fault_if(struct lowering *lowering, uint8_t code, struct ir_value left, struct ir_value right,
 	      enum fault_kind kind, struct ir_value value);
+
+/* Notes that the last fault is that of a read in kernel space. */
+void mark_kernel_read(struct lowering *lowering);
 
 /* For a routine that returns a place or a fault_kind. */
 void fault_unless_place(struct lowering *lowering, struct ir_value place, struct ir_value value);
@@ -173,6 +182,9 @@ struct ir_value select_probe(struct lowering *lowering, label unwanted);
 void build_probe_table(struct lowering *lowering);
 void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label skip);
 struct ir_value probe_id(struct lowering *lowering);
+
+/* That of the site's own probe, even in a clause of a probe that `fire` has run. */
+struct ir_value site_probe_id(struct lowering *lowering);
 
 /* Writes all `size` bytes. */
 void probe_name_into(struct lowering *lowering, enum builtin part, struct ir_value to,
@@ -211,6 +223,28 @@ void lower_error_probe(struct lowering *lowering);
 /* statement.c */
 
 void lower_statements(struct lowering *lowering, const stmt_list *statements);
+
+/* suspend.c */
+
+bool firings_may_wait(const struct compiled_prog *prog);
+
+/* Faults or suspends if `status` is negative. */
+void check_user_read(struct lowering *lowering, struct ir_value status, struct ir_value address,
+		     struct ir_value size);
+
+/* Before a statement's own expressions. No register may be live here, nor at the call below. */
+void mark_resume_point(struct lowering *lowering, const struct stmt *stmt);
+void resume_through_call(struct lowering *lowering, const struct lowered_function *callee);
+void begin_resume_chain(struct lowering *lowering);
+void end_resume_chain(struct lowering *lowering);
+
+void save_suspended_firing(struct lowering *lowering);
+
+/* Takes over the frame of this thread's suspended firing, or goes to `none`. */
+void resume_firing(struct lowering *lowering, label none);
+
+/* Now, or when the firing was suspended. */
+struct ir_value firing_time(struct lowering *lowering);
 
 /* record.c */
 

@@ -48,33 +48,38 @@ void read_foreign(struct lowering *lowering, struct ir_value to, uint64_t size,
 		  struct ir_value address, enum address_space space)
 {
 	struct ir_function *ir = lowering->ir;
-	struct ir_value status;
 
 	if (space == SPACE_USER) {
 		allow_sleep(lowering);
-		status = ir_call(ir, "read_user", to, constant(size), address);
-	} else {
-		refuse_null(lowering, address);
-		check_scratch(lowering, address, constant(size));
-		status = ir_helper(ir, BPF_FUNC_probe_read_kernel, to, constant(size), address);
+		check_user_read(lowering, ir_call(ir, "read_user", to, constant(size), address),
+				address, constant(size));
+		return;
 	}
-	fault_if(lowering, BPF_JNE, status, constant(0), FAULT_BAD_ADDRESS, address);
+	refuse_null(lowering, address);
+	check_scratch(lowering, address, constant(size));
+	fault_if(lowering, BPF_JNE,
+		 ir_helper(ir, BPF_FUNC_probe_read_kernel, to, constant(size), address),
+		 constant(0), FAULT_BAD_ADDRESS, address);
+	mark_kernel_read(lowering);
 }
 
 void read_foreign_string(struct lowering *lowering, struct ir_value to, uint64_t size,
 			 struct ir_value address, enum address_space space)
 {
-	struct ir_value length;
+	struct ir_function *ir = lowering->ir;
 
 	if (space == SPACE_USER) {
 		allow_sleep(lowering);
-		length = ir_call(lowering->ir, "read_user_string", to, constant(size), address);
-	} else {
-		refuse_null(lowering, address);
-		length = ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel_str, to, constant(size),
-				   address);
+		check_user_read(lowering,
+				ir_call(ir, "read_user_string", to, constant(size), address),
+				address, constant(size));
+		return;
 	}
-	fault_if(lowering, BPF_JSLT, length, constant(0), FAULT_BAD_ADDRESS, address);
+	refuse_null(lowering, address);
+	fault_if(lowering, BPF_JSLT,
+		 ir_helper(ir, BPF_FUNC_probe_read_kernel_str, to, constant(size), address),
+		 constant(0), FAULT_BAD_ADDRESS, address);
+	mark_kernel_read(lowering);
 }
 
 static struct lvalue part_of(struct lowering *lowering, struct lvalue whole,

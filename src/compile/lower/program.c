@@ -1,6 +1,7 @@
 /* A program's entry: from the kernel's call to the clauses, and then from IR to instructions. */
 #include <linux/btf.h>
 
+#include "abi/suspension.h"
 #include "arch/arch.h"
 #include "compile/lower/lower.h"
 #include "probe/kernel.h"
@@ -175,6 +176,28 @@ static void release_frame(struct lowering *lowering)
 		ir_call(lowering->ir, "frame_release", offset_of(lowering, frame));
 }
 
+/* Goes to `done` unless a probe has fired. Returns the offset of its row, if it has one. */
+static struct ir_value begin_firing(struct lowering *lowering, struct frame_plan plan, label done)
+{
+	if (lowering->prog->resumes) {
+		resume_firing(lowering, done);
+		return lowering->origin.probe ? (struct ir_value){ 0 } : constant(0);
+	}
+
+	const struct site *site = lowering->prog->sites.items[0];
+	struct ir_value row = select_probe(lowering, done);
+
+	check_open(lowering, done);
+	if (site->condition)
+		ir_branch(lowering->ir, BPF_JEQ, lower_condition(lowering, site->condition),
+			  constant(0), done);
+	if (site->period)
+		skip_unless_due(lowering, site, done);
+	if (plan.has_frame)
+		claim_frame(lowering, done);
+	return row;
+}
+
 static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 {
 	struct ir_function *ir = ir_function_create(lowering->arena, "dowse");
@@ -186,31 +209,29 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 	lowering->ir = ir;
 	lowering->used.frame = lowering->most_used.frame = WORD; /* the frame's own offset */
 	entry.exits[COMPLETION_STOP] = ir_label(ir);
+	entry.exits[COMPLETION_SUSPEND] = ir_label(ir);
+	if (firings_may_wait(lowering->prog))
+		frame_local(lowering, sizeof(struct suspension));
 
-	const struct site *site = lowering->prog->sites.items[0];
-	struct ir_value row = select_probe(lowering, done);
+	struct ir_value row = begin_firing(lowering, plan, done);
 
-	check_open(lowering, done);
-	if (site->condition)
-		ir_branch(ir, BPF_JEQ, lower_condition(lowering, site->condition), constant(0),
-			  done);
-	if (site->period)
-		skip_unless_due(lowering, site, done);
-	if (plan.has_frame)
-		claim_frame(lowering, done);
 	if (row.kind) {
 		lowering->table.row = local(lowering, WORD);
 		ir_store(ir, lowering->table.row, WORD, row);
 	}
 	set_up_locals(lowering);
 	lower_error_probe(lowering);
-	if (!plan.compact && context_stays_in_entry(lowering))
+	if (!plan.compact && context_stays_in_entry(lowering) && !firings_may_wait(lowering->prog))
 		save_arguments(lowering);
 	lower_clauses(lowering, &lowering->prog->clauses, true);
 
+	end_resume_chain(lowering);
 	ir_place(ir, entry.exits[COMPLETION_STOP]);
 	if (plan.has_frame)
 		release_frame(lowering);
+	ir_jump(ir, done);
+	ir_place(ir, entry.exits[COMPLETION_SUSPEND]);
+	save_suspended_firing(lowering);
 	ir_place(ir, done);
 	ir_return(ir, verdict(lowering));
 	ir->takes_context = false; /* the kernel knows what an entry takes */
@@ -282,7 +303,7 @@ struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog)
 	visit_everything(&blank.usage.visitor, &blank);
 	blank.function_weight = MAX(FUNCTION_WEIGHT, blank.usage.weight / most_parts(&blank.usage));
 	blank.compact = blank.usage.weight <= HEAVIEST_COMPACT && !blank.usage.loops &&
-			!clauses_of(image, PROBE_ERROR).count;
+			!clauses_of(image, PROBE_ERROR).count && !firings_may_wait(prog);
 	if (prog->probes.count == 1)
 		blank.origin.probe = prog->probes.items[0];
 	build_probe_table(&blank);

@@ -226,7 +226,7 @@ void send_record(struct lowering *lowering, bool is_last)
 	ir_store(ir, displaced(record->buffer, offsetof(struct record_header, lead)), WORD, lead);
 	ir_store(ir, displaced(record->buffer, offsetof(struct record_header, timestamp)), WORD,
 		 state->timestamp.kind ? ir_load(ir, state->timestamp, WORD)
-				       : ir_helper(ir, BPF_FUNC_ktime_get_ns));
+				       : firing_time(lowering));
 	ir_call(ir, "record_send", record->buffer, constant(record->size));
 	ir_place(ir, sent);
 	if (!is_last)

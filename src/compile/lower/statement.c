@@ -20,6 +20,8 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 	label go_on = ir_label(ir), step = ir_label(ir);
 	struct clause_usage usage = clause_usage_start(NULL);
 
+	begin_resume_chain(lowering);
+	mark_resume_point(lowering, loop);
 	if (loop->condition) {
 		lower_branch(lowering, loop->condition, true, go_on);
 		leave(lowering, COMPLETION_BREAK);
@@ -69,6 +71,7 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 	turn.returned &= ~(1U << COMPLETION_BREAK);
 
 	ir_store(ir, turns, WORD, constant(0));
+	resume_through_call(lowering, &turn);
 	ir_move(ir, counter, constant(0));
 	ir_place(ir, top);
 
@@ -117,6 +120,8 @@ static void lower_statement(struct lowering *lowering, const void *items, size_t
 	state->position = stmt->position;
 	if (statements == &state->clause->body)
 		state->statement = index + 1;
+	if (stmt->kind != STMT_LOOP)
+		mark_resume_point(lowering, stmt);
 
 	switch (stmt->kind) {
 	case STMT_EXPRESSION:

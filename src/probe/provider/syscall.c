@@ -6,6 +6,7 @@
  * firings, the programs go on the same tracepoints' trace events.
  */
 #include "arch/arch.h"
+#include "probe/attach/feature_probe.h"
 #include "probe/attach/perf.h"
 #include "probe/attach/preemption.h"
 #include "probe/attach/raw_tracepoint.h"
@@ -75,6 +76,37 @@ static const struct mechanism raw_tracepoints[] = { RAW("sys_enter", SELECT_SYSC
 						    RAW("sys_exit", SELECT_SYSCALL_RETURN) };
 static const struct mechanism trace_events[] = { EVENT("sys_enter", SELECT_SYSCALL_ENTRY),
 						 EVENT("sys_exit", SELECT_SYSCALL_RETURN) };
+
+/*
+ * These events come once the page is mapped, and here only for faults that the kernel takes.
+ * Without the right to open them, a firing still resumes at its call's return.
+ */
+static struct error *attach_to_page_faults(struct attachment *attachment)
+{
+	static const uint64_t kinds[] = { PERF_COUNT_SW_PAGE_FAULTS_MIN,
+					  PERF_COUNT_SW_PAGE_FAULTS_MAJ };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+						 .config = kinds[i],
+						 .sample_period = 1,
+						 .exclude_user = true };
+
+		error_free(perf_attach_cpus(attachment, 0, &event, false));
+	}
+	return NULL;
+}
+
+static const struct mechanism page_faults = {
+	.name = "page faults",
+	.program_type = BPF_PROG_TYPE_PERF_EVENT,
+	.context = CONTEXT_SAMPLE,
+	.attach = attach_to_page_faults,
+};
+
+static const struct mechanism every_raw_return = RAW("sys_exit", SELECT_NONE);
+static const struct mechanism every_return_event = EVENT("sys_exit", SELECT_NONE);
+static const struct mechanism every_raw_entry = RAW("sys_enter", SELECT_NONE);
 
 static call_list *list_calls(struct arena *arena)
 {
@@ -226,11 +258,38 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 		struct site site = common[is_return(*probe)];
 
 		site.probe = *probe;
+		site.never_returns =
+			!strcmp(call->name, "exit") || !strcmp(call->name, "exit_group");
 		add_sites(catalog, site, &arch_host()->native, call->native, 0, list);
 		add_sites(catalog, site, &arch_host()->compat, call->compat, SYSCALL_COMPAT_BASE,
 			  list);
 	}
 	return NULL;
+}
+
+static bool raw_tracepoints_can_sleep(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+	struct error *error = feature_probe_can_load(BPF_PROG_TYPE_RAW_TRACEPOINT, &options);
+	bool can_sleep = !error;
+
+	error_free(error);
+	return can_sleep;
+}
+
+static void resume_sites(struct catalog *catalog, struct resume_sites *found)
+{
+	struct site returns = common_site(catalog, true);
+
+	found->after_fault = (struct site){ .mechanism = &page_faults };
+	found->at_return = (struct site){
+		.mechanism = returns.detail ? &every_return_event : &every_raw_return,
+		.name = returns.name,
+		.detail = returns.detail,
+	};
+	if (raw_tracepoints_can_sleep())
+		found->prefault = (struct site){ .mechanism = &every_raw_entry,
+						 .name = every_raw_entry.name };
 }
 
 const struct provider syscall_provider = {
@@ -239,4 +298,5 @@ const struct provider syscall_provider = {
 	.match = match,
 	.argument_types = argument_types,
 	.sites = sites,
+	.resume_sites = resume_sites,
 };
