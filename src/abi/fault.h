@@ -13,6 +13,7 @@ enum fault_kind {
 	FAULT_LOOP_LIMIT = 12,
 	FAULT_OPTIMISED_OUT = 13,
 	FAULT_NOT_IN_MEMORY = 20,
+	FAULT_NOT_MAPPED = 21,
 };
 
 enum drop_kind {

@@ -95,6 +95,10 @@ enum {
 	FRAMES_PER_BATCH = 16, /* frames that all CPUs share are allocated in batches */
 };
 
+enum {
+	CODE_CACHE_SLOTS = 1024 /* see find_user_code() */
+};
+
 /* alloca() memory lies between two guard zones, so that a small overrun is caught. */
 enum {
 	SCRATCH_GUARD = 256

@@ -18,6 +18,7 @@ runtime_names = [
   'suspend',
   'task',
   'tick',
+  'user_code',
   'user_memory',
   'ustack',
   'ustack_mapping',

@@ -80,6 +80,7 @@ static unsigned routine_depth(enum builtin builtin)
 		return USUAL_ROUTINE_DEPTH + 3;
 	case BUILTIN_USER_NAME:
 	case BUILTIN_UCALLER:
+	case BUILTIN_USER_CODE:
 	case BUILTIN_PROGENYOF:
 		return USUAL_ROUTINE_DEPTH + 2;
 	default:

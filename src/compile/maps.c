@@ -170,6 +170,9 @@ struct error *size_maps(struct bpf_image *image)
 	image->maps.items[MAP_VTIMES] =
 		(struct map_spec){ "vtimes", BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(uint64_t),
 				   FOLLOWED_THREADS };
+	add_map(image, (struct map_spec){ "code_cache", BPF_MAP_TYPE_ARRAY, sizeof(int),
+					  CODE_CACHE_SLOTS * sizeof(uint64_t), 1 });
+
 	/* Suspended firings keep their frames, and must leave some for the others. */
 	add_map(image, (struct map_spec){ "suspended", BPF_MAP_TYPE_HASH, sizeof(uint64_t),
 					  sizeof(uint64_t), image->memory.shared_frames / 2 });

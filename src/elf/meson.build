@@ -9,4 +9,5 @@ sources += files(
   'source.c',
   'symbols.c',
   'usdt_note.c',
+  'variables.c',
 )

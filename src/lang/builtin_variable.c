@@ -88,36 +88,40 @@ int64_t constant_index(struct checker *checker, const struct ast_node *name,
 	return 0;
 }
 
-static struct expr *typed_argument(struct checker *checker,
-				   UNUSED const struct builtin_variable *variable,
-				   const struct ast_node *name, const struct ast_node *keys)
+struct expr *check_typed_argument(struct checker *checker, struct source_loc loc, int64_t index)
 {
 	const struct probe *probe = checker->clause.probe;
-	int64_t index = constant_index(checker, name, keys);
 	bool is_possible = (uint64_t)index < MAX_PROBE_ARGUMENTS;
 
 	checker->clause.arguments_read |= is_possible ? 1U << index : 0;
 	if (!probe)
-		return fail(checker, name->loc, is_possible ? "D_ARGS_NONE" : "D_ARGS_IDX",
+		return fail(checker, loc, is_possible ? "D_ARGS_NONE" : "D_ARGS_IDX",
 			    "args[] has no type here, where there is no probe");
 
-	type_list types = argument_types(checker, name->loc, probe);
-	size_t word = is_possible ? argument_word(checker, name->loc, probe, index) : 0;
+	type_list types = argument_types(checker, loc, probe);
+	size_t word = is_possible ? argument_word(checker, loc, probe, index) : 0;
 
 	if (!is_possible || (size_t)index >= types.count)
-		return fail(checker, name->loc, "D_ARGS_IDX",
+		return fail(checker, loc, "D_ARGS_IDX",
 			    "there is no args[%" PRId64 "]: %s has %zu typed argument%s", index,
 			    spell_probe(checker, probe), types.count, types.count == 1 ? "" : "s");
 	if (declared_probe_of(probe))
-		return declared_argument(checker, name->loc, declared_probe_of(probe), index);
+		return declared_argument(checker, loc, declared_probe_of(probe), index);
 	if (!type_is_scalar(types.items[index]))
-		return fail(checker, name->loc, "D_ARGS_TYPE",
+		return fail(checker, loc, "D_ARGS_TYPE",
 			    "args[%" PRId64
 			    "] of %s is %s, which cannot be read by value; arg%" PRId64
 			    " has its first word",
 			    index, spell_probe(checker, probe), spell(checker, types.items[index]),
 			    index);
-	return convert(checker, new_argument(checker, name->loc, word), types.items[index]);
+	return convert(checker, new_argument(checker, loc, word), types.items[index]);
+}
+
+static struct expr *typed_argument(struct checker *checker,
+				   UNUSED const struct builtin_variable *variable,
+				   const struct ast_node *name, const struct ast_node *keys)
+{
+	return check_typed_argument(checker, name->loc, constant_index(checker, name, keys));
 }
 
 static struct d_symbol *library_inline(struct checker *checker, const char *name)

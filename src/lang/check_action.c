@@ -82,8 +82,14 @@ static void print_through(struct checker *checker, struct stmt *stmt, struct exp
 static void check_print(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	struct source_loc loc = call->list.items[0]->loc;
-	struct expr *value = check_operand(checker, call->list.items[0]);
+	struct expr *value = check_all_arguments(checker, call->list.items[0]);
 
+	if (value) {
+		stmt->action->shows_zeros = true;
+		add_field(checker, stmt, value);
+		return;
+	}
+	value = check_operand(checker, call->list.items[0]);
 	value = notes_of(value)->translation ? translate_whole(checker, value)
 					     : as_recorded(checker, value);
 	if (is_null(value) ||

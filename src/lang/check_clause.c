@@ -141,6 +141,7 @@ static void read_types(struct checker *checker, struct source_loc loc, const str
 		*key++ = is_read ? (void *)argument_word(checker, loc, probe, i) : NULL;
 	}
 	*key++ = arguments && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
+	*key++ = read->prints_arguments ? arguments_signature(checker, loc, probe) : NULL;
 	vec_for_each(name, &read->names_read)
 		*key++ = named_type(checker, loc, probe, *name);
 }
@@ -152,7 +153,7 @@ void check_clause(struct checker *checker, const struct item *item, uint32_t num
 	struct clause *first =
 		check_for(checker, item, number, probes->count ? probes->items[0] : NULL, probes);
 	struct clause_state read = checker->clause;
-	size_t key_size = (2 * MAX_PROBE_ARGUMENTS + 1 + read.names_read.count) * sizeof(void *);
+	size_t key_size = (2 * MAX_PROBE_ARGUMENTS + 2 + read.names_read.count) * sizeof(void *);
 	const void **key = arena_alloc(checker->arena, key_size);
 
 	/* The compiler sets its storage aside at the start, even if it has no probe yet. */

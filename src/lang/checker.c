@@ -13,6 +13,7 @@ void checker_free(struct checker *checker)
 	map_free(&checker->library_items);
 	map_free(&checker->type_notes);
 	map_free(&checker->typedefs);
+	map_free(&checker->signatures);
 }
 
 bool failed(const struct checker *checker)

@@ -91,6 +91,7 @@ struct environment {
 struct clause_state {
 	const struct probe *probe; /* NULL if it has none */
 	uint32_t arguments_read;   /* a bit for each index of args[] */
+	bool prints_arguments;
 	const probe_list *all_probes;
 	const struct item *item;
 	VEC(const char *) names_read; /* see check_named.c */
@@ -119,7 +120,8 @@ struct checker {
 	VEC(struct translator *) translators;
 	VEC(struct declared_provider *) providers;
 	struct map type_notes;
-	struct map typedefs; /* the built-in ones that have been made */
+	struct map typedefs;   /* the built-in ones that have been made */
+	struct map signatures; /* see arguments_signature() */
 
 	struct environment environment;
 	struct clause_state clause;
@@ -288,6 +290,7 @@ struct expr *check_builtin_variable(struct checker *checker,
 				    const struct ast_node *name, const struct ast_node *keys);
 int64_t constant_index(struct checker *checker, const struct ast_node *name,
 		       const struct ast_node *keys);
+struct expr *check_typed_argument(struct checker *checker, struct source_loc loc, int64_t index);
 void offer_builtin_variables(struct suggestion *suggestion);
 
 /* builtin_function.c */
@@ -432,6 +435,23 @@ struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node 
 /* The kernel's or a traced program's; NULL if there is none. With no module, all are searched. */
 struct expr *check_foreign_enumerator(struct checker *checker, struct source_loc loc,
 				      const char *module, const char *name);
+
+/* user_names.c */
+
+/* NULL if there is none. *has_module says whether a traced program has such a file. */
+struct expr *check_user_variable(struct checker *checker, struct source_loc loc, const char *module,
+				 const char *name, bool *has_module);
+struct expr *refuse_user_variable(struct checker *checker, struct source_loc loc,
+				  const char *module, const char *name, bool has_module);
+
+/* print_arguments.c */
+
+/* A struct with a member for each of args[]. NULL unless the node is `args` alone. */
+struct expr *check_all_arguments(struct checker *checker, const struct ast_node *node);
+
+/* The same pointer for probes whose arguments agree in names, types and places. */
+const void *arguments_signature(struct checker *checker, struct source_loc loc,
+				const struct probe *probe);
 
 /* cpu_topology.c */
 

@@ -120,17 +120,34 @@ struct expr *check_foreign_enumerator(struct checker *checker, struct source_loc
 	return NULL;
 }
 
+/* NULL leaves the name to the kernel, which may have a module named as a target's file is. */
+static struct expr *check_module_member(struct checker *checker, struct source_loc loc,
+					const char *module, const char *name)
+{
+	const struct kernel_symbol *symbol = NULL;
+	bool has_module, is_program = !strcmp(module, "pid");
+	struct expr *found = check_user_variable(checker, loc, module, name, &has_module)
+				     ?: check_foreign_enumerator(checker, loc, module, name);
+
+	if (found || !(has_module || is_program))
+		return found;
+	if (!is_program)
+		error_free(kallsyms_find(kernel_symbols(checker->session->catalog), module, name,
+					 &symbol));
+	return symbol ? NULL : refuse_user_variable(checker, loc, module, name, has_module);
+}
+
 struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node *name)
 {
 	const char *backquote = strchr(name->name, '`');
 	const char *module = backquote == name->name ? NULL
 						     : arena_strndup(checker->arena, name->name,
 								     backquote - name->name);
-	struct expr *enumerator =
-		module ? check_foreign_enumerator(checker, name->loc, module, backquote + 1) : NULL;
+	struct expr *member =
+		module ? check_module_member(checker, name->loc, module, backquote + 1) : NULL;
 
-	if (enumerator)
-		return enumerator;
+	if (member)
+		return member;
 
 	const struct kernel_symbol *symbol =
 		find_kernel_symbol(checker, name->loc, module, backquote + 1);

@@ -33,8 +33,10 @@ sources += files(
   'parse_provider.c',
   'parse_statement.c',
   'parser.c',
+  'print_arguments.c',
   'provider.c',
   'script.c',
   'source.c',
+  'user_names.c',
 )
 sources += library_source

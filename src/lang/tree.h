@@ -98,6 +98,7 @@ enum builtin {
 	BUILTIN_PID_NUMBER, /* (struct pid *): as our pid namespace numbers it */
 	BUILTIN_PROGENYOF,  /* (pid_t[, task]) */
 	BUILTIN_D_PATH,     /* (struct path *) */
+	BUILTIN_USER_CODE,  /* (device, inode, page): see probe/user_variable.h */
 	BUILTIN_INCGROUP,   /* (uint64_t) */
 
 	BUILTIN_COUNT,

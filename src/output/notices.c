@@ -40,6 +40,8 @@ static const char *fault_format(enum fault_kind kind)
 		return "loop ran past looplimit";
 	case FAULT_OPTIMISED_OUT:
 		return "variable is optimised out, or not in scope,";
+	case FAULT_NOT_MAPPED:
+		return "variable's file is not loaded in the current process,";
 	case FAULT_NOT_IN_MEMORY:
 		return "page not in memory (0x%" PRIx64 ")";
 	}

@@ -8,6 +8,7 @@ sources += files(
   'tracefs.c',
   'user_object.c',
   'user_types.c',
+  'user_variable.c',
   'attach/feature_probe.c',
   'attach/hold.c',
   'attach/kprobe.c',

@@ -44,6 +44,10 @@ struct provider {
 	struct error *(*argument_types)(struct catalog *catalog, const struct probe *probe,
 					type_list *types);
 
+	/* Fills in those names of args[] that it knows. NULL if it knows none. */
+	struct error *(*argument_names)(struct catalog *catalog, const struct probe *probe,
+					const char *names[MAX_PROBE_ARGUMENTS]);
+
 	/* The N of the argN that holds args[index], or why none does. NULL if N is the index. */
 	struct error *(*argument_word)(struct catalog *catalog, const struct probe *probe,
 				       size_t index, size_t *word);

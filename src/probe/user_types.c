@@ -112,8 +112,10 @@ static void pass_result(struct argument_allocator *allocator, const struct type 
 		allocator->all_in_doubt = !allocator->is_c || !holds_plain_integers(result);
 }
 
-static void add(struct typed_arguments *arguments, const struct type *type, uint8_t word)
+static void add(struct typed_arguments *arguments, const char *name, const struct type *type,
+		uint8_t word)
 {
+	arguments->names[arguments->count] = name;
 	arguments->types[arguments->count] = type;
 	arguments->words[arguments->count++] = word;
 }
@@ -133,9 +135,9 @@ struct error *user_arguments(struct catalog *catalog, struct user_object *object
 
 	arguments->count = 0;
 	if (at_return) {
-		add(arguments, type_integer(sizeof(int64_t), true), 0);
+		add(arguments, "offset", type_integer(sizeof(int64_t), true), 0);
 		if (result->kind != TYPE_VOID)
-			add(arguments, result,
+			add(arguments, "result", result,
 			    type_is_scalar(result) && result->size <= allocator.word ? 1 : NO_WORD);
 		return NULL;
 	}
@@ -145,7 +147,7 @@ struct error *user_arguments(struct catalog *catalog, struct user_object *object
 	pass_result(&allocator, result);
 	allocator.all_in_doubt |= !allocator.registers && !described.is_external;
 	for (size_t i = 0; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS); i++)
-		add(arguments, parameters.items[i].type,
+		add(arguments, parameters.items[i].name, parameters.items[i].type,
 		    pass(&allocator, parameters.items[i].type));
 	return NULL;
 }

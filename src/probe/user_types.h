@@ -13,7 +13,8 @@ enum {
 struct typed_arguments {
 	size_t count;
 	const struct type *types[MAX_PROBE_ARGUMENTS];
-	uint8_t words[MAX_PROBE_ARGUMENTS]; /* or NO_WORD */
+	const char *names[MAX_PROBE_ARGUMENTS]; /* or NULL */
+	uint8_t words[MAX_PROBE_ARGUMENTS];     /* or NO_WORD */
 };
 
 MUST_USE struct error *user_arguments(struct catalog *catalog, struct user_object *object,

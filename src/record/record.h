@@ -44,6 +44,7 @@ struct action {
 	VEC(struct field) fields;
 	const struct format *format;
 	VEC(struct aggregation *) aggregations;
+	bool shows_zeros; /* print() leaves out no member at the top level */
 };
 
 static inline int64_t field_integer(const struct field *field, const void *payload)

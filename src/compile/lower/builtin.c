@@ -62,6 +62,16 @@ static struct ir_value lower_progenyof(struct lowering *lowering, const struct e
 	return as_type(lowering, ir_call(lowering->ir, "d_progenyof", pid, task), call->type);
 }
 
+static struct ir_value lower_user_code(struct lowering *lowering, const struct expr *call)
+{
+	struct ir_value address =
+		ir_call(lowering->ir, "find_user_code", lower_operand(lowering, call, 0),
+			lower_operand(lowering, call, 1), lower_operand(lowering, call, 2));
+
+	fault_if(lowering, BPF_JEQ, address, constant(0), FAULT_NOT_MAPPED, constant(0));
+	return address;
+}
+
 static struct ir_value work_buffer(struct lowering *lowering)
 {
 	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1));
@@ -270,6 +280,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_SPECULATION] = { by_routine, .routine = "speculation_open" },
 	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
 	[BUILTIN_PROGENYOF] = { lower_progenyof },
+	[BUILTIN_USER_CODE] = { lower_user_code },
 	[BUILTIN_INCGROUP] = { by_routine, .routine = "d_incgroup" },
 	[BUILTIN_RAISE] = { lower_raise },
 };

@@ -16,7 +16,7 @@ struct print_walk {
 	size_t size; /* how many bytes may be shown */
 	int margin;
 	int open; /* how many structs await their brace */
-	bool cut;
+	bool cut, shows_zeros;
 };
 
 static void walk_value(struct print_walk *walk, const struct member *place, int depth);
@@ -168,7 +168,7 @@ static void walk_members(struct print_walk *walk, const struct member *place, in
 		member.bit_offset += place->bit_offset;
 		if (is_cut(walk, &member, depth + 1))
 			return;
-		if (!is_zero(walk, &member))
+		if ((walk->shows_zeros && !depth) || !is_zero(walk, &member))
 			walk_value(walk, &member, depth + 1);
 	}
 }
@@ -230,7 +230,8 @@ void print_typed(const struct printer *printer, const struct action *action, con
 	struct typed_value value = field_value(&vec_last(&action->fields), payload);
 	bool by_pointer = action->fields.count > 1;
 	struct print_walk walk = { printer, value.bytes,
-				   MIN(value.size, printer->options->printsize) };
+				   MIN(value.size, printer->options->printsize),
+				   .shows_zeros = action->shows_zeros };
 	struct member whole = { "", value.type };
 
 	if (value.type->kind == TYPE_TRACE) {

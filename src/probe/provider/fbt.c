@@ -89,6 +89,25 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+static struct error *argument_names(struct catalog *catalog, const struct probe *probe,
+				    const char *names[MAX_PROBE_ARGUMENTS])
+{
+	const struct type *function = prototype_of(catalog, probe).type;
+
+	if (!function)
+		return error_new("the kernel's BTF does not describe the function");
+
+	struct member_list parameters = type_members(function);
+
+	for (size_t i = 0; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS); i++)
+		names[i] = parameters.items[i].name;
+	if (is_return(probe)) {
+		names[0] = "offset";
+		names[1] = "result";
+	}
+	return NULL;
+}
+
 static struct location slot_location(size_t slot, bool in_context)
 {
 	return in_context ? (struct location){ LOCATION_CONTEXT, .offset = slot * WORD }
@@ -307,6 +326,7 @@ const struct provider fbt_provider = {
 	.first_id = FIRST_FBT_ID,
 	.match = fbt_match,
 	.argument_types = argument_types,
+	.argument_names = argument_names,
 	.sites = sites,
 };
 

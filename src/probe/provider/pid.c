@@ -338,6 +338,16 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+static struct error *argument_names(struct catalog *catalog, const struct probe *probe,
+				    const char *names[MAX_PROBE_ARGUMENTS])
+{
+	struct typed_arguments arguments = { 0 };
+
+	TRY(typed_arguments(catalog, probe, &arguments));
+	memcpy(names, arguments.names, sizeof(arguments.names));
+	return NULL;
+}
+
 static struct error *argument_word(struct catalog *catalog, const struct probe *probe, size_t index,
 				   size_t *word)
 {
@@ -364,6 +374,7 @@ static struct user_object *user_object(const struct probe *probe, uint64_t *func
 const struct provider pid_provider = {
 	.match = match,
 	.argument_types = argument_types,
+	.argument_names = argument_names,
 	.argument_word = argument_word,
 	.user_object = user_object,
 	.sites = sites,

@@ -132,6 +132,26 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+/* The tracepoint's own type has no names, but the function that calls its probes does. */
+static struct error *argument_names(struct catalog *catalog, const struct probe *probe,
+				    const char *names[MAX_PROBE_ARGUMENTS])
+{
+	AUTO_FREE char *name = xasprintf("__traceiter_%s", probe->name.name);
+	const struct type *function = NULL;
+
+	TRY(type_of_kernel_symbol(catalog->types, KERNEL_MODULE_NAME, name, &function));
+	if (!function)
+		error_free(
+			type_of_kernel_symbol(catalog->types, probe->name.module, name, &function));
+
+	struct member_list parameters =
+		function ? type_members(function) : (struct member_list){ 0 };
+
+	for (size_t i = 1; i < MIN(parameters.count, MAX_PROBE_ARGUMENTS + 1); i++)
+		names[i - 1] = parameters.items[i].name;
+	return NULL;
+}
+
 static struct error *add_site(struct catalog *catalog, const struct probe *probe, site_list *list)
 {
 	struct member_list parameters;
@@ -171,5 +191,6 @@ const struct provider rawtp_provider = {
 	.first_id = FIRST_RAWTP_ID,
 	.match = match,
 	.argument_types = argument_types,
+	.argument_names = argument_names,
 	.sites = sites,
 };

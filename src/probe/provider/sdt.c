@@ -11,6 +11,7 @@ struct sdt_event {
 	uint64_t id;
 	type_list types;
 	VEC(struct location) locations;
+	const char *names[MAX_PROBE_ARGUMENTS];
 };
 
 /* "field:const char * name;	offset:8;	size:8;	signed:0;" */
@@ -106,6 +107,18 @@ static void add_field(struct catalog *catalog, struct sdt_event *event,
 	vec_push_in(&catalog->arena, &event->locations, location);
 }
 
+/* An array's length may be an expression with spaces, but a __data_loc has its brackets first. */
+static const char *field_name(struct catalog *catalog, const char *declaration)
+{
+	const char *end = strstr(declaration, "[] ") ? strchr(declaration, '\0')
+						     : strchrnul(declaration, '[');
+	const char *start = end;
+
+	while (start > declaration && start[-1] != ' ' && start[-1] != '*')
+		start--;
+	return arena_strndup(&catalog->arena, start, end - start);
+}
+
 static unsigned number_after(const char *text, const char *label)
 {
 	const char *found = strstr(text, label);
@@ -127,6 +140,7 @@ static void parse_format(struct catalog *catalog, char *text, struct sdt_event *
 		field.offset = number_after(line, "offset:");
 		field.size = number_after(line, "size:");
 		field.is_signed = number_after(line, "signed:");
+		event->names[event->types.count] = field_name(catalog, field.declaration);
 		add_field(catalog, event, &field);
 	}
 }
@@ -180,6 +194,16 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	return NULL;
 }
 
+static struct error *argument_names(struct catalog *catalog, const struct probe *probe,
+				    const char *names[MAX_PROBE_ARGUMENTS])
+{
+	const struct sdt_event *event;
+
+	TRY(event_of(catalog, probe, &event));
+	memcpy(names, event->names, sizeof(event->names));
+	return NULL;
+}
+
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	const struct sdt_event *event;
@@ -201,5 +225,6 @@ const struct provider sdt_provider = {
 	.first_id = FIRST_SDT_ID,
 	.match = match,
 	.argument_types = argument_types,
+	.argument_names = argument_names,
 	.sites = sites,
 };

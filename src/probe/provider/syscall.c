@@ -19,6 +19,7 @@ struct named_syscall {
 	const char *name;
 	int native, compat;
 	type_list *parameters; /* NULL until they are asked for */
+	const char *parameter_names[SYSCALL_ARGUMENTS];
 };
 
 typedef VEC(struct named_syscall) call_list;
@@ -191,7 +192,7 @@ static const type_list *parameters_of(struct catalog *catalog, struct named_sysc
 			name = synonyms[i].internal;
 	}
 	call->parameters = arena_alloc(&catalog->arena, sizeof(*call->parameters));
-	if (!syscall_parameter_types(catalog, name, call->parameters))
+	if (!syscall_parameter_types(catalog, name, call->parameters, call->parameter_names))
 		add_words(catalog, SYSCALL_ARGUMENTS, call->parameters);
 	return call->parameters;
 }
@@ -205,6 +206,20 @@ static struct error *argument_types(struct catalog *catalog, const struct probe 
 	}
 	vec_for_each(type, parameters_of(catalog, (struct named_syscall *)probe->detail))
 		vec_push_in(&catalog->arena, types, *type);
+	return NULL;
+}
+
+static struct error *argument_names(struct catalog *catalog, const struct probe *probe,
+				    const char *names[MAX_PROBE_ARGUMENTS])
+{
+	struct named_syscall *call = (struct named_syscall *)probe->detail;
+
+	if (is_return(probe)) {
+		names[0] = "result";
+		return NULL;
+	}
+	parameters_of(catalog, call);
+	memcpy(names, call->parameter_names, sizeof(call->parameter_names));
 	return NULL;
 }
 
@@ -297,6 +312,7 @@ const struct provider syscall_provider = {
 	.first_id = FIRST_SYSCALL_ID,
 	.match = match,
 	.argument_types = argument_types,
+	.argument_names = argument_names,
 	.sites = sites,
 	.resume_sites = resume_sites,
 };

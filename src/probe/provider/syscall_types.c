@@ -54,7 +54,8 @@ static const struct type *parse_type(struct catalog *catalog, char *spelling)
 }
 
 /* Each parameter has a line such as "field:const char * filename;	offset:24; ...". */
-bool syscall_parameter_types(struct catalog *catalog, const char *name, type_list *types)
+bool syscall_parameter_types(struct catalog *catalog, const char *name, type_list *types,
+			     const char *names[SYSCALL_ARGUMENTS])
 {
 	static const char field[] = "\tfield:";
 	AUTO_FREE char *path = xasprintf("events/syscalls/sys_enter_%s/format", name);
@@ -66,7 +67,7 @@ bool syscall_parameter_types(struct catalog *catalog, const char *name, type_lis
 
 	if (!rest)
 		return false;
-	while ((rest = strstr(rest, field))) {
+	while (types->count < SYSCALL_ARGUMENTS && (rest = strstr(rest, field))) {
 		rest += strlen(field);
 
 		char *declaration = strsep(&rest, ";"), *last_space = strrchr(declaration, ' ');
@@ -75,6 +76,7 @@ bool syscall_parameter_types(struct catalog *catalog, const char *name, type_lis
 		if (!rest || !last_space || strstr(declaration, "__data_loc"))
 			break;
 		*last_space = '\0';
+		names[types->count] = arena_strdup(&catalog->arena, last_space + 1);
 		vec_push_in(&catalog->arena, types, parse_type(catalog, declaration));
 	}
 	return true;
