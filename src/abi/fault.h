@@ -26,5 +26,6 @@ enum drop_kind {
 	DROP_MISSED,    /* the kernel skipped a firing */
 	DROP_BRANCH,    /* there was no room for a thread's history */
 	DROP_SUSPENDED, /* tracing ended while a firing waited for a page */
+	DROP_RETURN,    /* the return after a tail call cannot be seen */
 	DROP_KIND_COUNT,
 };

@@ -139,6 +139,7 @@ struct trace_message {
 /* The scratch memory that one call needs. Room for its frames follows. */
 struct ustack_work {
 	uint64_t mm, tree, hash, capacity, epoch;
+	uint64_t tail_call_pc, tail_call_sp; /* in a return program: where the walk starts */
 	uint64_t cursor, range_end;
 	uint64_t window_start;
 	uint64_t window_reach; /* a word can be read at any offset below this */

@@ -54,6 +54,7 @@ struct instruction {
 	uint8_t length;
 	bool is_padding; /* a no-op, as used for alignment */
 	bool is_landing; /* a landing pad for indirect branches */
+	bool repeats;    /* a string instruction with x86's rep prefix */
 	bool signs_link; /* only signs or authenticates the return address */
 
 	enum control_flow control;

@@ -107,6 +107,8 @@ static bool decode(bool wide, const uint8_t *bytes, size_t size, uint64_t addres
 			      x86.info.mnemonic == ZYDIS_MNEMONIC_INT3,
 		.is_landing = x86.info.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
 			      x86.info.mnemonic == ZYDIS_MNEMONIC_ENDBR32,
+		.repeats = x86.info.attributes &
+			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
 		.reference = find_reference(&x86, address + x86.info.length),
 		.uprobe_hazard = x86_uprobe_hazard(&x86),
 		.kprobe_hazard = x86_kprobe_hazard(&x86),

@@ -97,38 +97,48 @@ INLINE uint64_t program_counter(void *context)
 	return word_at(word_at((uint64_t)&copy) + get_attach_cookie(context));
 }
 
-INLINE uint64_t hold_thread(void *context, uint64_t thread)
+/* Returns whether the hold ended before its time was up. */
+INLINE bool hold_thread(uint64_t thread, uint64_t mapped_address, uint64_t (*wait)(struct hold *))
 {
 	if (ONCE(control()->closed))
-		return 0;
+		return true;
 
 	uint64_t ticket = take_ticket(), now = ktime_get_ns();
 	struct hold hold = { .ticket = ticket,
 			     .slot_value = ticket << HOLD_TICKET_SHIFT | thread,
-			     .mapped_address = program_counter(context),
+			     .mapped_address = mapped_address,
 			     .timer = { now, now } };
 
 	ring_doorbell();
 	if (holds()->stalled != holds()->served + 1) {
 		*slot_of(ticket) = hold.slot_value;
-		hold_for_2_30_turns(&hold);
+		wait(&hold);
 		__sync_val_compare_and_swap(slot_of(ticket), hold.slot_value, 0);
 	}
 	if (!hold.is_over)
 		hold_give_up(holds());
-	return 0;
+	return hold.is_over;
+}
+
+/* For generated code, which leaves room for one call less in the chain. */
+ROUTINE uint64_t hold_for_engine(uint64_t thread, uint64_t mapped_address)
+{
+	return hold_thread(thread, mapped_address, hold_for_2_25_turns);
 }
 
 /* The dynamic linker has changed its list of libraries. */
 PER_CALL uint64_t loader_changed(void *context)
 {
-	return hold_thread(context, (uint32_t)get_current_pid_tgid());
+	hold_thread((uint32_t)get_current_pid_tgid(), program_counter(context),
+		    hold_for_2_30_turns);
+	return 0;
 }
 
 /* Only this variant needs the kernel's types, which take time to read. */
 PER_CALL uint64_t loader_changed_in_namespace(void *context)
 {
-	return hold_thread(context, current_thread_number());
+	hold_thread(current_thread_number(), program_counter(context), hold_for_2_30_turns);
+	return 0;
 }
 
 /*

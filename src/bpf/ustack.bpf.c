@@ -137,6 +137,10 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 		state->values[slot] = state->values[setup->slots[slot] % UNWIND_SLOTS];
 		state->status[slot] = SLOT_IS_KNOWN;
 	}
+	if (LINKED(is_return_program)) {
+		state->values[SLOT_PC] = w->tail_call_pc;
+		state->values[SLOT_SP] = w->tail_call_sp;
+	}
 	state->status[SLOT_CFA] = state->status[SLOT_UNKNOWN] = SLOT_IS_LOST;
 	state->pc_mask = setup->pc_mask;
 	state->chain = setup->chain;

@@ -35,10 +35,14 @@ typedef VEC(const struct clause *) clause_list;
 /* One BPF program: the sites that share it, and then its code. */
 struct compiled_prog {
 	const struct mechanism *mechanism;
+	uint32_t number; /* its place in the image */
 	VEC(const struct site *) sites;
 	VEC(uint64_t) cookies;
 	probe_list probes;
 	clause_list clauses;
+
+	/* If not NULL, the sites are tail calls, and only note returns for this program to fire. */
+	const struct compiled_prog *return_program;
 
 	struct map generated; /* struct object_function by name; the first is the entry */
 	bool sleepable;
@@ -113,6 +117,11 @@ struct recorder_layout {
 	uint64_t last_site; /* in the newest table */
 };
 
+/* The maps of abi/tail_call.h. All 0 if no probed function makes a tail call. */
+struct tail_call_layout {
+	uint32_t pending, sites, requests;
+};
+
 struct bpf_image {
 	struct arena arena;
 	struct program *program;
@@ -132,6 +141,8 @@ struct bpf_image {
 	struct buffer_layout buffers;
 	struct unwinder_layout unwinder;
 	struct recorder_layout recorder;
+	struct tail_call_layout tail_calls;
+	uint32_t repeats; /* the map of abi/repeat.h, or 0 */
 
 	struct map enablings;  /* struct enabling by probe ID */
 	struct map action_ids; /* by the action's address */

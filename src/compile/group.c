@@ -1,6 +1,7 @@
 /*
  * Sites that run the same clauses, and agree on the arguments that those read, share a program.
  * All system calls share one whatever their clauses, since the kernel would run every one of them.
+ * So do all returns after tail calls, which must fire in order.
  */
 #include "base/text.h"
 #include "compile/clause_usage.h"
@@ -117,12 +118,6 @@ static void add_named_location(struct visitor *visitor, const struct expr *expr)
 	ADD_TO_KEY(&grouping->key, location);
 }
 
-static bool selects_by_number(const struct mechanism *mechanism)
-{
-	return mechanism->selector == SELECT_SYSCALL_ENTRY ||
-	       mechanism->selector == SELECT_SYSCALL_RETURN;
-}
-
 static void make_key(struct grouping *grouping, const struct site *site, const clause_list *clauses)
 {
 	struct text *key = &grouping->key;
@@ -130,8 +125,11 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 
 	key->length = 0;
 	ADD_TO_KEY(key, site->mechanism);
-	if (selects_by_number(site->mechanism))
+	if (site->on_return)
+		ADD_TO_KEY(key, site->insn->function->module->decoder);
+	if (shares_one_program(site->mechanism))
 		return;
+	text_putc(key, site_repeats(site));
 	if (site->mechanism->selector == SELECT_NONE)
 		ADD_TO_KEY(key, site);
 	ADD_TO_KEY(key, site->condition);
@@ -156,7 +154,8 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 static struct compiled_prog *add_prog(struct bpf_image *image, const struct mechanism *mechanism)
 {
 	vec_push_in(&image->arena, &image->progs,
-		    ARENA_NEW(&image->arena, struct compiled_prog, .mechanism = mechanism));
+		    ARENA_NEW(&image->arena, struct compiled_prog, .mechanism = mechanism,
+			      .number = image->progs.count));
 	return vec_last(&image->progs);
 }
 
@@ -178,7 +177,7 @@ static uintptr_t *membership(struct grouping *grouping, const struct compiled_pr
 	return (uintptr_t *)map_slot(&grouping->members, pair, sizeof(pair));
 }
 
-static void add_site(struct grouping *grouping, const struct site *site)
+static struct compiled_prog *add_site(struct grouping *grouping, const struct site *site)
 {
 	struct bpf_image *image = grouping->image;
 	struct enabling *enabling = enabling_of(image, site->probe->id);
@@ -198,8 +197,28 @@ static void add_site(struct grouping *grouping, const struct site *site)
 	}
 	vec_push_in(&image->arena, &prog->sites, site);
 	vec_push_in(&image->arena, &prog->cookies, (uint64_t)site->tag << 32 | (*row - 1));
-	if (!selects_by_number(site->mechanism))
+	if (!shares_one_program(site->mechanism))
 		prog->clauses = enabling->clauses;
+	return prog;
+}
+
+/* The return program runs the clauses, with the cookie that the jump's own program passes on. */
+static void add_tail_call(struct grouping *grouping, const struct site *jump)
+{
+	struct bpf_image *image = grouping->image;
+	struct site *returned = arena_copy(&image->arena, jump, sizeof(*jump));
+
+	returned->mechanism = jump->on_return;
+	returned->condition = NULL;
+
+	const struct compiled_prog *return_program = add_site(grouping, returned);
+	const void *key[] = { return_program, jump->condition };
+	void **slot = map_slot(&grouping->progs, key, sizeof(key));
+	struct compiled_prog *prog = *slot ?: (*slot = add_prog(image, jump->mechanism));
+
+	prog->return_program = return_program;
+	vec_push_in(&image->arena, &prog->sites, jump);
+	vec_push_in(&image->arena, &prog->cookies, vec_last(&return_program->cookies));
 }
 
 static void gather_clauses(struct grouping *grouping, struct compiled_prog *prog)
@@ -228,8 +247,12 @@ static struct error *add_sites_of(struct grouping *grouping, const struct provid
 	}
 	if (enabled.count && provider->sites)
 		TRY(provider->sites(image->catalog, &enabled, &sites));
-	vec_for_each(site, &sites)
-		add_site(grouping, site);
+	vec_for_each(site, &sites) {
+		if (site->on_return)
+			add_tail_call(grouping, site);
+		else
+			add_site(grouping, site);
+	}
 	vec_for_each(probe, &enabled)
 		enabling_of(image, (*probe)->id)->compiled = true;
 	return NULL;
@@ -292,7 +315,7 @@ struct error *group_sites(struct bpf_image *image)
 	map_for_each(entry, &grouping.progs) {
 		struct compiled_prog *prog = entry->value;
 
-		if (selects_by_number(prog->mechanism))
+		if (shares_one_program(prog->mechanism))
 			gather_clauses(&grouping, prog);
 	}
 	return NULL;

@@ -18,8 +18,9 @@ struct linker {
 	struct compiled_prog *prog;
 };
 
-static bool find_constant(const struct bpf_image *image, const char *symbol, uint64_t *value)
+static bool find_constant(const struct linker *linker, const char *symbol, uint64_t *value)
 {
+	const struct bpf_image *image = linker->image;
 	const struct options *options = image->options;
 	const struct {
 		const char *name;
@@ -37,12 +38,14 @@ static bool find_constant(const struct bpf_image *image, const char *symbol, uin
 		{ "frames", image->memory.frames },
 		{ "globals", image->memory.globals },
 		{ "globals_size", image->memory.globals_size },
+		{ "is_return_program", linker->prog->mechanism->selector == SELECT_PENDING_RETURN },
 		{ "last_branch_site", image->recorder.last_site },
 		{ "memory_mask", image->memory.mask },
 		{ "memory_reach", image->memory.reach },
 		{ "nspec", options->nspec },
 		{ "lowest_kernel_address", arch_host()->lowest_kernel_address },
 		{ "ordered_stores", arch_host()->ordered_stores },
+		{ "own_pid", getpid() },
 		{ "page_size", getpagesize() },
 		{ "pid_namespace", image->catalog->pid_namespace },
 		{ "scratchsize", options->scratchsize },
@@ -123,7 +126,7 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	else if (enumerator)
 		TRY(find_enumerator(linker->image, enumerator, &value));
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)
-			     : !find_constant(linker->image, symbol, &value))
+			     : !find_constant(linker, symbol, &value))
 		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);
 
 	instruction->imm = value;

@@ -37,5 +37,6 @@ sources += files(
   'lower/statement.c',
   'lower/string.c',
   'lower/suspend.c',
+  'lower/uprobe.c',
   'lower/variable.c',
 )

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/bpf_image.h"
+#include "flow/scope.h"
 #include "probe/branch/recorder.h"
 
 /* Creating a buffer costs time, so a script that prints only now and then gets a small one. */
@@ -59,6 +60,19 @@ uint64_t aggregation_budget(const struct options *options);
 
 /* Whether the action reads or resets its aggregations' data. */
 bool action_cuts(const struct action *action);
+
+/* Whether all the mechanism's probes share one program, whatever their clauses. */
+static inline bool shares_one_program(const struct mechanism *mechanism)
+{
+	return mechanism->selector != SELECT_NONE && mechanism->selector != SELECT_COOKIE;
+}
+
+/* The kernel steps such an instruction one iteration at a time, but only in a process. */
+static inline bool site_repeats(const struct site *site)
+{
+	return site->insn && site->insn->node->instruction.repeats &&
+	       !site->insn->function->module->is_live;
+}
 
 static inline bool is_probe_name(const struct expr *expr)
 {

@@ -13,7 +13,8 @@ enum {
 
 struct error *late_probes_start(struct late_probes *late, const struct loaded_image *loaded)
 {
-	if (!user_objects_watched(loaded->image->catalog)->count)
+	if (!user_objects_watched(loaded->image->catalog)->count &&
+	    !loaded->image->tail_calls.pending)
 		return NULL;
 
 	/* A running process may have loaded something while the first probes were attached. */
@@ -112,6 +113,7 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 	bool has_new_code = poll_for_code(late, image->catalog, now);
 
 	if (holds_threads) {
+		return_sites_serve(&late->return_sites, loaded);
 		report_unheld_exec(late, loaded);
 		has_new_code |= find_loaded_code(image->catalog);
 	}
@@ -119,12 +121,14 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 		probe_new_code(late, loaded, image);
 	if (holds_threads)
 		holder_release(late->holder);
+	return_sites_sweep(&late->return_sites, loaded, now);
 	report_expired_holds(late, loaded);
 }
 
 void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded)
 {
 	holder_destroy(TAKE(late->holder));
+	return_sites_free(&late->return_sites);
 	report_expired_holds(late, loaded);
 	report_unheld_exec(late, loaded);
 }

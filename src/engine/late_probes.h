@@ -1,6 +1,7 @@
 /* Probes that come to exist while tracing, as a library or a kernel module is loaded. */
 #pragma once
 
+#include "engine/return_sites.h"
 #include "engine/ustack/user_stacks.h"
 
 struct script;
@@ -9,7 +10,8 @@ struct late_probes {
 	struct script *script; /* NULL to add none */
 	struct user_stacks *stacks;
 	struct holder *holder; /* NULL until a process is watched */
-	uint64_t last_poll;    /* when */
+	struct return_sites return_sites;
+	uint64_t last_poll; /* when */
 
 	/* As far as they have been answered: see struct holds. */
 	uint64_t holds_expired, execs_unheld;

@@ -10,6 +10,7 @@ sources += files(
   'loaded_image.c',
   'overhead.c',
   'quiesce.c',
+  'return_sites.c',
   'tracer.c',
   'wait.c',
   'ustack/announced_file.c',

@@ -262,6 +262,25 @@ static struct error *function_of(struct code_module *module, const struct symbol
 	return NULL;
 }
 
+struct error *code_module_stripped_function(struct code_module *module, const struct symbol *bounds,
+					    const struct code_function **function)
+{
+	*function = map_get(&module->functions, &bounds, sizeof(bounds));
+	if (*function)
+		return NULL;
+
+	/* A zeroed second symbol ends the search for aliases. */
+	struct symbol *named = arena_array(&module->arena, 2, sizeof(*named));
+
+	*named = (struct symbol){
+		bounds->name ?: arena_printf(&module->arena, "%#" PRIx64, bounds->address),
+		bounds->address, bounds->size
+	};
+	TRY(function_of(module, named, function));
+	*map_slot(&module->functions, &bounds, sizeof(bounds)) = (void *)*function;
+	return NULL;
+}
+
 static bool is_entry(const struct code_module *module, const struct symbol *symbol)
 {
 	const struct elf_section *section;

@@ -63,6 +63,11 @@ bool code_module_relocation(struct code_module *module, const struct instruction
 MUST_USE struct error *code_module_function(struct code_module *module, const struct symbol *symbol,
 					    const struct code_function **function);
 
+/* The same for a function that has no symbol, with these bounds, which must outlive the module. */
+MUST_USE struct error *code_module_stripped_function(struct code_module *module,
+						     const struct symbol *bounds,
+						     const struct code_function **function);
+
 /* The same for the function that holds an address. */
 MUST_USE struct error *code_module_function_around(struct code_module *module, uint64_t address,
 						   const struct code_function **function);

@@ -17,6 +17,7 @@ static const struct {
 			  "no memory for a thread's history" },
 	[DROP_SUSPENDED] = { "unfinished", "UNFINISHED", "unfinished firing",
 			     "still waiting for a page of user memory" },
+	[DROP_RETURN] = { "return", "RETURN", "missed return", "after a tail call" },
 };
 
 static const char *fault_format(enum fault_kind kind)

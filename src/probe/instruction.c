@@ -79,18 +79,61 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 	return arguments;
 }
 
-/* The instruction's offset and the return value, which a tail call does not have yet. */
-static const struct location *return_arguments(struct arena *arena, const struct insn_ref *insn)
+/* A kernel function's result is extended as its type says. */
+static struct location result_location(struct catalog *catalog,
+				       const struct code_function *function)
 {
-	struct location arguments[] = {
-		{ LOCATION_TAG },
-		{ LOCATION_VALUE, .base = arch_host()->return_value, .index = NO_REGISTER,
-		  .size = insn->function->module->decoder->word_size },
-	};
+	struct location result = { LOCATION_VALUE, .base = arch_host()->return_value,
+				   .index = NO_REGISTER,
+				   .size = function->module->decoder->word_size };
+	const struct type *type = NULL;
 
-	if (insn->node->exit == EXIT_TAIL_CALL)
-		arguments[1] = (struct location){ LOCATION_UNKNOWN };
-	return arena_copy(arena, arguments, sizeof(arguments));
+	if (function->module->is_live)
+		error_free(type_of_kernel_symbol(catalog->types, function->module->name,
+						 function->symbol->name, &type));
+	return type && type->kind == TYPE_FUNCTION && type->target->size
+		       ? location_of_type(result, type->target)
+		       : result;
+}
+
+/* Go moves a goroutine's stack, by which a pending return is known. */
+bool instruction_returns_later(const struct insn_ref *insn)
+{
+	const struct code_module *module = insn->function->module;
+
+	return insn->node->exit == EXIT_TAIL_CALL && !module->is_live &&
+	       !elf_file_section(module->symbols->file, ".go.buildinfo");
+}
+
+static bool fires_before_return(const struct insn_ref *insn)
+{
+	return insn->node->exit == EXIT_TAIL_CALL && !instruction_returns_later(insn);
+}
+
+void instruction_report_early_returns(const struct selector *selector)
+{
+	vec_for_each(selection, &selector->selections) {
+		vec_for_each(insn, &selection->insns) {
+			if (selection->kind != SELECTION_RETURN || !fires_before_return(insn))
+				continue;
+			notice("warning: %s is a tail call, where return fires before the callee "
+			       "has run%s",
+			       insn_ref_name(insn),
+			       insn->function->module->is_live ? "; fbt's return waits for it"
+							       : "");
+			return;
+		}
+	}
+}
+
+/* The instruction's offset, and the result. */
+static const struct location *return_arguments(struct catalog *catalog, const struct insn_ref *insn)
+{
+	struct location arguments[] = { { LOCATION_TAG }, { LOCATION_UNKNOWN } };
+
+	if (!fires_before_return(insn))
+		arguments[1] = result_location(catalog, insn->function);
+	return arena_copy(&catalog->arena, arguments, sizeof(arguments));
 }
 
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
@@ -103,7 +146,7 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 		.probe = probe,
 		.mechanism = module->is_live ? &kprobe_mechanism : NULL,
 		.number = module->is_live ? instruction->address : 0,
-		.arguments = is_return ? return_arguments(&catalog->arena, insn)
+		.arguments = is_return ? return_arguments(catalog, insn)
 				       : entry_arguments(&catalog->arena, module),
 		.argument_count = is_return ? 2 : MAX_PROBE_ARGUMENTS,
 		.tag = cfg_node_offset(insn->node),

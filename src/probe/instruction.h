@@ -14,6 +14,12 @@ MUST_USE struct error *instruction_check_limit(const struct options *options, si
 /* Says on standard error which instructions were left out, and why. */
 void instruction_report_skipped(const struct selector *selector);
 
+/* Whether it is a tail call whose return probe waits for the return: see abi/tail_call.h. */
+bool instruction_returns_later(const struct insn_ref *insn);
+
+/* Warns if a selected return probe cannot wait, as in the kernel and in Go. */
+void instruction_report_early_returns(const struct selector *selector);
+
 /* A site with its arguments. It has a mechanism only in the kernel: see uprobe_site(). */
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 			     const struct insn_ref *insn, bool is_return);

@@ -16,6 +16,7 @@ sources += files(
   'attach/perf.c',
   'attach/preemption.c',
   'attach/raw_tracepoint.c',
+  'attach/return_site.c',
   'attach/tracepoint_iterator.c',
   'attach/uprobe.c',
   'attach/write_guard.c',

@@ -228,6 +228,9 @@ struct error *probe_named_value(struct catalog *catalog, const struct probe *pro
 const struct location_expr *site_location(struct catalog *catalog, const struct site *site,
 					  const char *name)
 {
+	/* After a tail call, the function's variables are gone. */
+	if (site->on_return && strncmp(name, "regs[", strlen("regs[")))
+		return NULL;
 	return site->insn ? resolve(catalog, site->probe, site->insn, name)->expr : NULL;
 }
 

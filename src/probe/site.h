@@ -56,6 +56,9 @@ struct site {
 
 	bool never_returns; /* the system call that it enters ends the thread */
 
+	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */
+	const struct mechanism *on_return;
+
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
 
@@ -96,6 +99,7 @@ enum probe_selector {
 	SELECT_COOKIE,
 	SELECT_SYSCALL_ENTRY, /* by site->number, plus SYSCALL_COMPAT_BASE for a 32-bit call */
 	SELECT_SYSCALL_RETURN,
+	SELECT_PENDING_RETURN, /* by what a tail call has noted: see abi/tail_call.h */
 };
 
 enum {

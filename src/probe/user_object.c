@@ -88,8 +88,8 @@ static struct user_object *object_of(struct catalog *catalog, struct process *pr
 }
 
 /* In one root, what /proc says of a mapping names one file, which need not be opened again. */
-static struct user_object *open_mapped(struct catalog *catalog, struct process *process,
-				       const struct process_file *mapped, bool warn)
+struct user_object *user_object_of_mapping(struct catalog *catalog, struct process *process,
+					   const struct process_file *mapped, bool warn)
 {
 	struct object_cache *cache = cache_of(catalog);
 	AUTO_FREE char *name =
@@ -143,7 +143,7 @@ static void add_objects(struct catalog *catalog, const struct known_process *kno
 	vec_for_each(file, &known->files) {
 		struct user_object *object =
 			!file->is_vdso && is_called(file, module)
-				? open_mapped(catalog, known->process, file, warn)
+				? user_object_of_mapping(catalog, known->process, file, warn)
 				: NULL;
 		bool is_new = true;
 

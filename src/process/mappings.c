@@ -126,6 +126,23 @@ static void add_file(struct arena *arena, process_file_list *files, struct proce
 	vec_push_in(arena, files, file);
 }
 
+bool process_file_at(const struct process *process, uint64_t address, struct arena *arena,
+		     struct process_file *file)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+	bool is_code;
+
+	error_free(process_read(process, "maps", &maps));
+	for (char *rest = text_string(&maps), *line; (line = strtok_r(rest, "\n", &rest));) {
+		if (parse_mapping(line, file, &is_code) && address >= file->start &&
+		    address < file->end) {
+			file->path = arena_strdup(arena, file->path);
+			return is_code && !file->is_vdso;
+		}
+	}
+	return false;
+}
+
 /* Where the kernel put the program and its loader. */
 struct auxv_addresses {
 	uint64_t entry, loader;

@@ -23,6 +23,10 @@ typedef VEC(struct process_file) process_file_list;
 MUST_USE struct error *process_files(struct process *process, struct arena *arena,
 				     process_file_list *files);
 
+/* The mapping of code that holds an address. False if no file is behind it. */
+bool process_file_at(const struct process *process, uint64_t address, struct arena *arena,
+		     struct process_file *file);
+
 /* Opens the very file that is mapped, even if it was deleted. On failure, -1 and errno. */
 int process_open_file(const struct process *process, const struct process_file *file);
 

@@ -19,6 +19,7 @@ workload_names = [
   'spin',
   'stacks',
   'stepped',
+  'tail_calls',
   'timed_calls',
   'touches',
   'turns',
@@ -32,6 +33,7 @@ workload_names_32 = [
   'stacks',
   'crashes',
   'delicate',
+  'tail_calls',
 ]
 
 if cc.has_header('sys/sdt.h')

@@ -119,9 +119,7 @@ static struct ir_value site_tag(struct lowering *lowering)
 
 	if (prog->sites.count == 1)
 		return constant(prog->sites.items[0]->tag);
-	return ir_alu(lowering->ir, BPF_RSH,
-		      ir_helper(lowering->ir, BPF_FUNC_get_attach_cookie, context(lowering)),
-		      constant(32));
+	return ir_alu(lowering->ir, BPF_RSH, site_cookie(lowering), constant(32));
 }
 
 /* The verifier checks each load against the event's size, and requires alignment. */

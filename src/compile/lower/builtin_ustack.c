@@ -1,5 +1,6 @@
 /* User stacks and symbols. Each is one word, which abi/ustack.h explains. */
 #include "abi/frame_form.h"
+#include "abi/tail_call.h"
 #include "abi/ustack.h"
 #include "compile/lower/builtin.h"
 
@@ -8,8 +9,16 @@ static struct ir_value call_unwinder(struct lowering *lowering, const char *rout
 				     uint64_t frames, struct ir_value first, struct ir_value second)
 {
 	struct locals used = lowering->used;
-	struct ir_value work = offset_of(lowering, frame_local(lowering, USTACK_WORK_SIZE(frames)));
-	struct ir_value result = ir_call(lowering->ir, routine, work, first, second);
+	struct ir_value work = frame_local(lowering, USTACK_WORK_SIZE(frames));
+
+	/* After a tail call, the stack is shown as it was at the jump. */
+	if (lowering->tail_call.kind)
+		copy_bytes(lowering, displaced(work, offsetof(struct ustack_work, tail_call_pc)),
+			   displaced(lowering->tail_call, offsetof(struct tail_call, pc)),
+			   2 * WORD);
+
+	struct ir_value result =
+		ir_call(lowering->ir, routine, offset_of(lowering, work), first, second);
 
 	lowering->used = used;
 	return result;

@@ -3,6 +3,7 @@
  * call number. A row has the probe's ID, the names that the script reads, and a flag for each
  * clause that only some of the probes run.
  */
+#include "abi/tail_call.h"
 #include "arch/arch.h"
 #include "compile/lower/lower.h"
 
@@ -42,7 +43,7 @@ static void plan_columns(struct lowering *lowering)
 	struct probe_table *table = &lowering->table;
 	uint32_t size = sizeof(uint32_t);
 
-	for (size_t i = 0; selects_syscall(lowering) && i < prog->clauses.count; i++) {
+	for (size_t i = 0; shares_one_program(prog->mechanism) && i < prog->clauses.count; i++) {
 		vec_for_each(probe, &prog->probes) {
 			if (!runs_clause(lowering, *probe, prog->clauses.items[i])) {
 				table->flags[i] = size++;
@@ -95,7 +96,7 @@ void build_probe_table(struct lowering *lowering)
 	bool by_number = selects_syscall(lowering);
 
 	table->flags = arena_array(lowering->arena, prog->clauses.count, sizeof(*table->flags));
-	if (lowering->origin.probe && !by_number)
+	if (!prog->probes.count || (lowering->origin.probe && !by_number))
 		return;
 	plan_columns(lowering);
 	table->rows = by_number ? 2 * SYSCALL_COMPAT_BASE : prog->probes.count;
@@ -183,20 +184,25 @@ static struct ir_value select_syscall(struct lowering *lowering, label unwanted)
 	return offset;
 }
 
+struct ir_value site_cookie(struct lowering *lowering)
+{
+	if (lowering->tail_call.kind)
+		return ir_load(lowering->ir,
+			       displaced(lowering->tail_call, offsetof(struct tail_call, cookie)),
+			       WORD);
+	return ir_helper(lowering->ir, BPF_FUNC_get_attach_cookie, context(lowering));
+}
+
 struct ir_value select_probe(struct lowering *lowering, label unwanted)
 {
 	struct ir_function *ir = lowering->ir;
 	struct ir_value offset = { 0 };
 
-	if (selects_syscall(lowering)) {
+	if (selects_syscall(lowering))
 		offset = select_syscall(lowering, unwanted);
-	} else if (!lowering->origin.probe) {
-		struct ir_value cookie =
-			ir_helper(ir, BPF_FUNC_get_attach_cookie, context(lowering));
-
-		offset = ir_alu(ir, BPF_MUL, ir_extend(ir, cookie, 4, false),
+	else if (!lowering->origin.probe)
+		offset = ir_alu(ir, BPF_MUL, ir_extend(ir, site_cookie(lowering), 4, false),
 				constant(lowering->table.row_size));
-	}
 	return lowering->origin.probe ? (struct ir_value){ 0 } : offset;
 }
 

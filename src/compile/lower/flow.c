@@ -141,6 +141,32 @@ void follow_completion(struct lowering *lowering, const struct lowered_function 
 	}
 }
 
+/*
+ * The verifier checks the body's function once, but walks this loop to its limit. So the loop is
+ * minimal, and its exit comes first, which keeps the verifier's stack of pending states short.
+ */
+void call_until_break(struct lowering *lowering, struct lowered_function *turn, uint64_t limit)
+{
+	struct ir_function *ir = lowering->ir;
+	struct ir_value counter = ir_tracked(ir, ir_variable(ir));
+	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
+
+	turn->returned &= ~(1U << COMPLETION_BREAK);
+	resume_through_call(lowering, turn);
+	ir_move(ir, counter, constant(0));
+	ir_place(ir, top);
+
+	struct ir_value completion = call_function(lowering, turn->ir);
+
+	ir_branch(ir, BPF_JEQ, completion, constant(COMPLETION_NEXT), again);
+	follow_completion(lowering, turn, completion);
+	ir_jump(ir, out);
+	ir_place(ir, again);
+	ir_move(ir, counter, ir_tracked(ir, ir_alu(ir, BPF_ADD, counter, constant(1))));
+	ir_branch(ir, BPF_JLE, counter, constant(limit), top);
+	ir_place(ir, out);
+}
+
 /* An item cannot be outlined if its own calls would then exceed BPF's call depth. */
 static size_t weight_of(const struct lowering *lowering, const struct sequence *sequence,
 			size_t index)

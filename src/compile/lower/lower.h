@@ -105,7 +105,8 @@ struct lowering {
 	struct ir_value *cuts; /* by aggregation: 1 + the generation that this firing ended, or 0 */
 	struct ir_value fault; /* struct fault_payload */
 	struct ir_value saved_arguments, error_arguments, scratch, tokens;
-	bool keeps_scratch; /* for the whole firing, and not only for a clause */
+	struct ir_value tail_call; /* struct tail_call, in a return program */
+	bool keeps_scratch;        /* for the whole firing, and not only for a clause */
 
 	struct probe_origin origin;
 	struct clause_lowering *clause;
@@ -165,6 +166,9 @@ struct ir_value call_function(struct lowering *lowering, const struct ir_functio
 /* Leaves as the callee asked, for each of its completions but COMPLETION_NEXT. */
 void follow_completion(struct lowering *lowering, const struct lowered_function *callee,
 		       struct ir_value completion);
+
+/* Calls the function until it leaves by a break, but at most `limit` + 1 times. */
+void call_until_break(struct lowering *lowering, struct lowered_function *turn, uint64_t limit);
 
 /* Lowers items 0 to count - 1 in order, in functions of their own if too heavy for one. */
 struct sequence {
@@ -374,3 +378,16 @@ struct ir_value compare_strings(struct lowering *lowering, const struct expr *le
 /* builtin.c */
 
 struct ir_value lower_builtin(struct lowering *lowering, const struct expr *call);
+
+/* dispatch.c: the cookie that the firing's site was given. */
+struct ir_value site_cookie(struct lowering *lowering);
+
+/* uprobe.c: tail calls, and repeated instructions */
+
+/* All that the program at a tail call does. */
+void lower_tail_call(struct lowering *lowering);
+
+/* In a return program: calls `fire` for each return that is pending. */
+void lower_pending_returns(struct lowering *lowering, void (*fire)(struct lowering *lowering));
+
+void skip_if_repeated(struct lowering *lowering, label skip);

@@ -126,18 +126,24 @@ static void save_arguments(struct lowering *lowering)
 	lowering->saved_arguments = saved;
 }
 
-/* Goes to `done` if tracing has not begun or has ended, or this CPU is not traced. */
+/* Goes to `done` if tracing has not begun or has ended. */
 static void check_open(struct lowering *lowering, label done)
 {
 	struct ir_function *ir = lowering->ir;
+
+	if (lowering->prog->mechanism->attach)
+		ir_branch(ir, BPF_JNE,
+			  ir_load(ir, memory_at(offsetof(struct trace_control, closed)), WORD),
+			  constant(0), done);
+}
+
+static void check_cpu(struct lowering *lowering, label done)
+{
 	int64_t cpu = lowering->image->options->cpu;
 
-	if (!lowering->prog->mechanism->attach)
-		return;
-	ir_branch(ir, BPF_JNE, ir_load(ir, memory_at(offsetof(struct trace_control, closed)), WORD),
-		  constant(0), done);
-	if (cpu >= 0)
-		ir_branch(ir, BPF_JNE, ir_helper(ir, BPF_FUNC_get_smp_processor_id), constant(cpu),
+	if (lowering->prog->mechanism->attach && cpu >= 0)
+		ir_branch(lowering->ir, BPF_JNE,
+			  ir_helper(lowering->ir, BPF_FUNC_get_smp_processor_id), constant(cpu),
 			  done);
 }
 
@@ -185,9 +191,14 @@ static struct ir_value begin_firing(struct lowering *lowering, struct frame_plan
 	}
 
 	const struct site *site = lowering->prog->sites.items[0];
-	struct ir_value row = select_probe(lowering, done);
+	struct ir_value row =
+		site->on_return ? (struct ir_value){ 0 } : select_probe(lowering, done);
 
 	check_open(lowering, done);
+	if (site_repeats(site))
+		skip_if_repeated(lowering, done);
+	if (!site->on_return)
+		check_cpu(lowering, done);
 	if (site->condition)
 		ir_branch(lowering->ir, BPF_JEQ, lower_condition(lowering, site->condition),
 			  constant(0), done);
@@ -196,6 +207,30 @@ static struct ir_value begin_firing(struct lowering *lowering, struct frame_plan
 	if (plan.has_frame)
 		claim_frame(lowering, done);
 	return row;
+}
+
+static void lower_firing(struct lowering *lowering, struct ir_value row)
+{
+	if (row.kind) {
+		lowering->table.row = local(lowering, WORD);
+		ir_store(lowering->ir, lowering->table.row, WORD, row);
+	}
+	set_up_locals(lowering);
+	lower_error_probe(lowering);
+	if (!lowering->compact && context_stays_in_entry(lowering) &&
+	    !firings_may_wait(lowering->prog))
+		save_arguments(lowering);
+	lower_clauses(lowering, &lowering->prog->clauses, true);
+}
+
+/* A thread may change CPUs between a tail call and its return, so only the return is filtered. */
+static void lower_pending_return(struct lowering *lowering)
+{
+	label done = ir_label(lowering->ir);
+
+	check_cpu(lowering, done);
+	lower_firing(lowering, select_probe(lowering, done));
+	ir_place(lowering->ir, done);
 }
 
 static void lower_entry(struct lowering *lowering, struct frame_plan plan)
@@ -215,15 +250,12 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 
 	struct ir_value row = begin_firing(lowering, plan, done);
 
-	if (row.kind) {
-		lowering->table.row = local(lowering, WORD);
-		ir_store(ir, lowering->table.row, WORD, row);
-	}
-	set_up_locals(lowering);
-	lower_error_probe(lowering);
-	if (!plan.compact && context_stays_in_entry(lowering) && !firings_may_wait(lowering->prog))
-		save_arguments(lowering);
-	lower_clauses(lowering, &lowering->prog->clauses, true);
+	if (lowering->prog->return_program)
+		lower_tail_call(lowering);
+	else if (lowering->prog->sites.items[0]->on_return)
+		lower_pending_returns(lowering, lower_pending_return);
+	else
+		lower_firing(lowering, row);
 
 	end_resume_chain(lowering);
 	ir_place(ir, entry.exits[COMPLETION_STOP]);
@@ -304,6 +336,8 @@ struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog)
 	blank.function_weight = MAX(FUNCTION_WEIGHT, blank.usage.weight / most_parts(&blank.usage));
 	blank.compact = blank.usage.weight <= HEAVIEST_COMPACT && !blank.usage.loops &&
 			!clauses_of(image, PROBE_ERROR).count && !firings_may_wait(prog);
+	if (prog->sites.items[0]->on_return)
+		blank.compact = prog->return_program; /* the return program has a loop */
 	if (prog->probes.count == 1)
 		blank.origin.probe = prog->probes.items[0];
 	build_probe_table(&blank);

@@ -44,16 +44,10 @@ static void lower_turn(struct lowering *lowering, const struct stmt *loop, struc
 		send_record(lowering, false);
 }
 
-/*
- * The verifier checks the body's function once, but walks this loop to its limit. So the loop is
- * minimal, and its exit comes first, which keeps the verifier's stack of pending states short.
- */
 static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 {
 	struct ir_function *ir = lowering->ir;
-	struct ir_value turns = frame_local(lowering, WORD),
-			counter = ir_tracked(ir, ir_variable(ir));
-	label top = ir_label(ir), again = ir_label(ir), out = ir_label(ir);
+	struct ir_value turns = frame_local(lowering, WORD);
 	struct lowered_function turn;
 	struct clause_usage usage = clause_usage_start(lowering->image);
 
@@ -68,22 +62,8 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 
 	lower_turn(lowering, loop, turns);
 	end_function(lowering, caller);
-	turn.returned &= ~(1U << COMPLETION_BREAK);
-
 	ir_store(ir, turns, WORD, constant(0));
-	resume_through_call(lowering, &turn);
-	ir_move(ir, counter, constant(0));
-	ir_place(ir, top);
-
-	struct ir_value completion = call_function(lowering, turn.ir);
-
-	ir_branch(ir, BPF_JEQ, completion, constant(COMPLETION_NEXT), again);
-	follow_completion(lowering, &turn, completion);
-	ir_jump(ir, out);
-	ir_place(ir, again);
-	ir_move(ir, counter, ir_tracked(ir, ir_alu(ir, BPF_ADD, counter, constant(1))));
-	ir_branch(ir, BPF_JLE, counter, constant(lowering->image->options->looplimit), top);
-	ir_place(ir, out);
+	call_until_break(lowering, &turn, lowering->image->options->looplimit);
 }
 
 static void lower_fire(struct lowering *lowering, const struct stmt *stmt)

@@ -101,7 +101,7 @@ static struct error *attach_each(struct attachment *attachment)
 		if (!write_guard_begin_attach(file))
 			continue;
 		error = attach_one(attachment, i, strtoul(text_string(&type), NULL, 10));
-		write_guard_end_attach(file, attachment);
+		write_guard_end_attach(file, attachment, place_of(attachment->sites[i])->pid);
 	}
 	return error;
 }
@@ -145,7 +145,7 @@ static struct error *attach_batch(const struct uprobe_batch *batch)
 
 	struct error *error = attach_part(batch, 0, batch->sites.count);
 
-	write_guard_end_attach(file, batch->attachment);
+	write_guard_end_attach(file, batch->attachment, batch->first->pid);
 	return error;
 }
 
@@ -176,16 +176,25 @@ static struct error *attach_together(struct attachment *attachment)
 	return NULL;
 }
 
-#define UPROBE_MECHANISM(title, type, function)                                               \
+static struct error *attach_later(UNUSED struct attachment *attachment)
+{
+	return NULL;
+}
+
+#define UPROBE_MECHANISM(title, type, select, function)                                       \
 	{                                                                                     \
 		.name = (title), .program_type = BPF_PROG_TYPE_KPROBE, .attach_type = (type), \
-		.context = CONTEXT_REGISTERS, .selector = SELECT_COOKIE, .may_sleep = true,   \
+		.context = CONTEXT_REGISTERS, .selector = (select), .may_sleep = true,        \
 		.holds_no_locks = true, .attach = (function)                                  \
 	}
 
-static const struct mechanism single = UPROBE_MECHANISM("uprobe", 0, attach_each);
+static const struct mechanism single = UPROBE_MECHANISM("uprobe", 0, SELECT_COOKIE, attach_each);
 static const struct mechanism multi =
-	UPROBE_MECHANISM("uprobe_multi", TRACE_UPROBE_MULTI, attach_together);
+	UPROBE_MECHANISM("uprobe_multi", TRACE_UPROBE_MULTI, SELECT_COOKIE, attach_together);
+static const struct mechanism single_return =
+	UPROBE_MECHANISM("return addresses", 0, SELECT_PENDING_RETURN, attach_later);
+static const struct mechanism multi_return = UPROBE_MECHANISM(
+	"return addresses", TRACE_UPROBE_MULTI, SELECT_PENDING_RETURN, attach_later);
 
 /*
  * The first multi-links followed one thread instead of its process. The commit that mended that
@@ -217,6 +226,11 @@ const struct mechanism *uprobe_mechanism(struct catalog *catalog)
 	if (!state->value)
 		state->value = (void *)(has_multi_links() ? &multi : &single);
 	return state->value;
+}
+
+const struct mechanism *uprobe_return_mechanism(struct catalog *catalog)
+{
+	return uprobe_mechanism(catalog) == &multi ? &multi_return : &single_return;
 }
 
 struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,

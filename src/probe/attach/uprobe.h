@@ -13,6 +13,9 @@ struct uprobe_place {
 /* The fastest uprobe mechanism that this kernel has. */
 const struct mechanism *uprobe_mechanism(struct catalog *catalog);
 
+/* For programs that the engine attaches to return addresses, as tail calls ask for them. */
+const struct mechanism *uprobe_return_mechanism(struct catalog *catalog);
+
 /* Makes a site, with no arguments yet, for the instruction at a link-time address. */
 MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
 				   uint64_t address, uint64_t semaphore_address, pid_t pid,

@@ -32,6 +32,7 @@ struct guarded_file {
 	enum guard_state state;
 	bool has_writer, has_warned;
 	VEC(int) links;
+	VEC(pid_t) pids; /* whom each link is for, or 0 */
 };
 
 struct write_guard {
@@ -64,6 +65,7 @@ static void remove_probes(struct guarded_file *file, enum guard_state state)
 {
 	close_together(file->links.items, file->links.count);
 	vec_free(&file->links);
+	vec_free(&file->pids);
 	fcntl(file->fd, F_SETLEASE, F_UNLCK);
 	file->state = state;
 }
@@ -127,6 +129,7 @@ static void destroy_guard(void *value)
 	vec_for_each(file, &guard->files) {
 		close_together((*file)->links.items, (*file)->links.count);
 		vec_free(&(*file)->links);
+		vec_free(&(*file)->pids);
 	}
 }
 
@@ -180,12 +183,35 @@ bool write_guard_begin_attach(struct guarded_file *file)
 	return false;
 }
 
-void write_guard_end_attach(struct guarded_file *file, struct attachment *attachment)
+void write_guard_end_attach(struct guarded_file *file, struct attachment *attachment, pid_t pid)
 {
-	vec_for_each(link, &attachment->links)
+	vec_for_each(link, &attachment->links) {
 		vec_push(&file->links, *link);
+		vec_push(&file->pids, pid);
+	}
 	vec_free(&attachment->links);
 	pthread_mutex_unlock(&file->guard->lock);
+}
+
+void write_guard_close_links_of(struct catalog *catalog, const struct map *pids)
+{
+	struct write_guard *guard = guard_of(catalog);
+	AUTO_VEC VEC(int) unused = { 0 };
+
+	pthread_mutex_lock(&guard->lock);
+	vec_for_each(each, &guard->files) {
+		struct guarded_file *file = *each;
+
+		for (size_t i = file->links.count; i--;) {
+			if (!map_get(pids, &file->pids.items[i], sizeof(pid_t)))
+				continue;
+			vec_push(&unused, file->links.items[i]);
+			file->links.items[i] = vec_pop(&file->links);
+			file->pids.items[i] = vec_pop(&file->pids);
+		}
+	}
+	pthread_mutex_unlock(&guard->lock);
+	close_together(unused.items, unused.count);
 }
 
 bool write_guard_has_writer(const struct guarded_file *file)
@@ -267,6 +293,7 @@ void write_guard_take_links(struct catalog *catalog, struct attachment *into)
 		vec_for_each(link, &(*file)->links)
 			vec_push(&into->links, *link);
 		vec_free(&(*file)->links);
+		vec_free(&(*file)->pids);
 	}
 }
 

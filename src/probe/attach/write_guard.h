@@ -22,7 +22,10 @@ NEVER_NULL struct guarded_file *write_guard_add(struct catalog *catalog, int fd,
  * the file has changed since it was read. The second takes over the attachment's links.
  */
 bool write_guard_begin_attach(struct guarded_file *file);
-void write_guard_end_attach(struct guarded_file *file, struct attachment *attachment);
+void write_guard_end_attach(struct guarded_file *file, struct attachment *attachment, pid_t pid);
+
+/* Closes the links that were attached for these processes, which have ended. */
+void write_guard_close_links_of(struct catalog *catalog, const struct map *pids);
 
 /* Whether it was probed while a writer already had it open, whom no lease can hold back. */
 bool write_guard_has_writer(const struct guarded_file *file);

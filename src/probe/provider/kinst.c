@@ -59,6 +59,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 		TRY(search(&selector, modules, pattern->module));
 	TRY(instruction_check_limit(catalog->options, selector.insn_count));
 	instruction_report_skipped(&selector);
+	instruction_report_early_returns(&selector);
 	add_probes(catalog, &selector, matches);
 	return NULL;
 }

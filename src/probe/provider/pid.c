@@ -4,6 +4,7 @@
  *
  * A return probe sits on each instruction that leaves the function. The kernel's uretprobes would
  * replace the return address on the stack, which breaks Go, C++ exceptions and every unwinder.
+ * If the instruction is a tail call, the clauses run later: see abi/tail_call.h.
  */
 #include <errno.h>
 #include <limits.h>
@@ -149,6 +150,7 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 		add_probe(search, object, *selection);
 	if (glob_is_literal(selector.function) && selector.selections.count) {
 		instruction_report_skipped(&selector);
+		instruction_report_early_returns(&selector);
 		return NULL;
 	}
 	vec_for_each(insn, &selector.skipped)
@@ -262,6 +264,8 @@ static struct error *append_sites(struct catalog *catalog, const struct probe *p
 
 		TRY(uprobe_site(catalog, detail->object, insn->node->instruction.address, 0,
 				detail->pid, &site));
+		if (detail->selection.kind == SELECTION_RETURN && instruction_returns_later(insn))
+			site.on_return = uprobe_return_mechanism(catalog);
 		vec_push_in(&catalog->arena, list, site);
 	}
 	return NULL;

@@ -59,7 +59,7 @@ test_kinst_reads_registers_branches_and_variables() {
 		kinst::build_request:entry { printf("%d %d %d\n", regs[R_RSI], arg2, req->sector); }
 		kinst::build_request:branches /!n++/ { printf("%d", taken); }
 		kinst:failing:build_request:line-'"$(line_of misaligned)"' { printf(" %d\n", len & (blksize - 1)); }
-		kinst::build_request:return { printf("%d\n", (int)arg1); }
+		kinst::build_request:return { printf("%d\n", arg1); }
 		kinst:failing:check_range:entry { printf("%d\n", most); }'
 	assert_equal "$stdout" $'700 512 8\n0 188\n-22\n10\n20'
 }

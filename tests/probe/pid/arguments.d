@@ -1,6 +1,6 @@
 /*
- * Arguments come from registers and then the stack. Every return of a function fires, and a tail
- * call does too.
+ * Arguments come from registers and then the stack. Every return of a function fires, and one by
+ * a tail call after its callee's.
  *
  * test-needs: uprobes branch-probes
  * test-flags: -q

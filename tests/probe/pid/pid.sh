@@ -139,10 +139,17 @@ test_a_conditional_tail_call_fires_only_when_it_is_taken() {
 	assert_equal "$stdout" '0 1 0 '
 }
 
-test_the_result_of_a_tail_call_is_not_made_up() {
-	run dowse -qc functions -n 'pid$target:a.out:hand_over:return { printf("%d", arg1); }'
-	assert_equal "$stdout" ''
-	assert_contains "$stderr" 'illegal operation'
+test_a_repeated_instruction_fires_once_with_its_first_registers() {
+	needs x86_64
+	cat >fill.c <<-'EOF'
+		char bytes[300];
+		void fill(char *to, long, long, long count);
+		__asm__(".text\n.type fill, @function\nfill: rep stosb\nret\n.size fill, . - fill");
+		int main(void) { fill(bytes, 0, 0, 300); fill(bytes, 0, 0, 1); fill(bytes, 0, 0, 0); fill(bytes, 0, 0, 299); }
+	EOF
+	cc fill.c -o fill
+	run dowse -qc ./fill -n 'pid$target:a.out:fill:entry { printf("%d ", arg3); } pid$target:a.out:fill:0 { printf("+ "); }'
+	assert_equal "$stdout" '300 + 1 + 0 + 299 + '
 }
 
 test_return_probes_leave_exceptions_and_stacks_alone() {

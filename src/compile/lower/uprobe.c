@@ -1,0 +1,149 @@
+/* Uprobes that do not fire once for each trap: those on tail calls, and on repeated instructions.
+ */
+#include "abi/repeat.h"
+#include "abi/tail_call.h"
+#include "compile/lower/lower.h"
+
+enum {
+	MOST_PENDING_RETURNS = 64 * 1024,
+	MOST_RETURN_SITES = 32 * 1024,
+	MOST_REQUESTS = 1024,
+	MOST_REPEATS = 4096,
+};
+
+static struct ir_value saved_register(struct lowering *lowering, uint16_t offset)
+{
+	return ir_load(lowering->ir, displaced(context(lowering), offset), WORD);
+}
+
+static struct ir_value register_named(struct lowering *lowering, const char *name)
+{
+	return saved_register(lowering, arch_register_named(name)->offset);
+}
+
+/* The process or the thread, as Dowse's pid namespace numbers it. */
+static struct ir_value current_id(struct lowering *lowering, bool of_thread)
+{
+	struct ir_function *ir = lowering->ir;
+
+	if (lowering->image->catalog->pid_namespace)
+		return ir_call(ir, of_thread ? "current_thread_number" : "current_process_number");
+
+	struct ir_value both = ir_helper(ir, BPF_FUNC_get_current_pid_tgid);
+
+	return of_thread ? ir_extend(ir, both, 4, false) : ir_alu(ir, BPF_RSH, both, constant(32));
+}
+
+static uint32_t add_return_map(struct bpf_image *image, const char *name, uint32_t value_size,
+			       uint32_t entries)
+{
+	return add_map(image, (struct map_spec){ name, BPF_MAP_TYPE_HASH, sizeof(struct return_key),
+						 value_size, entries, BPF_F_NO_PREALLOC });
+}
+
+static void add_tail_call_maps(struct bpf_image *image)
+{
+	struct tail_call_layout *maps = &image->tail_calls;
+
+	maps->pending = add_return_map(image, "pending_returns", sizeof(struct pending_return),
+				       MOST_PENDING_RETURNS);
+	maps->sites = add_return_map(image, "return_sites", sizeof(struct return_site),
+				     MOST_RETURN_SITES);
+	maps->requests =
+		add_return_map(image, "return_requests", sizeof(struct return_key), MOST_REQUESTS);
+}
+
+#define SET_FIELD(field, value) \
+	ir_store(lowering->ir, displaced(call, offsetof(struct tail_call, field)), WORD, value)
+
+static struct ir_value describe_call(struct lowering *lowering,
+				     const struct compiled_prog *return_program)
+{
+	const struct decoder *decoder =
+		lowering->prog->sites.items[0]->insn->function->module->decoder;
+	struct ir_value call = local(lowering, sizeof(struct tail_call));
+
+	if (!lowering->image->tail_calls.pending)
+		add_tail_call_maps(lowering->image);
+	SET_FIELD(pid, current_id(lowering, false));
+	SET_FIELD(program, constant(return_program->number));
+	SET_FIELD(pushed, constant(decoder->return_address_size));
+	SET_FIELD(pc, saved_register(lowering, arch_host()->pc));
+	SET_FIELD(sp, saved_register(lowering, arch_host()->sp));
+	SET_FIELD(
+		return_address,
+		decoder->return_address_size
+			? constant(0)
+			: register_named(lowering, register_name(decoder, decoder->link_register)));
+	SET_FIELD(cookie, site_cookie(lowering));
+	return call;
+}
+
+void lower_tail_call(struct lowering *lowering)
+{
+	struct ir_function *ir = lowering->ir;
+	struct ir_value call = describe_call(lowering, lowering->prog->return_program);
+	struct ir_value has_waited = ir_variable(ir);
+	label ready = ir_label(ir);
+
+	lowering->prog->sleepable = true;
+	ir_move(ir, has_waited, ir_call(ir, "tail_call_request", call));
+	ir_branch(ir, BPF_JEQ, has_waited, constant(0), ready);
+
+	struct ir_value thread = current_id(lowering, true);
+
+	ir_move(ir, has_waited,
+		ir_call(ir, "hold_for_engine", thread, saved_register(lowering, arch_host()->pc)));
+	ir_place(ir, ready);
+	ir_call(ir, "tail_call_note", call, has_waited);
+}
+
+static void lower_next_return(struct lowering *lowering, void (*fire)(struct lowering *lowering))
+{
+	struct ir_function *ir = lowering->ir;
+	label found = ir_label(ir);
+
+	ir_branch(ir, BPF_JNE, ir_call(ir, "tail_call_next_return", lowering->tail_call),
+		  constant(0), found);
+	leave(lowering, COMPLETION_BREAK);
+	ir_place(ir, found);
+	fire(lowering);
+}
+
+void lower_pending_returns(struct lowering *lowering, void (*fire)(struct lowering *lowering))
+{
+	struct ir_function *ir = lowering->ir;
+	struct lowered_function turn;
+	label done = ir_label(ir);
+
+	lowering->tail_call = describe_call(lowering, lowering->prog);
+	ir_branch(ir, BPF_JEQ, ir_call(ir, "tail_call_has_returned", lowering->tail_call),
+		  constant(0), done);
+
+	struct lowered_function *caller = begin_function(lowering, &turn, "return");
+
+	lower_next_return(lowering, fire);
+	end_function(lowering, caller);
+	call_until_break(lowering, &turn, LONGEST_TAIL_CHAIN);
+	ir_place(ir, done);
+}
+
+void skip_if_repeated(struct lowering *lowering, label skip)
+{
+	struct bpf_image *image = lowering->image;
+	struct ir_function *ir = lowering->ir;
+	struct ir_value cookie = site_cookie(lowering);
+	struct ir_value pointers = ir_alu(ir, BPF_ADD, register_named(lowering, "rsi"),
+					  register_named(lowering, "rdi"));
+
+	if (!image->repeats)
+		image->repeats = add_map(image, (struct map_spec){ "repeats", BPF_MAP_TYPE_LRU_HASH,
+								   sizeof(struct repeat_key),
+								   sizeof(struct repeat_state),
+								   MOST_REPEATS });
+	ir_branch(ir, BPF_JNE,
+		  ir_call(ir, "repeat_continues", constant(lowering->prog->number), cookie,
+			  saved_register(lowering, arch_host()->pc),
+			  register_named(lowering, "rcx"), pointers),
+		  constant(0), skip);
+}
