@@ -48,6 +48,7 @@ struct buffer_positions {
 struct speculation {
 	uint64_t state; /* odd while it is in use; each use has its own number */
 	uint64_t used;
+	uint64_t records; /* that have been sent */
 };
 
 /* Names one use of a speculation. */
@@ -58,15 +59,16 @@ struct speculation {
  * so none is ever split. The lead word is written last, and the engine zeroes what it has read.
  */
 struct record_header {
-	uint64_t lead; /* from the low bits up: size, RECORD_CONTINUATION, CPU, probe ID */
+	uint64_t lead; /* from the low bits up: size, two flags, CPU, probe ID */
 	uint64_t timestamp;
 };
 
 enum {
 	RECORD_SIZE_MASK = (1 << 24) - 1, /* fits a frame, under 1/16 of D's memory */
 	RECORD_CONTINUATION = 1 << 24,    /* more output of the previous record's clause */
-	RECORD_CPU_SHIFT = 25,
-	RECORD_PROBE_SHIFT = 38,
+	RECORD_PROVISIONAL = 1 << 25,     /* waits for its clause's struct record_verdict */
+	RECORD_CPU_SHIFT = 26,
+	RECORD_PROBE_SHIFT = 39,
 	MAX_CPUS = 1 << (RECORD_PROBE_SHIFT - RECORD_CPU_SHIFT),
 };
 
@@ -76,7 +78,24 @@ enum {
 enum {
 	ITEM_SKIPPED, /* an action in a branch that was not taken */
 	ITEM_FAULT,
+	ITEM_CONFIRM,
+	ITEM_RETRACT,
 	ITEM_FIRST_ACTION,
+};
+
+/*
+ * A clause that records in a loop sends records before it knows whether it will fault. They are
+ * provisional, and this follows them in the same buffer, with the same CPU, probe and time.
+ */
+struct record_verdict {
+	struct record_header header;
+	uint64_t item; /* ITEM_CONFIRM or ITEM_RETRACT */
+};
+
+/* What such a clause keeps in its frame. */
+struct provisional_records {
+	uint64_t cpu; /* where the clause began */
+	uint64_t sent;
 };
 
 struct fault_payload {

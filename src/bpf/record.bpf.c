@@ -33,8 +33,8 @@ ROUTINE uint64_t tracing_exit(uint64_t exit)
 	return stop_tracing();
 }
 
-/* Returns the position of `size` bytes in a buffer. */
-ROUTINE uint64_t record_reserve(uint64_t slot, uint64_t size)
+/* Returns the position of `size` bytes in a buffer, if `spare` more are free behind them. */
+INLINE uint64_t reserve(uint64_t slot, uint64_t size, uint64_t spare)
 {
 	struct buffer_positions *buffer =
 		words_at(LINKED(buffer_positions) + slot * sizeof(*buffer));
@@ -43,7 +43,7 @@ ROUTINE uint64_t record_reserve(uint64_t slot, uint64_t size)
 	for (uint64_t try = 0; try < RESERVE_TRIES; try++) {
 		uint64_t head = ONCE(buffer->head);
 
-		if (head + size - ONCE(buffer->tail) > LINKED(buffer_size))
+		if (head + size + spare - ONCE(buffer->tail) > LINKED(buffer_size))
 			break;
 		if (__sync_val_compare_and_swap(&buffer->head, head, head + size) != head)
 			continue;
@@ -58,19 +58,31 @@ ROUTINE uint64_t record_reserve(uint64_t slot, uint64_t size)
 	return NO_ROOM;
 }
 
-PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
+ROUTINE uint64_t record_reserve(uint64_t slot, uint64_t size)
 {
-	uint64_t cpu = get_smp_processor_id();
+	return reserve(slot, size, 0);
+}
+
+/* Leaves room for the verdict. */
+ROUTINE uint64_t record_reserve_provisional(uint64_t slot, uint64_t size)
+{
+	return reserve(slot, size, sizeof(struct record_verdict));
+}
+
+/* Returns whether there was room. */
+INLINE bool send(const uint64_t *record, uint64_t size, uint64_t cpu, uint64_t provisional)
+{
 	uint32_t slot = cpu_slot(cpu);
 	uint8_t *buffer = map_lookup(MAP(buffers), &slot);
 
 	if (!buffer)
-		return 0;
+		return false;
 
-	uint64_t position = record_reserve(slot, size);
+	uint64_t position =
+		provisional ? record_reserve_provisional(slot, size) : record_reserve(slot, size);
 
 	if (position == NO_ROOM)
-		return 0;
+		return false;
 
 	/* The masks also show the verifier that the place is aligned. */
 	uint64_t *place = (uint64_t *)(buffer + (position & LINKED(buffer_mask) & ~UINT64_C(7)));
@@ -83,13 +95,62 @@ PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
 			ONCE(place[i]) = record[i];
 	}
 
-	uint64_t lead = *record | cpu << RECORD_CPU_SHIFT;
+	uint64_t lead = *record | provisional | cpu << RECORD_CPU_SHIFT;
 
 	BARRIER();
 	if (LINKED(ordered_stores))
 		ONCE(*place) = lead;
 	else
 		__sync_lock_test_and_set(place, lead);
+	return true;
+}
+
+PER_CALL uint64_t record_send(const uint64_t *record, uint64_t size)
+{
+	send(record, size, get_smp_processor_id(), 0);
+	return 0;
+}
+
+/* For a caller that must know whether the record was dropped. */
+PER_CALL uint64_t record_try_send(const uint64_t *record, uint64_t size)
+{
+	return send(record, size, get_smp_processor_id(), 0);
+}
+
+PER_CALL uint64_t record_send_provisional(const uint64_t *record, uint64_t size,
+					  struct provisional_records *records)
+{
+	if (!send(record, size, records->cpu, RECORD_PROVISIONAL))
+		return false;
+	records->sent++;
+	return true;
+}
+
+/* A dropped record was counted as one, but would have released `count` others. */
+INLINE void count_as_many(uint64_t count)
+{
+	if (count)
+		__sync_fetch_and_add(&cpu_area(get_smp_processor_id())->drops[DROP_PRINCIPAL],
+				     count - 1);
+}
+
+PER_CALL uint64_t record_send_commit(const uint64_t *record, uint64_t size, uint64_t held)
+{
+	if (!send(record, size, get_smp_processor_id(), 0))
+		count_as_many(held);
+	return 0;
+}
+
+/* Fails only if another probe has taken the room that was left. */
+PER_CALL uint64_t record_send_verdict(const struct provisional_records *records, uint64_t probe_id,
+				      uint64_t timestamp, uint64_t item)
+{
+	struct record_verdict record = {
+		{ sizeof(record) | probe_id << RECORD_PROBE_SHIFT, timestamp }, ITEM_LEAD(item, 0)
+	};
+
+	if (records->sent && !send(&record.header.lead, sizeof(record), records->cpu, 0))
+		count_as_many(records->sent);
 	return 0;
 }
 

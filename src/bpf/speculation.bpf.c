@@ -24,7 +24,7 @@ INLINE bool try_next(struct speculation_search *search)
 	if (state % 2 ||
 	    __sync_val_compare_and_swap(&speculation->state, state, state + 1) != state)
 		return true;
-	speculation->used = 0;
+	speculation->used = speculation->records = 0;
 	return false;
 }
 
@@ -52,13 +52,21 @@ ROUTINE uint64_t speculation_ticket(uint64_t id)
 /* Whether a record of this size may join the speculation. */
 ROUTINE uint64_t speculation_admit(uint64_t ticket, uint64_t size)
 {
-	if (!ticket)
-		return false;
 	if (__sync_fetch_and_add(&speculation_at((uint32_t)ticket)->used, size) + size <=
 	    LINKED(specsize))
 		return true;
 	count_drop(DROP_SPECULATIVE);
 	return false;
+}
+
+ROUTINE uint64_t speculation_count(uint64_t ticket, uint64_t sent)
+{
+	return __sync_fetch_and_add(&speculation_at((uint32_t)ticket)->records, sent);
+}
+
+ROUTINE uint64_t speculation_records(uint64_t id)
+{
+	return id - 1 < LINKED(nspec) ? ONCE(speculation_at(id)->records) : 0;
 }
 
 /* Frees the speculation, and returns the ticket of the use that has ended, or 0. */

@@ -375,9 +375,10 @@ struct error *emit_function(const struct ir_function *ir, struct arena *arena,
 		int distance = (int)placed_at[jump->target] - (int)jump->at - 1;
 
 		if (abs(distance) > longest_jump)
-			return error_new(
-				"one statement needs more than %d BPF instructions: split it",
-				longest_jump);
+			return error_new("the clauses of one probe are too large: even divided "
+					 "among as many BPF functions as the kernel allows, one "
+					 "has more than %d instructions",
+					 longest_jump);
 		function->code.items[jump->at].off = distance;
 	}
 	return NULL;

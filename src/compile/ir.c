@@ -204,6 +204,15 @@ void ir_set_frame(struct ir_function *ir, struct ir_value pointer)
 	append(ir, (struct ir_insn){ IR_SET_FRAME, .in = { pointer } });
 }
 
+struct ir_value ir_begin_with_frame(struct ir_function *ir, struct ir_value memory)
+{
+	struct ir_value context = ir_tracked(ir, ir_argument(ir, 1));
+
+	ir->takes_frame = true;
+	ir_set_frame(ir, ir_memory(ir, memory, ir_argument(ir, 0), true));
+	return context;
+}
+
 struct ir_value ir_call_with(struct ir_function *ir, const char *callee, enum bpf_func_id helper,
 			     const struct ir_value arguments[IR_MAX_INPUTS])
 {

@@ -83,6 +83,8 @@ struct ir_function {
 	bool takes_frame, takes_context;   /* as arguments, in that order */
 };
 
+typedef VEC(struct ir_function *) ir_function_list;
+
 static inline struct ir_value constant(int64_t number)
 {
 	return (struct ir_value){ .kind = VALUE_CONSTANT, .number = number };
@@ -130,6 +132,9 @@ struct ir_value ir_atomic_add(struct ir_function *ir, struct ir_value pointer, u
 struct ir_value ir_argument(struct ir_function *ir, unsigned number);
 void ir_set_frame(struct ir_function *ir, struct ir_value pointer);
 
+/* Starts a function that takes its frame's offset in `memory`. Returns its second argument. */
+struct ir_value ir_begin_with_frame(struct ir_function *ir, struct ir_value memory);
+
 /* ir_call(ir, "routine", a, b) and ir_helper(ir, BPF_FUNC_name, a, b) */
 #define ir_call(ir, callee, ...) \
 	ir_call_with(ir, callee, 0, (struct ir_value[IR_MAX_INPUTS]){ __VA_ARGS__ })
@@ -150,6 +155,15 @@ uint8_t opposite_condition(uint8_t code);
 
 /* Removes what cannot run or has no effect, and straightens jumps. */
 void ir_optimize(struct ir_function *ir);
+
+struct split_plan {
+	struct ir_value memory;
+	uint32_t piece_length; /* in instructions; a piece runs on to the next place for a cut */
+	uint32_t frame_used;   /* advanced for the values that pass between pieces */
+};
+
+/* Moves most of an optimised function that has a frame into new ones, and appends those. */
+void ir_split(struct ir_function *ir, struct split_plan *plan, ir_function_list *functions);
 
 /* Space for spill slots. Register allocation advances both `used` marks. */
 struct spill_room {

@@ -94,24 +94,28 @@ static struct error *deliver_action(struct consumer *consumer, const struct acti
 				      (struct record){ layout->action, payload });
 }
 
-static void free_speculation(struct text *records)
+static void free_records(struct text *records)
 {
 	text_free(records);
 	free(records);
 }
 
-DEFINE_CLEANUP(struct text *, free_speculation)
+DEFINE_CLEANUP(struct text *, free_records)
+
+static void append_record(void **slot, const struct record_header *record)
+{
+	if (!*slot)
+		*slot = xcalloc(1, sizeof(struct text));
+	text_append(*slot, record, record->lead & RECORD_SIZE_MASK);
+}
 
 static void hold(struct consumer *consumer, uint64_t ticket, const struct record_header *record)
 {
 	uint64_t stale = ticket - SPECULATION_TICKET(0, UINT64_C(2) * USES_TO_REMEMBER);
-	CLEANUP(free_speculation_at)
+	CLEANUP(free_records_at)
 	struct text *forgotten = map_remove(&consumer->speculations, &stale, sizeof(stale));
-	void **slot = map_slot(&consumer->speculations, &ticket, sizeof(ticket));
 
-	if (!*slot)
-		*slot = xcalloc(1, sizeof(struct text));
-	text_append(*slot, record, record->lead & RECORD_SIZE_MASK);
+	append_record(map_slot(&consumer->speculations, &ticket, sizeof(ticket)), record);
 }
 
 static struct error *deliver_items(struct consumer *consumer, struct record_header *record,
@@ -119,7 +123,7 @@ static struct error *deliver_items(struct consumer *consumer, struct record_head
 
 static struct error *close_speculation(struct consumer *consumer, uint64_t ticket, bool commit)
 {
-	CLEANUP(free_speculation_at)
+	CLEANUP(free_records_at)
 	struct text *records = map_remove(&consumer->speculations, &ticket, sizeof(ticket));
 
 	for (size_t at = 0; commit && records && at < records->length;) {
@@ -163,9 +167,42 @@ static struct error *deliver_items(struct consumer *consumer, struct record_head
 	return NULL;
 }
 
-struct error *consume_record(void *consumer, struct record_header *record)
+/* The same for a clause's provisional records and their verdict. */
+static struct record_header firing_key(const struct record_header *record)
 {
-	if (first_item(record)->lead >> 32 != ITEM_FAULT)
+	return (struct record_header){ record->lead >> RECORD_CPU_SHIFT, record->timestamp };
+}
+
+static struct error *apply_verdict(struct consumer *consumer, const struct record_header *verdict,
+				   bool confirmed)
+{
+	struct record_header key = firing_key(verdict);
+	CLEANUP(free_records_at)
+	struct text *records = map_remove(&consumer->provisional, &key, sizeof(key));
+
+	for (size_t at = 0; confirmed && records && at < records->length;) {
+		struct record_header *record = (struct record_header *)(records->bytes + at);
+
+		TRY(deliver_items(consumer, record, false));
+		at += record->lead & RECORD_SIZE_MASK;
+	}
+	return NULL;
+}
+
+struct error *consume_record(void *argument, struct record_header *record)
+{
+	struct consumer *consumer = argument;
+	uint32_t item = first_item(record)->lead >> 32;
+
+	if (record->lead & RECORD_PROVISIONAL) {
+		struct record_header key = firing_key(record);
+
+		append_record(map_slot(&consumer->provisional, &key, sizeof(key)), record);
+		return NULL;
+	}
+	if (item == ITEM_CONFIRM || item == ITEM_RETRACT)
+		return apply_verdict(consumer, record, item == ITEM_CONFIRM);
+	if (item != ITEM_FAULT)
 		return deliver_items(consumer, record, false);
 	deliver_fault(consumer, record);
 	return NULL;
@@ -177,9 +214,15 @@ struct error *consumer_flush(struct consumer *consumer)
 	return consumer->sink->flush(consumer->sink);
 }
 
+static void free_held(struct map *held)
+{
+	map_for_each(entry, held)
+		free_records(entry->value);
+	map_free(held);
+}
+
 void consumer_free(struct consumer *consumer)
 {
-	map_for_each(entry, &consumer->speculations)
-		free_speculation(entry->value);
-	map_free(&consumer->speculations);
+	free_held(&consumer->speculations);
+	free_held(&consumer->provisional);
 }

@@ -1,4 +1,4 @@
-/* Turns records into calls of the sink. Speculative ones wait here for their commit. */
+/* Turns records into calls of the sink. Speculative and provisional ones wait here. */
 #pragma once
 
 #include "engine/agg_reader.h"
@@ -11,6 +11,7 @@ struct consumer {
 	struct firing firing;
 	bool firing_open;        /* begun and not ended, since the next record may continue it */
 	struct map speculations; /* struct text by ticket: each record after its CPU's number */
+	struct map provisional;  /* struct text by firing: records that await their verdict */
 };
 
 /* A record_fn. */

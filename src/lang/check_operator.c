@@ -109,6 +109,15 @@ static struct expr *pointer_difference(struct checker *checker, struct source_lo
 	return new_binary(checker, loc, OP_DIVIDE, bytes, size);
 }
 
+/* So that in `i + p`, i is evaluated first. */
+static void swap_operands(struct expr *sum)
+{
+	struct expr *first = sum->operands.items[0];
+
+	sum->operands.items[0] = sum->operands.items[1];
+	sum->operands.items[1] = first;
+}
+
 /* A string plus an integer is the rest of the string. */
 static struct expr *add_to_address(struct checker *checker, const struct ast_node *node,
 				   struct expr *left, struct expr *right)
@@ -123,6 +132,8 @@ static struct expr *add_to_address(struct checker *checker, const struct ast_nod
 		return refuse_operands(checker, node, "D_OP_INCOMPAT", left, right);
 	if (type_is_integer(other->type)) {
 		pointer = offset_pointer(checker, node->loc, op, pointer, other);
+		if (swapped && !is_constant(other))
+			swap_operands(pointer);
 		return base->type->kind == TYPE_STRING ? convert(checker, pointer, base->type)
 						       : pointer;
 	}

@@ -64,6 +64,28 @@ test_records_and_their_drops_add_up() {
 	assert_equal $(($(sum_of_last_column) + $(reported PRINCIPAL))) "$(call_count)"
 }
 
+# BEGIN runs to its end before anything is read, so the buffer is full when the commit comes.
+test_a_dropped_commit_counts_each_record() {
+	run dowse -qb 4k -x droptags -n 'BEGIN { held = speculation(); }
+		BEGIN { speculate(held); for (i = 0; i < 20; i++) printf("%d\n", 1); }
+		BEGIN { speculate(held); printf("%d\n", 1); }
+		BEGIN { for (i = 0; i < 500; i++) printf("%d\n", 1); }
+		BEGIN { printf("%d\n", 1); }
+		BEGIN { commit(held); }
+		BEGIN { exit(0); }'
+	assert_between "$(sum_of_last_column)" 50 128
+	assert_equal $(($(sum_of_last_column) + $(reported PRINCIPAL))) 523 # with exit()
+}
+
+test_loops_that_fault_on_two_cpus_print_all_or_nothing() {
+	run dowse -qb 16m -c 'calls 2000 2' -n "$each_call {
+		this->n = n++;
+		for (this->i = 0; this->i < 3; this->i++)
+			printf(\"%d\\n\", this->n);
+		this->n /= this->n % 2; }"
+	assert_equal "$(grep . stdout | uniq -c | sort -nk 2 | squeeze)" "$(seq -f '3 %g' 1 2 2000)"
+}
+
 test_keys_and_their_drops_add_up() {
 	run dowse -qx aggsize=4k -x droptags -n "$each_call { @[n++] = count(); }" -c 'calls 5000'
 	assert_matches "$stderr" '^dowse: .* [0-9]+ aggregation drops on CPU [0-9]+$'

@@ -111,7 +111,7 @@ static const struct expr *as_counting(const struct expr *assignment)
 	    without_conversions(sum->operands.items[0], size)->kind != EXPR_OLD_VALUE)
 		return NULL;
 	visit_expr(&usage.visitor, sum->operands.items[1]);
-	return usage.reads_old ? NULL : sum;
+	return usage.reads_old || may_change_lvalue(sum->operands.items[1], target) ? NULL : sum;
 }
 
 /* So that a count kept in a global is exact when several CPUs add to it. */

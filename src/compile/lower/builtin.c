@@ -92,7 +92,7 @@ static struct ir_value call_string_routine(struct lowering *lowering, const stru
 		if (!operand)
 			arguments[1 + i] = constant(ABSENT);
 		else if (operand->type->kind == TYPE_STRING)
-			arguments[1 + i] = lower_real_string(lowering, operand);
+			arguments[1 + i] = lower_string_operand(lowering, call, i);
 		else
 			arguments[1 + i] = lower_value(lowering, operand);
 		if (!operand || operand->type->kind != TYPE_POINTER)
@@ -138,10 +138,9 @@ static struct ir_value lower_strtok(struct lowering *lowering, const struct expr
 		fault_if(lowering, BPF_JEQ, ir_load(ir, lowering->tokens, WORD), constant(0),
 			 FAULT_BAD_ADDRESS, constant(0));
 	else
-		string = offset_of(lowering, lower_real_string(lowering, call->operands.items[0]));
+		string = offset_of(lowering, lower_string_operand(lowering, call, 0));
 
-	struct ir_value delimiters =
-		offset_of(lowering, lower_real_string(lowering, call->operands.items[1]));
+	struct ir_value delimiters = offset_of(lowering, lower_string_operand(lowering, call, 1));
 
 	return ir_call(ir, "d_strtok", offset_of(lowering, result), string, delimiters,
 		       offset_of(lowering, lowering->tokens));

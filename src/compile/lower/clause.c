@@ -102,6 +102,42 @@ static void lower_predicate(struct lowering *lowering, struct expr *predicate, l
 	lowering->used = before;
 }
 
+static void lower_and_send(struct lowering *lowering)
+{
+	label *on_end = &lowering->function->exits[COMPLETION_END], outer_on_end = *on_end;
+
+	*on_end = ir_label(lowering->ir);
+	lower_statements(lowering, &lowering->clause->clause->body);
+	send_record(lowering, true);
+	ir_place(lowering->ir, *on_end);
+	*on_end = outer_on_end;
+}
+
+/* However the body is left, the engine must learn what becomes of the records that it holds. */
+static void lower_with_verdict(struct lowering *lowering)
+{
+	struct ir_function *ir = lowering->ir;
+	label *exits = lowering->function->exits;
+	label on_fault = exits[COMPLETION_FAULT], on_stop = exits[COMPLETION_STOP];
+	label faulted = ir_label(ir), stopped = ir_label(ir), done = ir_label(ir);
+
+	exits[COMPLETION_FAULT] = faulted;
+	exits[COMPLETION_STOP] = stopped; /* by a clause that this one fires */
+	lower_and_send(lowering);
+	exits[COMPLETION_FAULT] = on_fault;
+	exits[COMPLETION_STOP] = on_stop;
+	send_verdict(lowering, ITEM_CONFIRM);
+	ir_jump(ir, done);
+
+	ir_place(ir, faulted);
+	send_verdict(lowering, ITEM_RETRACT);
+	leave(lowering, COMPLETION_FAULT);
+	ir_place(ir, stopped);
+	send_verdict(lowering, ITEM_CONFIRM);
+	leave(lowering, COMPLETION_STOP);
+	ir_place(ir, done);
+}
+
 static void lower_body(struct lowering *lowering)
 {
 	struct clause_lowering *state = lowering->clause;
@@ -114,8 +150,10 @@ static void lower_body(struct lowering *lowering)
 		ir_store(lowering->ir, state->exit, WORD, constant(0));
 	}
 	begin_record(lowering);
-	lower_statements(lowering, &state->clause->body);
-	send_record(lowering, true);
+	if (state->record.provisional.kind)
+		lower_with_verdict(lowering);
+	else
+		lower_and_send(lowering);
 	if (usage.exits)
 		carry_out_exit(lowering);
 }

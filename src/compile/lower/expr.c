@@ -5,11 +5,6 @@ struct ir_value as_type(struct lowering *lowering, struct ir_value value, const 
 	return ir_extend(lowering->ir, value, type->size, type->is_signed);
 }
 
-struct ir_value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index)
-{
-	return lower_value(lowering, expr->operands.items[index]);
-}
-
 static bool is_comparison(const struct expr *expr)
 {
 	return expr->kind == EXPR_BINARY && expr->op >= OP_EQUAL;
@@ -140,7 +135,7 @@ static struct ir_value lower_conditional(struct lowering *lowering, const struct
 
 	lower_branch(lowering, expr->operands.items[0], false, otherwise);
 	for (size_t arm = 1; arm <= 2; arm++) {
-		struct ir_value value = lower_operand(lowering, expr, arm);
+		struct ir_value value = lower_value(lowering, expr->operands.items[arm]);
 
 		if (in_register)
 			ir_move(ir, result, offset_of(lowering, value));
@@ -185,29 +180,28 @@ static struct ir_value lower_user_register(struct lowering *lowering, int64_t of
 
 static struct ir_value lower_address(struct lowering *lowering, const struct expr *object)
 {
-	struct ir_function *ir = lowering->ir;
+	if (object->type->kind == TYPE_STRING)
+		return string_address(lowering, lower_value(lowering, object));
 
-	if (object->type->kind != TYPE_STRING) {
-		struct lvalue lvalue = lower_lvalue(lowering, object);
+	struct lvalue lvalue = lower_lvalue(lowering, object);
 
-		return address_of(lowering, &lvalue);
-	}
+	return address_of(lowering, &lvalue);
+}
 
-	struct ir_value string = offset_of(lowering, lower_value(lowering, object)),
-			address = ir_variable(ir);
-	label is_null = ir_label(ir);
+static struct ir_value lower_load(struct lowering *lowering, const struct expr *expr)
+{
+	struct expr *const *operands = expr->operands.items;
+	bool is_character = expr->kind == EXPR_ELEMENT && operands[0]->type->kind == TYPE_STRING;
+	struct lvalue lvalue = is_character && may_change_value(operands[1], operands[0])
+				       ? element_of_copy(lowering, expr)
+				       : lower_lvalue(lowering, expr);
 
-	ir_move(ir, address, constant(0));
-	ir_branch(ir, BPF_JEQ, string, constant(0), is_null);
-	ir_move(ir, address, kernel_address(lowering, string));
-	ir_place(ir, is_null);
-	return hide_from_verifier(lowering, address);
+	return load_lvalue(lowering, &lvalue);
 }
 
 static struct ir_value lower_by_kind(struct lowering *lowering, const struct expr *expr)
 {
 	struct ir_value last = constant(0);
-	struct lvalue lvalue;
 
 	switch (expr->kind) {
 	case EXPR_INTEGER:
@@ -250,8 +244,7 @@ static struct ir_value lower_by_kind(struct lowering *lowering, const struct exp
 	case EXPR_STRUCT:
 		return lower_struct(lowering, expr);
 	default:
-		lvalue = lower_lvalue(lowering, expr);
-		return load_lvalue(lowering, &lvalue);
+		return lower_load(lowering, expr);
 	}
 }
 

@@ -100,12 +100,10 @@ struct lowered_function *begin_function(struct lowering *lowering,
 								 lowering->functions.count));
 
 	vec_push_in(lowering->arena, &lowering->functions, ir);
-	*function = (struct lowered_function){ ir, ir_tracked(ir, ir_argument(ir, 1)),
+	*function = (struct lowered_function){ ir, ir_begin_with_frame(ir, memory_at(0)),
 					       caller->depth + 1 };
 	lowering->function = function;
 	lowering->ir = ir;
-	ir->takes_frame = true;
-	ir_set_frame(ir, ir_memory(ir, memory_at(0), ir_argument(ir, 0), true));
 	return caller;
 }
 

@@ -25,6 +25,7 @@ enum completion {
 	COMPLETION_SUSPEND, /* the firing waits for a page */
 	COMPLETION_BREAK,
 	COMPLETION_CONTINUE,
+	COMPLETION_END, /* of the clause, which sends nothing more */
 	COMPLETION_COUNT,
 };
 
@@ -49,9 +50,10 @@ struct probe_origin {
 struct pending_record {
 	struct ir_value buffer;
 	uint32_t size, filled;
-	bool sparse;            /* some action may not run */
-	struct ir_value state;  /* if sparse, a local: see record.c */
-	struct ir_value ticket; /* a local, if the clause speculates */
+	bool sparse;                 /* some action may not run */
+	struct ir_value state;       /* if sparse, a local: see record.c */
+	struct ir_value ticket;      /* a local, if the clause speculates */
+	struct ir_value provisional; /* a local struct provisional_records, if a loop records */
 };
 
 struct clause_lowering {
@@ -92,7 +94,7 @@ struct lowering {
 
 	bool compact; /* one function, with small locals on the stack */
 	size_t function_weight;
-	VEC(struct ir_function *) functions;
+	ir_function_list functions;
 	struct lowered_function *function;
 	struct ir_function *ir; /* function->ir */
 
@@ -258,6 +260,9 @@ void lower_action(struct lowering *lowering, const struct stmt *stmt);
 /* Sends what the clause has recorded since the last time. */
 void send_record(struct lowering *lowering, bool is_last);
 
+/* Says what becomes of the clause's provisional records: ITEM_CONFIRM or ITEM_RETRACT. */
+void send_verdict(struct lowering *lowering, uint32_t item);
+
 /* aggregate.c */
 
 void lower_aggregate(struct lowering *lowering, const struct stmt *stmt);
@@ -268,13 +273,23 @@ struct ir_value cut_generation(struct lowering *lowering, const struct aggregati
 /* expr.c */
 
 struct ir_value lower_value(struct lowering *lowering, const struct expr *expr);
-struct ir_value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index);
 
 /* Goes to `target` if the condition's truth is `when`. */
 void lower_branch(struct lowering *lowering, const struct expr *condition, bool when, label target);
 
 /* Cuts a number down to what a scalar type holds. */
 struct ir_value as_type(struct lowering *lowering, struct ir_value value, const struct type *type);
+
+/* operand.c */
+
+/* These two give a value that `later`, or the operands after this one, cannot change. */
+struct ir_value lower_before(struct lowering *lowering, const struct expr *expr,
+			     const struct expr *later);
+struct ir_value lower_operand(struct lowering *lowering, const struct expr *expr, size_t index);
+
+/* Whether evaluating `writer` may change the lvalue's variable, or a value lowered before it. */
+bool may_change_lvalue(const struct expr *writer, const struct expr *lvalue);
+bool may_change_value(const struct expr *writer, const struct expr *value);
 
 /* field.c: values into records and keys */
 
@@ -307,6 +322,9 @@ struct ir_value address_of(struct lowering *lowering, const struct lvalue *lvalu
 struct ir_value load_lvalue(struct lowering *lowering, const struct lvalue *lvalue);
 void copy_from_lvalue(struct lowering *lowering, const struct lvalue *lvalue, struct ir_value to,
 		      uint64_t size);
+
+/* For s[i], with s copied before i is evaluated. */
+struct lvalue element_of_copy(struct lowering *lowering, const struct expr *expr);
 
 /* Faults unless the bytes can be read. */
 void read_foreign(struct lowering *lowering, struct ir_value to, uint64_t size,
@@ -362,7 +380,11 @@ void delete_dynamic(struct lowering *lowering, const struct lvalue *lvalue);
 /* string.c */
 
 /* A string that is not NULL, or a fault. */
-struct ir_value lower_real_string(struct lowering *lowering, const struct expr *expr);
+struct ir_value lower_string_operand(struct lowering *lowering, const struct expr *call,
+				     size_t index);
+
+/* The kernel's address for a string, or 0 for NULL. */
+struct ir_value string_address(struct lowering *lowering, struct ir_value string);
 
 /* Cuts it to fit. If `padded`, writes all `size` bytes. */
 void string_into(struct lowering *lowering, const struct expr *string, struct ir_value to,

@@ -100,9 +100,9 @@ static struct lvalue member_lvalue(struct lowering *lowering, const struct expr 
 	return lvalue;
 }
 
-static struct lvalue element_lvalue(struct lowering *lowering, const struct expr *expr)
+static struct lvalue element_lvalue(struct lowering *lowering, struct lvalue whole,
+				    const struct expr *expr)
 {
-	struct lvalue whole = lower_lvalue(lowering, expr->operands.items[0]);
 	struct ir_value index = lower_operand(lowering, expr, 1);
 	bool is_string = whole.type->kind == TYPE_STRING;
 	uint64_t count = is_string ? whole.type->size : whole.type->count;
@@ -133,6 +133,11 @@ static struct lvalue temporary_lvalue(struct lowering *lowering, const struct ex
 	return (struct lvalue){ LVALUE_DIRECT, type, home, constant(0), type->size };
 }
 
+struct lvalue element_of_copy(struct lowering *lowering, const struct expr *expr)
+{
+	return element_lvalue(lowering, temporary_lvalue(lowering, expr->operands.items[0]), expr);
+}
+
 struct lvalue lower_lvalue(struct lowering *lowering, const struct expr *expr)
 {
 	switch (expr->kind) {
@@ -145,7 +150,8 @@ struct lvalue lower_lvalue(struct lowering *lowering, const struct expr *expr)
 	case EXPR_MEMBER:
 		return member_lvalue(lowering, expr);
 	case EXPR_ELEMENT:
-		return element_lvalue(lowering, expr);
+		return element_lvalue(lowering, lower_lvalue(lowering, expr->operands.items[0]),
+				      expr);
 	default:
 		return temporary_lvalue(lowering, expr);
 	}

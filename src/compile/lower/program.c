@@ -14,6 +14,11 @@ enum {
 	FEWEST_PARTS = 30,
 	MOST_FUNCTIONS = 144, /* leaves the rest to the routines of bpf/ */
 
+	/* For functions that are too long. Each IR instruction makes about two of BPF's. */
+	SHORTEST_PIECE = 3000,
+	MOST_WITH_PIECES = 192,
+	MOST_BRANCHES = 8192, /* that the verifier can have pending in one function */
+
 	/* All functions in a chain of calls share 512 bytes of stack, the runtime's among them. */
 	COMPACT_STACK = 224,
 };
@@ -270,22 +275,69 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 	lowering->function = NULL;
 }
 
+/* Returns whether the function fits the stack. */
+static bool allocate_function(struct lowering *lowering, struct ir_function *ir)
+{
+	struct spill_room room = { lowering->most_used.stack, lowering->compact ? COMPACT_STACK : 0,
+				   lowering->most_used.frame };
+
+	ir_optimize(ir);
+	ir_allocate(ir, &room);
+	lowering->most_used.frame = room.frame_used;
+	return room.stack_used <= COMPACT_STACK;
+}
+
 /* Returns whether the program fits the plan. */
 static bool allocate_registers(struct lowering *lowering, struct frame_plan plan)
 {
-	bool fits = plan.has_frame || !lowering->needs_frame;
+	bool fits = !lowering->needs_frame;
+
+	vec_for_each(ir, &lowering->functions)
+		fits &= allocate_function(lowering, *ir);
+	return fits || plan.has_frame;
+}
+
+static bool is_too_long(const struct ir_function *ir)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct object_function trial;
+	size_t branches = 0;
+
+	if (ir->code.count < SHORTEST_PIECE)
+		return false;
+	vec_for_each(instruction, &ir->code)
+		branches += instruction->op == IR_BRANCH;
+
+	struct error *error = emit_function(ir, &arena, &trial);
+	bool jumps_fit = !error;
+
+	error_free(error);
+	return !jumps_fit || branches > MOST_BRANCHES;
+}
+
+/* One large statement, or a chain of `else if`, can overfill a function by itself. */
+static void split_long_functions(struct lowering *lowering)
+{
+	size_t count = lowering->functions.count, length = 0;
+	ir_function_list too_long = { 0 };
 
 	vec_for_each(ir, &lowering->functions) {
-		struct spill_room room = { lowering->most_used.stack,
-					   plan.compact ? COMPACT_STACK : 0,
+		if (count < MOST_WITH_PIECES && is_too_long(*ir)) {
+			vec_push_in(lowering->arena, &too_long, *ir);
+			length += (*ir)->code.count;
+		}
+	}
+	vec_for_each(ir, &too_long) {
+		struct split_plan plan = { memory_at(0),
+					   MAX(SHORTEST_PIECE, length / (MOST_WITH_PIECES - count)),
 					   lowering->most_used.frame };
 
-		ir_optimize(*ir);
-		ir_allocate(*ir, &room);
-		lowering->most_used.frame = room.frame_used;
-		fits &= plan.has_frame || room.stack_used <= COMPACT_STACK;
+		ir_split(*ir, &plan, &lowering->functions);
+		lowering->most_used.frame = plan.frame_used;
+		allocate_function(lowering, *ir);
 	}
-	return fits;
+	for (size_t i = count; i < lowering->functions.count; i++)
+		allocate_function(lowering, lowering->functions.items[i]);
 }
 
 static struct error *emit_functions(const struct lowering *lowering)
@@ -358,6 +410,8 @@ struct error *generate_code(struct bpf_image *image, struct compiled_prog *prog)
 		else if (allocate_registers(&lowering, plan))
 			break;
 	}
+	if (!plan.compact)
+		split_long_functions(&lowering);
 	if (plan.has_frame)
 		TRY(reserve_frame(&image->memory, lowering.most_used.frame));
 	return emit_functions(&lowering);

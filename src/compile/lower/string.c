@@ -21,13 +21,30 @@ bool is_written_in_place(const struct expr *string)
 	       (is_builtin(string, BUILTIN_COPYINSTR) && string->operands.count == 1);
 }
 
-struct ir_value lower_real_string(struct lowering *lowering, const struct expr *expr)
+static struct ir_value not_null(struct lowering *lowering, struct ir_value string)
 {
-	struct ir_value string = lower_value(lowering, expr);
-
 	if (string.kind == VALUE_REGISTER || ir_is_constant(string))
 		fault_if(lowering, BPF_JEQ, string, constant(0), FAULT_BAD_ADDRESS, constant(0));
 	return string;
+}
+
+struct ir_value lower_string_operand(struct lowering *lowering, const struct expr *call,
+				     size_t index)
+{
+	return not_null(lowering, lower_operand(lowering, call, index));
+}
+
+struct ir_value string_address(struct lowering *lowering, struct ir_value string)
+{
+	struct ir_function *ir = lowering->ir;
+	struct ir_value offset = offset_of(lowering, string), address = ir_variable(ir);
+	label is_null = ir_label(ir);
+
+	ir_move(ir, address, constant(0));
+	ir_branch(ir, BPF_JEQ, offset, constant(0), is_null);
+	ir_move(ir, address, kernel_address(lowering, offset));
+	ir_place(ir, is_null);
+	return hide_from_verifier(lowering, address);
 }
 
 /* The word at `offset` in a text that is cut to `length` and followed by zeros. */
@@ -95,7 +112,8 @@ void string_into(struct lowering *lowering, const struct expr *string, struct ir
 	if (is_builtin(string, BUILTIN_EXECNAME)) {
 		ir_helper(lowering->ir, BPF_FUNC_get_current_comm, to, constant(limit));
 	} else if (!is_written_in_place(string)) {
-		struct ir_value from = pointer_to(lowering, lower_real_string(lowering, string), 1);
+		struct ir_value from =
+			pointer_to(lowering, not_null(lowering, lower_value(lowering, string)), 1);
 
 		ir_helper(lowering->ir, BPF_FUNC_probe_read_kernel_str, to, constant(limit), from);
 	} else if (string->kind == EXPR_CONVERT) {
@@ -137,7 +155,7 @@ struct ir_value compare_strings(struct lowering *lowering, const struct expr *le
 			return compare_with_literal(lowering, left, right->string, length);
 	}
 
-	struct ir_value first = offset_of(lowering, lower_value(lowering, left));
+	struct ir_value first = offset_of(lowering, lower_before(lowering, left, right));
 
 	if (right->kind == EXPR_INTEGER) /* NULL */
 		return first;
