@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "command/command.h"
 
@@ -107,8 +108,10 @@ static struct error *dispatch(int argc, char **argv, int *status)
 
 int main(int argc, char **argv)
 {
+	explain_stack_overflow();
+
 	int status = 0;
-	struct error *error = dispatch(argc, argv, &status);
+	struct error *error = explain_surroundings(dispatch(argc, argv, &status));
 
 	if (!error && (fflush(stdout) || ferror(stdout)))
 		error = error_new("cannot write all of the output");

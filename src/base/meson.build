@@ -5,6 +5,7 @@ sources += files(
   'error.c',
   'file.c',
   'json.c',
+  'limits.c',
   'map.c',
   'memory.c',
   'output_path.c',

@@ -147,7 +147,7 @@ static struct error *explain_rejection(const struct compiled_prog *prog, int cod
 {
 	const char *mechanism = prog->mechanism->name, *helper = withheld_helper(log);
 
-	if (code == EPERM || code == ENOSYS || code == ENOMEM)
+	if (code == EPERM || code == ENOSYS || code == ENOMEM || code == EMFILE || code == ENFILE)
 		return refusal(code, "load a BPF program");
 	if (code == E2BIG)
 		return error_new(

@@ -10,6 +10,7 @@
 
 #include "abi/process_snapshot.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "process/regular_file.h"
 
 enum {
@@ -181,10 +182,16 @@ static struct process *process_new(pid_t pid)
 struct error *process_open(pid_t pid, struct process **process)
 {
 	AUTO_PROCESS struct process *opened = process_new(pid);
+
+	errno = 0;
+
 	AUTO_CLOSE int directory = open_pid_directory(pid);
 
 	if (directory < 0 || !read_start_time(directory, &opened->start_time) ||
 	    !read_details(opened, directory)) {
+		if (errno == EMFILE || errno == ENFILE || !proc_is_mounted())
+			return error_system(errno, "cannot read /proc/%d", pid);
+
 		struct error *error = error_new("there is no process %d", pid);
 
 		error->code = ENOENT;

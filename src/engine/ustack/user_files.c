@@ -70,8 +70,11 @@ static struct user_file *file_for(struct user_files *files, uint64_t key, struct
 
 	if (!file && files->by_key.entries.count >= files->limit) {
 		warn_once(&files->has_too_many,
-			  "too many program files are in use at once, so some "
-			  "stacks lack names or end early");
+			  files->limit < MOST_FILES
+				  ? "the limit on open files is low, so some stacks lack names or "
+				    "end early: raise it with ulimit -n"
+				  : "too many program files are in use at once, so some "
+				    "stacks lack names or end early");
 		forget_announcement(files, key);
 		return NULL;
 	}
