@@ -94,6 +94,7 @@ struct expr *check_typed_argument(struct checker *checker, struct source_loc loc
 	bool is_possible = (uint64_t)index < MAX_PROBE_ARGUMENTS;
 
 	checker->clause.arguments_read |= is_possible ? 1U << index : 0;
+	checker->clause.untyped_reads += !probe && is_possible;
 	if (!probe)
 		return fail(checker, loc, is_possible ? "D_ARGS_NONE" : "D_ARGS_IDX",
 			    "args[] has no type here, where there is no probe");

@@ -34,28 +34,6 @@ size_t argument_word(struct checker *checker, struct source_loc loc, const struc
 	return word;
 }
 
-/*
- * A clause that waits for its probes under -Z cannot be checked beyond its first use of args[]. The
- * rest is still read, for the variables and aggregations that other clauses may rely on.
- */
-static void excuse_missing_probe(struct checker *checker)
-{
-	if (!checker->clause.probe && checker->clause.arguments_read)
-		forget_failure(checker);
-}
-
-static bool assigns(const struct ast_node *node)
-{
-	if (!node)
-		return false;
-	vec_for_each(child, &node->list)
-		if (assigns(*child))
-			return true;
-	return node->kind == NODE_ASSIGN || node->kind == NODE_PREFIX ||
-	       node->kind == NODE_POSTFIX || assigns(node->condition) || assigns(node->left) ||
-	       assigns(node->right);
-}
-
 static bool is_empty(const struct ast_node *node)
 {
 	vec_for_each(child, &node->list)
@@ -78,7 +56,7 @@ static void check_body(struct checker *checker, const struct item *item, struct 
 		if (!failed(checker))
 			continue;
 		clause->body.count = sound;
-		checker->left_unplanned |= assigns(*statement);
+		checker->clause.is_incomplete |= assigns(*statement);
 		excuse_missing_probe(checker);
 	}
 	if (is_empty(item->body) || (clause->body.count == 1 && clause->body.items[0]->action &&
@@ -96,6 +74,10 @@ static void check_predicate(struct checker *checker, const struct item *item, st
 		check_condition(checker, item->predicate, "D_PRED_SCALAR", "a predicate");
 	postpone_unassigned(checker);
 	checker->clause.conditionals--;
+	if (failed(checker)) {
+		clause->predicate = NULL;
+		checker->clause.is_incomplete |= assigns(item->predicate);
+	}
 	excuse_missing_probe(checker);
 }
 
@@ -116,14 +98,44 @@ static void check_parts(struct checker *checker, const struct item *item, struct
 	check_body(checker, item, clause);
 }
 
+struct clause *check_clause_for(struct checker *checker, struct clause_state state, uint32_t number)
+{
+	struct clause *clause =
+		ARENA_NEW(checker->arena, struct clause, number, position_of(state.item->loc));
+
+	checker->clause = state;
+	check_parts(checker, state.item, clause);
+	return clause;
+}
+
+static bool misses_name(const struct checker *checker)
+{
+	return failed_with(checker, "D_IDENT_UNDEF") || failed_with(checker, "D_VAR_UNDEF");
+}
+
+static bool has_guesses_to_make(const struct checker *checker)
+{
+	return checker->unmatched.count && !vec_last(&checker->unmatched).is_guessed;
+}
+
 static struct clause *check_for(struct checker *checker, const struct item *item, uint32_t number,
 				const struct probe *probe, const probe_list *all)
 {
-	struct clause *clause =
-		ARENA_NEW(checker->arena, struct clause, number, position_of(item->loc));
+	struct clause_state fresh = { probe, .all_probes = all, .item = item };
+	struct clause *clause = check_clause_for(checker, fresh, number);
 
-	checker->clause = (struct clause_state){ probe, .all_probes = all, .item = item };
-	check_parts(checker, item, clause);
+	if (misses_name(checker) && has_guesses_to_make(checker)) {
+		forget_failure(checker);
+		guess_unmatched(checker);
+		clause = check_clause_for(checker, fresh, number);
+	}
+	if (failed(checker) && checker->clause.guess_read)
+		diagnose_context(&checker->session->diagnostics, (struct source_loc){ 0 },
+				 "%s is assigned from args[] where there is no probe, so its type "
+				 "is not known; declare it",
+				 checker->clause.guess_read);
+	else if (!probe && checker->clause.is_incomplete)
+		vec_push_in(checker->arena, &checker->unmatched, { item, clause });
 	return clause;
 }
 

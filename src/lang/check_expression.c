@@ -177,10 +177,11 @@ struct expr *check_operand(struct checker *checker, const struct ast_node *node)
 			    MAX_EXPANDED_NESTING);
 	checker->depth++;
 
+	unsigned untyped_reads = checker->clause.untyped_reads;
 	struct expr *expr = check_node(checker, node);
 
 	checker->depth--;
-	return expr;
+	return guess_if_untyped(checker, node, untyped_reads, expr);
 }
 
 struct expr *check_expression(struct checker *checker, const struct ast_node *node)

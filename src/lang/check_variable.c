@@ -148,6 +148,17 @@ static struct expr *create_variable(struct checker *checker, const struct ast_no
 		symbol ?: add_variable(checker, name->scope, name->name, type, key_types), keys);
 }
 
+static struct expr *read_guessed(struct checker *checker, const struct d_symbol *symbol,
+				 const struct ast_node *name, const struct ast_node *keys)
+{
+	struct expr *variable = new_variable(checker, name->loc, symbol, check_keys(checker, keys));
+
+	checker->clause.guess_read = variable_key(checker, name->scope, name->name);
+	checker->clause.untyped_reads++;
+	notes_of(variable)->is_stand_in = !checker->clause.probe;
+	return variable;
+}
+
 static struct expr *read_symbol(struct checker *checker, struct d_symbol *symbol,
 				const struct ast_node *name, const struct ast_node *keys)
 {
@@ -157,6 +168,8 @@ static struct expr *read_symbol(struct checker *checker, struct d_symbol *symbol
 			    symbol->variable ? "keys" : "arguments");
 	switch (symbol->kind) {
 	case SYMBOL_VARIABLE:
+		if (symbol->is_guessed && name != checker->assigned)
+			return read_guessed(checker, symbol, name, keys);
 		symbol->variable->carries_scratch |=
 			name->scope == SCOPE_CLAUSE && symbol->holds_scratch &&
 			symbol->scratch_clause != checker->clause.item && name != checker->assigned;
@@ -306,6 +319,25 @@ static void widen_for(struct checker *checker, struct expr *target, const struct
 	target->type = symbol->type = symbol->variable->type = builtin_typedef(checker, "int64_t");
 }
 
+/*
+ * A guessed variable takes the type of its first real value. Once tracing has begun, that must fit
+ * the word that was set aside, except for a clause-local, which each program lays out for itself.
+ */
+static void settle_guess(struct checker *checker, struct expr *target, const struct expr *value)
+{
+	struct d_symbol *symbol = symbol_of(checker, target);
+	const struct type *type = value->type;
+
+	if (!symbol || !symbol->is_guessed || !checker->clause.probe || is_constant(value))
+		return;
+
+	bool is_word = type_is_scalar(type) && type->size == target->type->size;
+
+	if (is_word || (type->kind == TYPE_STRING && symbol->variable->scope == SCOPE_CLAUSE))
+		target->type = symbol->type = symbol->variable->type = type;
+	symbol->is_guessed = false;
+}
+
 /* As in DTrace, a pointer variable leads either into scratch memory or elsewhere, never both. */
 static void track_scratch(struct checker *checker, const struct ast_node *node,
 			  const struct expr *target, const struct expr *value)
@@ -374,10 +406,21 @@ static struct expr *target_for(struct checker *checker, const struct ast_node *n
 	struct expr *target = create_variable(checker, node->left, name, (*value)->type);
 	struct d_symbol *symbol = symbol_of(checker, target);
 
-	if (symbol)
-		symbol->may_widen = is_constant(*value) && symbol->type == int_type() &&
-				    node->right->kind != NODE_CAST;
+	if (!symbol)
+		return target;
+	symbol->may_widen =
+		is_constant(*value) && symbol->type == int_type() && node->right->kind != NODE_CAST;
+	symbol->is_guessed = notes_of(*value)->is_stand_in;
 	return target;
+}
+
+static void warn_if_cut_for(struct checker *checker, const struct expr *value,
+			    const struct expr *target)
+{
+	unsigned bits = target->kind == EXPR_MEMBER ? target->member.bit_size : 0;
+
+	if (type_is_integer(target->type))
+		warn_if_cut(checker, value, target->type, bits ?: target->type->size * 8);
 }
 
 static struct expr *check_plain_assignment(struct checker *checker, const struct ast_node *node)
@@ -389,7 +432,9 @@ static struct expr *check_plain_assignment(struct checker *checker, const struct
 		(target->variable->keys.count || target->variable->scope == SCOPE_THREAD);
 
 	require_writable(checker, node, target);
+	settle_guess(checker, target, value);
 	widen_for(checker, target, value);
+	warn_if_cut_for(checker, value, target);
 	if (target->type->kind == TYPE_ARRAY && !is_character_array(target->type))
 		return fail(checker, node->loc, "D_OP_ARRFUN",
 			    "an array cannot be assigned as a whole");
@@ -403,6 +448,13 @@ static struct expr *check_plain_assignment(struct checker *checker, const struct
 			    spell_type_of(checker, value), spell(checker, target->type));
 	track_scratch(checker, node, target, converted);
 	return new_assignment(checker, node, target, converted);
+}
+
+/* Whether the right operand's high bits would show in a wider result, and nowhere else. */
+static bool keeps_high_bits(enum binary_op op)
+{
+	return op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY || op == OP_OR ||
+	       op == OP_XOR;
 }
 
 /* x += y, x++ and their kin. They make a new variable an int64_t. */
@@ -420,6 +472,8 @@ static struct expr *update(struct checker *checker, const struct ast_node *node,
 				   : check_expression(checker, node->left);
 
 	widen_for(checker, target, operand);
+	if (keeps_high_bits(node->binary->op))
+		warn_if_cut_for(checker, operand, target);
 
 	struct expr *old = new_expr(checker, node->loc, EXPR_OLD_VALUE, target->type);
 

@@ -29,6 +29,7 @@ struct d_symbol {
 	bool holds_scratch, holds_other;   /* which pointers have been assigned to it */
 	const struct item *scratch_clause; /* the last that gave it a pointer into scratch memory */
 	bool may_widen;                    /* its type is only that of a constant, as after x = 0 */
+	bool is_guessed; /* its type is only that of a stand-in: see check_unmatched.c */
 
 	int64_t value;
 
@@ -65,6 +66,7 @@ struct expr_notes {
 	bool maybe_other; /* it is a variable that has been assigned some other pointer */
 	bool from_inline; /* a constant, but not one that is written here */
 	bool is_test;     /* a constant that rests on __has_type() or its kin */
+	bool is_stand_in; /* for a value whose type depends on a probe that is not there yet */
 
 	/* DTrace records the sum of two chars as a char, though its value as an operand is C's. */
 	const struct type *recorded_as;
@@ -98,6 +100,19 @@ struct clause_state {
 	unsigned loops, conditionals; /* that enclose this point; a predicate is a conditional */
 	bool first_pass, postponed;   /* see check_parts() */
 	bool speculated, committed, recorded;
+
+	/* See check_unmatched.c. */
+	bool guesses;
+	bool is_incomplete; /* an assignment was left out */
+	unsigned untyped_reads;
+	const char *guess_read; /* the last guessed variable */
+};
+
+/* A clause that has no probe yet, and whose assignments need the types of its args[]. */
+struct unmatched_clause {
+	const struct item *item;
+	struct clause *clause;
+	bool is_guessed, is_incomplete; /* the second, even after guessing */
 };
 
 struct checker {
@@ -111,8 +126,8 @@ struct checker {
 	const struct ast_node *assigned; /* the left side of the latest =, which is not read */
 
 	struct program *program;
-	bool left_unplanned; /* an assignment was not checked, for want of its probe */
-	bool started;        /* the program has been compiled, so what it has cannot change */
+	VEC(struct unmatched_clause) unmatched;
+	bool started; /* the program has been compiled, so what it has cannot change */
 
 	/* By key: "x", "self->x", "this->x", "@x", "`x" or "struct x". */
 	struct map script_symbols, library_symbols;
@@ -190,6 +205,10 @@ struct expr *decay(struct checker *checker, struct expr *expr, bool strings_too)
 
 /* Converts as an assignment does. NULL if the types do not agree. */
 struct expr *coerce(struct checker *checker, struct expr *expr, const struct type *type);
+
+/* Warns if the value is a constant that does not fit so many bits of an integer type. */
+void warn_if_cut(struct checker *checker, const struct expr *value, const struct type *type,
+		 unsigned bits);
 
 /* The expression with the type that a record, a key or a new variable gets from it. */
 struct expr *as_recorded(struct checker *checker, struct expr *expr);
@@ -370,9 +389,31 @@ MUST_USE struct error *find_foreign_type(struct checker *checker, const char *mo
 const struct type *find_foreign_enum(struct checker *checker, const char *module,
 				     const char *enumerator);
 
+/* For one probe, or none. */
+struct clause *check_clause_for(struct checker *checker, struct clause_state state,
+				uint32_t number);
+
 /* Appends a checked clause to `program` for each group of probes whose arguments agree. */
 void check_clause(struct checker *checker, const struct item *item, uint32_t number,
 		  const probe_list *probes, struct program *program);
+
+/* check_unmatched.c */
+
+/* Forgets a failure that may come of having no probe. */
+void excuse_missing_probe(struct checker *checker);
+bool assigns(const struct ast_node *node);
+
+/* What to use for `checked`, which began when the clause had made `reads` untyped reads. */
+struct expr *guess_if_untyped(struct checker *checker, const struct ast_node *node, unsigned reads,
+			      struct expr *checked);
+struct expr *new_stand_in(struct checker *checker, struct source_loc loc, const struct type *type);
+
+/* Declares what the unmatched clauses assign. */
+void guess_unmatched(struct checker *checker);
+
+/* Before and after a clause is checked for probes that have come late. */
+void refuse_incomplete(struct checker *checker, const struct item *item);
+void explain_late_failure(struct checker *checker, const struct item *item);
 
 /* check_type.c and declare.c */
 

@@ -1,6 +1,7 @@
 /* Which types agree, and the conversions between them. */
 #include "lang/checker.h"
 #include "types/program.h"
+#include <inttypes.h>
 
 static bool is_boolean(const struct type *type)
 {
@@ -117,6 +118,46 @@ static struct expr *to_string(struct checker *checker, struct expr *expr)
 	return convert(checker, expr, string_type(checker));
 }
 
+/* As with C compilers, a constant fits if it does as either a signed or an unsigned number. */
+static bool fits_in(int64_t value, unsigned bits)
+{
+	return bits >= 64 || !(value >> bits) || value >> (bits - 1) == -1;
+}
+
+void warn_if_cut(struct checker *checker, const struct expr *value, const struct type *type,
+		 unsigned bits)
+{
+	if (value->kind == EXPR_CONDITIONAL) {
+		warn_if_cut(checker, value->operands.items[1], type, bits);
+		warn_if_cut(checker, value->operands.items[2], type, bits);
+	}
+	if (!is_constant(value) || is_boolean(type) || fits_in(value->integer, bits) ||
+	    failed(checker))
+		return;
+	/* An inline may narrow its parameter on purpose. */
+	if (checker->environment.in_library ||
+	    (checker->expansions && notes_of(value)->from_inline))
+		return;
+
+	uint64_t top = (uint64_t)value->integer << (64 - bits);
+	int64_t kept =
+		type->is_signed ? (int64_t)top >> (64 - bits) : (int64_t)(top >> (64 - bits));
+
+	diagnose_warning(&checker->session->diagnostics, checker->arena, notes_of(value)->loc,
+			 "this constant is cut to %" PRId64
+			 " to fit %u bits of %s; declare a wider type, or cast it",
+			 kept, bits, spell(checker, type));
+}
+
+static struct expr *coerce_to_integer(struct checker *checker, struct expr *expr,
+				      const struct type *type)
+{
+	if (!type_is_integer(expr->type))
+		return NULL;
+	warn_if_cut(checker, expr, type, type->size * 8);
+	return convert(checker, expr, type);
+}
+
 static struct expr *coerce_to_pointer(struct checker *checker, struct expr *expr,
 				      const struct type *type)
 {
@@ -131,8 +172,10 @@ struct expr *coerce(struct checker *checker, struct expr *expr, const struct typ
 
 	if (translation && !translation->is_pointer)
 		expr = translate_whole(checker, expr);
+	if (notes_of(expr)->is_stand_in && !type_is_integer(type))
+		return new_stand_in(checker, notes_of(expr)->loc, type);
 	if (type_is_integer(type))
-		return type_is_integer(expr->type) ? convert(checker, expr, type) : NULL;
+		return coerce_to_integer(checker, expr, type);
 	if (type->kind == TYPE_POINTER)
 		return coerce_to_pointer(checker, expr, type);
 	if (type->kind == TYPE_STRING)

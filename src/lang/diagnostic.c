@@ -6,6 +6,7 @@ enum {
 	/* How much of a long line is shown on each side of the caret. */
 	EXCERPT_REACH = 72,
 	LONGEST_MESSAGE = 600,
+	MOST_WARNINGS = 20,
 };
 
 static bool continues_character(char byte)
@@ -117,6 +118,25 @@ bool diagnose_error(struct diagnostics *diagnostics, struct source_loc loc, cons
 	diagnose(diagnostics, loc, tag, "%s", error->message);
 	error_free(error);
 	return true;
+}
+
+void diagnose_warning(struct diagnostics *diagnostics, struct arena *arena, struct source_loc loc,
+		      const char *format, ...)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+	va_list args;
+
+	vec_for_each(at, &diagnostics->warned) {
+		if (*at == loc.at)
+			return;
+	}
+	if (diagnostics->warned.count == MOST_WARNINGS)
+		return;
+	vec_push_in(arena, &diagnostics->warned, loc.at);
+	va_start(args, format);
+	show_message(&text, loc, NULL, format, args);
+	va_end(args);
+	notice("warning: %s", text_string(&text));
 }
 
 void diagnose_context(struct diagnostics *diagnostics, struct source_loc loc, const char *format,

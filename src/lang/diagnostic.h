@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/suggest.h"
+#include "base/vec.h"
 #include "options/options.h"
 
 /* What a script may not exceed. docs/language.md states each. */
@@ -26,8 +27,9 @@ struct source_loc {
 
 struct diagnostics {
 	const struct options *options;
-	struct error *error; /* NULL while all is well */
-	const char *tag;     /* DTrace's name for that fault, such as "D_SYNTAX" */
+	struct error *error;      /* NULL while all is well */
+	const char *tag;          /* DTrace's name for that fault, such as "D_SYNTAX" */
+	VEC(const char *) warned; /* places in the text, which may be checked many times */
 };
 
 PRINTF_LIKE(4, 5)
@@ -40,6 +42,11 @@ void diagnose_v(struct diagnostics *diagnostics, struct source_loc loc, const ch
 /* Reports another module's error, which it frees. Returns whether there was one. */
 bool diagnose_error(struct diagnostics *diagnostics, struct source_loc loc, const char *tag,
 		    struct error *error);
+
+/* Gives notice at once, unless the place has had a warning. */
+PRINTF_LIKE(4, 5)
+void diagnose_warning(struct diagnostics *diagnostics, struct arena *arena, struct source_loc loc,
+		      const char *format, ...);
 
 /* Adds a line to the fault that has been reported. */
 PRINTF_LIKE(3, 4)

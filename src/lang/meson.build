@@ -12,6 +12,7 @@ sources += files(
   'check_provider.c',
   'check_statement.c',
   'check_type.c',
+  'check_unmatched.c',
   'check_variable.c',
   'checker.c',
   'convert.c',

@@ -6,7 +6,6 @@
 struct written_clause {
 	const struct item *item;
 	struct map probes;
-	bool is_unplanned; /* no storage was set aside for something that it assigns */
 };
 
 struct script_source {
@@ -136,8 +135,6 @@ static void check_item(struct script *script, struct script_source *source, cons
 	source->matched += probes.count;
 	if (!failed(checker))
 		check_clause(checker, item, script->clauses.count - 1, &probes, &script->program);
-	vec_last(&script->clauses).is_unplanned = checker->left_unplanned;
-	checker->left_unplanned = false;
 }
 
 static struct error *finish(struct checker *checker)
@@ -159,6 +156,7 @@ struct error *script_check(struct script *script, struct program **program)
 		vec_for_each(item, &source->items)
 			if (!failed(&script->checker))
 				check_item(script, source, *item);
+	guess_unmatched(&script->checker);
 	check_sources(&script->checker, &script->program, script->clauses.count);
 	if (session->argument_count && !session->last_argument_used && !session->options->argref)
 		diagnose(&session->diagnostics, (struct source_loc){ 0 }, "D_MACRO_UNUSED",
@@ -177,13 +175,14 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 	checker->nodes = 0;
 	for (size_t i = 0; i < script->clauses.count && !failed(checker); i++) {
 		probe_list probes = new_probes(checker, &script->clauses.items[i]);
+		const struct item *item = script->clauses.items[i].item;
 
-		if (probes.count && script->clauses.items[i].is_unplanned)
-			fail(checker, script->clauses.items[i].item->loc, "D_ARGS_TYPE",
-			     "args[] had no types when tracing began, so this clause cannot keep "
-			     "or aggregate them; cast arg0 and its kin instead");
-		if (probes.count && !failed(checker))
-			check_clause(checker, script->clauses.items[i].item, i, &probes, program);
+		if (probes.count)
+			refuse_incomplete(checker, item);
+		if (!probes.count || failed(checker))
+			continue;
+		check_clause(checker, item, i, &probes, program);
+		explain_late_failure(checker, item);
 	}
 	check_sources(checker, program, script->clauses.count);
 	if (script->program.variables.count != variables)

@@ -257,8 +257,26 @@ static struct error *print_json_output(struct session *session, struct writer *w
 	return json_sink_finish(&json, program->aggregations.items, program->aggregations.count);
 }
 
+/* ERROR fires only in another probe. */
+static bool can_fire(const struct program *program)
+{
+	vec_for_each(clause, &program->clauses) {
+		if ((*clause)->may_gain_probes)
+			return true;
+		vec_for_each(probe, &(*clause)->probes) {
+			if ((*probe)->id != PROBE_ERROR)
+				return true;
+		}
+	}
+	return false;
+}
+
 struct error *session_print(struct session *session, struct writer *writer, int *status)
 {
+	TRY(session_check(session));
+	if (!can_fire(session->program))
+		return error_new("the script enables no probe that can fire, and can gain none "
+				 "while it runs");
 	TRY(session_attach(session));
 
 	struct error *error = session->options.oformat == OUTPUT_JSON

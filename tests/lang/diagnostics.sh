@@ -98,3 +98,18 @@ test_nesting_just_within_the_limit_runs() {
 test_a_script_past_the_size_limit_is_refused() {
 	assert_refused 1 'larger than a script may be, which is 4 MiB' dowse -s /dev/zero
 }
+
+test_a_constant_that_is_cut_is_warned_of_once() {
+	local script
+
+	run dowse -qn 'BEGIN /!x/ { x = 0; x = 0x100000001; trace(x); exit(0); }'
+	assert_status 0
+	assert_equal "$stdout $(grep -c warning stderr)" '1 1'
+	assert_contains "$stderr" ':1:25: this constant is cut to 1 to fit 32 bits of int'
+	for script in 'c = 256' 'c = -129' 'c += 300' 'c = pid ? 1 : 300' 's.bits = 8' 'a[1L << 32] = 1'; do
+		run dowse -en "char c; struct { unsigned bits:3; } s; int a[int]; BEGIN { $script; }"
+		assert_contains "$stderr" 'this constant is cut'
+	done
+	run dowse -en 'char c; unsigned u; BEGIN { c = 255; c = -128; c = (char)300; c &= ~0x80; u = -1; u = ~0UL; }'
+	assert_equal "$status $stderr" '0 '
+}

@@ -2,6 +2,7 @@
  * Signs, widths and the types of constants.
  *
  * test-flags: -q
+ * test-stderr: cut to 1 to fit 32 bits
  */
 int i;
 unsigned int u;

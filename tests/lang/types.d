@@ -2,6 +2,7 @@
  * Structs, unions, enums, typedefs, bit-fields, arrays and pointers.
  *
  * test-flags: -q
+ * test-stderr: cut to 7 to fit 3 bits
  */
 typedef struct node node_t;
 enum colour { RED, GREEN = 5, BLUE, SIDES = BLUE - 3 };

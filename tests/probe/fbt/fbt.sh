@@ -71,11 +71,11 @@ test_a_module_that_is_loaded_later_and_arguments_on_the_stack() {
 	assert_contains "$stdout" $'1 6 7 8\n= 36'
 }
 
-test_a_late_clause_cannot_keep_its_typed_arguments() {
+test_a_late_key_that_is_no_integer_needs_a_cast() {
 	defer rmmod crc8
-	start_tracing -qZn 'fbt:crc8:crc8:entry { @[args[2]] = count(); }'
+	start_tracing -qZn 'fbt:crc8:crc8:entry { @[args[1]] = count(); }'
 	modprobe crc8
-	wait_until grep -q 'cast arg0' stderr
+	wait_until grep -q 'cast them' stderr
 	stop_tracing
 	assert_status 0
 }
