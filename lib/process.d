@@ -194,3 +194,6 @@ inline lwpsinfo_t *curlwpsinfo = xlate <lwpsinfo_t *> (curthread);
 
 /* Linux has no zones, so everything runs in the one that Solaris always has. */
 inline string zonename = "global";
+
+/* How often a thread has left a CPU. If that changes during one wait, a switch was not seen. */
+inline uint64_t __context_switches[struct task_struct *task] = task->nvcsw + task->nivcsw;

@@ -9,17 +9,26 @@
 
 inline uint64_t threshold = ($$1 == "" ? 10000 : $1) * 1000;
 
-uint64_t queued[uintptr_t];
+uint64_t queued[uintptr_t], switches[uintptr_t];
 
 BEGIN
 {
 	printf("%-20s %-16s %7s %7s %10s\n", "TIME", "COMMAND", "PID", "TID", "WAIT(us)");
 }
 
+/* The kernel may skip an event. A thread that has run since it was queued has a stale wait. */
+sched:::enqueue, sched:::off-cpu
+/queued[arg0] && switches[arg0] != __context_switches[(struct task_struct *)arg0]/
+{
+	queued[arg0] = switches[arg0] = 0;
+	__drop_wait();
+}
+
 sched:::enqueue
 /(!$target || progenyof($target, arg0)) && !queued[arg0]/
 {
 	queued[arg0] = timestamp;
+	switches[arg0] = __context_switches[(struct task_struct *)arg0];
 }
 
 /* Its arguments tell of the next thread. A dequeue may be only a move to another CPU's queue. */
@@ -27,7 +36,7 @@ sched:::off-cpu
 /queued[arg0]/
 {
 	this->wait = timestamp - queued[arg0];
-	queued[arg0] = 0;
+	queued[arg0] = switches[arg0] = 0;
 	if (this->wait >= threshold)
 		printf("%-20Y %-16s %7d %7d %10d\n", walltimestamp, args[1]->pr_fname,
 		       args[1]->pr_pid, args[0]->pr_lwpid, this->wait / 1000);

@@ -27,5 +27,6 @@ enum drop_kind {
 	DROP_BRANCH,    /* there was no room for a thread's history */
 	DROP_SUSPENDED, /* tracing ended while a firing waited for a page */
 	DROP_RETURN,    /* the return after a tail call cannot be seen */
+	DROP_WAIT,      /* a context switch was not seen, so the length of a wait is unknown */
 	DROP_KIND_COUNT,
 };

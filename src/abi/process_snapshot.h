@@ -17,8 +17,15 @@ struct credentials {
 	uint32_t groups[CREDENTIALS_GROUPS];
 };
 
+/* A root directory. No other gets the same numbers while a descriptor of it is open. */
+struct root_identity {
+	uint64_t mount_id, inode;
+};
+
 struct process_snapshot {
 	uint64_t start_time; /* in nanoseconds since boot, outside any time namespace */
+	struct root_identity root;
 	uint32_t pid, parent;
+	uint32_t inner_pid; /* in its own pid namespace */
 	struct credentials credentials;
 };

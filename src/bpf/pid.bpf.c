@@ -2,8 +2,7 @@
 #include "bpf/task.h"
 
 enum {
-	DEEPEST_NAMESPACE = 32,
-	UPID_SIZE = 16,
+	DEEPEST_NAMESPACE = 32
 };
 
 /* A pid has a number in its own namespace and in each that encloses that one. */

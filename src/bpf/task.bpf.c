@@ -32,6 +32,13 @@ ROUTINE uint64_t d_progenyof(uint64_t pid, uint64_t task)
 	return walk.found;
 }
 
+/* For a script that has seen a thread's wait begin, but not end. */
+ROUTINE uint64_t d_drop_wait(void)
+{
+	count_drop(DROP_WAIT);
+	return 0;
+}
+
 HELPER(123, uint64_t, get_current_ancestor_cgroup_id, int level);
 
 ROUTINE uint64_t d_incgroup(uint64_t wanted)

@@ -3,6 +3,10 @@
 
 #include "bpf/runtime.h"
 
+enum {
+	UPID_SIZE = 16 /* of each of a struct pid's `numbers` */
+};
+
 /* An unreadable word comes back as 0, which ends a walk. */
 INLINE uint64_t word_at(uint64_t address)
 {

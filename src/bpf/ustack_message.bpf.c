@@ -148,6 +148,25 @@ INLINE void read_credentials(uint64_t cred, struct credentials *credentials)
 			  groups + FIELD(group_info, gid));
 }
 
+INLINE void read_root(uint64_t task, struct root_identity *root)
+{
+	uint64_t path = word_at(task + FIELD(task_struct, fs)) + FIELD(fs_struct, root);
+	uint64_t mount = word_at(path + FIELD(path, mnt)) - FIELD(mount, mnt);
+	uint64_t inode = word_at(word_at(path + FIELD(path, dentry)) + FIELD(dentry, d_inode));
+
+	root->mount_id = int_at(mount + FIELD(mount, mnt_id));
+	root->inode = word_at(inode + FIELD(inode, i_ino));
+}
+
+INLINE uint32_t innermost_pid(uint64_t task)
+{
+	uint64_t leader = word_at(task + FIELD(task_struct, group_leader));
+	uint64_t pid = word_at(leader + FIELD(task_struct, thread_pid));
+	uint64_t level = int_at(pid + FIELD(pid, level));
+
+	return int_at(pid + FIELD(pid, numbers) + level * UPID_SIZE + FIELD(upid, nr));
+}
+
 ROUTINE uint64_t ustack_name_process(uint64_t work)
 {
 	struct process_snapshot *process = &work_at(work)->source.process;
@@ -155,7 +174,9 @@ ROUTINE uint64_t ustack_name_process(uint64_t work)
 
 	process->pid = process_number(task);
 	process->parent = process_number(word_at(task + FIELD(task_struct, real_parent)));
+	process->inner_pid = innermost_pid(task);
 	process->start_time = process_start_time();
+	read_root(task, &process->root);
 	read_credentials(word_at(task + FIELD(task_struct, real_cred)), &process->credentials);
 	return 0;
 }

@@ -91,6 +91,7 @@ enum builtin {
 	BUILTIN_NETWORK_ORDER, /* (an integer of the result's type): htons, ntohl and the rest */
 	BUILTIN_RAND,
 	BUILTIN_SPECULATION,
+	BUILTIN_DROP_WAIT,
 	BUILTIN_RAISE, /* (int); stop() is raise(SIGSTOP) */
 
 	/* These walk kernel structures, whose offsets compile/ takes from the type store. */

@@ -18,6 +18,7 @@ static const struct {
 	[DROP_SUSPENDED] = { "unfinished", "UNFINISHED", "unfinished firing",
 			     "still waiting for a page of user memory" },
 	[DROP_RETURN] = { "return", "RETURN", "missed return", "after a tail call" },
+	[DROP_WAIT] = { "wait", "WAIT", "dropped wait", "a context switch was not seen" },
 };
 
 static const char *fault_format(enum fault_kind kind)
@@ -96,7 +97,8 @@ void notice_fault(const struct firing *firing, const struct fault *fault)
 void notice_drops(const struct options *options, const struct drops *drops)
 {
 	CLEANUP(text_free) struct text line = { 0 };
-	bool per_cpu = drops->kind != DROP_DYNAMIC && drops->kind != DROP_SPECULATIVE &&
+	bool per_cpu = drops->kind != DROP_DYNAMIC && drops->kind != DROP_WAIT &&
+		       drops->kind != DROP_SPECULATIVE &&
 		       drops->kind != DROP_SPECULATION_UNAVAILABLE;
 
 	if (options->droptags)

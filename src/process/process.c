@@ -7,6 +7,7 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "abi/process_snapshot.h"
 #include "base/file.h"
@@ -175,7 +176,7 @@ static struct process *process_new(pid_t pid)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
 
-	*process = (struct process){ pid, pid, .root = -1, .references = 1 };
+	*process = (struct process){ pid, pid, .root = -1, .tmp = -1, .references = 1 };
 	return process;
 }
 
@@ -225,18 +226,26 @@ static uint64_t start_time_in_ticks(uint64_t nanoseconds)
 	return nanoseconds / (SECOND / sysconf(_SC_CLK_TCK));
 }
 
+static bool has_root(const struct process *process, const struct root_identity *root)
+{
+	struct statx status;
+
+	if (statx(process->root < 0 ? AT_FDCWD : process->root, process->root < 0 ? "/" : "",
+		  AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
+		return false;
+	return status.stx_mnt_id == root->mount_id && status.stx_ino == root->inode;
+}
+
 struct process *process_from_snapshot(const struct process_snapshot *snapshot)
 {
 	struct process *process = process_new(snapshot->pid);
-	CLEANUP(text_free) struct text status = { 0 };
 
+	process->inner_pid = snapshot->inner_pid;
 	process->start_time = start_time_in_ticks(snapshot->start_time);
 	process->credentials = snapshot->credentials;
 
 	AUTO_CLOSE int directory = process_open_directory(process);
 
-	if (directory >= 0 && !read_entry(directory, "status", &status))
-		read_inner_pid(process, text_string(&status));
 	if (directory >= 0 && read_root(process, directory))
 		return process;
 
@@ -245,7 +254,56 @@ struct process *process_from_snapshot(const struct process_snapshot *snapshot)
 
 	if (parent >= 0)
 		read_root(process, parent);
+	process->lacks_root = !has_root(process, &snapshot->root);
 	return process;
+}
+
+bool process_borrow_root(struct process *process, const struct process_snapshot *snapshot,
+			 const struct process *other)
+{
+	if (!other || other->tmp < 0 || !has_root(other, &snapshot->root))
+		return false;
+	close_at(&process->root);
+	close_at(&process->tmp);
+	free(process->root_path);
+	process->root = fcntl(other->root, F_DUPFD_CLOEXEC, 0);
+	process->tmp = fcntl(other->tmp, F_DUPFD_CLOEXEC, 0);
+	process->root_path = other->root_path ? xstrdup(other->root_path) : NULL;
+	process->lacks_root = process->root < 0;
+	return true;
+}
+
+/* With no link in it, the path leads nowhere that the process could not go itself. */
+void process_hold_tmp(struct process *process)
+{
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+
+	if (!process || process->root < 0 || process->lacks_root)
+		return;
+
+	AUTO_CLOSE int tmp = syscall(SYS_openat2, process->root, "tmp", &how, sizeof(how));
+	AUTO_CLOSE int directory = process_open_directory(process);
+
+	/* Once its mount namespace has ended, the path leads to what the mount had covered. */
+	if (tmp >= 0 &&
+	    (process->tmp < 0 || (directory >= 0 && !faccessat(directory, "root", F_OK, 0)))) {
+		close_at(&process->tmp);
+		process->tmp = tmp;
+		tmp = -1;
+	}
+}
+
+int process_open_in_tmp(struct process *process, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/tmp/%s", name);
+
+	process_hold_tmp(process);
+	if (process->tmp >= 0)
+		return credentials_open(&process->credentials, process->tmp, name, O_NOFOLLOW,
+					RESOLVE_BENEATH);
+	errno = ENOENT;
+	return process->lacks_root ? -1 : process_open_path(process, path, O_NOFOLLOW);
 }
 
 /* The owner need not be in the file's group. */
@@ -275,6 +333,7 @@ void process_unref(struct process *process)
 	if (!process || __atomic_sub_fetch(&process->references, 1, __ATOMIC_ACQ_REL))
 		return;
 	close_at(&process->root);
+	close_at(&process->tmp);
 	free(process->root_path);
 	free(process);
 }

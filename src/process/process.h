@@ -19,6 +19,8 @@ struct process {
 	uint64_t start_time; /* in clock ticks since boot, as /proc gives it */
 	struct credentials credentials;
 	int root;        /* -1 if it is ours */
+	int tmp;         /* see process_hold_tmp(); else -1 */
+	bool lacks_root; /* it had gone before its root could be opened, so `root` is a guess */
 	char *root_path; /* what a chroot() puts before the paths in /proc; may be NULL */
 	bool is_started; /* by Dowse */
 	bool is_held; /* by Dowse, before the first instruction of the command that it was given */
@@ -31,6 +33,16 @@ MUST_USE struct error *process_open(pid_t pid, struct process **process);
 /* What a probe saw of a process, which may have ended since. BPF fills it in. */
 struct process_snapshot;
 NEVER_NULL struct process *process_from_snapshot(const struct process_snapshot *snapshot);
+
+/* For one that lacks its root: takes that of `other`, if it is the same and its /tmp is held. */
+bool process_borrow_root(struct process *process, const struct process_snapshot *snapshot,
+			 const struct process *other);
+
+/* A container's /tmp is unmounted when its last process exits. This keeps it. Accepts NULL. */
+void process_hold_tmp(struct process *process);
+
+/* Like process_open_path(), for a file of that /tmp, and not through a link. */
+int process_open_in_tmp(struct process *process, const char *name);
 
 /* Stands for the user who could have written a file. NULL if that is root or our own user. */
 struct process *process_of_owner(int fd);

@@ -25,7 +25,7 @@ static void try_to_open(struct perf_map *map)
 {
 	struct stat status;
 
-	map->fd = process_open_path(map->process, map->path, O_NOFOLLOW);
+	map->fd = process_open_in_tmp(map->process, basename(map->path));
 	if (map->fd < 0 && (errno == ENOEXEC || errno == EACCES))
 		ignore(map, "", "it is not a regular file that the process may read");
 	if (map->fd < 0 || fstat(map->fd, &status))
@@ -108,7 +108,7 @@ static void read_up_to(struct perf_map *map, off_t end)
 	}
 }
 
-static void read_more(struct perf_map *map)
+void perf_map_refresh(struct perf_map *map)
 {
 	size_t before = map->symbols.count;
 	struct stat status;
@@ -136,7 +136,7 @@ void perf_map_open(struct perf_map *map, struct process *process, size_t *total_
 	*map = (struct perf_map){ process_ref(process), .total_cost = total_cost };
 	snprintf(map->path, sizeof(map->path), "/tmp/perf-%d.map", process->inner_pid);
 	map->fd = -1;
-	read_more(map);
+	perf_map_refresh(map);
 }
 
 void perf_map_close(struct perf_map *map)
@@ -156,7 +156,7 @@ const struct perf_symbol *perf_map_find(struct perf_map *map, uint64_t address)
 {
 	const struct perf_symbol *found = NULL;
 
-	read_more(map);
+	perf_map_refresh(map);
 
 	size_t low = 0, high = map->symbols.count;
 

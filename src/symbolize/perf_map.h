@@ -31,5 +31,8 @@ void perf_map_open(struct perf_map *map, struct process *process, size_t *total_
 /* Accepts a map that is closed already. */
 void perf_map_close(struct perf_map *map);
 
-/* Reads what was added to the file first. The result is valid until the next call; NULL if none. */
+/* Opens the file if it has appeared, and reads what was added to it. */
+void perf_map_refresh(struct perf_map *map);
+
+/* Refreshes the map first. The result is valid until the next call; NULL if none. */
 const struct perf_symbol *perf_map_find(struct perf_map *map, uint64_t address);

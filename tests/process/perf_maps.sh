@@ -80,3 +80,45 @@ test_a_reused_pid_is_another_process() {
 	unshare --pid --fork --mount-proc sh inside
 	assert_equal "$(grep -o 'jit.`[a-z]*' names | xargs)" 'jit]`first jit]`second'
 }
+
+# in_container COMMANDS: runs them as pid 1 with a /tmp of their own, which ends with them.
+in_container() {
+	unshare --pid --fork --mount bash -c 'exec 8<. && mount -t tmpfs none /tmp && cd /proc/self/fd/8 && '"$1"
+}
+
+trace_container() {
+	needs unshare
+	mkfifo go
+	start_tracing -q -n "syscall::getppid:entry /progenyof($BASHPID)/ { @[ustack()] = count(); trace(tid); }"
+}
+
+test_a_map_written_as_a_container_exits_is_read() {
+	trace_container
+	in_container "stacks jit & wait; read -r _ <go; echo '$EVERYWHERE farewell' >/tmp/perf-\$!.map" &
+	wait_until test -s stdout
+	echo >go
+	wait $!
+	stop_tracing
+	assert_contains "$stdout" '[jit]`farewell'
+}
+
+test_a_process_that_exits_unseen_is_named_through_its_container() {
+	trace_container
+	in_container 'stacks jit early; read -r _ <go; stacks jit unseen; :' &
+	wait_until test -s stdout
+	kill -STOP "$tracer"
+	echo >go
+	wait $!
+	kill -CONT "$tracer"
+	stop_tracing
+	assert_contains "$stdout" '[jit]`unseen'
+}
+
+test_a_container_that_exits_unseen_is_reported() {
+	trace_container
+	kill -STOP "$tracer"
+	in_container 'stacks jit unseen; :'
+	kill -CONT "$tracer"
+	stop_tracing
+	assert_contains "$stderr" 'exited before Dowse could look for its perf map'
+}

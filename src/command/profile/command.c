@@ -216,7 +216,7 @@ struct error *command_profile(int argc, char **argv, int *status)
 	if (!session->command && !request.seconds)
 		notice("profiling; press Ctrl-C to stop");
 
-	struct profile_sink sink = profile_sink_create();
+	struct profile_sink sink = profile_sink_create(&session->options);
 	AUTO_FREE char *title = title_of(&request);
 	CLEANUP(profile_free)
 	struct profile profile = { .is_off_cpu = request.off_cpu,
@@ -224,7 +224,6 @@ struct error *command_profile(int argc, char **argv, int *status)
 
 	TRY(session_run(session, &sink.sink, status));
 	profile_set_title(&profile, title);
-	profile_sink_collect(&sink, session->program->aggregations.items, session->names.symbolizer,
-			     &profile);
+	profile_sink_collect(&sink, session->program, session->names.symbolizer, &profile);
 	return report(&request, &profile);
 }

@@ -1,18 +1,51 @@
-/* dowse profile --off-cpu. Start times are subtracted from end times, so an open wait counts. */
-rawtp:::sched_switch
-/pid && !curthread->exit_state && wanted/
+/*
+ * dowse profile --off-cpu. @weight has the waits that have ended. @open and @began sum up the
+ * others, so that they can be counted up to the end.
+ *
+ * The kernel may skip a switch. A wait is stale if its thread is seen running, has left a CPU again,
+ * or is freed. Its length is then unknown, so it is dropped.
+ */
+uint64_t began[struct task_struct *], switches[struct task_struct *];
+
+/* Never fires: it gives the variables their types. */
+BEGIN /0/ {
+	name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = ustack();
+}
+
+rawtp:::sched_switch, profile-10 { this->task = curthread; }
+rawtp:::sched_process_free { this->task = (struct task_struct *)arg0; }
+
+rawtp:::sched_switch, profile-10, rawtp:::sched_process_free
+/began[this->task]/
 {
-	name[tid] = execname; kernel[tid] = stack(); user[tid] = ustack();
-	waits[tid] = 1;
-	@weight[name[tid], kernel[tid], user[tid]] = sum(-timestamp);
-	@open[name[tid], kernel[tid], user[tid]] = sum(1);
+	@open[name[this->task], kernel[this->task], user[this->task]] = sum(-1);
+	@began[name[this->task], kernel[this->task], user[this->task]] = sum(-began[this->task]);
+	name[this->task] = NULL; kernel[this->task] = 0; user[this->task] = 0;
+	began[this->task] = switches[this->task] = 0;
+	__drop_wait();
 }
 
 rawtp:::sched_switch
-/waits[this->next = ((struct task_struct *)arg2)->pid]/
+/pid && !curthread->exit_state && wanted/
 {
-	@weight[name[this->next], kernel[this->next], user[this->next]] = sum(timestamp);
-	@open[name[this->next], kernel[this->next], user[this->next]] = sum(-1);
-	name[this->next] = NULL; kernel[this->next] = 0; user[this->next] = 0;
-	waits[this->next] = 0;
+	began[curthread] = timestamp;
+	if (began[curthread]) {
+		switches[curthread] = __context_switches[curthread];
+		name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = ustack();
+		@open[name[curthread], kernel[curthread], user[curthread]] = sum(1);
+		@began[name[curthread], kernel[curthread], user[curthread]] = sum(timestamp);
+	}
+}
+
+rawtp:::sched_switch
+/began[this->task = args[2]]/
+{
+	if (switches[this->task] == __context_switches[this->task])
+		@weight[name[this->task], kernel[this->task], user[this->task]] = sum(timestamp - began[this->task]);
+	else
+		__drop_wait();
+	@open[name[this->task], kernel[this->task], user[this->task]] = sum(-1);
+	@began[name[this->task], kernel[this->task], user[this->task]] = sum(-began[this->task]);
+	name[this->task] = NULL; kernel[this->task] = 0; user[this->task] = 0;
+	began[this->task] = switches[this->task] = 0;
 }

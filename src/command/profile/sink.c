@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "elf/compress.h"
 #include "elf/symbols.h"
+#include "output/notices.h"
 #include "symbolize/user_stack.h"
 
 typedef VEC(const struct profile_frame *) profile_frame_list;
@@ -30,9 +31,17 @@ static struct error *take_times(struct sink *base, UNUSED const struct firing *f
 	return NULL;
 }
 
-struct profile_sink profile_sink_create(void)
+static void take_drops(struct sink *base, const struct drops *drops)
 {
-	return (struct profile_sink){ { .action = take_times } };
+	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
+
+	sink->has_aggregation_drops |= drops->kind == DROP_AGGREGATION;
+	notice_drops(sink->options, drops);
+}
+
+struct profile_sink profile_sink_create(const struct options *options)
+{
+	return (struct profile_sink){ { .action = take_times, .drops = take_drops }, options };
 }
 
 static void add_function(struct collector *collector, profile_frame_list *frames,
@@ -149,26 +158,49 @@ static void add_row(struct collector *collector, const struct field *keys, const
 	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
 }
 
-void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
+static const struct aggregation *aggregation_named(const struct program *program, const char *name)
+{
+	vec_for_each(aggregation, &program->aggregations) {
+		if (!strcmp((*aggregation)->name, name))
+			return *aggregation;
+	}
+	return NULL;
+}
+
+static uint64_t sum_of(const struct agg_row *row)
+{
+	return row ? row->value[0] : 0;
+}
+
+static void add_open_waits(struct collector *collector, const struct program *program, uint64_t end)
+{
+	const struct aggregation *open = aggregation_named(program, "open");
+	const struct aggregation *began = aggregation_named(program, "began");
+
+	map_for_each(entry, &open->table->rows) {
+		uint64_t count = sum_of(entry->value);
+
+		if ((int64_t)count > 0)
+			add_row(collector, open->keys.items, entry->key,
+				count * end - sum_of(map_get(&began->table->rows, entry->key,
+							     entry->key_size)));
+	}
+}
+
+void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile)
 {
+	const struct aggregation *weights = aggregation_named(program, "weight");
 	struct collector collector = { profile, symbolizer };
 
 	profile->start = sink->date;
 	profile->duration = sink->ended - sink->began;
-	map_for_each(entry, &aggregations[0]->table->rows) {
-		uint64_t weight = ((const struct agg_row *)entry->value)->value[0];
-		const struct agg_row *open = profile->is_off_cpu
-						     ? map_get(&aggregations[1]->table->rows,
-							       entry->key, entry->key_size)
-						     : NULL;
+	map_for_each(entry, &weights->table->rows)
+		add_row(&collector, weights->keys.items, entry->key, sum_of(entry->value));
 
-		weight += open ? open->value[0] * sink->ended : 0;
-
-		/* A negative weight means that a wait's start was dropped, as reported. */
-		if ((int64_t)weight > 0)
-			add_row(&collector, aggregations[0]->keys.items, entry->key, weight);
-	}
+	/* A wait whose end was dropped would seem to be open. */
+	if (profile->is_off_cpu && !sink->has_aggregation_drops)
+		add_open_waits(&collector, program, sink->ended);
 	vec_free(&collector.stack);
 	map_free(&collector.named);
 }

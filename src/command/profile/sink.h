@@ -1,6 +1,7 @@
 /* From the script of `dowse profile` to a profile, and from that to a file. */
 #pragma once
 
+#include "lang/tree.h"
 #include "output/profile/profile.h"
 #include "record/agg_table.h"
 #include "record/sink.h"
@@ -8,16 +9,15 @@
 
 struct profile_sink {
 	struct sink sink;
+	const struct options *options;
 	uint64_t began, date, ended; /* from bounds.d */
+	bool has_aggregation_drops;
 };
 
-struct profile_sink profile_sink_create(void);
+struct profile_sink profile_sink_create(const struct options *options);
 
-/*
- * The aggregations have a name, a kernel stack and a user stack as their key. The first has the
- * weights. Off CPU, the second counts the waits that have not ended.
- */
-void profile_sink_collect(const struct profile_sink *sink, struct aggregation *const *aggregations,
+/* The script's aggregations have a name, a kernel stack and a user stack as their key. */
+void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile);
 
 /* Whether the name tells a format, and the file could be written. It changes nothing. */

@@ -277,6 +277,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_NETWORK_ORDER] = { lower_network_order },
 	[BUILTIN_RAND] = HELPER(get_prandom_u32, .shift = 1),
 	[BUILTIN_SPECULATION] = { by_routine, .routine = "speculation_open" },
+	[BUILTIN_DROP_WAIT] = { by_routine, .routine = "d_drop_wait" },
 	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
 	[BUILTIN_PROGENYOF] = { lower_progenyof },
 	[BUILTIN_USER_CODE] = { lower_user_code },

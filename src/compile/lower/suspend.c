@@ -47,7 +47,7 @@ static bool has_effect(const struct statement_scan *scan, const struct expr *exp
 	static const bool changes_state[BUILTIN_COUNT] = {
 		[BUILTIN_STRTOK] = true,  [BUILTIN_BCOPY] = true,      [BUILTIN_COPYINTO] = true,
 		[BUILTIN_COPYOUT] = true, [BUILTIN_COPYOUTSTR] = true, [BUILTIN_SPECULATION] = true,
-		[BUILTIN_RAISE] = true,
+		[BUILTIN_RAISE] = true,   [BUILTIN_DROP_WAIT] = true,
 	};
 
 	if (expr->kind == EXPR_ASSIGN)

@@ -12,7 +12,7 @@ enum {
 	OPEN_ATTEMPTS = 8,
 
 	MOST_FILES = FILE_SLOTS / 2,
-	DESCRIPTORS_PER_FILE = 4, /* the file, its root, debug file and supplement */
+	DESCRIPTORS_PER_FILE = 5, /* the file, its root and /tmp, debug file and supplement */
 
 	SWEEP_PERIOD = 1000000000,
 	IDLE_SWEEPS = 3,
@@ -87,6 +87,7 @@ static struct user_file *file_for(struct user_files *files, uint64_t key, struct
 	AUTO_PROCESS struct process *earlier = file->process;
 
 	file->process = process_ref(process);
+	process_hold_tmp(process);
 	return file;
 }
 
@@ -144,16 +145,40 @@ static bool will_retry(const struct user_file *file)
 	return file->module->is_gone && file->attempts < OPEN_ATTEMPTS;
 }
 
+/* A process that has gone may have shared its container with one that was seen in time. */
+static void recover_root(struct user_files *files, struct process *process,
+			 const struct process_snapshot *snapshot)
+{
+	map_for_each(entry, &files->by_key) {
+		if (process_borrow_root(process, snapshot,
+					((struct user_file *)entry->value)->process))
+			return;
+	}
+}
+
+static struct user_module *open_generated(struct user_files *files, struct process *process)
+{
+	if (process->lacks_root)
+		warn_once(&files->has_lost_tmp,
+			  "a process with its own /tmp exited before Dowse could look for its perf "
+			  "map, so its generated code has no names");
+	return user_module_of_process(files->symbolizer, process);
+}
+
 void user_files_announce(struct user_files *files, const struct source_message *source,
 			 const char *path, struct text *contents)
 {
 	AUTO_PROCESS struct process *process = process_from_snapshot(&source->process);
+
+	if (process->lacks_root)
+		recover_root(files, process, &source->process);
+
 	struct user_file *file = file_for(files, source->key, process);
 
 	if (!file || (file->module && !will_retry(file)))
 		return;
 	if (source->kind == SOURCE_PROCESS)
-		set_module(files, file, user_module_of_process(files->symbolizer, process));
+		set_module(files, file, open_generated(files, process));
 	else if (source->kind == SOURCE_VDSO)
 		set_module(files, file, open_vdso(files, contents));
 	else
@@ -331,6 +356,9 @@ void user_files_sweep(struct user_files *files, uint64_t now)
 	map_for_each(entry, &files->by_key) {
 		struct user_file *file = entry->value;
 
+		/* A container's files may be deleted as soon as it exits. */
+		if (file->module && file->module->perf_map && file->module->perf_map->fd < 0)
+			perf_map_refresh(file->module->perf_map);
 		if (file->is_hidden)
 			vec_push(&hidden, file);
 		else if (is_idle(files, file, &alive))

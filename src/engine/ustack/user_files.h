@@ -30,7 +30,7 @@ struct user_files {
 
 	struct unwind_memory *memory;
 	struct table_space space;
-	bool is_full, has_too_many; /* each is reported once */
+	bool is_full, has_too_many, has_lost_tmp; /* each is reported once */
 
 	size_t limit;        /* of files at one time */
 	size_t new_files;    /* since the last sweep */

@@ -89,6 +89,26 @@ test_a_wait_that_has_not_ended_counts() {
 	assert_matches "$stdout" 'libc.so.6 +clock_nanosleep$'
 }
 
+# With only CPU 0 traced, the switches on CPU 1 are lost.
+test_a_lost_switch_invents_no_wait() {
+	needs two-cpus
+	cc -D_GNU_SOURCE -x c -o hops - <<-'EOF'
+		#include <sched.h>
+		#include <time.h>
+		#include <unistd.h>
+		static void move_to(unsigned long mask) { sched_setaffinity(0, sizeof(mask), (cpu_set_t *)&mask); }
+		static void spin(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;); }
+		int main(void) { move_to(1); usleep(50000); move_to(2); spin(); move_to(1); }
+	EOF
+	run taskset 1 dowse profile --off-cpu -x cpu=0 -c ./hops -o out.folded
+	assert_contains "$stderr" 'dropped wait'
+	assert_between "$(weight out.folded 'usleep')" 50000 20000000
+	assert_between "$(weight out.folded 'sched_setaffinity')" 0 200000
+	run taskset 1 dowse run offcpu -x cpu=0 -c ./hops
+	assert_contains "$stdout" do_nanosleep
+	assert_contains "$stderr" 'dropped wait'
+}
+
 test_a_wait_in_stripped_code_goes_to_the_function_that_has_a_name() {
 	cc -O2 -s -shared -fPIC -x c -o libnap.so - <<-'EOF'
 		static __attribute__((noinline)) void hidden(void) {
