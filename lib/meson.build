@@ -6,6 +6,7 @@ library_files = files(
   'faults.d',
   'fcntl.d',
   'files.d',
+  'goroutine.d',
   'locks.d',
   'net.d',
   'process.d',

@@ -14,6 +14,7 @@ enum fault_kind {
 	FAULT_OPTIMISED_OUT = 13,
 	FAULT_NOT_IN_MEMORY = 20,
 	FAULT_NOT_MAPPED = 21,
+	FAULT_GO_CONVENTION = 22,
 };
 
 enum drop_kind {

@@ -5,6 +5,7 @@ sources += files(
   'capstone.c',
   'decoder.c',
   'frame_abi.c',
+  'go_abi.c',
   'operand_text.c',
   's390x_decoder.c',
   's390x_effect.c',

@@ -57,6 +57,8 @@ struct elf_file {
 	struct text image;
 	struct debug_info *debug_info;
 	struct symbol_table *symbols;
+	struct go_table *go_table;
+	struct go_runtime *go_runtime;
 	struct source_index *source_index;
 	struct stripped_function_index *stripped_functions;
 };

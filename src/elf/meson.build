@@ -1,9 +1,11 @@
 sources += files(
   'compress.c',
+  'data_search.c',
   'debug_info.c',
   'demangle.c',
   'elf_file.c',
   'go_functions.c',
+  'go_runtime.c',
   'kallsyms.c',
   'kernel_file.c',
   'source.c',

@@ -251,6 +251,11 @@ static void add_symbol(void *context, struct symbol symbol)
 		vec_push(&builder->symbols, symbol);
 }
 
+static void add_go_function(void *context, const struct go_function *function)
+{
+	add_symbol(context, function->symbol);
+}
+
 /* A module has code that no symbol covers, such as the alternatives that are patched in. */
 static void name_bare_sections(struct symbol_table_builder *builder, const struct elf_file *file)
 {
@@ -279,7 +284,8 @@ const struct symbol_table *elf_file_symbols(struct elf_file *file)
 	if (!add_section_of_type(&builder, file, SHT_DYNSYM) && !file->symbols->complete)
 		error_report(error_wrap(add_dynamic_segment(&builder, file), "warning"));
 	if (!file->symbols->complete)
-		error_report(error_wrap(go_functions_read(file, add_symbol, &builder), "warning"));
+		error_report(
+			error_wrap(go_functions_read(file, add_go_function, &builder), "warning"));
 	if (file->type == ET_REL)
 		name_bare_sections(&builder, file);
 	finish(&builder, file->symbols);

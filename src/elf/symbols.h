@@ -26,7 +26,7 @@ struct symbol_table {
 	/* Sorted by address. Among aliases, the name that a programmer would use is first. */
 	VEC(struct symbol) symbols;
 	VEC(struct symbol) thread_locals; /* in no order; an address is an offset in PT_TLS */
-	const struct elf_file *file;
+	struct elf_file *file;
 	bool complete; /* it has the local symbols too */
 };
 

@@ -415,10 +415,27 @@ static void find_demangled(struct code_module *module, const char *name, symbol_
 	}
 }
 
+/* The star in the name of a Go method, as in main.(*Conn).Close, is no glob. */
+static bool find_go_method(struct code_module *module, const char *name, symbol_list *found)
+{
+	const symbol_list *family = strstr(name, ".(*") ? family_in(module, module->symbols, name)
+							: &(symbol_list){ 0 };
+
+	vec_for_each(symbol, family) {
+		if (!strcmp((*symbol)->name, name)) {
+			add_once(module, found, *symbol);
+			return true;
+		}
+	}
+	return false;
+}
+
 void code_module_find(struct code_module *module, const char *pattern, symbol_list *found)
 {
 	size_t before = found->count;
 
+	if (find_go_method(module, pattern, found))
+		return;
 	if (!*pattern || strpbrk(pattern, "*?[")) {
 		find_by_glob(module, *pattern ? pattern : "*", found);
 		return;

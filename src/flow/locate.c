@@ -45,13 +45,24 @@ static const char *push_register(struct location_translation *translation, uint6
 		       ?: apply(translation, OPERATION_ADD, offset);
 }
 
+static bool is_go(struct location_translation *translation)
+{
+	Dwarf_Die unit;
+
+	return dwarf_srclang(dwarf_diecu(translation->scopes.dies, &unit, NULL, NULL)) ==
+	       DW_LANG_Go;
+}
+
+/* Go's frames have no register save area, as C's have on s390x. */
 static const char *push_frame_address(struct location_translation *translation)
 {
 	if (!location_expr_push_entry_stack(translation->expr, translation->decoder,
 					    translation->insn->node))
 		return "in a stack frame whose place is not known";
 	translation->depth++;
-	return apply(translation, OPERATION_ADD, translation->decoder->entry_frame_size);
+	return apply(translation, OPERATION_ADD,
+		     is_go(translation) ? translation->decoder->return_address_size
+					: translation->decoder->entry_frame_size);
 }
 
 static const char *push_frame_base(struct location_translation *translation, int64_t offset)
@@ -302,8 +313,8 @@ static bool push_passed(struct location_translation *translation,
 	size_t count;
 
 	if (!local->is_parameter || insn->node != insn->function->cfg->nodes.items ||
-	    dwarf_getlocation(location, &ops, &count) || count != 1 || ops->atom != DW_OP_fbreg ||
-	    result_size > 2 * (int)decoder->word_size ||
+	    is_go(translation) || dwarf_getlocation(location, &ops, &count) || count != 1 ||
+	    ops->atom != DW_OP_fbreg || result_size > 2 * (int)decoder->word_size ||
 	    dwarf_child(&translation->scopes.dies[0], &die))
 		return false;
 	do {

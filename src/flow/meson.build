@@ -3,6 +3,8 @@ sources += files(
   'cfg_edges.c',
   'code_module.c',
   'elf_module.c',
+  'go_call.c',
+  'go_signature.c',
   'kernel.c',
   'locate.c',
   'location_expr.c',

@@ -1,5 +1,7 @@
 #include "flow/select.h"
 
+#include "flow/go_call.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -81,16 +83,14 @@ const char *insn_ref_name(const struct insn_ref *insn)
 			    insn->node->piece->name, cfg_node_offset(insn->node));
 }
 
-/* The kernel allows no probe on a landing pad. */
 struct insn_ref function_entry_insn(const struct code_function *function)
 {
 	const struct cfg_node *first = function->cfg->nodes.items;
 
-	return (struct insn_ref){ function, function->module->is_live &&
-							    first->instruction.is_landing &&
-							    first->next
-						    ? first->next
-						    : first };
+	/* The kernel allows no probe on a landing pad. */
+	if (function->module->is_live && first->instruction.is_landing && first->next)
+		return (struct insn_ref){ function, first->next };
+	return (struct insn_ref){ function, go_after_stack_check(function->cfg) ?: first };
 }
 
 static bool admit(const struct insn_search *search, const struct insn_ref *insn)

@@ -48,6 +48,17 @@ static struct expr *in_pid_namespace(struct checker *checker,
 			   !!checker->session->catalog->pid_namespace);
 }
 
+static struct expr *in_goroutine(struct checker *checker,
+				 UNUSED const struct builtin_variable *variable,
+				 const struct ast_node *name, UNUSED const struct ast_node *keys)
+{
+	struct expr *test =
+		new_integer(checker, name->loc, int_type(), has_goroutine(checker, name->loc));
+
+	notes_of(test)->is_test = true;
+	return test;
+}
+
 static struct expr *current_thread(struct checker *checker,
 				   UNUSED const struct builtin_variable *variable,
 				   const struct ast_node *name, UNUSED const struct ast_node *keys)
@@ -108,6 +119,10 @@ struct expr *check_typed_argument(struct checker *checker, struct source_loc loc
 			    spell_probe(checker, probe), types.count, types.count == 1 ? "" : "s");
 	if (declared_probe_of(probe))
 		return declared_argument(checker, loc, declared_probe_of(probe), index);
+	if (word == ARGUMENT_BY_NAME)
+		return read_named(checker, loc,
+				  arena_printf(checker->arena, "args[%" PRId64 "]", index))
+			       ?: fail(checker, loc, "D_ARGS_TYPE", "args[] cannot be read here");
 	if (!type_is_scalar(types.items[index]))
 		return fail(checker, loc, "D_ARGS_TYPE",
 			    "args[%" PRId64
@@ -239,6 +254,7 @@ static const struct builtin_variable variables[] = {
 	{ "curcpu", current_cpu },
 	{ "__page_size", page_size },
 	{ "__in_pid_namespace", in_pid_namespace },
+	{ "__has_goroutine", in_goroutine },
 	{ "__cpu_package", topology, 0, .takes_keys = true },
 	{ "__cpu_node", topology, 1, .takes_keys = true },
 };

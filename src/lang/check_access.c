@@ -71,7 +71,7 @@ struct expr *check_dereference(struct checker *checker, const struct ast_node *n
 
 struct expr *check_address(struct checker *checker, const struct ast_node *node)
 {
-	struct expr *operand = check_expression(checker, node->left);
+	struct expr *operand = check_container(checker, node->left);
 	bool is_named = node->left->kind == NODE_NAME && !strchr(node->left->name, '`');
 
 	/* A source hands its probe a this-> struct by its address. */
@@ -147,7 +147,11 @@ struct expr *check_member(struct checker *checker, const struct ast_node *node)
 	if (variable)
 		return variable;
 
-	struct expr *container = decay(checker, check_operand(checker, node->left), false);
+	struct expr *container = check_container(checker, node->left);
+
+	if (container->type->kind != TYPE_STRUCT)
+		container = decay(checker, go_whole_value(checker, container), false);
+
 	const struct translation *translation = notes_of(container)->translation;
 	bool is_pointer =
 		translation ? translation->is_pointer : container->type->kind == TYPE_POINTER;
@@ -165,6 +169,8 @@ struct expr *check_member(struct checker *checker, const struct ast_node *node)
 	if (!require_complete(checker, node->loc, "D_OP_INCOMPLETE", record) ||
 	    !find_member(checker, node->loc, "D_TYPE_MEMBER", record, node->name, &member))
 		return container;
+	if (notes_of(container)->go_part)
+		return go_read_member(checker, container, &member);
 	if (is_pointer)
 		container = dereference(checker, node->loc, container);
 

@@ -168,7 +168,7 @@ static struct expr *check_node(struct checker *checker, const struct ast_node *n
 	}
 }
 
-struct expr *check_operand(struct checker *checker, const struct ast_node *node)
+struct expr *check_container(struct checker *checker, const struct ast_node *node)
 {
 	if (failed(checker) || checker->depth >= MAX_EXPANDED_NESTING)
 		return fail(checker, node->loc, "D_NESTING",
@@ -182,6 +182,11 @@ struct expr *check_operand(struct checker *checker, const struct ast_node *node)
 
 	checker->depth--;
 	return guess_if_untyped(checker, node, untyped_reads, expr);
+}
+
+struct expr *check_operand(struct checker *checker, const struct ast_node *node)
+{
+	return go_whole_value(checker, check_container(checker, node));
 }
 
 struct expr *check_expression(struct checker *checker, const struct ast_node *node)

@@ -36,6 +36,7 @@ static struct named_value value_anywhere(struct checker *checker, struct source_
 		if (!total.type) {
 			total.type = value.type;
 			total.is_address = value.is_address;
+			total.is_in_parts = value.is_in_parts;
 		}
 	}
 	return total;
@@ -47,8 +48,7 @@ static bool is_on_instruction(const struct checker *checker)
 	       !checker->environment.in_library;
 }
 
-/* NULL if no probe of the clause knows the name. */
-static struct expr *read_named(struct checker *checker, struct source_loc loc, const char *name)
+struct expr *read_named(struct checker *checker, struct source_loc loc, const char *name)
 {
 	struct named_value own = value_at(checker, loc, checker->clause.probe, name);
 	struct named_value all =
@@ -60,6 +60,8 @@ static struct expr *read_named(struct checker *checker, struct source_loc loc, c
 	if (all.missing == all.sites)
 		return fail(checker, loc, "D_VAR_UNDEF", "%s", all.absence);
 	vec_push_in(checker->arena, &checker->clause.names_read, name);
+	if (typed->is_in_parts)
+		return go_read_part(checker, loc, (struct go_part){ name }, typed->type);
 
 	struct expr *expr =
 		new_expr(checker, loc, EXPR_NAMED, type_integer(sizeof(uint64_t), false));
@@ -82,15 +84,29 @@ static struct expr *read_register(struct checker *checker, const struct ast_node
 				       index * (int64_t)sizeof(uint64_t)));
 }
 
+/* The traced function may have a pointer that is called goroutine. */
+static struct expr *read_through_goroutine(struct checker *checker, const struct ast_node *name)
+{
+	struct ast_node pointer = { NODE_NAME, .loc = name->loc, .name = "goroutine" };
+
+	if (!value_anywhere(checker, name->loc, pointer.name).type)
+		return NULL;
+	return check_member(checker, &(struct ast_node){ NODE_ARROW, .loc = name->loc,
+							 .name = name->name, .left = &pointer });
+}
+
 struct expr *check_named(struct checker *checker, const struct ast_node *name,
 			 const struct ast_node *keys)
 {
-	if (!is_on_instruction(checker) || name->scope != SCOPE_GLOBAL)
+	if (!is_on_instruction(checker) ||
+	    (name->scope != SCOPE_GLOBAL && name->scope != SCOPE_GOROUTINE))
 		return NULL;
-	if (keys && !strcmp(name->name, "regs"))
+	if (keys && name->scope == SCOPE_GLOBAL && !strcmp(name->name, "regs"))
 		return read_register(checker, name, keys);
 
-	struct expr *value = read_named(checker, name->loc, name->name);
+	struct expr *value = name->scope == SCOPE_GLOBAL
+				     ? read_named(checker, name->loc, name->name)
+				     : read_through_goroutine(checker, name);
 
 	return value && keys ? subscript(checker, value, keys) : value;
 }
@@ -139,6 +155,8 @@ struct expr *check_local(struct checker *checker, const struct ast_node *member)
 
 const char *naming_hint(struct checker *checker, const char *name)
 {
+	if (!strcmp(name, "goid"))
+		return "; only a probe in a function that is written in Go has it";
 	if (is_on_instruction(checker))
 		return probe_naming_hint(checker->session->catalog, checker->clause.probe, name);
 	return strcmp(name, "regs") && strcmp(name, "taken")

@@ -53,7 +53,8 @@ bool takes_keys(struct checker *checker, const struct ast_node *name)
 	const struct d_symbol *symbol = meaning.symbol;
 
 	if (symbol)
-		return symbol->parameters || (symbol->variable && symbol->variable->keys.count);
+		return symbol->parameters ||
+		       (symbol->variable && written_keys(symbol->variable).count);
 	return meaning.builtin ? builtin_takes_keys(meaning.builtin) : is_unknown(&meaning);
 }
 
@@ -104,9 +105,12 @@ static struct expr *new_variable(struct checker *checker, struct source_loc loc,
 {
 	const struct variable *variable = symbol->variable;
 	struct expr *expr = new_expr(checker, loc, EXPR_VARIABLE, variable->type);
+	type_list key_types = written_keys(variable);
 
 	match_types(checker, loc, variable_key(checker, variable->scope, variable->name), &keys,
-		    &variable->keys);
+		    &key_types);
+	if (variable->scope == SCOPE_GOROUTINE)
+		add_goroutine_keys(checker, loc, &keys);
 	vec_for_each(key, &keys)
 		add_operand(checker, expr, *key);
 	expr->variable = variable;
@@ -400,7 +404,7 @@ static struct expr *target_for(struct checker *checker, const struct ast_node *n
 			    "%s cannot be kept in a variable", spell_type_of(checker, *value));
 	if (!(*value)->type->size)
 		*value = decay(checker, *value, false);
-	if (name != node->left || name->scope == SCOPE_THREAD)
+	if (name != node->left || name->scope == SCOPE_THREAD || name->scope == SCOPE_GOROUTINE)
 		*value = as_lasting(*value);
 
 	struct expr *target = create_variable(checker, node->left, name, (*value)->type);

@@ -56,6 +56,12 @@ struct translation {
 	bool in_scratch; /* used as a pointer, to a copy in scratch memory */
 };
 
+/* Some bytes of a Go value that a probe reads by name. */
+struct go_part {
+	const char *value;
+	uint64_t offset;
+};
+
 /* What the checker knows about an expression beyond what compile/ needs. */
 struct expr_notes {
 	struct source_loc loc;
@@ -71,6 +77,8 @@ struct expr_notes {
 	/* DTrace records the sum of two chars as a char, though its value as an operand is C's. */
 	const struct type *recorded_as;
 	const char *whole_string; /* a string constant before it was cut to strsize */
+
+	const struct go_part *go_part; /* of a Go struct whose members have yet to be read */
 
 	/* These have no value, and the type void. */
 	bool is_action;
@@ -221,6 +229,9 @@ struct expr *check_expression(struct checker *checker, const struct ast_node *no
 
 /* Like check_expression(), but leaves a translation unevaluated. */
 struct expr *check_operand(struct checker *checker, const struct ast_node *node);
+
+/* The same, and it also leaves a Go value as it lies, so that a member of it can be taken. */
+struct expr *check_container(struct checker *checker, const struct ast_node *node);
 struct expr *check_condition(struct checker *checker, const struct ast_node *node, const char *tag,
 			     const char *what);
 
@@ -276,9 +287,28 @@ struct expr *check_named(struct checker *checker, const struct ast_node *name,
 			 const struct ast_node *keys);
 struct expr *check_local(struct checker *checker, const struct ast_node *member);
 
+/* NULL if no probe of the clause knows the name. */
+struct expr *read_named(struct checker *checker, struct source_loc loc, const char *name);
 const struct type *named_type(struct checker *checker, struct source_loc loc,
 			      const struct probe *probe, const char *name);
 const char *naming_hint(struct checker *checker, const char *name);
+
+/* check_go.c */
+
+/* A struct stays pending, since a probe may be able to read only some of its members. */
+struct expr *go_read_part(struct checker *checker, struct source_loc loc, struct go_part part,
+			  const struct type *type);
+struct expr *go_read_member(struct checker *checker, const struct expr *pending,
+			    const struct member *member);
+
+/* Completes a pending struct, and makes a Go string a D string. Anything else stays as it is. */
+struct expr *go_whole_value(struct checker *checker, struct expr *expr);
+
+/* A goroutine-> variable is an associative array, whose last keys say which goroutine it is. */
+bool has_goroutine(struct checker *checker, struct source_loc loc);
+void add_goroutine_key_types(struct checker *checker, type_list *keys);
+void add_goroutine_keys(struct checker *checker, struct source_loc loc, expr_list *keys);
+type_list written_keys(const struct variable *variable);
 
 /* names.c */
 

@@ -145,12 +145,12 @@ const struct type *define_tagged(struct checker *checker, struct specifiers *spe
 	return type;
 }
 
-static bool same_keys(const type_list *a, const type_list *b)
+static bool same_keys(type_list a, type_list b)
 {
-	for (size_t i = 0; i < a->count && i < b->count; i++)
-		if (!type_same(a->items[i], b->items[i]))
+	for (size_t i = 0; i < a.count && i < b.count; i++)
+		if (!type_same(a.items[i], b.items[i]))
 			return false;
-	return a->count == b->count;
+	return a.count == b.count;
 }
 
 static type_list check_key_types(struct checker *checker, const struct derivation *keyed,
@@ -186,7 +186,7 @@ static void declare_variable(struct checker *checker, const struct declarator *d
 	require_complete(checker, declarator->loc,
 			 type->kind == TYPE_VOID ? "D_DECL_VOIDOBJ" : "D_DECL_INCOMPLETE", type);
 	if (earlier && earlier->variable && type_same(earlier->type, type) &&
-	    same_keys(&earlier->variable->keys, &keys))
+	    same_keys(written_keys(earlier->variable), keys))
 		return;
 	if (may_declare(checker, declarator->loc, key))
 		add_variable(checker, scope, declarator->name, type, keys);
@@ -212,6 +212,10 @@ static void declare_named_type(struct checker *checker, const struct declarator 
 
 static void declare_declarator(struct checker *checker, const struct declarator *declarator)
 {
+	static const enum variable_scope scopes[] = { [STORAGE_NONE] = SCOPE_GLOBAL,
+						      [STORAGE_SELF] = SCOPE_THREAD,
+						      [STORAGE_THIS] = SCOPE_CLAUSE,
+						      [STORAGE_GOROUTINE] = SCOPE_GOROUTINE };
 	struct specifiers *specifiers = declarator->specifiers;
 	const struct derivation *own = declarator->derivations.items;
 
@@ -229,10 +233,7 @@ static void declare_declarator(struct checker *checker, const struct declarator 
 	else if (specifiers->storage == STORAGE_EXTERN || (own && own->kind == DERIVE_FUNCTION))
 		declare_named_type(checker, declarator, SYMBOL_EXTERN);
 	else
-		declare_variable(checker, declarator,
-				 specifiers->storage == STORAGE_SELF   ? SCOPE_THREAD
-				 : specifiers->storage == STORAGE_THIS ? SCOPE_CLAUSE
-								       : SCOPE_GLOBAL);
+		declare_variable(checker, declarator, scopes[specifiers->storage]);
 }
 
 void declare(struct checker *checker, const struct item *item)

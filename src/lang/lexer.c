@@ -251,6 +251,18 @@ static bool is_in_path(const char *before, const char *at)
 	return *at == '/' && at[length] == ':';
 }
 
+/* Whether it is part of a Go function's name, as in pid1::net/http.(*conn).serve:entry. */
+static bool is_in_go_name(const char *before, const char *at)
+{
+	const char *first = strchr(before, ':'), *second = first ? strchr(first + 1, ':') : NULL;
+
+	if (!second || strchr(second + 1, ':') || !*at || !strchr("/()%", *at) ||
+	    (strncmp(before, "pid", strlen("pid")) &&
+	     strncmp(before, "uprobe:", strlen("uprobe:"))))
+		return false;
+	return at[strcspn(at, ": \t\n{}=<>&|\"")] == ':';
+}
+
 const char *lexer_description(struct lexer *lexer)
 {
 	CLEANUP(text_free) struct text text = { 0 };
@@ -258,7 +270,9 @@ const char *lexer_description(struct lexer *lexer)
 	while (!lexer->session->diagnostics.error) {
 		if (*lexer->next == '$')
 			text_puts(&text, macro_text(lexer));
-		else if (in_description(lexer->next) || is_in_path(text_string(&text), lexer->next))
+		else if (in_description(lexer->next) ||
+			 is_in_path(text_string(&text), lexer->next) ||
+			 is_in_go_name(text_string(&text), lexer->next))
 			text_putc(&text, *lexer->next++);
 		else
 			break;

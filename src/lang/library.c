@@ -144,6 +144,7 @@ static void index_item(struct library *library, struct library_file *file, const
 	static const char *const prefixes[STORAGE_STATIC + 1] = {
 		[STORAGE_SELF] = "self->",
 		[STORAGE_THIS] = "this->",
+		[STORAGE_GOROUTINE] = "goroutine->",
 		[STORAGE_EXTERN] = "`",
 	};
 	struct parse_session *session = library->session;

@@ -7,6 +7,7 @@ sources += files(
   'check_clause.c',
   'check_expression.c',
   'check_format.c',
+  'check_go.c',
   'check_named.c',
   'check_operator.c',
   'check_provider.c',

@@ -3,10 +3,12 @@
 
 const char *variable_key(struct checker *checker, enum variable_scope scope, const char *name)
 {
-	if (scope == SCOPE_GLOBAL)
-		return name;
-	return arena_printf(checker->arena, "%s->%s", scope == SCOPE_THREAD ? "self" : "this",
-			    name);
+	static const char *const owners[] = {
+		[SCOPE_THREAD] = "self", [SCOPE_CLAUSE] = "this", [SCOPE_GOROUTINE] = "goroutine"
+	};
+
+	return scope == SCOPE_GLOBAL ? name
+				     : arena_printf(checker->arena, "%s->%s", owners[scope], name);
 }
 
 static struct map *own_symbols(struct checker *checker)
@@ -66,6 +68,8 @@ struct d_symbol *add_variable(struct checker *checker, enum variable_scope scope
 					      .index = checker->program->variables.count,
 					      .scope = scope, .type = type, .keys = keys);
 
+	if (scope == SCOPE_GOROUTINE)
+		add_goroutine_key_types(checker, &variable->keys);
 	if (!failed(checker))
 		vec_push_in(checker->arena, &checker->program->variables, variable);
 	return add_symbol(checker, variable_key(checker, scope, name),

@@ -253,6 +253,10 @@ struct specifiers *parse_specifiers(struct parser *parser)
 	struct specifiers *specifiers =
 		ARENA_NEW(parser->arena, struct specifiers, .loc = peek(parser)->loc);
 
+	if (next_is_goroutine(parser) && !names_type(parser, "goroutine")) {
+		take(parser);
+		specifiers->storage = STORAGE_GOROUTINE;
+	}
 	for (;;) {
 		skip_qualifiers(parser, specifiers);
 		if (next_specifier(parser)) {

@@ -162,17 +162,23 @@ static struct ast_node *parse_name(struct parser *parser)
 	return new_node(parser, node);
 }
 
-/* local: ("self" | "this") "->" word */
-static struct ast_node *parse_local(struct parser *parser)
+/* local: ("self" | "this" | "goroutine") "->" word */
+static struct ast_node *parse_local(struct parser *parser, enum variable_scope scope)
 {
 	struct token token = take(parser);
 
 	expect(parser, "->");
-	return new_node(
-		parser,
-		(struct ast_node){ NODE_NAME, .loc = token.loc,
-				   .scope = token_is(&token, "self") ? SCOPE_THREAD : SCOPE_CLAUSE,
-				   .name = expect_word(parser, "a variable's name") });
+	return new_node(parser,
+			(struct ast_node){ NODE_NAME, .loc = token.loc, .scope = scope,
+					   .name = expect_word(parser, "a variable's name") });
+}
+
+static bool arrow_follows(struct parser *parser)
+{
+	struct lexer ahead = look_ahead(parser);
+	struct token token = lexer_token(&ahead);
+
+	return token_is(&token, "->");
 }
 
 /* translation: "xlate" "<" type-name ">" "(" expression ")" */
@@ -198,10 +204,12 @@ static struct ast_node *parse_primary(struct parser *parser)
 	struct token token = *peek(parser);
 	struct ast_node node = { NODE_INTEGER, .loc = token.loc, .name = token.text };
 
+	if (next_is_goroutine(parser) && arrow_follows(parser))
+		return parse_local(parser, SCOPE_GOROUTINE);
 	if (token.kind == TOKEN_IDENTIFIER)
 		return parse_name(parser);
 	if (token_is(&token, "self") || token_is(&token, "this"))
-		return parse_local(parser);
+		return parse_local(parser, token_is(&token, "self") ? SCOPE_THREAD : SCOPE_CLAUSE);
 	if (token_is(&token, "xlate"))
 		return parse_translation(parser);
 	if (take_if(parser, "offsetof"))

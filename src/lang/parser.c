@@ -146,6 +146,15 @@ struct ast_node *new_node(struct parser *parser, struct ast_node node)
 	return arena_copy(parser->arena, &node, sizeof(node));
 }
 
+bool next_is_goroutine(struct parser *parser)
+{
+	const struct token *token = peek(parser);
+
+	return token->kind == TOKEN_IDENTIFIER && !strcmp(token->text, "goroutine") &&
+	       !map_get_string(&parser->vocabulary->values, token->text) &&
+	       !map_get_string(&parser->vocabulary->typedefs, token->text);
+}
+
 bool names_type(struct parser *parser, const char *name)
 {
 	const struct vocabulary *vocabulary = parser->vocabulary;

@@ -57,6 +57,9 @@ void expect(struct parser *parser, const char *spelling);
 /* Takes an identifier or a keyword, since the kernel has members called `self` and `string`. */
 const char *expect_word(struct parser *parser, const char *what);
 
+/* `goroutine` is no keyword: it names a scope unless the script has given it another meaning. */
+bool next_is_goroutine(struct parser *parser);
+
 /* A lexer that stands after the next token. */
 struct lexer look_ahead(struct parser *parser);
 

@@ -17,6 +17,7 @@ enum variable_scope {
 	SCOPE_GLOBAL,
 	SCOPE_THREAD,
 	SCOPE_CLAUSE,
+	SCOPE_GOROUTINE, /* to compile/, an associative array like any other */
 };
 
 struct variable {

@@ -40,6 +40,8 @@ static const char *fault_format(enum fault_kind kind)
 		return "index out of bounds (%" PRId64 ")";
 	case FAULT_LOOP_LIMIT:
 		return "loop ran past looplimit";
+	case FAULT_GO_CONVENTION:
+		return "Go's calling convention leaves argN in doubt (use args[] or uregs[])";
 	case FAULT_OPTIMISED_OUT:
 		return "variable is optimised out, or not in scope,";
 	case FAULT_NOT_MAPPED:

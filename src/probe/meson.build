@@ -1,5 +1,6 @@
 sources += files(
   'catalog.c',
+  'go.c',
   'inode.c',
   'instruction.c',
   'kernel.c',

@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "base/suggest.h"
 #include "flow/select.h"
+#include "probe/go.h"
 #include "probe/instruction.h"
 #include "probe/local_type.h"
 
@@ -14,6 +15,8 @@ struct resolution {
 	bool is_variable, is_aggregate;
 	struct local_variable local;
 	const struct type *member_type;
+	const struct type *go_type;
+	bool is_in_parts;
 };
 
 struct name_cache {
@@ -147,6 +150,18 @@ static bool push_variable(struct catalog *catalog, const struct insn_ref *insn, 
 	return true;
 }
 
+static void resolve_in_go(struct catalog *catalog, const struct probe *probe,
+			  const struct insn_ref *insn, const char *name,
+			  struct resolution *resolution, struct location_expr *expr)
+{
+	struct go_value value;
+
+	go_value_named(catalog, probe, insn, name, &value);
+	*resolution = (struct resolution){ value.type, value.absence, .go_type = value.type,
+					   .is_in_parts = value.is_whole };
+	*expr = value.expr;
+}
+
 static const struct resolution *resolve(struct catalog *catalog, const struct probe *probe,
 					const struct insn_ref *insn, const char *name)
 {
@@ -168,6 +183,8 @@ static const struct resolution *resolve(struct catalog *catalog, const struct pr
 		expr = *defined;
 	else if (!strcmp(name, "taken"))
 		push_taken(&expr, &insn->node->instruction);
+	else if (function_is_go(insn->function))
+		resolve_in_go(catalog, probe, insn, name, resolution, &expr);
 	else
 		resolution->is_known = push_variable(
 			catalog, insn, strchr(name, '.') ? strchr(name, '.') + 1 : name, resolution,
@@ -186,6 +203,11 @@ static struct error *find_type(struct catalog *catalog, const struct insn_ref *i
 	struct code_module *module = insn->function->module;
 	const struct type *type = resolution->member_type;
 
+	if (resolution->go_type) {
+		value->type = resolution->go_type;
+		value->is_in_parts = resolution->is_in_parts;
+		return NULL;
+	}
 	if (!resolution->is_variable)
 		type = strcmp(name, "taken") ? type_integer(sizeof(uint64_t), false)
 					     : type_integer(sizeof(int32_t), true);
@@ -208,6 +230,7 @@ struct error *probe_named_value(struct catalog *catalog, const struct probe *pro
 				const char *name, struct named_value *value)
 {
 	const struct insn_ref *insns = NULL;
+	const char *shown = name + strspn(name, "&#");
 
 	*value = (struct named_value){ .sites = probe->provider->insns
 							? probe->provider->insns(probe, &insns)
@@ -218,9 +241,9 @@ struct error *probe_named_value(struct catalog *catalog, const struct probe *pro
 		if (resolution->is_known && !value->type)
 			TRY(find_type(catalog, insn, name, resolution, value));
 		if (!resolution->expr && !value->missing++)
-			value->absence = arena_printf(&catalog->arena, "%s is %s at %s", name,
-						      resolution->absence ?: "not in scope",
-						      insn_ref_name(insn));
+			value->absence = arena_printf(
+				&catalog->arena, "%.*s is %s at %s", (int)strcspn(shown, "@"),
+				shown, resolution->absence ?: "not in scope", insn_ref_name(insn));
 	}
 	return NULL;
 }

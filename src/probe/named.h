@@ -11,6 +11,7 @@
 struct named_value {
 	const struct type *type; /* NULL if the probe has nothing of that name */
 	bool is_address;         /* each site gives where it lies, and `type` is a pointer to it */
+	bool is_in_parts;        /* a Go value, which is read part by part: see go.h */
 	size_t sites, missing; /* how many sites the probe has, and at how many it cannot be read */
 	const char *absence;   /* why not, at the first of them: a whole sentence */
 };

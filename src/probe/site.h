@@ -10,12 +10,14 @@
 
 enum {
 	MAX_PROBE_ARGUMENTS = 12,
+	ARGUMENT_BY_NAME = UINT8_MAX - 1, /* no one argN holds it: see go.h */
 	NO_REGISTER = UINT16_MAX,
 };
 
 enum location_kind {
 	LOCATION_NONE,      /* reads as 0 */
 	LOCATION_UNKNOWN,   /* there is a value, but not one that can be had: reading it faults */
+	LOCATION_FAULT,     /* the same, with `offset` as its enum fault_kind */
 	LOCATION_CONSTANT,  /* `offset` itself */
 	LOCATION_TAG,       /* the site's tag */
 	LOCATION_CONTEXT,   /* the 8 bytes at `offset` in the program's context */

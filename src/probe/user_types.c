@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #include "arch/arch.h"
+#include "probe/go.h"
 #include "probe/user_object.h"
 #include "types/program.h"
 
@@ -121,12 +122,14 @@ static void add(struct typed_arguments *arguments, const char *name, const struc
 }
 
 struct error *user_arguments(struct catalog *catalog, struct user_object *object,
-			     const struct symbol *function, bool at_return,
+			     const struct code_function *function, bool at_return,
 			     struct typed_arguments *arguments)
 {
 	struct program_function described;
 
-	TRY(program_function(catalog->types, object->file, function, &described));
+	if (function_is_go(function))
+		return go_arguments(catalog, function, at_return, arguments);
+	TRY(program_function(catalog->types, object->file, function->symbol, &described));
 
 	const struct type *result = described.type->target;
 	struct member_list parameters = type_members(described.type);

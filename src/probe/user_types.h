@@ -3,7 +3,7 @@
 
 #include "probe/probe.h"
 
-struct symbol;
+struct code_function;
 
 enum {
 	NO_WORD = UINT8_MAX
@@ -18,7 +18,7 @@ struct typed_arguments {
 };
 
 MUST_USE struct error *user_arguments(struct catalog *catalog, struct user_object *object,
-				      const struct symbol *function, bool at_return,
+				      const struct code_function *function, bool at_return,
 				      struct typed_arguments *arguments);
 
 /*

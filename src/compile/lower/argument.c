@@ -144,6 +144,9 @@ static struct ir_value read_location(struct lowering *lowering, const struct loc
 	case LOCATION_UNKNOWN:
 		fault(lowering, constant(FAULT_ILLEGAL_OPERATION), constant(0));
 		return constant(0);
+	case LOCATION_FAULT:
+		fault(lowering, constant(location->offset), constant(0));
+		return constant(0);
 	case LOCATION_CONSTANT:
 		return constant(location->offset);
 	case LOCATION_TAG:

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "probe/attach/uprobe.h"
+#include "probe/go.h"
 #include "probe/instruction.h"
 #include "probe/provider/ifunc.h"
 #include "probe/provider/providers.h"
@@ -262,6 +263,7 @@ static struct error *append_sites(struct catalog *catalog, const struct probe *p
 		struct site site = instruction_site(catalog, probe, insn,
 						    detail->selection.kind == SELECTION_RETURN);
 
+		go_place_arguments(catalog, &site, detail->selection.kind == SELECTION_RETURN);
 		TRY(uprobe_site(catalog, detail->object, insn->node->instruction.address, 0,
 				detail->pid, &site));
 		if (detail->selection.kind == SELECTION_RETURN && instruction_returns_later(insn))
@@ -319,7 +321,7 @@ static struct error *typed_arguments(struct catalog *catalog, const struct probe
 	vec_for_each(insn, &selection->insns) {
 		bool is_first = insn == selection->insns.items;
 
-		TRY(user_arguments(catalog, detail->object, insn->function->symbol,
+		TRY(user_arguments(catalog, detail->object, insn->function,
 				   selection->kind == SELECTION_RETURN,
 				   is_first ? arguments : &other));
 		if (!is_first && !same_arguments(arguments, &other))

@@ -100,7 +100,10 @@ static struct error *read_unit(struct dwarf_lookup *lookup, struct index *index,
 	struct die die;
 	uint64_t address;
 
-	if (!unit || !language_is_known(unit->language ?: lookup->language))
+	/* A Go function's prototype is not C's: see flow/go_signature.h. */
+	if (!unit ||
+	    (unit->language == DW_LANG_Go ? !index->of_types
+					  : !language_is_known(unit->language ?: lookup->language)))
 		return die_reader_end(&reader);
 	for (struct die_walk walk = die_walk_unit(unit); die_walk_next(&walk);) {
 		struct index_entry entry = { header, walk.ref.offset,

@@ -299,6 +299,9 @@ uint32_t node_of_die(struct dwarf_translator *translator, const struct die *die)
 	case DW_TAG_array_type:
 		return dimensions_node(translator, die);
 	case DW_TAG_subroutine_type:
+		/* A value of a function type in Go is a pointer to a closure. */
+		if (translator->language == DW_LANG_Go)
+			return plain_node(translator, BTF_KIND_PTR, 0, 0);
 		return node_of_prototype(translator, die, die_reference(die, AT_TYPE), false);
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
