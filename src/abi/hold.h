@@ -17,6 +17,10 @@ enum {
 	/* A slot holds a thread's ID, this flag, and above them its ticket. */
 	HOLD_PARKED = 1 << 22,
 	HOLD_TICKET_SHIFT = 23,
+
+	/* A request is laid out like a slot. With this flag, its thread has not waited. */
+	HOLD_REQUESTS = 32,
+	HOLD_AFTER_EXEC = HOLD_PARKED,
 };
 
 struct holds {
@@ -29,6 +33,7 @@ struct holds {
 	uint64_t execs_stopped, execs_unheld;
 
 	uint64_t waiting[HOLD_SLOTS];
+	uint64_t requests[HOLD_REQUESTS]; /* who took the latest tickets */
 };
 
 struct hold_timer {

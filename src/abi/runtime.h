@@ -27,8 +27,13 @@ struct trace_control {
 	uint64_t slots_taken; /* see cpu_slot() */
 	uint64_t epoch;       /* its low bit chooses among cpu_area.updating */
 	uint64_t suspended;   /* firings that wait for a page */
+
+	/* For the hint that names -x follow. */
+	uint64_t target_has_forked;
+	uint64_t fired; /* the clauses that a probe of the target has run: see CLAUSE_BIT() */
 } CACHE_ALIGNED;
 
+#define CLAUSE_BIT(number) (UINT64_C(1) << (number) % 64)
 #define EXIT_CALLED (UINT64_C(1) << 32)
 
 /* Aggregations without keys follow it. */

@@ -5,6 +5,7 @@
  * holds whatever becomes of Dowse. BPF cannot sleep for a given time, so the wait is a busy one.
  */
 #include "bpf/branch.h"
+#include "bpf/family.h"
 
 HELPER(117, long, send_signal_thread, uint64_t signal);
 HELPER(158, void *, get_current_task_btf, void);
@@ -37,9 +38,12 @@ INLINE volatile uint64_t *slot_of(uint64_t ticket)
 	return &holds()->waiting[ticket % HOLD_SLOTS];
 }
 
-INLINE uint64_t take_ticket(void)
+INLINE uint64_t take_ticket(uint64_t request)
 {
-	return __sync_fetch_and_add(&holds()->requested, 1) + 1;
+	uint64_t ticket = __sync_fetch_and_add(&holds()->requested, 1) + 1;
+
+	holds()->requests[ticket % HOLD_REQUESTS] = ticket << HOLD_TICKET_SHIFT | request;
+	return ticket;
 }
 
 INLINE void ring_doorbell(void)
@@ -103,7 +107,7 @@ INLINE bool hold_thread(uint64_t thread, uint64_t mapped_address, uint64_t (*wai
 	if (ONCE(control()->closed))
 		return true;
 
-	uint64_t ticket = take_ticket(), now = ktime_get_ns();
+	uint64_t ticket = take_ticket(thread), now = ktime_get_ns();
 	struct hold hold = { .ticket = ticket,
 			     .slot_value = ticket << HOLD_TICKET_SHIFT | thread,
 			     .mapped_address = mapped_address,
@@ -163,7 +167,19 @@ PER_CALL uint64_t branch_on_exec(void)
 		holds()->execs_stopped++;
 	else
 		holds()->execs_unheld++;
-	take_ticket();
+	take_ticket(branch_setup()->target);
+	ring_doorbell();
+	return 0;
+}
+
+/* A followed process may now have a linker without a probe, or none, and nothing would hold it. */
+PER_CALL uint64_t family_on_exec(void)
+{
+	if (!family_has_current() || ONCE(control()->closed))
+		return 0;
+	if (!word_at(get_current_task() + FIELD(task_struct, perf_event_ctxp)))
+		__sync_fetch_and_add(&family()->unprobed_execs, 1);
+	take_ticket(current_process_number() | HOLD_AFTER_EXEC);
 	ring_doorbell();
 	return 0;
 }

@@ -5,6 +5,7 @@ runtime_names = [
   'branch_hardware',
   'branch_software',
   'copy',
+  'family',
   'frame',
   'loader',
   'number',

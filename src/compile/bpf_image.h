@@ -143,6 +143,7 @@ struct bpf_image {
 	struct recorder_layout recorder;
 	struct tail_call_layout tail_calls;
 	uint32_t repeats; /* the map of abi/repeat.h, or 0 */
+	uint32_t family_map; /* 0 if no process is followed */
 
 	struct map enablings;  /* struct enabling by probe ID */
 	struct map action_ids; /* by the action's address */
@@ -163,6 +164,9 @@ MUST_USE struct error *bpf_image_create(struct program *program, struct catalog 
 
 /* Appends programs for the probes that the program has gained since. */
 MUST_USE struct error *bpf_image_extend(struct bpf_image *image);
+
+/* The CLAUSE_BIT() of its clauses, if its probes are the target's and miss its children. */
+uint64_t clauses_of_target_alone(const struct compiled_prog *prog);
 
 void bpf_image_free(struct bpf_image *image);
 DEFINE_CLEANUP(struct bpf_image *, bpf_image_free)

@@ -13,6 +13,7 @@ struct error *bpf_image_extend(struct bpf_image *image)
 	TRY(group_sites(image));
 	add_resumers(image);
 	add_recorder_programs(image, &hooks);
+	add_family_programs(image);
 	if (!image->memory.sealed)
 		TRY(plan_storage(image));
 	for (size_t i = first_new; i < image->progs.count; i++)

@@ -34,6 +34,7 @@ static bool find_constant(const struct linker *linker, const char *symbol, uint6
 		{ "cpu_area_size", image->memory.cpu_area_size },
 		{ "cpu_areas", image->memory.cpu_areas },
 		{ "cpu_mask", next_power_of_two(image->cpu_count) - 1 },
+		{ "follow", options->follow },
 		{ "frame_size", image->memory.frame_size },
 		{ "frames", image->memory.frames },
 		{ "globals", image->memory.globals },
@@ -55,6 +56,7 @@ static bool find_constant(const struct linker *linker, const char *symbol, uint6
 		{ "speculations", image->memory.speculations },
 		{ "stop_when_full", options->bufpolicy == BUFFER_FILL },
 		{ "string_size", options->strsize + 1 },
+		{ "target", image->catalog->target },
 		{ "unwind_mask", image->unwinder.mask },
 		{ "word_mask", image->memory.mask & ~UINT64_C(7) },
 	};
@@ -148,6 +150,19 @@ static const struct bpf_insn refuse_private_stack[] = {
 	{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
 };
 
+/* A program whose mechanism has a filter starts with this. */
+static const struct bpf_insn call_filter[] = {
+	{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1 },
+	{ BPF_JMP | BPF_CALL, .src_reg = BPF_PSEUDO_CALL },
+	{ BPF_JMP | BPF_JNE | BPF_K, BPF_REG_0, .off = 1 },
+	{ BPF_JMP | BPF_EXIT },
+	{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6 },
+};
+
+enum {
+	FILTER_CALL = 1 /* its place above */
+};
+
 /* Returns where the function starts, appending it if it is new. */
 static uint32_t include(const struct linker *linker, const struct object_function *function)
 {
@@ -161,6 +176,8 @@ static uint32_t include(const struct linker *linker, const struct object_functio
 
 	uint32_t start = prog->code.count;
 
+	for (size_t i = 0; !start && prog->mechanism->filter && i < ARRAY_SIZE(call_filter); i++)
+		vec_push_in(arena, &prog->code, call_filter[i]);
 	for (size_t i = 0;
 	     !start && prog->mechanism->may_sleep && i < ARRAY_SIZE(refuse_private_stack); i++)
 		vec_push_in(arena, &prog->code, refuse_private_stack[i]);
@@ -199,6 +216,23 @@ static struct error *resolve(const struct linker *linker, uint32_t at, const cha
 	return NULL;
 }
 
+static struct error *replace_cookie_helper(const struct linker *linker,
+					   struct linked_function linked)
+{
+	struct compiled_prog *prog = linker->prog;
+
+	for (size_t i = 0; i < linked.function->code.count; i++) {
+		struct bpf_insn *insn = &prog->code.items[linked.body + i];
+
+		if (insn->code != (BPF_JMP | BPF_CALL) || insn->src_reg ||
+		    insn->imm != BPF_FUNC_get_attach_cookie)
+			continue;
+		insn->src_reg = BPF_PSEUDO_CALL;
+		TRY(resolve(linker, linked.body + i, prog->mechanism->cookie));
+	}
+	return NULL;
+}
+
 static unsigned call_depth(const struct linker *linker, const struct object_function *function)
 {
 	unsigned deepest = 0;
@@ -219,11 +253,15 @@ struct error *link_prog(struct bpf_image *image, struct compiled_prog *prog)
 	const struct linker linker = { image, prog };
 
 	include(&linker, prog->generated.entries.items[0].value);
+	if (prog->mechanism->filter)
+		TRY(resolve(&linker, FILTER_CALL, prog->mechanism->filter));
 	for (size_t i = 0; i < prog->functions.count; i++) {
 		struct linked_function linked = prog->functions.items[i];
 
 		vec_for_each(reference, &linked.function->references)
 			TRY(resolve(&linker, linked.body + reference->at, reference->symbol));
+		if (prog->mechanism->cookie)
+			TRY(replace_cookie_helper(&linker, linked));
 	}
 	if (prog->functions.count > MAX_FUNCTIONS)
 		return error_new(

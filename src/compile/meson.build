@@ -2,6 +2,7 @@ sources += files(
   'clause_usage.c',
   'compile.c',
   'emit.c',
+  'family.c',
   'field.c',
   'group.c',
   'ir.c',

@@ -87,3 +87,6 @@ static inline const char *probe_name_part(const struct probe *probe, enum builti
 
 	return parts[part - BUILTIN_PROBEPROV];
 }
+
+/* family.c. Call once the sites are known. */
+void add_family_programs(struct bpf_image *image);

@@ -4,7 +4,9 @@
 #include "probe/attach/hold.h"
 #include "probe/attach/loader.h"
 #include "probe/attach/write_guard.h"
+#include "probe/family.h"
 #include "probe/kernel.h"
+#include "probe/path_watch.h"
 #include "probe/user_object.h"
 
 enum {
@@ -13,6 +15,7 @@ enum {
 
 struct error *late_probes_start(struct late_probes *late, const struct loaded_image *loaded)
 {
+	following_start(&late->following, loaded);
 	if (!user_objects_watched(loaded->image->catalog)->count &&
 	    !loaded->image->tail_calls.pending)
 		return NULL;
@@ -24,8 +27,10 @@ struct error *late_probes_start(struct late_probes *late, const struct loaded_im
 
 uint64_t late_probes_timeout(struct catalog *catalog)
 {
-	return kernel_expects_modules(catalog) || write_guard_needs_polling(catalog) ? POLL_PERIOD
-										     : UINT64_MAX;
+	bool polls = kernel_expects_modules(catalog) || write_guard_needs_polling(catalog) ||
+		     path_watches(catalog)->count || user_objects_watched(catalog)->count;
+
+	return polls ? POLL_PERIOD : UINT64_MAX;
 }
 
 /* Returns whether a counter that probes raise has moved past `seen`. */
@@ -58,13 +63,17 @@ static void report_unheld_exec(struct late_probes *late, const struct loaded_ima
 		       catalog->target);
 }
 
-static bool find_loaded_code(struct catalog *catalog)
+static bool find_loaded_code(struct late_probes *late, const struct loaded_image *loaded)
 {
+	struct catalog *catalog = loaded->image->catalog;
+
+	following_check_leaders(&late->following, catalog, true);
+
 	bool has_new_code = user_objects_renew(catalog, true);
 
 	vec_for_each(watched, user_objects_watched(catalog))
 		has_new_code |= user_objects_refresh(catalog, watched->pid);
-	return has_new_code;
+	return following_find_code(&late->following, loaded) || has_new_code;
 }
 
 static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uint64_t now)
@@ -72,10 +81,12 @@ static bool poll_for_code(struct late_probes *late, struct catalog *catalog, uin
 	if (now - late->last_poll < POLL_PERIOD)
 		return false;
 	late->last_poll = now;
+	following_check_leaders(&late->following, catalog, false);
 
 	bool has_new_files =
 		write_guard_needs_polling(catalog) && user_objects_renew(catalog, false);
 
+	has_new_files |= path_watches_poll(catalog);
 	return kernel_has_new_modules(catalog) || has_new_files;
 }
 
@@ -90,7 +101,8 @@ struct error *late_probes_add(struct late_probes *late, struct loaded_image *loa
 	TRY(bpf_image_extend(image));
 	if (!late->holder)
 		TRY(late_probes_start(late, loaded));
-	return loaded_image_attach(loaded);
+	TRY(loaded_image_attach(loaded));
+	return following_attach(loaded);
 }
 
 /* A failure is only a warning, so that the probes already attached keep running. */
@@ -104,6 +116,7 @@ static void probe_new_code(struct late_probes *late, struct loaded_image *loaded
 	if (error)
 		late->script = NULL;
 	error_report(error_wrap(error, "warning: no more probes will be added"));
+	path_watches_report(image->catalog);
 }
 
 void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
@@ -111,17 +124,24 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 {
 	bool holds_threads = late->holder && holder_accept(late->holder);
 	bool has_new_code = poll_for_code(late, image->catalog, now);
+	size_t progs = image->progs.count;
 
 	if (holds_threads) {
 		return_sites_serve(&late->return_sites, loaded);
 		report_unheld_exec(late, loaded);
-		has_new_code |= find_loaded_code(image->catalog);
+		has_new_code |= find_loaded_code(late, loaded);
 	}
 	if (has_new_code)
+		probe_new_code(late, loaded, image);
+
+	/* A first thread that has exited meanwhile may have left the new probes without effect. */
+	if (holds_threads && !family_note_breakpoints(family_of(image->catalog)) &&
+	    find_loaded_code(late, loaded))
 		probe_new_code(late, loaded, image);
 	if (holds_threads)
 		holder_release(late->holder);
 	return_sites_sweep(&late->return_sites, loaded, now);
+	following_report(&late->following, loaded, image->progs.count > progs);
 	report_expired_holds(late, loaded);
 }
 
@@ -131,4 +151,5 @@ void late_probes_finish(struct late_probes *late, const struct loaded_image *loa
 	return_sites_free(&late->return_sites);
 	report_expired_holds(late, loaded);
 	report_unheld_exec(late, loaded);
+	following_report(&late->following, loaded, false);
 }

@@ -1,6 +1,7 @@
 /* Probes that come to exist while tracing, as a library or a kernel module is loaded. */
 #pragma once
 
+#include "engine/following.h"
 #include "engine/return_sites.h"
 #include "engine/ustack/user_stacks.h"
 
@@ -11,6 +12,7 @@ struct late_probes {
 	struct user_stacks *stacks;
 	struct holder *holder; /* NULL until a process is watched */
 	struct return_sites return_sites;
+	struct following following;
 	uint64_t last_poll; /* when */
 
 	/* As far as they have been answered: see struct holds. */

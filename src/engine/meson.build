@@ -5,6 +5,7 @@ sources += files(
   'clock.c',
   'consumer.c',
   'features.c',
+  'following.c',
   'late_probes.c',
   'load.c',
   'loaded_image.c',

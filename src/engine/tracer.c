@@ -88,6 +88,7 @@ struct error *tracer_attach(struct tracer *tracer)
 	TRY(user_stacks_create(&tracer->loaded, &tracer->agg_reader.stacks));
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->agg_reader.stacks);
 	TRY(loaded_image_attach(&tracer->loaded));
+	TRY(following_attach(&tracer->loaded));
 	user_stacks_await_tables(tracer->agg_reader.stacks);
 	tracer->late.stacks = tracer->agg_reader.stacks;
 	return waiter_open(&tracer->waiter, &tracer->loaded);
@@ -308,5 +309,6 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, int signa
 		   (struct drops){ DROP_SUSPENDED, -1,
 				   loaded_image_control(&tracer->loaded)->suspended },
 		   &(uint64_t){ 0 });
+	following_finish(&tracer->late.following, &tracer->loaded);
 	return NULL;
 }

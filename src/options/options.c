@@ -298,6 +298,7 @@ static const struct option table[] = {
 	{ STORED(empty, set_flag) },
 	{ STORED(errtags, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
+	{ STORED(follow, set_flag) },
 	{ STORED(holdtime, set_rate) },
 	{ STORED(instlimit, set_count), 1, 1000000 },
 	{ STORED(jstackframes, set_count), 1, MAX_FRAMES },

@@ -61,6 +61,7 @@ struct options {
 
 	bool destructive;
 	string_list text_commands; /* programs that system() may give any string */
+	bool follow;               /* a process's probes cover its descendants */
 	bool zdefs;
 	bool argref;
 	bool defaultargs;

@@ -57,6 +57,7 @@ struct site {
 	bool is_after_return;
 
 	bool never_returns; /* the system call that it enters ends the thread */
+	bool is_of_target_alone; /* a uprobe that does not fire in the target's children */
 
 	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */
 	const struct mechanism *on_return;
@@ -129,6 +130,10 @@ struct mechanism {
 	enum probe_selector selector;
 	bool may_sleep;      /* its programs may be sleepable, and can overlap on one CPU */
 	bool holds_no_locks; /* it fires in a thread's own context, where task storage is safe */
+
+	/* Routines of bpf/ that the linker adds, if they are named. */
+	const char *filter; /* runs first, and ends the firing if it returns 0 */
+	const char *cookie; /* takes the place of bpf_get_attach_cookie() */
 
 	/* NULL for BEGIN and END, which the engine runs itself. */
 	struct error *(*attach)(struct attachment *attachment);

@@ -1,4 +1,4 @@
-/* Lists that only tracefs has. They are read through a mount that is attached to no folder. */
+/* What only tracefs has. It is reached through a mount that is attached to no folder. */
 #pragma once
 
 #include "base/text.h"

@@ -9,7 +9,9 @@
 #include "elf/debug_info.h"
 #include "flow/code_module.h"
 #include "probe/attach/write_guard.h"
+#include "probe/family.h"
 #include "probe/inode.h"
+#include "probe/path_watch.h"
 
 struct object_cache {
 	struct map processes;  /* from a pid to its known_process */
@@ -137,6 +139,18 @@ static bool is_called(const struct process_file *file, const char *pattern)
 	return true;
 }
 
+/* Returns whether it has added the object, which may be NULL. */
+static bool add_once(struct catalog *catalog, user_object_list *objects, struct user_object *object)
+{
+	vec_for_each(other, objects) {
+		if (*other == object)
+			return false;
+	}
+	if (object)
+		vec_push_in(&catalog->arena, objects, object);
+	return object;
+}
+
 static void add_objects(struct catalog *catalog, const struct known_process *known,
 			const char *module, bool warn, user_object_list *objects)
 {
@@ -145,15 +159,11 @@ static void add_objects(struct catalog *catalog, const struct known_process *kno
 			!file->is_vdso && is_called(file, module)
 				? user_object_of_mapping(catalog, known->process, file, warn)
 				: NULL;
-		bool is_new = true;
 
-		vec_for_each(other, objects)
-			is_new &= *other != object;
-		if (!object || !is_new)
+		if (!add_once(catalog, objects, object))
 			continue;
 		object->is_program |= file->is_program;
 		object->is_loader |= file->is_loader;
-		vec_push_in(&catalog->arena, objects, object);
 	}
 }
 
@@ -176,9 +186,17 @@ void user_objects_add_process(struct catalog *catalog, struct process *process)
 	known->process = known->process ?: process_ref(process);
 }
 
+struct process *user_process(struct catalog *catalog, pid_t pid)
+{
+	const struct known_process *known =
+		map_get(&cache_of(catalog)->processes, &pid, sizeof(pid));
+
+	return known ? known->process : NULL;
+}
+
 bool user_process_is_started(struct catalog *catalog, pid_t pid)
 {
-	const struct process *process = known_process(catalog, pid)->process;
+	const struct process *process = user_process(catalog, pid);
 
 	return process && process->is_started;
 }
@@ -204,6 +222,60 @@ struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 	return NULL;
 }
 
+static bool has_file(const struct known_process *known, const struct process_file *file)
+{
+	vec_for_each(own, &known->files) {
+		if (process_files_equal(own, file))
+			return true;
+	}
+	vec_for_each(relative, &known->relatives) {
+		if (has_file(*relative, file))
+			return true;
+	}
+	return false;
+}
+
+bool user_objects_add_relative(struct catalog *catalog, pid_t root, pid_t pid, struct arena *arena,
+			       process_file_list *files)
+{
+	struct known_process *known = known_process(catalog, root), relative = { 0 };
+	AUTO_PROCESS struct process *process = NULL;
+
+	error_free(process_open(pid, &process) ?: process_files(process, arena, files));
+	vec_for_each(file, files) {
+		if (has_file(known, file))
+			continue;
+		vec_push_in(&catalog->arena, &relative.files, *file);
+		vec_last(&relative.files).path = arena_strdup(&catalog->arena, file->path);
+	}
+	if (!relative.files.count)
+		return false;
+	relative.process = TAKE(process);
+
+	/* Its pid may be reused during the run, so it is kept under its own address. */
+	struct known_process *kept = arena_copy(&catalog->arena, &relative, sizeof(relative));
+
+	vec_push_in(&catalog->arena, &known->relatives, kept);
+	*map_slot(&cache_of(catalog)->processes, &kept, sizeof(void *)) = kept;
+	return true;
+}
+
+static void list_relatives_once(struct catalog *catalog, struct family *family)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	pid_list pids = { 0 };
+
+	if (family->has_listed_relatives)
+		return;
+	family->has_listed_relatives = true;
+	family_list(family, &arena, &pids);
+	vec_for_each(pid, &pids) {
+		if (*pid != family->root)
+			user_objects_add_relative(catalog, family->root, *pid, &arena,
+						  &(process_file_list){ 0 });
+	}
+}
+
 struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const char *module,
 				      user_object_list *objects)
 {
@@ -211,7 +283,90 @@ struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const 
 
 	TRY(list_files(pid, &catalog->arena, known));
 	add_objects(catalog, known, module, true, objects);
+	if (family_follows(catalog, pid))
+		list_relatives_once(catalog, family_of(catalog));
+	vec_for_each(relative, &known->relatives)
+		add_objects(catalog, *relative, module, true, objects);
 	return NULL;
+}
+
+static struct error *open_named(struct catalog *catalog, const char *path, struct inode_key *key)
+{
+	AUTO_ELF_FILE struct elf_file *file = NULL;
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	TRY(elf_file_open(real && strncmp(path, "/proc/", strlen("/proc/")) ? real : path, &file));
+	if ((file->type != ET_EXEC && file->type != ET_DYN) || file->fd < 0)
+		return error_new("%s is neither a program nor a shared library", path);
+	*key = inode_key_of(catalog, file->fd);
+
+	void **slot = map_slot(&cache_of(catalog)->by_inode, key, sizeof(*key));
+
+	if (!*slot) {
+		vec_push_in(&catalog->arena, &known_process(catalog, 0)->files, { file->path });
+		*slot = new_object(catalog, TAKE(file), NULL);
+	}
+	return NULL;
+}
+
+/* A process chose this path, so it is opened with that process's rights. */
+static struct error *open_successor(struct catalog *catalog, struct path_watch *watch)
+{
+	int fd = process_open_path(watch->process, watch->path, 0);
+
+	if (fd < 0)
+		return error_system(errno, "cannot open %s", watch->path);
+	watch->key = inode_key_of(catalog, fd);
+	object_of(catalog, watch->process, fd, watch->key, watch->path, true);
+	return NULL;
+}
+
+/* The earlier file keeps its probes, for the processes that still run it. May return NULL. */
+static struct user_object *object_now_at(struct catalog *catalog, struct path_watch *watch)
+{
+	struct object_cache *cache = cache_of(catalog);
+	size_t known = cache->all.count;
+
+	if (watch->is_replaced)
+		error_report(error_wrap(watch->process
+						? open_successor(catalog, watch)
+						: open_named(catalog, watch->path, &watch->key),
+					"warning: a probed file has been replaced"));
+	watch->is_replaced = false;
+	watch->has_new_file |= cache->all.count > known;
+	return map_get(&cache->by_inode, &watch->key, sizeof(watch->key));
+}
+
+struct error *user_object_at_path(struct catalog *catalog, const char *path,
+				  struct user_object **object)
+{
+	struct path_watch *watch = path_watch_of(catalog, path, NULL);
+
+	if (!watch->key.inode)
+		TRY(open_named(catalog, path, &watch->key));
+	*object = object_now_at(catalog, watch);
+	(*object)->is_named_by_path = true;
+	catalog->may_match_later = true;
+	return NULL;
+}
+
+void user_object_watch_path(struct catalog *catalog, const struct user_object *object)
+{
+	struct process *process = object->file->process;
+
+	/* A container gets its new files in a new container. */
+	if (process && process->root < 0 && !object->is_named_by_path)
+		path_watch_of(catalog, object->file->path, process);
+	catalog->may_match_later = true;
+}
+
+static void add_successors(struct catalog *catalog, const char *module, user_object_list *objects)
+{
+	vec_for_each(watch, path_watches(catalog)) {
+		if ((*watch)->process &&
+		    is_called(&(struct process_file){ (*watch)->path }, module))
+			add_once(catalog, objects, object_now_at(catalog, *watch));
+	}
 }
 
 void user_objects_of_all(struct catalog *catalog, const char *module, user_object_list *objects)
@@ -219,6 +374,7 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	pid_list pids = { 0 };
 
+	add_successors(catalog, module, objects);
 	process_list(&arena, &pids);
 	vec_for_each(pid, &pids) {
 		struct known_process *known =
@@ -229,29 +385,6 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 		add_objects(catalog, known ?: &passing, module, false, objects);
 		process_unref(passing.process);
 	}
-}
-
-struct error *user_object_at_path(struct catalog *catalog, const char *path,
-				  struct user_object **object)
-{
-	struct map *by_inode = &cache_of(catalog)->by_inode;
-	AUTO_ELF_FILE struct elf_file *file = NULL;
-	AUTO_FREE char *real = realpath(path, NULL);
-
-	TRY(elf_file_open(real && strncmp(path, "/proc/", strlen("/proc/")) ? real : path, &file));
-	if ((file->type != ET_EXEC && file->type != ET_DYN) || file->fd < 0)
-		return error_new("%s is neither a program nor a shared library", path);
-
-	struct inode_key key = inode_key_of(catalog, file->fd);
-	void **slot = map_slot(by_inode, &key, sizeof(key));
-
-	if (!*slot) {
-		vec_push_in(&catalog->arena, &known_process(catalog, 0)->files, { file->path });
-		*slot = new_object(catalog, TAKE(file), NULL);
-	}
-	*object = *slot;
-	(*object)->is_named_by_path = true;
-	return NULL;
 }
 
 struct error *user_object_code_module(struct user_object *object, struct code_module **module)
@@ -303,6 +436,12 @@ bool user_objects_refresh(struct catalog *catalog, pid_t pid)
 	return known->files.count > before;
 }
 
+bool user_object_is_file(const struct user_object *object, const struct process_file *file)
+{
+	return file->inode == object->inode &&
+	       (file->device == object->device || !strcmp(file->path, object->file->path));
+}
+
 bool user_object_is_mapped(struct catalog *catalog, const struct user_object *object, pid_t pid)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
@@ -312,8 +451,7 @@ bool user_object_is_mapped(struct catalog *catalog, const struct user_object *ob
 	if (process)
 		error_free(process_files(process, &arena, &files));
 	vec_for_each(file, &files) {
-		if (file->inode == object->inode &&
-		    (file->device == object->device || !strcmp(file->path, object->file->path)))
+		if (user_object_is_file(object, file))
 			return true;
 	}
 	return false;

@@ -26,10 +26,15 @@ struct known_process {
 	struct process *process; /* NULL for the files that were named by path */
 	process_file_list files;
 	bool has_files;
+	VEC(struct known_process *)
+	relatives; /* followed, each with the files that it alone brought */
 };
 
 /* For a target, whose object knows whether Dowse started it. Others are opened on first need. */
 void user_objects_add_process(struct catalog *catalog, struct process *process);
+
+/* NULL if nothing has asked about it. */
+struct process *user_process(struct catalog *catalog, pid_t pid);
 
 /* Whether the process is a command that Dowse started. */
 bool user_process_is_started(struct catalog *catalog, pid_t pid);
@@ -43,7 +48,7 @@ MUST_USE struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 
 /*
  * Appends the objects that a probe's module field means in one process. `a.out` is the program, and
- * a library may lose any part of its name after a dot.
+ * a library may lose any part of its name after a dot. A followed process brings its descendants'.
  */
 MUST_USE struct error *user_objects_of_process(struct catalog *catalog, pid_t pid,
 					       const char *module, user_object_list *objects);
@@ -55,6 +60,10 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 struct user_object *user_object_of_mapping(struct catalog *catalog, struct process *process,
 					   const struct process_file *mapped, bool warn);
 
+/* Makes user_objects_of_all() give whatever file takes this one's place, too. */
+void user_object_watch_path(struct catalog *catalog, const struct user_object *object);
+
+/* The path is watched from now on, and a later call gives the file that has replaced this one. */
 MUST_USE struct error *user_object_at_path(struct catalog *catalog, const char *path,
 					   struct user_object **object);
 
@@ -67,7 +76,8 @@ const char *user_object_module(const struct user_object *object, const char *pat
 /* A process whose new code may need probes. Its dynamic linker is probed: see loader.h. */
 struct watched_process {
 	pid_t pid;
-	user_object_list loaders; /* those that have their probe */
+	user_object_list loaders;  /* those that have their probe */
+	unsigned times_leaderless; /* how often in a row it has been found so */
 };
 
 /* The result lasts until the next call. */
@@ -83,10 +93,19 @@ const watched_list *user_objects_watched(struct catalog *catalog);
 bool user_objects_refresh(struct catalog *catalog, pid_t pid);
 
 /*
+ * Adds the files of a process that is followed with `root`, and returns whether any was new to them
+ * all. `files` gets every file that it has now.
+ */
+bool user_objects_add_relative(struct catalog *catalog, pid_t root, pid_t pid, struct arena *arena,
+			       process_file_list *files);
+
+/*
  * Replaces each object whose file has been overwritten with a new one, and returns whether there
  * was any. `is_loading` says that a watched process is held in its dynamic linker.
  */
 bool user_objects_renew(struct catalog *catalog, bool is_loading);
+
+bool user_object_is_file(const struct user_object *object, const struct process_file *file);
 
 /* Asks the kernel, not the list that was read before. */
 bool user_object_is_mapped(struct catalog *catalog, const struct user_object *object, pid_t pid);

@@ -17,7 +17,6 @@
 enum {
 	PROC_LIMIT = 256 << 20,
 	SECOND = 1000000000,
-	START_TIME_FIELD = 22, /* of /proc/PID/stat */
 	NO_GROUP = 65534,
 };
 
@@ -41,41 +40,100 @@ static int read_entry(int directory, const char *name, struct text *contents)
 	return code == ESRCH ? ENOENT : code;
 }
 
-/* The second field is the command's name, which may hold spaces and parentheses. */
-static bool read_start_time(int directory, uint64_t *start_time)
-{
-	CLEANUP(text_free) struct text line = { 0 };
-	const char *at =
-		read_entry(directory, "stat", &line) ? NULL : strrchr(text_string(&line), ')');
+/* From /proc/PID/stat. */
+struct process_stat {
+	bool has_memory; /* its first thread */
+	pid_t parent;
+	uint64_t start_time;
+};
 
-	for (int field = 2; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	if (at)
-		*start_time = strtoull(at, NULL, 10);
+/* The second field is the command's name, which may hold spaces and parentheses. */
+static bool read_stat(int directory, struct process_stat *stat)
+{
+	enum {
+		FIRST_AFTER_NAME = 3,
+		PARENT = 4,
+		START_TIME = 22,
+		MEMORY_SIZE = 23
+	};
+	CLEANUP(text_free) struct text line = { 0 };
+	const char *at = directory < 0 || read_entry(directory, "stat", &line)
+				 ? NULL
+				 : strrchr(text_string(&line), ')');
+
+	for (int field = FIRST_AFTER_NAME; at && field <= MEMORY_SIZE && (at = strchr(at + 1, ' '));
+	     field++) {
+		if (field == MEMORY_SIZE)
+			stat->has_memory = at[1] != '0';
+		else if (field == PARENT)
+			stat->parent = strtol(at, NULL, 10);
+		else if (field == START_TIME)
+			stat->start_time = strtoull(at, NULL, 10);
+	}
 	return at;
 }
 
 enum process_state process_state(const struct process *process)
 {
 	AUTO_CLOSE int directory = open_pid_directory(process->pid);
-	uint64_t start_time;
+	struct process_stat stat = { 0 };
 
-	if (directory < 0 || !read_start_time(directory, &start_time))
+	if (!read_stat(directory, &stat))
 		return PROCESS_GONE;
-	return start_time == process->start_time ? PROCESS_ALIVE : PROCESS_REPLACED;
+	return stat.start_time == process->start_time ? PROCESS_ALIVE : PROCESS_REPLACED;
+}
+
+/* A thread has a directory like its process's, though /proc does not list it. -1 if none lives. */
+static int open_live_thread(int leader, pid_t pid)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	pid_list threads = { 0 };
+
+	process_list_threads(pid, &arena, &threads);
+	vec_for_each(thread, &threads) {
+		int directory = open_pid_directory(*thread);
+		char path[32];
+
+		/* This shows that it still has its memory, and that its ID was not reused. */
+		snprintf(path, sizeof(path), "task/%d/exe", *thread);
+		if (directory >= 0 && readlinkat(leader, path, &(char){ 0 }, 1) > 0)
+			return directory;
+		close_at(&directory);
+	}
+	return -1;
+}
+
+static int open_directory(const struct process *process, bool *is_leaderless)
+{
+	int directory = open_pid_directory(process->pid);
+	struct process_stat stat = { 0 };
+
+	if (!read_stat(directory, &stat) || stat.start_time != process->start_time) {
+		close_at(&directory);
+		errno = ENOENT;
+		return -1;
+	}
+
+	int thread = stat.has_memory ? -1 : open_live_thread(directory, process->pid);
+
+	if (thread < 0)
+		return directory;
+	close(directory);
+	*is_leaderless = true;
+	return thread;
 }
 
 int process_open_directory(const struct process *process)
 {
-	int directory = open_pid_directory(process->pid);
-	uint64_t start_time;
+	return open_directory(process, &(bool){ false });
+}
 
-	if (directory >= 0 && read_start_time(directory, &start_time) &&
-	    start_time == process->start_time)
-		return directory;
-	close_at(&directory);
-	errno = ENOENT;
-	return -1;
+bool process_is_leaderless(const struct process *process)
+{
+	bool is_leaderless = false;
+
+	close_at(&(int){ open_directory(process, &is_leaderless) });
+	return is_leaderless;
 }
 
 struct error *process_read(const struct process *process, const char *name, struct text *contents)
@@ -126,7 +184,7 @@ static bool read_credentials(int directory, const char *status, struct credentia
 static void read_inner_pid(struct process *process, const char *status)
 {
 	uint32_t pids[33]; /* one for each level of pid namespaces */
-	size_t count = status_numbers(status, "NSpid", 10, pids, ARRAY_SIZE(pids));
+	size_t count = status_numbers(status, "NStgid", 10, pids, ARRAY_SIZE(pids));
 
 	if (count)
 		process->inner_pid = pids[count - 1];
@@ -187,9 +245,9 @@ struct error *process_open(pid_t pid, struct process **process)
 	errno = 0;
 
 	AUTO_CLOSE int directory = open_pid_directory(pid);
+	struct process_stat stat = { 0 };
 
-	if (directory < 0 || !read_start_time(directory, &opened->start_time) ||
-	    !read_details(opened, directory)) {
+	if (!read_stat(directory, &stat) || !read_details(opened, directory)) {
 		if (errno == EMFILE || errno == ENFILE || !proc_is_mounted())
 			return error_system(errno, "cannot read /proc/%d", pid);
 
@@ -198,6 +256,9 @@ struct error *process_open(pid_t pid, struct process **process)
 		error->code = ENOENT;
 		return error;
 	}
+	opened->start_time = stat.start_time;
+	if (!stat.has_memory)
+		process_refresh(opened);
 	*process = TAKE(opened);
 	return NULL;
 }
@@ -374,26 +435,69 @@ const char *process_inner_path(const struct process *process, const char *path)
 		       : path;
 }
 
-bool process_exists(pid_t pid)
+pid_t process_of_thread(pid_t thread)
 {
-	AUTO_CLOSE int directory = open_pid_directory(pid);
+	AUTO_CLOSE int directory = open_pid_directory(thread);
 	CLEANUP(text_free) struct text status = { 0 };
-	uint32_t leader;
+	uint32_t leader = 0;
 
-	return directory >= 0 && !read_entry(directory, "status", &status) &&
-	       status_numbers(text_string(&status), "Tgid", 10, &leader, 1) && (pid_t)leader == pid;
+	if (directory >= 0 && !read_entry(directory, "status", &status))
+		status_numbers(text_string(&status), "Tgid", 10, &leader, 1);
+	return leader;
 }
 
-void process_list(struct arena *arena, pid_list *pids)
+bool process_exists(pid_t pid)
 {
-	DIR *proc = opendir("/proc");
+	return pid && process_of_thread(pid) == pid;
+}
 
-	for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+static pid_t parent_of(pid_t pid)
+{
+	AUTO_CLOSE int directory = open_pid_directory(pid);
+	struct process_stat stat = { 0 };
+
+	return read_stat(directory, &stat) ? stat.parent : 0;
+}
+
+static void list_numbers(const char *path, struct arena *arena, pid_list *pids)
+{
+	DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
 		pid_t pid = strtol(entry->d_name, NULL, 10);
 
 		if (pid > 0)
 			vec_push_in(arena, pids, pid);
 	}
-	if (proc)
-		closedir(proc);
+	if (folder)
+		closedir(folder);
+}
+
+void process_list(struct arena *arena, pid_list *pids)
+{
+	list_numbers("/proc", arena, pids);
+}
+
+void process_list_threads(pid_t pid, struct arena *arena, pid_list *threads)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+
+	list_numbers(path, arena, threads);
+}
+
+void process_list_tree(pid_t root, struct arena *arena, pid_list *pids)
+{
+	pid_list all = { 0 }, parents = { 0 };
+	size_t next = pids->count;
+
+	process_list(arena, &all);
+	vec_for_each(pid, &all)
+		vec_push_in(arena, &parents,
+			    *pid == getpid() || *pid == root ? 0 : parent_of(*pid));
+	for (vec_push_in(arena, pids, root); next < pids->count; next++) {
+		for (size_t i = 0; i < all.count; i++) {
+			if (parents.items[i] == pids->items[next])
+				vec_push_in(arena, pids, all.items[i]);
+		}
+	}
 }

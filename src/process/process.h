@@ -67,7 +67,13 @@ time_t process_start_date(const struct process *process);
 /* Reads its credentials and root again. They stay as they were if it has gone. */
 void process_refresh(struct process *process);
 
-/* Its directory in /proc, as an O_PATH descriptor. -1 with ENOENT if it has gone. */
+/* Whether its first thread has exited, as by pthread_exit(), while another runs on. */
+bool process_is_leaderless(const struct process *process);
+
+/*
+ * Its directory in /proc, or a live thread's if it is leaderless, as an O_PATH descriptor. -1 with
+ * ENOENT if it has gone.
+ */
 int process_open_directory(const struct process *process);
 
 /* Appends a file of that directory. */
@@ -92,6 +98,14 @@ const char *process_inner_path(const struct process *process, const char *path);
 /* Whether the pid exists and is a thread-group leader. */
 bool process_exists(pid_t pid);
 
+/* The pid of a thread's process; 0 if it has gone. */
+pid_t process_of_thread(pid_t thread);
+
 /* Appends every process that we can see. */
 typedef VEC(pid_t) pid_list;
 void process_list(struct arena *arena, pid_list *pids);
+
+void process_list_threads(pid_t pid, struct arena *arena, pid_list *threads);
+
+/* Appends a process and then its descendants, without Dowse and its own if they are among them. */
+void process_list_tree(pid_t root, struct arena *arena, pid_list *pids);

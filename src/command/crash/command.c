@@ -32,7 +32,8 @@ static const char help[] =
 	"usage: dowse crash [FLAG...] -c COMMAND | -p PID | --kernel\n"
 	"\n"
 	"Keeps each thread's last branches, and prints them with the registers and the stack when\n"
-	"the process takes a fatal signal or the kernel oopses. Exits as the command does.\n"
+	"the process or a descendant takes a fatal signal, or the kernel oopses. Exits as the\n"
+	"command does.\n"
 	"\n"
 	"  --kernel           watch the kernel, until Ctrl-C or the end of the -c or -p process\n"
 	"  --console          with --kernel: also write the branches to the kernel's console\n"
@@ -144,7 +145,7 @@ static void describe_recorder(const struct session *session)
 		notice("recording %s in hardware", what);
 		return;
 	}
-	if (recorder->omission) {
+	if (recorder->omission && !recorder->places) {
 		notice("recording only the signal, the registers and the stack");
 		return;
 	}
@@ -230,12 +231,27 @@ static int status_of_command(const struct crash_request *request)
 	return STATUS_SIGNALLED + signal;
 }
 
+static struct error *add_scripts(struct session *session)
+{
+	CLEANUP(text_free) struct text prelude = { 0 };
+
+	if (session->options.branchkernel)
+		return session_add_script(session, "crash/kernel.d");
+	if (session->options.follow)
+		TRY(session_add_script(session, "family.d"));
+	else
+		text_puts(&prelude, "inline int wanted = pid == $target;\n");
+	crash_report_prelude(&prelude);
+	TRY(script_add_text(session->script, "crash", text_string(&prelude), DESCRIBES_NAME));
+	return session_add_script(session, "crash/user.d");
+}
+
 struct error *command_crash(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free) struct crash_request request = { session_new() };
 	struct session *session = &request.session;
-	CLEANUP(text_free) struct text script = { 0 };
 
+	session->options.follow = true;
 	session->options.srclines = true;
 	session->options.stackframes = 64;
 	session->options.ustackframes = 512;
@@ -246,13 +262,7 @@ struct error *command_crash(int argc, char **argv, int *status)
 	}
 	TRY(writer_open(&request.writer, request.output));
 	TRY(session_open(session));
-	if (!session->options.branchkernel) {
-		crash_report_prelude(&script);
-		TRY(script_add_text(session->script, "crash", text_string(&script),
-				    DESCRIBES_NAME));
-	}
-	TRY(session_add_script(session,
-			       session->options.branchkernel ? "crash/kernel.d" : "crash/user.d"));
+	TRY(add_scripts(session));
 	TRY(watch(&request, status));
 	if (session->target && session->target->started && session->target->ended)
 		*status = status_of_command(&request);

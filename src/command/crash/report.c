@@ -28,7 +28,7 @@ void crash_report_prelude(struct text *script)
 
 	text_printf(script,
 		    "inline int most_handled = %d; this uint64_t registers[%zu];\nfault:::user "
-		    "/pid == $target/ {",
+		    "/wanted/ {",
 		    MOST_HANDLED, arch->registers_size / sizeof(uint64_t));
 	for (size_t i = 0; i < arch->register_count; i++)
 		text_printf(script, " this->registers[%1$zu] = uregs[%1$zu];",

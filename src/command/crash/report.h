@@ -19,7 +19,7 @@ struct crash_report {
 	struct error *(*after)(struct sink *sink);
 };
 
-/* Appends the D that must come before user.d. */
+/* Appends the D that must come before user.d. Both need `wanted` to be defined. */
 void crash_report_prelude(struct text *script);
 
 /* The sink keeps the pointers, and owns nothing. */

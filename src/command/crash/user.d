@@ -3,7 +3,7 @@ int handled;
 
 /* A runtime may take signals all day as part of its work, so only the first few are reported. */
 fault:::user
-/pid == $target && (!arg4 || (this->handled = ++handled) <= most_handled)/
+/wanted && (!arg4 || (this->handled = ++handled) <= most_handled)/
 {
 	__record(branches = branches(), stack = ustack(), pid = pid, tid = tid, execname = execname,
 		 address = arg1, signal = arg2, code = arg3, handled = this->handled,

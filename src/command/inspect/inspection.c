@@ -84,6 +84,7 @@ const char *inspection_scope(const struct inspection *inspection)
 {
 	if (!inspection->session.target || inspection->inspected.pid || inspection->all_processes)
 		return NULL;
-	return inspection->session.command ? "pid == $target || progenyof($target)"
-					   : "pid == $target";
+	return inspection->session.command || inspection->session.options.follow
+		       ? "pid == $target || progenyof($target)"
+		       : "pid == $target";
 }

@@ -147,7 +147,7 @@ static struct error *add_scripts(struct profile_request *request)
 		TRY(find_cgroup(request->cgroup, &cgroup));
 		text_printf(&settings, "inline int wanted = incgroup(%" PRIu64 ");\n", cgroup);
 	} else if (session->target) {
-		TRY(session_add_script(session, "profile/family.d"));
+		TRY(session_add_script(session, "family.d"));
 	} else {
 		text_puts(&settings, "inline int wanted = 1;\n");
 	}

@@ -177,6 +177,7 @@ struct error *command_run(int argc, char **argv, int *status)
 	CLEANUP(request_free) struct run_request request = { .session = session_new() };
 	const struct embedded_file *tool;
 
+	request.session.options.follow = true;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.help) {
 		fputs(usage, stdout);

@@ -309,6 +309,7 @@ struct error *command_why(int argc, char **argv, int *status)
 	};
 	CLEANUP(text_free) struct text out = { 0 };
 
+	request.inspection.session.options.follow = true;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.show_help) {
 		fputs(help, stdout);

@@ -204,6 +204,9 @@ static struct ir_value begin_firing(struct lowering *lowering, struct frame_plan
 		skip_if_repeated(lowering, done);
 	if (!site->on_return)
 		check_cpu(lowering, done);
+	if (clauses_of_target_alone(lowering->prog))
+		ir_call(lowering->ir, "target_note_firing",
+			constant(clauses_of_target_alone(lowering->prog)));
 	if (site->condition)
 		ir_branch(lowering->ir, BPF_JEQ, lower_condition(lowering, site->condition),
 			  constant(0), done);

@@ -51,3 +51,14 @@ bool loader_is_probed(struct catalog *catalog, pid_t pid)
 	}
 	return false;
 }
+
+bool loader_is_probed_among(struct catalog *catalog, pid_t root, const process_file_list *files)
+{
+	vec_for_each(loader, &user_objects_watch(catalog, root)->loaders) {
+		vec_for_each(file, files) {
+			if (user_object_is_file(*loader, file))
+				return true;
+		}
+	}
+	return false;
+}

@@ -9,6 +9,7 @@
 #include "probe/attach/feature_probe.h"
 #include "probe/attach/perf.h"
 #include "probe/attach/write_guard.h"
+#include "probe/family.h"
 
 #define PMU_TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 
@@ -47,7 +48,7 @@ static char *path_of(const struct uprobe_place *place)
 }
 
 /* The kernel cannot step over some instructions. That is fatal only for a lone probe. */
-static struct error *explain(const struct attachment *attachment, const struct site *site, int code)
+struct error *uprobe_explain(const struct attachment *attachment, const struct site *site, int code)
 {
 	const struct probe_name *name = &site->probe->name;
 
@@ -85,7 +86,7 @@ static struct error *attach_one(struct attachment *attachment, size_t index, uin
 	int code = error ? error->code : 0;
 
 	error_free(error);
-	return code ? explain(attachment, attachment->sites[index], code) : NULL;
+	return code ? uprobe_explain(attachment, attachment->sites[index], code) : NULL;
 }
 
 static struct error *attach_each(struct attachment *attachment)
@@ -131,7 +132,7 @@ static struct error *attach_part(const struct uprobe_batch *batch, size_t first,
 		return NULL;
 	}
 	if (count == 1 || errno == ESRCH)
-		return explain(batch->attachment, batch->sites.items[first], errno);
+		return uprobe_explain(batch->attachment, batch->sites.items[first], errno);
 	TRY(attach_part(batch, first, count / 2));
 	return attach_part(batch, first + count / 2, count - count / 2);
 }
@@ -254,6 +255,7 @@ struct error *uprobe_site(struct catalog *catalog, const struct user_object *obj
 		return error_new("%s has no semaphore at %#" PRIx64, object->file->path,
 				 semaphore_address);
 	site->mechanism = uprobe_mechanism(catalog);
+	family_adopt(catalog, &place, site);
 	site->detail = arena_copy(&catalog->arena, &place, sizeof(place));
 	return NULL;
 }

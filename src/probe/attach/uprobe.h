@@ -5,9 +5,10 @@
 
 struct uprobe_place {
 	const struct user_object *object;
-	uint64_t offset;    /* in the file */
-	uint64_t semaphore; /* the file offset of a counter that the kernel raises, or 0 */
-	pid_t pid;          /* 0 for every process */
+	uint64_t offset;             /* in the file */
+	uint64_t semaphore;          /* the file offset of a counter that the kernel raises, or 0 */
+	pid_t pid;                   /* 0 for every process, or for a family */
+	const struct family *family; /* NULL unless family_adopt() has taken it */
 };
 
 /* The fastest uprobe mechanism that this kernel has. */
@@ -20,3 +21,7 @@ const struct mechanism *uprobe_return_mechanism(struct catalog *catalog);
 MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
 				   uint64_t address, uint64_t semaphore_address, pid_t pid,
 				   struct site *site);
+
+/* The error for a site that failed to attach with this errno; NULL if the run can go on. */
+MUST_USE struct error *uprobe_explain(const struct attachment *attachment, const struct site *site,
+				      int code);

@@ -130,7 +130,9 @@ static void describe_condition(const struct insn_ref *insn, struct branch_site *
 
 static bool is_bulk(const struct hook *hook)
 {
-	return hook->sites.items[0].mechanism->attach_type;
+	const struct mechanism *mechanism = hook->sites.items[0].mechanism;
+
+	return mechanism->attach_type || mechanism->cookie;
 }
 
 static struct error *check_count(const struct hook_builder *builder)
@@ -160,8 +162,10 @@ static struct error *add_site(struct hook_builder *builder, const struct insn_re
 	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
 			     .number = node->instruction.address };
 
+	/* Sites that are only counted name no process, so that they use up none of its family's. */
 	if (builder->object)
-		TRY(uprobe_site(catalog, builder->object, site.number, 0, catalog->target, &site));
+		TRY(uprobe_site(catalog, builder->object, site.number, 0,
+				builder->wants_few ? 0 : catalog->target, &site));
 	vec_push_in(&catalog->arena, &builder->hook.sites, site);
 	vec_push_in(&catalog->arena, &builder->hook.table, *description);
 	builder->recorder->places++;
@@ -277,6 +281,51 @@ static struct error *search_kernel(struct hook_builder *builder, const char *mod
 	return NULL;
 }
 
+static struct error *add_object(struct hook_builder *builder, struct user_object *object,
+				const char *functions)
+{
+	struct code_module *module;
+
+	builder->object = object;
+	TRY(user_object_code_module(object, &module));
+	TRY(add_functions(builder, module, functions));
+	if (!module->symbols->complete && !strcmp(functions, "*"))
+		TRY(add_stripped_functions(builder, module));
+	return NULL;
+}
+
+/* Counts the program's probes apart from the real recorder, and only until they are too many. */
+static const char *reason_to_omit(struct catalog *catalog, struct user_object *program)
+{
+	struct branch_recorder scratch = { 0 };
+	struct error *error = add_object(
+		&(struct hook_builder){ catalog, &scratch, .wants_few = true }, program, "*");
+	const char *reason = error ? arena_printf(&catalog->arena, "no branches are recorded: %s",
+						  error->message)
+				   : NULL;
+
+	error_free(error);
+	map_free(&scratch.recorded);
+	return reason;
+}
+
+/* The question comes up again whenever a process loads code. Each program is judged once. */
+static bool omits_program(struct hook_builder *builder, struct user_object *program)
+{
+	struct branch_recorder *recorder = builder->recorder;
+	void **verdict = map_slot(&recorder->recorded, &program, sizeof(void *));
+
+	if (!*verdict) {
+		const char *reason = reason_to_omit(builder->catalog, program);
+
+		if (reason && !builder->catalog->options->quiet)
+			notice("%s", reason);
+		recorder->omission = reason ?: recorder->omission;
+		*verdict = (void *)(reason ?: "");
+	}
+	return *(const char *)*verdict;
+}
+
 static struct error *search_process(struct hook_builder *builder, const char *module,
 				    const char *functions)
 {
@@ -287,13 +336,8 @@ static struct error *search_process(struct hook_builder *builder, const char *mo
 	if (!glob_is_literal(module) || !objects.count)
 		user_objects_expect_more(catalog, catalog->target);
 	vec_for_each(object, &objects) {
-		struct code_module *code_module;
-
-		builder->object = *object;
-		TRY(user_object_code_module(*object, &code_module));
-		TRY(add_functions(builder, code_module, functions));
-		if (!code_module->symbols->complete && !strcmp(functions, "*"))
-			TRY(add_stripped_functions(builder, code_module));
+		if (!builder->recorder->is_optional || !omits_program(builder, *object))
+			TRY(add_object(builder, *object, functions));
 	}
 	return NULL;
 }
@@ -353,37 +397,11 @@ static void warn_if_many(const struct hook *hook)
 				     : "this kernel may take minutes to remove again");
 }
 
-/* Counts the program's probes apart from the real recorder, and only until they are too many. */
-static const char *reason_to_omit(struct catalog *catalog)
-{
-	struct branch_recorder scratch = { 0 };
-	struct error *error = search_process(
-		&(struct hook_builder){ catalog, &scratch, .wants_few = true }, "a.out", "*");
-	const char *reason = error ? arena_printf(&catalog->arena, "no branches are recorded: %s",
-						  error->message)
-				   : NULL;
-
-	error_free(error);
-	map_free(&scratch.recorded);
-	return reason;
-}
-
-/* The question comes up again whenever the process loads code. An answer is given only once. */
-static bool omits_program(struct catalog *catalog, struct branch_recorder *recorder)
-{
-	const char *before = recorder->omission ?: "";
-
-	recorder->omission = recorder->is_optional ? reason_to_omit(catalog) : NULL;
-	if (recorder->omission && strcmp(recorder->omission, before) && !catalog->options->quiet)
-		notice("%s", recorder->omission);
-	return recorder->omission;
-}
-
 struct error *software_hooks(struct catalog *catalog, hook_list *hooks)
 {
 	struct hook_builder builder = { catalog, recorder_of(catalog) };
 
-	if (builder.recorder->is_deferred || omits_program(catalog, builder.recorder))
+	if (builder.recorder->is_deferred)
 		return NULL;
 	builder.hook.program =
 		builder.recorder->in_kernel ? "branch_in_kernel" : "branch_in_process";

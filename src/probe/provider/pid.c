@@ -216,8 +216,7 @@ static struct error *find_objects(struct pid_search *search, user_object_list *o
 	search->pid = pid;
 	TRY(user_files_of_process(catalog, pid, &files));
 	if (!files->count)
-		return error_new("process %ld cannot be probed: its first thread has exited, or is "
-				 "the kernel's",
+		return error_new("process %ld cannot be probed: it has exited, or is the kernel's",
 				 pid);
 	TRY(user_objects_of_process(catalog, pid, module, objects));
 

@@ -24,6 +24,7 @@ struct usdt_site {
 struct usdt_probe {
 	pid_t pid;
 	VEC(struct usdt_site) sites;
+	bool is_attached; /* so it can gain no site */
 };
 
 struct usdt_search {
@@ -51,23 +52,44 @@ static const char *with_dashes(struct arena *arena, const char *name)
 	return copy;
 }
 
+static bool has_note(const struct usdt_probe *detail, const struct usdt_note *note)
+{
+	vec_for_each(site, &detail->sites) {
+		if (site->note == note)
+			return true;
+	}
+	return false;
+}
+
+/* A file that comes later, such as a new version, gets a probe of its own under the same name. */
+static struct probe *probe_for(struct catalog *catalog, const struct probe_name *name,
+			       const struct usdt_site *site)
+{
+	struct probe *probe = catalog_probe(catalog, &usdt_provider, name, 0);
+	const struct usdt_probe *detail = probe->provider == &usdt_provider ? probe->detail : NULL;
+
+	return detail && detail->is_attached && !has_note(detail, site->note)
+		       ? catalog_probe_in(catalog, &usdt_provider, name, site->object)
+		       : probe;
+}
+
 static void add_site(struct usdt_search *search, const struct probe_name *name,
 		     struct usdt_site site, size_t first_match)
 {
 	struct arena *arena = &search->catalog->arena;
-	struct probe *probe = catalog_probe(search->catalog, &usdt_provider, name, 0);
+	struct probe *probe = probe_for(search->catalog, name, &site);
 
 	if (probe->provider != &usdt_provider)
 		return; /* a file may not pose as another provider */
+	if (!search->pid)
+		user_object_watch_path(search->catalog, site.object);
 	if (!probe->detail)
 		probe->detail = ARENA_NEW(arena, struct usdt_probe, search->pid);
 
 	struct usdt_probe *detail = (struct usdt_probe *)probe->detail;
-	bool is_new_site = true, is_new_match = true;
+	bool is_new_match = true;
 
-	vec_for_each(known, &detail->sites)
-		is_new_site &= known->note != site.note;
-	if (is_new_site)
+	if (!has_note(detail, site.note))
 		vec_push_in(arena, &detail->sites, site);
 	for (size_t i = first_match; i < search->matches->count; i++)
 		is_new_match &= search->matches->items[i] != probe;
@@ -122,13 +144,13 @@ static void search_objects(struct usdt_search *search, const user_object_list *o
 static struct error *search_process(struct usdt_search *search, pid_t pid)
 {
 	user_object_list objects = { 0 };
-	size_t before = search->matches->count;
 
 	search->pid = pid;
 	TRY(user_objects_of_process(search->catalog, pid, search->pattern.module, &objects));
 	search_objects(search, &objects);
-	if (*search->pattern.provider &&
-	    (search->matches->count == before || strpbrk(search->pattern.provider, "*?[")))
+
+	/* Even a file that is there may come again in a new version, by dlopen() or exec(). */
+	if (*search->pattern.provider)
 		user_objects_expect_more(search->catalog, pid);
 	return NULL;
 }
@@ -342,8 +364,9 @@ static struct error *append_site(struct catalog *catalog, const struct probe *pr
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	vec_for_each(probe, enabled) {
-		const struct usdt_probe *detail = (*probe)->detail;
+		struct usdt_probe *detail = (struct usdt_probe *)(*probe)->detail;
 
+		detail->is_attached = true;
 		vec_for_each(place, &detail->sites)
 			error_report(
 				error_wrap(append_site(catalog, *probe, place, list), "warning"));

@@ -100,18 +100,6 @@ test_a_function_of_the_vdso_is_refused_rather_than_silent() {
 	assert_refused 1 'resolves into the vDSO' dowse -c true -n 'pid$target:libc:gettimeofday:entry'
 }
 
-test_a_process_whose_first_thread_has_gone_is_explained() {
-	cc -pthread -x c -o headless - <<-'EOF'
-		#include <pthread.h>
-		#include <unistd.h>
-		static void *stay(void *nothing) { pause(); return nothing; }
-		int main(void) { pthread_t thread; pthread_create(&thread, 0, stay, 0); pthread_exit(0); }
-	EOF
-	./headless &
-	wait_until grep -q zombie /proc/$!/status
-	assert_refused 1 'its first thread has exited' dowse -p $! -n 'pid$target:libc:pause:return'
-}
-
 check_ifunc() {
 	cat >measure.c <<-'EOF'
 		#include <string.h>
