@@ -109,6 +109,8 @@ static struct error *attach(struct return_sites *sites, struct loaded_image *loa
 		return error_new("Dowse probes at most %d return addresses, in %d files",
 				 MOST_SITES, MOST_FILES);
 	TRY(find_caller(sites, loaded, (pid_t)request->pid, &caller));
+	if (process_is_leaderless(caller->process))
+		return error_new("its first thread has exited");
 	if (!process_file_at(caller->process, request->address, &arena, &mapped))
 		return error_new("that code has no file, so it cannot be probed");
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "engine/ustack/announced_file.h"
+#include "symbolize/perf_map.h"
 
 enum {
 	/* A process may exit before its file is opened, so retry through later ones. */

@@ -6,7 +6,7 @@
  *   from the memory of whoever forks, and fail the fork.
  * - One event holds all of a program's sites in a file, since each event costs every fork a copy
  *   and takes a grace period to remove. An event has one BPF cookie, so a site's own is given as
- * its argument: see inherited_uprobe_cookie().
+ *   its argument: see inherited_uprobe_cookie().
  * - The scheduler may swap the events of two related threads, and the first to exit then takes the
  *   other's breakpoints away. PERF_SAMPLE_READ prevents that, which needs Linux 6.12.
  */
@@ -197,7 +197,7 @@ static struct error *attach_batch(const struct inherited_batch *batch)
 
 	struct error *error = attach_part(batch, 0, batch->sites.count);
 
-	write_guard_end_attach(file, batch->attachment);
+	write_guard_end_attach(file, batch->attachment, 0);
 	return error;
 }
 

@@ -42,7 +42,8 @@ static struct error *attach_at(struct catalog *catalog, const struct return_plac
 	struct site site = { &probe };
 	uint64_t distance = return_address - node->instruction.address;
 
-	TRY(uprobe_site(catalog, place->object, node->instruction.address, 0, place->pid, &site));
+	TRY(uprobe_site_unfollowed(catalog, place->object, node->instruction.address, 0, place->pid,
+				   &site));
 	return site.mechanism->attach(&(struct attachment){ place->program_fd,
 							    &(const struct site *){ &site },
 							    &distance, 1, catalog->options });

@@ -234,9 +234,9 @@ const struct mechanism *uprobe_return_mechanism(struct catalog *catalog)
 	return uprobe_mechanism(catalog) == &multi ? &multi_return : &single_return;
 }
 
-struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
-			  uint64_t address, uint64_t semaphore_address, pid_t pid,
-			  struct site *site)
+struct error *uprobe_site_unfollowed(struct catalog *catalog, const struct user_object *object,
+				     uint64_t address, uint64_t semaphore_address, pid_t pid,
+				     struct site *site)
 {
 	struct uprobe_place place = { object, .pid = pid };
 
@@ -255,7 +255,15 @@ struct error *uprobe_site(struct catalog *catalog, const struct user_object *obj
 		return error_new("%s has no semaphore at %#" PRIx64, object->file->path,
 				 semaphore_address);
 	site->mechanism = uprobe_mechanism(catalog);
-	family_adopt(catalog, &place, site);
 	site->detail = arena_copy(&catalog->arena, &place, sizeof(place));
+	return NULL;
+}
+
+struct error *uprobe_site(struct catalog *catalog, const struct user_object *object,
+			  uint64_t address, uint64_t semaphore_address, pid_t pid,
+			  struct site *site)
+{
+	TRY(uprobe_site_unfollowed(catalog, object, address, semaphore_address, pid, site));
+	family_adopt(catalog, (struct uprobe_place *)site->detail, site);
 	return NULL;
 }

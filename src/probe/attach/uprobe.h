@@ -22,6 +22,12 @@ MUST_USE struct error *uprobe_site(struct catalog *catalog, const struct user_ob
 				   uint64_t address, uint64_t semaphore_address, pid_t pid,
 				   struct site *site);
 
+/* The same for that process alone, even if it is followed. */
+MUST_USE struct error *uprobe_site_unfollowed(struct catalog *catalog,
+					      const struct user_object *object, uint64_t address,
+					      uint64_t semaphore_address, pid_t pid,
+					      struct site *site);
+
 /* The error for a site that failed to attach with this errno; NULL if the run can go on. */
 MUST_USE struct error *uprobe_explain(const struct attachment *attachment, const struct site *site,
 				      int code);
