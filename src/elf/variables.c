@@ -44,7 +44,7 @@ static enum variable_place read_place(Dwarf_Die *die, uint64_t *value)
 
 	if (dwarf_attr(die, DW_AT_const_value, &attribute))
 		return dwarf_formudata(&attribute, value) ? PLACE_NONE : PLACE_CONSTANT;
-	if (!dwarf_attr(die, DW_AT_location, &attribute) ||
+	if (!die_location_attribute(die, DW_AT_location, &attribute) ||
 	    dwarf_getlocation(&attribute, &ops, &count) || !count)
 		return PLACE_NONE;
 	if (ops[count - 1].atom == DW_OP_form_tls_address ||
@@ -170,4 +170,15 @@ bool elf_file_exports_variable(const struct elf_file *file, const char *name, ui
 			return true;
 	}
 	return false;
+}
+
+/* Go writes a block where DWARF 4 demands an exprloc, and libdw refuses it. Short ones are alike.
+ */
+bool die_location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+	if (!dwarf_attr(die, name, attribute))
+		return false;
+	if (attribute->form == DW_FORM_block1 && *attribute->valp <= INT8_MAX)
+		attribute->form = DW_FORM_exprloc;
+	return true;
 }

@@ -32,3 +32,6 @@ void elf_file_variables(struct elf_file *file, const char *name, struct arena *a
 
 /* Whether the dynamic symbol table defines a variable of this name, and its address if so. */
 bool elf_file_exports_variable(const struct elf_file *file, const char *name, uint64_t *address);
+
+/* dwarf_attr() for an attribute that holds a location. */
+bool die_location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);

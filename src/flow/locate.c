@@ -1,6 +1,7 @@
 /* Turns a variable's DWARF location, at one instruction, into a location expression. */
 #include <dwarf.h>
 
+#include "elf/variables.h"
 #include "flow/scope.h"
 
 static const char optimised_out[] = "optimised out";
@@ -69,7 +70,7 @@ static const char *push_frame_base(struct location_translation *translation, int
 {
 	Dwarf_Attribute attribute;
 
-	if (!dwarf_attr(&translation->scopes.dies[0], DW_AT_frame_base, &attribute))
+	if (!die_location_attribute(&translation->scopes.dies[0], DW_AT_frame_base, &attribute))
 		return too_complex;
 
 	const char *failure = translate(translation, &attribute, true);
@@ -355,7 +356,7 @@ static const char *locate(const struct local_variable *local, const struct insn_
 	expr->count = 0;
 	if (!scopes_at(insn, &translation.scopes))
 		return failure;
-	if (dwarf_attr(&die, DW_AT_location, &attribute)) {
+	if (die_location_attribute(&die, DW_AT_location, &attribute)) {
 		*is_address = false;
 		if (push_passed(&translation, local, &attribute))
 			return NULL;
@@ -408,7 +409,7 @@ bool local_locate_at_entry(const struct local_variable *local, const struct insn
 
 	expr->count = 0;
 	if (!scopes_at(insn, &translation.scopes) ||
-	    !dwarf_attr(&die, DW_AT_location, &attribute) ||
+	    !die_location_attribute(&die, DW_AT_location, &attribute) ||
 	    translate(&translation, &attribute, false) || translation.is_address ||
 	    translation.depth != 1 || expr->count > MAX_TERMS)
 		return false;

@@ -30,6 +30,13 @@ test_every_statement_runs_once_and_in_order() {
 	done
 }
 
+test_a_resumed_firing_runs_only_its_own_probes_clauses() {
+	trace paths 'syscall::chdir:entry /pid == $target/ { printf("%s ", copyinstr(arg0)); }
+		syscall::reboot:entry /pid == $target/ { printf("wrong "); }
+		syscall::chdir:entry, syscall::reboot:entry /pid == $target/ { printf("%s ", probefunc); }'
+	assert_equal "$stderr$(xargs <<<"$stdout")" '/cached chdir /written chdir /over/the/edge chdir'
+}
+
 test_threads_are_counted_exactly() {
 	trace threads 'syscall:::entry /pid == $target && probefunc == "chdir"/ {
 		@[probefunc, copyinstr(arg0)] = count();

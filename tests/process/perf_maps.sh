@@ -83,19 +83,20 @@ test_a_reused_pid_is_another_process() {
 
 # in_container COMMANDS: runs them as pid 1 with a /tmp of their own, which ends with them.
 in_container() {
-	unshare --pid --fork --mount bash -c 'exec 8<. && mount -t tmpfs none /tmp && cd /proc/self/fd/8 && '"$1"
+	unshare --pid --fork --mount bash -c 'exec 8<. && mount -t tmpfs none /tmp && cd /proc/self/fd/8 || exit; '"$1"
 }
 
 trace_container() {
 	needs unshare
 	mkfifo go
-	start_tracing -q -n "syscall::getppid:entry /progenyof($BASHPID)/ { @[ustack()] = count(); trace(tid); }"
+	start_tracing -q -n "syscall::getppid:entry /progenyof($BASHPID) && execname == \"stacks\"/ {
+		@[ustack()] = count(); trace(\"fired\"); }"
 }
 
 test_a_map_written_as_a_container_exits_is_read() {
 	trace_container
 	in_container "stacks jit & wait; read -r _ <go; echo '$EVERYWHERE farewell' >/tmp/perf-\$!.map" &
-	wait_until test -s stdout
+	wait_until grep -q fired stdout
 	echo >go
 	wait $!
 	stop_tracing
@@ -105,7 +106,7 @@ test_a_map_written_as_a_container_exits_is_read() {
 test_a_process_that_exits_unseen_is_named_through_its_container() {
 	trace_container
 	in_container 'stacks jit early; read -r _ <go; stacks jit unseen; :' &
-	wait_until test -s stdout
+	wait_until grep -q fired stdout
 	kill -STOP "$tracer"
 	echo >go
 	wait $!

@@ -95,6 +95,6 @@ test_more_files_than_descriptors_allow_are_reported() {
 	run_new 10001 10030
 	kill -CONT "$tracer"
 	stop_tracing
-	assert_contains "$stderr" 'too many program files are in use at once'
+	assert_contains "$stderr" 'the limit on open files is low'
 	assert_contains "$(counts)" 'tick_10001 1'
 }

@@ -101,11 +101,8 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 			request->session.options.oformat = OUTPUT_JSON;
 		else if (flag == 'M')
 			request->session.options.metrics = optarg;
-		else if (flag == ':')
+		else if (flag == ':' || flag == '?')
 			return flag_error(flag, argv);
-		else if (flag == '?')
-			return error_usage("run has no flag %s; see dowse run --help",
-					   argv[optind - 1]);
 		request->show |= flag == 's';
 		request->help |= flag == 'h';
 	}

@@ -39,7 +39,7 @@ static bool runs_clause(const struct lowering *lowering, const struct probe *pro
 
 static void plan_columns(struct lowering *lowering)
 {
-	const struct compiled_prog *prog = lowering->prog;
+	const struct compiled_prog *prog = table_owner(lowering);
 	struct probe_table *table = &lowering->table;
 	uint32_t size = sizeof(uint32_t);
 

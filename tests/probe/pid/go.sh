@@ -45,7 +45,7 @@ test_a_position_independent_program_with_c_in_it() {
 	needs gcc
 	build -buildmode=pie -ldflags='-s -w -linkmode=external'
 	check_go_goroutines ./calls
-	run dowse run funclatency -Zc 'env ./calls once' 'pid$target:calls:main.handle'
+	run dowse run funclatency -x zdefs -c 'env ./calls once' 'pid$target:calls:main.handle'
 	assert_matches "$stdout" '@ 1 '
 }
 
