@@ -70,6 +70,21 @@ const char *cfg_node_hazard(const struct cfg_node *node, bool in_kernel)
 	return in_kernel ? node->instruction.kprobe_hazard : node->instruction.uprobe_hazard;
 }
 
+const struct cfg_node *cfg_node_skip_hazards(const struct cfg_node *node, uint32_t registers)
+{
+	const struct cfg_node *later = node;
+
+	for (; cfg_node_hazard(later, false); later = later->next) {
+		const struct instruction *skipped = &later->instruction;
+
+		if (!later->next || later->next->is_jumped_to || skipped->control != CONTROL_NEXT ||
+		    skipped->writes & registers || skipped->stack_change ||
+		    skipped->to.kind == OPERAND_MEMORY)
+			return node;
+	}
+	return later;
+}
+
 static void name_target(const struct cfg *cfg, const struct cfg_environment *around,
 			struct cfg_node *node)
 {

@@ -78,6 +78,9 @@ MUST_USE struct error *cfg_find_offset(const struct cfg *cfg, const struct code_
 /* Why no probe may go there, to follow "it is"; or NULL. */
 const char *cfg_node_hazard(const struct cfg_node *node, bool in_kernel);
 
+/* The node or, if no uprobe may go there, a later one that sees the same stack and `registers`. */
+const struct cfg_node *cfg_node_skip_hazards(const struct cfg_node *node, uint32_t registers);
+
 static inline uint64_t cfg_node_offset(const struct cfg_node *node)
 {
 	return node->instruction.address - node->piece->address;

@@ -90,7 +90,10 @@ struct insn_ref function_entry_insn(const struct code_function *function)
 	/* The kernel allows no probe on a landing pad. */
 	if (function->module->is_live && first->instruction.is_landing && first->next)
 		return (struct insn_ref){ function, first->next };
-	return (struct insn_ref){ function, go_after_stack_check(function->cfg) ?: first };
+	if (function->module->is_live)
+		return (struct insn_ref){ function, first };
+	return (struct insn_ref){ function, go_after_stack_check(function->cfg)
+						    ?: cfg_node_skip_hazards(first, UINT32_MAX) };
 }
 
 static bool admit(const struct insn_search *search, const struct insn_ref *insn)

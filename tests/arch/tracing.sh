@@ -118,3 +118,17 @@ test_io_of_a_loop_device() {
 		io:::start /pid == $target/ { @[args[1]->dev_statname] = sum(args[0]->b_bcount); }'
 	assert_equal "$(squeeze <<<"$stdout")" "${disk#/dev/} 24576"
 }
+
+test_a_tail_call_returns_with_its_result() {
+	needs branch-probes
+	run dowse -q -o traced -c 'tail_calls kinds' -n 'pid$target:a.out:direct:return,
+		pid$target:a.out:indirect:return, pid$target:a.out:library:return {
+			printf("%s %d\n", probefunc, (int)arg1); }'
+	assert_equal "$stderr$(squeeze <traced)" "$stdout"
+}
+
+test_children_are_followed() {
+	run dowse -x follow -qc 'family work=1 fork{ work=2 thread{ work=4 } }' \
+		-n 'pid$target:a.out:work:entry { @ = count(); }'
+	assert_equal "$(xargs <<<"$stdout")" 7
+}

@@ -7,6 +7,9 @@
 # test-timeout: 300
 # shellcheck disable=SC2016
 
+# shellcheck source=tests/lib/servers.sh
+source "$ROOT/tests/lib/servers.sh"
+
 # The two counts have no common factor, so that 88 rounds in a row make every pair.
 commands=(syscall pid usdt run profile crash why step)
 signals=(INT TERM HUP QUIT USR1 USR2 PWR XCPU RTMIN ABRT KILL)
@@ -91,12 +94,6 @@ endure() {
 	assert_equal "$(sort -u results)" "$expected"
 }
 
-take_servers() {
-	servers=$("$ROOT/scripts/servers") || skip 'the servers could not be fetched'
-	needs /usr/bin/python3
-	port=$(/usr/bin/python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-}
-
 test_a_shell_pipeline() {
 	: >results
 	bash -c 'trap "echo SIGCONT" CONT
@@ -117,52 +114,22 @@ test_python_with_threads() {
 }
 
 test_nginx() {
-	needs curl
-	take_servers
-	chmod o+rx .
 	seq 10000 >page
-	cat >nginx.conf <<-EOF
-		daemon off;
-		pid nginx.pid;
-		events {}
-		http {
-			access_log off;
-			$(printf '%s_temp_path .;\n' client_body proxy fastcgi uwsgi scgi)
-			server { listen 127.0.0.1:$port; root .; gzip on; gzip_types *; }
-		}
-	EOF
-	"$servers/usr/sbin/nginx" -p "$PWD" -c nginx.conf -e errors &
-	local master=$!
-
-	wait_until pgrep -P $master >/dev/null
+	start_nginx 1 'access_log off; gzip on; gzip_types *;'
 	: >results
 	until [[ -e stop ]]; do
-		curl -sS --noproxy '*' --compressed "http://127.0.0.1:$port/page" | md5sum
+		fetch page --compressed | md5sum
 		nap 0.02
 	done >>results 2>&1 &
-	worker=$! target=$(pgrep -P $master) function=ngx_http_parse_request_line provider=libc
+	worker=$! target=$(pgrep -P "$server") function=ngx_http_parse_request_line provider=libc
 	endure 2 "^$(md5sum <page)\$"
-	kill -QUIT $master
-	wait $master
+	kill -QUIT "$server"
+	wait "$server"
 	assert_equal "$(<errors)" ''
 }
 
-# PostgreSQL refuses to run as root, and another user may be unable to reach the cache.
 test_postgresql() {
-	needs setpriv
-	take_servers
-	local bin=$PWD/usr/lib/postgresql/15/bin server
-	local as_nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups
-		env "LD_LIBRARY_PATH=$PWD/usr/lib/$HOSTTYPE-linux-gnu" PGHOST=127.0.0.1 "PGPORT=$port"
-		PGUSER=test PGDATABASE=postgres)
-
-	cp -a "$servers/usr" .
-	chown 65534 .
-	"${as_nobody[@]}" "$bin/initdb" --no-sync --no-locale --auth=trust -U test data >/dev/null
-	"${as_nobody[@]}" "$bin/postgres" -D data -h 127.0.0.1 -k '' -c fsync=off 2>log &
-	server=$!
-	defer kill -QUIT $server
-	wait_until grep -qs 'ready to accept' log
+	start_postgresql
 	: >results
 	{
 		echo 'select pg_backend_pid() \g backend'
@@ -170,12 +137,12 @@ test_postgresql() {
 			echo 'select sum(n), md5(string_agg(n::text, null)) from generate_series(1, 100) n;'
 			nap 0.02
 		done
-	} | "${as_nobody[@]}" "$bin/psql" -XAt -v ON_ERROR_STOP=1 >>results 2>&1 &
+	} | query >>results 2>&1 &
 	worker=$!
 	wait_until test -s backend
 	target=$(<backend) function=pg_parse_query provider=postgresql
 	endure 3 '^5050\|[0-9a-f]{32}$'
-	kill -TERM $server
-	wait $server
+	kill -TERM "$server"
+	wait "$server"
 	assert_equal "$(grep -v ' LOG: ' log)" ''
 }

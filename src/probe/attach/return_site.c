@@ -23,18 +23,6 @@ static struct error *function_around(struct user_object *object, uint64_t addres
 	return code_module_function_around(module, address, function);
 }
 
-/* If the first instruction cannot be probed, a later one does while it sees the same state. */
-static const struct cfg_node *first_safe(const struct decoder *decoder, const struct cfg_node *node)
-{
-	uint32_t needed = 1U << decoder->result_register | 1U << decoder->stack_register;
-
-	while (node->next && cfg_node_hazard(node, false) &&
-	       node->instruction.control == CONTROL_NEXT && !(node->instruction.writes & needed) &&
-	       !node->instruction.stack_change)
-		node = node->next;
-	return node;
-}
-
 static struct error *attach_at(struct catalog *catalog, const struct return_place *place,
 			       const struct cfg_node *node, uint64_t return_address)
 {
@@ -60,12 +48,14 @@ struct error *return_site_attach(struct catalog *catalog, const struct return_pl
 		return error_new("%s has no code at offset %#" PRIx64, path, place->offset);
 	TRY(function_around(place->object, address, &caller));
 
+	const struct decoder *decoder = caller->module->decoder;
 	const struct cfg_node *after = cfg_node_at(caller->cfg, address);
 	const struct cfg_node *call = cfg_node_around(caller->cfg, address - 1);
 
 	if (!after)
 		return error_new("%s has no instruction at %#" PRIx64, path, address);
-	after = first_safe(caller->module->decoder, after);
+	after = cfg_node_skip_hazards(after, 1U << decoder->result_register |
+						     1U << decoder->stack_register);
 	if (cfg_node_hazard(after, false))
 		return error_new("the instruction at %#" PRIx64 " in %s is %s", address, path,
 				 cfg_node_hazard(after, false));

@@ -46,7 +46,8 @@ static void refuse(struct pid_search *search, struct error *why)
 		search->refusal = why;
 }
 
-static struct error *resolve_ifunc(struct user_object *object, struct selection *selection)
+static struct error *resolve_ifunc(struct user_object *object, struct selector *selector,
+				   struct selection *selection)
 {
 	const struct code_function *resolver = selection->insns.items[0].function;
 	function_list targets = { 0 };
@@ -58,14 +59,18 @@ static struct error *resolve_ifunc(struct user_object *object, struct selection 
 				 resolver->symbol->name);
 	TRY(ifunc_targets(object->file, resolver, &targets));
 	vec_for_each(target, &targets) {
-		vec_for_each(node, &(*target)->cfg->nodes) {
-			bool fits = selection->kind == SELECTION_RETURN
-					    ? node->exit != EXIT_NONE
-					    : node == (*target)->cfg->nodes.items;
+		const struct cfg_node *entry = function_entry_insn(*target).node;
 
-			if (fits && !cfg_node_hazard(node, false))
-				vec_push_in(&object->module->arena, &selection->insns,
-					    { *target, node });
+		vec_for_each(node, &(*target)->cfg->nodes) {
+			struct insn_ref insn = { *target, node };
+
+			if (selection->kind == SELECTION_RETURN ? node->exit == EXIT_NONE
+								: node != entry)
+				continue;
+			if (cfg_node_hazard(node, false))
+				vec_push(&selector->skipped, insn);
+			else
+				vec_push_in(&object->module->arena, &selection->insns, insn);
 		}
 	}
 	return NULL;
@@ -96,14 +101,14 @@ static struct probe *probe_of_object(struct catalog *catalog, struct probe_name 
 }
 
 static void add_probe(struct pid_search *search, struct user_object *object,
-		      struct selection selection)
+		      struct selector *selector, struct selection selection)
 {
 	struct catalog *catalog = search->catalog;
 	struct probe_name name = { search->provider,
 				   user_object_module(object, search->pattern->module),
 				   selection.function, selection.name };
 	struct error *error = selection.insns.items[0].function->symbol->kind == SYMBOL_IFUNC
-				      ? resolve_ifunc(object, &selection)
+				      ? resolve_ifunc(object, selector, &selection)
 				      : NULL;
 
 	if (error)
@@ -148,7 +153,7 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 				 "raise the limit with -x instlimit=N",
 				 site_limit(search));
 	vec_for_each(selection, &selector.selections)
-		add_probe(search, object, *selection);
+		add_probe(search, object, &selector, *selection);
 	if (glob_is_literal(selector.function) && selector.selections.count) {
 		instruction_report_skipped(&selector);
 		instruction_report_early_returns(&selector);

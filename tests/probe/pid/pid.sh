@@ -113,6 +113,15 @@ check_ifunc() {
 }
 
 test_an_ifunc_is_probed_where_it_leads() { check_ifunc; }
+
+# The kernel would mishandle the vpxor with which glibc's AVX2 strcmp() begins.
+test_entry_moves_past_an_instruction_that_cannot_be_probed() {
+	needs x86_64
+	GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512VL run dowse -qc 'ls -d /' -n '
+		pid$target:libc:strcmp:entry { entries++; } pid$target:libc:strcmp:return { returns++; }
+		END { printf("%d %d", entries > 0, entries - returns); }'
+	assert_equal "$stderr$stdout" $'/\n1 0'
+}
 test_an_ifunc_in_a_stripped_32_bit_library() { needs 32-bit && check_ifunc -m32; }
 
 test_a_conditional_tail_call_fires_only_when_it_is_taken() {
