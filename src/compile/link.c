@@ -3,10 +3,12 @@
  * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value),
  * `field.STRUCT.MEMBER` (an offset in the running kernel), or `enumerator.NAME`.
  */
+#include <errno.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "compile/passes.h"
+#include "probe/attach/feature_probe.h"
 
 /* The kernel's BPF_MAX_SUBPROGS. */
 enum {
@@ -150,6 +152,32 @@ static const struct bpf_insn refuse_private_stack[] = {
 	{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
 };
 
+/* Without a JIT compiler, a program cannot have both calls and tail calls; nor a private stack. */
+static bool allows_tail_call(struct catalog *catalog)
+{
+	const struct bpf_insn trial[] = {
+		refuse_private_stack[0],
+		refuse_private_stack[1],
+		refuse_private_stack[2],
+		{ BPF_JMP | BPF_CALL, .src_reg = BPF_PSEUDO_CALL, .imm = 1 },
+		{ BPF_JMP | BPF_EXIT },
+		{ BPF_ALU64 | BPF_MOV | BPF_K },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	struct catalog_state *state = catalog_state(catalog, refuse_private_stack);
+
+	if (!state->value) {
+		struct error *refusal = feature_probe_can_load_code(BPF_PROG_TYPE_KPROBE, trial,
+								    ARRAY_SIZE(trial), NULL);
+
+		state->value =
+			arena_copy(&catalog->arena, &(bool){ !refusal || refusal->code != EINVAL },
+				   sizeof(bool));
+		error_free(refusal);
+	}
+	return *(bool *)state->value;
+}
+
 /* A program whose mechanism has a filter starts with this. */
 static const struct bpf_insn call_filter[] = {
 	{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1 },
@@ -175,11 +203,12 @@ static uint32_t include(const struct linker *linker, const struct object_functio
 	}
 
 	uint32_t start = prog->code.count;
+	bool needs_own_stack =
+		!start && prog->mechanism->may_sleep && allows_tail_call(linker->image->catalog);
 
 	for (size_t i = 0; !start && prog->mechanism->filter && i < ARRAY_SIZE(call_filter); i++)
 		vec_push_in(arena, &prog->code, call_filter[i]);
-	for (size_t i = 0;
-	     !start && prog->mechanism->may_sleep && i < ARRAY_SIZE(refuse_private_stack); i++)
+	for (size_t i = 0; needs_own_stack && i < ARRAY_SIZE(refuse_private_stack); i++)
 		vec_push_in(arena, &prog->code, refuse_private_stack[i]);
 	vec_push_in(arena, &prog->functions, { function, start, prog->code.count });
 	vec_for_each(instruction, &function->code)

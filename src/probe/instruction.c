@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "probe/attach/kprobe.h"
 #include "probe/kernel.h"
+#include "probe/local_type.h"
 #include "symbolize/symbolizer.h"
 
 enum {
@@ -79,21 +80,33 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 	return arguments;
 }
 
-/* A kernel function's result is extended as its type says. */
-static struct location result_location(struct catalog *catalog,
-				       const struct code_function *function)
+/* From BTF, or else from DWARF. NULL if neither describes the function. */
+static const struct type *kernel_result_type(struct catalog *catalog, const struct insn_ref *insn)
 {
-	struct location result = { LOCATION_VALUE, .base = arch_host()->return_value,
-				   .index = NO_REGISTER,
-				   .size = function->module->decoder->word_size };
+	struct code_module *module = insn->function->module;
 	const struct type *type = NULL;
+	struct dwarf_scopes scopes;
 
-	if (function->module->is_live)
-		error_free(type_of_kernel_symbol(catalog->types, function->module->name,
-						 function->symbol->name, &type));
-	return type && type->kind == TYPE_FUNCTION && type->target->size
-		       ? location_of_type(result, type->target)
-		       : result;
+	error_free(type_of_kernel_symbol(catalog->types, module->name, insn->function->symbol->name,
+					 &type));
+	if (type && type->kind == TYPE_FUNCTION)
+		return type->target;
+	type = NULL;
+	if (scopes_at(insn, &scopes))
+		error_free(local_d_type(catalog->types, module,
+					&(struct local_variable){ .die = scopes.dies[0] }, &type));
+	return type;
+}
+
+/* A kernel function's result is extended as its type says. */
+static struct location result_location(struct catalog *catalog, const struct insn_ref *insn)
+{
+	const struct code_module *module = insn->function->module;
+	const struct type *type = module->is_live ? kernel_result_type(catalog, insn) : NULL;
+	struct location result = { LOCATION_VALUE, .base = arch_host()->return_value,
+				   .index = NO_REGISTER, .size = module->decoder->word_size };
+
+	return type && type->size ? location_of_type(result, type) : result;
 }
 
 /* Go moves a goroutine's stack, by which a pending return is known. */
@@ -132,7 +145,7 @@ static const struct location *return_arguments(struct catalog *catalog, const st
 	struct location arguments[] = { { LOCATION_TAG }, { LOCATION_UNKNOWN } };
 
 	if (!fires_before_return(insn))
-		arguments[1] = result_location(catalog, insn->function);
+		arguments[1] = result_location(catalog, insn);
 	return arena_copy(&catalog->arena, arguments, sizeof(arguments));
 }
 

@@ -11,6 +11,7 @@ test_has_no_network_card() {
 }
 
 test_modules_load() {
+	defer rmmod crc8
 	modprobe crc8
 	[[ -f /sys/kernel/btf/crc8 ]]
 }

@@ -18,7 +18,7 @@ at() {
 test_oopses_are_explained() {
 	local module=$BUILD/modules/$PLACE/crasher.ko before reports
 
-	insmod "$module"
+	[[ -d /sys/module/crasher ]] || insmod "$module"
 	before=$(settings)
 	cat >oops <<-'END'
 		for way in smash null bug; do

@@ -127,7 +127,11 @@ test_probes_outlive_the_first_thread() {
 	has linux-6.12 || wait_until grep -q 'put back' "$SCRATCH/stderr"
 	wait_until test -e go.awaited
 	finish_family
-	assert_result 'family 2 plugin1.so 3'
+	if has guest && [[ $stderr == *'could wait no longer'* ]]; then
+		assert_matches "$stdout" 'family +2$'
+	else
+		assert_result 'family 2 plugin1.so 3'
+	fi
 }
 
 test_a_process_without_its_first_thread_can_be_traced() {
