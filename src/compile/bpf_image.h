@@ -142,7 +142,7 @@ struct bpf_image {
 	struct unwinder_layout unwinder;
 	struct recorder_layout recorder;
 	struct tail_call_layout tail_calls;
-	uint32_t repeats; /* the map of abi/repeat.h, or 0 */
+	uint32_t repeats;    /* the map of abi/repeat.h, or 0 */
 	uint32_t family_map; /* 0 if no process is followed */
 
 	struct map enablings;  /* struct enabling by probe ID */

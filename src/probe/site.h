@@ -56,7 +56,7 @@ struct site {
 	/* It stands for a kernel function's return, but fires with the caller's registers. */
 	bool is_after_return;
 
-	bool never_returns; /* the system call that it enters ends the thread */
+	bool never_returns;      /* the system call that it enters ends the thread */
 	bool is_of_target_alone; /* a uprobe that does not fire in the target's children */
 
 	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */

@@ -160,7 +160,7 @@ static void add_objects(struct catalog *catalog, const struct known_process *kno
 				? user_object_of_mapping(catalog, known->process, file, warn)
 				: NULL;
 
-		if (!add_once(catalog, objects, object))
+		if (!object || !add_once(catalog, objects, object))
 			continue;
 		object->is_program |= file->is_program;
 		object->is_loader |= file->is_loader;

@@ -487,16 +487,20 @@ void process_list_threads(pid_t pid, struct arena *arena, pid_list *threads)
 
 void process_list_tree(pid_t root, struct arena *arena, pid_list *pids)
 {
-	pid_list all = { 0 }, parents = { 0 };
+	pid_list all = { 0 };
 	size_t next = pids->count;
 
 	process_list(arena, &all);
-	vec_for_each(pid, &all)
-		vec_push_in(arena, &parents,
-			    *pid == getpid() || *pid == root ? 0 : parent_of(*pid));
+
+	pid_t *parents = arena_array(arena, all.count, sizeof(*parents));
+
+	for (size_t i = 0; i < all.count; i++) {
+		if (all.items[i] != getpid() && all.items[i] != root)
+			parents[i] = parent_of(all.items[i]);
+	}
 	for (vec_push_in(arena, pids, root); next < pids->count; next++) {
 		for (size_t i = 0; i < all.count; i++) {
-			if (parents.items[i] == pids->items[next])
+			if (parents[i] == pids->items[next])
 				vec_push_in(arena, pids, all.items[i]);
 		}
 	}

@@ -129,7 +129,7 @@ test_nginx() {
 }
 
 test_postgresql() {
-	start_postgresql
+	start_postgresql -c max_connections=5
 	: >results
 	{
 		echo 'select pg_backend_pid() \g backend'

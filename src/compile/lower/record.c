@@ -166,8 +166,7 @@ static void fill_header(struct lowering *lowering, struct ir_value buffer, struc
 		      ir_alu(ir, BPF_LSH, probe_id(lowering), constant(RECORD_PROBE_SHIFT)), lead);
 	ir_store(ir, displaced(buffer, offsetof(struct record_header, lead)), WORD, lead);
 	ir_store(ir, displaced(buffer, offsetof(struct record_header, timestamp)), WORD,
-		 timestamp.kind ? ir_load(ir, timestamp, WORD)
-				: firing_time(lowering));
+		 timestamp.kind ? ir_load(ir, timestamp, WORD) : firing_time(lowering));
 }
 
 /* Returns the ticket. As in DTrace, the clause ends here unless the speculation is in use. */

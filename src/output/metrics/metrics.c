@@ -12,13 +12,13 @@
 #define FAULTS PREFIX "script_errors_total"
 
 /* One aggregation, as Prometheus knows it. */
-struct family {
+struct metric_family {
 	const struct aggregation *aggregation;
 	const char *name, *type;
-	const char **labels;      /* one for each key */
-	const struct family *sum; /* of a histogram: the script's @NAME_sum, if it has one */
-	bool is_part;             /* it is such a sum */
-	struct map series;        /* while writing: a value's words, by its labels as text */
+	const char **labels;             /* one for each key */
+	const struct metric_family *sum; /* of a histogram: the script's @NAME_sum, if it has one */
+	bool is_part;                    /* it is such a sum */
+	struct map series;               /* while writing: a value's words, by its labels as text */
 };
 
 struct metrics {
@@ -26,7 +26,7 @@ struct metrics {
 	const char *path;
 	const char *script_label; /* keeps apart the series of the files in one folder */
 	struct names *names;
-	VEC(struct family) families;
+	VEC(struct metric_family) families;
 	uint64_t drops[DROP_KIND_COUNT], faults;
 };
 
@@ -69,7 +69,8 @@ static void put_key(struct text *out, const char *label, struct typed_value key,
 }
 
 /* Keys that print alike become one series, as Prometheus refuses a file that repeats one. */
-static void gather_series(const struct metrics *metrics, struct family *family, struct arena *arena)
+static void gather_series(const struct metrics *metrics, struct metric_family *family,
+			  struct arena *arena)
 {
 	const struct aggregation *aggregation = family->aggregation;
 	CLEANUP(text_free) struct text labels = { 0 };
@@ -98,7 +99,7 @@ struct bucket_span {
 };
 
 /* Every series gets the same buckets, so that they can be added up. */
-static struct bucket_span buckets_in_use(const struct family *family)
+static struct bucket_span buckets_in_use(const struct metric_family *family)
 {
 	size_t words = aggregation_words(family->aggregation);
 	struct bucket_span span = { words, 0 };
@@ -114,7 +115,7 @@ static struct bucket_span buckets_in_use(const struct family *family)
 	return span;
 }
 
-static void put_histogram(struct text *out, const struct family *family,
+static void put_histogram(struct text *out, const struct metric_family *family,
 			  const struct map_entry *series, struct bucket_span span)
 {
 	const char *name = family->name, *labels = series->key;
@@ -138,7 +139,8 @@ static void put_histogram(struct text *out, const struct family *family,
 	text_printf(out, "%s_count{%s} %" PRIu64 "\n", name, labels, total);
 }
 
-static void put_plain(struct text *out, const struct family *family, const struct map_entry *series)
+static void put_plain(struct text *out, const struct metric_family *family,
+		      const struct map_entry *series)
 {
 	enum aggregating_function function = family->aggregation->function;
 	const char *name = family->name, *labels = series->key;
@@ -153,7 +155,7 @@ static void put_plain(struct text *out, const struct family *family, const struc
 			    aggregation_result(family->aggregation, words));
 }
 
-static void put_family(struct text *out, const struct family *family)
+static void put_family(struct text *out, const struct metric_family *family)
 {
 	const struct aggregation *aggregation = family->aggregation;
 	bool is_histogram = aggregation_is_histogram(aggregation);
@@ -231,12 +233,12 @@ static bool ends_with(const char *name, const char *ending)
 	       !strcmp(name + strlen(name) - strlen(ending), ending);
 }
 
-static struct family family_of(struct arena *arena, const struct aggregation *aggregation)
+static struct metric_family family_of(struct arena *arena, const struct aggregation *aggregation)
 {
 	enum aggregating_function function = aggregation->function;
 	bool is_counter = function == AGGREGATE_COUNT || function == AGGREGATE_SUM;
 	const char *name = *aggregation->name ? aggregation->name : "unnamed";
-	struct family family = {
+	struct metric_family family = {
 		.aggregation = aggregation,
 		.name = arena_printf(arena, PREFIX "%s%s", name,
 				     is_counter && !ends_with(name, "_total") ? "_total" : ""),
@@ -268,7 +270,7 @@ static void join_sums(struct metrics *metrics)
 	vec_for_each(family, &metrics->families) {
 		const struct aggregation *aggregation = family->aggregation;
 		AUTO_FREE char *name = xasprintf("%s_sum", aggregation->name);
-		struct family *sum = map_get_string(&sums, name);
+		struct metric_family *sum = map_get_string(&sums, name);
 
 		if (sum && aggregation_is_histogram(aggregation) &&
 		    sum->aggregation->keys.count == aggregation->keys.count) {

@@ -1,6 +1,6 @@
 # -x follow, and probes that outlive a first thread or their file.
 # Before Linux 6.12 these put breakpoints into every process, so the host must be newer.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC1083
 
 count='pid$target:a.out:work:entry { @ = count(); }'
 

@@ -25,12 +25,13 @@ assert_latencies_agree() {
 
 # The rate limit makes each reply take from 0.1 to 0.4 s.
 fetch_slowly() {
-	local number
+	local number clients=()
 
 	for number in "$@"; do
 		fetch "page?rate=$((200 + 20 * number))k&number=$number" -o /dev/null &
+		clients+=($!)
 	done
-	wait $(jobs -p | grep -vxe "$server" -e "$tracer")
+	wait "${clients[@]}"
 }
 
 has_new_workers() {
