@@ -6,7 +6,9 @@
  * and every unwinder. So the probe goes where the return leads, and the stack stays as it is:
  *
  * 1. At the jump, a program notes a *pending return* under the process and the stack pointer.
- * 2. If the return address has no probe yet, the thread is held while the engine attaches one.
+ * 2. If the return address has no probe yet, the thread is held while the engine attaches one. A
+ *    function that has no other way out does this step before its `entry` fires, so that the wait
+ *    is no part of its latency.
  * 3. There, the *return program* runs the clauses of each return that is pending in that frame,
  *    newest first, which covers chains of tail calls.
  * 4. The call instruction before it is probed too. A new call discards what is still pending, which
@@ -46,9 +48,13 @@ struct pending_return {
 	uint64_t count; /* this one and those before it in the chain */
 };
 
+struct return_request {
+	uint64_t is_timed; /* the wait falls between a call's `entry` and a `return` that reads the
+			      clock */
+};
+
 /* The engine's answer to a request for probes at a return address. */
 struct return_site {
 	uint32_t is_refused;
-	uint32_t
-		code; /* the bytes there, breakpoint and all: other code may come to that address */
+	uint32_t code; /* the bytes there, since other code may come to that address */
 };

@@ -16,7 +16,7 @@ INLINE uint32_t code_at(uint64_t address)
 }
 
 /* Returns whether it has asked the engine for probes at the return address, and so must wait. */
-ROUTINE uint64_t tail_call_request(struct tail_call *call)
+ROUTINE uint64_t tail_call_request(struct tail_call *call, uint64_t is_timed)
 {
 	if (!call)
 		return false;
@@ -35,7 +35,7 @@ ROUTINE uint64_t tail_call_request(struct tail_call *call)
 
 	/* The engine cannot wait for itself, nor find a process outside its pid namespace. */
 	return call->pid && call->pid != LINKED(own_pid) &&
-	       !map_update(MAP(return_requests), &key, &key, 0);
+	       !map_update(MAP(return_requests), &key, &(struct return_request){ is_timed }, 0);
 }
 
 /* Returns 0, or an error if there is no room. */
@@ -56,8 +56,8 @@ INLINE long push_return(const struct tail_call *call)
 	return map_update(MAP(pending_returns), &key, &pending, 0);
 }
 
-/* A thread that the engine has parked has no answer yet, but runs no further until there is one. */
-ROUTINE uint64_t tail_call_note(const struct tail_call *call, uint64_t has_waited)
+/* After a wait for the engine, whose breakpoint has changed the code at the return address. */
+ROUTINE uint64_t tail_call_remember_code(const struct tail_call *call)
 {
 	if (!call)
 		return 0;
@@ -65,8 +65,20 @@ ROUTINE uint64_t tail_call_note(const struct tail_call *call, uint64_t has_waite
 	struct return_key key = key_at(call, call->return_address);
 	struct return_site *site = map_lookup(MAP(return_sites), &key);
 
-	if (site && has_waited)
+	if (site)
 		site->code = code_at(call->return_address);
+	return 0;
+}
+
+/* A thread that the engine has parked has no answer yet, but runs no further until there is one. */
+ROUTINE uint64_t tail_call_note(const struct tail_call *call, uint64_t has_waited)
+{
+	if (!call)
+		return 0;
+
+	struct return_key key = key_at(call, call->return_address);
+	const struct return_site *site = map_lookup(MAP(return_sites), &key);
+
 	if ((site ? site->is_refused : !has_waited) || push_return(call))
 		count_drop(DROP_RETURN);
 	return 0;

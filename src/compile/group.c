@@ -212,7 +212,8 @@ static void add_tail_call(struct grouping *grouping, const struct site *jump)
 	returned->condition = NULL;
 
 	const struct compiled_prog *return_program = add_site(grouping, returned);
-	const void *key[] = { return_program, jump->condition };
+	const void *key[] = { return_program, jump->condition,
+			      jump->precedes_entry ? grouping : NULL };
 	void **slot = map_slot(&grouping->progs, key, sizeof(key));
 	struct compiled_prog *prog = *slot ?: (*slot = add_prog(image, jump->mechanism));
 

@@ -148,7 +148,7 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded)
 {
 	holder_destroy(TAKE(late->holder));
-	return_sites_free(&late->return_sites);
+	return_sites_finish(&late->return_sites);
 	report_expired_holds(late, loaded);
 	report_unheld_exec(late, loaded);
 	following_report(&late->following, loaded, false);

@@ -62,6 +62,10 @@ struct site {
 	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */
 	const struct mechanism *on_return;
 
+	/* With that: it is a copy at the function's entry, which only gets the return address
+	 * probed. */
+	bool precedes_entry;
+
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
 

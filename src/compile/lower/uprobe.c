@@ -1,5 +1,4 @@
-/* Uprobes that do not fire once for each trap: those on tail calls, and on repeated instructions.
- */
+/* Uprobes that do not fire once for each trap: those on tail calls and on `rep` instructions. */
 #include "abi/repeat.h"
 #include "abi/tail_call.h"
 #include "compile/lower/lower.h"
@@ -49,8 +48,8 @@ static void add_tail_call_maps(struct bpf_image *image)
 				       MOST_PENDING_RETURNS);
 	maps->sites = add_return_map(image, "return_sites", sizeof(struct return_site),
 				     MOST_RETURN_SITES);
-	maps->requests =
-		add_return_map(image, "return_requests", sizeof(struct return_key), MOST_REQUESTS);
+	maps->requests = add_return_map(image, "return_requests", sizeof(struct return_request),
+					MOST_REQUESTS);
 }
 
 #define SET_FIELD(field, value) \
@@ -79,23 +78,36 @@ static struct ir_value describe_call(struct lowering *lowering,
 	return call;
 }
 
+static bool reads_clock(const struct compiled_prog *prog)
+{
+	struct clause_usage usage = clause_usage_start(NULL);
+
+	vec_for_each(clause, &prog->clauses)
+		visit_clause(&usage.visitor, *clause);
+	return usage.builtins[BUILTIN_TIMESTAMP] || usage.builtins[BUILTIN_VTIMESTAMP];
+}
+
 void lower_tail_call(struct lowering *lowering)
 {
 	struct ir_function *ir = lowering->ir;
+	bool is_early = lowering->prog->sites.items[0]->precedes_entry;
+	bool is_timed = !is_early && reads_clock(lowering->prog->return_program);
 	struct ir_value call = describe_call(lowering, lowering->prog->return_program);
 	struct ir_value has_waited = ir_variable(ir);
 	label ready = ir_label(ir);
 
 	lowering->prog->sleepable = true;
-	ir_move(ir, has_waited, ir_call(ir, "tail_call_request", call));
+	ir_move(ir, has_waited, ir_call(ir, "tail_call_request", call, constant(is_timed)));
 	ir_branch(ir, BPF_JEQ, has_waited, constant(0), ready);
 
 	struct ir_value thread = current_id(lowering, true);
 
 	ir_move(ir, has_waited,
 		ir_call(ir, "hold_for_engine", thread, saved_register(lowering, arch_host()->pc)));
+	ir_call(ir, "tail_call_remember_code", call);
 	ir_place(ir, ready);
-	ir_call(ir, "tail_call_note", call, has_waited);
+	if (!is_early)
+		ir_call(ir, "tail_call_note", call, has_waited);
 }
 
 static void lower_next_return(struct lowering *lowering, void (*fire)(struct lowering *lowering))

@@ -277,11 +277,50 @@ static struct error *append_sites(struct catalog *catalog, const struct probe *p
 	return NULL;
 }
 
+static bool only_tail_calls(const struct code_function *function)
+{
+	vec_for_each(node, &function->cfg->nodes) {
+		if (node->exit == EXIT_RETURN)
+			return false;
+	}
+	return true;
+}
+
+/* See step 2 in abi/tail_call.h. The sites from `first` on are those of this round. */
+static void append_early_sites(struct catalog *catalog, size_t first, site_list *list)
+{
+	CLEANUP(map_free) struct map jumps = { 0 };
+
+	for (size_t i = first, count = list->count; i < count; i++) {
+		const struct site *site = &list->items[i];
+		const struct pid_probe *detail = site->probe->detail;
+		const uintptr_t key[] = { (uintptr_t)site->insn->function, detail->pid };
+
+		if (site->on_return && only_tail_calls(site->insn->function))
+			*map_slot(&jumps, key, sizeof(key)) =
+				arena_copy(&catalog->arena, site, sizeof(*site));
+
+		const struct site *jump = map_get(&jumps, key, sizeof(key));
+
+		if (!jump || detail->selection.kind != SELECTION_ENTRY || detail->is_inlined)
+			continue;
+
+		struct site early = *jump;
+
+		early.precedes_entry = true;
+		early.condition = NULL;
+		early.mechanism = site->mechanism;
+		early.detail = site->detail;
+		vec_push_in(&catalog->arena, list, early);
+	}
+}
+
 /* Of the probes on one instruction, the kernel runs first the one that was attached last. */
 static struct error *sites(struct catalog *catalog, const probe_list *enabled, site_list *list)
 {
 	static const enum selection_kind order[] = { SELECTION_RETURN, SELECTION_INSTRUCTION,
 						     SELECTION_LINE, SELECTION_ENTRY };
+	size_t first = list->count;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		vec_for_each(probe, enabled) {
@@ -290,6 +329,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 				TRY(append_sites(catalog, *probe, list));
 		}
 	}
+	append_early_sites(catalog, first, list);
 	return NULL;
 }
 

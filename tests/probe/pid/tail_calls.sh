@@ -93,3 +93,16 @@ test_the_results_of_libc_in_a_stripped_program() {
 		pid$target:libc:strdup:return { @wrong = sum(copyinstr(arg1) != self->text); }'
 	assert_equal "$traced$stderr" $'0\n0'
 }
+
+# The thread waits while its caller is probed. By `entry`, the breakpoint must be in place.
+test_the_wait_for_a_new_caller_comes_before_the_entry() {
+	needs x86_64
+	trace 'tail_calls kinds' 'pid$target:a.out:indirect:entry { printf("%x\n", *(userland uint8_t *)ucaller); }
+		pid$target:a.out:indirect:return { last = timestamp; }'
+	assert_equal "$stderr$(sort -u <<<"$traced")" cc
+}
+
+test_a_wait_that_falls_inside_a_timed_call_is_reported() {
+	trace 'tail_calls kinds' 'pid$target:a.out:direct:return { last = timestamp; }'
+	assert_matches "$stderr" 'calls? waited at a tail call'
+}
