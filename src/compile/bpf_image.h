@@ -68,11 +68,12 @@ struct action_layout {
  * part of each key, and such an action ends the current one, so nothing falls between two actions.
  */
 struct aggregation_storage {
-	uint32_t generation;  /* the counter's place in memory, or 0 */
+	uint32_t generation;  /* the offset of the generation counter in memory, or 0 */
 	uint32_t in_cpu_area; /* if not 0, a word that says it is in use, then the value */
-	uint32_t map, reserve;
-	bool is_cut;   /* by the script; if not, only the engine ends its generations */
-	uint32_t cost; /* of one key, against aggsize */
+	uint32_t map;
+	uint32_t reserve; /* a preallocated map, for keys that `map` cannot allocate at once */
+	bool is_cut;      /* the script ends its generations; if not, only the engine does */
+	uint32_t cost;    /* of one key, against aggsize */
 };
 
 struct variable_storage {

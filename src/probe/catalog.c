@@ -5,9 +5,9 @@
 #include "probe/provider/providers.h"
 #include "symbolize/symbolizer.h"
 
-/* Above every provider's own range, yet within the six columns that an ID is printed in. */
+/* For probes with no stable ID: above every provider's range, yet within six printed columns. */
 enum {
-	FIRST_PASSING_ID = 500000
+	FIRST_DYNAMIC_ID = 500000
 };
 
 /* In the order of their IDs. */
@@ -55,7 +55,7 @@ struct catalog *catalog_create(const struct options *options, pid_t target)
 	catalog->options = options;
 	catalog->target = target;
 	catalog->pid_namespace = own_pid_namespace();
-	catalog->next_id = FIRST_PASSING_ID;
+	catalog->next_id = FIRST_DYNAMIC_ID;
 	for (size_t i = 0; i < ARRAY_SIZE(builtin_providers); i++)
 		catalog_add_provider(catalog, builtin_providers[i]);
 	return catalog;
@@ -122,7 +122,7 @@ struct error *catalog_find_id(struct catalog *catalog, uint32_t id, const struct
 		    (!owner || (*provider)->first_id > owner->first_id))
 			owner = *provider;
 	}
-	if (owner && owner->first_id && id < FIRST_PASSING_ID)
+	if (owner && owner->first_id && id < FIRST_DYNAMIC_ID)
 		TRY(owner->match(catalog, owner, &(struct probe_name){ "", "", "", "" }, &all));
 	*probe = map_get(&catalog->by_id, &id, sizeof(id));
 	return NULL;
@@ -150,7 +150,7 @@ static struct probe *intern_probe(struct catalog *catalog, const struct provider
 		parts[i] = strchr(parts[i - 1], '\0') + 1;
 
 	/* A module that is loaded later can shift the numbers of a provider's probes. */
-	if (id >= FIRST_PASSING_ID || map_get(&catalog->by_id, &id, sizeof(id)))
+	if (id >= FIRST_DYNAMIC_ID || map_get(&catalog->by_id, &id, sizeof(id)))
 		id = 0;
 
 	struct probe *probe = ARENA_NEW(&catalog->arena, struct probe,

@@ -121,7 +121,7 @@ MUST_USE struct error *catalog_find_id(struct catalog *catalog, uint32_t id,
 struct probe *catalog_probe(struct catalog *catalog, const struct provider *provider,
 			    const struct probe_name *name, uint32_t id);
 
-/* The same for a file's own probe, when that of an earlier version of the file has the name. */
+/* The same for a new version of a file, whose probes have the names of the old version's. */
 struct probe *catalog_probe_in(struct catalog *catalog, const struct provider *provider,
 			       const struct probe_name *name, const struct user_object *object);
 

@@ -28,7 +28,7 @@ enum location_kind {
 	LOCATION_USER_PC,
 	LOCATION_EVENT_FIELD, /* what lies at `offset` in a trace event */
 	LOCATION_EVENT_ARRAY, /* its address */
-	LOCATION_EVENT_DATA,  /* the address of the data that it locates */
+	LOCATION_EVENT_DATA,  /* the address that a __data_loc field leads to */
 };
 
 struct location {
@@ -62,8 +62,7 @@ struct site {
 	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */
 	const struct mechanism *on_return;
 
-	/* With that: it is a copy at the function's entry, which only gets the return address
-	 * probed. */
+	/* A copy of a tail call's site at the function's entry: step 2 in abi/tail_call.h. */
 	bool precedes_entry;
 
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
@@ -77,7 +76,7 @@ struct site {
 	int btf_fd;
 
 	const struct insn_ref *insn; /* the instruction, if its provider has `insns` */
-	bool *was_refused; /* if set, the run can do without the site, and this says if it must */
+	bool *was_refused; /* if not NULL, the site is optional; set if it cannot be attached */
 
 	/* Their meaning is the mechanism's. */
 	const char *name;
