@@ -29,5 +29,6 @@ enum drop_kind {
 	DROP_SUSPENDED, /* tracing ended while a firing waited for a page */
 	DROP_RETURN,    /* the return after a tail call cannot be seen */
 	DROP_WAIT,      /* a context switch was not seen, so the length of a wait is unknown */
+	DROP_SCRIPT,    /* a jstack() lacks some of its script frames */
 	DROP_KIND_COUNT,
 };

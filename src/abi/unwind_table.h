@@ -64,6 +64,7 @@ struct unwind_table {
 	uint64_t first_offset;
 	uint64_t bucket_count;
 	uint64_t rows_at, rules_at; /* bytes from this header */
+	uint64_t runtime_at;        /* likewise: see abi/jstack.h; or 0 */
 };
 
 /* Why a walk stopped. */

@@ -85,7 +85,12 @@ enum message_kind {
 	MESSAGE_NAME, /* of a file, then of each directory above it */
 	MESSAGE_MAPPING,
 
+	/* Parts of the trace whose `script` is their `id`: see abi/jstack.h. */
+	MESSAGE_SCRIPT,
+	MESSAGE_STACK_POINTERS,
+
 	MESSAGE_SOURCE, /* after the start of its contents, and its names */
+	MESSAGE_CODE,
 	MESSAGE_TRACE,
 	MESSAGE_DEFERRED, /* after the stack's bytes, and the mappings */
 };
@@ -133,6 +138,7 @@ struct trace_message {
 	uint32_t end;
 	uint64_t stack_start, stack_end; /* if deferred: of the bytes, and of the stack itself */
 	uint64_t has_all_mappings;
+	uint64_t script; /* the ID of its script frames, or 0 */
 	struct unwind_state state;
 };
 

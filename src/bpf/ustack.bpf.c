@@ -1,6 +1,5 @@
 /* ustack() and its kin. The step is in unwind/unwinder.h, and the protocol in abi/ustack.h. */
-#include "bpf/ustack.h"
-
+#include "bpf/jstack.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -35,7 +34,7 @@ UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
 
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 {
-	return MAP_DATA(unwind_tables) + (position & LINKED(unwind_mask));
+	return table_bytes(position);
 }
 
 /* A read costs the same for a few frames as for one word. Only x86 has 32-bit programs here. */
@@ -126,6 +125,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	w->hash = hash_mix(setup->seed, form);
 	w->previous.start = w->previous.end = state->mapping.start = state->mapping.end = 0;
 	w->trace.form = form;
+	w->trace.script = 0;
 	probe_read_kernel(&state->values[SLOT_SAVED],
 			  at_most(setup->registers_size, 8 * (UNWIND_SLOTS - SLOT_SAVED)),
 			  task_pt_regs(get_current_task_btf()));
@@ -165,22 +165,29 @@ INLINE uint64_t walk_all(uint64_t work)
 	return UNWIND_FRAME_LIMIT;
 }
 
-/* The engine reads the ring when it meets a value that it does not know, so it is seldom woken. */
-ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
+INLINE uint64_t finished_hash(const struct ustack_work *w, uint64_t end)
+{
+	return hash_mix(w->hash, end) | HASH_BIT;
+}
+
+INLINE uint64_t send_finished(uint64_t work, uint64_t end)
 {
 	struct ustack_work *w = work_at(work);
-	uint64_t hash = hash_mix(w->hash, end) | HASH_BIT;
+	uint64_t hash = finished_hash(w, end);
 
-	if (is_announced(hash))
-		return hash;
 	w->trace.head = (struct message){ MESSAGE_TRACE, hash };
 	w->trace.end = end;
-	if (!ustack_send_trace(work, ring_used() > unwind_memory()->setup.ring_size / 16
-					     ? FORCE_WAKEUP
-					     : NO_WAKEUP))
+	if (!ustack_send_trace(work, ring_wakeup()))
 		return TRACE_LOST;
 	ONCE(*sent_slot(hash)) = hash;
 	return hash;
+}
+
+ROUTINE uint64_t ustack_finish(uint64_t work, uint64_t end)
+{
+	uint64_t hash = finished_hash(work_at(work), end);
+
+	return is_announced(hash) ? hash : send_finished(work, end);
 }
 
 /* Returns the walk's serial number, or 0. The mapping that it stopped in was the last one found. */
@@ -211,6 +218,12 @@ INLINE uint64_t defer(uint64_t work)
 	return ustack_send_trace(work, FORCE_WAKEUP) ? w->trace.head.id : 0;
 }
 
+/* Whether the thread was preempted for so long that a table may have been freed under it. */
+INLINE bool is_outdated(uint64_t work)
+{
+	return ONCE(unwind_memory()->epoch) - work_at(work)->epoch > 1;
+}
+
 ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 {
 	if (!ustack_begin(work, frames, frames, FORM_STACK))
@@ -218,13 +231,97 @@ ROUTINE uint64_t d_ustack(uint64_t work, uint64_t frames)
 
 	uint64_t end = walk_all(work);
 
-	/* The thread was preempted for so long that a table may have been freed under it. */
-	if (ONCE(unwind_memory()->epoch) - work_at(work)->epoch > 1)
+	if (is_outdated(work))
 		return TRACE_LOST;
 
 	uint64_t serial = end == UNWIND_NOT_LOADED ? defer(work) : 0;
 
 	return serial ?: ustack_finish(work, end);
+}
+
+/* Like ustack_steps(), but it notes each frame's stack pointer, and the first runtime. */
+ROUTINE uint64_t jstack_native_steps(uint64_t work, uint64_t script)
+{
+	struct ustack_work *w = work_at(work);
+	const struct unwind_state *state = &w->trace.state;
+
+#pragma nounroll
+	for (int i = 0; i < STEPS_PER_BATCH; i++) {
+		uint64_t index = state->count < w->capacity ? state->count : w->capacity;
+
+		*(uint64_t *)at(script + STACK_POINTER_AT(w->capacity, index)) =
+			state->values[SLOT_SP];
+
+		uint64_t end = ustack_step(work);
+
+		if (state->mapping.end)
+			jstack_note_runtime(script, &state->mapping);
+		if (end)
+			return end;
+	}
+	return UNWIND_GOING;
+}
+
+/* A walk that the engine must finish may not have come to the runtime. */
+INLINE uint64_t walk_native_frames(uint64_t work, uint64_t script)
+{
+	struct ustack_work *w = work_at(work);
+	uint64_t end = UNWIND_GOING;
+
+#pragma nounroll
+	for (int i = 0; i <= MAX_USER_FRAMES / STEPS_PER_BATCH && !end; i++)
+		end = jstack_native_steps(work, script);
+	if (end != UNWIND_NOT_LOADED || script_at(script)->runtime.kind)
+		return end ?: UNWIND_FRAME_LIMIT;
+	w->cursor = 0;
+#pragma nounroll
+	for (int i = 0; i < MAPPING_BATCHES; i++) {
+		if (!jstack_seek_runtime(work, script))
+			break;
+	}
+	look_up(work, w->trace.state.mapping.start); /* as defer() expects */
+	return end;
+}
+
+INLINE void walk_script_frames(uint64_t work, uint64_t script)
+{
+	struct script_work *s = script_at(script);
+	uint64_t end = SCRIPT_GOING;
+
+	s->interpreter = s->thread = s->frame = s->last_path = s->hash = 0;
+#pragma nounroll
+	for (int i = 0; i < SCRIPT_BATCHES && !end; i++)
+		end = runtime_steps(script);
+	s->message.end = end ?: SCRIPT_UNREADABLE;
+	if (s->message.end > SCRIPT_FRAME_LIMIT)
+		count_drop(DROP_SCRIPT);
+	work_at(work)->hash = hash_mix(hash_mix(work_at(work)->hash, s->hash), s->message.end);
+}
+
+ROUTINE uint64_t d_jstack(uint64_t work, uint64_t frames, uint64_t thread_pointer)
+{
+	uint64_t script = work + USTACK_WORK_SIZE(frames);
+	struct script_work *s = script_at(script);
+
+	if (!ustack_begin(work, frames, frames, FORM_STACK))
+		return TRACE_EMPTY;
+	s->runtime.kind = s->message.runtime = s->message.count = 0;
+	s->capacity = frames;
+	s->thread_pointer = thread_pointer;
+
+	uint64_t end = walk_native_frames(work, script);
+
+	if (is_outdated(work))
+		return TRACE_LOST;
+	walk_script_frames(work, script);
+
+	uint64_t hash = finished_hash(work_at(work), end);
+
+	if (end != UNWIND_NOT_LOADED && is_announced(hash))
+		return hash;
+	if ((s->runtime.kind || end == UNWIND_NOT_LOADED) && !jstack_send_frames(work, script))
+		return TRACE_LOST;
+	return (end == UNWIND_NOT_LOADED ? defer(work) : 0) ?: send_finished(work, end);
 }
 
 /* ustackdepth and ucaller cannot be deferred, but have the engine load the table for next time. */

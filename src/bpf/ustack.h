@@ -1,5 +1,5 @@
 /*
- * Shared by the three files of the in-kernel unwinder. `work` is the place of a ustack_work.
+ * Shared by the files of the in-kernel unwinder. `work` is the place of a ustack_work.
  * BPF allows eight nested calls, and these routines keep to four: the script has the rest.
  */
 #pragma once
@@ -38,6 +38,39 @@ INLINE uint64_t ring_used(void)
 {
 	return ringbuf_query(MAP(unwind_messages), 0);
 }
+
+/* The last eighth of the ring is kept for finished stacks. */
+INLINE bool ring_is_crowded(void)
+{
+	uint64_t size = unwind_memory()->setup.ring_size;
+
+	return ring_used() > size - size / 8;
+}
+
+/* The engine reads the ring when it meets a value that it does not know, so it is seldom woken. */
+INLINE uint64_t ring_wakeup(void)
+{
+	return ring_used() > unwind_memory()->setup.ring_size / 16 ? FORCE_WAKEUP : NO_WAKEUP;
+}
+
+INLINE void *reserve_message(enum message_kind kind, uint64_t id, uint64_t size)
+{
+	struct message *head = ringbuf_reserve(MAP(unwind_messages), size, 0);
+
+	if (head) {
+		head->kind = kind;
+		head->id = id;
+	}
+	return head;
+}
+
+INLINE const void *table_bytes(uint64_t position)
+{
+	return MAP_DATA(unwind_tables) + (position & LINKED(unwind_mask));
+}
+
+/* Describes the mapping at `cursor` if it holds code, and moves on; to 0 at the end of memory. */
+uint64_t ustack_next_mapping(uint64_t work);
 
 /* The VMA that holds an address, or 0. Sets `range_end` to the end of it, or of the hole. */
 uint64_t ustack_find_vma(uint64_t work, uint64_t address);

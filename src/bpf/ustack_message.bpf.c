@@ -11,20 +11,9 @@ enum {
 	MNT_NS_INTERNAL = -22,
 };
 
-INLINE void *reserve(enum message_kind kind, uint64_t id, uint64_t size)
-{
-	struct message *head = ringbuf_reserve(MAP(unwind_messages), size, 0);
-
-	if (head) {
-		head->kind = kind;
-		head->id = id;
-	}
-	return head;
-}
-
 ROUTINE uint64_t ustack_send_chunk(uint64_t id, uint64_t address, uint64_t in_kernel)
 {
-	struct bytes_message *message = reserve(MESSAGE_BYTES, id, sizeof(*message));
+	struct bytes_message *message = reserve_message(MESSAGE_BYTES, id, sizeof(*message));
 
 	if (!message)
 		return false;
@@ -60,7 +49,8 @@ ROUTINE uint64_t ustack_send_name(uint64_t work)
 	}
 
 	uint64_t name = word_at(dentry + FIELD(dentry, d_name) + FIELD(qstr, name));
-	struct name_message *message = reserve(MESSAGE_NAME, w->source.head.id, sizeof(*message));
+	struct name_message *message =
+		reserve_message(MESSAGE_NAME, w->source.head.id, sizeof(*message));
 
 	if (!message)
 		return false;
@@ -190,7 +180,7 @@ ROUTINE uint64_t ustack_announce(uint64_t work)
 
 	if (is_announced(key))
 		return true;
-	if (ring_used() > setup->ring_size - setup->ring_size / 8)
+	if (ring_is_crowded())
 		return false;
 	source->head = (struct message){ MESSAGE_SOURCE, next_serial() };
 	source->key = key;
@@ -216,7 +206,6 @@ ROUTINE uint64_t ustack_send_trace(uint64_t work, uint64_t flags)
 			       at_most(size, LINKED(memory_reach)), flags);
 }
 
-/* Describes the mapping at `cursor` if it holds code, and moves on; to 0 at the end of memory. */
 ROUTINE uint64_t ustack_next_mapping(uint64_t work)
 {
 	struct ustack_work *w = work_at(work);
@@ -236,7 +225,7 @@ ROUTINE uint64_t ustack_send_mapping(uint64_t work)
 {
 	struct ustack_work *w = work_at(work);
 	struct mapping_message *message =
-		reserve(MESSAGE_MAPPING, w->trace.head.id, sizeof(*message));
+		reserve_message(MESSAGE_MAPPING, w->trace.head.id, sizeof(*message));
 
 	if (!message)
 		return false;

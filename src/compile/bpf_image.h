@@ -111,6 +111,7 @@ struct buffer_layout {
 struct unwinder_layout {
 	uint32_t tables, messages; /* maps */
 	uint64_t mask;
+	bool has_jstack;
 };
 
 struct recorder_layout {

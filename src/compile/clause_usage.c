@@ -75,6 +75,7 @@ static unsigned routine_depth(enum builtin builtin)
 {
 	switch (builtin) {
 	case BUILTIN_BRANCHES:
+	case BUILTIN_JSTACK:
 	case BUILTIN_USTACK:
 	case BUILTIN_USTACKDEPTH:
 		return USUAL_ROUTINE_DEPTH + 3;

@@ -36,6 +36,7 @@ struct clause_usage clause_usage_start(const struct bpf_image *follow_fire);
 
 static inline bool clause_usage_has_unwinder(const struct clause_usage *usage)
 {
-	return usage->builtins[BUILTIN_USTACK] || usage->builtins[BUILTIN_USER_NAME] ||
-	       usage->builtins[BUILTIN_UCALLER] || usage->builtins[BUILTIN_USTACKDEPTH];
+	return usage->builtins[BUILTIN_USTACK] || usage->builtins[BUILTIN_JSTACK] ||
+	       usage->builtins[BUILTIN_USER_NAME] || usage->builtins[BUILTIN_UCALLER] ||
+	       usage->builtins[BUILTIN_USTACKDEPTH];
 }

@@ -16,16 +16,6 @@ enum {
 	FILE_BYTES_PER_TABLE_BYTE = 8, /* at least, in Debian's programs */
 };
 
-static bool names_user_code(const struct bpf_image *image)
-{
-	struct clause_usage usage = clause_usage_start(NULL);
-
-	vec_for_each(clause, &image->program->clauses)
-		visit_clause(&usage.visitor, *clause);
-	return clause_usage_has_unwinder(&usage) ||
-	       (usage.builtins[BUILTIN_BRANCHES] && !recorder_of(image->catalog)->in_kernel);
-}
-
 /* This also has the catalog list the target's files, whose tables the engine then loads. */
 static uint64_t guess_size(struct catalog *catalog)
 {
@@ -52,8 +42,14 @@ static uint64_t guess_size(struct catalog *catalog)
 
 void size_unwind_maps(struct bpf_image *image)
 {
-	if (!names_user_code(image))
+	struct clause_usage usage = clause_usage_start(NULL);
+
+	vec_for_each(clause, &image->program->clauses)
+		visit_clause(&usage.visitor, *clause);
+	if (!clause_usage_has_unwinder(&usage) &&
+	    !(usage.builtins[BUILTIN_BRANCHES] && !recorder_of(image->catalog)->in_kernel))
 		return;
+	image->unwinder.has_jstack = usage.builtins[BUILTIN_JSTACK];
 
 	uint64_t guess = guess_size(image->catalog), size = image->options->unwindsize ?: guess;
 

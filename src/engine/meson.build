@@ -16,6 +16,7 @@ sources += files(
   'wait.c',
   'ustack/announced_file.c',
   'ustack/deferred_stack.c',
+  'ustack/mixed_stack.c',
   'ustack/table_space.c',
   'ustack/user_files.c',
   'ustack/user_stacks.c',

@@ -169,10 +169,10 @@ static void finish_d_path(struct checker *checker, const struct ast_node *call, 
 static void finish_stack(struct checker *checker, const struct ast_node *call, struct expr *expr)
 {
 	const struct options *options = checker->options;
-	bool is_user = expr->builtin == BUILTIN_USTACK;
+	bool is_user = expr->builtin != BUILTIN_STACK;
 	int64_t frames = is_user ? options->ustackframes : options->stackframes;
 
-	if (options->jstackframes && !strcmp(call->name, "jstack"))
+	if (options->jstackframes && expr->builtin == BUILTIN_JSTACK)
 		frames = (int64_t)options->jstackframes;
 	if (expr->operands.count > 1 &&
 	    (!is_constant(expr->operands.items[1]) || expr->operands.items[1]->integer < 0))
@@ -313,7 +313,7 @@ static const struct subroutine subroutines[] = {
 	  { VALUE_INT64, VALUE_INT64 },
 	  .finish = finish_stack },
 	{ { "jstack", 0, 2 },
-	  BUILTIN_USTACK,
+	  BUILTIN_JSTACK,
 	  VALUE_VOID,
 	  { VALUE_INT64, VALUE_INT64 },
 	  .finish = finish_stack },

@@ -57,6 +57,7 @@ enum builtin {
 	BUILTIN_STACK,       /* (); the frame count is in the result's type */
 	BUILTIN_BRANCHES,    /* () */
 	BUILTIN_USTACK,      /* () */
+	BUILTIN_JSTACK,      /* () */
 	BUILTIN_KERNEL_NAME, /* (uint64_t): sym, func and mod, told apart by the result's type */
 	BUILTIN_USER_NAME,   /* (uint64_t): usym, ufunc, umod and uaddr */
 

@@ -300,6 +300,7 @@ static const struct option table[] = {
 	{ STORED(flowindent, set_flag), .dynamic = true },
 	{ STORED(follow, set_flag) },
 	{ STORED(holdtime, set_rate) },
+	{ STORED(hideinterpreter, set_flag) },
 	{ STORED(instlimit, set_count), 1, 1000000 },
 	{ STORED(jstackframes, set_count), 1, MAX_FRAMES },
 	{ STORED(looplimit, set_count), 1, 65536 },

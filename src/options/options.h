@@ -94,7 +94,8 @@ struct options {
 	bool flowindent;
 	bool rawbytes;
 	bool noresolve;
-	bool srclines; /* user stacks show source lines and inlined functions */
+	bool srclines;        /* user stacks show source lines and inlined functions */
+	bool hideinterpreter; /* jstack() leaves out the native frames of the runtime */
 	bool aggpercpu;
 	bool aggsortkey;
 	bool aggsortrev;

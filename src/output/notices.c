@@ -19,6 +19,7 @@ static const struct {
 			     "still waiting for a page of user memory" },
 	[DROP_RETURN] = { "return", "RETURN", "missed return", "after a tail call" },
 	[DROP_WAIT] = { "wait", "WAIT", "dropped wait", "a context switch was not seen" },
+	[DROP_SCRIPT] = { "script", "SCRIPT", "incomplete stack", "script frames are missing" },
 };
 
 static const char *fault_format(enum fault_kind kind)

@@ -7,6 +7,8 @@ enum frame_kind {
 	FRAME_NATIVE,    /* in a file that a process ran */
 	FRAME_GENERATED, /* in code that has no file, as a JIT compiler makes */
 	FRAME_KERNEL,
+	FRAME_SCRIPT, /* its `module` is the number of a script's function, and its `offset` a line
+		       */
 };
 
 /* It has no padding, so it can be a key. */

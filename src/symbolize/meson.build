@@ -1,5 +1,6 @@
 sources += files(
   'perf_map.c',
+  'script_function.c',
   'stripped_function.c',
   'symbolizer.c',
   'user_module.c',

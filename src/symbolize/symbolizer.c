@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "symbolize/perf_map.h"
+#include "symbolize/script_function.h"
 #include "symbolize/stripped_function.h"
 #include "symbolize/user_module.h"
 
@@ -11,6 +12,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	vec_for_each(module, &symbolizer->modules)
 		user_module_close(*module);
 	map_free(&symbolizer->modules_by_key);
+	map_free(&symbolizer->script_numbers);
 	map_free(&symbolizer->stacks);
 	map_free(&symbolizer->kept_names);
 	arena_free(&symbolizer->arena);
@@ -113,6 +115,8 @@ void symbolize(struct symbolizer *symbolizer, struct frame frame, struct frame_n
 	name->address = frame.offset;
 	if (frame.kind == FRAME_KERNEL)
 		name_kernel(symbolizer, frame.offset - frame.is_return, name);
+	else if (frame.kind == FRAME_SCRIPT)
+		script_frame_name(symbolizer, frame, name);
 	else if (frame.module)
 		name_user(frame_module(symbolizer, frame), frame, name);
 }

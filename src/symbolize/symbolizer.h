@@ -16,10 +16,14 @@ struct symbolizer {
 	struct kallsyms *kallsyms;
 	struct kernel_code *kernel; /* for source lines; may be NULL */
 	bool with_source_lines, without_user_names;
+	bool with_runtimes; /* unwind tables describe the language runtime in their file */
 
 	VEC(struct user_module *) modules; /* by their number, less 1 */
 	struct map modules_by_key;
 	size_t perf_map_cost;
+
+	VEC(struct script_function) script_functions; /* by their number, less 1 */
+	struct map script_numbers;
 
 	struct map stacks;
 	struct map kept_names; /* by frame, for modules that have been closed */

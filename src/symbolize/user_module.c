@@ -181,6 +181,8 @@ const struct text *user_module_table(struct user_module *module)
 
 		/* Holding it open does not keep a file from being overwritten. */
 		elf_file_symbols(module->file);
+		if (module->symbolizer->with_runtimes)
+			runtime_describe(module->file, &module->table, &module->runtime);
 	}
 	module->has_table = true;
 	return module->table.length ? &module->table : NULL;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "symbolize/symbolizer.h"
+#include "unwind/runtime/runtime.h"
 
 /* A file, or all of one process's code that has no file. */
 struct user_module {
@@ -26,7 +27,8 @@ struct user_module {
 
 	struct text table;
 	bool has_table;
-	uint64_t table_position; /* for whoever gives the table to the kernel */
+	struct runtime_instance runtime; /* found with the table */
+	uint64_t table_position;         /* for whoever gives the table to the kernel */
 };
 
 /*
@@ -68,5 +70,7 @@ static inline struct frame user_frame(const struct user_module *module, uint64_t
 static inline struct user_module *frame_module(const struct symbolizer *symbolizer,
 					       struct frame frame)
 {
-	return frame.module ? symbolizer->modules.items[frame.module - 1] : NULL;
+	return frame.module && frame.kind != FRAME_SCRIPT
+		       ? symbolizer->modules.items[frame.module - 1]
+		       : NULL;
 }

@@ -5,4 +5,7 @@ sources += files(
   'gaps.c',
   'go.c',
   'table.c',
+  'runtime/cpython.c',
+  'runtime/cpython_code.c',
+  'runtime/runtime.c',
 )

@@ -41,7 +41,7 @@ static const char help[] =
 	"  -d SECONDS   stop after this long\n"
 	"  -F HERTZ     samples a second on each CPU (997)\n"
 	"  -n COUNT     how many functions to print (20)\n"
-	"  -x NAME[=VALUE]  set an option, such as srclines or ustackframes\n";
+	"  -x NAME[=VALUE]  set an option, such as srclines, hideinterpreter or ustackframes\n";
 
 static void request_free(struct profile_request *request)
 {

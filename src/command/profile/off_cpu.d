@@ -9,7 +9,7 @@ uint64_t began[struct task_struct *], switches[struct task_struct *];
 
 /* Never fires: it gives the variables their types. */
 BEGIN /0/ {
-	name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = ustack();
+	name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = jstack();
 }
 
 rawtp:::sched_switch, profile-10 { this->task = curthread; }
@@ -31,7 +31,7 @@ rawtp:::sched_switch
 	began[curthread] = timestamp;
 	if (began[curthread]) {
 		switches[curthread] = __context_switches[curthread];
-		name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = ustack();
+		name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = jstack();
 		@open[name[curthread], kernel[curthread], user[curthread]] = sum(1);
 		@began[name[curthread], kernel[curthread], user[curthread]] = sum(timestamp);
 	}

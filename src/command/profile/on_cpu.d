@@ -1,2 +1,2 @@
 /* dowse profile, at $1 samples a second. */
-profile-$1 /pid && wanted/ { @weight[execname, stack(), ustack()] = count(); }
+profile-$1 /pid && wanted/ { @weight[execname, stack(), jstack()] = count(); }

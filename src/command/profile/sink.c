@@ -59,6 +59,9 @@ static char *function_name(const struct frame_name *name, enum frame_kind kind)
 	const char *file = name->module ?: kind == FRAME_KERNEL ? "kernel" : "unknown";
 	int length = (int)strlen(file);
 
+	/* Scripts use the same few names in many files. */
+	if (kind == FRAME_SCRIPT && name->source->path)
+		return xasprintf("%s (%s)", name->symbol, basename(name->source->path));
 	if (name->symbol)
 		return xasprintf("%s%s", name->symbol, name->is_stub ? "@plt" : "");
 	if (*file == '[' && file[length - 1] == ']') {
@@ -75,7 +78,8 @@ static const profile_frame_list *profile_frames_of(struct collector *collector, 
 {
 	static const enum profile_frame_kind kinds[] = { [FRAME_NATIVE] = PROFILE_USER,
 							 [FRAME_GENERATED] = PROFILE_JIT,
-							 [FRAME_KERNEL] = PROFILE_KERNEL };
+							 [FRAME_KERNEL] = PROFILE_KERNEL,
+							 [FRAME_SCRIPT] = PROFILE_SCRIPT };
 	void **frames = map_slot(&collector->named, &frame, sizeof(frame));
 	struct frame_name name;
 

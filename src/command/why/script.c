@@ -201,7 +201,7 @@ static void write_cause(const struct writer_state *state, const struct call_endi
 	text_puts(out, ", state = this->state, value = this->value");
 	if (frames && state->traced->is_root)
 		text_printf(out, ", callers = %s(%u)",
-			    ending->insn.function->module->is_live ? "stack" : "ustack",
+			    ending->insn.function->module->is_live ? "stack" : "jstack",
 			    frames + (ending->kind == ENDING_RETURN));
 	text_puts(out, "); } else ");
 }

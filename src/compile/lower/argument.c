@@ -84,7 +84,7 @@ static struct ir_value effective_address(struct lowering *lowering, const struct
 }
 
 /* The thread pointer is saved only at a context switch, but libc sets it once per thread. */
-static struct ir_value thread_pointer(struct lowering *lowering, bool is_compat)
+struct ir_value thread_pointer(struct lowering *lowering, bool is_compat)
 {
 	const char *path = arch_host()->thread_pointers[is_compat];
 	uint64_t offset = 0;

@@ -240,6 +240,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_USTACKDEPTH] = { lower_ustackdepth },
 	[BUILTIN_BRANCHES] = { lower_branches },
 	[BUILTIN_USTACK] = { lower_ustack },
+	[BUILTIN_JSTACK] = { lower_jstack },
 	[BUILTIN_USER_NAME] = { lower_user_name },
 
 	[BUILTIN_STRLEN] = STRING_ROUTINE(strlen, 1),

@@ -17,7 +17,7 @@ void lower_partial_dump(struct lowering *lowering, const struct stmt *stmt,
 			struct ir_value payload);
 
 /* builtin_ustack.c */
-builtin_fn lower_ustack, lower_user_name, lower_ucaller, lower_ustackdepth;
+builtin_fn lower_ustack, lower_jstack, lower_user_name, lower_ucaller, lower_ustackdepth;
 
 /* builtin_stack.c */
 builtin_fn lower_stack, lower_kernel_name, lower_caller, lower_stackdepth;

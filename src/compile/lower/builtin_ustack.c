@@ -1,15 +1,16 @@
 /* User stacks and symbols. Each is one word, which abi/ustack.h explains. */
 #include "abi/frame_form.h"
+#include "abi/jstack.h"
 #include "abi/tail_call.h"
-#include "abi/ustack.h"
+#include "arch/arch.h"
 #include "compile/lower/builtin.h"
 
-/* Calls a routine whose first argument is a struct ustack_work with room for so many frames. */
-static struct ir_value call_unwinder(struct lowering *lowering, const char *routine,
-				     uint64_t frames, struct ir_value first, struct ir_value second)
+/* Calls a routine whose first argument is a struct ustack_work, with `size` bytes in all. */
+static struct ir_value call_unwinder(struct lowering *lowering, const char *routine, uint64_t size,
+				     struct ir_value first, struct ir_value second)
 {
 	struct locals used = lowering->used;
-	struct ir_value work = frame_local(lowering, USTACK_WORK_SIZE(frames));
+	struct ir_value work = frame_local(lowering, size);
 
 	/* After a tail call, the stack is shown as it was at the jump. */
 	if (lowering->tail_call.kind)
@@ -36,8 +37,18 @@ struct ir_value lower_ustack(struct lowering *lowering, const struct expr *call)
 {
 	uint64_t frames = MIN(call->type->count, MAX_USER_FRAMES);
 
-	return in_memory(lowering, call_unwinder(lowering, "d_ustack", frames, constant(frames),
-						 (struct ir_value){ 0 }));
+	return in_memory(lowering, call_unwinder(lowering, "d_ustack", USTACK_WORK_SIZE(frames),
+						 constant(frames), (struct ir_value){ 0 }));
+}
+
+struct ir_value lower_jstack(struct lowering *lowering, const struct expr *call)
+{
+	uint64_t frames = MIN(call->type->count, MAX_USER_FRAMES);
+	struct ir_value thread =
+		arch_host()->thread_pointers[0] ? thread_pointer(lowering, false) : constant(0);
+
+	return in_memory(lowering, call_unwinder(lowering, "d_jstack", JSTACK_WORK_SIZE(frames),
+						 constant(frames), thread));
 }
 
 struct ir_value lower_user_name(struct lowering *lowering, const struct expr *call)
@@ -47,17 +58,18 @@ struct ir_value lower_user_name(struct lowering *lowering, const struct expr *ca
 								       : FORM_ADDRESS;
 	struct ir_value address = lower_operand(lowering, call, 0);
 
-	return in_memory(lowering, call_unwinder(lowering, "d_uaddr", 2, address, constant(form)));
+	return in_memory(lowering, call_unwinder(lowering, "d_uaddr", USTACK_WORK_SIZE(2), address,
+						 constant(form)));
 }
 
 struct ir_value lower_ucaller(struct lowering *lowering, UNUSED const struct expr *call)
 {
-	return call_unwinder(lowering, "d_ucaller", 0, (struct ir_value){ 0 },
+	return call_unwinder(lowering, "d_ucaller", USTACK_WORK_SIZE(0), (struct ir_value){ 0 },
 			     (struct ir_value){ 0 });
 }
 
 struct ir_value lower_ustackdepth(struct lowering *lowering, UNUSED const struct expr *call)
 {
-	return call_unwinder(lowering, "d_ustackdepth", 0, (struct ir_value){ 0 },
+	return call_unwinder(lowering, "d_ustackdepth", USTACK_WORK_SIZE(0), (struct ir_value){ 0 },
 			     (struct ir_value){ 0 });
 }

@@ -204,6 +204,7 @@ bool location_is_in_context(const struct location *location);
 struct ir_value site_argument(struct lowering *lowering, uint64_t index);
 struct ir_value lower_argument(struct lowering *lowering, uint64_t index);
 struct ir_value current_task(struct lowering *lowering);
+struct ir_value thread_pointer(struct lowering *lowering, bool is_compat);
 struct ir_value user_registers(struct lowering *lowering);
 
 /* 1 if an instruction with this condition would act on the probe's registers, else 0. */

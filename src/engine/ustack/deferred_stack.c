@@ -9,6 +9,7 @@ struct deferred_walk {
 	const struct trace_message *message;
 	const struct message_parts *parts;
 	frame_list *frames;
+	address_list *stack_pointers;
 };
 
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
@@ -73,6 +74,7 @@ UNWIND_INLINE void unwind_record(uint64_t walk, uint64_t offset, bool is_return)
 
 	vec_push(self->frames,
 		 user_frame((struct user_module *)self->state.mapping.file, offset, is_return));
+	vec_push(self->stack_pointers, self->state.values[SLOT_SP]);
 }
 
 UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
@@ -81,9 +83,12 @@ UNWIND_INLINE uint32_t unwind_call_apply(uint64_t walk, uint64_t rule)
 }
 
 enum unwind_end deferred_stack_finish(struct user_files *files, const struct trace_message *message,
-				      const struct message_parts *parts, frame_list *frames)
+				      const struct message_parts *parts, frame_list *frames,
+				      address_list *stack_pointers)
 {
-	struct deferred_walk walk = { message->state, files, message, parts, frames };
+	struct deferred_walk walk = {
+		message->state, files, message, parts, frames, stack_pointers
+	};
 	enum unwind_end end;
 
 	walk.state.mapping = (struct unwind_mapping){ 0 };

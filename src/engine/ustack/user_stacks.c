@@ -11,7 +11,7 @@
 #include "arch/arch.h"
 #include "arch/frame_abi.h"
 #include "base/thread.h"
-#include "engine/ustack/deferred_stack.h"
+#include "engine/ustack/mixed_stack.h"
 #include "probe/user_object.h"
 #include "symbolize/user_stack.h"
 
@@ -20,6 +20,7 @@
 
 struct user_stacks {
 	struct user_files files;
+	struct mixed_stacks mixed;
 	int messages_fd;
 	struct ring_buffer *ring;
 
@@ -40,18 +41,30 @@ static void free_parts(struct message_parts *parts)
 	text_free(&parts->bytes);
 	text_free(&parts->path);
 	vec_free(&parts->mappings);
+	vec_free(&parts->stack_pointers);
 	free(parts);
 }
 
 DEFINE_CLEANUP(struct message_parts *, free_parts)
 
-static void take_part(struct user_stacks *stacks, const struct message *head)
+static struct message_parts *remove_parts(struct user_stacks *stacks, uint64_t id)
+{
+	return map_remove(&stacks->parts, &id, sizeof(id))
+		       ?: xcalloc(1, sizeof(struct message_parts));
+}
+
+static void take_part(struct user_stacks *stacks, const struct message *head, size_t size)
 {
 	void **slot = map_slot(&stacks->parts, &head->id, sizeof(head->id));
 	struct message_parts *parts = *slot = *slot ?: xcalloc(1, sizeof(*parts));
 
 	if (head->kind == MESSAGE_BYTES) {
 		text_append(&parts->bytes, ((const struct bytes_message *)head)->bytes, CHUNK_SIZE);
+	} else if (head->kind == MESSAGE_SCRIPT) {
+		text_append(&parts->bytes, head, size);
+	} else if (head->kind == MESSAGE_STACK_POINTERS) {
+		for (size_t i = 0; i < (size - sizeof(*head)) / sizeof(uint64_t); i++)
+			vec_push(&parts->stack_pointers, ((const uint64_t *)(head + 1))[i]);
 	} else if (head->kind == MESSAGE_MAPPING) {
 		vec_push(&parts->mappings, ((const struct mapping_message *)head)->mapping);
 	} else {
@@ -66,6 +79,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 		       const struct message_parts *parts)
 {
 	const struct raw_frame *raw = (const struct raw_frame *)(message + 1);
+	CLEANUP(free_parts_at) struct message_parts *script = remove_parts(stacks, message->script);
 	frame_list *frames = &stacks->frames;
 	unsigned end = message->end;
 	uint64_t address;
@@ -78,9 +92,12 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 					    raw[i].offset >> 63));
 	}
 	if (parts) {
-		end = deferred_stack_finish(&stacks->files, message, parts, frames);
+		end = deferred_stack_finish(&stacks->files, message, parts, frames,
+					    &script->stack_pointers);
 		stacks->deferred++;
 	}
+	if (script->bytes.length)
+		end = mixed_stack_merge(&stacks->mixed, script, end, message->state.limit, frames);
 
 	/* ustack(3) gets what it asked for. */
 	if (end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
@@ -101,12 +118,14 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 static void take_whole(struct user_stacks *stacks, const struct message *head, size_t size)
 {
 	CLEANUP(free_parts_at)
-	struct message_parts *parts = map_remove(&stacks->parts, &head->id, sizeof(head->id))
-					      ?: xcalloc(1, sizeof(*parts));
+	struct message_parts *parts = remove_parts(stacks, head->id);
 
 	if (head->kind == MESSAGE_SOURCE)
 		user_files_announce(&stacks->files, (const struct source_message *)head,
 				    text_string(&parts->path), &parts->bytes);
+	else if (head->kind == MESSAGE_CODE)
+		mixed_stacks_take_code(&stacks->mixed, (const struct code_message *)head,
+				       &parts->bytes);
 	else
 		take_trace(stacks, (const struct trace_message *)head, size, parts);
 }
@@ -120,7 +139,7 @@ static int take_message(void *context, void *data, size_t size)
 	if (head->kind == MESSAGE_TRACE)
 		take_trace(stacks, data, size, NULL);
 	else if (head->kind < MESSAGE_SOURCE)
-		take_part(stacks, head);
+		take_part(stacks, head, size);
 	else
 		take_whole(stacks, head, size);
 	return --stacks->turn_left ? 0 : -EAGAIN;
@@ -319,6 +338,8 @@ struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks
 	made->default_limit = image->options->ustackframes;
 	files->memory->serial = FIRST_SERIAL;
 	files->symbolizer = catalog_symbolizer(catalog);
+	files->symbolizer->with_runtimes = image->unwinder.has_jstack;
+	made->mixed = (struct mixed_stacks){ files, image->options->hideinterpreter };
 	made->expected = user_files_known(catalog);
 	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
 	*stacks = TAKE(made);
@@ -338,6 +359,7 @@ void user_stacks_destroy(struct user_stacks *stacks)
 	map_free(&stacks->parts);
 	map_free(&stacks->traces);
 	vec_free(&stacks->frames);
+	mixed_stacks_free(&stacks->mixed);
 	user_files_free(&stacks->files);
 	free(stacks);
 }

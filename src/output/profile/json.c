@@ -5,7 +5,7 @@ static void put_frame(struct json *json, const struct profile_frame *frame)
 {
 	static const char *const kinds[] = {
 		[PROFILE_PROCESS] = "process", [PROFILE_USER] = "user", [PROFILE_JIT] = "jit",
-		[PROFILE_KERNEL] = "kernel",   [PROFILE_NOTE] = "note",
+		[PROFILE_KERNEL] = "kernel",   [PROFILE_NOTE] = "note", [PROFILE_SCRIPT] = "script",
 	};
 
 	json_open_object(json, NULL);

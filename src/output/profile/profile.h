@@ -9,6 +9,7 @@ enum profile_frame_kind {
 	PROFILE_PROCESS, /* the root of each stack */
 	PROFILE_USER,
 	PROFILE_JIT,
+	PROFILE_SCRIPT,
 	PROFILE_KERNEL,
 	PROFILE_NOTE, /* why a stack is incomplete */
 };
