@@ -107,7 +107,7 @@ static const char *find_layout(struct elf_file *file, uint64_t code_type,
 	layout->interpreters += runtime->address;
 	layout->code_type = code_type;
 	if (!shortfall && initial_word(file, code_type + TYPE_BASIC_SIZE) !=
-				  (layout->instructions ?: CODE_SIZE_BEFORE_3_11))
+				  (uint64_t)(layout->instructions ?: CODE_SIZE_BEFORE_3_11))
 		return "its objects are not laid out as in a usual build";
 	return shortfall;
 }

@@ -112,7 +112,7 @@ static unsigned line_in_3_9(struct reader table, unsigned line, int64_t position
 	if (reader_left(&table) >= CPYTHON_LONGEST_LINES - CPYTHON_BYTES_HEADER)
 		return 0; /* it was cut, and has no mark of its end */
 	while (reader_left(&table) && (position -= (int64_t)reader_unsigned(&table, 1)) >= 0)
-		line += (int8_t)reader_unsigned(&table, 1);
+		line += (int)reader_signed(&table, 1);
 	return line;
 }
 
@@ -122,7 +122,7 @@ static unsigned line_in_3_10(struct reader table, unsigned line, int64_t positio
 	while (reader_left(&table)) {
 		position -= (int64_t)reader_unsigned(&table, 1);
 
-		int change = (int8_t)reader_unsigned(&table, 1);
+		int change = (int)reader_signed(&table, 1);
 
 		line += change == NO_LINE_3_10 ? 0 : change;
 		if (position < 0)

@@ -89,7 +89,8 @@ test_a_wait_that_has_not_ended_counts() {
 	assert_matches "$stdout" 'libc.so.6 +clock_nanosleep$'
 }
 
-# With only CPU 0 traced, the switches on CPU 1 are lost.
+# With only CPU 0 traced, the switches on CPU 1 are lost. A busy machine loses others now and then,
+# so this test and the next wait many times.
 test_a_lost_switch_invents_no_wait() {
 	needs two-cpus
 	cc -D_GNU_SOURCE -x c -o hops - <<-'EOF'
@@ -98,7 +99,7 @@ test_a_lost_switch_invents_no_wait() {
 		#include <unistd.h>
 		static void move_to(unsigned long mask) { sched_setaffinity(0, sizeof(mask), (cpu_set_t *)&mask); }
 		static void spin(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;); }
-		int main(void) { move_to(1); usleep(50000); move_to(2); spin(); move_to(1); }
+		int main(void) { move_to(1); for (int i = 0; i < 15; i++) usleep(10000); move_to(2); spin(); move_to(1); }
 	EOF
 	run taskset 1 dowse profile --off-cpu -x cpu=0 -c ./hops -o out.folded
 	assert_contains "$stderr" 'dropped wait'
@@ -112,10 +113,10 @@ test_a_lost_switch_invents_no_wait() {
 test_a_wait_in_stripped_code_goes_to_the_function_that_has_a_name() {
 	cc -O2 -s -shared -fPIC -x c -o libnap.so - <<-'EOF'
 		static __attribute__((noinline)) void hidden(void) {
-			long call = 35 /* nanosleep */, time[] = { 0, 200000000 };
+			long call = 35 /* nanosleep */, time[] = { 0, 20000000 };
 			__asm__ volatile("syscall" : "+a"(call) : "D"(time), "S"(0L) : "rcx", "r11", "memory");
 		}
-		void library_call(void) { hidden(); __asm__ volatile(""); }
+		void library_call(void) { for (int i = 0; i < 10; i++) hidden(); __asm__ volatile(""); }
 	EOF
 	run dowse profile --off-cpu -n 1000 -c 'stacks libraries ./libnap.so'
 	assert_matches "$stdout" 'libnap.so +library_call$'
