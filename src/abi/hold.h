@@ -25,9 +25,11 @@ enum {
 
 struct holds {
 	uint64_t requested, begun, served; /* the last ticket to reach each stage */
+	uint64_t heartbeat;                /* rises while Dowse lives and is not stopped */
 	uint64_t limit;                    /* of one hold, in nanoseconds */
 	uint64_t expired;                  /* how many holds ended unserved */
-	uint64_t stalled;                  /* 1 + `served` as of the last expired hold */
+	uint64_t timed;   /* how many fell inside a call whose `return` reads the clock */
+	uint64_t stalled; /* 1 + `served` as of the last expired hold */
 
 	/* An exec is counted before it takes its ticket. It gets SIGSTOP, or runs on. */
 	uint64_t execs_stopped, execs_unheld;
@@ -37,14 +39,18 @@ struct holds {
 };
 
 struct hold_timer {
-	uint64_t start, last_busy;
+	uint64_t start, last_busy, last_heartbeat;
 };
 
 static inline __attribute__((always_inline, unused)) bool
 hold_has_expired(const volatile struct holds *holds, struct hold_timer *timer, uint64_t now)
 {
-	if (holds->begun != holds->served)
+	uint64_t heartbeat = holds->heartbeat;
+
+	/* A Dowse that is killed while it serves a ticket would seem busy for ever. */
+	if (holds->begun != holds->served && heartbeat != timer->last_heartbeat)
 		timer->last_busy = now;
+	timer->last_heartbeat = heartbeat;
 	return now - timer->start >= holds->limit || now - timer->last_busy >= HOLD_PICKUP_TIME;
 }
 

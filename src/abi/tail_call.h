@@ -48,13 +48,8 @@ struct pending_return {
 	uint64_t count; /* this one and those before it in the chain */
 };
 
-struct return_request {
-	uint64_t is_timed; /* the wait falls between a call's `entry` and a `return` that reads the
-			      clock */
-};
-
 /* The engine's answer to a request for probes at a return address. */
 struct return_site {
 	uint32_t is_refused;
-	uint32_t code; /* the bytes there, since other code may come to that address */
+	uint32_t code; /* the bytes there, since other code may come to that address; or 0 */
 };

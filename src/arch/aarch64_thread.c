@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
 #include "arch/arch.h"
 #include "arch/thread.h"
@@ -17,6 +16,11 @@ enum {
 
 /* The kernel single-steps over a perf breakpoint itself, which swallows a debugger's step. */
 const bool thread_can_use_perf_breakpoints = false;
+
+/* The kernel's struct user_pt_regs, spelled out so that any machine can check this file. */
+struct general_registers {
+	uint64_t regs[31], sp, pc, pstate;
+};
 
 /* The start of the kernel's struct user_hwdebug_state. */
 struct debug_state {
@@ -44,7 +48,7 @@ int thread_write_registers(pid_t tid, const void *registers)
 			(struct iovec){ (void *)registers, arch_host()->registers_size });
 }
 
-static int transfer_all(int request, pid_t tid, struct user_regs_struct *all)
+static int transfer_all(int request, pid_t tid, struct general_registers *all)
 {
 	return transfer(request, tid, NT_PRSTATUS, (struct iovec){ all, sizeof(*all) });
 }
@@ -78,7 +82,7 @@ bool thread_steps_itself(UNUSED pid_t tid)
 /* By now the kernel has forgotten the call, and its result has replaced its first argument. */
 bool thread_got_eintr(pid_t tid, struct syscall_entry *call)
 {
-	struct user_regs_struct all;
+	struct general_registers all;
 
 	return !transfer_all(PTRACE_GETREGSET, tid, &all) && all.pc == call->return_address &&
 	       all.regs[NUMBER_REGISTER] == call->number && (int64_t)all.regs[0] == -EINTR;
@@ -86,7 +90,7 @@ bool thread_got_eintr(pid_t tid, struct syscall_entry *call)
 
 int thread_restart_syscall(pid_t tid, const struct syscall_entry *call)
 {
-	struct user_regs_struct all;
+	struct general_registers all;
 	int code = transfer_all(PTRACE_GETREGSET, tid, &all);
 
 	all.pc = call->return_address - INSTRUCTION_SIZE;
@@ -102,7 +106,7 @@ struct code_bytes thread_syscall_instruction(UNUSED unsigned word_size)
 int thread_prepare_syscall(pid_t tid, uint64_t pc, uint64_t number,
 			   const uint64_t arguments[INJECTED_ARGUMENTS])
 {
-	struct user_regs_struct all;
+	struct general_registers all;
 	int code = transfer_all(PTRACE_GETREGSET, tid, &all);
 
 	all.pc = pc;

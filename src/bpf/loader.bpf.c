@@ -111,7 +111,7 @@ INLINE bool hold_thread(uint64_t thread, uint64_t mapped_address, uint64_t (*wai
 	struct hold hold = { .ticket = ticket,
 			     .slot_value = ticket << HOLD_TICKET_SHIFT | thread,
 			     .mapped_address = mapped_address,
-			     .timer = { now, now } };
+			     .timer = { now, now, 0 } };
 
 	ring_doorbell();
 	if (holds()->stalled != holds()->served + 1) {

@@ -16,7 +16,7 @@ INLINE uint32_t code_at(uint64_t address)
 }
 
 /* Returns whether it has asked the engine for probes at the return address, and so must wait. */
-ROUTINE uint64_t tail_call_request(struct tail_call *call, uint64_t is_timed)
+ROUTINE uint64_t tail_call_request(struct tail_call *call)
 {
 	if (!call)
 		return false;
@@ -27,15 +27,19 @@ ROUTINE uint64_t tail_call_request(struct tail_call *call, uint64_t is_timed)
 			       call->sp);
 
 	struct return_key key = key_at(call, call->return_address);
-	const struct return_site *site = map_lookup(MAP(return_sites), &key);
+	struct return_site *site = map_lookup(MAP(return_sites), &key);
+	uint32_t code = code_at(call->return_address);
 
-	if (site && site->code == code_at(call->return_address))
+	/* The thread that asked may have been parked before the answer. */
+	if (site && !site->code)
+		site->code = code;
+	if (site && site->code == code)
 		return false;
 	map_delete(MAP(return_sites), &key);
 
 	/* The engine cannot wait for itself, nor find a process outside its pid namespace. */
 	return call->pid && call->pid != LINKED(own_pid) &&
-	       !map_update(MAP(return_requests), &key, &(struct return_request){ is_timed }, 0);
+	       !map_update(MAP(return_requests), &key, &key, 0);
 }
 
 /* Returns 0, or an error if there is no room. */
@@ -56,8 +60,12 @@ INLINE long push_return(const struct tail_call *call)
 	return map_update(MAP(pending_returns), &key, &pending, 0);
 }
 
-/* After a wait for the engine, whose breakpoint has changed the code at the return address. */
-ROUTINE uint64_t tail_call_remember_code(const struct tail_call *call)
+/*
+ * After a wait for the engine, whose breakpoint has changed the code at the return address. With no
+ * answer yet, the thread has been parked, and will wait once `entry` has fired.
+ */
+ROUTINE uint64_t tail_call_after_wait(const struct tail_call *call, uint64_t is_timed,
+				      uint64_t precedes_entry)
 {
 	if (!call)
 		return 0;
@@ -67,6 +75,8 @@ ROUTINE uint64_t tail_call_remember_code(const struct tail_call *call)
 
 	if (site)
 		site->code = code_at(call->return_address);
+	if (is_timed && !(site && precedes_entry))
+		__sync_fetch_and_add(&control()->holds.timed, 1);
 	return 0;
 }
 

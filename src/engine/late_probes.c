@@ -1,5 +1,7 @@
 #include "engine/late_probes.h"
 
+#include <inttypes.h>
+
 #include "lang/script.h"
 #include "probe/attach/hold.h"
 #include "probe/attach/loader.h"
@@ -52,6 +54,15 @@ static void report_expired_holds(struct late_probes *late, const struct loaded_i
 }
 
 /* A process that was not stopped at exec() is still held in time if its ld.so is probed. */
+static void report_timed_holds(struct late_probes *late, const struct loaded_image *loaded)
+{
+	if (has_risen(&loaded_image_control(loaded)->holds.timed, &late->holds_timed))
+		notice("warning: %" PRIu64
+		       " of the calls waited at a tail call while Dowse probed their caller, "
+		       "which may have added a millisecond or more to their time",
+		       late->holds_timed);
+}
+
 static void report_unheld_exec(struct late_probes *late, const struct loaded_image *loaded)
 {
 	struct catalog *catalog = loaded->image->catalog;
@@ -148,7 +159,8 @@ void late_probes_serve(struct late_probes *late, struct loaded_image *loaded,
 void late_probes_finish(struct late_probes *late, const struct loaded_image *loaded)
 {
 	holder_destroy(TAKE(late->holder));
-	return_sites_finish(&late->return_sites);
+	return_sites_free(&late->return_sites);
+	report_timed_holds(late, loaded);
 	report_expired_holds(late, loaded);
 	report_unheld_exec(late, loaded);
 	following_report(&late->following, loaded, false);

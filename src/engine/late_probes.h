@@ -16,7 +16,7 @@ struct late_probes {
 	uint64_t last_poll; /* when */
 
 	/* As far as they have been answered: see struct holds. */
-	uint64_t holds_expired, execs_unheld;
+	uint64_t holds_expired, holds_timed, execs_unheld;
 };
 
 /* Call before the probes are opened. */

@@ -29,15 +29,8 @@ static void caller_process_free(struct return_sites *sites, struct caller_proces
 	free(caller);
 }
 
-void return_sites_finish(struct return_sites *sites)
+void return_sites_free(struct return_sites *sites)
 {
-	size_t waits = sites->timed_waits;
-
-	sites->timed_waits = 0;
-	if (waits)
-		notice("warning: %zu call%s waited at a tail call while Dowse probed the caller, "
-		       "which may have added a millisecond or more to %s time",
-		       waits, waits == 1 ? "" : "s", waits == 1 ? "its" : "their");
 	map_for_each(entry, &sites->processes)
 		caller_process_free(sites, entry->value);
 	map_free(&sites->processes);
@@ -147,11 +140,7 @@ void return_sites_serve(struct return_sites *sites, struct loaded_image *loaded)
 		return;
 	for (uint32_t left = loaded->image->maps.items[maps->requests].max_entries;
 	     left-- && !bpf_map_get_next_key(loaded->maps.items[maps->requests], NULL, &request);) {
-		struct return_request detail = { 0 };
-
-		bpf_map_lookup_and_delete_elem(loaded->maps.items[maps->requests], &request,
-					       &detail);
-		sites->timed_waits += detail.is_timed;
+		bpf_map_delete_elem(loaded->maps.items[maps->requests], &request);
 
 		struct error *error = attach(sites, loaded, &request);
 

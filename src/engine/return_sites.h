@@ -8,13 +8,11 @@ struct return_sites {
 	struct map processes; /* from a pid to its struct caller_process */
 	struct map files;     /* the set of user objects that have had a site */
 	size_t count;         /* of sites in all live processes */
-	size_t timed_waits;   /* see struct return_request */
 	uint64_t last_sweep;
 	unsigned warnings;
 };
 
-/* Warns of waits that were counted as latency, and frees everything. */
-void return_sites_finish(struct return_sites *sites);
+void return_sites_free(struct return_sites *sites);
 
 /* Answers every request. Call it before the held threads are released. */
 void return_sites_serve(struct return_sites *sites, struct loaded_image *loaded);

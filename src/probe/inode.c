@@ -38,6 +38,7 @@ enum {
 #define IN_RECORD(member) (RECORD_START + (int)offsetof(struct mapped_inode, member))
 
 /* `to = from->member`. A word is stored in the record, and a pointer must not be NULL. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads as that statement. */
 static const struct member_load {
 	uint8_t to, from;
 	const char *type, *member; /* as type_kernel_offset() takes them */

@@ -1,8 +1,10 @@
 /*
  * Known work for the kernel's providers to see. Writing a word to
  * /sys/module/subject/parameters/run calls some functions, or makes the writer wait for a lock that
- * CPU 0 holds. The writer must be on another CPU. After "rwlock" or "rwsem", "-ww" has both write, and
- * "-rw" has the holder read and the waiter write; by default the holder writes and the waiter reads.
+ * CPU 0 holds. The writer must be on another CPU. After "rwlock" or "rwsem", "-ww" has both write,
+ * and
+ * "-rw" has the holder read and the waiter write; by default the holder writes and the waiter
+ * reads.
  */
 #include <linux/delay.h>
 #include <linux/module.h>

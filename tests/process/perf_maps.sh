@@ -63,9 +63,16 @@ test_a_map_left_by_an_earlier_process_is_not_used() {
 	assert_lacks "$stdout" planted
 }
 
+# The build may lie under the /tmp that a test covers. The current folder stays within reach.
+bring_programs() {
+	cp "$(type -P dowse)" "$WORKLOADS/stacks" .
+	PATH=.:$PATH
+}
+
 # Both get the same pid, and their code gets the same address.
 test_a_reused_pid_is_another_process() {
 	needs unshare
+	bring_programs
 	cat >inside <<-'EOF'
 		mkdir tmp && exec 8<. && mount --bind tmp /tmp && cd /proc/self/fd/8
 		dowse -qn 'BEGIN { printf("tracing\n"); } syscall::getppid:entry /pid == 500/ { ustack(); }' >names &
@@ -88,6 +95,7 @@ in_container() {
 
 trace_container() {
 	needs unshare
+	bring_programs
 	mkfifo go
 	start_tracing -q -n "syscall::getppid:entry /progenyof($BASHPID) && execname == \"stacks\"/ {
 		@[ustack()] = count(); trace(\"fired\"); }"

@@ -4,7 +4,7 @@
 #include "compile/lower/lower.h"
 
 enum {
-	MOST_PENDING_RETURNS = 64 * 1024,
+	MOST_PENDING_RETURNS = 32 * 1024,
 	MOST_RETURN_SITES = 32 * 1024,
 	MOST_REQUESTS = 1024,
 	MOST_REPEATS = 4096,
@@ -34,22 +34,23 @@ static struct ir_value current_id(struct lowering *lowering, bool of_thread)
 }
 
 static uint32_t add_return_map(struct bpf_image *image, const char *name, uint32_t value_size,
-			       uint32_t entries)
+			       uint32_t entries, uint32_t flags)
 {
 	return add_map(image, (struct map_spec){ name, BPF_MAP_TYPE_HASH, sizeof(struct return_key),
-						 value_size, entries, BPF_F_NO_PREALLOC });
+						 value_size, entries, flags });
 }
 
+/* The kernel cannot always allocate fast enough for a probe, so only `sites` grows on demand. */
 static void add_tail_call_maps(struct bpf_image *image)
 {
 	struct tail_call_layout *maps = &image->tail_calls;
 
 	maps->pending = add_return_map(image, "pending_returns", sizeof(struct pending_return),
-				       MOST_PENDING_RETURNS);
+				       MOST_PENDING_RETURNS, 0);
 	maps->sites = add_return_map(image, "return_sites", sizeof(struct return_site),
-				     MOST_RETURN_SITES);
-	maps->requests = add_return_map(image, "return_requests", sizeof(struct return_request),
-					MOST_REQUESTS);
+				     MOST_RETURN_SITES, BPF_F_NO_PREALLOC);
+	maps->requests = add_return_map(image, "return_requests", sizeof(struct return_key),
+					MOST_REQUESTS, 0);
 }
 
 #define SET_FIELD(field, value) \
@@ -91,20 +92,20 @@ void lower_tail_call(struct lowering *lowering)
 {
 	struct ir_function *ir = lowering->ir;
 	bool is_early = lowering->prog->sites.items[0]->precedes_entry;
-	bool is_timed = !is_early && reads_clock(lowering->prog->return_program);
+	bool is_timed = reads_clock(lowering->prog->return_program);
 	struct ir_value call = describe_call(lowering, lowering->prog->return_program);
 	struct ir_value has_waited = ir_variable(ir);
 	label ready = ir_label(ir);
 
 	lowering->prog->sleepable = true;
-	ir_move(ir, has_waited, ir_call(ir, "tail_call_request", call, constant(is_timed)));
+	ir_move(ir, has_waited, ir_call(ir, "tail_call_request", call));
 	ir_branch(ir, BPF_JEQ, has_waited, constant(0), ready);
 
 	struct ir_value thread = current_id(lowering, true);
 
 	ir_move(ir, has_waited,
 		ir_call(ir, "hold_for_engine", thread, saved_register(lowering, arch_host()->pc)));
-	ir_call(ir, "tail_call_remember_code", call);
+	ir_call(ir, "tail_call_after_wait", call, constant(is_timed), constant(is_early));
 	ir_place(ir, ready);
 	if (!is_early)
 		ir_call(ir, "tail_call_note", call, has_waited);

@@ -3,9 +3,10 @@
  * keeper, looks after the others while the main thread attaches probes or is blocked:
  *
  * - A thread that waits in its probe burns a CPU. It also delays the RCU grace period, and on Linux
- *   6.1 holds the uprobe's lock, that attaching a probe may have to wait for. So the keeper parks
- * it in a ptrace stop. It is in no system call, so none fails; its parent is not told; and it runs
- *   again when its tracer ends, however that happens. If ptrace is refused, it stays in its probe.
+ *   6.1 holds the uprobe's lock, that attaching a probe may have to wait for. So the keeper
+ *   parks it in a ptrace stop. It is in no system call, so none fails; its parent is not told; and
+ *   it runs again when its tracer ends, however that happens. If ptrace is refused, it stays
+ *   in its probe.
  * - A command that was stopped at exec() has no timer of its own, so the keeper continues it.
  */
 #include "probe/attach/hold.h"
@@ -52,6 +53,7 @@ static void continue_target(struct holder *holder, uint64_t execs)
 static void wait_one_period(struct holder *holder)
 {
 	condition_wait_for(&holder->changed, &holder->lock, KEEPER_PERIOD);
+	holder->holds->heartbeat++;
 	if (holder->holds->execs_stopped == holder->execs_continued)
 		return;
 	if (!holder->exec_timer.start)

@@ -1,4 +1,5 @@
 /* Seeds the `code` target with its machine code, and the `source` target with its text. */
+/* NOLINTBEGIN(bugprone-branch-clone,readability-else-after-return): real code has both. */
 #define EINVAL 22
 #define LIMIT (1UL << 12)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -60,3 +61,4 @@ int dispatch(int command, struct request *request, int (*other)(void))
 		return -25;
 	}
 }
+/* NOLINTEND(bugprone-branch-clone,readability-else-after-return) */

@@ -75,6 +75,10 @@ stall_in_a_hold() {
 	echo 'not a note at all' >note
 	objcopy --update-section .note.stapsdt=note "$WORKLOADS/plugin1.so" plugin.so
 	start_waiting load=./plugin.so
+	if [[ ${HOLD_TRACER-} ]]; then
+		"$HOLD_TRACER" -qq -e trace=none -p "$target" &
+		wait_until grep -q '^TracerPid:.[1-9]' "/proc/$target/status"
+	fi
 	mkfifo errors
 	exec 3<>errors
 	dd if=/dev/zero of=errors oflag=nonblock bs=4096 2>/dev/null || true
@@ -87,6 +91,15 @@ stall_in_a_hold() {
 test_a_long_hold_takes_no_cpu_and_ends_when_dowse_is_killed() {
 	stall_in_a_hold -x holdtime=1h
 	wait_until grep -q 'tracing stop' "/proc/$target/status"
+	kill -KILL "$tracer"
+	wait "$target"
+	assert_equal "$(<said)" 41
+}
+
+# A thread that another tracer has cannot be parked, so it is still in its probe.
+test_a_busy_hold_ends_when_dowse_is_killed() {
+	HOLD_TRACER=strace stall_in_a_hold -x holdtime=1h
+	wait_until grep -q 'pipe_write' "/proc/$tracer/wchan"
 	kill -KILL "$tracer"
 	wait "$target"
 	assert_equal "$(<said)" 41

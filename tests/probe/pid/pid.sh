@@ -58,11 +58,11 @@ test_a_glob_takes_in_later_libraries_too() {
 test_a_process_that_we_did_not_start_is_never_stopped() {
 	mkfifo go
 	build_library late.so
-	perl -MDynaLoader -e '$SIG{CONT} = sub { print "continued" }; open GO, "go"; <GO>;
+	perl -MDynaLoader -e '$SIG{CONT} = sub { print "continued" }; open STARTED, ">started"; open GO, "go"; <GO>;
 		$call = DynaLoader::dl_find_symbol(DynaLoader::dl_load_file("./late.so"), "library_call");
 		DynaLoader::dl_install_xsub("call", $call);
 		until (-e "seen") { call(); select undef, undef, undef, 0.01 }' >said &
-	wait_until grep -q perl "/proc/$!/comm"
+	wait_until test -e started
 	start_tracing -Zq -p $! -n 'pid$target:late.so:early:entry { printf("%s\n", probemod); }'
 	echo >go
 	wait_until grep -q late.so stdout

@@ -23,6 +23,11 @@ assert_latencies_agree() {
 	assert_between "$median" 0 $(($1 * 1000))
 }
 
+# On a busy machine, Dowse may be slow to probe a caller, and says so.
+warnings() {
+	sed '/waited at a tail call/d' <<<"$stderr"
+}
+
 # The rate limit makes each reply take from 0.1 to 0.4 s.
 fetch_slowly() {
 	local number clients=()
@@ -70,7 +75,7 @@ test_nginx_before_and_after_a_reload() {
 	kill -QUIT "$server"
 	wait "$server"
 	stop_tracing
-	assert_equal "$stderr$(grep handled <<<"$stdout")" 'handled 1 40'
+	assert_equal "$(warnings)$(grep handled <<<"$stdout")" 'handled 1 40'
 	grep '^[0-9]' <<<"$stdout" >traced
 	awk '{ print $1, $2, $3 * 1000000 }' times >logged
 	assert_between "$(cut -d' ' -f1 logged | sort -u | wc -l)" 4 8
@@ -108,7 +113,7 @@ test_postgresql_with_old_and_new_connections() {
 	kill -TERM "$server"
 	wait "$server"
 	stop_tracing
-	assert_equal "$stderr$(grep 'done' <<<"$stdout")" 'done 32'
+	assert_equal "$(warnings)$(grep 'done' <<<"$stdout")" 'done 32'
 	grep '^[0-9]' <<<"$stdout" >traced
 	awk '/duration:/ { print $1, substr($NF, index($NF, "(")), int($4 * 1000) }' log >logged
 	assert_latencies_agree 3

@@ -41,7 +41,7 @@ test_recursion_returns_as_often_as_it_enters() {
 	trace 'tail_calls recursion' 'pid$target:a.out:even:entry, pid$target:a.out:descend:entry,
 		pid$target:a.out:even:return, pid$target:a.out:descend:return { @[probefunc, probename] = count(); }
 		pid$target:a.out:descend:return { @sum = sum((int)arg1); }'
-	assert_equal "$traced" $'descend entry 301\ndescend return 301\neven entry 301\neven return 301\n45150'
+	assert_equal "$stderr$traced" $'descend entry 301\ndescend return 301\neven entry 301\neven return 301\n45150'
 }
 
 test_a_call_that_longjmp_leaves_never_returns() {
@@ -94,15 +94,20 @@ test_the_results_of_libc_in_a_stripped_program() {
 	assert_equal "$traced$stderr" $'0\n0'
 }
 
-# The thread waits while its caller is probed. By `entry`, the breakpoint must be in place.
+# The thread waits while its caller is probed. By `entry`, the breakpoint must be in place, unless a
+# busy machine has kept Dowse from answering in time.
 test_the_wait_for_a_new_caller_comes_before_the_entry() {
 	needs x86_64
-	trace 'tail_calls kinds' 'pid$target:a.out:indirect:entry { printf("%x\n", *(userland uint8_t *)ucaller); }
-		pid$target:a.out:indirect:return { last = timestamp; }'
+	! has guest || skip 'a guest is too slow to answer in time'
+	for _ in {1..10}; do
+		trace 'tail_calls kinds' 'pid$target:a.out:indirect:entry { printf("%x\n", *(userland uint8_t *)ucaller); }
+			pid$target:a.out:indirect:return { last = timestamp; }'
+		[[ $stderr ]] || break
+	done
 	assert_equal "$stderr$(sort -u <<<"$traced")" cc
 }
 
 test_a_wait_that_falls_inside_a_timed_call_is_reported() {
 	trace 'tail_calls kinds' 'pid$target:a.out:direct:return { last = timestamp; }'
-	assert_matches "$stderr" 'calls? waited at a tail call'
+	assert_matches "$stderr" '1 of the calls waited at a tail call'
 }

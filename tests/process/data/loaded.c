@@ -19,7 +19,7 @@ __attribute__((noinline)) int work(void (*generated)(void))
 	return 1;
 }
 
-void _start(void)
+void _start(void) /* NOLINT(bugprone-reserved-identifier) */
 {
 	unsigned char *code = (unsigned char *)call(
 		SYS_mmap, 0, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS);
