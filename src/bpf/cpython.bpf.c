@@ -11,7 +11,6 @@ enum {
 	OWNED_BY_NATIVE_CODE = 3, /* and above: a frame on the C stack that marks an entry */
 	REFERENCE_TAG = 1,
 	DIGEST_WORDS = 20,
-	SMALLEST_PAGE_SIZE = 4096,
 };
 
 INLINE uint64_t user_word(uint64_t address)
@@ -68,8 +67,7 @@ ROUTINE uint64_t cpython_digest(uint64_t script, uint64_t object, uint64_t heade
 {
 	struct script_work *s = script_at(script);
 	uint64_t start = object + CPYTHON_LENGTH, hash = object;
-	uint64_t size = at_most(SMALLEST_PAGE_SIZE - start % SMALLEST_PAGE_SIZE,
-				DIGEST_WORDS * sizeof(hash));
+	uint64_t size = at_most(SMALLEST_PAGE - start % SMALLEST_PAGE, DIGEST_WORDS * sizeof(hash));
 
 	if (!copy_object(s, start, size))
 		return hash;

@@ -3,8 +3,7 @@
 #include "unwind/unwinder.h"
 
 enum {
-	MAPPING_BATCHES = 64,
-	SMALLEST_PAGE = 4096,
+	MAPPING_BATCHES = 64
 };
 
 /* Copies the stack from an address on, but not into the next page, which may be absent. */

@@ -17,6 +17,7 @@ HELPER(175, uint64_t, task_pt_regs, void *task);
 enum {
 	NO_WAKEUP = 1,
 	FORCE_WAKEUP = 2,
+	SMALLEST_PAGE = 4096,
 };
 
 INLINE struct unwind_memory *unwind_memory(void)

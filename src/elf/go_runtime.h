@@ -6,8 +6,7 @@
 struct go_runtime {
 	bool is_known; /* its table of functions can be read */
 
-	/* The funcID of the wrappers between Go's two calling conventions; 0 if it has only ABI0.
-	 */
+	/* The funcID of the wrappers between Go's two conventions; 0 if it has only ABI0. */
 	uint8_t wrapper_id;
 
 	/* The rest is private. */

@@ -172,8 +172,7 @@ bool elf_file_exports_variable(const struct elf_file *file, const char *name, ui
 	return false;
 }
 
-/* Go writes a block where DWARF 4 demands an exprloc, and libdw refuses it. Short ones are alike.
- */
+/* Go writes a block where DWARF 4 has an exprloc, and libdw refuses it. Short ones are alike. */
 bool die_location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
 {
 	if (!dwarf_attr(die, name, attribute))

@@ -53,7 +53,6 @@ static void report_expired_holds(struct late_probes *late, const struct loaded_i
 		       "holdtime");
 }
 
-/* A process that was not stopped at exec() is still held in time if its ld.so is probed. */
 static void report_timed_holds(struct late_probes *late, const struct loaded_image *loaded)
 {
 	if (has_risen(&loaded_image_control(loaded)->holds.timed, &late->holds_timed))
@@ -63,6 +62,7 @@ static void report_timed_holds(struct late_probes *late, const struct loaded_ima
 		       late->holds_timed);
 }
 
+/* A process that was not stopped at exec() is still held in time if its ld.so is probed. */
 static void report_unheld_exec(struct late_probes *late, const struct loaded_image *loaded)
 {
 	struct catalog *catalog = loaded->image->catalog;

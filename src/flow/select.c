@@ -1,12 +1,12 @@
 #include "flow/select.h"
 
-#include "flow/go_call.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#include "flow/go_call.h"
 
 enum name_form {
 	FORM_NONE,
@@ -87,13 +87,12 @@ struct insn_ref function_entry_insn(const struct code_function *function)
 {
 	const struct cfg_node *first = function->cfg->nodes.items;
 
-	/* The kernel allows no probe on a landing pad. */
-	if (function->module->is_live && first->instruction.is_landing && first->next)
-		return (struct insn_ref){ function, first->next };
-	if (function->module->is_live)
-		return (struct insn_ref){ function, first };
-	return (struct insn_ref){ function, go_after_stack_check(function->cfg)
-						    ?: cfg_node_skip_hazards(first, UINT32_MAX) };
+	if (!function->module->is_live)
+		first = go_after_stack_check(function->cfg)
+				?: cfg_node_skip_hazards(first, UINT32_MAX);
+	else if (first->instruction.is_landing && first->next)
+		first = first->next; /* the kernel allows no probe on a landing pad */
+	return (struct insn_ref){ function, first };
 }
 
 static bool admit(const struct insn_search *search, const struct insn_ref *insn)

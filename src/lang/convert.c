@@ -1,7 +1,8 @@
 /* Which types agree, and the conversions between them. */
+#include <inttypes.h>
+
 #include "lang/checker.h"
 #include "types/program.h"
-#include <inttypes.h>
 
 static bool is_boolean(const struct type *type)
 {

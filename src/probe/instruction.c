@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
+#include "elf/go_functions.h"
 #include "probe/attach/kprobe.h"
 #include "probe/kernel.h"
 #include "probe/local_type.h"
@@ -115,7 +116,7 @@ bool instruction_returns_later(const struct insn_ref *insn)
 	const struct code_module *module = insn->function->module;
 
 	return insn->node->exit == EXIT_TAIL_CALL && !module->is_live &&
-	       !elf_file_section(module->symbols->file, ".go.buildinfo");
+	       !elf_file_is_go(module->symbols->file);
 }
 
 static bool fires_before_return(const struct insn_ref *insn)

@@ -19,17 +19,10 @@
 #include "probe/attach/perf.h"
 #include "probe/attach/uprobe.h"
 #include "probe/attach/uprobe_events.h"
-#include "probe/attach/write_guard.h"
 #include "probe/family.h"
 
 enum {
 	MOST_ROUNDS = 8
-};
-
-struct inherited_batch {
-	struct attachment *attachment;
-	const struct uprobe_place *first;
-	VEC(size_t) sites; /* indexes in the attachment */
 };
 
 /* One event, while it is given to the family's threads. */
@@ -130,7 +123,7 @@ static int give_to_new_threads(struct event_spread *spread, const struct family 
 }
 
 /* A thread may fork before its turn. One that gets the event twice still fires once. */
-static int give_to_family(const struct inherited_batch *batch, uint64_t id)
+static int give_to_family(const struct uprobe_batch *batch, uint64_t id)
 {
 	struct attachment *attachment = batch->attachment;
 	CLEANUP(spread_free)
@@ -153,72 +146,25 @@ static int give_to_family(const struct inherited_batch *batch, uint64_t id)
 	return 0;
 }
 
-/* Returns 0 or an errno. */
-static int define_and_give(const struct inherited_batch *batch, size_t first, size_t count)
+static int define_and_give(const struct uprobe_batch *batch, size_t first, size_t count)
 {
 	struct catalog *catalog = batch->first->family->catalog;
 	unsigned event = uprobe_events_name(catalog);
 	uint64_t id = 0;
 	int code = 0;
 
-	for (size_t i = first; i < first + count && !code; i++) {
-		size_t site = batch->sites.items[i];
-
-		code = uprobe_events_add(catalog, event, batch->attachment->sites[site]->detail,
-					 batch->attachment->cookies[site]);
-	}
+	for (size_t i = first; i < first + count && !code; i++)
+		code = uprobe_events_add(catalog, event, batch->sites.items[i]->detail,
+					 batch->cookies.items[i]);
 	code = code ?: uprobe_events_id(catalog, event, &id) ?: give_to_family(batch, id);
 	if (code)
 		uprobe_events_remove(catalog, event);
 	return code;
 }
 
-/* The kernel takes all or none, so a refused batch is halved until the culprit is alone. */
-static struct error *attach_part(const struct inherited_batch *batch, size_t first, size_t count)
-{
-	const struct attachment *attachment = batch->attachment;
-	int code = define_and_give(batch, first, count);
-
-	if (!code)
-		return NULL;
-	if (count == 1)
-		return uprobe_explain(attachment, attachment->sites[batch->sites.items[first]],
-				      code);
-	TRY(attach_part(batch, first, count / 2));
-	return attach_part(batch, first + count / 2, count - count / 2);
-}
-
-static struct error *attach_batch(const struct inherited_batch *batch)
-{
-	struct guarded_file *file = batch->first->object->guard;
-
-	if (!write_guard_begin_attach(file))
-		return NULL;
-
-	struct error *error = attach_part(batch, 0, batch->sites.count);
-
-	write_guard_end_attach(file, batch->attachment, 0);
-	return error;
-}
-
 static struct error *attach(struct attachment *attachment)
 {
-	CLEANUP(arena_free) struct arena arena = { 0 };
-	VEC(struct inherited_batch) batches = { 0 };
-
-	for (size_t i = 0; i < attachment->count; i++) {
-		const struct uprobe_place *place = attachment->sites[i]->detail;
-		size_t at = 0;
-
-		while (at < batches.count && batches.items[at].first->object != place->object)
-			at++;
-		if (at == batches.count)
-			vec_push_in(&arena, &batches, { attachment, place });
-		vec_push_in(&arena, &batches.items[at].sites, i);
-	}
-	vec_for_each(batch, &batches)
-		TRY(attach_batch(batch));
-	return NULL;
+	return uprobe_attach_in_batches(attachment, define_and_give);
 }
 
 void inherited_uprobes_adopt(struct mechanism *mechanism)

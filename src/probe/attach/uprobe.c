@@ -26,16 +26,6 @@ struct multi_link {
 	uint32_t count, multi_flags, pid, padding;
 };
 
-/* The sites that one link can serve, as the arrays that the kernel takes. */
-struct uprobe_batch {
-	struct attachment *attachment;
-	const struct uprobe_place *first;
-	VEC(const struct site *) sites;
-	VEC(uint64_t) offsets;
-	VEC(uint64_t) semaphores;
-	VEC(uint64_t) cookies;
-};
-
 static const struct uprobe_place *place_of(const struct site *site)
 {
 	return site->detail;
@@ -48,7 +38,7 @@ static char *path_of(const struct uprobe_place *place)
 }
 
 /* The kernel cannot step over some instructions. That is fatal only for a lone probe. */
-struct error *uprobe_explain(const struct attachment *attachment, const struct site *site, int code)
+static struct error *explain(const struct attachment *attachment, const struct site *site, int code)
 {
 	const struct probe_name *name = &site->probe->name;
 
@@ -86,7 +76,7 @@ static struct error *attach_one(struct attachment *attachment, size_t index, uin
 	int code = error ? error->code : 0;
 
 	error_free(error);
-	return code ? uprobe_explain(attachment, attachment->sites[index], code) : NULL;
+	return code ? explain(attachment, attachment->sites[index], code) : NULL;
 }
 
 static struct error *attach_each(struct attachment *attachment)
@@ -112,8 +102,7 @@ static int create_link(const struct multi_link *link)
 	return syscall(SYS_bpf, BPF_LINK_CREATE, link, sizeof(*link));
 }
 
-/* The kernel takes all or none, so a refused batch is halved until the culprit is alone. */
-static struct error *attach_part(const struct uprobe_batch *batch, size_t first, size_t count)
+static int link_part(const struct uprobe_batch *batch, size_t first, size_t count)
 {
 	AUTO_FREE char *path = path_of(batch->first);
 	int link = create_link(&(struct multi_link){
@@ -127,12 +116,21 @@ static struct error *attach_part(const struct uprobe_batch *batch, size_t first,
 		.pid = batch->first->pid,
 	});
 
-	if (link >= 0) {
-		vec_push(&batch->attachment->links, link);
+	if (link < 0)
+		return errno;
+	vec_push(&batch->attachment->links, link);
+	return 0;
+}
+
+/* The kernel takes all or none, so a refused batch is halved until the culprit is alone. */
+static struct error *attach_part(const struct uprobe_batch *batch, size_t first, size_t count)
+{
+	int code = batch->attach(batch, first, count);
+
+	if (!code)
 		return NULL;
-	}
-	if (count == 1 || errno == ESRCH)
-		return uprobe_explain(batch->attachment, batch->sites.items[first], errno);
+	if (count == 1 || code == ESRCH)
+		return explain(batch->attachment, batch->sites.items[first], code);
 	TRY(attach_part(batch, first, count / 2));
 	return attach_part(batch, first + count / 2, count - count / 2);
 }
@@ -150,7 +148,7 @@ static struct error *attach_batch(const struct uprobe_batch *batch)
 	return error;
 }
 
-static struct error *attach_together(struct attachment *attachment)
+struct error *uprobe_attach_in_batches(struct attachment *attachment, uprobe_batch_fn *attach)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	VEC(struct uprobe_batch) batches = { 0 };
@@ -163,7 +161,7 @@ static struct error *attach_together(struct attachment *attachment)
 					      batches.items[at].first->pid != place->pid))
 			at++;
 		if (at == batches.count)
-			vec_push_in(&arena, &batches, { attachment, place });
+			vec_push_in(&arena, &batches, { attachment, attach, place });
 
 		struct uprobe_batch *batch = &batches.items[at];
 
@@ -175,6 +173,11 @@ static struct error *attach_together(struct attachment *attachment)
 	vec_for_each(batch, &batches)
 		TRY(attach_batch(batch));
 	return NULL;
+}
+
+static struct error *attach_together(struct attachment *attachment)
+{
+	return uprobe_attach_in_batches(attachment, link_part);
 }
 
 static struct error *attach_later(UNUSED struct attachment *attachment)

@@ -28,6 +28,22 @@ MUST_USE struct error *uprobe_site_unfollowed(struct catalog *catalog,
 					      uint64_t semaphore_address, pid_t pid,
 					      struct site *site);
 
-/* The error for a site that failed to attach with this errno; NULL if the run can go on. */
-MUST_USE struct error *uprobe_explain(const struct attachment *attachment, const struct site *site,
-				      int code);
+struct uprobe_batch;
+
+/* Attaches all of these sites of a batch, or none. Returns 0 or an errno. */
+typedef int uprobe_batch_fn(const struct uprobe_batch *batch, size_t first, size_t count);
+
+/* The sites of one file and one process, as the arrays that the kernel takes. */
+struct uprobe_batch {
+	struct attachment *attachment;
+	uprobe_batch_fn *attach;
+	const struct uprobe_place *first;
+	VEC(const struct site *) sites;
+	VEC(uint64_t) offsets;
+	VEC(uint64_t) semaphores;
+	VEC(uint64_t) cookies;
+};
+
+/* For a mechanism that attaches many sites at once. It leaves out those that the kernel refuses. */
+MUST_USE struct error *uprobe_attach_in_batches(struct attachment *attachment,
+						uprobe_batch_fn *attach);

@@ -25,9 +25,8 @@ struct branch_recorder {
 
 	/* Of the software recorder. */
 	bool is_optional; /* nobody asked for it, so it leaves out a program that is not small */
-	const char *
-		omission; /* why the latest program that was left out is, and how to ask; or NULL */
-	bool is_deferred; /* its probes wait for a later call of recorder_hooks() */
+	const char *omission; /* why a program was last left out, and how to ask; or NULL */
+	bool is_deferred;     /* its probes wait for a later call of recorder_hooks() */
 	size_t functions, places, skipped;
 	int hold_signal;     /* as in struct watched_process */
 	struct map recorded; /* the functions */
