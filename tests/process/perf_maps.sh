@@ -63,10 +63,11 @@ test_a_map_left_by_an_earlier_process_is_not_used() {
 	assert_lacks "$stdout" planted
 }
 
-# The build may lie under the /tmp that a test covers. The current folder stays within reach.
+# The build may lie under the /tmp that a test covers, so its programs go into the new /tmp. There
+# Dowse can also open one by its path after it has exited.
 bring_programs() {
-	cp "$(type -P dowse)" "$WORKLOADS/stacks" .
-	PATH=.:$PATH
+	mkdir tmp
+	cp "$(type -P dowse)" "$WORKLOADS/stacks" tmp
 }
 
 # Both get the same pid, and their code gets the same address.
@@ -74,7 +75,7 @@ test_a_reused_pid_is_another_process() {
 	needs unshare
 	bring_programs
 	cat >inside <<-'EOF'
-		mkdir tmp && exec 8<. && mount --bind tmp /tmp && cd /proc/self/fd/8
+		exec 8<. && mount --bind tmp /tmp && cd /proc/self/fd/8 && PATH=/tmp:$PATH
 		dowse -qn 'BEGIN { printf("tracing\n"); } syscall::getppid:entry /pid == 500/ { ustack(); }' >names &
 		until grep -q tracing names; do sleep 0.02; done
 		for name in first second; do
@@ -90,7 +91,8 @@ test_a_reused_pid_is_another_process() {
 
 # in_container COMMANDS: runs them as pid 1 with a /tmp of their own, which ends with them.
 in_container() {
-	unshare --pid --fork --mount bash -c 'exec 8<. && mount -t tmpfs none /tmp && cd /proc/self/fd/8 || exit; '"$1"
+	unshare --pid --fork --mount bash -c 'exec 8<. && mount -t tmpfs none /tmp && cd /proc/self/fd/8 &&
+		cp tmp/stacks /tmp && PATH=/tmp:$PATH || exit; '"$1"
 }
 
 trace_container() {

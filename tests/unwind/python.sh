@@ -28,7 +28,7 @@ test_a_shared_interpreter() {
 	local library
 
 	! has guest || skip 'it does not depend on the kernel'
-	library=$(ldconfig -p | awk '/libpython3\.[0-9]+\.so.*64/ { print $NF; exit }')
+	library=$(ldconfig -p | awk '/libpython3\.[0-9]+\.so.*64/ && !found++ { print $NF }')
 	[[ $library ]] || skip 'there is no libpython'
 	cc -x c -o embeds - -x none "$library" <<<'int Py_BytesMain(int, char **);
 		int main(int count, char **words) { return Py_BytesMain(count, words); }'
@@ -82,8 +82,8 @@ test_an_unknown_version_gives_native_frames_and_says_so() {
 }
 
 test_profile_and_crash_show_script_frames() {
-	printf '%s\n' 'import os, time' 'def burn():' '    while time.process_time() < 1: pass' \
-		'    os.abort()' 'burn()' >burn.py
+	printf '%s\n' 'import os, time' 'def burn(end):' '    while time.process_time() < end: pass' \
+		'    os.abort()' 'burn(time.process_time() + 1)' >burn.py
 	ulimit -c 0
 	run dowse profile -o out.folded -c "${pythons[0]} burn.py"
 	assert_matches "$(<out.folded)" ';<module> \(burn.py\);.*burn \(burn.py\)'

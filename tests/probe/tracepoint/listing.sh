@@ -1,11 +1,12 @@
 # Every tracepoint is listed, with its types.
 
+# Events that a tracer has defined, as another test's Dowse may have, are no tracepoints.
 test_all_events_are_there() {
 	local events
 
 	mkdir tracefs
 	events=$(unshare --mount sh -c 'mount -t tracefs tracefs tracefs && cat tracefs/available_events' |
-		grep -v -e ^syscalls: -e 'probes:' | sort)
+		grep -v -e ^syscalls: -e 'probes:' -e ^dowse_ | sort)
 	assert_equal "$(dowse -lP sdt | awk 'NR > 1 { print $3 ":" $4 }' | sort)" "$events"
 	assert_equal "$(dowse -lP rawtp | awk 'NR > 1 && $3 != "vmlinux" { print $3 ":" $4 }' | sort)" "$events"
 }
