@@ -197,12 +197,29 @@ static bool target_had_children(const struct following *following,
 	return tree.count > 1;
 }
 
-void following_finish(const struct following *following, const struct loaded_image *loaded)
+/* A program that did not wait may have come and gone since the last ticket was served. */
+static void report_last_execs(struct following *following, const struct loaded_image *loaded)
+{
+	const struct holds *holds = &loaded_image_control(loaded)->holds;
+
+	for (size_t i = 0; i < HOLD_REQUESTS; i++) {
+		uint64_t request = holds->requests[i];
+		pid_t pid = request % HOLD_AFTER_EXEC;
+
+		if (request >> HOLD_TICKET_SHIFT > holds->served && request & HOLD_AFTER_EXEC &&
+		    !is_recorders_exec(loaded, pid) && !process_exists(pid))
+			warn_of_exec(following, pid);
+	}
+}
+
+void following_finish(struct following *following, const struct loaded_image *loaded)
 {
 	const struct bpf_image *image = loaded->image;
 	struct catalog *catalog = image->catalog;
 	const char *shortfall = family_of(catalog)->shortfall;
 
+	if (image->options->follow)
+		report_last_execs(following, loaded);
 	if (!following->has_started || !family_leaves_out_children(catalog))
 		return;
 	if (image->options->follow) {

@@ -27,4 +27,4 @@ void following_report(struct following *following, const struct loaded_image *lo
 		      bool has_new_probes);
 
 /* At the end of a run, says so if the probes may have missed the target's children. */
-void following_finish(const struct following *following, const struct loaded_image *loaded);
+void following_finish(struct following *following, const struct loaded_image *loaded);

@@ -9,7 +9,8 @@ struct tracepoint_cache {
 };
 
 /* System calls have a provider of their own. The others hold probes that other tracers define. */
-static const char *const hidden_groups[] = { "syscalls", "kprobes", "uprobes", "fprobes" };
+static const char *const hidden_groups[] = { "syscalls", "kprobes", "uprobes", "fprobes",
+					     "dowse_*" };
 
 bool tracepoint_is_possible(const struct probe_name *pattern)
 {
@@ -25,7 +26,7 @@ bool tracepoint_is_possible(const struct probe_name *pattern)
 static bool is_hidden(const char *group)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(hidden_groups); i++) {
-		if (!strcmp(group, hidden_groups[i]))
+		if (glob_matches(hidden_groups[i], group))
 			return true;
 	}
 	return false;

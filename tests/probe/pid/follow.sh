@@ -87,6 +87,16 @@ test_a_static_program_that_cannot_be_held_is_reported() {
 	cc -static -x c -o static - <<<'void work(void) {} int main(void) { work(); }'
 	run dowse -x follow -qn "$count" -c 'family fork{ exec=./static }'
 	assert_contains "$stderr" 'first calls may have been missed'
+
+	# The same if the whole family has ended before Dowse looks.
+	start_family await=go fork{ exec=./static }
+	start_tracing -x follow -qp "$target" -n "$count"
+	kill -STOP "$tracer"
+	touch go
+	wait "$target"
+	kill -CONT "$tracer"
+	stop_tracing
+	assert_contains "$stderr" 'first calls may have been missed'
 }
 
 test_a_pid_namespace_makes_no_difference() {
