@@ -1,14 +1,20 @@
 # Every tracepoint is listed, with its types.
 
-# Events that a tracer has defined, as another test's Dowse may have, are no tracepoints.
+# Events that a tracer has defined, as another test's Dowse may have, are no tracepoints. If they come
+# or go while the kernel's list is read, it can repeat or skip a line, so the lists are read again.
 test_all_events_are_there() {
-	local events
+	local events sdt rawtp
 
 	mkdir tracefs
-	events=$(unshare --mount sh -c 'mount -t tracefs tracefs tracefs && cat tracefs/available_events' |
-		grep -v -e ^syscalls: -e 'probes:' -e ^dowse_ | sort)
-	assert_equal "$(dowse -lP sdt | awk 'NR > 1 { print $3 ":" $4 }' | sort)" "$events"
-	assert_equal "$(dowse -lP rawtp | awk 'NR > 1 && $3 != "vmlinux" { print $3 ":" $4 }' | sort)" "$events"
+	for _ in {1..5}; do
+		events=$(unshare --mount sh -c 'mount -t tracefs tracefs tracefs && cat tracefs/available_events' |
+			grep -v -e ^syscalls: -e 'probes:' -e ^dowse_ | sort)
+		sdt=$(dowse -lP sdt | awk 'NR > 1 { print $3 ":" $4 }' | sort)
+		rawtp=$(dowse -lP rawtp | awk 'NR > 1 && $3 != "vmlinux" { print $3 ":" $4 }' | sort)
+		[[ $sdt != "$events" || $rawtp != "$events" ]] || break
+	done
+	assert_equal "$sdt" "$events"
+	assert_equal "$rawtp" "$events"
 }
 
 test_types_are_shown() {
