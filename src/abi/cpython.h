@@ -38,6 +38,12 @@ struct cpython_layout {
 	uint16_t ascii_header, unicode_header; /* the sizes of a compact str's header */
 };
 
+struct cpython_walk {
+	uint64_t interpreter, thread, frame, native_frame;
+	uint64_t window_start, window_end;
+	uint64_t last_path, last_path_digest;
+};
+
 /* The bit-fields at CPYTHON_STRING_STATE. A character's size is 0 unless the str is compact. */
 #define CPYTHON_CHARACTER_SIZE(state) ((state) >> 5 & 1 ? (state) >> 2 & 7 : 0)
 #define CPYTHON_IS_ASCII(state) ((state) >> 6 & 1)

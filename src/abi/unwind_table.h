@@ -79,6 +79,8 @@ enum unwind_end {
 	UNWIND_TOO_DEEP,   /* past the part of the stack that was sent to user space */
 	UNWIND_NOT_LOADED, /* the kernel does not have the file's table yet */
 	UNWIND_LOST,
+	UNWIND_HALF_BUILT,   /* a frame of generated code */
+	UNWIND_CONTINUATION, /* the rest of a virtual thread is not on the stack */
 };
 
 /* Special values of unwind_mapping.table, which is otherwise an offset in struct unwind_memory. */

@@ -22,6 +22,8 @@ enum {
 	FILE_SLOTS = 1 << 13,
 	FILE_PROBES = 4, /* the limit of linear probing in `files` */
 	SENT_SLOTS = 1 << 16,
+	RUNTIME_PLACES = 1 << 10,
+	SMALLEST_PAGE = 4096,
 	WINDOW_SIZE = 512,
 	COPY_SIZE = 1024,
 	CHUNK_SIZE = 1024,
@@ -29,7 +31,7 @@ enum {
 	RED_ZONE = 128, /* an epilogue's rules may point below the stack pointer */
 
 	/* Padding after the map value: the largest access from one masked offset. */
-	UNWIND_MEMORY_REACH = 128,
+	UNWIND_MEMORY_REACH = 256,
 };
 
 /* Special stack IDs. A hash has its top bit set; serial numbers follow these. */
@@ -68,7 +70,8 @@ struct unwind_memory {
 	uint64_t serial;
 	uint64_t epoch; /* a table seen in epoch N lasts through N + 1 */
 	struct file_slot files[FILE_SLOTS + FILE_PROBES];
-	uint64_t sent[SENT_SLOTS]; /* stack hashes and file keys already sent */
+	uint64_t sent[SENT_SLOTS];               /* stack hashes and file keys already sent */
+	uint64_t runtime_places[RUNTIME_PLACES]; /* by process: see find_runtime() */
 };
 
 /* A frame as BPF knows it. */
@@ -146,6 +149,7 @@ struct trace_message {
 struct ustack_work {
 	uint64_t mm, tree, hash, capacity, epoch;
 	uint64_t tail_call_pc, tail_call_sp; /* in a return program: where the walk starts */
+	uint64_t script;                     /* in jstack(): the place of a script_work */
 	uint64_t cursor, range_end;
 	uint64_t window_start;
 	uint64_t window_reach; /* a word can be read at any offset below this */

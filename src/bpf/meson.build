@@ -5,7 +5,6 @@ runtime_names = [
   'branch_hardware',
   'branch_software',
   'copy',
-  'cpython',
   'family',
   'frame',
   'jstack',

@@ -17,7 +17,6 @@ HELPER(175, uint64_t, task_pt_regs, void *task);
 enum {
 	NO_WAKEUP = 1,
 	FORCE_WAKEUP = 2,
-	SMALLEST_PAGE = 4096,
 };
 
 INLINE struct unwind_memory *unwind_memory(void)
@@ -117,4 +116,13 @@ INLINE uint64_t process_start_time(void)
 	uint64_t leader = word_at(get_current_task() + FIELD(task_struct, group_leader));
 
 	return word_at(leader + FIELD(task_struct, start_boottime));
+}
+
+/* A later process may get the same pid, and even the same mm. */
+INLINE uint64_t process_key(const struct ustack_work *w)
+{
+	uint64_t hash = hash_mix(hash_mix(unwind_memory()->setup.seed, w->mm),
+				 get_current_pid_tgid() >> 32);
+
+	return hash_mix(hash, process_start_time()) | HASH_BIT;
 }

@@ -94,14 +94,6 @@ INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setu
 	w->found.table = loaded_table(w, w->found.file);
 }
 
-/* A later process may get the same pid, and even the same mm. */
-INLINE uint64_t process_key(const struct ustack_work *w, const struct unwind_setup *setup)
-{
-	uint64_t hash = hash_mix(hash_mix(setup->seed, w->mm), get_current_pid_tgid() >> 32);
-
-	return hash_mix(hash, process_start_time()) | HASH_BIT;
-}
-
 ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 {
 	const struct unwind_setup *setup = &unwind_memory()->setup;
@@ -131,7 +123,7 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 	} else {
 		w->source.kind = SOURCE_PROCESS;
 		found->offset = found->start;
-		found->file = process_key(w, setup);
+		found->file = process_key(w);
 		found->table = is_announced(found->file) ? TABLE_ABSENT : TABLE_NOT_LOADED;
 	}
 	return true;

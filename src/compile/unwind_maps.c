@@ -11,6 +11,7 @@
 enum {
 	MESSAGES_SIZE = 8 << 20,
 	SPARE_WITH_TARGET = 3 << 20,
+	SPARE_FOR_RUNTIME = 2 << 20, /* which a launcher such as `java` loads later */
 	SPARE_WITHOUT_TARGET = 30 << 20,
 	LARGEST_TABLES = 256 << 20,
 	FILE_BYTES_PER_TABLE_BYTE = 8, /* at least, in Debian's programs */
@@ -51,7 +52,9 @@ void size_unwind_maps(struct bpf_image *image)
 		return;
 	image->unwinder.has_jstack = usage.builtins[BUILTIN_JSTACK];
 
-	uint64_t guess = guess_size(image->catalog), size = image->options->unwindsize ?: guess;
+	uint64_t guess =
+		guess_size(image->catalog) + (image->unwinder.has_jstack ? SPARE_FOR_RUNTIME : 0);
+	uint64_t size = image->options->unwindsize ?: guess;
 
 	size = MIN(next_power_of_two(size), LARGEST_TABLES);
 	image->unwinder.mask = size - 1;

@@ -90,24 +90,33 @@ struct data_matches elf_file_find_pointers(struct elf_file *file, uint64_t targe
 	return matches;
 }
 
-uint64_t elf_file_word_at(struct elf_file *file, uint64_t address)
+void elf_file_read_words(struct elf_file *file, uint64_t address, uint64_t *words, size_t count)
 {
 	const struct elf_section *holder = elf_file_section_at(file, address);
+	struct reader data = holder && holder->type != SHT_NOBITS
+				     ? contents_of(file, holder, holder->type)
+				     : (struct reader){ 0 };
 	struct relative_relocation relocation;
 
-	if (!holder)
-		return 0;
+	reader_seek(&data, holder ? address - holder->address : 0);
+	for (size_t i = 0; i < count; i++)
+		words[i] = reader_unsigned(&data, file->address_size);
 	vec_for_each(section, &file->sections) {
 		struct reader table = contents_of(file, section, SHT_RELA);
 
-		while (next_relative(file, &table, &relocation)) {
-			if (relocation.place == address)
-				return relocation.target;
+		while (holder && next_relative(file, &table, &relocation)) {
+			uint64_t offset = relocation.place - address;
+
+			if (offset < count * file->address_size && offset % file->address_size == 0)
+				words[offset / file->address_size] = relocation.target;
 		}
 	}
+}
 
-	struct reader data = contents_of(file, holder, SHT_PROGBITS);
+uint64_t elf_file_word_at(struct elf_file *file, uint64_t address)
+{
+	uint64_t word;
 
-	reader_seek(&data, address - holder->address);
-	return reader_unsigned(&data, file->address_size);
+	elf_file_read_words(file, address, &word, 1);
+	return word;
 }

@@ -21,3 +21,6 @@ struct data_matches elf_file_find_pointers(struct elf_file *file, uint64_t targe
 
 /* The word at an address once it is relocated, or 0 if there is none. */
 uint64_t elf_file_word_at(struct elf_file *file, uint64_t address);
+
+/* The same for a run of words. */
+void elf_file_read_words(struct elf_file *file, uint64_t address, uint64_t *words, size_t count);

@@ -235,6 +235,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 		if (options->metrics)
 			nap = MIN(nap, SETTLING_TIME);
 		nap = MIN(nap, late_probes_timeout(tracer->image->catalog));
+		nap = MIN(nap, user_stacks_timeout(tracer->agg_reader.stacks));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
 		    (is_stopped(tracer) && !options->statusrate))
 			break;

@@ -4,6 +4,7 @@ sources += files(
   'loader.c',
   'mappings.c',
   'process.c',
+  'process_memory.c',
   'regular_file.c',
   'target.c',
   'terminal.c',

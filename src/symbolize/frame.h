@@ -13,10 +13,11 @@ enum frame_kind {
 
 /* It has no padding, so it can be a key. */
 struct frame {
-	uint64_t offset;    /* in the module's file; an address if the code has no file */
-	uint32_t module;    /* the symboliser's number for a user module, or 0 */
-	uint16_t kind;      /* enum frame_kind */
-	uint16_t is_return; /* a return address, which is named by the call before it */
+	uint64_t offset;   /* in the module's file; an address if the code has no file */
+	uint32_t module;   /* the symboliser's number for a user module, or 0 */
+	uint16_t kind;     /* enum frame_kind */
+	uint8_t is_return; /* a return address, which is named by the call before it */
+	uint8_t is_near;   /* see struct script_place */
 };
 
 static inline struct frame kernel_frame(uint64_t address, bool is_return)

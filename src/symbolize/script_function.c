@@ -4,9 +4,10 @@ struct script_function {
 	const char *language, *name, *path;
 };
 
-struct frame script_frame(struct symbolizer *symbolizer, const char *language, const char *function,
-			  const char *path, unsigned line)
+struct frame script_frame(struct symbolizer *symbolizer, const char *language,
+			  const struct script_place *place)
 {
+	const char *function = place->function, *path = place->path;
 	struct arena *arena = &symbolizer->arena;
 	CLEANUP(text_free) struct text key = { 0 };
 
@@ -21,7 +22,7 @@ struct frame script_frame(struct symbolizer *symbolizer, const char *language, c
 			      path ? arena_strdup(arena, path) : NULL });
 		*number = symbolizer->script_functions.count;
 	}
-	return (struct frame){ line, *number, FRAME_SCRIPT };
+	return (struct frame){ place->line, *number, FRAME_SCRIPT, .is_near = place->is_near };
 }
 
 void script_frame_name(const struct symbolizer *symbolizer, struct frame frame,
@@ -35,4 +36,5 @@ void script_frame_name(const struct symbolizer *symbolizer, struct frame frame,
 	name->source[0] =
 		(struct source_frame){ function->name, function->path, .line = frame.offset };
 	name->source_count = 1;
+	name->is_near = frame.is_near;
 }

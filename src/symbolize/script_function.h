@@ -2,10 +2,11 @@
 #pragma once
 
 #include "symbolize/symbolizer.h"
+#include "unwind/runtime/runtime.h"
 
-/* Copies the strings. `path` may be NULL, and `line` 0. */
-struct frame script_frame(struct symbolizer *symbolizer, const char *language, const char *function,
-			  const char *path, unsigned line);
+/* Copies the strings. */
+struct frame script_frame(struct symbolizer *symbolizer, const char *language,
+			  const struct script_place *place);
 
 void script_frame_name(const struct symbolizer *symbolizer, struct frame frame,
 		       struct frame_name *name);

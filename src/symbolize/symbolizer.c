@@ -177,14 +177,18 @@ static void put_name(struct text *out, const struct frame_name *name, enum frame
 	}
 }
 
-static void put_source(struct text *out, const struct source_frame *source, enum frame_form form)
+static void put_source(struct text *out, const struct frame_name *name, size_t level,
+		       enum frame_form form)
 {
+	const struct source_frame *source = &name->source[level];
+
 	if (!source->path || !source->line)
 		return;
 	if (form == FORM_BRIEF)
 		text_printf(out, " (%s:%u)", basename(source->path), source->line);
 	else if (form == FORM_STACK || form == FORM_ADDRESS)
-		text_printf(out, " at %s:%u", source->path, source->line);
+		text_printf(out, " %s %s:%u", name->is_near ? "near" : "at", source->path,
+			    source->line);
 }
 
 /* A name must not pass for several lines. */
@@ -204,13 +208,13 @@ void frame_print(struct symbolizer *symbolizer, struct frame frame, enum frame_f
 	for (; form == FORM_STACK && level + 1 < name.source_count; level++, start = out->length) {
 		put_function(out, name.module, name.source[level].function ?: "?");
 		text_puts(out, " (inlined)");
-		put_source(out, &name.source[level], form);
+		put_source(out, &name, level, form);
 		hide_newlines(out, start);
 		text_putc(out, '\n');
 	}
 	put_name(out, &name, form);
 	if (name.source_count)
-		put_source(out, &name.source[level], form);
+		put_source(out, &name, level, form);
 	hide_newlines(out, start);
 }
 

@@ -43,6 +43,7 @@ struct frame_name {
 	bool has_start;   /* else `offset` is 0 */
 	bool is_stub;     /* in the PLT, on the way to `symbol` */
 	bool is_generated;
+	bool is_near; /* a script's function and line are those of code close by */
 	size_t source_count;
 	struct source_frame source[SOURCE_FRAMES_MAX]; /* innermost first */
 };

@@ -40,6 +40,8 @@ const char *user_stack_truncation(const struct user_stack *stack)
 		[UNWIND_TOO_DEEP] = "too deep to finish before its table was loaded",
 		[UNWIND_NOT_LOADED] = "unwind table not loaded yet",
 		[UNWIND_LOST] = "stack buffer full",
+		[UNWIND_HALF_BUILT] = "frame half built or not in memory",
+		[UNWIND_CONTINUATION] = "rest of virtual thread is on the heap",
 	};
 
 	return stack->end < ARRAY_SIZE(reasons) ? reasons[stack->end] : NULL;

@@ -7,5 +7,11 @@ sources += files(
   'table.c',
   'runtime/cpython.c',
   'runtime/cpython_code.c',
+  'runtime/hotspot.c',
+  'runtime/hotspot_code.c',
+  'runtime/perl.c',
   'runtime/runtime.c',
+  'runtime/v8.c',
+  'runtime/v8_code.c',
+  'runtime/vm_structs.c',
 )

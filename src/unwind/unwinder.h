@@ -192,10 +192,9 @@ UNWIND_INLINE uint32_t unwind_apply(uint64_t walk, uint64_t rule)
 		    : unwind_by_frame_pointer(walk, unwind_state_of(walk));
 }
 
-/* Records the current frame and moves to its caller. UNWIND_NOT_LOADED changes nothing. */
-UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
+/* Finds the current frame's mapping. Returns why the walk ends here, if it does. */
+UNWIND_INLINE uint32_t unwind_enter(uint64_t walk, struct unwind_state *state)
 {
-	struct unwind_state *state = unwind_state_of(walk);
 	const struct unwind_mapping *mapping = &state->mapping;
 
 	state->values[SLOT_PC] &= state->pc_mask;
@@ -210,13 +209,23 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 		return state->by_frame_pointer ? UNWIND_NO_TABLE : UNWIND_NOT_CODE;
 	if (state->count >= state->limit)
 		return UNWIND_FRAME_LIMIT;
-	if (mapping->table == TABLE_NOT_LOADED)
-		return UNWIND_NOT_LOADED;
+	return mapping->table == TABLE_NOT_LOADED ? UNWIND_NOT_LOADED : UNWIND_GOING;
+}
 
-	uint64_t offset = address - mapping->start + mapping->offset;
+/* Records the current frame and moves to its caller. UNWIND_NOT_LOADED changes nothing. */
+UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
+{
+	struct unwind_state *state = unwind_state_of(walk);
+	const struct unwind_mapping *mapping = &state->mapping;
+	uint32_t end = unwind_enter(walk, state);
+
+	if (end)
+		return end;
+
+	uint64_t offset =
+		state->values[SLOT_PC] - state->is_return - mapping->start + mapping->offset;
 	uint64_t rule = mapping->table == TABLE_ABSENT ? 0 : unwind_search(mapping->table, offset);
 	uint32_t kind = rule ? unwind_word_at(rule) : RULE_FRAME_POINTER;
-	uint32_t end;
 
 	/* No call precedes the trampoline that a signal handler returns to. */
 	unwind_record(walk, offset + state->is_return, state->is_return && kind != RULE_SIGNAL);

@@ -3,7 +3,14 @@
 #include "symbolize/script_function.h"
 #include "symbolize/stripped_function.h"
 
+#define HALF_BUILT "[frame half built or not in memory]"
+
+enum {
+	NESTING_HELPER_FRAMES = 2 /* at most, between two calls of an interpreter that nests */
+};
+
 typedef VEC(struct symbol) piece_list;
+typedef VEC(size_t) index_list;
 
 /* One stack, while its two kinds of frame are joined. */
 struct stack_merge {
@@ -16,42 +23,10 @@ struct stack_merge {
 
 void mixed_stacks_free(struct mixed_stacks *stacks)
 {
-	map_free(&stacks->codes);
+	script_codes_free(&stacks->codes);
 	map_free(&stacks->interpreters);
 	map_free(&stacks->warned);
 	arena_free(&stacks->arena);
-}
-
-/* NULL unless the key is that of a file with a runtime. */
-static struct user_module *runtime_module(struct mixed_stacks *stacks, uint64_t key)
-{
-	const struct user_file *file = user_files_use(stacks->files, key);
-
-	return file && file->module->runtime.runtime ? file->module : NULL;
-}
-
-void mixed_stacks_take_code(struct mixed_stacks *stacks, const struct code_message *message,
-			    const struct text *bytes)
-{
-	const struct user_module *module = runtime_module(stacks, message->runtime);
-	struct reader chunks = reader_over(bytes->bytes, bytes->length, false);
-
-	if (!module || map_get(&stacks->codes, &message->key, sizeof(message->key)))
-		return;
-
-	struct sent_code sent = { message, .file = module->file && user_module_is_unchanged(module)
-							   ? module->file
-							   : NULL };
-	struct script_code *code = arena_alloc(&stacks->arena, sizeof(*code));
-
-	for (size_t i = 0; i < CODE_OBJECTS; i++) {
-		struct reader object =
-			reader_slice(&chunks, (uint64_t)message->objects[i].chunks * CHUNK_SIZE);
-
-		sent.objects[i] = reader_slice(&object, message->objects[i].size);
-	}
-	module->runtime.runtime->read_code(&module->runtime, &sent, &stacks->arena, code);
-	*map_slot(&stacks->codes, &message->key, sizeof(message->key)) = code;
 }
 
 /* A compiler moves a function's rare paths to a piece of their own, which may have no symbol. */
@@ -113,25 +88,43 @@ static void take_native_until(struct stack_merge *merge, size_t end)
 	}
 }
 
-static void add_note(struct stack_merge *merge, const char *note)
+/* The next native frame in the runtime's file; past the last if there is none. */
+static size_t first_of_runtime(const struct stack_merge *merge)
 {
+	size_t next = merge->native_taken;
+
+	while (next < merge->native->count &&
+	       frame_module(merge->module->symbolizer, merge->native->items[next]) != merge->module)
+		next++;
+	return next;
+}
+
+static void add_place(struct stack_merge *merge, struct script_place place)
+{
+	if (place.is_internal && merge->stacks->hides_interpreter)
+		return;
+	if (place.is_near && !merge->stacks->has_explained_near) {
+		notice("between calls, HotSpot records no lines or inlined methods, so some "
+		       "samples "
+		       "have those of the next record; a stack then says \"near\" for \"at\"");
+		merge->stacks->has_explained_near = true;
+	}
+	place.function = place.function ?: "[name not in memory]";
 	vec_push(&merge->mixed, script_frame(merge->module->symbolizer,
-					     merge->module->runtime.runtime->name, note, NULL, 0));
+					     merge->module->runtime.runtime->name, &place));
 }
 
 static void add_script_frame(struct stack_merge *merge, const struct script_frame *frame)
 {
-	const struct runtime_instance *instance = &merge->module->runtime;
-	const struct script_code *code =
-		map_get(&merge->stacks->codes, &frame->code, sizeof(frame->code));
+	const void *code = script_codes_find(&merge->stacks->codes, merge->module, frame->code);
+	AUTO_VEC script_place_list places = { 0 };
 
-	if (!code || !code->function)
-		add_note(merge, "[name not in memory]");
-	else if (frame->position >= code->first_position)
-		vec_push(&merge->mixed,
-			 script_frame(merge->module->symbolizer, instance->runtime->name,
-				      code->function, code->path,
-				      instance->runtime->line_at(instance, code, frame->position)));
+	if (code)
+		merge->module->runtime.runtime->name_frame(code, frame->position, &places);
+	else
+		vec_push(&places, { frame->code ? NULL : HALF_BUILT });
+	vec_for_each(place, &places)
+		add_place(merge, *place);
 }
 
 /* The native frame that holds an address. Past the last if the native walk stopped short of it. */
@@ -150,13 +143,29 @@ static void merge_by_address(struct stack_merge *merge, const address_list *poin
 			     const struct script_frame *frames, size_t count)
 {
 	for (size_t first = 0, last; first < count; first = last + 1) {
-		for (last = first; last + 1 < count && !frames[last].stack_address;)
+		for (last = first; last + 1 < count && !frames[last].place;)
 			last++;
-		take_native_until(merge,
-				  frame_holding(merge, pointers, frames[last].stack_address));
+		take_native_until(merge, frame_holding(merge, pointers, frames[last].place));
 		for (size_t i = first; i <= last; i++)
 			add_script_frame(merge, &frames[i]);
 	}
+}
+
+/* Of the two calls that are closest, drops the outer one, if only a helper lies between them. */
+static bool drop_nesting_call(index_list *calls)
+{
+	size_t closest = 0, gap = NESTING_HELPER_FRAMES + 2;
+
+	for (size_t i = 1; i < calls->count; i++) {
+		if (calls->items[i] - calls->items[i - 1] < gap) {
+			gap = calls->items[i] - calls->items[i - 1];
+			closest = i;
+		}
+	}
+	if (closest)
+		memmove(&calls->items[closest], &calls->items[closest + 1],
+			(--calls->count - closest) * sizeof(*calls->items));
+	return closest;
 }
 
 /* The innermost call of the interpreter may not have linked its frame yet. Whole stacks show that.
@@ -164,30 +173,38 @@ static void merge_by_address(struct stack_merge *merge, const address_list *poin
 static void merge_by_calls(struct stack_merge *merge, bool is_whole,
 			   const struct script_frame *frames, size_t count)
 {
-	AUTO_VEC VEC(size_t) calls = { 0 };
+	AUTO_VEC index_list calls = { 0 };
+	size_t runs = 0;
 
 	for (size_t i = 0; i < merge->native->count; i++) {
 		if (is_interpreter(merge, merge->native->items[i]))
 			vec_push(&calls, i);
 	}
-	for (size_t i = 0, call = is_whole && calls.count > count ? calls.count - count : 0;
-	     i < count; i++, call++) {
-		take_native_until(merge,
-				  call < calls.count ? calls.items[call] : merge->native->count);
+	for (size_t i = 0; i < count; i++)
+		runs += frames[i].place;
+	while (merge->module->runtime.nests_interpreter && calls.count > runs &&
+	       drop_nesting_call(&calls))
+		continue;
+
+	/* Code that is being compiled has frames but no call. They follow the last call. */
+	size_t rest = !is_whole     ? merge->native->count
+		      : calls.count ? vec_last(&calls) + 1
+				    : first_of_runtime(merge);
+
+	for (size_t i = 0, call = is_whole && calls.count > runs ? calls.count - runs : 0;
+	     i < count; call += frames[i++].place) {
+		take_native_until(merge, call < calls.count ? calls.items[call] : rest);
 		add_script_frame(merge, &frames[i]);
 	}
 }
 
-/* For a runtime that only the engine's part of the walk has met. */
-static struct user_module *first_runtime(struct mixed_stacks *stacks, const frame_list *frames)
+static void merge_by_index(struct stack_merge *merge, const struct script_frame *frames,
+			   size_t count)
 {
-	vec_for_each(frame, frames) {
-		struct user_module *module = frame_module(stacks->files->symbolizer, *frame);
-
-		if (module && module->runtime.runtime)
-			return module;
+	for (size_t i = 0; i < count; i++) {
+		take_native_until(merge, MIN(frames[i].place, merge->native->count));
+		add_script_frame(merge, &frames[i]);
 	}
-	return NULL;
 }
 
 static void warn_once(struct mixed_stacks *stacks, const struct user_module *module)
@@ -209,47 +226,43 @@ static void warn_once(struct mixed_stacks *stacks, const struct user_module *mod
 static void mark_missing(struct stack_merge *merge, enum script_end end)
 {
 	static const char *const notes[] = {
-		[SCRIPT_UNREADABLE] = "[frame half built or not in memory]",
+		[SCRIPT_UNREADABLE] = HALF_BUILT,
 		[SCRIPT_LOST] = "[stack buffer full]",
 		[SCRIPT_UNSUPPORTED] = "[version not supported]",
 		[SCRIPT_NOT_LOADED] = "[runtime not read yet]",
 	};
-	size_t next = merge->native_taken;
 
 	if (end >= ARRAY_SIZE(notes) || !notes[end])
 		return;
-	while (next < merge->native->count &&
-	       frame_module(merge->module->symbolizer, merge->native->items[next]) != merge->module)
-		next++;
-	take_native_until(merge, next);
-	add_note(merge, notes[end]);
+	take_native_until(merge, first_of_runtime(merge));
+	add_place(merge, (struct script_place){ notes[end] });
 	if (end == SCRIPT_UNSUPPORTED || end == SCRIPT_NOT_LOADED)
 		warn_once(merge->stacks, merge->module);
 }
 
-enum unwind_end mixed_stack_merge(struct mixed_stacks *stacks, const struct message_parts *parts,
-				  enum unwind_end end, size_t limit, frame_list *frames)
+void mixed_stack_merge(struct mixed_stacks *stacks, struct split_stack *stack, size_t limit)
 {
-	const struct script_message *script = (const struct script_message *)parts->bytes.bytes;
-	const struct script_frame *script_frames = (const struct script_frame *)(script + 1);
-	struct user_module *module = runtime_module(stacks, script->runtime);
-	struct stack_merge merge = { stacks, module ?: first_runtime(stacks, frames), frames };
+	struct stack_merge merge = { stacks, stack->runtime, &stack->native };
+	const struct script_frame *frames = stack->script.items;
+	size_t count = stack->script.count;
 
 	if (!merge.module)
-		return end;
-	if (merge.module->runtime.interpreter)
-		merge_by_calls(&merge, end == UNWIND_COMPLETE && script->end == SCRIPT_COMPLETE,
-			       script_frames, script->count);
+		return;
+	if (merge.module->runtime.placement == PLACE_BY_INDEX)
+		merge_by_index(&merge, frames, count);
+	else if (merge.module->runtime.placement == PLACE_BY_ADDRESS)
+		merge_by_address(&merge, &stack->stack_pointers, frames, count);
 	else
-		merge_by_address(&merge, &parts->stack_pointers, script_frames, script->count);
-	mark_missing(&merge, module                            ? script->end
-			     : merge.module->runtime.shortfall ? SCRIPT_UNSUPPORTED
-							       : SCRIPT_NOT_LOADED);
-	take_native_until(&merge, frames->count);
-	vec_free(frames);
-	*frames = merge.mixed;
-	if (frames->count <= limit && script->end != SCRIPT_FRAME_LIMIT)
-		return end;
-	frames->count = MIN(frames->count, limit);
-	return UNWIND_FRAME_LIMIT;
+		merge_by_calls(&merge,
+			       stack->end == UNWIND_COMPLETE &&
+				       stack->script_end == SCRIPT_COMPLETE,
+			       frames, count);
+	mark_missing(&merge, stack->script_end);
+	take_native_until(&merge, stack->native.count);
+	vec_free(&stack->native);
+	stack->native = merge.mixed;
+	if (stack->native.count > limit || stack->script_end == SCRIPT_FRAME_LIMIT) {
+		stack->native.count = MIN(stack->native.count, limit);
+		stack->end = UNWIND_FRAME_LIMIT;
+	}
 }

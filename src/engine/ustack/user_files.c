@@ -1,11 +1,11 @@
 #include "engine/ustack/user_files.h"
 
-#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
 #include "engine/ustack/announced_file.h"
+#include "process/process_memory.h"
 #include "symbolize/perf_map.h"
 
 enum {
@@ -241,12 +241,11 @@ static void preload_vdso(struct user_files *files, struct process *process,
 	if (!process->is_held)
 		return;
 
-	AUTO_CLOSE int directory = process_open_directory(process);
-	AUTO_CLOSE int memory = openat(directory, "mem", O_RDONLY | O_CLOEXEC);
+	CLEANUP(process_memory_close) struct process_memory memory = { process };
 	CLEANUP(text_free) struct text image = { 0 };
-	ssize_t size = mapping->end - mapping->start;
+	size_t size = mapping->end - mapping->start;
 
-	if (pread(memory, text_extend(&image, size), size, mapping->start) != size)
+	if (process_memory_read(&memory, mapping->start, text_extend(&image, size), size) != size)
 		return;
 
 	struct user_module *module = user_module_of_vdso(files->symbolizer, &image);

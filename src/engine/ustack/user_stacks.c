@@ -11,12 +11,27 @@
 #include "arch/arch.h"
 #include "arch/frame_abi.h"
 #include "base/thread.h"
+#include "engine/ustack/deferred_stack.h"
 #include "engine/ustack/mixed_stack.h"
 #include "probe/user_object.h"
 #include "symbolize/user_stack.h"
 
 #define DEFERRED_PER_DRAIN 1024
 #define MESSAGES_PER_TURN 65536
+
+#define FIRST_WATCH_PERIOD 10000000
+#define LAST_WATCH_PERIOD 1000000000
+
+/*
+ * A launcher such as `java` loads its runtime itself, and a first stack may come just before the
+ * process exits. So a new command's files are listed again, ever less often.
+ */
+struct library_watch {
+	struct process *process; /* NULL if there is none, or no longer */
+	uint64_t period, due;
+	process_file_list files;
+	struct arena arena;
+};
 
 struct user_stacks {
 	struct user_files files;
@@ -26,14 +41,14 @@ struct user_stacks {
 
 	struct map parts;  /* by the ID of the message that they belong to */
 	struct map traces; /* by the kernel's value */
-	frame_list frames;
-	size_t deferred; /* since the last drain */
+	size_t deferred;   /* since the last drain */
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
 
 	const struct map *expected; /* as user_files_known() gives it */
 	pthread_t preloader;
 	bool is_preloading;
+	struct library_watch watch;
 };
 
 static void free_parts(struct message_parts *parts)
@@ -75,33 +90,70 @@ static void take_part(struct user_stacks *stacks, const struct message *head, si
 	}
 }
 
-static void take_trace(struct user_stacks *stacks, const struct trace_message *message, size_t size,
-		       const struct message_parts *parts)
+/* NULL unless the key is that of a file with a runtime. */
+static struct user_module *runtime_module(struct user_stacks *stacks, uint64_t key)
+{
+	const struct user_file *file = user_files_use(&stacks->files, key);
+
+	return file && file->module->runtime.runtime ? file->module : NULL;
+}
+
+static void take_code(struct user_stacks *stacks, const struct code_message *message,
+		      const struct text *chunks)
+{
+	const struct user_module *runtime = runtime_module(stacks, message->runtime);
+	CLEANUP(process_memory_close)
+	struct process_memory memory = { .snapshot = &message->process };
+
+	if (runtime)
+		script_codes_add(&stacks->mixed.codes, runtime, message,
+				 reader_over(chunks->bytes, chunks->length, false), &memory);
+}
+
+/* `parts` is NULL unless the walk was deferred. */
+static void assemble_stack(struct user_stacks *stacks, const struct trace_message *message,
+			   size_t size, struct message_parts *parts, struct split_stack *stack)
 {
 	const struct raw_frame *raw = (const struct raw_frame *)(message + 1);
-	CLEANUP(free_parts_at) struct message_parts *script = remove_parts(stacks, message->script);
-	frame_list *frames = &stacks->frames;
-	unsigned end = message->end;
-	uint64_t address;
+	CLEANUP(free_parts_at) struct message_parts *ahead = remove_parts(stacks, message->script);
+	const struct script_message *script = (const struct script_message *)ahead->bytes.bytes;
 
-	frames->count = 0;
+	stack->end = message->end;
 	for (size_t i = 0; i < (size - sizeof(*message)) / sizeof(*raw); i++) {
 		const struct user_file *file = user_files_use(&stacks->files, raw[i].key);
 
-		vec_push(frames, user_frame(file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
-					    raw[i].offset >> 63));
+		vec_push(&stack->native,
+			 user_frame(file ? file->module : NULL, raw[i].offset & ~RETURN_BIT,
+				    raw[i].offset >> 63));
+	}
+	if (script) {
+		stack->stack_pointers = ahead->stack_pointers;
+		ahead->stack_pointers = (address_list){ 0 };
+		stack->runtime = runtime_module(stacks, script->runtime);
+		stack->script_end = script->end;
+		for (size_t i = 0; i < script->count; i++)
+			vec_push(&stack->script, ((const struct script_frame *)(script + 1))[i]);
 	}
 	if (parts) {
-		end = deferred_stack_finish(&stacks->files, message, parts, frames,
-					    &script->stack_pointers);
+		deferred_stack_finish(&stacks->files, message, parts, script, &stacks->mixed.codes,
+				      stack);
 		stacks->deferred++;
 	}
-	if (script->bytes.length)
-		end = mixed_stack_merge(&stacks->mixed, script, end, message->state.limit, frames);
+	mixed_stack_merge(&stacks->mixed, stack, message->state.limit);
+}
+
+static void take_trace(struct user_stacks *stacks, const struct trace_message *message, size_t size,
+		       struct message_parts *parts)
+{
+	CLEANUP(split_stack_free) struct split_stack stack = { 0 };
+	const frame_list *frames = &stack.native;
+	uint64_t address;
+
+	assemble_stack(stacks, message, size, parts, &stack);
 
 	/* ustack(3) gets what it asked for. */
-	if (end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
-		end = UNWIND_COMPLETE;
+	if (stack.end == UNWIND_FRAME_LIMIT && message->state.limit != stacks->default_limit)
+		stack.end = UNWIND_COMPLETE;
 
 	/* A data address comes as a file offset, which may be invalid, and as an address. */
 	bool has_choice = message->form != FORM_STACK && frames->count == 2;
@@ -110,7 +162,7 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 							  frames->items[0].offset, &address);
 
 	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
-		(void *)user_stack_intern(stacks->files.symbolizer, message->form, end,
+		(void *)user_stack_intern(stacks->files.symbolizer, message->form, stack.end,
 					  has_choice ? frames->items + first : frames->items,
 					  has_choice ? 1 : frames->count);
 }
@@ -124,8 +176,7 @@ static void take_whole(struct user_stacks *stacks, const struct message *head, s
 		user_files_announce(&stacks->files, (const struct source_message *)head,
 				    text_string(&parts->path), &parts->bytes);
 	else if (head->kind == MESSAGE_CODE)
-		mixed_stacks_take_code(&stacks->mixed, (const struct code_message *)head,
-				       &parts->bytes);
+		take_code(stacks, (const struct code_message *)head, &parts->bytes);
 	else
 		take_trace(stacks, (const struct trace_message *)head, size, parts);
 }
@@ -153,10 +204,33 @@ static bool take_messages(struct user_stacks *stacks)
 	return stacks->turn_left;
 }
 
+static void watch_libraries(struct user_stacks *stacks, struct library_watch *watch)
+{
+	size_t known = watch->files.count;
+
+	if (!watch->process || monotonic_time() < watch->due)
+		return;
+	error_free(process_files(watch->process, &watch->arena, &watch->files));
+	if (watch->files.count > known)
+		user_files_preload(&stacks->files, watch->process,
+				   &(process_file_list){ watch->files.items + known,
+							 watch->files.count - known });
+	watch->period += watch->period / 4;
+	watch->due = monotonic_time() + watch->period;
+	if (watch->period > LAST_WATCH_PERIOD)
+		watch->process = NULL;
+}
+
+uint64_t user_stacks_timeout(const struct user_stacks *stacks)
+{
+	return stacks && stacks->watch.process ? stacks->watch.period : UINT64_MAX;
+}
+
 bool user_stacks_serve(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return false;
+	watch_libraries(stacks, &stacks->watch);
 	if (take_messages(stacks))
 		user_files_sweep(&stacks->files, monotonic_time());
 	if (stacks->deferred < DEFERRED_PER_DRAIN)
@@ -339,7 +413,10 @@ struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks
 	files->memory->serial = FIRST_SERIAL;
 	files->symbolizer = catalog_symbolizer(catalog);
 	files->symbolizer->with_runtimes = image->unwinder.has_jstack;
-	made->mixed = (struct mixed_stacks){ files, image->options->hideinterpreter };
+	made->mixed.hides_interpreter = image->options->hideinterpreter;
+	if (image->unwinder.has_jstack && user_process_is_started(catalog, catalog->target))
+		made->watch = (struct library_watch){ user_process(catalog, catalog->target),
+						      FIRST_WATCH_PERIOD };
 	made->expected = user_files_known(catalog);
 	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
 	*stacks = TAKE(made);
@@ -358,7 +435,7 @@ void user_stacks_destroy(struct user_stacks *stacks)
 		free_parts(entry->value);
 	map_free(&stacks->parts);
 	map_free(&stacks->traces);
-	vec_free(&stacks->frames);
+	arena_free(&stacks->watch.arena);
 	mixed_stacks_free(&stacks->mixed);
 	user_files_free(&stacks->files);
 	free(stacks);

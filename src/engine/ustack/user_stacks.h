@@ -24,6 +24,9 @@ void user_stacks_preload(struct user_stacks *stacks);
 /* Becomes readable when user_stacks_serve() has urgent work. */
 int user_stacks_messages_fd(const struct user_stacks *stacks);
 
+/* How soon user_stacks_serve() has work in any case, in nanoseconds. */
+uint64_t user_stacks_timeout(const struct user_stacks *stacks);
+
 /*
  * Opens new files, lets idle ones go, and finishes deferred stacks. Returns true when it is time to
  * drain the aggregations, in which each deferred stack has taken a key of its own.

@@ -1,4 +1,4 @@
-/* Recognises CPython 3.9 to 3.14, and finds its offsets. bpf/cpython.bpf.c steps its frames. */
+/* Recognises CPython 3.9 to 3.14, and finds its offsets. cpython_walk.h steps its frames. */
 #include "arch/arch.h"
 #include "elf/symbols.h"
 #include "unwind/runtime/cpython_code.h"
@@ -26,14 +26,9 @@ static const struct cpython_layout layouts[] = {
 };
 /* clang-format on */
 
-/* 0 if the file has no such bytes. */
 static uint64_t initial_word(const struct elf_file *file, uint64_t address)
 {
-	uint64_t offset, word = 0;
-
-	if (elf_file_offset_of(file, address, &offset))
-		error_free(elf_file_copy(file, offset, &word, sizeof(word)));
-	return word;
+	return runtime_variable(file, address, sizeof(uint64_t));
 }
 
 /* Py_Version came with 3.11. Each earlier version is told by a function that it was first to have.
@@ -123,8 +118,10 @@ static bool recognize(struct elf_file *file, struct runtime_instance *instance)
 		return false;
 	instance->description.kind = RUNTIME_CPYTHON;
 	instance->shortfall = find_layout(file, code_type->address, layout);
-	instance->interpreter = layout->entry_mark ? NULL : INTERPRETER;
+	instance->placement = layout->entry_mark ? PLACE_BY_ADDRESS : PLACE_BY_CALLS;
+	instance->interpreter = INTERPRETER;
 	return true;
 }
 
-const struct runtime cpython_runtime = { "python", recognize, cpython_read_code, cpython_line_at };
+const struct runtime cpython_runtime = { "python", recognize, cpython_read_code,
+					 cpython_name_frame };

@@ -1,7 +1,5 @@
 #include "unwind/runtime/cpython_code.h"
 
-#include <iconv.h>
-
 enum {
 	CODE_UNIT = 2, /* bytes of bytecode */
 	NO_LINE_3_10 = -128,
@@ -15,29 +13,17 @@ enum {
 	VARINT_BITS = 6,
 };
 
+struct python_code {
+	const char *function, *path;
+	unsigned minor, first_line;
+	int64_t first_position; /* before it, the frame is not yet one that Python would show */
+	struct reader lines;
+};
+
 static uint64_t number_at(struct reader object, uint64_t offset, unsigned size)
 {
 	reader_seek(&object, offset);
 	return reader_unsigned(&object, size);
-}
-
-/* A frozen module's objects are data of the runtime's file, whose pages may not have been touched.
- */
-static struct reader object_bytes(const struct sent_code *sent, enum cpython_object which,
-				  struct text *buffer, size_t longest)
-{
-	uint64_t address = sent->message->objects[which].address - sent->message->load_bias, offset;
-
-	if (sent->message->objects[which].size || !sent->file ||
-	    !elf_file_offset_of(sent->file, address, &offset))
-		return sent->objects[which];
-
-	size_t size = MIN(longest, sent->file->size - offset);
-	struct error *error = elf_file_copy(sent->file, offset, text_extend(buffer, size), size);
-
-	size = error ? 0 : size;
-	error_free(error);
-	return reader_over(buffer->bytes, size, false);
 }
 
 /* What follows a header, up to `size` bytes. */
@@ -47,63 +33,38 @@ static struct reader contents(struct reader object, uint64_t header, uint64_t si
 	return reader_slice(&object, MIN(size, reader_left(&object)));
 }
 
-/* A character that UTF-8 cannot hold, as from an undecodable file name, ends the string. */
-static const char *to_utf8(struct arena *arena, struct reader characters, unsigned character_size)
+static const char *read_string(const struct sent_code *sent, enum cpython_object which)
 {
-	size_t left = reader_left(&characters), room = 2 * left;
-	char *from = (char *)reader_bytes(&characters, left), *text = arena_alloc(arena, room + 1),
-	     *to = text;
-	iconv_t converter = iconv_open("UTF-8", character_size == 1   ? "ISO-8859-1"
-						: character_size == 2 ? "UCS-2LE"
-								      : "UCS-4LE");
-
-	if ((intptr_t)converter == -1)
-		return NULL;
-	iconv(converter, &from, &left, &to, &room);
-	iconv_close(converter);
-	return text;
-}
-
-static const char *read_string(const struct cpython_layout *layout, const struct sent_code *sent,
-			       enum cpython_object which, struct arena *arena)
-{
-	CLEANUP(text_free) struct text buffer = { 0 };
-	struct reader string = object_bytes(sent, which, &buffer, CPYTHON_LONGEST_STRING);
+	static const char *const encodings[8] = {
+		[1] = "ISO-8859-1", [2] = "UCS-2LE", [4] = "UCS-4LE"
+	};
+	const struct cpython_layout *layout = &sent->instance->description.cpython;
+	struct reader string = sent->objects[which];
 	uint64_t state = number_at(string, CPYTHON_STRING_STATE, 1);
 	unsigned character_size = CPYTHON_CHARACTER_SIZE(state);
 	struct reader characters = contents(
 		string, CPYTHON_IS_ASCII(state) ? layout->ascii_header : layout->unicode_header,
 		number_at(string, CPYTHON_LENGTH, sizeof(uint64_t)) * character_size);
-	size_t size = reader_left(&characters);
 
-	if (!character_size || !size)
+	if (!encodings[character_size])
 		return NULL;
-	return CPYTHON_IS_ASCII(state) ? arena_strndup(arena, reader_bytes(&characters, size), size)
-				       : to_utf8(arena, characters, character_size);
+	return sent_text(sent, characters,
+			 CPYTHON_IS_ASCII(state) ? "ASCII" : encodings[character_size]);
 }
 
-void cpython_read_code(const struct runtime_instance *instance, const struct sent_code *sent,
-		       struct arena *arena, struct script_code *code)
+const void *cpython_read_code(const struct sent_code *sent)
 {
-	const struct cpython_layout *layout = &instance->description.cpython;
-	CLEANUP(text_free) struct text buffer = { 0 };
-	struct reader header = sent->objects[CPYTHON_CODE];
-	struct reader table = object_bytes(sent, CPYTHON_LINES, &buffer, CPYTHON_LONGEST_LINES);
+	const struct cpython_layout *layout = &sent->instance->description.cpython;
+	struct reader header = sent->objects[CPYTHON_CODE], table = sent->objects[CPYTHON_LINES];
 	struct reader lines = contents(table, CPYTHON_BYTES_HEADER,
 				       number_at(table, CPYTHON_LENGTH, sizeof(uint64_t)));
-	size_t size = reader_left(&lines);
+	int64_t first_unit = (int64_t)number_at(header, layout->first_traceable, sizeof(int));
 
-	*code = (struct script_code){
-		read_string(layout, sent, CPYTHON_NAME, arena),
-		read_string(layout, sent, CPYTHON_PATH, arena),
-		number_at(header, layout->first_line, sizeof(int)),
-		layout->first_traceable
-			? CODE_UNIT *
-				  (int64_t)number_at(header, layout->first_traceable, sizeof(int))
-			: INT64_MIN,
-		reader_over(size ? arena_copy(arena, reader_bytes(&lines, size), size) : NULL, size,
-			    false),
-	};
+	return ARENA_NEW(sent->arena, struct python_code, read_string(sent, CPYTHON_NAME),
+			 read_string(sent, CPYTHON_PATH), layout->minor,
+			 number_at(header, layout->first_line, sizeof(int)),
+			 layout->first_traceable ? CODE_UNIT * first_unit : INT64_MIN,
+			 sent_copy(sent, lines));
 }
 
 /* co_lnotab: pairs of the distance to the start of a line, and the change of its number. */
@@ -164,14 +125,19 @@ static unsigned line_in_3_11(struct reader table, unsigned line, int64_t positio
 	return 0;
 }
 
-unsigned cpython_line_at(const struct runtime_instance *instance, const struct script_code *code,
-			 int64_t position)
+static unsigned line_at(const struct python_code *code, int64_t position)
 {
-	unsigned minor = instance->description.cpython.minor;
-
 	if (position < 0)
 		return code->first_line;
-	return (minor == 9    ? line_in_3_9
-		: minor == 10 ? line_in_3_10
-			      : line_in_3_11)(code->lines, code->first_line, position);
+	return (code->minor == 9    ? line_in_3_9
+		: code->minor == 10 ? line_in_3_10
+				    : line_in_3_11)(code->lines, code->first_line, position);
+}
+
+void cpython_name_frame(const void *code, int64_t position, script_place_list *places)
+{
+	const struct python_code *python = code;
+
+	if (position >= python->first_position)
+		vec_push(places, { python->function, python->path, line_at(python, position) });
 }

@@ -3,8 +3,5 @@
 
 #include "unwind/runtime/runtime.h"
 
-void cpython_read_code(const struct runtime_instance *instance, const struct sent_code *sent,
-		       struct arena *arena, struct script_code *code);
-
-unsigned cpython_line_at(const struct runtime_instance *instance, const struct script_code *code,
-			 int64_t position);
+const void *cpython_read_code(const struct sent_code *sent);
+void cpython_name_frame(const void *code, int64_t position, script_place_list *places);

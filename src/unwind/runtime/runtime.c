@@ -1,6 +1,11 @@
 #include "unwind/runtime/runtime.h"
 
-static const struct runtime *const runtimes[] = { &cpython_runtime };
+#include <iconv.h>
+
+#include "elf/symbols.h"
+
+static const struct runtime *const runtimes[] = { &cpython_runtime, &hotspot_runtime, &perl_runtime,
+						  &v8_runtime };
 
 static uint64_t code_delta(const struct elf_file *file)
 {
@@ -25,4 +30,55 @@ void runtime_describe(struct elf_file *file, struct text *table, struct runtime_
 		text_append(table, &instance->description, sizeof(instance->description));
 		return;
 	}
+}
+
+uint64_t runtime_symbol(struct elf_file *file, const char *name)
+{
+	const struct symbol *symbol = symbol_named(elf_file_symbols(file), name);
+
+	return symbol ? symbol->address : 0;
+}
+
+uint64_t runtime_variable(const struct elf_file *file, uint64_t address, unsigned size)
+{
+	uint8_t bytes[sizeof(uint64_t)] = { 0 };
+	struct reader value = reader_over(bytes, size, file->big_endian);
+	uint64_t offset;
+
+	if (address && elf_file_offset_of(file, address, &offset))
+		error_free(elf_file_copy(file, offset, bytes, size));
+	return reader_unsigned(&value, size);
+}
+
+const char *runtime_require_x86_64(const struct elf_file *file)
+{
+	return file->machine == EM_X86_64 && file->address_size == sizeof(uint64_t)
+		       ? NULL
+		       : "Dowse reads only its builds for x86-64";
+}
+
+const char *sent_text(const struct sent_code *sent, struct reader characters, const char *encoding)
+{
+	size_t left = reader_left(&characters), room = 2 * left;
+
+	if (!left)
+		return NULL;
+
+	char *from = (char *)reader_bytes(&characters, left);
+	char *text = arena_alloc(sent->arena, room + 1), *to = text;
+	iconv_t converter = iconv_open("UTF-8", encoding);
+
+	if ((intptr_t)converter == -1)
+		return NULL;
+	iconv(converter, &from, &left, &to, &room);
+	iconv_close(converter);
+	return text;
+}
+
+struct reader sent_copy(const struct sent_code *sent, struct reader bytes)
+{
+	size_t size = reader_left(&bytes);
+
+	return reader_over(size ? arena_copy(sent->arena, reader_bytes(&bytes, size), size) : NULL,
+			   size, false);
 }
