@@ -15,16 +15,21 @@ enum v8_code_kind {
 	V8_FUNCTION,  /* of a script, unless it is built in; positions are in its bytecode */
 	V8_BASELINE,  /* of a function; positions are in machine code */
 	V8_OPTIMIZED, /* likewise; its `number` is how many functions are inlined in it */
+	V8_MAGLEV,    /* the same, from the faster compiler */
 	V8_INLINED,   /* one of those, by a key that is made of that code's and its index */
 };
 
 enum v8_object {
 	V8_SOURCE,
-	V8_POSITIONS, /* source positions or, for baseline code, the length of each bytecode's code
-		       */
+	V8_POSITIONS, /* in the source */
 	V8_INLININGS,
-	V8_BYTECODE = V8_INLININGS,
+	V8_DEOPT_DATA,
 	V8_NAME, /* and the rest: the pieces that it was joined from */
+
+	V8_CODE_LENGTHS = V8_POSITIONS, /* baseline code has these two */
+	V8_BYTECODE,
+	V8_SAFEPOINTS = V8_POSITIONS, /* and Maglev's these */
+	V8_TRANSLATIONS,
 };
 
 struct v8_layout {
@@ -60,7 +65,7 @@ struct v8_walk {
 	/* The frame that is being added. */
 	uint64_t is_open, kind, shared;
 	int64_t position;
-	uint64_t start, size, data, positions; /* of its compiled code */
+	uint64_t start, size, metadata_size, data, positions; /* of its compiled code */
 	uint64_t compilation, inlined_sent;
 	uint64_t is_frameless; /* so the frame pointer is still its caller's */
 

@@ -13,5 +13,6 @@ sources += files(
   'runtime/runtime.c',
   'runtime/v8.c',
   'runtime/v8_code.c',
+  'runtime/v8_deopt.c',
   'runtime/vm_structs.c',
 )

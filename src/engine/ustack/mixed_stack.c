@@ -104,9 +104,9 @@ static void add_place(struct stack_merge *merge, struct script_place place)
 	if (place.is_internal && merge->stacks->hides_interpreter)
 		return;
 	if (place.is_near && !merge->stacks->has_explained_near) {
-		notice("between calls, HotSpot records no lines or inlined methods, so some "
-		       "samples "
-		       "have those of the next record; a stack then says \"near\" for \"at\"");
+		notice("some compiled code has lines and inlined functions only for its calls, so "
+		       "a sample "
+		       "between two gets those of the next; a stack then says \"near\" for \"at\"");
 		merge->stacks->has_explained_near = true;
 	}
 	place.function = place.function ?: "[name not in memory]";

@@ -20,8 +20,11 @@ struct runtime_instance {
 		*interpreter; /* for PLACE_BY_CALLS: the native function that runs script frames */
 	bool nests_interpreter; /* which may call itself through a helper, for the same frames */
 
-	/* V8's: the size of each bytecode with operands of 1, 2 and 4 bytes. */
-	uint8_t bytecode_sizes[3][UINT8_MAX + 1];
+	struct {
+		uint8_t bytecode_sizes[3][UINT8_MAX + 1]; /* with operands of 1, 2 and 4 bytes */
+		uint8_t opcode_count,
+			operand_counts[64]; /* of translations; 0 if they are not known */
+	} v8;
 };
 
 /* A code_message with the bytes of its objects. */

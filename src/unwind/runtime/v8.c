@@ -4,6 +4,7 @@
 
 #define PUBLISHED "v8dbg_"
 #define VERSION(major, minor) ((major)*100 + (minor))
+#define FIRST_WITH_MAGLEV VERSION(13, 6) /* in a usual build of Node.js */
 
 /* What V8 does not publish, or not in every version. */
 /* clang-format off */
@@ -92,7 +93,7 @@ static void find_bytecode_sizes(struct elf_file *file, struct runtime_instance *
 	static const uint8_t narrow[] = { 1, 1, 1, 1, 1, 2, 3, 4, 5 },
 			     wide[] = { 1, 1, 1, 1, 1, 3, 5, 7, 9 };
 	struct data_matches tables = elf_file_find_bytes(file, narrow, sizeof(narrow));
-	uint8_t bytes[sizeof(instance->bytecode_sizes)];
+	uint8_t bytes[sizeof(instance->v8.bytecode_sizes)];
 	uint64_t offset;
 
 	for (size_t i = 0; i < tables.count; i++) {
@@ -101,11 +102,28 @@ static void find_bytecode_sizes(struct elf_file *file, struct runtime_instance *
 			error_free(elf_file_copy(file, offset, bytes, sizeof(bytes)));
 
 		const uint8_t *second =
-			memmem(bytes, sizeof(*instance->bytecode_sizes), wide, sizeof(wide));
+			memmem(bytes, sizeof(*instance->v8.bytecode_sizes), wide, sizeof(wide));
 
-		for (size_t row = 0; second && row < ARRAY_SIZE(instance->bytecode_sizes); row++)
-			memcpy(instance->bytecode_sizes[row], bytes + row * (second - bytes),
+		for (size_t row = 0; second && row < ARRAY_SIZE(instance->v8.bytecode_sizes); row++)
+			memcpy(instance->v8.bytecode_sizes[row], bytes + row * (second - bytes),
 			       second - bytes);
+	}
+}
+
+/* TranslationOpcodeOperandCount()'s table starts with the frames, and ends with a 2 and a 1. */
+static void find_operand_counts(struct elf_file *file, struct runtime_instance *instance)
+{
+	static const int32_t frames[] = { 6, 4, 3, 3, 2, 1 };
+	struct data_matches tables = elf_file_find_bytes(file, frames, sizeof(frames));
+	uint8_t *counts = instance->v8.operand_counts;
+
+	for (size_t i = 0; tables.count && i < sizeof(instance->v8.operand_counts); i++) {
+		counts[i] = runtime_variable(file, tables.items[0] + i * sizeof(*frames),
+					     sizeof(*frames));
+		if (i > ARRAY_SIZE(frames) && counts[i - 1] == 2 && counts[i] == 1) {
+			instance->v8.opcode_count = i + 1;
+			return;
+		}
 	}
 }
 
@@ -124,6 +142,8 @@ static const char *find_layout(struct elf_file *file, struct runtime_instance *i
 		if (!read_published(file, &instance->description.v8))
 			return "it does not publish its offsets as a usual build does";
 		find_bytecode_sizes(file, instance);
+		if (version >= FIRST_WITH_MAGLEV)
+			find_operand_counts(file, instance);
 		return NULL;
 	}
 	return "Dowse knows only the versions 18, 20, 22, 24, 25 and 26";

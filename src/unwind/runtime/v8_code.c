@@ -1,5 +1,7 @@
 #include "unwind/runtime/v8_code.h"
 
+#include "unwind/runtime/v8_deopt.h"
+
 enum {
 	FUNCTION_ENTRY = -1, /* a bytecode offset */
 	WIDE_PREFIXES =
@@ -20,7 +22,8 @@ struct v8_code {
 	const struct runtime_instance *instance;
 	const struct v8_code *parent; /* may be NULL */
 	const char *name;
-	struct reader positions, details; /* the latter: bytecode, or inlinings */
+	struct reader positions, details; /* the objects V8_POSITIONS and V8_INLININGS */
+	struct v8_deopt_data deopt;
 	VEC(const struct v8_code *) inlined;
 
 	/* Of a script. */
@@ -80,8 +83,11 @@ const void *v8_read_code(const struct sent_code *sent)
 					 sent_copy(sent, sent->objects[V8_INLININGS]),
 					 .lines_before = message->number);
 
+	code->deopt = (struct v8_deopt_data){ sent->instance,
+					      sent_copy(sent, sent->objects[V8_DEOPT_DATA]),
+					      code->positions, code->details };
 	find_line_ends(sent, code);
-	for (int i = 0; code->kind == V8_OPTIMIZED && i < message->number; i++) {
+	for (int i = 0; code->kind >= V8_OPTIMIZED && i < message->number; i++) {
 		const struct v8_code *link =
 			earlier_code(sent, hash_mix(message->key, i) | HASH_BIT);
 
@@ -155,7 +161,7 @@ static int64_t baseline_bytecode_offset(const struct v8_code *code, int64_t want
 		if (scale)
 			opcode = reader_unsigned(&bytecode, 1);
 		reader_bytes(&bytecode,
-			     code->instance->bytecode_sizes[scale][opcode] - UINT64_C(1));
+			     code->instance->v8.bytecode_sizes[scale][opcode] - UINT64_C(1));
 		if (table.failed || bytecode.failed)
 			return V8_NO_POSITION;
 	}
@@ -164,7 +170,7 @@ static int64_t baseline_bytecode_offset(const struct v8_code *code, int64_t want
 
 static void add_optimized(const struct v8_code *code, int64_t offset, script_place_list *places)
 {
-	uint64_t position = source_position(code, offset), inlining;
+	uint64_t position = source_position(code, v8_undo_deopt(&code->deopt, offset)), inlining;
 
 	for (int depth = 0;
 	     depth < DEEPEST_INLINING &&
@@ -187,12 +193,38 @@ static void add_optimized(const struct v8_code *code, int64_t offset, script_pla
 	add_place(code->parent, position, places);
 }
 
+static void add_maglev(const struct v8_code *code, int64_t offset, script_place_list *places)
+{
+	AUTO_VEC v8_translated_frames frames = { 0 };
+	bool is_near = false;
+
+	if (!v8_translate(&code->deopt, offset, &frames, &is_near)) {
+		if (code->inlined.count)
+			vec_push(places, { "[inlined functions not known]" });
+		add_place(code->parent, 0, places);
+		return;
+	}
+	for (size_t i = frames.count; i--;) {
+		uint64_t literal = frames.items[i].literal;
+		const struct v8_code *function = !i ? code->parent
+						 : literal < code->inlined.count
+							 ? code->inlined.items[literal]
+							 : NULL;
+
+		add_place(function,
+			  function ? source_position(function, frames.items[i].bytecode_offset) : 0,
+			  places);
+		vec_last(places).is_near = is_near;
+	}
+}
+
 void v8_name_frame(const void *code, int64_t position, script_place_list *places)
 {
 	const struct v8_code *function = code;
 
-	if (function->kind == V8_OPTIMIZED) {
-		add_optimized(function, position, places);
+	if (function->kind >= V8_OPTIMIZED) {
+		(function->kind == V8_MAGLEV ? add_maglev : add_optimized)(function, position,
+									   places);
 		return;
 	}
 	if (function->kind == V8_BASELINE) {

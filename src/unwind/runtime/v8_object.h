@@ -20,7 +20,8 @@ enum {
 	SCOPE_LOCAL_COUNT = 24,
 	STREAM_CODE = 8,
 	WRAPPED_FUNCTION = 8,
-	DEOPT_INLINED_COUNT = 1, /* an index */
+	DEOPT_TRANSLATIONS = 0, /* two indices */
+	DEOPT_INLINED_COUNT = 1,
 	OBJECT_HEADER_SIZE = 96,
 
 	HEAP_OBJECT_TAG = 1,
@@ -283,7 +284,7 @@ WALK_ROUTINE uint64_t v8_inlined_function(uint64_t walk)
 	struct script_work *s = script_of(walk);
 	const struct v8_walk *at = &s->at.v8;
 
-	if (at->kind != V8_OPTIMIZED ||
+	if (at->kind < V8_OPTIMIZED ||
 	    (int64_t)at->inlined_sent >= smi_value(element_of(walk, at->data, DEOPT_INLINED_COUNT)))
 		return 0;
 	return element_of(walk, element_of(walk, at->data, s->runtime.v8.deopt_literals),
@@ -298,12 +299,22 @@ WALK_ROUTINE uint64_t v8_introduce_code(uint64_t walk, uint64_t key, uint64_t fu
 	const struct v8_walk *at = &s->at.v8;
 
 	script_introduce(s, key, at->kind, function)->number = (int32_t)at->inlined_sent;
-	set_byte_array(walk, V8_POSITIONS, at->positions, ARRAY_START);
-	if (at->kind == V8_BASELINE)
+	if (at->kind == V8_BASELINE) {
+		set_byte_array(walk, V8_CODE_LENGTHS, at->positions, ARRAY_START);
 		set_byte_array(walk, V8_BYTECODE, at->data, layout->bytecode_start);
-	else
+		return 0;
+	}
+	set_object(s, V8_DEOPT_DATA, at->data - HEAP_OBJECT_TAG + ARRAY_START,
+		   WORD * smi_value(field_of(walk, at->data, ARRAY_LENGTH)));
+	if (at->kind == V8_MAGLEV) {
+		set_object(s, V8_SAFEPOINTS, at->start + at->size, at->metadata_size);
+		set_byte_array(walk, V8_TRANSLATIONS,
+			       element_of(walk, at->data, DEOPT_TRANSLATIONS), ARRAY_START);
+	} else {
+		set_byte_array(walk, V8_POSITIONS, at->positions, ARRAY_START);
 		set_byte_array(walk, V8_INLININGS,
 			       element_of(walk, at->data, layout->deopt_inlinings), ARRAY_START);
+	}
 	return 0;
 }
 
@@ -314,7 +325,7 @@ UNWIND_INLINE uint64_t v8_code_key(uint64_t walk, struct script_work *s)
 	uint64_t thread = hash_mix(s->message.process_key, s->message.thread_pointer);
 	uint64_t key = hash_mix(hash_mix(thread, at->start), at->compilation + at->size) | HASH_BIT;
 
-	if (at->kind == V8_OPTIMIZED && script_knows(walk, key))
+	if (at->kind >= V8_OPTIMIZED && script_knows(walk, key))
 		return key;
 
 	uint64_t inlined = v8_inlined_function(walk);

@@ -70,17 +70,21 @@ WALK_ROUTINE uint64_t v8_find_code(uint64_t walk, uint64_t address)
 				  : field_of(walk, stream, STREAM_CODE)) != layout->code_type)
 		return V8_FUNCTION;
 	at->size = (uint32_t)member(s, layout->code_size);
+	at->metadata_size = member(s, layout->code_size) >> 32;
 	at->data = member(s, layout->code_data);
 	at->positions = member(s, layout->code_positions);
 	at->position = (int64_t)(address - at->start);
 	if (address - at->start >= at->size)
 		return V8_FUNCTION;
-	if ((member(s, layout->code_flags) & CODE_KIND_MASK) == layout->baseline_kind)
+
+	uint64_t tier = (member(s, layout->code_flags) & CODE_KIND_MASK) - layout->baseline_kind;
+
+	if (!tier)
 		return V8_BASELINE;
-	return v8_open(walk, at->data) != NO_TYPE &&
-			       smi_value(member(s, ARRAY_LENGTH)) > layout->deopt_inlinings
-		       ? V8_OPTIMIZED
-		       : V8_FUNCTION;
+	if (v8_open(walk, at->data) == NO_TYPE ||
+	    smi_value(member(s, ARRAY_LENGTH)) <= layout->deopt_inlinings)
+		return V8_FUNCTION;
+	return tier == 1 ? V8_MAGLEV : V8_OPTIMIZED;
 }
 
 /* The function of the optimised code that has just been found. */
@@ -167,7 +171,7 @@ UNWIND_INLINE bool take_compiled(uint64_t walk, struct v8_walk *at, uint64_t add
 	uint64_t function = at->shared;
 
 	at->kind = v8_find_code(walk, address);
-	at->shared = at->kind == V8_OPTIMIZED ? v8_optimized_function(walk) : 0;
+	at->shared = at->kind >= V8_OPTIMIZED ? v8_optimized_function(walk) : 0;
 	if (at->kind == V8_BASELINE && depth >= BYTECODE_DEPTH && at->data == at->slots.bytecode)
 		at->shared = function;
 	return function && at->shared == function;
@@ -184,7 +188,7 @@ UNWIND_INLINE void open_generated(uint64_t walk, struct v8_walk *at, uint64_t de
 		record_native_frame(walk, state);
 	if (state->is_return) {
 		/* The collector may have moved the function, and not yet told the frame. */
-		if (function && at->kind != V8_OPTIMIZED)
+		if (function && at->kind < V8_OPTIMIZED)
 			at->shared = function;
 		if (at->kind == V8_FUNCTION)
 			at->position = V8_NO_POSITION;

@@ -7,6 +7,11 @@ const { Worker, isMainThread } = require('worker_threads');
 
 Error.stackTraceLimit = Infinity;
 
+// A name that is computed as the script runs is no part of the function's code.
+function nameOf(site) {
+	return site.getFunctionName()?.replace(/^\[.*/, '') || '<anonymous>';
+}
+
 function account() {
 	const holder = {}, usual = Error.prepareStackTrace;
 
@@ -16,7 +21,7 @@ function account() {
 	const sites = holder.stack.filter(site => site.getLineNumber() && !site.isAsync());
 
 	Error.prepareStackTrace = usual;
-	return sites.map(site => `${site.getFunctionName() || '<anonymous>'} at ` +
+	return sites.map(site => `${nameOf(site)} at ` +
 		`${site.getFileName()}:${site.getLineNumber()}\n`).join('');
 }
 
@@ -48,8 +53,16 @@ function descend(depth) {
 	return depth ? descend(depth - 1) + 1 : mark();
 }
 
+// Changing it undoes the code that has counted on it, while that code is on the stack.
+const settings = { step: 1, other: 0 };
+
+function rarely(round) {
+	Reflect.set(settings, round === 900000 ? 'step' : 'other', round);
+	return mark();
+}
+
 function inner(round) {
-	return round % 20000 ? round : mark();
+	return round % 20000 ? settings.step : rarely(round);
 }
 
 function middle(round) {
