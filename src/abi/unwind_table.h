@@ -65,6 +65,8 @@ struct unwind_table {
 	uint64_t bucket_count;
 	uint64_t rows_at, rules_at; /* bytes from this header */
 	uint64_t runtime_at;        /* likewise: see abi/jstack.h; or 0 */
+	uint64_t bare_offset,
+		bare_size; /* the longest run of code without call-frame information */
 };
 
 /* Why a walk stopped. */

@@ -24,6 +24,7 @@ struct unwind_builder {
 	VEC(struct unwind_row) rows;
 	struct map rules; /* to 1 + the rule's number */
 	struct unwind_rule last_rule;
+	uint64_t bare_offset, bare_size; /* as in struct unwind_table */
 
 	/* These bound the time that a hostile file can take. */
 	size_t expressions_left;

@@ -342,6 +342,10 @@ void unwind_builder_cover_gap(struct unwind_builder *builder, uint64_t start, ui
 {
 	if (start == end)
 		return;
+	if (end - start > builder->bare_size) {
+		builder->bare_offset = start - builder->range->start + builder->range->offset;
+		builder->bare_size = end - start;
+	}
 	if (is_stubs(builder->range->name) && builder->code_left) {
 		cover_stubs(builder, start, end);
 		return;

@@ -308,6 +308,8 @@ static struct error *write_table(const struct unwind_builder *builder, struct te
 	struct unwind_table table = {
 		.first_offset = first,
 		.bucket_count = ((rows[count - 1].offset - first) >> UNWIND_BUCKET_BITS) + 1,
+		.bare_offset = builder->bare_offset,
+		.bare_size = builder->bare_size,
 	};
 
 	if (rows[count - 1].offset - first > LONGEST_SPAN || count > ROW_LIMIT)

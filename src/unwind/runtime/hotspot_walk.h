@@ -23,7 +23,11 @@ enum {
 	PC_DESC_SIZE = 16,
 	PC_DESC_SEARCHES = 20,
 	LONGEST_PROLOGUE = 64,
-	LARGEST_ARGUMENTS = 4096, /* with the locals, in bytes */
+
+	/* In bytes. */
+	LARGEST_ARGUMENTS = 128,
+	LARGEST_LOCALS = 4096,
+	LARGEST_STUB_FRAME = 4096,
 
 	/* Instructions, as little-endian numbers. */
 	PUSH_RBP = 0x55,
@@ -124,15 +128,15 @@ WALK_ROUTINE uint64_t hotspot_leave_at(uint64_t walk, uint64_t end)
 }
 
 /* On the way into an interpreted method, r13 has the caller's stack pointer. Else 0. */
-UNWIND_INLINE uint64_t sender_sp_of(const struct unwind_state *state)
+UNWIND_INLINE uint64_t sender_sp_of(const struct unwind_state *state, uint64_t reach)
 {
 	uint64_t r13 = state->values[SLOT_R13];
 
-	return state->is_innermost && r13 - state->values[SLOT_SP] < LARGEST_ARGUMENTS ? r13 : 0;
+	return state->is_innermost && r13 - state->values[SLOT_SP] < reach ? r13 : 0;
 }
 
 /* For code that has no frame. It may keep the return address in rax while it pushes the locals. */
-WALK_ROUTINE uint64_t hotspot_leave_frameless(uint64_t walk)
+WALK_ROUTINE uint64_t hotspot_leave_frameless(uint64_t walk, uint64_t sender_sp)
 {
 	const struct unwind_state *state = unwind_state_of(walk);
 	uint64_t sp = state->values[SLOT_SP], fp = state->values[SLOT_FP], top[2];
@@ -144,7 +148,7 @@ WALK_ROUTINE uint64_t hotspot_leave_frameless(uint64_t walk)
 	if (!hotspot_heap_of(walk, pc) && state->is_innermost)
 		pc = state->values[SLOT_RAX];
 	set_caller(&script_of(walk)->at.hotspot, pc,
-		   sender_sp_of(state) ?: sp + (top[0] == fp ? 2 * WORD : WORD), fp);
+		   sender_sp ?: sp + (top[0] == fp ? 2 * WORD : WORD), fp);
 	return hotspot_heap_of(walk, pc) ? UNWIND_GOING : UNWIND_HALF_BUILT;
 }
 
@@ -154,13 +158,14 @@ UNWIND_INLINE uint64_t leave_half_built(uint64_t walk, const struct unwind_state
 	struct hotspot_walk *at = &script_of(walk)->at.hotspot;
 	uint64_t sp = state->values[SLOT_SP], fp = state->values[SLOT_FP];
 	uint64_t code = user_word(walk, state->values[SLOT_PC]) & THREE_BYTES;
+	uint64_t sender_sp = sender_sp_of(state, LARGEST_LOCALS);
 
 	if ((uint16_t)code == POP_R13)
 		return set_caller(at, user_word(walk, sp), state->values[SLOT_RBX], fp);
 	if (code == RSP_FROM_RBX || code == JUMP_TO_R13)
 		return set_caller(at, state->values[SLOT_R13], state->values[SLOT_RBX], fp);
 	if (fp - sp >= INTERPRETED_FP)
-		return sender_sp_of(state) ? hotspot_leave_frameless(walk) : STEP_NATIVE;
+		return sender_sp ? hotspot_leave_frameless(walk, sender_sp) : STEP_NATIVE;
 	hotspot_leave_at(walk, fp + 2 * WORD);
 	at->sp = fp == sp ? state->values[SLOT_R13] : user_word(walk, fp - WORD);
 	return UNWIND_GOING;
@@ -339,6 +344,14 @@ UNWIND_INLINE bool begins_with(uint64_t walk, uint64_t address, const char prefi
 	       (uint32_t)(prefix[0] | prefix[1] << 8 | prefix[2] << 16 | prefix[3] << 24);
 }
 
+/* The stub that disarms a method's entry barrier has a -1 above its frame pointer. */
+UNWIND_INLINE bool leave_by_frame_pointer(uint64_t walk, struct hotspot_walk *at, uint64_t fp)
+{
+	if (hotspot_leave_at(walk, fp + 2 * WORD) == UINT64_MAX)
+		set_caller(at, user_word(walk, at->sp), at->sp + WORD, at->fp);
+	return at->pc;
+}
+
 /* Some stubs have a frame of a fixed size, most others a frame pointer, and the rest no frame. */
 UNWIND_INLINE uint64_t open_stub(uint64_t walk, struct script_work *s,
 				 const struct unwind_state *state)
@@ -347,18 +360,20 @@ UNWIND_INLINE uint64_t open_stub(uint64_t walk, struct script_work *s,
 	uint64_t sp = state->values[SLOT_SP], fp = state->values[SLOT_FP];
 	int64_t size = WORD * int_member(s, s->runtime.hotspot.blob_frame_size);
 	uint64_t name = member(s, s->runtime.hotspot.blob_name);
-	bool has_no_frame = begins_with(walk, name, "I2C/") || begins_with(walk, name, "vtab");
+	bool is_adapter = begins_with(walk, name, "I2C/");
+	bool has_no_frame = is_adapter || begins_with(walk, name, "vtab");
 
 	at->kind = HOTSPOT_STUB;
 	at->code = name;
 	if (state->is_return && begins_with(walk, name + sizeof("StubRoutines (") - 1, "cont"))
 		return UNWIND_CONTINUATION;
 	if (!state->is_return && (has_no_frame || hotspot_heap_of(walk, user_word(walk, sp))))
-		return hotspot_leave_frameless(walk);
+		return hotspot_leave_frameless(
+			walk, is_adapter ? sender_sp_of(state, LARGEST_ARGUMENTS) : 0);
 	if (size > 0 && state->is_return &&
 	    hotspot_heap_of(walk, hotspot_leave_at(walk, sp + size)))
 		return UNWIND_GOING;
-	if (!has_no_frame && fp - sp < LARGEST_ARGUMENTS && hotspot_leave_at(walk, fp + 2 * WORD))
+	if (!has_no_frame && fp - sp < LARGEST_STUB_FRAME && leave_by_frame_pointer(walk, at, fp))
 		return UNWIND_GOING;
 	return size > 0 && hotspot_heap_of(walk, hotspot_leave_at(walk, sp + size))
 		       ? UNWIND_GOING

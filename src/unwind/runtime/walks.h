@@ -42,10 +42,10 @@ UNWIND_INLINE bool is_built_in(const struct script_work *s, const struct unwind_
 	if (s->runtime.kind != RUNTIME_V8 || mapping->file != s->message.runtime)
 		return false;
 
-	uint64_t rule = unwind_search(mapping->table, state->values[SLOT_PC] - state->is_return -
-							      mapping->start + mapping->offset);
+	const struct unwind_table *table = unwind_table_bytes(mapping->table);
 
-	return !rule || unwind_word_at(rule) <= RULE_FRAME_POINTER;
+	return state->values[SLOT_PC] - mapping->start + mapping->offset - table->bare_offset <
+	       table->bare_size;
 }
 
 /* Finds the next frame's mapping. Returns who steps it, or an enum unwind_end. */
