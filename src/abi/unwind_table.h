@@ -65,8 +65,9 @@ struct unwind_table {
 	uint64_t bucket_count;
 	uint64_t rows_at, rules_at; /* bytes from this header */
 	uint64_t runtime_at;        /* likewise: see abi/jstack.h; or 0 */
-	uint64_t bare_offset,
-		bare_size; /* the longest run of code without call-frame information */
+
+	/* The longest run of code that has no call-frame information. */
+	uint64_t bare_offset, bare_size;
 };
 
 /* Why a walk stopped. */
@@ -83,6 +84,7 @@ enum unwind_end {
 	UNWIND_LOST,
 	UNWIND_HALF_BUILT,   /* a frame of generated code */
 	UNWIND_CONTINUATION, /* the rest of a virtual thread is not on the stack */
+	UNWIND_LOCKED,       /* another thread holds the lock on the process's mappings */
 };
 
 /* Special values of unwind_mapping.table, which is otherwise an offset in struct unwind_memory. */

@@ -165,6 +165,27 @@ struct ustack_work {
 
 #define USTACK_WORK_SIZE(frames) (sizeof(struct ustack_work) + (frames) * sizeof(struct raw_frame))
 
+/* Readies a walk whose state has a thread's struct pt_regs from SLOT_SAVED on. */
+UNWIND_INLINE void unwind_begin(struct unwind_state *state, const struct unwind_setup *setup,
+				uint64_t limit)
+{
+	state->word_size =
+		(uint16_t)state->values[setup->compat_slot % UNWIND_SLOTS] == setup->compat_value
+			? 4
+			: 8;
+	for (int slot = 0; slot < FOLLOWED_SLOTS; slot++) {
+		state->values[slot] = state->values[setup->slots[slot] % UNWIND_SLOTS];
+		state->status[slot] = SLOT_IS_KNOWN;
+	}
+	state->status[SLOT_CFA] = state->status[SLOT_UNKNOWN] = SLOT_IS_LOST;
+	state->pc_mask = setup->pc_mask;
+	state->chain = setup->chain;
+	state->is_innermost = true;
+	state->is_return = state->by_frame_pointer = false;
+	state->count = 0;
+	state->limit = limit;
+}
+
 UNWIND_INLINE uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);

@@ -53,6 +53,21 @@ ROUTINE uint64_t d_incgroup(uint64_t wanted)
 	return false;
 }
 
+/* A cgroup starts with its own cgroup_subsys_state. */
+ROUTINE uint64_t d_task_incgroup(uint64_t wanted, uint64_t task)
+{
+	uint64_t cgroup =
+		word_at(word_at(task + FIELD(task_struct, cgroups)) + FIELD(css_set, dfl_cgrp));
+
+#pragma nounroll
+	for (int level = 0; cgroup && level < DEEPEST_CGROUP; level++) {
+		if (word_at(word_at(cgroup + FIELD(cgroup, kn)) + FIELD(kernfs_node, id)) == wanted)
+			return true;
+		cgroup = word_at(cgroup + FIELD(cgroup_subsys_state, parent));
+	}
+	return false;
+}
+
 struct word_join {
 	uint64_t next, end;
 };

@@ -55,25 +55,11 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	probe_read_kernel(&state->values[SLOT_SAVED],
 			  at_most(setup->registers_size, 8 * (UNWIND_SLOTS - SLOT_SAVED)),
 			  task_pt_regs(get_current_task_btf()));
-	state->word_size =
-		(uint16_t)state->values[setup->compat_slot % UNWIND_SLOTS] == setup->compat_value
-			? 4
-			: 8;
-	for (int slot = 0; slot < FOLLOWED_SLOTS; slot++) {
-		state->values[slot] = state->values[setup->slots[slot] % UNWIND_SLOTS];
-		state->status[slot] = SLOT_IS_KNOWN;
-	}
+	unwind_begin(state, setup, limit);
 	if (LINKED(is_return_program)) {
 		state->values[SLOT_PC] = w->tail_call_pc;
 		state->values[SLOT_SP] = w->tail_call_sp;
 	}
-	state->status[SLOT_CFA] = state->status[SLOT_UNKNOWN] = SLOT_IS_LOST;
-	state->pc_mask = setup->pc_mask;
-	state->chain = setup->chain;
-	state->is_innermost = true;
-	state->is_return = state->by_frame_pointer = false;
-	state->count = 0;
-	state->limit = limit;
 
 	/* Until the end of execve(), the registers are still those of the old program. */
 	return w->mm && state->values[SLOT_SP] && word_at(w->mm + FIELD(mm_struct, start_code));

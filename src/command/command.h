@@ -17,6 +17,7 @@ command_fn command_cfi;
 command_fn command_doctor;
 command_fn command_crash;
 command_fn command_profile;
+command_fn command_stack;
 command_fn command_disasm;
 command_fn command_step;
 command_fn command_why;

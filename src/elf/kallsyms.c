@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "base/vec.h"
+#include "base/map.h"
 
 enum {
 	MAX_FILE_SIZE = 1 << 30,
@@ -26,6 +26,9 @@ struct kallsyms {
 	time_t last_read;
 	bool is_current;
 	bool has_complained;
+
+	struct map learned; /* symbols, by the last byte of a call in them */
+	struct arena arena;
 };
 
 struct kallsyms *kallsyms_create(const char *path)
@@ -47,6 +50,8 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 	vec_for_each(snapshot, &kallsyms->snapshots)
 		snapshot_free(snapshot);
 	vec_free(&kallsyms->snapshots);
+	map_free(&kallsyms->learned);
+	arena_free(&kallsyms->arena);
 	free(kallsyms->path);
 	free(kallsyms);
 }
@@ -202,13 +207,42 @@ static const struct kernel_symbol *load_and_search(struct kallsyms *kallsyms, ui
 	return search(symbols, address);
 }
 
+/* [<0>] NAME+OFFSET/SIZE [MODULE] */
+static void learn_line(struct kallsyms *kallsyms, uint64_t address, const char *line)
+{
+	const char *name = strchr(line, ' '), *offset = strchr(line, '+');
+	const char *module = offset ? strchr(offset, '[') : NULL;
+	uint64_t call = address - 1;
+	struct arena *arena = &kallsyms->arena;
+
+	if (!name || !offset || offset < name || map_get(&kallsyms->learned, &call, sizeof(call)))
+		return;
+	*map_slot(&kallsyms->learned, &call, sizeof(call)) = ARENA_NEW(
+		arena, struct kernel_symbol, address - strtoull(offset + 1, NULL, 16),
+		arena_strndup(arena, name + 1, offset - name - 1),
+		module ? arena_strndup(arena, module + 1, strcspn(module + 1, " ]")) : "vmlinux",
+		true);
+}
+
+void kallsyms_learn(struct kallsyms *kallsyms, const uint64_t *returns, size_t limit, char *printed)
+{
+	size_t count = 0, lines = 0;
+
+	while (count < limit && returns[count])
+		count++;
+	for (const char *at = printed; *at; at++)
+		lines += *at == '\n';
+	for (size_t i = 0; lines == count && i < count; i++)
+		learn_line(kallsyms, returns[i], strsep(&printed, "\n"));
+}
+
 const struct kernel_symbol *kallsyms_at(struct kallsyms *kallsyms, uint64_t address)
 {
-	if (!address || kallsyms->has_complained)
-		return NULL;
+	const struct kernel_symbol *symbol = map_get(&kallsyms->learned, &address, sizeof(address));
 
-	const struct kernel_symbol *symbol = load_and_search(kallsyms, address);
-
+	if (symbol || !address || kallsyms->has_complained)
+		return symbol;
+	symbol = load_and_search(kallsyms, address);
 	if (symbol || kallsyms->has_complained || now() - kallsyms->last_read < 2)
 		return symbol;
 

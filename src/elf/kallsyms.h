@@ -33,6 +33,13 @@ MUST_USE struct error *kallsyms_all(struct kallsyms *kallsyms, struct kernel_sym
  */
 const struct kernel_symbol *kallsyms_at(struct kallsyms *kallsyms, uint64_t address);
 
+/*
+ * Spares kallsyms_at() the reading of every symbol, for the calls in one stack. `printed` is the
+ * same stack as /proc/PID/stack has it. `returns` ends with a 0, or after `limit`.
+ */
+void kallsyms_learn(struct kallsyms *kallsyms, const uint64_t *returns, size_t limit,
+		    char *printed);
+
 /* `module` is NULL for any. A global symbol wins over static ones. *symbol is NULL if absent. */
 MUST_USE struct error *kallsyms_find(struct kallsyms *kallsyms, const char *module,
 				     const char *name, const struct kernel_symbol **symbol);

@@ -20,6 +20,8 @@ sources += files(
   'ustack/mixed_stack.c',
   'ustack/script_codes.c',
   'ustack/table_space.c',
+  'ustack/thread_walker.c',
+  'ustack/unwind_setup.c',
   'ustack/user_files.c',
   'ustack/user_stacks.c',
 )

@@ -294,7 +294,7 @@ static const struct subroutine subroutines[] = {
 	{ { "__drop_wait", 0, 0 }, BUILTIN_DROP_WAIT, VALUE_INT },
 	{ { "__pid_number", 1, 1 }, BUILTIN_PID_NUMBER, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "progenyof", 1, 2 }, BUILTIN_PROGENYOF, VALUE_INT, { VALUE_INT, VALUE_ADDRESS } },
-	{ { "incgroup", 1, 1 }, BUILTIN_INCGROUP, VALUE_INT, { VALUE_INT64 } },
+	{ { "incgroup", 1, 2 }, BUILTIN_INCGROUP, VALUE_INT, { VALUE_INT64, VALUE_ADDRESS } },
 	{ { "d_path", 1, 1 },
 	  BUILTIN_D_PATH,
 	  VALUE_STRING,

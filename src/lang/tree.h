@@ -102,7 +102,7 @@ enum builtin {
 	BUILTIN_PROGENYOF,  /* (pid_t[, task]) */
 	BUILTIN_D_PATH,     /* (struct path *) */
 	BUILTIN_USER_CODE,  /* (device, inode, page): see probe/user_variable.h */
-	BUILTIN_INCGROUP,   /* (uint64_t) */
+	BUILTIN_INCGROUP,   /* (uint64_t[, task]) */
 
 	BUILTIN_COUNT,
 };

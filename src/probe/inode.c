@@ -1,13 +1,6 @@
-/*
- * A BPF iterator over the mappings of one process, which writes a `struct mapped_inode` for each.
- * Probes are matched before there is anything to link a routine into, so it is assembled here.
- */
+/* An iterator over the mappings of one process writes a `struct mapped_inode` for each. */
 #include "probe/inode.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <linux/btf.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "probe/task_iterator.h"
 
 struct inode_reader {
 	int program;
@@ -26,8 +20,6 @@ struct mapped_inode {
 };
 
 enum {
-	CONTEXT = BPF_REG_1,
-	META = BPF_REG_6,
 	VMA = BPF_REG_7,
 	INODE = BPF_REG_8,
 	SUPER_BLOCK = BPF_REG_9,
@@ -37,16 +29,9 @@ enum {
 
 #define IN_RECORD(member) (RECORD_START + (int)offsetof(struct mapped_inode, member))
 
-/* `to = from->member`. A word is stored in the record, and a pointer must not be NULL. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads as that statement. */
-static const struct member_load {
-	uint8_t to, from;
-	const char *type, *member; /* as type_kernel_offset() takes them */
-	uint8_t size;
-	int16_t stored_at;
-} loads[] = {
-	{ META, CONTEXT, "struct bpf_iter__task_vma", "meta", BPF_DW },
-	{ VMA, CONTEXT, "struct bpf_iter__task_vma", "vma", BPF_DW },
+static const struct member_load loads[] = {
+	{ ITERATOR_META, ITERATOR_CONTEXT, "struct bpf_iter__task_vma", "meta", BPF_DW },
+	{ VMA, ITERATOR_CONTEXT, "struct bpf_iter__task_vma", "vma", BPF_DW },
 	{ 0, VMA, "struct vm_area_struct", "vm_start", BPF_DW, IN_RECORD(start) },
 	{ INODE, VMA, "struct vm_area_struct", "vm_file", BPF_DW },
 	{ INODE, INODE, "struct file", "f_inode", BPF_DW, IN_RECORD(identity.address) },
@@ -61,89 +46,26 @@ static const struct member_load {
 	{ 0, INODE, "struct inode", INODE_MTIME_NANOSECONDS, BPF_W,
 	  IN_RECORD(identity.nanoseconds) },
 	{ 0, INODE, "struct inode", "i_uid", BPF_W, IN_RECORD(identity.owner) },
-	{ BPF_REG_1, META, "struct bpf_iter_meta", "seq", BPF_DW },
 };
-
-typedef VEC(struct bpf_insn) instruction_list;
-
-static void add_return(instruction_list *code)
-{
-	vec_push(code, { BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 });
-	vec_push(code, { BPF_JMP | BPF_EXIT });
-}
-
-static struct error *assemble(struct type_store *types, instruction_list *code)
-{
-	for (const struct member_load *load = loads; load < loads + ARRAY_SIZE(loads); load++) {
-		uint64_t offset;
-
-		TRY(type_kernel_offset(types, load->type, load->member, &offset));
-		vec_push(code, { BPF_LDX | BPF_MEM | load->size, load->to, load->from, offset });
-		if (load->to != BPF_REG_0) {
-			vec_push(code, { BPF_JMP | BPF_JNE | BPF_K, load->to, .off = 2 });
-			add_return(code);
-		}
-		if (load->stored_at)
-			vec_push(code, { BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, load->to,
-					 load->stored_at });
-	}
-	vec_push(code, { BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_10 });
-	vec_push(code, { BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_2, .imm = RECORD_START });
-	vec_push(code, { BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, .imm = -RECORD_START });
-	vec_push(code, { BPF_JMP | BPF_CALL, .imm = BPF_FUNC_seq_write });
-	add_return(code);
-	return NULL;
-}
-
-/* libbpf would read the kernel's BTF once more, which only types from a file make necessary. */
-static struct error *find_iterator(struct type_store *types, uint32_t *id)
-{
-	const struct btf *btf;
-
-	TRY(type_store_btf(types, NULL, &btf));
-	*id = type_store_is_from_file(types, "vmlinux")
-		      ? (uint32_t)libbpf_find_vmlinux_btf_id("task_vma", BPF_TRACE_ITER)
-		      : type_store_find_id(types, btf, BTF_KIND_FUNC, "bpf_iter_task_vma");
-	return NULL;
-}
-
-static void destroy_reader(void *reader)
-{
-	close(((struct inode_reader *)reader)->program);
-}
 
 struct error *inode_reader_of(struct catalog *catalog, const struct inode_reader **reader)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_ITER);
-	AUTO_VEC instruction_list code = { 0 };
+	AUTO_VEC bpf_insn_list code = { 0 };
 
+	if (!catalog_state(catalog, loads)->value) {
+		TRY(iterator_add_loads(&code, catalog->types, loads, ARRAY_SIZE(loads)));
+		TRY(iterator_add_write(&code, catalog->types, sizeof(struct mapped_inode)));
+		TRY(error_wrap(iterator_load(catalog, loads, "task_vma", &code),
+			       "cannot identify files"));
+	}
 	*reader = catalog_state(catalog, loads)->value;
-	if (*reader)
-		return NULL;
-	TRY(assemble(catalog->types, &code));
-	TRY(find_iterator(catalog->types, &options.attach_btf_id));
-
-	int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "dowse_inode", "GPL", code.items,
-				    code.count, &options);
-
-	if (program < 0)
-		return error_system(errno, "cannot load the program that identifies files");
-
-	struct catalog_state *state = catalog_state(catalog, loads);
-
-	*reader = state->value = ARENA_NEW(&catalog->arena, struct inode_reader, program);
-	state->destroy = destroy_reader;
 	return NULL;
 }
 
 bool inode_of_mapping(const struct inode_reader *reader, pid_t pid, uint64_t start,
 		      struct file_identity *identity)
 {
-	union bpf_iter_link_info task = { .task.tid = pid };
-	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &task,
-		    .iter_info_len = sizeof(task));
-	AUTO_CLOSE int link = bpf_link_create(reader->program, 0, BPF_TRACE_ITER, &options);
-	AUTO_CLOSE int records = link < 0 ? -1 : bpf_iter_create(link);
+	AUTO_CLOSE int records = iterator_open(reader->program, pid);
 	struct mapped_inode batch[64];
 
 	/* Mappings come in order of address, and a read ends between two records. */

@@ -8,6 +8,8 @@ sources += files(
   'local_type.c',
   'named.c',
   'path_watch.c',
+  'task_iterator.c',
+  'thread_state.c',
   'tracefs.c',
   'user_object.c',
   'user_types.c',

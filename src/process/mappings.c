@@ -22,7 +22,9 @@ static bool parse_mapping(char *line, struct process_file *file, bool *is_code)
 	file->end = strtoull(next + 1, &next, 16);
 	if (strlen(next) < strlen(" r-xp 0 0:0 0"))
 		return false;
-	*is_code = next[3] == 'x' && next[4] == 'p';
+	file->is_executable = next[3] == 'x';
+	file->is_shared = next[4] != 'p';
+	*is_code = file->is_executable && !file->is_shared;
 	file->offset = strtoull(next + strlen(" r-xp "), &next, 16);
 
 	unsigned high = strtoul(next, &next, 16), low = strtoul(next + 1, &next, 16);
@@ -141,6 +143,48 @@ bool process_file_at(const struct process *process, uint64_t address, struct are
 		}
 	}
 	return false;
+}
+
+bool process_file_of_data(const struct process *process, uint64_t address, struct arena *arena,
+			  struct process_file *file)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+	struct process_file each, before = { 0 };
+	bool is_code;
+
+	error_free(process_read(process, "maps", &maps));
+	for (char *rest = text_string(&maps), *line; (line = strtok_r(rest, "\n", &rest));
+	     before = each) {
+		each = (struct process_file){ 0 };
+		parse_mapping(line, &each, &is_code);
+		if (address < each.start || address >= each.end)
+			continue;
+		*file = each.inode || before.end != each.start ? each : before;
+		file->path = arena_strdup(arena, file->path);
+		return file->inode && !file->is_shared;
+	}
+	return false;
+}
+
+struct error *process_code_mappings(const struct process *process, struct arena *arena,
+				    process_file_list *mappings)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+
+	TRY(process_read(process, "maps", &maps));
+	for (char *rest = text_string(&maps), *line; (line = strtok_r(rest, "\n", &rest));) {
+		struct process_file file = { 0 };
+		bool is_code;
+
+		parse_mapping(line, &file, &is_code);
+		if (!file.is_executable)
+			continue;
+		/* A JIT that maps its code twice does so through a shared file. */
+		file.inode = file.is_shared ? 0 : file.inode;
+		file.path = arena_strdup(arena, file.path);
+		vec_push_in(arena, mappings, file);
+	}
+	return NULL;
 }
 
 /* Where the kernel put the program and its loader. */

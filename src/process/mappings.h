@@ -12,6 +12,7 @@ struct process_file {
 	bool is_program;        /* and not a library */
 	bool is_loader;
 	bool is_vdso;
+	bool is_executable, is_shared;
 };
 
 typedef VEC(struct process_file) process_file_list;
@@ -23,9 +24,18 @@ typedef VEC(struct process_file) process_file_list;
 MUST_USE struct error *process_files(struct process *process, struct arena *arena,
 				     process_file_list *files);
 
+/* Appends every executable mapping. One with neither `inode` nor `is_vdso` has generated code. */
+MUST_USE struct error *process_code_mappings(const struct process *process, struct arena *arena,
+					     process_file_list *mappings);
+
 /* The mapping of code that holds an address. False if no file is behind it. */
 bool process_file_at(const struct process *process, uint64_t address, struct arena *arena,
 		     struct process_file *file);
+
+/* The same for a variable. Most of .bss has no file behind it, but it follows the file's last
+ * mapping. */
+bool process_file_of_data(const struct process *process, uint64_t address, struct arena *arena,
+			  struct process_file *file);
 
 /* Opens the very file that is mapped, even if it was deleted. On failure, -1 and errno. */
 int process_open_file(const struct process *process, const struct process_file *file);

@@ -181,13 +181,13 @@ static bool read_credentials(int directory, const char *status, struct credentia
 	return true;
 }
 
-static void read_inner_pid(struct process *process, const char *status)
+/* 0 if the field is missing. */
+static pid_t innermost_id(const char *status, const char *field)
 {
-	uint32_t pids[33]; /* one for each level of pid namespaces */
-	size_t count = status_numbers(status, "NStgid", 10, pids, ARRAY_SIZE(pids));
+	uint32_t ids[33]; /* one for each level of pid namespaces */
+	size_t count = status_numbers(status, field, 10, ids, ARRAY_SIZE(ids));
 
-	if (count)
-		process->inner_pid = pids[count - 1];
+	return count ? (pid_t)ids[count - 1] : 0;
 }
 
 static bool is_our_root(int root)
@@ -225,7 +225,7 @@ static bool read_details(struct process *process, int directory)
 	if (read_entry(directory, "status", &status) ||
 	    !read_credentials(directory, text_string(&status), &process->credentials))
 		return false;
-	read_inner_pid(process, status.bytes);
+	process->inner_pid = innermost_id(status.bytes, "NStgid") ?: process->inner_pid;
 	read_root(process, directory);
 	return true;
 }
@@ -435,15 +435,24 @@ const char *process_inner_path(const struct process *process, const char *path)
 		       : path;
 }
 
-pid_t process_of_thread(pid_t thread)
+static pid_t id_of_thread(pid_t thread, const char *field)
 {
 	AUTO_CLOSE int directory = open_pid_directory(thread);
 	CLEANUP(text_free) struct text status = { 0 };
-	uint32_t leader = 0;
 
-	if (directory >= 0 && !read_entry(directory, "status", &status))
-		status_numbers(text_string(&status), "Tgid", 10, &leader, 1);
-	return leader;
+	if (directory < 0 || read_entry(directory, "status", &status))
+		return 0;
+	return innermost_id(text_string(&status), field);
+}
+
+pid_t process_of_thread(pid_t thread)
+{
+	return id_of_thread(thread, "Tgid");
+}
+
+pid_t process_inner_tid(pid_t thread)
+{
+	return id_of_thread(thread, "NSpid") ?: id_of_thread(thread, "Pid");
 }
 
 bool process_exists(pid_t pid)

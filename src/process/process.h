@@ -101,6 +101,9 @@ bool process_exists(pid_t pid);
 /* The pid of a thread's process; 0 if it has gone. */
 pid_t process_of_thread(pid_t thread);
 
+/* A thread's ID in its own pid namespace; 0 if it has gone. */
+pid_t process_inner_tid(pid_t thread);
+
 /* Appends every process that we can see. */
 typedef VEC(pid_t) pid_list;
 void process_list(struct arena *arena, pid_list *pids);

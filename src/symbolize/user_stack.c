@@ -42,6 +42,7 @@ const char *user_stack_truncation(const struct user_stack *stack)
 		[UNWIND_LOST] = "stack buffer full",
 		[UNWIND_HALF_BUILT] = "frame half built or not in memory",
 		[UNWIND_CONTINUATION] = "rest of virtual thread is on the heap",
+		[UNWIND_LOCKED] = "memory map is locked",
 	};
 
 	return stack->end < ARRAY_SIZE(reasons) ? reasons[stack->end] : NULL;

@@ -7,6 +7,7 @@ workload_names = [
   'delicate',
   'example',
   'failing',
+  'hangs',
   'lives',
   'odd_calls',
   'plugins',
@@ -30,6 +31,7 @@ workload_names = [
 workload_names_32 = [
   'calls',
   'failing',
+  'hangs',
   'stacks',
   'crashes',
   'delicate',

@@ -13,6 +13,8 @@
 #include "command/profile/sink.h"
 #include "session/session.h"
 
+#define WANTED_TASK "inline int wanted_task[struct task_struct *task] = "
+
 enum {
 	DEFAULT_RATE = 997, /* not in step with any timer */
 	HIGHEST_RATE = 5000,
@@ -26,6 +28,7 @@ struct profile_request {
 	long rate, top;
 	double seconds;
 	VEC(const char *) outputs;
+	struct earlier_waits earlier;
 };
 
 static const char help[] =
@@ -45,6 +48,7 @@ static const char help[] =
 
 static void request_free(struct profile_request *request)
 {
+	earlier_waits_free(&request->earlier);
 	session_close(&request->session);
 	vec_free(&request->outputs);
 }
@@ -120,8 +124,9 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 }
 
 /* A cgroup's ID is the inode number of its directory. */
-static struct error *find_cgroup(const char *path, uint64_t *id)
+static struct error *find_cgroup(struct profile_request *request, uint64_t *id)
 {
+	const char *path = request->cgroup;
 	AUTO_FREE char *inside = xasprintf("/sys/fs/cgroup/%s", path);
 	const char *places[] = { path, inside };
 	struct statfs filesystem;
@@ -131,10 +136,17 @@ static struct error *find_cgroup(const char *path, uint64_t *id)
 		if (!statfs(places[i], &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
 		    !stat(places[i], &status) && S_ISDIR(status.st_mode)) {
 			*id = status.st_ino;
+			request->earlier.cgroup = arena_strdup(&request->earlier.arena, places[i]);
 			return NULL;
 		}
 	}
 	return error_new("%s is not a version 2 cgroup", path);
+}
+
+/* A command that Dowse starts has no past. */
+static bool has_earlier_waits(const struct profile_request *request)
+{
+	return request->off_cpu && !request->session.command;
 }
 
 static struct error *add_scripts(struct profile_request *request)
@@ -144,24 +156,41 @@ static struct error *add_scripts(struct profile_request *request)
 	uint64_t cgroup = 0;
 
 	if (request->cgroup) {
-		TRY(find_cgroup(request->cgroup, &cgroup));
-		text_printf(&settings, "inline int wanted = incgroup(%" PRIu64 ");\n", cgroup);
+		TRY(find_cgroup(request, &cgroup));
+		text_printf(&settings,
+			    "inline int wanted = incgroup(%" PRIu64 ");\n" WANTED_TASK
+			    "incgroup(%" PRIu64 ", task);\n",
+			    cgroup, cgroup);
 	} else if (session->target) {
 		TRY(session_add_script(session, "family.d"));
+		text_puts(&settings, WANTED_TASK "progenyof($target, task);\n");
 	} else {
-		text_puts(&settings, "inline int wanted = 1;\n");
+		text_puts(&settings, "inline int wanted = 1;\n" WANTED_TASK "1;\n");
 	}
 	if (request->seconds)
 		text_printf(&settings,
 			    "BEGIN { deadline = timestamp + %.0f; }\n"
 			    "tick-%dms /timestamp >= deadline/ { exit(0); }\n",
 			    request->seconds * 1e9, request->seconds < 10 ? 10 : 100);
-	if (settings.length)
-		TRY(script_add_text(session->script, "profile", text_string(&settings),
-				    DESCRIBES_NAME));
+	TRY(script_add_text(session->script, "profile", text_string(&settings), DESCRIBES_NAME));
+	if (has_earlier_waits(request))
+		TRY(session_add_script(session, "profile/earlier_waits.d"));
 	TRY(session_add_script(session,
 			       request->off_cpu ? "profile/off_cpu.d" : "profile/on_cpu.d"));
 	return session_add_script(session, "profile/bounds.d");
+}
+
+static struct error *attach(struct profile_request *request)
+{
+	struct session *session = &request->session;
+
+	TRY(session_attach(session));
+	if (!has_earlier_waits(request))
+		return NULL;
+	request->earlier.root = session->pid;
+	TRY(thread_walker_create(session->catalog, &request->earlier.walker));
+	earlier_waits_read(&request->earlier);
+	return NULL;
 }
 
 static char *title_of(const struct profile_request *request)
@@ -212,11 +241,11 @@ struct error *command_profile(int argc, char **argv, int *status)
 	session->arguments = (const char *[]){ request.off_cpu ? NULL : rate, NULL };
 	TRY(session_open(session));
 	TRY(add_scripts(&request));
-	TRY(session_attach(session));
+	TRY(attach(&request));
 	if (!session->command && !request.seconds)
 		notice("profiling; press Ctrl-C to stop");
 
-	struct profile_sink sink = profile_sink_create(&session->options);
+	struct profile_sink sink = profile_sink_create(&session->options, &request.earlier);
 	AUTO_FREE char *title = title_of(&request);
 	CLEANUP(profile_free)
 	struct profile profile = { .is_off_cpu = request.off_cpu,

@@ -39,9 +39,22 @@ static void take_drops(struct sink *base, const struct drops *drops)
 	notice_drops(sink->options, drops);
 }
 
-struct profile_sink profile_sink_create(const struct options *options)
+static void read_earlier_waits(struct sink *base)
 {
-	return (struct profile_sink){ { .action = take_times, .drops = take_drops }, options };
+	struct earlier_waits *earlier = CONTAINER_OF(base, struct profile_sink, sink)->earlier;
+
+	if (earlier->walker)
+		earlier_waits_read(earlier);
+}
+
+struct profile_sink profile_sink_create(const struct options *options,
+					struct earlier_waits *earlier)
+{
+	return (struct profile_sink){
+		{ .action = take_times, .drops = take_drops, .ready = read_earlier_waits },
+		options,
+		earlier
+	};
 }
 
 static void add_function(struct collector *collector, profile_frame_list *frames,
@@ -111,6 +124,12 @@ static void push_frames(struct collector *collector, const profile_frame_list *f
 		vec_push(&collector->stack, *frame);
 }
 
+static void push_name(struct collector *collector, enum profile_frame_kind kind, const char *name)
+{
+	vec_push(&collector->stack,
+		 profile_frame(collector->profile, (struct profile_frame){ kind, name }));
+}
+
 static void push_user_stack(struct collector *collector, const struct user_stack *stack)
 {
 	const char *truncation = stack ? user_stack_truncation(stack) : NULL;
@@ -118,9 +137,7 @@ static void push_user_stack(struct collector *collector, const struct user_stack
 	if (truncation) {
 		AUTO_FREE char *note = xasprintf("[%s]", truncation);
 
-		vec_push(&collector->stack,
-			 profile_frame(collector->profile,
-				       (struct profile_frame){ PROFILE_NOTE, note }));
+		push_name(collector, PROFILE_NOTE, note);
 	}
 	for (size_t i = stack ? stack->count : 0; i--;)
 		push_frames(collector, profile_frames_of(collector, stack->frames[i]));
@@ -133,15 +150,16 @@ static bool is_tracing(const struct profile_frame *frame)
 	       !strncmp(frame->function, "__traceiter_", strlen("__traceiter_"));
 }
 
-static void push_kernel_stack(struct collector *collector, const uint64_t *addresses, size_t limit)
+static void push_kernel_stack(struct collector *collector, const uint64_t *addresses, size_t limit,
+			      bool starts_with_return)
 {
 	size_t count = 0;
 
 	while (count < limit && addresses[count])
 		count++;
 	while (count--) {
-		const profile_frame_list *frames =
-			profile_frames_of(collector, kernel_frame(addresses[count], count));
+		const profile_frame_list *frames = profile_frames_of(
+			collector, kernel_frame(addresses[count], count || starts_with_return));
 
 		if (collector->profile->is_off_cpu && is_tracing(frames->items[0]))
 			break;
@@ -149,17 +167,20 @@ static void push_kernel_stack(struct collector *collector, const uint64_t *addre
 	}
 }
 
+static void add_stack(struct collector *collector, uint64_t weight)
+{
+	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
+	collector->stack.count = 0;
+}
+
 static void add_row(struct collector *collector, const struct field *keys, const void *key,
 		    uint64_t weight)
 {
-	collector->stack.count = 0;
-	vec_push(&collector->stack,
-		 profile_frame(
-			 collector->profile,
-			 (struct profile_frame){ PROFILE_PROCESS, field_bytes(&keys[0], key) }));
+	push_name(collector, PROFILE_PROCESS, field_bytes(&keys[0], key));
 	push_user_stack(collector, (const struct user_stack *)field_integer(&keys[2], key));
-	push_kernel_stack(collector, field_bytes(&keys[1], key), keys[1].size / sizeof(uint64_t));
-	profile_add(collector->profile, collector->stack.items, collector->stack.count, weight);
+	push_kernel_stack(collector, field_bytes(&keys[1], key), keys[1].size / sizeof(uint64_t),
+			  false);
+	add_stack(collector, weight);
 }
 
 static const struct aggregation *aggregation_named(const struct program *program, const char *name)
@@ -191,6 +212,28 @@ static void add_open_waits(struct collector *collector, const struct program *pr
 	}
 }
 
+static void add_earlier_waits(struct collector *collector, const struct profile_sink *sink,
+			      const struct program *program)
+{
+	AUTO_VEC earlier_wait_list waits = { 0 };
+
+	earlier_waits_list(sink->earlier, aggregation_named(program, "first_switch"), sink->began,
+			   &waits);
+	vec_for_each(wait, &waits) {
+		if (!wait->end && sink->has_aggregation_drops)
+			continue;
+		push_name(collector, PROFILE_PROCESS, wait->name);
+		if (wait->stack) {
+			push_user_stack(collector, wait->stack->user);
+			push_kernel_stack(collector, wait->stack->state.kernel_stack,
+					  THREAD_KERNEL_FRAMES, true);
+		} else {
+			push_name(collector, PROFILE_NOTE, "[woke before its stack was read]");
+		}
+		add_stack(collector, MAX(wait->end ?: sink->ended, sink->began) - sink->began);
+	}
+}
+
 void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile)
 {
@@ -205,6 +248,8 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 	/* A wait whose end was dropped would seem to be open. */
 	if (profile->is_off_cpu && !sink->has_aggregation_drops)
 		add_open_waits(&collector, program, sink->ended);
+	if (sink->earlier->walker)
+		add_earlier_waits(&collector, sink, program);
 	vec_free(&collector.stack);
 	map_free(&collector.named);
 }

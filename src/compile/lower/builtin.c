@@ -62,6 +62,17 @@ static struct ir_value lower_progenyof(struct lowering *lowering, const struct e
 	return as_type(lowering, ir_call(lowering->ir, "d_progenyof", pid, task), call->type);
 }
 
+static struct ir_value lower_incgroup(struct lowering *lowering, const struct expr *call)
+{
+	if (call->operands.count == 1)
+		return by_routine(lowering, call);
+
+	struct ir_value id = lower_operand(lowering, call, 0);
+	struct ir_value task = lower_operand(lowering, call, 1);
+
+	return as_type(lowering, ir_call(lowering->ir, "d_task_incgroup", id, task), call->type);
+}
+
 static struct ir_value lower_user_code(struct lowering *lowering, const struct expr *call)
 {
 	struct ir_value address =
@@ -282,7 +293,7 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_PID_NUMBER] = { by_routine, .routine = "pid_number" },
 	[BUILTIN_PROGENYOF] = { lower_progenyof },
 	[BUILTIN_USER_CODE] = { lower_user_code },
-	[BUILTIN_INCGROUP] = { by_routine, .routine = "d_incgroup" },
+	[BUILTIN_INCGROUP] = { lower_incgroup, .routine = "d_incgroup" },
 	[BUILTIN_RAISE] = { lower_raise },
 };
 

@@ -1,0 +1,131 @@
+#include "command/profile/earlier_waits.h"
+
+#include <fts.h>
+
+#include "base/file.h"
+#include "record/agg_table.h"
+
+enum {
+	THREAD_LIST_LIMIT = 64 << 20
+};
+
+void earlier_waits_free(struct earlier_waits *waits)
+{
+	thread_walker_destroy(waits->walker);
+	map_free(&waits->sleepers);
+	arena_free(&waits->arena);
+}
+
+static const struct thread_stack *sleeper(const struct earlier_waits *waits, uint64_t task,
+					  uint64_t switches)
+{
+	return map_get(&waits->sleepers, (uint64_t[]){ task, switches }, 2 * sizeof(uint64_t));
+}
+
+static void read_thread(struct earlier_waits *waits, pid_t tid)
+{
+	struct thread_stack thread;
+
+	if (!thread_walker_read_state(waits->walker, tid, &thread.state) ||
+	    thread.state.members.exit_state)
+		return;
+
+	const struct thread_stack *known =
+		sleeper(waits, thread.state.members.task, thread_switches(&thread.state));
+
+	if (!known && thread_walk(waits->walker, tid, false, &thread) == THREAD_WALKED) {
+		const uint64_t key[] = { thread.state.members.task,
+					 thread_switches(&thread.state) };
+
+		known = *map_slot(&waits->sleepers, key, sizeof(key)) =
+			arena_copy(&waits->arena, &thread, sizeof(thread));
+	}
+	if (known)
+		vec_push_in(&waits->arena, &waits->latest, known);
+}
+
+/* False if it has gone, or is Dowse. */
+static bool enter_process(struct earlier_waits *waits, pid_t pid)
+{
+	AUTO_PROCESS struct process *process = NULL;
+
+	if (pid != getpid())
+		error_free(process_open(pid, &process));
+	thread_walker_enter(waits->walker, process);
+	return process;
+}
+
+static void read_cgroup_threads(struct earlier_waits *waits, const char *path)
+{
+	CLEANUP(text_free) struct text list = { 0 };
+	pid_t tid, entered = 0;
+
+	error_free(file_read(path, THREAD_LIST_LIMIT, &list));
+	for (char *rest = text_string(&list), *line; (line = strtok_r(rest, "\n", &rest));) {
+		pid_t pid = process_of_thread(tid = (pid_t)strtol(line, NULL, 10));
+
+		if (pid != entered)
+			entered = enter_process(waits, pid) ? pid : 0;
+		if (entered)
+			read_thread(waits, tid);
+	}
+}
+
+static void read_cgroup(struct earlier_waits *waits)
+{
+	FTS *tree = fts_open((char *[]){ (char *)waits->cgroup, NULL },
+			     FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (!strcmp(entry->fts_name, "cgroup.threads"))
+			read_cgroup_threads(waits, entry->fts_path);
+	}
+	if (tree)
+		fts_close(tree);
+}
+
+void earlier_waits_read(struct earlier_waits *waits)
+{
+	pid_list pids = { 0 };
+
+	waits->latest.count = 0;
+	if (waits->cgroup)
+		read_cgroup(waits);
+	else if (waits->root)
+		process_list_tree(waits->root, &waits->arena, &pids);
+	else
+		process_list(&waits->arena, &pids);
+	vec_for_each(pid, &pids) {
+		pid_list tids = { 0 };
+
+		if (enter_process(waits, *pid))
+			process_list_threads(*pid, &waits->arena, &tids);
+		vec_for_each(tid, &tids)
+			read_thread(waits, *tid);
+	}
+}
+
+void earlier_waits_list(const struct earlier_waits *waits, const struct aggregation *first_switch,
+			uint64_t began, earlier_wait_list *list)
+{
+	const struct field *keys = first_switch->keys.items;
+	CLEANUP(map_free) struct map switched = { 0 };
+
+	map_for_each(entry, &first_switch->table->rows) {
+		uint64_t task = field_integer(&keys[0], entry->key);
+		uint64_t woke = ((const struct agg_row *)entry->value)->value[0];
+
+		*map_slot(&switched, &task, sizeof(task)) = entry;
+		if (woke)
+			vec_push(list, { field_bytes(&keys[2], entry->key),
+					 sleeper(waits, task, field_integer(&keys[1], entry->key)),
+					 woke });
+	}
+	vec_for_each(thread, &waits->latest) {
+		const struct task_members *members = &(*thread)->state.members;
+
+		if (members->start_time < began &&
+		    !map_get(&switched, &members->task, sizeof(members->task)))
+			vec_push(list, { members->name, *thread });
+	}
+}

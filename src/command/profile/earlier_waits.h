@@ -1,0 +1,38 @@
+/*
+ * The waits that were going on when an off-CPU profile began. No probe saw them begin, so their
+ * stacks are read from outside. earlier_waits.d tells when each ended.
+ */
+#pragma once
+
+#include "engine/ustack/thread_walker.h"
+#include "lang/tree.h"
+
+/* A zeroed one has none. */
+struct earlier_waits {
+	pid_t root;         /* of the processes that count, or else */
+	const char *cgroup; /* the directory of their cgroup; with neither, all count */
+
+	struct thread_walker *walker;
+	struct map sleepers; /* from a task and its count of switches to a struct thread_stack */
+	VEC(const struct thread_stack *) latest;
+	struct arena arena;
+};
+
+void earlier_waits_free(struct earlier_waits *waits);
+
+/*
+ * Reads the threads that sleep. Call it as the probes go live. One call before that takes most of
+ * the time out of that one.
+ */
+void earlier_waits_read(struct earlier_waits *waits);
+
+struct earlier_wait {
+	const char *name;                 /* of the thread */
+	const struct thread_stack *stack; /* NULL if it woke before that was read */
+	uint64_t end;                     /* 0 if it has not ended */
+};
+
+typedef VEC(struct earlier_wait) earlier_wait_list;
+
+void earlier_waits_list(const struct earlier_waits *waits, const struct aggregation *first_switch,
+			uint64_t began, earlier_wait_list *list);
