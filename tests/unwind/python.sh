@@ -1,8 +1,10 @@
 # jstack() on CPython, against its own tracebacks. PYTHONS='/a/python /b/python' tries other builds.
 # test-where: anywhere
-# test-needs: x86_64 /usr/bin/python3
+# test-needs: /usr/bin/python3
 # test-timeout: 240
 # shellcheck disable=SC2016
+# shellcheck source=tests/unwind/data/runtimes.sh
+source "$HERE/data/runtimes.sh"
 
 read -ra pythons <<<"${PYTHONS:-/usr/bin/python3}"
 stacks='syscall::getppid:entry /progenyof($target)/ { jstack(500); printf("=\n"); }'
@@ -33,6 +35,22 @@ test_a_shared_interpreter() {
 	cc -x c -o embeds - -x none "$library" <<<'int Py_BytesMain(int, char **);
 		int main(int count, char **words) { return Py_BytesMain(count, words); }'
 	PYTHONHOME=/usr check_against_tracebacks ./embeds
+}
+
+test_samples_follow_the_calls() {
+	! has guest || skip 'an emulator cannot keep up with the samples'
+	printf '%s\n' 'def inner(n): return str(n)' 'def middle(n): return list(map(inner, (n, 1)))' \
+		'def outer(n): return middle(n)' 'for n in range(1000000): outer(n)' >busy.py
+	for python in "${pythons[@]}"; do
+		check_samples "$python busy.py"
+	done
+}
+
+test_a_running_stranger() {
+	printf '%s\n' 'import os, threading' 'def serve():' '    while os.read(0, 9): pass' \
+		'threading.Thread(target=serve).start()' 'os.write(1, b"ready")' >waits.py
+	start_stranger /usr/bin/python3 waits.py
+	check_stranger 'python`serve at [^ ]*waits.py:3 python`Thread.run at'
 }
 
 nested='import os; sorted([1], key=lambda _: os.getppid())'

@@ -70,14 +70,10 @@ static void *poll_once(void *unused)
 	return unused;
 }
 
-/* On a frozen file system this waits, and with MAP_POPULATE it holds the lock on the mappings. */
-static void *write_mapped(void *path)
+static void *write_page(void *page)
 {
-	int fd = open(path, O_RDWR);
-	volatile char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	*page = 1;
-	return path;
+	*(volatile char *)page = 1;
+	return NULL;
 }
 
 static pthread_t start(void *(*function)(void *), const char *name, void *argument)
@@ -113,6 +109,18 @@ static void say_ready(void)
 	fflush(stdout);
 }
 
+/* Each step follows a line. On a frozen file system the write waits, and munmap() waits for it. */
+static void lock_mappings(const char *path)
+{
+	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+
+	say_ready();
+	getchar();
+	start(write_page, "write_page", page);
+	getchar();
+	munmap(page, 1);
+}
+
 /* The parent sleeps uninterruptibly until the child's input ends. */
 static NOINLINE void await_child(void)
 {
@@ -140,7 +148,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(way, "orphan")) {
 		pthread_join(START(leave_locked), NULL);
 	} else if (!strcmp(way, "mapped")) {
-		start(write_mapped, "write_mapped", (void *)detail);
+		lock_mappings(detail);
 	}
 	say_ready();
 	if (!strcmp(way, "vfork"))

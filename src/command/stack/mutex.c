@@ -23,7 +23,7 @@ struct glibc_mutex {
 
 enum locking_caller {
 	CALLER_IS_OTHER,
-	CALLER_HAS_NO_NAME,  /* as in a static program that is stripped */
+	CALLER_HAS_NO_NAME,  /* in a stripped libc, after a tail call */
 	CALLER_IS_CONDITION, /* which takes its mutex again after the wait */
 	CALLER_IS_MUTEX,
 };
@@ -31,13 +31,16 @@ enum locking_caller {
 static enum locking_caller caller_of(struct symbolizer *symbolizer, const struct user_stack *stack)
 {
 	enum locking_caller caller = CALLER_HAS_NO_NAME;
+	uint32_t library = 0;
 	struct frame_name name;
 
 	for (size_t i = 0; i < MIN(stack->count, LOCKING_FRAMES); i++) {
-		/* A tail call leaves a stripped libc with no name for those of other kinds. */
-		if (stack->frames[i].module != stack->frames[0].module)
-			break;
 		symbolize(symbolizer, stack->frames[i], &name);
+		if (!i && name.module && !strcmp(name.module, "[vdso]"))
+			continue; /* where a 32-bit program makes its calls */
+		library = library ?: stack->frames[i].module;
+		if (stack->frames[i].module != library)
+			break;
 		if (name.symbol && strstr(name.symbol, "pthread_mutex_"))
 			return CALLER_IS_MUTEX;
 		if (name.symbol && strstr(name.symbol, "pthread_cond_"))
