@@ -43,7 +43,7 @@ UNWIND_INLINE bool script_knows(__attribute__((unused)) uint64_t walk, uint64_t 
 ROUTINE uint64_t jstack_send_chunk(uint64_t work)
 {
 	struct script_work *s = script_of(work);
-	struct sent_object *sent = &s->code.objects[s->sending % CODE_OBJECTS];
+	struct sent_object *sent = &s->code.objects[at_most(s->sending, CODE_OBJECTS - 1)];
 	uint64_t done = (uint64_t)sent->chunks * CHUNK_SIZE;
 	struct bytes_message *message =
 		done < sent->size && sent->size <= LARGEST_SENT_OBJECT

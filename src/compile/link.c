@@ -219,12 +219,15 @@ static uint32_t include(const struct linker *linker, const struct object_functio
 static const struct object_function *find_function(const struct linker *linker, const char *name)
 {
 	const struct map *runtime = &linker->image->runtime;
-	const struct object_function *found = map_get_string(&linker->prog->generated, name);
+	struct object_function *found = map_get_string(&linker->prog->generated, name);
 
 	if (!found && linker->prog->sleepable)
 		found = map_get_string(runtime,
 				       arena_printf(&linker->image->arena, "%s_sleeping", name));
-	return found ?: map_get_string(runtime, name);
+	found = found ?: map_get_string(runtime, name);
+	if (found && found->may_fall_into_loops)
+		object_close_loops_by_jumps(&linker->image->arena, found);
+	return found;
 }
 
 static struct error *resolve(const struct linker *linker, uint32_t at, const char *symbol)

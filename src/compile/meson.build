@@ -1,4 +1,5 @@
 sources += files(
+  'back_edge.c',
   'clause_usage.c',
   'compile.c',
   'emit.c',

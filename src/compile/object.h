@@ -31,7 +31,8 @@ struct object_function {
 	VEC(struct bpf_insn) code;
 	VEC(struct reference) references;
 
-	bool verified_alone; /* else at each call, and then its parameters do not matter */
+	bool may_fall_into_loops; /* see object_close_loops_by_jumps() */
+	bool verified_alone;      /* else at each call, and then its parameters do not matter */
 	int32_t parameters[IR_MAX_INPUTS];
 	uint32_t parameter_count;
 };
@@ -39,6 +40,9 @@ struct object_function {
 /* The registers must have been allocated. Fails if a jump is too long for BPF. */
 MUST_USE struct error *emit_function(const struct ir_function *ir, struct arena *arena,
 				     struct object_function *function);
+
+/* For a function that clang made, so that older verifiers accept its loops. */
+void object_close_loops_by_jumps(struct arena *arena, struct object_function *function);
 
 /* Adds every function of src/bpf/ to the map, by name. */
 MUST_USE struct error *runtime_load(struct arena *arena, struct map *functions);

@@ -86,9 +86,9 @@ static void read_section(const struct object *object, const struct btf *btf, con
 
 		const char *code =
 			(const char *)elf_getdata(section, NULL)->d_buf + symbol.st_value;
-		struct object_function *function = ARENA_NEW(object->arena, struct object_function,
-							     .name = name_of(object, &symbol),
-							     .verified_alone = verified_alone);
+		struct object_function *function = ARENA_NEW(
+			object->arena, struct object_function, .name = name_of(object, &symbol),
+			.may_fall_into_loops = true, .verified_alone = verified_alone);
 
 		function->code.items = arena_copy(object->arena, code, symbol.st_size);
 		function->code.count = symbol.st_size / sizeof(struct bpf_insn);

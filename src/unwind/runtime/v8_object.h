@@ -109,7 +109,7 @@ UNWIND_INLINE void add_piece(struct script_work *s, uint64_t string, uint64_t ty
 							: string - HEAP_OBJECT_TAG + STRING_START;
 
 	set_object(s, piece, characters + (at->slice_start << is_wide), length << is_wide);
-	s->code.objects[piece].is_wide = is_wide;
+	s->code.objects[at_most(piece, CODE_OBJECTS - 1)].is_wide = is_wide;
 	at->next_piece += length != 0;
 	at->length_left -= length;
 	at->slice_start = at->slice_length = 0;

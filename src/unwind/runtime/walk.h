@@ -107,7 +107,7 @@ UNWIND_INLINE struct code_message *script_introduce(struct script_work *s, uint6
 UNWIND_INLINE void set_object(struct script_work *s, uint64_t which, uint64_t address,
 			      uint64_t size)
 {
-	s->code.objects[which % CODE_OBJECTS] =
+	s->code.objects[at_most(which, CODE_OBJECTS - 1)] =
 		(struct sent_object){ .address = address, .size = at_most(size, INT32_MAX) };
 }
 
