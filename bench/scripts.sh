@@ -1,6 +1,6 @@
-# Script frames, on Debian's Python. py-spy is measured if it is on the PATH.
+# Script frames, on Debian's Python or that in PYTHON. py-spy is measured if it is on the PATH.
 
-python=/usr/bin/python3
+python=${PYTHON:-/usr/bin/python3}
 
 # Prints the nanoseconds that each getppid() took, under 20 Python frames or about as many native ones.
 cat >"$SCRATCH/calls.py" <<'END'
@@ -12,13 +12,14 @@ def call():
         os.getppid()
     print("each", (time.time() - began) * 1e9 / 200000)
 
-def descend(depth):
-    descend(depth - 1) if depth else call()
+level0 = call
+for depth in range(18):
+    exec(f"def level{depth + 1}():\n    level{depth}()")
 
 def nest(depth):
     sorted([depth - 1], key=nest) if depth else call()
 
-descend(17) if sys.argv[1] == "script" else nest(3)
+level18() if sys.argv[1] == "script" else nest(3)
 END
 
 # added KIND ACTION: the time that counting a stack adds to a call, and its number of frames.
@@ -53,7 +54,7 @@ wait(0)
 END
 
 start_server() {
-	coproc exec $python "$SCRATCH/server.py" "$1"
+	coproc exec "$python" "$SCRATCH/server.py" "$1"
 	server=$COPROC_PID
 	read -r <&"${COPROC[0]}"
 }

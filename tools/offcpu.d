@@ -1,5 +1,5 @@
 /*
- * Where threads sleep, by kernel stack, in microseconds.
+ * Where threads sleep, by kernel stack and user stack, in microseconds.
  */
 
 #pragma D option quiet
@@ -24,11 +24,11 @@ sched:::sleep
 sched:::on-cpu
 /self->began/
 {
-	@asleep_microseconds[stack(), execname] = sum((timestamp - self->began + 500) / 1000);
+	@asleep_microseconds[stack(), execname, jstack()] = sum((timestamp - self->began + 500) / 1000);
 	self->began = self->switches = 0;
 }
 
 END
 {
-	printa("%-4k    %s: %@d microseconds\n", @asleep_microseconds);
+	printa("%-4k    %s: %@d microseconds%-4k", @asleep_microseconds);
 }

@@ -1,9 +1,9 @@
 #include "probe/task_iterator.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/btf.h>
 
 #include "base/file.h"
 
@@ -59,7 +59,7 @@ static struct error *find_iterator(struct type_store *types, const char *kind, u
 	TRY(type_store_btf(types, NULL, &btf));
 	*id = type_store_is_from_file(types, "vmlinux")
 		      ? (uint32_t)libbpf_find_vmlinux_btf_id(kind, BPF_TRACE_ITER)
-		      : type_store_find_id(types, btf, BTF_KIND_FUNC, function);
+		      : (uint32_t)btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
 	return NULL;
 }
 

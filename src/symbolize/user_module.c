@@ -11,15 +11,34 @@ enum {
 	COMPARED_AT_ONCE = 16 << 10,
 };
 
+struct function_tables {
+	struct cfi cfi;
+	struct map by_fde;
+};
+
+static void free_function_tables(struct function_tables *tables)
+{
+	map_for_each(entry, &tables->by_fde) {
+		if (entry->value)
+			text_free(&((struct function_table *)entry->value)->table);
+		free(entry->value);
+	}
+	map_free(&tables->by_fde);
+	cfi_free(&tables->cfi);
+	free(tables);
+}
+
 void user_module_close(struct user_module *module)
 {
+	if (module->function_tables)
+		free_function_tables(TAKE(module->function_tables));
 	code_module_destroy_at(&module->code);
 	elf_file_close(TAKE(module->file));
 	if (module->perf_map)
 		perf_map_close(module->perf_map);
 	map_free(&module->frames);
 	text_free(&module->table);
-	module->has_table = false;
+	module->has_table = module->has_sought_runtime = false;
 }
 
 static struct user_module *add_module(struct symbolizer *symbolizer, const char *path)
@@ -173,6 +192,50 @@ void user_module_release(struct user_module *module)
 	user_module_close(module);
 }
 
+bool user_module_has_runtime(struct user_module *module)
+{
+	if (module->file && module->symbolizer->with_runtimes && !module->has_sought_runtime) {
+		runtime_recognize(module->file, &module->runtime);
+		module->has_sought_runtime = true;
+	}
+	return module->runtime.runtime;
+}
+
+static struct function_table *build_function_table(struct user_module *module, uint64_t offset,
+						   uint64_t address)
+{
+	struct function_table made = { 0 };
+	const struct cfi_fde *fde = unwind_table_build_function(
+		module->file, &module->function_tables->cfi, address, &made.table);
+
+	if (!fde)
+		return NULL;
+	made.start = offset - (address - fde->start);
+	made.end = offset + (fde->end - address);
+	if (user_module_has_runtime(module))
+		runtime_describe(&module->runtime, &made.table);
+	return memcpy(xcalloc(1, sizeof(made)), &made, sizeof(made));
+}
+
+const struct function_table *user_module_function_table(struct user_module *module, uint64_t offset)
+{
+	uint64_t address;
+
+	if (!module->file || module->has_table ||
+	    !elf_file_address_of(module->file, offset, &address))
+		return NULL;
+	if (!module->function_tables) {
+		module->function_tables = xcalloc(1, sizeof(*module->function_tables));
+		/* The whole table will be wanted beyond any damage, and then says what it is. */
+		error_free(cfi_read(module->file, &module->function_tables->cfi));
+	}
+
+	const struct cfi_fde *fde = cfi_find(&module->function_tables->cfi, address);
+	void **table = map_slot(&module->function_tables->by_fde, &fde, sizeof(void *));
+
+	return *table = *table ?: build_function_table(module, offset, address);
+}
+
 const struct text *user_module_table(struct user_module *module)
 {
 	if (module->file && !module->has_table) {
@@ -181,8 +244,8 @@ const struct text *user_module_table(struct user_module *module)
 
 		/* Holding it open does not keep a file from being overwritten. */
 		elf_file_symbols(module->file);
-		if (module->symbolizer->with_runtimes)
-			runtime_describe(module->file, &module->table, &module->runtime);
+		if (user_module_has_runtime(module))
+			runtime_describe(&module->runtime, &module->table);
 	}
 	module->has_table = true;
 	return module->table.length ? &module->table : NULL;

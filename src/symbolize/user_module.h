@@ -27,8 +27,10 @@ struct user_module {
 
 	struct text table;
 	bool has_table;
-	struct runtime_instance runtime; /* found with the table */
-	uint64_t table_position;         /* for whoever gives the table to the kernel */
+	bool has_sought_runtime;
+	struct runtime_instance runtime; /* sought before any table is built */
+	struct function_tables *function_tables;
+	uint64_t table_position; /* for whoever gives the table to the kernel */
 };
 
 /*
@@ -54,6 +56,19 @@ bool user_module_is_unchanged(const struct user_module *module);
 
 /* Built on first need; NULL if there is none. */
 const struct text *user_module_table(struct user_module *module);
+
+/* The table of one function, and the offsets in the file that it covers. */
+struct function_table {
+	struct text table;
+	uint64_t start, end;
+};
+
+/* For a few walks through a large file. NULL if the whole table is there, or is needed. */
+const struct function_table *user_module_function_table(struct user_module *module,
+							uint64_t offset);
+
+/* Whether it holds a language runtime, if the symboliser looks for those. */
+bool user_module_has_runtime(struct user_module *module);
 
 /* Like elf_file_address_of(), but a variable in .bss has an offset too. */
 bool user_module_address(const struct user_module *module, uint64_t offset, uint64_t *address);

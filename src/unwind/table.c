@@ -375,3 +375,31 @@ struct error *unwind_table_build(struct elf_file *file, struct text *table)
 	map_free(&builder.rules);
 	return error;
 }
+
+const struct cfi_fde *unwind_table_build_function(struct elf_file *file, const struct cfi *cfi,
+						  uint64_t address, struct text *table)
+{
+	const struct cfi_fde *fde = cfi_find(cfi, address);
+	struct code_range range = { "" };
+	struct unwind_builder builder = { file, frame_abi_for(file->machine), &range,
+					  .expressions_left = EXPRESSION_BUDGET };
+
+	if (!fde || !builder.abi || fde->cie->is_signal_frame || !strcmp(file->path, "[vdso]") ||
+	    elf_file_section(file, ".go.buildinfo") ||
+	    !elf_file_offset_of(file, fde->start, &range.offset))
+		return NULL;
+	range.start = fde->start;
+	range.end = fde->end;
+	unwind_builder_add(&builder, range.start - (uint8_t)range.offset,
+			   &(struct unwind_rule){ RULE_NONE });
+
+	struct error *error = cfi_run(fde, add_row, &builder);
+
+	unwind_builder_add(&builder, range.end, &(struct unwind_rule){ RULE_NONE });
+	error = error ?: write_table(&builder, table);
+	fde = error ? NULL : fde;
+	error_free(error);
+	vec_free(&builder.rows);
+	map_free(&builder.rules);
+	return fde;
+}

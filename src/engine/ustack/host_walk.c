@@ -68,17 +68,25 @@ UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 	return UNWIND_GOING;
 }
 
+/* With the table of one function, the mapping shrinks to that function. */
 static bool open_mapping(const struct thread_image *image, const struct unwind_mapping *mapping,
-			 struct unwind_mapping *opened)
+			 uint64_t address, struct unwind_mapping *opened)
 {
 	struct user_module *module = image->module_of(image->context, mapping);
 
 	if (!module)
 		return false;
 
-	const struct text *table = user_module_table(module);
+	uint64_t bias = mapping->start - mapping->offset;
+	const struct function_table *function = user_module_function_table(module, address - bias);
+	const struct text *table = function ? &function->table : user_module_table(module);
 
 	*opened = *mapping;
+	if (function) {
+		opened->offset = MAX(function->start, mapping->offset);
+		opened->start = bias + opened->offset;
+		opened->end = MIN(bias + function->end, mapping->end);
+	}
 	opened->file = (uintptr_t)module;
 	opened->table = table ? (uintptr_t)table->bytes : TABLE_ABSENT;
 	return true;
@@ -90,7 +98,8 @@ UNWIND_INLINE bool unwind_locate(uint64_t walk, uint64_t address)
 
 	vec_for_each(mapping, image->mappings) {
 		if (address >= mapping->start && address < mapping->end)
-			return open_mapping(image, mapping, &unwind_state_of(walk)->mapping);
+			return open_mapping(image, mapping, address,
+					    &unwind_state_of(walk)->mapping);
 	}
 	return false;
 }
@@ -158,7 +167,13 @@ static void find_runtime(struct host_walk *walk)
 	struct unwind_mapping opened;
 
 	vec_for_each(mapping, walk->image->mappings) {
-		if (!walk->script.runtime.kind && open_mapping(walk->image, mapping, &opened))
+		struct user_module *module =
+			walk->script.runtime.kind
+				? NULL
+				: walk->image->module_of(walk->image->context, mapping);
+
+		if (module && user_module_has_runtime(module) &&
+		    open_mapping(walk->image, mapping, mapping->start, &opened))
 			script_take_runtime((uintptr_t)walk, &opened);
 	}
 }

@@ -16,20 +16,26 @@ static uint64_t code_delta(const struct elf_file *file)
 	return 0;
 }
 
-void runtime_describe(struct elf_file *file, struct text *table, struct runtime_instance *instance)
+void runtime_recognize(struct elf_file *file, struct runtime_instance *instance)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && table->length; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
 		if (!runtimes[i]->recognize(file, instance))
 			continue;
 		instance->runtime = runtimes[i];
 		instance->description.code_delta = code_delta(file);
 		if (instance->shortfall)
 			instance->description.kind = RUNTIME_UNSUPPORTED;
-		text_repeat(table, 0, align_up(table->length, sizeof(uint64_t)) - table->length);
-		((struct unwind_table *)table->bytes)->runtime_at = table->length;
-		text_append(table, &instance->description, sizeof(instance->description));
 		return;
 	}
+}
+
+void runtime_describe(const struct runtime_instance *instance, struct text *table)
+{
+	if (!instance->runtime || !table->length)
+		return;
+	text_repeat(table, 0, align_up(table->length, sizeof(uint64_t)) - table->length);
+	((struct unwind_table *)table->bytes)->runtime_at = table->length;
+	text_append(table, &instance->description, sizeof(instance->description));
 }
 
 uint64_t runtime_symbol(struct elf_file *file, const char *name)

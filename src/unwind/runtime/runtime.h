@@ -61,9 +61,11 @@ struct runtime {
 
 extern const struct runtime cpython_runtime, hotspot_runtime, perl_runtime, v8_runtime;
 
-/* If the file holds a runtime, fills in `instance` and appends its description to the unwind table.
- */
-void runtime_describe(struct elf_file *file, struct text *table, struct runtime_instance *instance);
+/* Fills in `instance` if the file holds a runtime. */
+void runtime_recognize(struct elf_file *file, struct runtime_instance *instance);
+
+/* Appends its description, if it has one, to an unwind table of that file. */
+void runtime_describe(const struct runtime_instance *instance, struct text *table);
 
 /* The rest is for the runtimes' own files. */
 
