@@ -22,14 +22,18 @@ def nest(depth):
 level18() if sys.argv[1] == "script" else nest(3)
 END
 
-# added KIND ACTION: the time that counting a stack adds to a call, and its number of frames.
+# added KIND ACTION: the time that counting a stack adds to a call, and the commonest stack's frames.
 added() {
 	local command="$python $SCRATCH/calls.py $1"
 
 	{
 		$command
 		trace dowse "syscall::getppid:entry /pid == TARGET/ { @[$2] = count(); }" "$command"
-	} | awk '$1 == "each" { time = $2 - time } /^ +python`/ { script++; next } /`/ { native++ }
+	} | awk '$1 == "each" { time = $2 - time }
+		/`/ && !in_stack { script = native = 0 }
+		{ in_stack = /`/ }
+		/^ +python`/ { script++; next }
+		/`/ { native++ }
 		END { print time, script + 0, "Python and", native, "native frames" }'
 }
 
