@@ -85,7 +85,8 @@ struct raw_frame {
 enum message_kind {
 	/* Parts of the next message below that has the same `id`. */
 	MESSAGE_BYTES,
-	MESSAGE_NAME, /* of a file, then of each directory above it */
+	MESSAGE_ABSENT_BYTES, /* in their place, for a page of a stack that is not in memory */
+	MESSAGE_NAME,         /* of a file, then of each directory above it */
 	MESSAGE_MAPPING,
 
 	/* Parts of the trace whose `script` is their `id`: see abi/jstack.h. */

@@ -11,27 +11,37 @@ enum {
 	MNT_NS_INTERNAL = -22,
 };
 
-ROUTINE uint64_t ustack_send_chunk(uint64_t id, uint64_t address, uint64_t in_kernel)
+enum byte_source {
+	FROM_KERNEL,
+	FROM_PROCESS,
+	FROM_STACK, /* a large local array may leave pages in its middle untouched */
+};
+
+ROUTINE uint64_t ustack_send_chunk(uint64_t id, uint64_t address, uint64_t source)
 {
 	struct bytes_message *message = reserve_message(MESSAGE_BYTES, id, sizeof(*message));
 
 	if (!message)
 		return false;
-	if (in_kernel ? probe_read_kernel(message->bytes, CHUNK_SIZE, address)
-		      : probe_read_user(message->bytes, CHUNK_SIZE, address)) {
-		ringbuf_discard(message, NO_WAKEUP);
-		return false;
+	if (source == FROM_KERNEL ? probe_read_kernel(message->bytes, CHUNK_SIZE, address)
+				  : probe_read_user(message->bytes, CHUNK_SIZE, address)) {
+		if (source != FROM_STACK) {
+			ringbuf_discard(message, NO_WAKEUP);
+			return false;
+		}
+		message->head.kind = MESSAGE_ABSENT_BYTES;
 	}
 	ringbuf_submit(message, NO_WAKEUP);
 	return true;
 }
 
-/* Stops at the first page that cannot be read. */
-INLINE void send_bytes(uint64_t id, uint64_t start, uint64_t end, int most_chunks, bool in_kernel)
+/* Except in a stack, it stops at the first page that cannot be read. */
+INLINE void send_bytes(uint64_t id, uint64_t start, uint64_t end, int most_chunks,
+		       enum byte_source source)
 {
 #pragma nounroll
 	for (int i = 0; i < most_chunks; i++, start += CHUNK_SIZE) {
-		if (start >= end || !ustack_send_chunk(id, start, in_kernel))
+		if (start >= end || !ustack_send_chunk(id, start, source))
 			break;
 	}
 }
@@ -101,7 +111,7 @@ INLINE void send_file(uint64_t work, struct ustack_work *w, const struct unwind_
 	uint64_t path = path_of(w->file, setup);
 	uint64_t header = find_header(work, w);
 
-	send_bytes(w->source.head.id, header, UINT64_MAX, HEADER_CHUNKS, false);
+	send_bytes(w->source.head.id, header, UINT64_MAX, HEADER_CHUNKS, FROM_PROCESS);
 	w->dentry = word_at(path + FIELD(path, dentry));
 	w->mount = word_at(path + FIELD(path, mnt)) - FIELD(mount, mnt);
 #pragma nounroll
@@ -118,7 +128,7 @@ INLINE void send_vdso(const struct ustack_work *w, const struct unwind_setup *se
 	uint64_t data = word_at(image + setup->vdso_data);
 
 	send_bytes(w->source.head.id, data, data + word_at(image + setup->vdso_size), VDSO_CHUNKS,
-		   true);
+		   FROM_KERNEL);
 }
 
 INLINE void read_credentials(uint64_t cred, struct credentials *credentials)
@@ -267,6 +277,6 @@ ROUTINE uint64_t ustack_send_stack(uint64_t work)
 		start = sp / CHUNK_SIZE * CHUNK_SIZE;
 	w->trace.stack_start = start;
 	w->trace.stack_end = outermost >= sp && outermost < end ? outermost + 1 : end;
-	send_bytes(w->trace.head.id, start, w->trace.stack_end, MAX_CHUNKS, false);
+	send_bytes(w->trace.head.id, start, w->trace.stack_end, MAX_CHUNKS, FROM_STACK);
 	return 0;
 }

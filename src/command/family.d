@@ -2,5 +2,5 @@
 int family[pid_t];
 inline int wanted = progenyof($target) || family[pid];
 
-rawtp:::sched_process_fork /wanted/ { family[((struct task_struct *)arg1)->tgid] = 1; }
-rawtp:::sched_process_free { family[((struct task_struct *)arg0)->pid] = 0; }
+rawtp:::sched_process_fork /wanted/ { family[task_pid[(struct task_struct *)arg1]] = 1; }
+rawtp:::sched_process_exit /!curthread->signal->live.counter/ { family[pid] = 0; }

@@ -18,6 +18,7 @@ struct loop_search {
 	VEC(size_t) fallen_into;
 };
 
+/* The runtime is built for a BPF without 32-bit jump offsets. */
 static bool is_jump(struct bpf_insn insn)
 {
 	return (BPF_CLASS(insn.code) == BPF_JMP || BPF_CLASS(insn.code) == BPF_JMP32) &&

@@ -1,6 +1,8 @@
 /* An iterator writes a `struct thread_state` in four parts, each from the end of its stack. */
 #include "probe/thread_state.h"
 
+#include <errno.h>
+
 #include "arch/arch.h"
 #include "base/file.h"
 #include "probe/task_iterator.h"
@@ -78,14 +80,16 @@ static struct error *add_members(bpf_insn_list *code, struct type_store *types)
 static struct error *add_memory(bpf_insn_list *code, struct type_store *types)
 {
 	static const struct member_load loads[] = {
-		{ MM, TASK, TASK_STRUCT, "mm", BPF_DW, -2 * WORD },
-		{ 0, MM, "struct mm_struct", "mmap_lock.count.counter", BPF_DW, -WORD },
+		{ MM, TASK, TASK_STRUCT, "mm", BPF_DW, -3 * WORD },
+		{ 0, MM, "struct mm_struct", "mmap_lock.count.counter", BPF_DW, -2 * WORD },
+		{ 0, MM, "struct mm_struct", "mmap_lock.owner.counter", BPF_DW, -WORD },
 	};
 
+	vec_push(code, { BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -2 * WORD });
 	vec_push(code, { BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -WORD });
 	TRY(iterator_add_loads(code, types, &loads[0], 1));
-	error_free(iterator_add_loads(code, types, &loads[1], 1));
-	return iterator_add_write(code, types, 2 * WORD);
+	error_free(iterator_add_loads(code, types, &loads[1], 2));
+	return iterator_add_write(code, types, 3 * WORD);
 }
 
 static struct error *add_registers(bpf_insn_list *code, struct type_store *types)
@@ -120,6 +124,8 @@ bool thread_state_read(const struct thread_reader *reader, pid_t tid, struct thr
 {
 	AUTO_CLOSE int records = iterator_open(reader->program, tid);
 
+	if (records < 0)
+		error_report(error_system(errno, "warning: cannot look at thread %d", tid));
 	*state = (struct thread_state){ 0 };
 	return read(records, state, sizeof(*state)) > 0;
 }
@@ -148,5 +154,5 @@ const char *thread_state_name(const struct thread_state *state)
 
 bool thread_memory_is_locked(const struct thread_state *state)
 {
-	return state->mmap_lock & (RWSEM_WRITER_LOCKED | RWSEM_FLAG_WAITERS);
+	return state->mmap_lock.count & (RWSEM_WRITER_LOCKED | RWSEM_FLAG_WAITERS);
 }

@@ -24,7 +24,10 @@ struct thread_state {
 	} members;
 
 	/* A kernel thread has none of these, nor has one that is exiting. */
-	uint64_t mm, mmap_lock;
+	uint64_t mm;
+	struct mmap_lock_state {
+		uint64_t count, owner;
+	} mmap_lock;
 	uint64_t registers[THREAD_REGISTER_WORDS]; /* its struct pt_regs in user space */
 };
 
@@ -34,7 +37,7 @@ struct thread_reader;
 MUST_USE struct error *thread_reader_of(struct catalog *catalog,
 					const struct thread_reader **reader);
 
-/* False if the thread has gone. */
+/* False if the thread has gone, or after a warning. */
 bool thread_state_read(const struct thread_reader *reader, pid_t tid, struct thread_state *state);
 
 /* As in "sleeping". */

@@ -160,7 +160,7 @@ bool process_file_of_data(const struct process *process, uint64_t address, struc
 		if (address < each.start || address >= each.end)
 			continue;
 		*file = each.inode || before.end != each.start ? each : before;
-		file->path = arena_strdup(arena, file->path);
+		file->path = file->inode ? arena_strdup(arena, file->path) : NULL;
 		return file->inode && !file->is_shared;
 	}
 	return false;

@@ -126,6 +126,13 @@ test_deferred_stacks_merge_into_one_key() {
 	assert_matches "$(xargs <<<"$stdout")" '^libc.so.6`getppid[^ ]* .*Py_BytesMain.*`_start[^ ]* 6000$'
 }
 
+test_a_deferred_stack_passes_over_pages_that_were_never_touched() {
+	needs cc
+	cc -O2 -fno-stack-clash-protection -x c -o roomy - <<<'#include <unistd.h>
+		int main(void) { char room[60000]; getppid(); __asm__ volatile("" :: "r"(room) : "memory"); }'
+	assert_equal "$(trace_stacks 'sh -c ./roomy' | grep roomy | only roomy)" 'main _start'
+}
+
 test_programs_that_live_for_a_millisecond() {
 	for i in {1..20}; do
 		cp "$WORKLOADS/stacks" "copy$i"

@@ -59,6 +59,15 @@ static void *spin(void *unused)
 	return unused;
 }
 
+static void *remap(void *unused)
+{
+	for (size_t size = 32 << 20; progress >= 0;)
+		munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+			    0),
+		       size);
+	return unused;
+}
+
 /* Stopping the thread, however briefly, would end this call with EINTR. */
 static void *poll_once(void *unused)
 {
@@ -141,7 +150,7 @@ int main(int argc, char **argv)
 		START(deposit);
 		START(audit);
 		for (int i = 0; i < 3; i++)
-			START(idle);
+			strcmp(detail, "remapping") ? START(idle) : START(remap);
 	} else if (!strcmp(way, "spin")) {
 		START(spin);
 		START(poll_once);

@@ -105,11 +105,23 @@ void earlier_waits_read(struct earlier_waits *waits)
 	}
 }
 
-void earlier_waits_list(const struct earlier_waits *waits, const struct aggregation *first_switch,
-			uint64_t began, earlier_wait_list *list)
+/* The script misses a wake-up if the kernel skips it, or the thread has left the cgroup. */
+static bool sleeps_on(const struct earlier_waits *waits, const struct thread_stack *thread)
+{
+	struct thread_state now;
+
+	return thread_walker_read_state(waits->walker, thread->tid, &now) &&
+	       !thread_is_runnable(&now) && now.members.task == thread->state.members.task &&
+	       thread_switches(&now) == thread_switches(&thread->state);
+}
+
+uint64_t earlier_waits_list(const struct earlier_waits *waits,
+			    const struct aggregation *first_switch, uint64_t began,
+			    earlier_wait_list *list)
 {
 	const struct field *keys = first_switch->keys.items;
 	CLEANUP(map_free) struct map switched = { 0 };
+	uint64_t dropped = 0;
 
 	map_for_each(entry, &first_switch->table->rows) {
 		uint64_t task = field_integer(&keys[0], entry->key);
@@ -121,11 +133,21 @@ void earlier_waits_list(const struct earlier_waits *waits, const struct aggregat
 					 sleeper(waits, task, field_integer(&keys[1], entry->key)),
 					 woke });
 	}
-	vec_for_each(thread, &waits->latest) {
-		const struct task_members *members = &(*thread)->state.members;
+	vec_for_each(each, &waits->latest) {
+		const struct thread_stack *thread = *each;
+		const struct task_members *members = &thread->state.members;
+		const struct map_entry *first =
+			map_get(&switched, &members->task, sizeof(members->task));
 
-		if (members->start_time < began &&
-		    !map_get(&switched, &members->task, sizeof(members->task)))
-			vec_push(list, { members->name, *thread });
+		if (members->start_time >= began)
+			continue;
+		if (first)
+			dropped += (uint64_t)field_integer(&keys[1], first->key) >
+				   thread_switches(&thread->state);
+		else if (sleeps_on(waits, thread))
+			vec_push(list, { members->name, thread });
+		else
+			dropped++;
 	}
+	return dropped;
 }

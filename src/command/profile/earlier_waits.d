@@ -7,12 +7,14 @@ rawtp:::sched_switch
 /pid && curthread->start_time < first_moment && !has_switched[curthread] && wanted/
 {
 	has_switched[curthread] = 1;
-	@first_switch[curthread, __context_switches[curthread], execname] = sum(0);
+	if (has_switched[curthread])
+		@first_switch[curthread, __context_switches[curthread], execname] = sum(0);
 }
 
 rawtp:::sched_switch
 /args[2]->pid && args[2]->start_time < first_moment && !has_switched[args[2]] && wanted_task[args[2]]/
 {
 	has_switched[args[2]] = 1;
-	@first_switch[args[2], __context_switches[args[2]], stringof(args[2]->comm)] = sum(timestamp);
+	if (has_switched[args[2]])
+		@first_switch[args[2], __context_switches[args[2]], stringof(args[2]->comm)] = sum(timestamp);
 }

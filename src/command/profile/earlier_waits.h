@@ -34,5 +34,7 @@ struct earlier_wait {
 
 typedef VEC(struct earlier_wait) earlier_wait_list;
 
-void earlier_waits_list(const struct earlier_waits *waits, const struct aggregation *first_switch,
-			uint64_t began, earlier_wait_list *list);
+/* Returns how many more there were whose end was not seen. */
+uint64_t earlier_waits_list(const struct earlier_waits *waits,
+			    const struct aggregation *first_switch, uint64_t began,
+			    earlier_wait_list *list);

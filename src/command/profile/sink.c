@@ -216,12 +216,12 @@ static void add_earlier_waits(struct collector *collector, const struct profile_
 			      const struct program *program)
 {
 	AUTO_VEC earlier_wait_list waits = { 0 };
+	uint64_t dropped = earlier_waits_list(
+		sink->earlier, aggregation_named(program, "first_switch"), sink->began, &waits);
 
-	earlier_waits_list(sink->earlier, aggregation_named(program, "first_switch"), sink->began,
-			   &waits);
+	if (dropped)
+		notice_drops(sink->options, &(struct drops){ DROP_WAIT, -1, dropped });
 	vec_for_each(wait, &waits) {
-		if (!wait->end && sink->has_aggregation_drops)
-			continue;
 		push_name(collector, PROFILE_PROCESS, wait->name);
 		if (wait->stack) {
 			push_user_stack(collector, wait->stack->user);

@@ -44,18 +44,19 @@ static struct error *parse_flags(struct session *session, int argc, char **argv,
 	return NULL;
 }
 
-static void report(struct thread_listing *listing)
+static struct error *report(struct thread_listing *listing)
 {
 	CLEANUP(text_free) struct text text = { 0 };
-	CLEANUP(text_free) struct text escaped = { 0 };
+	CLEANUP(writer_close) struct writer writer = { 0 };
 
+	TRY(writer_open(&writer, NULL));
 	if (listing->session.options.oformat == OUTPUT_JSON) {
-		listing_print_json(listing, &escaped);
+		listing_print_json(listing, &writer.buffer);
 	} else {
 		listing_print(listing, &text);
-		escape_for_terminal(&escaped, text.bytes, text.length);
+		escape_for_terminal(&writer.buffer, text.bytes, text.length);
 	}
-	fputs(text_string(&escaped), stdout);
+	return writer_forgive_closed_pipe(writer_flush(&writer));
 }
 
 struct error *command_stack(int argc, char **argv, UNUSED int *status)
@@ -72,9 +73,9 @@ struct error *command_stack(int argc, char **argv, UNUSED int *status)
 		fputs(help, stdout);
 		return NULL;
 	}
+	session->options.ustackframes = MAX(session->options.ustackframes, LOCKING_FRAMES);
 	TRY(session_open(session));
 	TRY(listing_collect(&listing));
 	listing_find_mutexes(&listing);
-	report(&listing);
-	return NULL;
+	return report(&listing);
 }

@@ -12,7 +12,6 @@
 
 enum {
 	CONTENDED = 2, /* the lock word of a plain mutex that has waiters */
-	LOCKING_FRAMES = 4,
 	GLIBC_KIND_BITS = 0x3ff,
 };
 
@@ -59,6 +58,12 @@ static bool is_held(const struct glibc_mutex *mutex, unsigned word_size)
 	       !(kind & ~GLIBC_KIND_BITS);
 }
 
+/* A timed wait that was stopped goes on under this name, with its arguments still in place. */
+static bool is_restarted(const struct listed_thread *thread)
+{
+	return !strcmp(thread->syscall.name, "restart_syscall");
+}
+
 /* Returns whether the futex is a mutex. */
 static bool read_owner(struct thread_listing *listing, const struct listed_thread *thread,
 		       pid_t *owner)
@@ -71,8 +76,10 @@ static bool read_owner(struct thread_listing *listing, const struct listed_threa
 
 	process_memory_read(&memory, arguments[0], &mutex, sizeof(mutex));
 	*owner = (pid_t)(mutex.lock & FUTEX_TID_MASK);
+
+	/* A thread may have been stopped on its way out of the call, with the lock. */
 	if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2)
-		return true;
+		return !is_restarted(thread) && *owner != process_inner_tid(thread->tid);
 	if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) ||
 	    mutex.lock != (uint32_t)arguments[2])
 		return false;
@@ -98,7 +105,8 @@ static void find_mutex(struct thread_listing *listing, struct listed_thread *thr
 	const char *call = thread->syscall.name;
 	uint64_t offset;
 
-	if (!call || (strcmp(call, "futex") && strcmp(call, "futex_time64")) ||
+	if (!call ||
+	    (strcmp(call, "futex") && strcmp(call, "futex_time64") && !is_restarted(thread)) ||
 	    thread->stack.user->end == UNWIND_LOCKED ||
 	    !read_owner(listing, thread, &wait->inner_owner))
 		return;

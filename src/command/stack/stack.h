@@ -5,6 +5,10 @@
 #include "engine/ustack/thread_walker.h"
 #include "session/session.h"
 
+enum {
+	LOCKING_FRAMES = 4 /* the innermost, which tell what a futex is for */
+};
+
 struct thread_syscall {
 	const char *name; /* NULL if it is in none, or runs */
 	uint64_t arguments[SYSCALL_ARGUMENTS];

@@ -20,10 +20,11 @@ void deferred_stack_finish(struct user_files *files, const struct trace_message 
 	/* The list may lack the one that the kernel stopped in. */
 	vec_push(&parts->mappings, message->state.mapping);
 	host_walk(
-		&(struct thread_image){
-			message->state, &memory, &parts->mappings, load_module, files,
-			reader_over(parts->bytes.bytes, parts->bytes.length, false),
-			message->stack_start, message->stack_end ?: 1, script, codes },
+		&(struct thread_image){ message->state, &memory, &parts->mappings, load_module,
+					files,
+					reader_over(parts->bytes.bytes, parts->bytes.length, false),
+					parts->is_absent, message->stack_start,
+					message->stack_end ?: 1, script, codes },
 		stack);
 	if (stack->end == UNWIND_NOT_CODE && !message->has_all_mappings)
 		stack->end = UNWIND_NOT_LOADED;

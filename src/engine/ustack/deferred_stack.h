@@ -7,6 +7,7 @@
 /* What the kernel sent ahead of a message. */
 struct message_parts {
 	struct text bytes;
+	bool is_absent[MAX_CHUNKS]; /* for each chunk of them */
 	struct text path;
 	mapping_list mappings;
 	address_list stack_pointers; /* of the native frames of a jstack() */

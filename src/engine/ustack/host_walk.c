@@ -39,6 +39,18 @@ static bool is_in_stack(const struct thread_image *image, uint64_t address)
 	return address >= image->stack_start && address < image->stack_end;
 }
 
+static bool has_absent_part(const struct thread_image *image, uint64_t address, uint64_t size)
+{
+	uint64_t offset = address - image->stack_start;
+
+	for (uint64_t i = offset / CHUNK_SIZE; i < MAX_CHUNKS && i * CHUNK_SIZE < offset + size;
+	     i++) {
+		if (image->is_absent[i])
+			return true;
+	}
+	return false;
+}
+
 static bool read_image(const struct thread_image *image, void *to, uint64_t size, uint64_t address)
 {
 	struct reader stack = image->stack;
@@ -49,7 +61,7 @@ static bool read_image(const struct thread_image *image, void *to, uint64_t size
 
 	const void *bytes = reader_bytes(&stack, size);
 
-	return bytes && memcpy(to, bytes, size);
+	return bytes && !has_absent_part(image, address, size) && memcpy(to, bytes, size);
 }
 
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
@@ -62,8 +74,10 @@ UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 	if (image->stack_end && !is_in_stack(image, state->values[slot]))
 		return state->by_frame_pointer ? UNWIND_NO_TABLE : UNWIND_NOT_LOADED;
 	if (!read_image(image, bytes, word.size, state->values[slot]))
-		return image->stack.size == MAX_CHUNKS * CHUNK_SIZE ? UNWIND_TOO_DEEP
-								    : UNWIND_UNREADABLE;
+		return image->stack_end && state->values[slot] - image->stack_start >=
+						   (uint64_t)MAX_CHUNKS * CHUNK_SIZE
+			       ? UNWIND_TOO_DEEP
+			       : UNWIND_UNREADABLE;
 	state->values[slot] = reader_unsigned(&word, word.size);
 	return UNWIND_GOING;
 }

@@ -36,6 +36,7 @@ struct thread_image {
 	 * `memory` then serves only for what lasts, such as generated code.
 	 */
 	struct reader stack;
+	const bool *is_absent; /* for each chunk of the copy */
 	uint64_t stack_start, stack_end;
 
 	/* For script frames; else NULL. Its `load_bias` counts if the stack has a runtime already.

@@ -1,6 +1,7 @@
 #include "engine/ustack/thread_walker.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "arch/arch.h"
 #include "engine/ustack/mixed_stack.h"
@@ -8,7 +9,14 @@
 #include "process/mappings.h"
 
 enum {
-	WALK_ATTEMPTS = 4
+	WALK_ATTEMPTS = 4,
+	LOCK_LOOKS = 250, /* a millisecond apart */
+};
+
+enum lock_verdict {
+	LOCK_NOT_JUDGED,
+	LOCK_IS_BUSY,
+	LOCK_IS_STUCK,
 };
 
 struct thread_walker {
@@ -19,6 +27,8 @@ struct thread_walker {
 	struct map modules; /* by what module_key() gives */
 
 	struct process *process;
+	uint64_t mm; /* the rest is of this, which execve() replaces */
+	enum lock_verdict lock;
 	struct process_memory memory;
 	mapping_list mappings; /* each `file` is a process_file in the arena */
 	struct arena arena;
@@ -53,12 +63,19 @@ static void forget_mappings(struct thread_walker *walker)
 	arena_free(&walker->arena);
 }
 
+static void enter_memory(struct thread_walker *walker, uint64_t mm)
+{
+	forget_mappings(walker);
+	process_memory_close(&walker->memory);
+	walker->mm = mm;
+	walker->lock = LOCK_NOT_JUDGED;
+}
+
 void thread_walker_enter(struct thread_walker *walker, struct process *process)
 {
 	AUTO_PROCESS struct process *earlier = walker->process;
 
-	forget_mappings(walker);
-	process_memory_close(&walker->memory);
+	enter_memory(walker, 0);
 	walker->memory.process = walker->process = process_ref(process);
 }
 
@@ -114,7 +131,30 @@ static struct user_module *module_of(void *context, const struct unwind_mapping 
 	return map_get_string(&walker->modules, key);
 }
 
-static void walk_user_stack(struct thread_walker *walker, struct thread_stack *thread,
+/* A lock that changes hands is only busy, and a read will get its turn. */
+static enum lock_verdict judge_lock(const struct thread_walker *walker, pid_t tid,
+				    const struct thread_state *first)
+{
+	struct thread_state now;
+
+	for (int i = 0; i < LOCK_LOOKS; i++) {
+		usleep(1000);
+		if (!thread_state_read(walker->reader, tid, &now) ||
+		    !thread_memory_is_locked(&now) || now.mmap_lock.owner != first->mmap_lock.owner)
+			return LOCK_IS_BUSY;
+	}
+	return LOCK_IS_STUCK;
+}
+
+static bool is_stuck(struct thread_walker *walker, pid_t tid, const struct thread_state *state)
+{
+	if (!thread_memory_is_locked(state))
+		return false;
+	walker->lock = walker->lock ?: judge_lock(walker, tid, state);
+	return walker->lock == LOCK_IS_STUCK;
+}
+
+static void walk_user_stack(struct thread_walker *walker, pid_t tid, struct thread_stack *thread,
 			    struct split_stack *stack)
 {
 	struct script_message script = {
@@ -133,7 +173,9 @@ static void walk_user_stack(struct thread_walker *walker, struct thread_stack *t
 	unwind_begin(&image.state, &walker->setup, walker->catalog->options->ustackframes);
 	thread->word_size = image.state.word_size;
 	stack->end = UNWIND_COMPLETE;
-	if (thread_memory_is_locked(&thread->state)) {
+	if (thread->state.mm != walker->mm)
+		enter_memory(walker, thread->state.mm);
+	if (is_stuck(walker, tid, &thread->state)) {
 		stack->end = UNWIND_LOCKED;
 	} else if (image.state.values[SLOT_SP] && image.state.values[SLOT_PC]) {
 		if (!walker->mappings.count)
@@ -162,13 +204,13 @@ bool thread_walker_is_current(const struct thread_walker *walker, pid_t tid,
 static enum walk_result try_walk(struct thread_walker *walker, pid_t tid, bool is_starved,
 				 struct thread_stack *thread, struct split_stack *stack)
 {
-	*thread = (struct thread_stack){ 0 };
+	*thread = (struct thread_stack){ tid };
 	if (!thread_state_read(walker->reader, tid, &thread->state))
 		return THREAD_GONE;
 	if (thread_is_runnable(&thread->state) && !is_starved)
 		return THREAD_MOVES;
 	if (thread->state.mm)
-		walk_user_stack(walker, thread, stack);
+		walk_user_stack(walker, tid, thread, stack);
 	return thread_walker_is_current(walker, tid, &thread->state) ? THREAD_WALKED : THREAD_MOVES;
 }
 
@@ -182,9 +224,11 @@ enum walk_result thread_walk(struct thread_walker *walker, pid_t tid, bool is_st
 		split_stack_free(&stack);
 		stack = (struct split_stack){ 0 };
 		result = try_walk(walker, tid, is_starved, thread, &stack);
-		if (stack.end == UNWIND_NOT_CODE && !i)
-			forget_mappings(walker); /* they may be older than the stack */
-		else if (result != THREAD_MOVES && stack.end != UNWIND_LOCKED)
+		/* The mappings may be older than the stack, and a new mm may have an old one's
+		 * address. */
+		if (stack.end == UNWIND_NOT_CODE)
+			enter_memory(walker, 0);
+		else if (result != THREAD_MOVES)
 			break;
 	}
 	if (result == THREAD_WALKED && thread->state.mm) {
@@ -195,13 +239,23 @@ enum walk_result thread_walk(struct thread_walker *walker, pid_t tid, bool is_st
 	return result;
 }
 
+static bool has_code(const struct thread_walker *walker, const struct process_file *file)
+{
+	vec_for_each(mapping, &walker->mappings) {
+		if (process_files_equal((const struct process_file *)mapping->file, file))
+			return true;
+	}
+	return false;
+}
+
 const char *thread_walker_variable_at(struct thread_walker *walker, uint64_t address,
 				      uint64_t *offset)
 {
 	struct process_file file;
 	struct frame_name name;
 
-	if (!process_file_of_data(walker->process, address, &walker->arena, &file))
+	if (!process_file_of_data(walker->process, address, &walker->arena, &file) ||
+	    !has_code(walker, &file))
 		return NULL;
 	symbolize(
 		walker->catalog->symbolizer,

@@ -9,6 +9,7 @@
 #include "symbolize/user_stack.h"
 
 struct thread_stack {
+	pid_t tid;
 	struct thread_state state;
 	const struct user_stack *user; /* NULL if it has no user memory */
 	uint8_t word_size;

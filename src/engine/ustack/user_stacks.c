@@ -74,6 +74,9 @@ static void take_part(struct user_stacks *stacks, const struct message *head, si
 
 	if (head->kind == MESSAGE_BYTES) {
 		text_append(&parts->bytes, ((const struct bytes_message *)head)->bytes, CHUNK_SIZE);
+	} else if (head->kind == MESSAGE_ABSENT_BYTES) {
+		parts->is_absent[parts->bytes.length / CHUNK_SIZE % MAX_CHUNKS] = true;
+		text_repeat(&parts->bytes, 0, CHUNK_SIZE);
 	} else if (head->kind == MESSAGE_SCRIPT) {
 		text_append(&parts->bytes, head, size);
 	} else if (head->kind == MESSAGE_STACK_POINTERS) {

@@ -12,7 +12,7 @@ enum {
 	THREAD_STATE_SIZE = 184,  /* up to the last member that any version needs */
 	OWNED_BY_NATIVE_CODE = 3, /* and above: a frame on the C stack that marks an entry */
 	REFERENCE_TAG = 1,
-	CODE_VERSION = 8, /* from 3.12, co_version lies this far after co_firstlineno */
+	CODE_VERSION = 24, /* from 3.12, co_version lies this far after co_firstlineno */
 	DIGEST_SIZE = 160,
 };
 
@@ -115,14 +115,14 @@ WALK_ROUTINE uint64_t cpython_code_key(uint64_t walk, uint64_t code)
 		return 0;
 
 	uint32_t version = member(s, layout->first_line + CODE_VERSION);
-
-	if (layout->minor > 11 && version)
-		return hash_mix(hash_mix(s->message.process_key, code), version) | HASH_BIT;
-
 	uint64_t name = member(s, layout->name), path = member(s, layout->path);
 	uint64_t lines = member(s, layout->lines);
 	uint64_t key = hash_mix(s->message.runtime, (uint32_t)member(s, layout->first_line));
 
+	/* Each subinterpreter counts versions by itself. */
+	if (layout->minor > 11 && version)
+		return hash_mix(hash_mix(s->message.process_key + key, code), name + version) |
+		       HASH_BIT;
 	if (at->last_path != path) {
 		at->last_path = path;
 		at->last_path_digest = cpython_digest(walk, path, layout->ascii_header);

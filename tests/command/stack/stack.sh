@@ -50,6 +50,14 @@ test_a_deadlock_is_named_for_each_kind_of_mutex() {
 	done
 }
 
+test_a_busy_lock_on_the_mappings_hides_nothing() {
+	! has guest || skip 'it does not depend on the kernel'
+	start_hung hangs deadlock remapping
+	check_deadlock
+	shows Deadlock:
+	assert_lacks "$stdout" 'is locked'
+}
+
 test_a_32_bit_deadlock() {
 	needs 32-bit
 	start_hung hangs32 deadlock
@@ -185,4 +193,23 @@ test_an_earlier_wait_counts_until_it_ends() {
 	assert_between "$(jq -s 'map(select(.type == "stack" and any(.frames[]; .function | test("pipe_read"))).weight)
 		| add / 1e6 | floor' profile)" 100 100000
 	assert_between "$(jq 'select(.type == "profile") | .total * 100 / .duration | floor' profile)" 30 100
+}
+
+# Its parent exits, and then it does, long before the profile ends.
+test_an_orphan_is_followed() {
+	needs jq
+	mkfifo parent child
+	start_hung bash -c '(cat child & echo ready; read -r <parent); read -r'
+	wait_until grep -qx cat "/proc/$(pgrep -P "$(pgrep -P "$hung")")/comm"
+	dowse profile --off-cpu --json -p "$hung" >profile 2>notices &
+	wait_until grep -q profiling notices
+	nap 0.5
+	echo >parent
+	wait_until eval '! pgrep -P "$hung" >/dev/null'
+	: >child
+	nap 0.5
+	kill -TERM $!
+	wait $!
+	assert_between "$(jq -s '(map(select(.frames[-1]?.function == "cat").weight) | add // 0) as $waited
+		| (.[1].duration - $waited) / 1e6 | floor' profile)" 300 1000000
 }
