@@ -6,7 +6,7 @@
  */
 #include "compile/object.h"
 
-enum visit {
+enum search_mark {
 	UNSEEN,
 	ON_PATH,
 	DONE,

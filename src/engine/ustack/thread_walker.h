@@ -36,7 +36,7 @@ void thread_walker_enter(struct thread_walker *walker, struct process *process);
  * either MOVES, unless the caller knows that it `is_starved`.
  */
 enum walk_result thread_walk(struct thread_walker *walker, pid_t tid, bool is_starved,
-			     struct thread_stack *stack);
+			     struct thread_stack *thread);
 
 /* False if the thread has gone. */
 bool thread_walker_read_state(const struct thread_walker *walker, pid_t tid,

@@ -30,7 +30,7 @@ static const struct v8_release {
 #define AT(member) offsetof(struct v8_layout, member)
 
 /* Each is the name of a variable, for a member that the release has left 0. */
-static const struct published {
+static const struct v8_published {
 	size_t at;
 	const char *name;
 } published[] = {
@@ -62,21 +62,21 @@ static unsigned int_named(struct elf_file *file, const char *name)
 	return runtime_variable(file, runtime_symbol(file, name), sizeof(int));
 }
 
-static uint16_t *member_for(struct v8_layout *layout, const struct published *row)
+static uint16_t *member_for(struct v8_layout *layout, const struct v8_published *row)
 {
 	return (uint16_t *)((char *)layout + row->at);
 }
 
 static bool read_published(struct elf_file *file, struct v8_layout *layout)
 {
-	const struct published *end = published + ARRAY_SIZE(published);
+	const struct v8_published *end = published + ARRAY_SIZE(published);
 
-	for (const struct published *row = published; row < end; row++) {
+	for (const struct v8_published *row = published; row < end; row++) {
 		AUTO_FREE char *name = xasprintf(PUBLISHED "%s", row->name);
 
 		*member_for(layout, row) = *member_for(layout, row) ?: int_named(file, name);
 	}
-	for (const struct published *row = published; row < end; row++) {
+	for (const struct v8_published *row = published; row < end; row++) {
 		if (!*member_for(layout, row))
 			return false;
 	}

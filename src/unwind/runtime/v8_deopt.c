@@ -75,21 +75,21 @@ static int64_t find_safepoint(struct reader table, uint64_t return_offset, bool 
 	return near;
 }
 
-struct instruction {
+struct translation_step {
 	unsigned opcode;
 	uint64_t operands[MOST_OPERANDS];
 };
 
 /* The last opcode repeats an earlier translation's instructions. So does any above it, as often as
  * it is above. */
-static struct instruction read_instruction(const struct runtime_instance *instance,
-					   struct reader *code)
+static struct translation_step read_instruction(const struct runtime_instance *instance,
+						struct reader *code)
 {
-	struct instruction instruction = { reader_unsigned(code, 1) };
+	struct translation_step instruction = { reader_unsigned(code, 1) };
 	unsigned count = instance->v8.opcode_count;
 
 	if (instruction.opcode >= count)
-		return (struct instruction){ count - 1, { instruction.opcode - count } };
+		return (struct translation_step){ count - 1, { instruction.opcode - count } };
 	for (unsigned i = 0;
 	     i < MIN(instance->v8.operand_counts[instruction.opcode], MOST_OPERANDS); i++)
 		instruction.operands[i] = reader_uleb128(code);
@@ -108,14 +108,14 @@ static bool read_translation(const struct runtime_instance *instance, struct rea
 			     v8_translated_frames *frames)
 {
 	struct reader earlier = code;
-	struct instruction begin = read_instruction(instance, &code);
+	struct translation_step begin = read_instruction(instance, &code);
 
 	reader_seek(&earlier, earlier.offset - begin.operands[0]);
 	read_instruction(instance, &earlier);
 	for (uint64_t left = signed_operand(begin.operands[2]), repeats = 0;
 	     left && !code.failed;) {
-		struct instruction same = read_instruction(instance, &earlier);
-		struct instruction next = repeats ? same : read_instruction(instance, &code);
+		struct translation_step same = read_instruction(instance, &earlier);
+		struct translation_step next = repeats ? same : read_instruction(instance, &code);
 
 		if (!repeats && next.opcode == instance->v8.opcode_count - 1u) {
 			repeats = next.operands[0];

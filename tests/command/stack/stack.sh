@@ -172,10 +172,10 @@ test_a_profile_of_a_deadlock() {
 	start_hung hangs deadlock
 	wait_until count_asleep 6
 	check_deadlock
-	dowse profile --off-cpu --json -d 0.3 -p "$hung" >profile
-	assert_equal "$(jq 'select(.type == "profile") | .total / .duration' profile)" 6
+	dowse profile --off-cpu --json -d 0.3 -p "$hung" >waits
+	assert_equal "$(jq 'select(.type == "profile") | .total / .duration' waits)" 6
 	assert_equal "$(jq -r 'select(.type == "stack").frames | map(.function) | select(index("take_both"))[-1]' \
-		profile | sort | xargs)" 'audit deposit'
+		waits | sort | xargs)" 'audit deposit'
 }
 
 # The wait for a line began before the profile, and the wait for the next one during it.
@@ -183,7 +183,7 @@ test_an_earlier_wait_counts_until_it_ends() {
 	needs jq
 	start_hung bash -c 'echo ready; read -r; read -rt 999'
 	wait_until count_asleep 1
-	dowse profile --off-cpu --json -p "$hung" >profile 2>notices &
+	dowse profile --off-cpu --json -p "$hung" >waits 2>notices &
 	wait_until grep -q profiling notices
 	nap 0.5
 	echo >&$input
@@ -191,8 +191,8 @@ test_an_earlier_wait_counts_until_it_ends() {
 	kill -TERM $!
 	wait $!
 	assert_between "$(jq -s 'map(select(.type == "stack" and any(.frames[]; .function | test("pipe_read"))).weight)
-		| add / 1e6 | floor' profile)" 100 100000
-	assert_between "$(jq 'select(.type == "profile") | .total * 100 / .duration | floor' profile)" 30 100
+		| add / 1e6 | floor' waits)" 100 100000
+	assert_between "$(jq 'select(.type == "profile") | .total * 100 / .duration | floor' waits)" 30 100
 }
 
 # Its parent exits, and then it does, long before the profile ends.
@@ -201,7 +201,7 @@ test_an_orphan_is_followed() {
 	mkfifo parent child
 	start_hung bash -c '(cat child & echo ready; read -r <parent); read -r'
 	wait_until grep -qx cat "/proc/$(pgrep -P "$(pgrep -P "$hung")")/comm"
-	dowse profile --off-cpu --json -p "$hung" >profile 2>notices &
+	dowse profile --off-cpu --json -p "$hung" >waits 2>notices &
 	wait_until grep -q profiling notices
 	nap 0.5
 	echo >parent
@@ -211,5 +211,5 @@ test_an_orphan_is_followed() {
 	kill -TERM $!
 	wait $!
 	assert_between "$(jq -s '(map(select(.frames[-1]?.function == "cat").weight) | add // 0) as $waited
-		| (.[1].duration - $waited) / 1e6 | floor' profile)" 300 1000000
+		| (.[1].duration - $waited) / 1e6 | floor' waits)" 300 1000000
 }

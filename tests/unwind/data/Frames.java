@@ -70,6 +70,9 @@ public class Frames {
 		long sum = descend(60);
 		Thread thread = new Thread(Frames::mark);
 
+		// The launcher loads the runtime, so Dowse reads it only now, and the process must not end first.
+		while (new File("traced").length() == 0)
+			Thread.sleep(10);
 		thread.start();
 		thread.join();
 		Frames.class.getMethod("mark").invoke(null);

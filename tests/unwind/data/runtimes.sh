@@ -67,7 +67,7 @@ stranger_waits_in() {
 check_stranger() {
 	wait_until stranger_waits_in "$1"
 	start_tracing -qp "$stranger" -n 'syscall::read:entry /pid == $target && !arg0/ { jstack(); exit(0); }'
-	echo >&$input
+	echo >&"$input"
 	wait "$tracer"
 	assert_matches "$(squeeze <stdout | grep ' at ' | xargs -d '\n')" "$1"
 	assert_equal "$(<stderr)" ''
