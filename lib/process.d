@@ -197,3 +197,9 @@ inline string zonename = "global";
 
 /* How often a thread has left a CPU. If that changes during one wait, a switch was not seen. */
 inline uint64_t __context_switches[struct task_struct *task] = task->nvcsw + task->nivcsw;
+
+inline int __SIGNAL_GROUP_EXIT = 4;
+
+/* A task's exit status, as wait(2) would give it. */
+inline int __exit_status[struct task_struct *task] =
+	task->signal->flags & __SIGNAL_GROUP_EXIT ? task->signal->group_exit_code : task->exit_code;

@@ -18,6 +18,7 @@ static const struct command {
 } commands[] = {
 	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
 	{ "stack", command_stack, "show what each thread of a process is doing, or waiting for" },
+	{ "truss", command_truss, "print the system calls of a process, without stopping it" },
 	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },
 	{ "btf", command_btf, "make BTF from DWARF; compare it, check it, or print it as C" },
 	{ "crash", command_crash, "show the last branches before a process or the kernel crashes" },

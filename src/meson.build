@@ -17,6 +17,7 @@ subdir('bpf')
 subdir('compile')
 subdir('engine')
 subdir('output')
+subdir('syscall')
 subdir('session')
 subdir('command')
 

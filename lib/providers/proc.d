@@ -1,11 +1,5 @@
 /* The proc provider: the lives of processes and threads, and their signals. */
 
-inline int __PROC_GROUP_EXIT = 4; /* SIGNAL_GROUP_EXIT */
-
-/* A task's exit status, as wait(2) would give it. */
-inline int __proc_status[struct task_struct *task] =
-	task->signal->flags & __PROC_GROUP_EXIT ? task->signal->group_exit_code : task->exit_code;
-
 struct __proc_ending {
 	int64_t claims;
 };
@@ -124,7 +118,7 @@ provider proc {
 		/!args[0]->signal->live.counter &&
 		 !__proc_endings[(uintptr_t)args[0]->group_leader].claims++/
 		{
-			this->__proc_how = __proc_status[args[0]];
+			this->__proc_how = __exit_status[args[0]];
 			if (this->__proc_how & 0x7f)
 				fire exit(this->__proc_how & 0x80 ? CLD_DUMPED : CLD_KILLED, this->__proc_how & 0x7f);
 			else

@@ -1,6 +1,10 @@
 /* The names of errno values, including kernel-internal ones such as ERESTARTSYS. */
 #pragma once
 
+enum {
+	MAX_ERRNO = 4095
+};
+
 /* "EINVAL", or NULL. */
 const char *errno_name(int code);
 

@@ -20,6 +20,7 @@ command_fn command_profile;
 command_fn command_stack;
 command_fn command_disasm;
 command_fn command_step;
+command_fn command_truss;
 command_fn command_why;
 command_fn command_layout;
 command_fn command_run;
@@ -33,3 +34,6 @@ ERROR_RESULT struct error *flag_error(int flag, char **argv);
 /* Takes decimal, or hexadecimal after 0x. */
 MUST_USE struct error *parse_count(const char *flag, const char *text, uint64_t least,
 				   uint64_t most, uint64_t *count);
+
+/* Takes an error's name or number, and gives it negated, as the kernel returns it. */
+MUST_USE struct error *parse_errno(const char *text, int64_t *value);

@@ -3,4 +3,11 @@ int family[pid_t];
 inline int wanted = progenyof($target) || family[pid];
 
 rawtp:::sched_process_fork /wanted/ { family[task_pid[(struct task_struct *)arg1]] = 1; }
-rawtp:::sched_process_exit /!curthread->signal->live.counter/ { family[pid] = 0; }
+
+/* For later clauses of this probe, `wanted` may no longer hold. */
+rawtp:::sched_process_exit
+{
+	this->was_wanted = wanted;
+	if (!curthread->signal->live.counter)
+		family[pid] = 0;
+}

@@ -7,11 +7,8 @@
  */
 #pragma once
 
+#include "base/errno_name.h"
 #include "flow/cfg.h"
-
-enum {
-	MAX_ERRNO = 4095
-};
 
 /* The return values of interest. */
 struct return_range {

@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
-#include "base/reader.h"
+#include "process/auxv.h"
 #include "process/loader.h"
 #include "process/regular_file.h"
 
@@ -187,39 +186,11 @@ struct error *process_code_mappings(const struct process *process, struct arena 
 	return NULL;
 }
 
-/* Where the kernel put the program and its loader. */
-struct auxv_addresses {
-	uint64_t entry, loader;
-};
-
-/* auxv has the process's word size. The first 64 bits have a nonzero high half only if it is 4. */
-static struct auxv_addresses read_auxv_addresses(const struct process *process)
-{
-	CLEANUP(text_free) struct text bytes = { 0 };
-	struct auxv_addresses marks = { 0 };
-
-	error_free(process_read(process, "auxv", &bytes));
-
-	struct reader vector = reader_over(bytes.bytes, bytes.length, BYTE_ORDER == BIG_ENDIAN);
-	unsigned word = reader_unsigned(&vector, 8) >> 32 ? 4 : 8;
-
-	reader_seek(&vector, 0);
-	for (uint64_t key; (key = reader_unsigned(&vector, word));) {
-		uint64_t value = reader_unsigned(&vector, word);
-
-		if (key == AT_ENTRY)
-			marks.entry = value;
-		else if (key == AT_BASE)
-			marks.loader = value;
-	}
-	return marks;
-}
-
 static struct error *add_mapped(const struct process *process, struct arena *arena,
 				process_file_list *files)
 {
 	CLEANUP(text_free) struct text maps = { 0 };
-	struct auxv_addresses marks = read_auxv_addresses(process);
+	struct auxv marks = auxv_read(process);
 	uint64_t loader_inode = 0;
 
 	TRY(process_read(process, "maps", &maps));

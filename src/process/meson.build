@@ -1,4 +1,5 @@
 sources += files(
+  'auxv.c',
   'credentials.c',
   'dismiss.c',
   'loader.c',

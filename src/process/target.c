@@ -163,12 +163,10 @@ static struct target *target_new(pid_t pid)
 struct error *target_start(const char *command, struct target **target)
 {
 	CLEANUP(target_destroy_at) struct target *started = target_new(0);
-	CLEANUP(arena_free) struct arena arena = { 0 };
-	char **argv = NULL;
 
-	TRY(split_command(&arena, command, &argv));
+	TRY(split_command(&started->arena, command, &started->argv));
 	started->terminal = terminal_save();
-	TRY(launch(argv, started));
+	TRY(launch(started->argv, started));
 	TRY(open_pidfd(started));
 	TRY(process_open(started->pid, &started->process));
 	started->process->is_started = started->process->is_held = true;
@@ -215,5 +213,6 @@ void target_destroy(struct target *target)
 	target_destroy(target->next);
 	close_at(&target->pidfd);
 	process_unref(target->process);
+	arena_free(&target->arena);
 	free(target);
 }

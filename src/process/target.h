@@ -17,6 +17,8 @@ struct target {
 	int ending_signal;   /* in the first: the signal to Dowse that ended the run, or 0 */
 	struct target *next; /* of a further -c or -p */
 	struct terminal_state terminal; /* as it was before we started it */
+	char **argv;                    /* if we started it */
+	struct arena arena;
 };
 
 /* Splits the command into words, executes it, and holds it before its first instruction. */

@@ -129,6 +129,23 @@ struct error *session_add_script(struct session *session, const char *name)
 	return error_new("there is no built-in script %s", name);
 }
 
+/* The script itself sees only the descendants that are born later. */
+struct error *session_add_family(struct session *session)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	CLEANUP(text_free) struct text script = { 0 };
+	pid_list pids = { 0 };
+
+	TRY(session_add_script(session, "family.d"));
+	if (session->pid)
+		process_list_tree(session->pid, &arena, &pids);
+	for (size_t i = 1; i < pids.count; i++)
+		text_printf(&script, "BEGIN { family[%d] = 1; }\n", pids.items[i]);
+	return script.length ? script_add_text(session->script, "family", text_string(&script),
+					       DESCRIBES_NAME)
+			     : NULL;
+}
+
 /* A script may be at fault, or may need a type or a tracepoint that an old kernel lacks. */
 static struct error *mention_old_kernel(struct error *error)
 {

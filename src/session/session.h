@@ -60,6 +60,9 @@ MUST_USE struct error *session_open(struct session *session);
 /* Adds one of the .d files in command/, such as "crash/user.d", to the script. */
 MUST_USE struct error *session_add_script(struct session *session, const char *name);
 
+/* Adds family.d, whose `wanted` holds in the target and all its descendants. */
+MUST_USE struct error *session_add_family(struct session *session);
+
 MUST_USE struct error *session_check(struct session *session);
 MUST_USE struct error *session_compile(struct session *session);
 MUST_USE struct error *session_attach(struct session *session);

@@ -238,7 +238,7 @@ static struct error *add_scripts(struct session *session)
 	if (session->options.branchkernel)
 		return session_add_script(session, "crash/kernel.d");
 	if (session->options.follow)
-		TRY(session_add_script(session, "family.d"));
+		TRY(session_add_family(session));
 	else
 		text_puts(&prelude, "inline int wanted = pid == $target;\n");
 	crash_report_prelude(&prelude);

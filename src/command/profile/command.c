@@ -149,18 +149,6 @@ static bool has_earlier_waits(const struct profile_request *request)
 	return request->off_cpu && !request->session.command;
 }
 
-/* family.d sees only those that are born later. */
-static void put_descendants(struct text *script, pid_t root)
-{
-	CLEANUP(arena_free) struct arena arena = { 0 };
-	pid_list pids = { 0 };
-
-	if (root)
-		process_list_tree(root, &arena, &pids);
-	for (size_t i = 1; i < pids.count; i++)
-		text_printf(script, "BEGIN { family[%d] = 1; }\n", pids.items[i]);
-}
-
 static struct error *add_scripts(struct profile_request *request)
 {
 	struct session *session = &request->session;
@@ -174,10 +162,9 @@ static struct error *add_scripts(struct profile_request *request)
 			    "incgroup(%" PRIu64 ", task);\n",
 			    cgroup, cgroup);
 	} else if (session->target) {
-		TRY(session_add_script(session, "family.d"));
+		TRY(session_add_family(session));
 		text_puts(&settings,
 			  WANTED_TASK "progenyof($target, task) || family[task_pid[task]];\n");
-		put_descendants(&settings, session->pid);
 	} else {
 		text_puts(&settings, "inline int wanted = 1;\n" WANTED_TASK "1;\n");
 	}

@@ -3,8 +3,6 @@
  * goes to sleep first. One that does neither in time is waiting for a CPU, and can be read from
  * outside.
  */
-#include <inttypes.h>
-
 #include "base/file.h"
 #include "command/stack/stack.h"
 
@@ -29,31 +27,13 @@ static char *read_proc_file(pid_t tid, const char *name)
 	return text_take(&contents);
 }
 
-/* The file has "running", or -1 outside a call, or the number and the arguments. */
-static void read_syscall(struct thread_listing *listing, struct listed_thread *thread)
-{
-	AUTO_FREE char *line = read_proc_file(thread->tid, "syscall");
-	const struct syscall_abi *abi =
-		thread->stack.word_size == 4 ? &arch_host()->compat : &arch_host()->native;
-	char *next;
-	long number = strtol(line, &next, 10);
-
-	if (next == line || number < 0)
-		return;
-	thread->syscall.name = (size_t)number < abi->count && abi->names[number]
-				       ? abi->names[number]
-				       : arena_printf(&listing->arena, "syscall_%ld", number);
-	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-		thread->syscall.arguments[i] = strtoull(next, &next, 16);
-}
-
 static void walk(struct thread_listing *listing, struct listed_thread *thread, bool is_starved)
 {
 	thread->result = thread_walk(listing->walker, thread->tid, is_starved, &thread->stack);
 	if (thread->result != THREAD_WALKED || !thread->stack.user ||
 	    thread_is_runnable(&thread->stack.state))
 		return;
-	read_syscall(listing, thread);
+	call_read_blocked(thread->tid, thread->stack.word_size, &listing->arena, &thread->syscall);
 
 	AUTO_FREE char *kernel_stack = read_proc_file(thread->tid, "stack");
 

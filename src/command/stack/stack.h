@@ -4,14 +4,10 @@
 #include "arch/arch.h"
 #include "engine/ustack/thread_walker.h"
 #include "session/session.h"
+#include "syscall/call.h"
 
 enum {
 	LOCKING_FRAMES = 4 /* the innermost, which tell what a futex is for */
-};
-
-struct thread_syscall {
-	const char *name; /* NULL if it is in none, or runs */
-	uint64_t arguments[SYSCALL_ARGUMENTS];
 };
 
 struct mutex_wait {
@@ -25,7 +21,7 @@ struct listed_thread {
 	pid_t tid;
 	enum walk_result result;
 	struct thread_stack stack;
-	struct thread_syscall syscall;
+	struct traced_syscall syscall; /* its name is NULL if the thread is in none, or runs */
 	struct mutex_wait mutex;
 	bool leads_cycle; /* it is the first of those that wait for each other */
 };

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/errno_name.h"
-#include "base/suggest.h"
 #include "command/command.h"
 #include "command/inspect/inspection.h"
 #include "command/why/trace.h"
@@ -54,32 +52,6 @@ static void request_free(struct why_request *request)
 {
 	inspection_close(&request->inspection);
 	arena_free(&request->plan.arena);
-}
-
-static struct error *no_such_errno(const char *name)
-{
-	struct suggestion near = { .wanted = name };
-
-	for (int code = 1; code <= MAX_ERRNO; code++) {
-		if (errno_name(code))
-			suggestion_offer(&near, errno_name(code));
-	}
-	if (near.best)
-		return error_usage("there is no error %s; did you mean %s?", name, near.best);
-	return error_usage("'%s' is neither an error's name nor a number from 1 to %d", name,
-			   MAX_ERRNO);
-}
-
-static struct error *parse_errno(const char *text, int64_t *value)
-{
-	const char *name = text + (*text == '-');
-	char *end;
-	long code = strtol(name, &end, 10);
-
-	if (*end)
-		code = errno_named(name);
-	*value = -code;
-	return code > 0 && code <= MAX_ERRNO ? NULL : no_such_errno(name);
 }
 
 static struct error *parse_value(const char *text, int64_t *value)

@@ -1,9 +1,6 @@
 /* Built-in variables and subroutines. Each is one row of the table at the end. */
 #include "compile/lower/builtin.h"
-
-enum {
-	MAX_ERRNO = 4095
-};
+#include "base/errno_name.h"
 
 struct rule {
 	builtin_fn *lower;

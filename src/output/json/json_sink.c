@@ -194,16 +194,19 @@ static void on_fault(struct sink *sink, const struct firing *firing, const struc
 	writer_pace(own(sink)->writer);
 }
 
-static void on_drops(struct sink *sink, const struct drops *drops)
+void json_drops(struct json *json, const struct drops *drops)
 {
-	struct json *json = &own(sink)->json;
-
 	json_open_line(json, "drops");
 	json_string(json, "kind", drop_name(drops->kind));
 	if (drops->cpu >= 0)
 		json_signed(json, "cpu", drops->cpu);
 	json_unsigned(json, "count", drops->count);
 	json_close(json);
+}
+
+static void on_drops(struct sink *sink, const struct drops *drops)
+{
+	json_drops(&own(sink)->json, drops);
 }
 
 static struct error *on_flush(struct sink *sink)

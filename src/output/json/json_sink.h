@@ -25,5 +25,8 @@ MUST_USE struct error *json_sink_finish(struct json_sink *sink,
 /* The members that name a probe. */
 void json_probe_members(struct json *json, uint32_t id, const struct probe_name *name);
 
+/* A whole line. */
+void json_drops(struct json *json, const struct drops *drops);
+
 /* json_value.c: a value of any of D's types. */
 void json_value(struct json *json, const char *key, struct typed_value value, struct names *names);
