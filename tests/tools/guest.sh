@@ -16,7 +16,7 @@ test_offcpu() {
 	assert_between "$(awk '/do_nanosleep/ { asleep = 1 } asleep && /^turns: [0-9]+ microseconds$/ { print $2; exit }' <<<"$stdout")" \
 		40000 100000000
 	assert_lacks "$stdout" bpf
-	assert_contains "$stdout" 'turns`main'
+	assert_contains "$stdout" 'turns`_start'
 }
 
 test_the_io_tools() {
