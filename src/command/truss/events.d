@@ -1,6 +1,8 @@
 /* dowse truss: what it shows besides system calls. Dowse's own calls would have no end. */
 inline int is_traced = pid != $pid && wanted;
 
+self uint64_t began;
+
 BEGIN { __record(clock_offset = walltimestamp - timestamp); }
 
 tick-100ms { __record(tick = 1); }

@@ -1,9 +1,13 @@
 #include "command/truss/truss.h"
 #include "syscall/capture.h"
 
-/* `began` ties a return to its entry, even if records between them are lost. */
+/*
+ * `began` ties a return to its entry, even if records between them are lost. It lasts as long as
+ * the thread, since finding a variable is quicker than making one or than walking up the thread's
+ * ancestors.
+ */
 static const char entry_clause[] =
-	"/this->is_traced = is_traced/\n"
+	"/this->is_traced = self->began || is_traced/\n"
 	"{\n"
 	"	self->began = timestamp;\n"
 	"	this->is_wide = __word_size(curthread) == 8;\n"
@@ -13,9 +17,8 @@ static const char entry_clause[] =
 
 static const char return_clause[] = "/this->is_traced/\n"
 				    "{\n"
-				    "	__record(thread = tid, began = self->began, process = pid, "
+				    "	__record(thread = tid, began = this->began, process = pid, "
 				    "result = arg0, error = errno);\n"
-				    "	self->began = 0;\n"
 				    "}\n";
 
 static struct error *match_calls(struct catalog *catalog, const char *glob, probe_list *calls)
@@ -98,7 +101,8 @@ struct error *truss_add_scripts(struct truss *truss)
 	TRY(session_add_family(session));
 	TRY(session_add_script(session, "truss/events.d"));
 	put_clause(truss, "entry", entry_clause, &script);
-	put_clause(truss, "return", "{ this->is_traced = self->began || is_traced; }\n", &script);
+	put_clause(truss, "return",
+		   "{ this->is_traced = (this->began = self->began) || is_traced; }\n", &script);
 	map_for_each(entry, &truss->chosen)
 		capture_plan_add(&plan, entry->key);
 	capture_plan_write(&plan, &script);

@@ -49,6 +49,13 @@ static void end_call(struct truss *truss, struct traced_thread *thread)
 	forget_call(thread);
 }
 
+/* It resumes what the signal interrupted, and has no return of its own. */
+static void end_sigreturn(struct truss *truss, struct traced_thread *thread)
+{
+	if (thread->call.name && glob_matches("*sigreturn", thread->call.name))
+		end_call(truss, thread);
+}
+
 static void take_entry(struct truss *truss, struct traced_thread *thread, const char *name,
 		       struct record record)
 {
@@ -95,13 +102,14 @@ static void take_return(struct truss *truss, struct traced_thread *thread, const
 
 	if (!began && !result && starts_child(name))
 		return;
+	end_sigreturn(truss, thread);
 	if (call->began != began) {
 		end_call(truss, thread);
 		if (began)
 			take_over_exec(truss, thread, began);
 	}
 	if (!call->name) {
-		*call = (struct traced_syscall){ name, sizeof(long), .began = began };
+		*call = (struct traced_syscall){ name, sizeof(long) };
 		thread->lacks_arguments = true;
 	}
 	call->ended = truss->now;
@@ -124,13 +132,6 @@ static void take_detail(struct truss *truss, struct traced_thread *thread, struc
 		       (struct copied_piece){ record_bytes(record, "bytes"),
 					      record_integer(record, "size"),
 					      record_integer(record, "whole_size") });
-}
-
-/* It resumes what the signal interrupted, and has no return of its own. */
-static void end_sigreturn(struct truss *truss, struct traced_thread *thread)
-{
-	if (thread->call.name && glob_matches("*sigreturn", thread->call.name))
-		end_call(truss, thread);
 }
 
 static void show_waiting(struct truss *truss)

@@ -205,8 +205,8 @@ void lower_clauses(struct lowering *lowering, const clause_list *clauses, bool g
 {
 	struct clause_run run = { clauses, guarded };
 
-	lower_sequence(lowering,
-		       &(struct sequence){ clauses->count, &run, visit_one, lower_clause });
+	lower_sequence(lowering, &(struct sequence){ clauses->count, &run, visit_one, lower_clause,
+						     guarded ? skip_unless_any_enabled : NULL });
 }
 
 /* ERROR runs where the fault was, so each program has its own copy. */

@@ -216,6 +216,31 @@ void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label s
 			  constant(0), skip);
 }
 
+/* The flags of neighbouring clauses are neighbouring bytes, so they are tested a word at a time. */
+void skip_unless_any_enabled(struct lowering *lowering, size_t first, size_t end, label skip)
+{
+	struct ir_function *ir = lowering->ir;
+	const uint32_t *columns = lowering->table.flags;
+	struct ir_value any = constant(0);
+
+	for (size_t i = first; i < end; i++) {
+		if (!columns[i])
+			return;
+	}
+	for (size_t i = first; i < end;) {
+		uint32_t word = columns[i] / WORD * WORD;
+		uint64_t mask = 0;
+
+		for (; i < end && columns[i] < word + WORD; i++)
+			((uint8_t *)&mask)[columns[i] - word] = true;
+
+		struct ir_value flags = ir_load(ir, displaced(current_row(lowering), word), WORD);
+
+		any = ir_alu(ir, BPF_OR, any, ir_alu(ir, BPF_AND, flags, constant(mask)));
+	}
+	ir_branch(ir, BPF_JEQ, any, constant(0), skip);
+}
+
 struct ir_value site_probe_id(struct lowering *lowering)
 {
 	if (lowering->prog->probes.count == 1)

@@ -206,10 +206,17 @@ void lower_sequence(struct lowering *lowering, const struct sequence *sequence)
 		struct lowered_function *caller = begin_function(lowering, &part, "part");
 
 		begin_resume_chain(lowering);
-		while (next < end)
-			sequence->lower(lowering, sequence->items, next++);
+		for (size_t i = next; i < end; i++)
+			sequence->lower(lowering, sequence->items, i);
 		end_function(lowering, caller);
+
+		label skip = ir_label(lowering->ir);
+
+		if (sequence->guard)
+			sequence->guard(lowering, next, end, skip);
 		resume_through_call(lowering, &part);
 		follow_completion(lowering, &part, call_function(lowering, part.ir));
+		ir_place(lowering->ir, skip);
+		next = end;
 	}
 }

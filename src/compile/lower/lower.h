@@ -178,6 +178,9 @@ struct sequence {
 	const void *items;
 	void (*visit)(struct visitor *visitor, const void *items, size_t index);
 	void (*lower)(struct lowering *lowering, const void *items, size_t index);
+
+	/* May be NULL. Saves the call of a function whose items would all do nothing. */
+	void (*guard)(struct lowering *lowering, size_t first, size_t end, label skip);
 };
 void lower_sequence(struct lowering *lowering, const struct sequence *sequence);
 
@@ -187,6 +190,7 @@ void lower_sequence(struct lowering *lowering, const struct sequence *sequence);
 struct ir_value select_probe(struct lowering *lowering, label unwanted);
 void build_probe_table(struct lowering *lowering);
 void skip_unless_enabled(struct lowering *lowering, size_t clause_index, label skip);
+void skip_unless_any_enabled(struct lowering *lowering, size_t first, size_t end, label skip);
 struct ir_value probe_id(struct lowering *lowering);
 
 /* That of the site's own probe, even in a clause of a probe that `fire` has run. */
