@@ -4,10 +4,10 @@ inline int wanted = progenyof($target) || family[pid];
 
 rawtp:::sched_process_fork /wanted/ { family[task_pid[(struct task_struct *)arg1]] = 1; }
 
-/* For later clauses of this probe, `wanted` may no longer hold. */
+/* Later clauses of this probe can still tell that the process was among them. */
 rawtp:::sched_process_exit
+/!curthread->signal->live.counter/
 {
-	this->was_wanted = wanted;
-	if (!curthread->signal->live.counter)
-		family[pid] = 0;
+	this->was_in_family = family[pid];
+	family[pid] = 0;
 }

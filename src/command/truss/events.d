@@ -17,7 +17,7 @@ rawtp:::signal_deliver
 
 /* When another thread calls execve(), it takes the first one's place. */
 rawtp:::sched_process_exit
-/this->was_wanted && pid != $pid && !(tid == pid && curthread->signal->group_exec_task)/
+/(this->was_in_family || wanted) && pid != $pid && !(tid == pid && curthread->signal->group_exec_task)/
 {
 	__record(thread = tid, process = pid, status = __exit_status[curthread]);
 }
