@@ -1,14 +1,14 @@
 # The time that printing every system call adds to each, beside strace.
 
-batches=5
+batches=5 batch_size=20000
+loop=(timed_calls "$batches" "$batch_size" "$SCRATCH/nanoseconds")
 
 untraced() {
-	timed_calls $batches "$1" "$SCRATCH/nanoseconds" && cat "$SCRATCH/nanoseconds"
+	"${loop[@]}" && cat "$SCRATCH/nanoseconds"
 }
 
-# printed TOOL BATCH_SIZE
 printed() {
-	local loop=(timed_calls "$batches" "$2" "$SCRATCH/nanoseconds") remark=''
+	local remark=''
 
 	rm -f "$SCRATCH/output"
 	if [[ $1 == dowse ]]; then
@@ -16,13 +16,13 @@ printed() {
 	else
 		strace -f -o "$SCRATCH/output" "${loop[@]}" || return
 	fi
-	(($(grep -c 'getppid() *= [0-9]' "$SCRATCH/output") == batches * $2)) || remark=' MISCOUNTED'
+	(($(grep -c 'getppid() *= [0-9]' "$SCRATCH/output") == batches * batch_size)) || remark=' MISCOUNTED'
 	echo "$(<"$SCRATCH/nanoseconds")$remark"
 }
 
 for ((round = 0; round < ROUNDS; round++)); do
-	sample baseline untraced 20000
-	sample dowse printed dowse 20000
-	sample strace printed strace 20000
+	sample baseline untraced
+	sample dowse printed dowse
+	sample strace printed strace
 done
 report 'Time added to each getppid() by printing all calls into a file' ns 0.05 strace
