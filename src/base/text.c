@@ -53,3 +53,11 @@ void text_free(struct text *text)
 	free(text->bytes);
 	*text = (struct text){ 0 };
 }
+
+void text_put_indented(struct text *text, const char *prefix, const char *lines)
+{
+	for (size_t length; *lines; lines += length + !!lines[length]) {
+		length = strcspn(lines, "\n");
+		text_printf(text, "%s%.*s\n", prefix, (int)length, lines);
+	}
+}

@@ -15,6 +15,9 @@ void text_grow(struct text *text, size_t extra);
 PRINTF_LIKE(2, 3) void text_printf(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vprintf(struct text *text, const char *format, va_list args);
 
+/* Appends each line after a prefix. The last gets a newline if it lacks one. */
+void text_put_indented(struct text *text, const char *prefix, const char *lines);
+
 /* The contents with a NUL after them, valid until the next change. */
 NEVER_NULL char *text_string(struct text *text);
 

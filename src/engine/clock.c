@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/duration.h"
 #include "base/file.h"
 
 #define OFFSETS_PATH "/proc/self/timens_offsets"
 #define INITIAL_NAMESPACE 0xeffffffaU /* the inode that the kernel reserves for it */
 
 enum {
-	SECOND = 1000000000,
 	MAX_OFFSETS_SIZE = 4096,
 };
 

@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <time.h>
 
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/thread.h"
 
 enum {
-	SECOND = 1000000000,
 	WINDOW = SECOND / 25,
 	WINDOWS_TO_TRIP = 3, /* in a row, so that a burst is forgiven */
 };

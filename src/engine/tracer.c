@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "engine/buffers.h"
 #include "engine/clock.h"
 #include "engine/consumer.h"
@@ -10,7 +11,6 @@
 #include "engine/wait.h"
 
 enum {
-	SECOND = 1000000000,
 	/* A probe reads the time before it sends its record, so new records wait this long. */
 	SETTLING_TIME = 30000000,
 	/* How long to hold the others back for a record that has been begun. */

@@ -4,11 +4,8 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "base/duration.h"
 #include "base/signals.h"
-
-enum {
-	SECOND = 1000000000
-};
 
 static int ignore_ring(UNUSED void *argument, UNUSED void *data, UNUSED size_t size)
 {

@@ -3,13 +3,12 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include "base/duration.h"
 #include "base/signals.h"
 #include "base/thread.h"
 
 enum {
 	GRACE_SECONDS = 3,
-	MILLISECOND = 1000000,
-	SECOND = 1000 * MILLISECOND,
 };
 
 /* A command that is still held has run no code, and so has nothing to clean up. */

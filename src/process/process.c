@@ -10,13 +10,13 @@
 #include <sys/syscall.h>
 
 #include "abi/process_snapshot.h"
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "process/regular_file.h"
 
 enum {
 	PROC_LIMIT = 256 << 20,
-	SECOND = 1000000000,
 	NO_GROUP = 65534,
 };
 

@@ -110,14 +110,6 @@ static void put_arguments(struct thread_listing *listing, const struct listed_th
 	text_putc(out, ')');
 }
 
-static void put_indented(struct text *out, const char *lines)
-{
-	for (size_t length; *lines; lines += length + !!lines[length]) {
-		length = strcspn(lines, "\n");
-		text_printf(out, "    %.*s\n", (int)length, lines);
-	}
-}
-
 static void put_group(struct thread_listing *listing, const thread_group *group, struct text *out)
 {
 	const struct listed_thread *first = group->items[0];
@@ -141,8 +133,8 @@ static void put_group(struct thread_listing *listing, const thread_group *group,
 		text_puts(out, "  waiting ");
 		put_wait(out, &first->mutex);
 	}
-	put_indented(out, kernel);
-	put_indented(out, user_text(first));
+	text_put_indented(out, "    ", kernel);
+	text_put_indented(out, "    ", user_text(first));
 }
 
 void listing_print(struct thread_listing *listing, struct text *out)

@@ -1,15 +1,12 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "base/duration.h"
 #include "base/errno_name.h"
 #include "command/truss/truss.h"
 #include "output/escape.h"
 #include "output/json/json_sink.h"
 #include "output/notices.h"
-
-enum {
-	BILLION = 1000 * 1000 * 1000
-};
 
 static bool is_json(const struct truss *truss)
 {
@@ -18,12 +15,12 @@ static bool is_json(const struct truss *truss)
 
 static void put_time(struct text *out, uint64_t nanoseconds)
 {
-	time_t seconds = (time_t)(nanoseconds / BILLION);
+	time_t seconds = (time_t)(nanoseconds / SECOND);
 	struct tm time;
 
 	localtime_r(&seconds, &time);
 	text_printf(out, "%02d:%02d:%02d.%06" PRIu64 " ", time.tm_hour, time.tm_min, time.tm_sec,
-		    nanoseconds % BILLION / 1000);
+		    nanoseconds % SECOND / 1000);
 }
 
 static struct text *start_line(struct truss *truss, const struct traced_thread *thread,
@@ -88,12 +85,10 @@ static void write_call(struct truss *truss, const char *type, const struct trace
 
 static void put_stack(struct text *out, const char *lines)
 {
-	for (size_t length; lines && *lines; lines += length + !!lines[length]) {
-		length = strcspn(lines, "\n");
-		text_puts(out, " > ");
-		escape_for_terminal(out, lines, length);
-		text_putc(out, '\n');
-	}
+	CLEANUP(text_free) struct text indented = { 0 };
+
+	text_put_indented(&indented, " > ", lines ?: "");
+	escape_for_terminal(out, indented.bytes, indented.length);
 }
 
 /* The arguments from the first output on are known only at the return. */
@@ -144,7 +139,7 @@ void truss_print_call(struct truss *truss, const struct traced_thread *thread)
 	text_puts(out, ") = ");
 	call_print_result(out, signature, call);
 	if (truss->settings.shows_duration && call->began && call->ended)
-		text_printf(out, " <%.6f>", (double)(call->ended - call->began) / BILLION);
+		text_printf(out, " <%.6f>", (double)(call->ended - call->began) / SECOND);
 	text_putc(out, '\n');
 	if (!is_resumed)
 		put_stack(out, thread->stack);

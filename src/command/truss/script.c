@@ -15,11 +15,12 @@ static const char entry_clause[] =
 	"		 a0 = arg0, a1 = arg1, a2 = arg2, a3 = arg3, a4 = arg4, a5 = arg5);\n"
 	"}\n";
 
-static const char return_clause[] = "/this->is_traced/\n"
-				    "{\n"
-				    "	__record(thread = tid, began = this->began, process = pid, "
-				    "result = arg0, error = errno);\n"
-				    "}\n";
+static const char return_clause[] =
+	"/this->is_traced/\n"
+	"{\n"
+	"	__record(thread = tid, began = this->began, process = pid,\n"
+	"		 result = arg0, error = errno);\n"
+	"}\n";
 
 static struct error *match_calls(struct catalog *catalog, const char *glob, probe_list *calls)
 {

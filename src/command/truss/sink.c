@@ -1,11 +1,12 @@
 /* Puts each thread's records together into calls. */
 #include <signal.h>
 
+#include "base/duration.h"
 #include "command/truss/truss.h"
 #include "output/notices.h"
 
 enum {
-	PATIENCE = 200 * 1000 * 1000 /* nanoseconds, after which a call is shown as unfinished */
+	PATIENCE = 200 * MILLISECOND /* after which a call is shown as unfinished */
 };
 
 struct traced_thread *truss_thread(struct truss *truss, pid_t pid, pid_t tid)
@@ -52,7 +53,7 @@ static void end_call(struct truss *truss, struct traced_thread *thread)
 /* It resumes what the signal interrupted, and has no return of its own. */
 static void end_sigreturn(struct truss *truss, struct traced_thread *thread)
 {
-	if (thread->call.name && glob_matches("*sigreturn", thread->call.name))
+	if (thread->call.name && strstr(thread->call.name, "sigreturn"))
 		end_call(truss, thread);
 }
 
@@ -64,7 +65,8 @@ static void take_entry(struct truss *truss, struct traced_thread *thread, const 
 	/* One that began before the probes, and then went unseen, is this very call or is over. */
 	if (!thread->call.began && !thread->is_unfinished)
 		forget_call(thread);
-	end_call(truss, thread);
+	else
+		end_call(truss, thread);
 	thread->call.name = name;
 	thread->call.began = record_integer(record, "began");
 	thread->call.word_size = record_integer(record, "is_wide") ? 8 : 4;

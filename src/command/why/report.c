@@ -123,24 +123,12 @@ static entry_list sorted(struct arena *arena, const struct map *map)
 	return list;
 }
 
-static void print_indented(struct text *out, size_t indent, const char *lines)
-{
-	while (*lines) {
-		size_t length = strcspn(lines, "\n");
-
-		text_repeat(out, ' ', indent);
-		text_append(out, lines, length);
-		text_putc(out, '\n');
-		lines += length + (lines[length] == '\n');
-	}
-}
-
 static const char *times(uint64_t count)
 {
 	return count == 1 ? "time" : "times";
 }
 
-static void print_values(struct text *out, struct arena *arena, size_t indent,
+static void print_values(struct text *out, struct arena *arena, const char *indent,
 			 const struct tally *tally)
 {
 	entry_list list = sorted(arena, &tally->entries);
@@ -149,14 +137,14 @@ static void print_values(struct text *out, struct arena *arena, size_t indent,
 	for (size_t i = 0; i < MIN(list.count, SHOWN_VALUES); i++) {
 		const struct tally_entry *entry = list.items[i];
 
-		text_printf(out, "%*s%s", (int)indent, "", entry->text);
+		text_printf(out, "%s%s", indent, entry->text);
 		if (list.count > 1)
 			text_printf(out, "  (%" PRIu64 " %s)", entry->count, times(entry->count));
 		text_putc(out, '\n');
 		rest -= entry->count;
 	}
 	if (rest)
-		text_printf(out, "%*sand other values (%" PRIu64 " %s)\n", (int)indent, "", rest,
+		text_printf(out, "%sand other values (%" PRIu64 " %s)\n", indent, rest,
 			    times(rest));
 }
 
@@ -202,7 +190,7 @@ static void print_stacks(struct text *out, struct arena *arena, const struct tal
 			text_printf(out, " (%" PRIu64 " %s)", list.items[i]->count,
 				    times(list.items[i]->count));
 		text_putc(out, '\n');
-		print_indented(out, 4, list.items[i]->text);
+		text_put_indented(out, "    ", list.items[i]->text);
 	}
 	if (list.count > SHOWN_STACKS)
 		text_printf(out, "  and from %zu more\n", list.count - SHOWN_STACKS);
@@ -216,7 +204,7 @@ void report_print(struct why_report *report, const struct why_settings *settings
 
 	vec_for_each(rank, &groups) {
 		const struct group *group = CONTAINER_OF(*rank, struct group, rank);
-		size_t indent = 0;
+		const char *indent = "";
 
 		text_printf(&out, "%s%s returned ", rank == groups.items ? "" : "\n",
 			    group->traced->name);
@@ -224,8 +212,8 @@ void report_print(struct why_report *report, const struct why_settings *settings
 		text_printf(&out, " %" PRIu64 " %s of %" PRIu64 "\n", group->rank.count,
 			    times(group->rank.count), group->traced->calls);
 		vec_for_each(level, &group->levels) {
-			indent += 2;
-			print_indented(&out, indent, level->decision);
+			indent = arena_printf(&report->arena, "%s  ", indent);
+			text_put_indented(&out, indent, level->decision);
 			print_values(&out, &report->arena, indent, &level->values);
 		}
 		print_stacks(&out, &report->arena, &group->stacks, names);
