@@ -32,7 +32,7 @@ static bool may_gain_probes(const struct bpf_image *image)
 		if ((*clause)->may_gain_probes)
 			return true;
 	}
-	return false;
+	return image->program->may_gain_clauses;
 }
 
 /* A thread keeps its frame while preempted or in a page fault, so many more are then needed. */

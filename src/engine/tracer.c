@@ -99,6 +99,11 @@ struct error *tracer_add_probes(struct tracer *tracer)
 	return late_probes_add(&tracer->late, &tracer->loaded, tracer->image);
 }
 
+uint64_t tracer_now(const struct tracer *tracer)
+{
+	return kernel_clock_now(&tracer->clock);
+}
+
 void tracer_stop(struct tracer *tracer)
 {
 	__atomic_store_n(&loaded_image_control(&tracer->loaded)->closed, true, __ATOMIC_SEQ_CST);
@@ -215,17 +220,12 @@ static struct error *open_probes(struct tracer *tracer)
 	return is_shown ? deliver_until(tracer, UINT64_MAX) : NULL;
 }
 
-static struct error *trace(struct tracer *tracer, struct target *target)
+static struct error *serve_targets(struct tracer *tracer, struct target *target)
 {
 	const struct options *options = tracer->image->options;
 	uint64_t status_period = options->statusrate ?: SECOND;
 	uint64_t last_status = kernel_clock_now(&tracer->clock);
 
-	TRY(late_probes_start(&tracer->late, &tracer->loaded));
-	TRY(open_probes(tracer));
-	tracer->totals_due = last_status + options->metricsrate;
-	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
-	tracer->consumer.sink->ready(tracer->consumer.sink);
 	for (struct target *each = target; each; each = each->next)
 		TRY(target_release(each));
 	for (bool ending = false; !ending;) {
@@ -259,6 +259,35 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 			set_wall_clock(tracer);
 		}
 	}
+	return NULL;
+}
+
+static bool have_ended(const struct target *targets)
+{
+	for (const struct target *target = targets; target; target = target->next) {
+		if (!target->ended)
+			return false;
+	}
+	return targets && !targets->ending_signal;
+}
+
+static struct error *trace(struct tracer *tracer, struct target *target)
+{
+	struct sink *sink = tracer->consumer.sink;
+
+	TRY(late_probes_start(&tracer->late, &tracer->loaded));
+	TRY(open_probes(tracer));
+	tracer->totals_due = tracer_now(tracer) + tracer->image->options->metricsrate;
+	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
+	sink->ready(sink);
+	do {
+		TRY(serve_targets(tracer, target));
+		if (!sink->targets_ended || !have_ended(target) || is_stopped(tracer))
+			break;
+		TRY(deliver_everything(tracer));
+		report_drops(tracer);
+		TRY(sink->targets_ended(sink));
+	} while (!have_ended(target));
 	return NULL;
 }
 

@@ -35,8 +35,14 @@ MUST_USE struct error *tracer_attach(struct tracer *tracer);
 MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, int signals,
 				  struct sink *sink, int *status);
 
-/* For a sink that is ready: attaches the probes that it has kept back. Needs tracer_follow(). */
+/*
+ * For a sink, in ready(), flush() or targets_ended(): attaches the probes that it has kept back,
+ * and those of sources that it has added to the script. Needs tracer_follow().
+ */
 MUST_USE struct error *tracer_add_probes(struct tracer *tracer);
+
+/* The clock of the firings' timestamps. */
+uint64_t tracer_now(const struct tracer *tracer);
 
 /* For a sink that has seen enough: ends the run as exit() would. */
 void tracer_stop(struct tracer *tracer);

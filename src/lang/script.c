@@ -19,6 +19,7 @@ struct script {
 	struct checker checker;
 	struct program program;
 	VEC(struct script_source) sources;
+	size_t sources_checked;
 	VEC(struct written_clause) clauses;
 };
 
@@ -114,7 +115,8 @@ static probe_list new_probes(struct checker *checker, struct written_clause *cla
 	return fresh;
 }
 
-static void check_item(struct script *script, struct script_source *source, const struct item *item)
+static void check_item(struct script *script, struct script_source *source, const struct item *item,
+		       struct program *program)
 {
 	struct checker *checker = &script->checker;
 
@@ -134,7 +136,23 @@ static void check_item(struct script *script, struct script_source *source, cons
 
 	source->matched += probes.count;
 	if (!failed(checker))
-		check_clause(checker, item, script->clauses.count - 1, &probes, &script->program);
+		check_clause(checker, item, script->clauses.count - 1, &probes, program);
+}
+
+static void check_new_sources(struct script *script, struct program *program)
+{
+	while (script->sources_checked < script->sources.count) {
+		struct script_source *source = &script->sources.items[script->sources_checked++];
+
+		vec_for_each(item, &source->items)
+			if (!failed(&script->checker))
+				check_item(script, source, *item, program);
+	}
+}
+
+void script_expect_clauses(struct script *script)
+{
+	script->program.may_gain_clauses = true;
 }
 
 static struct error *finish(struct checker *checker)
@@ -152,10 +170,7 @@ struct error *script_check(struct script *script, struct program **program)
 	struct parse_session *session = &script->session;
 
 	announce_library_providers(&script->checker); /* a pragma may have added a folder */
-	vec_for_each(source, &script->sources)
-		vec_for_each(item, &source->items)
-			if (!failed(&script->checker))
-				check_item(script, source, *item);
+	check_new_sources(script, &script->program);
 	guess_unmatched(&script->checker);
 	check_sources(&script->checker, &script->program, script->clauses.count);
 	if (session->argument_count && !session->last_argument_used && !session->options->argref)
@@ -184,6 +199,7 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 		check_clause(checker, item, i, &probes, program);
 		explain_late_failure(checker, item);
 	}
+	check_new_sources(script, program);
 	check_sources(checker, program, script->clauses.count);
 	if (script->program.variables.count != variables)
 		fail(checker, (struct source_loc){ 0 }, "D_UNKNOWN",

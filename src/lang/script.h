@@ -50,8 +50,12 @@ size_t script_matched(const struct script *script, size_t source);
 /* A source's first probe description as it was written, or NULL if it has no clause. */
 const char *script_first_description(const struct script *script, size_t source);
 
+/* Keeps room for sources that are added while it runs. Those can have no variables of their own. */
+void script_expect_clauses(struct script *script);
+
 /*
- * Matches every description again, after a library or module was loaded. `added`, which the script
- * owns, gets clauses for the new probes alone, and all the program's variables and aggregations.
+ * Matches every description again, after a library or module was loaded, and checks the sources
+ * that were added since. `added`, which the script owns, gets clauses for the new probes alone, and
+ * all the program's variables and aggregations.
  */
 MUST_USE struct error *script_check_new_probes(struct script *script, struct program **added);

@@ -232,4 +232,5 @@ struct program {
 	VEC(struct clause *) clauses; /* in the order that they run */
 	VEC(struct variable *) variables;
 	VEC(struct aggregation *) aggregations;
+	bool may_gain_clauses; /* while it runs */
 };

@@ -44,6 +44,20 @@ struct error *instruction_check_limit(const struct options *options, size_t coun
 			 options->instlimit);
 }
 
+const char *function_probe_obstacle(const struct code_function *function)
+{
+	struct code_module *module = function->module;
+	const struct cfg_node *entry = function_entry_insn(function).node;
+	const char *hazard =
+		entry ? cfg_node_hazard(entry, module->is_live) : "not one that Dowse can decode";
+
+	if (hazard)
+		return arena_printf(&module->arena, "its first instruction is %s", hazard);
+	if (module->is_live && !kprobe_is_allowed(entry->instruction.address))
+		return "the kernel marks it as notrace, or keeps kprobes out of it";
+	return NULL;
+}
+
 void instruction_report_skipped(const struct selector *selector)
 {
 	for (size_t i = 0; i < MIN(selector->skipped.count, NAMED_SKIPS); i++) {

@@ -11,6 +11,9 @@ MUST_USE struct error *instruction_kernel(struct catalog *catalog, struct kernel
 /* Fails, and says how to raise the limit, if that is too many instructions to probe. */
 MUST_USE struct error *instruction_check_limit(const struct options *options, size_t count);
 
+/* Why no probe can go at the function's start, or anywhere in it; to follow a colon. Or NULL. */
+const char *function_probe_obstacle(const struct code_function *function);
+
 /* Says on standard error which instructions were left out, and why. */
 void instruction_report_skipped(const struct selector *selector);
 

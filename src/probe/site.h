@@ -77,6 +77,7 @@ struct site {
 
 	const struct insn_ref *insn; /* the instruction, if its provider has `insns` */
 	bool *was_refused; /* if not NULL, the site is optional; set if it cannot be attached */
+	bool is_quiet;     /* nothing is said then: its client explains what is missing */
 
 	/* Their meaning is the mechanism's. */
 	const char *name;

@@ -54,4 +54,7 @@ struct sink {
 
 	/* The probes have just gone live, and a held command is about to run. */
 	void (*ready)(struct sink *sink);
+
+	/* It has every record of the targets. If it starts another, the run goes on. */
+	struct error *(*targets_ended)(struct sink *sink);
 };

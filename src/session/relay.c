@@ -99,11 +99,16 @@ static void on_ready(struct sink *sink)
 		next->ready(next);
 }
 
+static struct error *on_targets_ended(struct sink *sink)
+{
+	return relay_of(sink)->next->targets_ended(relay_of(sink)->next);
+}
+
 struct relay relay_create(struct sink *next, const struct options *options, struct names *names,
 			  struct metrics *metrics)
 {
 	return (struct relay){ { on_action, on_end, on_fault, on_drops, on_flush, on_totals,
-				 on_ready },
+				 on_ready, next->targets_ended ? on_targets_ended : NULL },
 			       next,
 			       options,
 			       names,

@@ -15,6 +15,7 @@ workload_names = [
   'random_program',
   'random_strings',
   'random_structs',
+  'refused',
   'same_id',
   'sockets',
   'spin',

@@ -229,9 +229,10 @@ static struct error *write_function(struct kernel_stepper *stepper,
 	struct probing *probing = &stepper->probing;
 	struct insn_ref entry = function_entry_insn(function);
 	struct text *out = &probing->script;
+	const char *obstacle = function_probe_obstacle(function);
 
-	if (!entry.node || cfg_node_hazard(entry.node, true))
-		return error_new("%s cannot be probed at its entry", function->symbol->name);
+	if (obstacle)
+		return error_new("%s cannot be probed: %s", function->symbol->name, obstacle);
 	probing_describe(probing, probing_probe(probing, &entry, false));
 	/* With a range, it is not known beforehand which calls will count. */
 	text_printf(out,

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/progress.h"
@@ -59,17 +60,32 @@ static bool is_refusal(int code)
 	       code == EADDRNOTAVAIL || code == ERANGE;
 }
 
+bool kprobe_is_allowed(uint64_t address)
+{
+	struct perf_event_attr event = { .size = sizeof(event),
+					 .kprobe_addr = address,
+					 .disabled = true };
+
+	error_free(read_pmu_type(&event.type));
+
+	AUTO_CLOSE int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd >= 0 || !is_refusal(errno);
+}
+
 static void note_refusal(struct refusals *refusals, const struct site *site)
 {
 	const struct probe_name *name = &site->probe->name;
 
+	if (site->was_refused)
+		*site->was_refused = true;
+	if (site->is_quiet)
+		return;
 	if (refusals->count < NAMED_REFUSALS)
 		text_printf(&refusals->names, "%s%s:%s:%s:%s", refusals->count ? ", " : "",
 			    name->provider, name->module, name->function, name->name);
 	refusals->count++;
 	refusals->optional += site->was_refused != NULL;
-	if (site->was_refused)
-		*site->was_refused = true;
 }
 
 static struct error *conclude(const struct attachment *attachment, struct refusals *refusals,

@@ -19,6 +19,12 @@ extern const struct mechanism kretprobe_multi_mechanism;
 /* Fails, naming the kernel option, unless this kernel has kprobes. */
 MUST_USE struct error *kprobes_available(void);
 
+/*
+ * False in a function that is `notrace` or on the kprobe blacklist. It tries, so a yes takes a
+ * grace period.
+ */
+bool kprobe_is_allowed(uint64_t address);
+
 /* Fails if ftrace is switched off, when a probe on a function would attach and never fire. */
 MUST_USE struct error *ftrace_check_switch(void);
 

@@ -89,9 +89,11 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 
 		if (detail->has_returned)
 			site.mechanism = &kretprobe_mechanism;
-		/* Without its entry, nothing of a function can be followed. */
-		if (detail->insn.node != function_entry_insn(detail->insn.function).node)
+		/* Without its entry, nothing of a program's function can be followed. */
+		if (module->is_live ||
+		    detail->insn.node != function_entry_insn(detail->insn.function).node)
 			site.was_refused = &detail->was_refused;
+		site.is_quiet = module->is_live;
 		if (module->is_live)
 			TRY(kprobes_available());
 		else
