@@ -1,5 +1,6 @@
 sources += files(
   'call.c',
+  'call_script.c',
   'capture.c',
   'constants.c',
   'form.c',

@@ -3,7 +3,6 @@
 #include <getopt.h>
 
 #include "command/truss/truss.h"
-#include "syscall/capture.h"
 
 static const char help[] =
 	"usage: dowse truss [FLAG...] -c COMMAND | -p PID\n"
@@ -21,10 +20,7 @@ static const char help[] =
 	"  -x NAME[=VALUE]  set an option, such as bufsize or srclines\n";
 
 enum {
-	DEFAULT_BUFFER_LIMIT = 32,
-	MOST_BUFFER_LIMIT = 4096,
-	BUFFER_SIZE = 16 << 20,
-	SCRATCH_SIZE = 16 << 10, /* for all the copies of one call */
+	MOST_BUFFER_LIMIT = 4096
 };
 
 struct truss_request {
@@ -40,7 +36,7 @@ static void request_free(struct truss_request *request)
 	while (truss->threads.entries.count)
 		truss_forget_thread(truss, vec_last(&truss->threads.entries).value);
 	map_free(&truss->threads);
-	map_free(&truss->chosen);
+	map_free(&truss->script.calls);
 	vec_free(&truss->settings.filters);
 	call_printer_free(&truss->printer);
 	writer_close(&truss->writer);
@@ -81,7 +77,8 @@ static struct error *take_flag(struct truss_request *request, int flag, char **a
 		request->output = optarg;
 		return NULL;
 	case 's':
-		return parse_count("-s", optarg, 1, MOST_BUFFER_LIMIT, &settings->buffer_limit);
+		return parse_count("-s", optarg, 1, MOST_BUFFER_LIMIT,
+				   &request->truss.script.buffer_limit);
 	case 'Z':
 		return choose_failed(settings, optarg);
 	default:
@@ -147,14 +144,10 @@ static struct error *trace(struct truss *truss, int *status)
 struct error *command_truss(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free)
-	struct truss_request request = {
-		{ truss_sink(), session_new(), { .buffer_limit = DEFAULT_BUFFER_LIMIT } }
-	};
-	struct options *options = &request.truss.session.options;
+	struct truss_request request = { { truss_sink(), session_new(),
+					   .script.buffer_limit = DEFAULT_BUFFER_LIMIT } };
 
-	options->strsize = LONGEST_CAPTURED_STRING;
-	options->scratchsize = SCRATCH_SIZE;
-	options->bufsize = BUFFER_SIZE;
+	call_script_set_options(&request.truss.session.options);
 	TRY(parse_flags(&request, argc, argv));
 	if (request.wants_help) {
 		fputs(help, stdout);

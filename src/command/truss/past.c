@@ -57,14 +57,13 @@ static void note_blocked(struct truss *truss, struct traced_thread *thread, uint
 	struct traced_syscall call;
 
 	if (!call_read_blocked(thread->tid, word_size, &truss->printer.arena, &call) ||
-	    !map_get_string(&truss->chosen, call.name))
+	    !map_get_string(&truss->script.calls, call.name))
 		return;
 
 	const struct syscall_signature *signature = call_signature(&truss->printer, call.name);
 
 	for (size_t i = 0; i < signature->count; i++)
-		copy_input(&call, i, &signature->parameters[i], memory,
-			   truss->settings.buffer_limit);
+		copy_input(&call, i, &signature->parameters[i], memory, truss->script.buffer_limit);
 	thread->call = call;
 }
 
@@ -93,7 +92,7 @@ void truss_note_past(struct truss *truss)
 
 	if (!target->started)
 		process_list_tree(target->pid, &arena, &pids);
-	else if (map_get_string(&truss->chosen, "execve"))
+	else if (map_get_string(&truss->script.calls, "execve"))
 		note_first_exec(target, truss_thread(truss, target->pid, target->pid));
 	vec_for_each(pid, &pids)
 		note_threads(truss, *pid, &arena);

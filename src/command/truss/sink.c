@@ -60,18 +60,12 @@ static void end_sigreturn(struct truss *truss, struct traced_thread *thread)
 static void take_entry(struct truss *truss, struct traced_thread *thread, const char *name,
 		       struct record record)
 {
-	const struct field *first = record_field(record, "a0");
-
 	/* One that began before the probes, and then went unseen, is this very call or is over. */
 	if (!thread->call.began && !thread->is_unfinished)
 		forget_call(thread);
 	else
 		end_call(truss, thread);
-	thread->call.name = name;
-	thread->call.began = record_integer(record, "began");
-	thread->call.word_size = record_integer(record, "is_wide") ? 8 : 4;
-	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-		thread->call.arguments[i] = field_integer(first + i, record.payload);
+	call_take_entry(&thread->call, name, record);
 }
 
 /* The thread that calls execve() comes back with the first thread's ID. */
@@ -95,9 +89,10 @@ static bool starts_child(const char *name)
 	return glob_matches("*fork", name) || glob_matches("clone*", name);
 }
 
-static void take_return(struct truss *truss, struct traced_thread *thread, const char *name,
-			struct record record)
+static void take_return(struct truss *truss, struct traced_thread *thread,
+			const struct firing *firing, struct record record)
 {
+	const char *name = firing->probe->function;
 	struct traced_syscall *call = &thread->call;
 	uint64_t began = record_integer(record, "began");
 	int64_t result = record_integer(record, "result");
@@ -114,9 +109,7 @@ static void take_return(struct truss *truss, struct traced_thread *thread, const
 		*call = (struct traced_syscall){ name, sizeof(long) };
 		thread->lacks_arguments = true;
 	}
-	call->ended = truss->now;
-	call->result = result;
-	call->error = (int)record_integer(record, "error");
+	call_take_return(call, firing, record);
 	end_call(truss, thread);
 }
 
@@ -130,10 +123,7 @@ static void take_detail(struct truss *truss, struct traced_thread *thread, struc
 						       field_bytes(stack, record.payload)));
 		return;
 	}
-	call_add_piece(&thread->call, record_integer(record, "argument"),
-		       (struct copied_piece){ record_bytes(record, "bytes"),
-					      record_integer(record, "size"),
-					      record_integer(record, "whole_size") });
+	call_take_piece(&thread->call, record);
 }
 
 static void show_waiting(struct truss *truss)
@@ -161,12 +151,12 @@ static pid_t sender_of(struct record record)
 }
 
 static void take_event(struct truss *truss, struct traced_thread *thread,
-		       const struct probe_name *probe, struct record record)
+		       const struct firing *firing, struct record record)
 {
-	if (record_field(record, "is_wide")) {
-		take_entry(truss, thread, probe->function, record);
-	} else if (record_field(record, "result")) {
-		take_return(truss, thread, probe->function, record);
+	if (record_is_call_entry(record)) {
+		take_entry(truss, thread, firing->probe->function, record);
+	} else if (record_is_call_return(record)) {
+		take_return(truss, thread, firing, record);
 	} else if (record_field(record, "signal")) {
 		end_sigreturn(truss, thread);
 		truss_print_signal(truss, thread, (int)record_integer(record, "signal"),
@@ -200,7 +190,7 @@ static struct error *take_record(struct sink *sink, const struct firing *firing,
 
 	truss->now = firing->timestamp;
 	if (pid) {
-		take_event(truss, truss_thread(truss, pid, tid), firing->probe, record);
+		take_event(truss, truss_thread(truss, pid, tid), firing, record);
 	} else if (tid) {
 		struct traced_thread *thread = map_get(&truss->threads, &tid, sizeof(tid));
 
@@ -216,13 +206,10 @@ static struct error *take_record(struct sink *sink, const struct firing *firing,
 	return NULL;
 }
 
-/* An argument behind a bad pointer shows as its address. */
 static void take_fault(UNUSED struct sink *sink, const struct firing *firing,
 		       const struct fault *fault)
 {
-	if (fault->reads_kernel ||
-	    (fault->kind != FAULT_BAD_ADDRESS && fault->kind != FAULT_NOT_IN_MEMORY &&
-	     fault->kind != FAULT_NOT_MAPPED))
+	if (!call_script_expects_fault(fault))
 		notice_fault(firing, fault);
 }
 

@@ -7,12 +7,11 @@
 #pragma once
 
 #include "session/session.h"
-#include "syscall/call.h"
+#include "syscall/call_script.h"
 
 struct truss_settings {
 	VEC(const char *) filters; /* the values of -e */
-	uint64_t buffer_limit;
-	int error; /* with only_failed, the one to show, or 0 for any */
+	int error;                 /* with only_failed, the one to show, or 0 for any */
 	bool only_failed, shows_time, shows_duration, shows_stack;
 };
 
@@ -28,7 +27,7 @@ struct truss {
 	struct sink sink;
 	struct session session;
 	struct truss_settings settings;
-	struct map chosen;  /* the set of the names of the calls to trace */
+	struct call_script script;
 	struct map threads; /* by tid */
 	struct call_printer printer;
 	struct writer writer;
