@@ -1,5 +1,6 @@
 #include "command/why/why.h"
 #include "flow/select.h"
+#include "probe/instruction.h"
 
 enum {
 	MAX_TRACED = 64,
@@ -278,12 +279,11 @@ struct error *plan_tracing(struct why_plan *plan)
 {
 	vec_for_each(each, &plan->traced) {
 		struct traced_function *traced = *each;
-		struct insn_ref entry = function_entry_insn(traced->function);
-		const char *hazard = cfg_node_hazard(entry.node, traced->function->module->is_live);
+		const char *obstacle = function_probe_obstacle(traced->function);
 
-		if (hazard)
-			return error_new("%s cannot be probed: its first instruction is %s",
-					 traced->function->symbol->name, hazard);
+		if (obstacle)
+			return error_new("%s cannot be probed: %s", traced->function->symbol->name,
+					 obstacle);
 		if (traced->function->module->is_live)
 			find_kernel_endings(plan, traced);
 		else
