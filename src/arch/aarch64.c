@@ -45,6 +45,7 @@ static const struct arch aarch64 = {
 		.count = SYSCALL_COUNT,
 		.arguments = { ORIG_X0, X(1), X(2), X(3), X(4), X(5) },
 		.word_size = 8,
+		.handler_prefixes = { "__arm64_sys_" },
 	},
 	/* Without names, so each call of a 32-bit program is `unknown`. */
 	.compat = {

@@ -20,6 +20,8 @@ struct syscall_abi {
 	size_t count;
 	uint16_t arguments[SYSCALL_ARGUMENTS];
 	uint8_t word_size;
+	const char
+		*handler_prefixes[3]; /* of the kernel's function for a call, in order of choice */
 };
 
 struct arch {

@@ -41,6 +41,7 @@ static const struct arch s390x = {
 		.count = SYSCALL_COUNT,
 		.arguments = { ORIG_R2, R(3), R(4), R(5), R(6), R(7) },
 		.word_size = 8,
+		.handler_prefixes = { "__s390x_sys_", "__s390x_sys_old_" },
 	},
 	.compat = { .word_size = 4 },
 	.syscall_number = INTERRUPTION_CODE,

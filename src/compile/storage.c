@@ -359,8 +359,11 @@ static struct planner start_planner(struct bpf_image *image)
 		const type_list *types = &(*variable)->keys;
 		struct field *keys = arena_array(arena, types->count, sizeof(*keys));
 
+		/* The only clauses that use a variable may come while the script runs. */
 		for (size_t i = 0; i < types->count; i++)
-			keys[i].type = types->items[i];
+			keys[i] = (struct field){ types->items[i],
+						  .size = type_is_scalar(types->items[i]) ? WORD
+											  : 0 };
 		image->variables[(*variable)->index].keys = keys;
 	}
 	return (struct planner){

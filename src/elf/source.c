@@ -15,6 +15,7 @@ struct unit_range {
 /* libdw's own look-up needs .debug_aranges, which clang does not write. */
 struct source_index {
 	VEC(struct unit_range) ranges;
+	Dwarf_Die last_function; /* the outermost one that a look-up found */
 };
 
 /* The functions that hold an address, outermost first. */
@@ -47,7 +48,7 @@ static void index_units(struct elf_file *file, Dwarf *dwarf)
 	vec_sort(&file->source_index->ranges, compare_ranges);
 }
 
-static const struct source_index *index_of(struct elf_file *file)
+static struct source_index *index_of(struct elf_file *file)
 {
 	Dwarf *dwarf;
 
@@ -160,6 +161,20 @@ Dwarf_Die *elf_file_unit_at(struct elf_file *file, uint64_t address)
 	return range ? &range->unit : NULL;
 }
 
+/* Walking a unit's DIEs takes a millisecond, and look-ups come in runs within one function. */
+Dwarf_Die *elf_file_function_at(struct elf_file *file, uint64_t address)
+{
+	Dwarf_Die *last = &index_of(file)->last_function, *unit = elf_file_unit_at(file, address);
+	struct inline_chain scopes = { 0 };
+
+	if (last->addr && dwarf_haspc(last, address) > 0)
+		return last;
+	if (!unit || !find_scopes(unit, address, &scopes, 0))
+		return NULL;
+	*last = scopes.functions[0];
+	return last;
+}
+
 size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 			  struct source_frame frames[static SOURCE_FRAMES_MAX])
 {
@@ -169,21 +184,61 @@ size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 
 	if (!unit)
 		return 0;
-	find_scopes(unit, address, &scopes, 0);
+
+	Dwarf_Die *outermost = elf_file_function_at(file, address);
+
+	if (outermost) {
+		scopes.functions[scopes.count++] = *outermost;
+		find_scopes(outermost, address, &scopes, 0);
+	}
 
 	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	struct source_frame blank = {
+		.directory = directory, .process = file->process, .file = file, .unit = unit
+	};
 
-	frames[0] = (struct source_frame){ .directory = directory, .process = file->process };
+	frames[0] = blank;
 	locate_address(unit, address, &frames[0]);
 	for (size_t i = 0; i < scopes.count; i++) {
 		Dwarf_Die *function = &scopes.functions[scopes.count - 1 - i];
 
 		if (i) {
-			frames[i] = (struct source_frame){ .directory = directory,
-							   .process = file->process };
+			frames[i] = blank;
 			locate_call(unit, function + 1, &frames[i]);
 		}
 		frames[i].function = function_name(function);
 	}
 	return MAX(scopes.count, frames[0].path ? 1 : 0);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct declared_function *a = left, *b = right;
+
+	return (a->line > b->line) - (a->line < b->line);
+}
+
+/* A function's concrete copies have no line of their own, and a prototype may be anywhere. */
+void source_frame_list_functions(const struct source_frame *frame,
+				 declared_function_list *functions)
+{
+	Dwarf_Die die;
+
+	if (!frame->unit || dwarf_child(frame->unit, &die))
+		return;
+	do {
+		bool is_definition = dwarf_tag(&die) == DW_TAG_subprogram &&
+				     dwarf_hasattr(&die, DW_AT_name) &&
+				     !dwarf_hasattr(&die, DW_AT_declaration) &&
+				     !dwarf_hasattr(&die, DW_AT_artificial);
+		struct declared_function function = { is_definition ? dwarf_diename(&die) : NULL,
+						      is_definition
+							      ? number_or(&die, DW_AT_decl_line, 0)
+							      : 0 };
+
+		if (function.name && function.line &&
+		    !strcmp(dwarf_decl_file(&die) ?: "", frame->path))
+			vec_push(functions, function);
+	} while (!dwarf_siblingof(&die, &die));
+	vec_sort(functions, compare_lines);
 }

@@ -14,6 +14,8 @@ struct source_frame {
 	const char *directory; /* the compiler's, which a relative path starts from; may be NULL */
 	unsigned line, column; /* 0 if unknown */
 	const struct process *process; /* the ELF file's; `path` is opened with its rights */
+	const struct elf_file *file;   /* this and the unit are NULL unless DWARF gave the frame */
+	Dwarf_Die *unit;
 };
 
 /*
@@ -25,3 +27,18 @@ size_t elf_file_source_at(struct elf_file *file, uint64_t address,
 
 /* The compilation unit whose code holds the address, or NULL. */
 Dwarf_Die *elf_file_unit_at(struct elf_file *file, uint64_t address);
+
+/* The function, not an inlined one, whose code holds the address; or NULL. Until the next call. */
+Dwarf_Die *elf_file_function_at(struct elf_file *file, uint64_t address);
+
+struct declared_function {
+	const char *name;
+	unsigned line;
+};
+
+typedef VEC(struct declared_function) declared_function_list;
+
+/* Appends, on the heap and by line, the unit's top-level functions that the frame's file defines.
+ */
+void source_frame_list_functions(const struct source_frame *frame,
+				 declared_function_list *functions);

@@ -109,7 +109,7 @@ void tracer_stop(struct tracer *tracer)
 	__atomic_store_n(&loaded_image_control(&tracer->loaded)->closed, true, __ATOMIC_SEQ_CST);
 }
 
-static bool is_stopped(const struct tracer *tracer)
+bool tracer_has_stopped(const struct tracer *tracer)
 {
 	return __atomic_load_n(&loaded_image_control(&tracer->loaded)->closed, __ATOMIC_ACQUIRE);
 }
@@ -237,7 +237,7 @@ static struct error *serve_targets(struct tracer *tracer, struct target *target)
 		nap = MIN(nap, late_probes_timeout(tracer->image->catalog));
 		nap = MIN(nap, user_stacks_timeout(tracer->agg_reader.stacks));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
-		    (is_stopped(tracer) && !options->statusrate))
+		    (tracer_has_stopped(tracer) && !options->statusrate))
 			break;
 
 		late_probes_serve(&tracer->late, &tracer->loaded, tracer->image,
@@ -251,10 +251,10 @@ static struct error *serve_targets(struct tracer *tracer, struct target *target)
 		TRY(deliver_settled(tracer, now));
 		if (options->metrics)
 			TRY(serve_totals(tracer, now));
-		ending = is_stopped(tracer) && !options->statusrate;
+		ending = tracer_has_stopped(tracer) && !options->statusrate;
 		if (now - last_status >= status_period) {
 			last_status = now;
-			ending = is_stopped(tracer);
+			ending = tracer_has_stopped(tracer);
 			report_drops(tracer);
 			set_wall_clock(tracer);
 		}
@@ -282,7 +282,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	sink->ready(sink);
 	do {
 		TRY(serve_targets(tracer, target));
-		if (!sink->targets_ended || !have_ended(target) || is_stopped(tracer))
+		if (!sink->targets_ended || !have_ended(target) || tracer_has_stopped(tracer))
 			break;
 		TRY(deliver_everything(tracer));
 		report_drops(tracer);

@@ -46,3 +46,4 @@ uint64_t tracer_now(const struct tracer *tracer);
 
 /* For a sink that has seen enough: ends the run as exit() would. */
 void tracer_stop(struct tracer *tracer);
+bool tracer_has_stopped(const struct tracer *tracer);

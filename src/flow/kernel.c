@@ -14,8 +14,9 @@ enum {
 struct kernel_code {
 	struct kallsyms *kallsyms;
 	struct elf_file *memory;
+	const struct kernel_symbol *snapshot; /* of kallsyms, that `modules` was made from */
 	code_module_list modules;
-	bool has_modules;
+	code_module_list unloaded; /* kept, since their functions may still be referred to */
 	struct emulator_quirks quirks;
 };
 
@@ -115,16 +116,10 @@ static void examine(const struct code_module *module, struct code_piece *piece)
 				"kernel read past the end and oops";
 }
 
-static struct live_module *module_named(struct kernel_code *kernel, const char *module)
+static struct live_module *module_new(struct kernel_code *kernel, const char *module)
 {
 	static const struct code_module_ops ops = { read_bytes, label_of, debug_file, destroy,
 						    examine };
-
-	vec_for_each(code_module, &kernel->modules) {
-		if (!strcmp((*code_module)->name, module))
-			return live_module_of(*code_module);
-	}
-
 	struct live_module *self = xcalloc(1, sizeof(*self));
 
 	self->kernel = kernel;
@@ -138,8 +133,24 @@ static struct live_module *module_named(struct kernel_code *kernel, const char *
 		.quirks = kernel->quirks,
 		.ops = &ops,
 	};
-	vec_push(&kernel->modules, &self->module);
 	return self;
+}
+
+static struct code_module **find_module(const code_module_list *modules, const char *name)
+{
+	vec_for_each(module, modules) {
+		if (!strcmp((*module)->name, name))
+			return module;
+	}
+	return NULL;
+}
+
+static struct live_module *module_named(struct kernel_code *kernel, code_module_list *modules,
+					const char *name)
+{
+	if (!find_module(modules, name))
+		vec_push(modules, &module_new(kernel, name)->module);
+	return live_module_of(*find_module(modules, name));
 }
 
 /* Up to the next symbol, which for the last function of a module may lie far beyond it. */
@@ -168,31 +179,85 @@ static void add_symbol(struct live_module *module, const struct kernel_symbols *
 		 });
 }
 
-struct error *kernel_code_modules(struct kernel_code *kernel, const code_module_list **modules)
+static code_module_list read_modules(struct kernel_code *kernel, const struct kernel_symbols *all)
 {
-	struct kernel_symbols all;
+	code_module_list modules = { 0 };
+	struct live_module *module = module_named(kernel, &modules, "vmlinux");
 
-	*modules = &kernel->modules;
-	if (kernel->has_modules)
-		return NULL;
-	if (!decoder_for(arch_host()->elf_machine))
-		return error_new("Dowse cannot read %s code", arch_host()->name);
-	TRY(kallsyms_all(kernel->kallsyms, &all));
-	kernel->quirks = host_emulator_quirks();
-
-	struct live_module *module = module_named(kernel, "vmlinux");
-
-	for (const struct kernel_symbol *symbol = all.items; symbol < all.items + all.count;
+	for (const struct kernel_symbol *symbol = all->items; symbol < all->items + all->count;
 	     symbol++) {
 		/* BPF programs and trampolines come and go, and cannot be probed. */
 		if (!strcmp(symbol->module, "bpf") || !strncmp(symbol->module, "__builtin__", 11))
 			continue;
 		if (strcmp(module->module.name, symbol->module))
-			module = module_named(kernel, symbol->module);
-		add_symbol(module, &all, symbol);
+			module = module_named(kernel, &modules, symbol->module);
+		add_symbol(module, all, symbol);
 	}
-	kernel->has_modules = true;
+	return modules;
+}
+
+static bool is_same_load(const struct code_module *a, const struct code_module *b)
+{
+	return a->symbols->symbols.count == b->symbols->symbols.count &&
+	       a->symbols->symbols.items->address == b->symbols->symbols.items->address;
+}
+
+/* A module that has stayed where it was keeps its identity, and all that was learned of it. */
+static void replace_modules(struct kernel_code *kernel, code_module_list fresh)
+{
+	vec_for_each(old, &kernel->modules) {
+		struct code_module **now = find_module(&fresh, (*old)->name);
+
+		if (now && is_same_load(*old, *now)) {
+			code_module_destroy(*now);
+			*now = *old;
+		} else {
+			vec_push(&kernel->unloaded, *old);
+		}
+	}
+	vec_free(&kernel->modules);
+	kernel->modules = fresh;
+}
+
+struct error *kernel_code_refresh(struct kernel_code *kernel)
+{
+	struct kernel_symbols all;
+
+	if (!decoder_for(arch_host()->elf_machine))
+		return error_new("Dowse cannot read %s code", arch_host()->name);
+	TRY(kallsyms_all(kernel->kallsyms, &all));
+	if (all.items == kernel->snapshot)
+		return NULL;
+	kernel->snapshot = all.items;
+	kernel->quirks = host_emulator_quirks();
+	replace_modules(kernel, read_modules(kernel, &all));
 	return NULL;
+}
+
+struct error *kernel_code_modules(struct kernel_code *kernel, const code_module_list **modules)
+{
+	*modules = &kernel->modules;
+	return kernel->snapshot ? NULL : kernel_code_refresh(kernel);
+}
+
+const struct code_function *kernel_code_function_at(struct kernel_code *kernel, uint64_t address)
+{
+	const struct code_function *function = NULL;
+	const struct symbol *nearest = NULL;
+	struct code_module *owner = NULL;
+
+	/* A module's last symbol may seem to reach into one that was loaded after it. */
+	vec_for_each(module, &kernel->modules) {
+		const struct symbol *symbol = symbol_at((*module)->symbols, address);
+
+		if (symbol && (!nearest || symbol->address > nearest->address)) {
+			nearest = symbol;
+			owner = *module;
+		}
+	}
+	if (owner)
+		error_free(code_module_function_around(owner, address, &function));
+	return function;
 }
 
 struct code_module *kernel_code_module_of(struct kernel_code *kernel, const struct elf_file *file)
@@ -240,7 +305,10 @@ void kernel_code_destroy(struct kernel_code *kernel)
 {
 	vec_for_each(module, &kernel->modules)
 		code_module_destroy(*module);
+	vec_for_each(module, &kernel->unloaded)
+		code_module_destroy(*module);
 	vec_free(&kernel->modules);
+	vec_free(&kernel->unloaded);
 	elf_file_close(kernel->memory);
 	free(kernel);
 }

@@ -22,3 +22,9 @@ MUST_USE struct error *kernel_code_modules(struct kernel_code *kernel,
 
 /* The code of the loaded module, or the kernel, that a file was built as; or NULL. */
 struct code_module *kernel_code_module_of(struct kernel_code *kernel, const struct elf_file *file);
+
+/* Brings that list up to date, if kallsyms has been read again since. */
+MUST_USE struct error *kernel_code_refresh(struct kernel_code *kernel);
+
+/* The function that holds an address, among the modules that have been listed; or NULL. */
+const struct code_function *kernel_code_function_at(struct kernel_code *kernel, uint64_t address);

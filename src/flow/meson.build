@@ -2,6 +2,7 @@ sources += files(
   'cfg.c',
   'cfg_edges.c',
   'code_module.c',
+  'definitions.c',
   'elf_module.c',
   'go_call.c',
   'go_signature.c',

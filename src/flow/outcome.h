@@ -76,6 +76,10 @@ MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct outcom
 /* Drops a watch that cannot be probed. Calls may then get more than one cause. */
 void analysis_unwatch(struct outcome_analysis *analysis, const struct cfg_node *node);
 
+/* For a function that cannot be probed: watches only these calls, which its callees can report. */
+void analysis_watch_calls(struct outcome_analysis *analysis, struct arena *arena,
+			  const struct cfg_node *const *calls, size_t count);
+
 /* Gives up the watches that have a hazard. For a branch, it watches where each direction leads. */
 void analysis_avoid_hazards(struct outcome_analysis *analysis, struct arena *arena, bool in_kernel);
 
@@ -86,6 +90,9 @@ void analysis_avoid_hazards(struct outcome_analysis *analysis, struct arena *are
 void analysis_explain(const struct outcome_analysis *analysis, const struct branch_edge *events,
 		      size_t count, const struct cfg_node *exit, int64_t value,
 		      return_cause_list *causes);
+
+/* Whether the function must return the outcome, a call's, once that call has a wanted result. */
+bool analysis_passes_on(const struct outcome_analysis *analysis, const struct outcome *outcome);
 
 /* Whether the code runs straight through and returns its first argument as it is. */
 bool returns_its_argument(const struct cfg *cfg);

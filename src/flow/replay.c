@@ -131,7 +131,9 @@ static bool ends_the_call(const struct replay *replay, const struct visit *visit
 
 	return state->is_exit && visit->events_seen == replay->event_count &&
 	       (exit ? state->last == exit
-		     : state->last->exit == EXIT_TAIL_CALL || cfg_node_hazard(state->last, true));
+		     : replay->analysis->graph->has_unseen_exits ||
+				state->last->exit == EXIT_TAIL_CALL ||
+				cfg_node_hazard(state->last, true));
 }
 
 void analysis_explain(const struct outcome_analysis *analysis, const struct branch_edge *events,
@@ -154,4 +156,36 @@ void analysis_explain(const struct outcome_analysis *analysis, const struct bran
 	}
 	map_free(&replay.visited);
 	arena_free(&replay.arena);
+}
+
+static bool runs(const struct state_node *state, const struct cfg_node *node)
+{
+	return !state->is_exit && node >= state->first && node <= state->last;
+}
+
+bool analysis_passes_on(const struct outcome_analysis *analysis, const struct outcome *outcome)
+{
+	uint32_t origin = cfg_node_index(analysis->cfg, outcome->origin) + 1;
+	AUTO_FREE bool *seen = xcalloc(analysis->graph->states.count, sizeof(*seen));
+	AUTO_VEC state_list pending = { 0 };
+
+	if (outcome->origin->exit)
+		return true;
+	vec_for_each(state, &analysis->graph->states) {
+		if (runs(*state, outcome->origin))
+			vec_push(&pending, *state);
+	}
+	while (pending.count) {
+		const struct state_node *state = vec_pop(&pending);
+
+		if (state->is_exit && !is_exactly(analysis, &state->result, outcome))
+			return false;
+		vec_for_each(edge, &state->edges) {
+			if (edge->refuted == origin || seen[edge->to->index])
+				continue;
+			seen[edge->to->index] = true;
+			vec_push(&pending, edge->to);
+		}
+	}
+	return true;
 }

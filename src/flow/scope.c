@@ -50,9 +50,13 @@ bool scopes_at(const struct insn_ref *insn, struct dwarf_scopes *scopes)
 					  &scopes->address))
 		return false;
 
-	Dwarf_Die *unit = elf_file_unit_at(code_module_debug_file(module), scopes->address);
+	Dwarf_Die *function = elf_file_function_at(code_module_debug_file(module), scopes->address);
 
-	return unit && descend(unit, scopes, 0);
+	if (!function)
+		return false;
+	scopes->dies[scopes->count++] = *function;
+	descend(scopes->dies, scopes, 1);
+	return true;
 }
 
 static bool has_name(Dwarf_Die *die, const char *name)

@@ -18,8 +18,8 @@ static int64_t frame_position(const struct cfg *cfg, const struct cfg_node *node
 }
 
 /* A slot is keyed by its least significant byte, so that a narrow load finds a wide store. */
-static int64_t slot_position(const struct cfg *cfg, const struct cfg_node *node,
-			     const struct operand *operand)
+int64_t slot_position(const struct cfg *cfg, const struct cfg_node *node,
+		      const struct operand *operand)
 {
 	return frame_position(cfg, node, operand->reg,
 			      operand->value +

@@ -27,6 +27,7 @@ struct flags_state {
 struct abstract_state {
 	struct abstract_value cells[CELL_COUNT];
 	struct flags_state flags;
+	uint32_t refuted; /* by the branch just taken, as in struct state_edge */
 };
 
 /* A state's identity. Only the first `count` cells belong to it. */
@@ -307,6 +308,7 @@ static bool assume(const struct explorer *explorer, struct abstract_state *machi
 	if (flags->left.kind != ABSTRACT_OPAQUE ||
 	    wanted_may_relate(&explorer->graph->wanted, flags, relation))
 		return true;
+	machine->refuted = flags->left.is_stale ? 0 : flags->left.origin;
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (is_same_opaque(&machine->cells[cell], &flags->left))
 			machine->cells[cell] = (struct abstract_value){ 0 };
@@ -392,9 +394,10 @@ static struct state_node *exit_at(struct explorer *explorer, const struct abstra
 }
 
 static void add_edge(struct explorer *explorer, struct state_node *from, struct state_node *to,
-		     enum direction direction)
+		     struct state_edge edge)
 {
-	vec_push_in(explorer->arena, &from->edges, (struct state_edge){ to, direction });
+	edge.to = to;
+	vec_push_in(explorer->arena, &from->edges, edge);
 	vec_push_in(explorer->arena, &to->sources, from);
 }
 
@@ -413,13 +416,16 @@ static void go_on(struct explorer *explorer, struct state_node *state,
 	if (decides_alone)
 		machine.flags = flags;
 	execute(explorer, &machine, node, direction);
+
+	struct state_edge edge = { NULL, direction, machine.refuted };
+
 	if (direction != DIRECTION_NOT_TAKEN && node->exit)
-		add_edge(explorer, state, exit_at(explorer, &machine, node), direction);
+		add_edge(explorer, state, exit_at(explorer, &machine, node), edge);
 	for (size_t i = 0; direction != DIRECTION_NOT_TAKEN && i < node->jumps_to.count; i++)
 		add_edge(explorer, state, node_at(explorer, &machine, node->jumps_to.items[i]),
-			 direction);
+			 edge);
 	if (node->next && !(is_branch && direction == DIRECTION_TAKEN))
-		add_edge(explorer, state, node_at(explorer, &machine, node->next), direction);
+		add_edge(explorer, state, node_at(explorer, &machine, node->next), edge);
 }
 
 static bool branches(const struct explorer *explorer, const struct cfg_node *node)

@@ -31,6 +31,10 @@ struct slice *slice_result(struct arena *arena, const struct cfg *cfg);
 int slice_cell(const struct slice *slice, const struct cfg_node *node,
 	       const struct operand *operand);
 
+/* Of a memory operand, from the entry's sp; UNKNOWN_OFFSET unless it is on the stack. */
+int64_t slot_position(const struct cfg *cfg, const struct cfg_node *node,
+		      const struct operand *operand);
+
 /* Every cell that an instruction changes. */
 cell_set slice_changed(const struct slice *slice, const struct cfg_node *node);
 
@@ -66,6 +70,7 @@ typedef VEC(struct state_node *) state_list;
 struct state_edge {
 	struct state_node *to;
 	enum direction direction;
+	uint32_t refuted; /* the origin of a value that cannot be wanted on this edge, or 0 */
 };
 
 /* A straight-line run of instructions, in one abstract state. */
@@ -93,9 +98,10 @@ enum {
 struct state_graph {
 	state_list states; /* the entry is first */
 	struct return_range wanted;
-	uint8_t *watched; /* by CFG node: a bit for each enum direction */
-	uint8_t **marks;  /* by outcome and state */
-	bool **settled;   /* likewise: nothing else can be returned any more */
+	uint8_t *watched;      /* by CFG node: a bit for each enum direction */
+	bool has_unseen_exits; /* no return has a probe */
+	uint8_t **marks;       /* by outcome and state */
+	bool **settled;        /* likewise: nothing else can be returned any more */
 };
 
 MUST_USE struct error *explore_states(struct arena *arena, const struct cfg *cfg,

@@ -138,6 +138,16 @@ void analysis_avoid_hazards(struct outcome_analysis *analysis, struct arena *are
 	list_watches(analysis, arena);
 }
 
+void analysis_watch_calls(struct outcome_analysis *analysis, struct arena *arena,
+			  const struct cfg_node *const *calls, size_t count)
+{
+	memset(analysis->graph->watched, 0, analysis->cfg->nodes.count);
+	for (size_t i = 0; i < count; i++)
+		watch(analysis, calls[i], DIRECTION_ANY);
+	analysis->graph->has_unseen_exits = true;
+	list_watches(analysis, arena);
+}
+
 void analysis_unwatch(struct outcome_analysis *analysis, const struct cfg_node *node)
 {
 	size_t kept = 0;

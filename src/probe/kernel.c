@@ -146,3 +146,11 @@ struct location kernel_argument_location(size_t slot)
 				  .offset = arch->stack_arguments_offset +
 					    (slot - arch->argument_count) * sizeof(uint64_t) };
 }
+
+bool kprobes_attach_in_bulk(struct catalog *catalog)
+{
+	const struct kernel_symbol *symbol;
+
+	error_free(kallsyms_find(kernel_symbols(catalog), NULL, "register_fprobe_ips", &symbol));
+	return symbol;
+}

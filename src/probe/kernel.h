@@ -33,3 +33,6 @@ struct location location_of_type(struct location word, const struct type *type);
 
 /* Where the calling convention puts word number `slot`, at a function's first instruction. */
 struct location kernel_argument_location(size_t slot);
+
+/* Whether one link can probe any number of functions, as with CONFIG_FPROBE. */
+bool kprobes_attach_in_bulk(struct catalog *catalog);

@@ -62,7 +62,7 @@ static struct error *split_command(struct arena *arena, const char *command, cha
 	return NULL;
 }
 
-static _Noreturn void become_command(char **argv, int report_fd, pid_t parent)
+static _Noreturn void become_command(const struct target *target, int report_fd, pid_t parent)
 {
 	struct launch_failure failure = { 0 };
 	sigset_t none;
@@ -70,12 +70,13 @@ static _Noreturn void become_command(char **argv, int report_fd, pid_t parent)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGPIPE, SIG_DFL);
+	setrlimit(RLIMIT_NOFILE, &target->descriptors);
 	/* However Dowse ends, the command does too, even if a probe holds it stopped just then. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(STATUS_NOT_EXECUTED);
 	failure.in_ptrace = ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0;
 	if (!failure.in_ptrace)
-		execvp(argv[0], argv);
+		execvp(target->argv[0], target->argv);
 	failure.code = errno;
 	_exit(file_write_all(report_fd, &failure, sizeof(failure)) ?: STATUS_NOT_EXECUTED);
 }
@@ -112,8 +113,9 @@ static struct error *explain_early_end(const char *program, int report_fd)
 	return error_system(failure.code, "failed to execute '%s'", program);
 }
 
-static struct error *launch(char **argv, struct target *target)
+static struct error *launch(struct target *target)
 {
+	char **argv = target->argv;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
@@ -129,7 +131,7 @@ static struct error *launch(char **argv, struct target *target)
 	if (target->pid < 0)
 		return error_system(errno, "cannot start '%s'", argv[0]);
 	if (target->pid == 0)
-		become_command(argv, to_parent, parent);
+		become_command(target, to_parent, parent);
 	target->started = true;
 	wait_for_exec(target);
 	if (target->ended)
@@ -160,18 +162,40 @@ static struct target *target_new(pid_t pid)
 	return target;
 }
 
-struct error *target_start(const char *command, struct target **target)
+static struct error *start(const char *command, struct rlimit descriptors, struct target **target)
 {
 	CLEANUP(target_destroy_at) struct target *started = target_new(0);
 
+	started->command = arena_strdup(&started->arena, command);
+	started->descriptors = descriptors;
 	TRY(split_command(&started->arena, command, &started->argv));
 	started->terminal = terminal_save();
-	TRY(launch(started->argv, started));
+	TRY(launch(started));
 	TRY(open_pidfd(started));
 	TRY(process_open(started->pid, &started->process));
 	started->process->is_started = started->process->is_held = true;
 	*target = TAKE(started);
 	return NULL;
+}
+
+struct error *target_start(const char *command, struct target **target)
+{
+	struct rlimit descriptors;
+
+	getrlimit(RLIMIT_NOFILE, &descriptors);
+	return start(command, descriptors, target);
+}
+
+struct error *target_start_again(struct target *first)
+{
+	return start(first->command, first->descriptors, &target_last(first)->next);
+}
+
+struct target *target_last(struct target *first)
+{
+	while (first->next)
+		first = first->next;
+	return first;
 }
 
 struct error *target_grab(pid_t pid, struct target **target)

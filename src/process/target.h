@@ -1,6 +1,7 @@
 /* A process that -c started, or that -p named. The first of a run is $target. */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "process/process.h"
@@ -17,13 +18,22 @@ struct target {
 	int ending_signal;   /* in the first: the signal to Dowse that ended the run, or 0 */
 	struct target *next; /* of a further -c or -p */
 	struct terminal_state terminal; /* as it was before we started it */
-	char **argv;                    /* if we started it */
+
+	/* If we started it. Tracing raises our own limit of descriptors. */
+	const char *command;
+	char **argv;
+	struct rlimit descriptors;
+
 	struct arena arena;
 };
 
 /* Splits the command into words, executes it, and holds it before its first instruction. */
 MUST_USE struct error *target_start(const char *command, struct target **target);
 MUST_USE struct error *target_grab(pid_t pid, struct target **target);
+
+/* Appends a new run of the first target's command to its list. */
+MUST_USE struct error *target_start_again(struct target *first);
+struct target *target_last(struct target *first);
 
 /* Lets a held target run. */
 MUST_USE struct error *target_release(struct target *target);

@@ -151,3 +151,18 @@ bool call_read_blocked(pid_t tid, uint8_t word_size, struct arena *arena,
 		call->arguments[i] = strtoull(next, &next, 16);
 	return true;
 }
+
+void call_write_arguments(struct json *json, const struct syscall_signature *signature,
+			  const struct traced_syscall *call)
+{
+	CLEANUP(text_free) struct text text = { 0 };
+
+	json_open_array(json, "arguments");
+	for (size_t i = 0; i < signature->count; i++) {
+		text.length = 0;
+		call_print_argument(&text, signature, call, i);
+		if (text.length)
+			json_bytes(json, NULL, text.bytes, text.length);
+	}
+	json_close(json);
+}

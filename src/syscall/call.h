@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/json.h"
 #include "probe/probe.h"
 #include "syscall/signature.h"
 
@@ -43,6 +44,10 @@ void call_print_argument(struct text *out, const struct syscall_signature *signa
 /* Those from `first` to before `end`, with commas. The text goes on from those before. */
 void call_print_arguments(struct text *out, const struct syscall_signature *signature,
 			  const struct traced_syscall *call, size_t first, size_t end);
+
+/* The member "arguments", with the text of each. */
+void call_write_arguments(struct json *json, const struct syscall_signature *signature,
+			  const struct traced_syscall *call);
 
 /* Its error is one that no program sees: the kernel starts the call again, or makes it EINTR. */
 bool call_will_restart(const struct traced_syscall *call);

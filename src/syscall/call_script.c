@@ -28,11 +28,16 @@ static const char return_clause[] =
 	"		 result = arg0, error = errno);\n"
 	"}\n";
 
-void call_script_set_options(struct options *options)
+void call_script_make_room(struct options *options)
 {
-	options->strsize = LONGEST_CAPTURED_STRING;
-	options->scratchsize = SCRATCH_SIZE;
-	options->bufsize = BUFFER_SIZE;
+	struct options usual = options_default();
+
+	if (options->strsize == usual.strsize)
+		options->strsize = LONGEST_CAPTURED_STRING;
+	if (options->scratchsize == usual.scratchsize)
+		options->scratchsize = SCRATCH_SIZE;
+	if (options->bufsize == usual.bufsize)
+		options->bufsize = BUFFER_SIZE;
 }
 
 struct error *syscalls_add_matching(struct catalog *catalog, const char *glob, struct map *set)

@@ -23,8 +23,8 @@ enum {
 	DEFAULT_BUFFER_LIMIT = 32
 };
 
-/* Makes room for such a script. The user's own options may then change that. */
-void call_script_set_options(struct options *options);
+/* Raises the sizes that such a script needs, unless the user has changed them. */
+void call_script_make_room(struct options *options);
 
 /* Adds the names of the calls that a glob stands for to a set. */
 MUST_USE struct error *syscalls_add_matching(struct catalog *catalog, const char *glob,

@@ -1,21 +1,9 @@
-/* Instructions and source lines as text. Nothing here is escaped. */
+/* Instructions and their positions as text. Nothing here is escaped. */
 #pragma once
 
+#include "command/inspect/sources.h"
 #include "flow/scope.h"
 #include "symbolize/symbolizer.h"
-
-/* Source files, each read once. A zeroed one is ready. */
-struct source_cache {
-	VEC(const char *) folders; /* to look in too; on the heap */
-	struct map files;
-	struct arena arena;
-};
-
-MUST_USE struct error *sources_add_folder(struct source_cache *sources, const char *folder);
-void sources_free(struct source_cache *sources);
-
-/* The line without the blanks around it, or NULL if the frame's process could not read it. */
-const char *sources_line(struct source_cache *sources, const struct source_frame *frame);
 
 /* "drv.c:212" */
 void describe_position(struct text *out, const struct source_frame *frame);

@@ -349,21 +349,23 @@ const struct code_function *inspected_program_callee(struct inspected_program *i
 {
 	const struct instruction *instruction = &insn->node->instruction;
 	const struct code_function *callee = NULL;
-	const struct symbol *symbol = NULL;
 	struct code_module *module = insn->function->module;
-	code_module_list modules = { 0 };
 
-	error_free(list_modules(inspected, NULL, &modules));
-	if (!instruction->is_indirect)
-		symbol = symbol_at(module->symbols, instruction->target);
-	for (size_t i = 0; !symbol && insn->node->target_name && i < modules.count; i++) {
-		module = modules.items[i];
-		if (!module->is_live)
-			symbol = exported(module, insn->node->target_name);
-		else if (!instruction->is_indirect)
-			symbol = symbol_at(module->symbols, instruction->target);
+	if (!insn->node->target_name)
+		return NULL;
+	if (module->is_live)
+		return instruction->is_indirect
+			       ? NULL
+			       : kernel_code_function_at(inspected->kernel, instruction->target);
+
+	const struct symbol *symbol =
+		instruction->is_indirect ? NULL : symbol_at(module->symbols, instruction->target);
+
+	for (size_t i = 0; !symbol && i < inspected->files.count; i++) {
+		module = inspected->files.items[i].module;
+		symbol = exported(module, insn->node->target_name);
 	}
-	if (symbol && symbol->kind == SYMBOL_FUNCTION && insn->node->target_name)
+	if (symbol && symbol->kind == SYMBOL_FUNCTION)
 		error_free(code_module_function(module, symbol, &callee));
 	return callee;
 }

@@ -36,11 +36,16 @@ struct error *inspection_take_flag(struct inspection *inspection, int flag, char
 	}
 }
 
-static struct error *find_in_kernel(struct inspection *inspection)
+struct error *inspection_choose_kernel(struct inspection *inspection)
 {
 	inspected_program_free(&inspection->inspected);
 	inspection->inspected.name = "the running kernel";
-	TRY(instruction_kernel(inspection->session.catalog, &inspection->inspected.kernel));
+	return instruction_kernel(inspection->session.catalog, &inspection->inspected.kernel);
+}
+
+static struct error *find_in_kernel(struct inspection *inspection)
+{
+	TRY(inspection_choose_kernel(inspection));
 	return inspected_program_find(&inspection->inspected, &inspection->name,
 				      &inspection->match);
 }

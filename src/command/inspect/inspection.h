@@ -53,6 +53,9 @@ MUST_USE struct error *inspection_take_flag(struct inspection *inspection, int f
 /* Starts or grabs the target, and looks for the function in it first and then in the kernel. */
 MUST_USE struct error *inspection_find(struct inspection *inspection, const char *place);
 
+/* Makes the running kernel the inspected program. The session must be open. */
+MUST_USE struct error *inspection_choose_kernel(struct inspection *inspection);
+
 /* Compiles and attaches the script. */
 MUST_USE struct error *inspection_attach(struct inspection *inspection, struct probing *probing);
 

@@ -38,14 +38,14 @@ const char *probing_frame(struct probing *probing, const struct insn_ref *insn, 
 {
 	return knows_frame(insn->function, insn->node)
 		       ? "dowse_frame"
-		       : arena_printf(&probing->catalog->arena, "self->last%zu", number);
+		       : arena_printf(&probing->catalog->arena, "self->last[%zu]", number);
 }
 
 void probing_entry(struct probing *probing, const struct code_function *function, size_t number)
 {
 	vec_for_each(node, &function->cfg->nodes) {
 		if (!cfg_node_is_filler(node) && !knows_frame(function, node)) {
-			text_printf(&probing->script, "self->last%zu = dowse_frame; ", number);
+			text_printf(&probing->script, "self->last[%zu] = dowse_frame; ", number);
 			return;
 		}
 	}
@@ -58,8 +58,10 @@ void probing_describe(struct probing *probing, const struct probe *probe)
 
 bool probing_was_refused(const struct probing *probing, const struct cfg_node *node)
 {
-	uintptr_t key[] = { (uintptr_t)node, false };
-	const struct probe *probe = map_get(&probing->probes, key, sizeof(key));
+	uintptr_t key[] = { (uintptr_t)node, false }, returned[] = { (uintptr_t)node, true };
+	const struct probe *probe =
+		map_get(&probing->probes, key, sizeof(key))
+			?: map_get(&probing->probes, returned, sizeof(returned));
 
 	return probe && insn_probe_was_refused(probe);
 }

@@ -147,7 +147,7 @@ struct error *command_truss(int argc, char **argv, int *status)
 	struct truss_request request = { { truss_sink(), session_new(),
 					   .script.buffer_limit = DEFAULT_BUFFER_LIMIT } };
 
-	call_script_set_options(&request.truss.session.options);
+	call_script_make_room(&request.truss.session.options);
 	TRY(parse_flags(&request, argc, argv));
 	if (request.wants_help) {
 		fputs(help, stdout);

@@ -47,21 +47,6 @@ static struct json start_object(struct truss *truss, const char *type,
 	return json;
 }
 
-static void write_arguments(struct json *json, const struct syscall_signature *signature,
-			    const struct traced_syscall *call)
-{
-	CLEANUP(text_free) struct text text = { 0 };
-
-	json_open_array(json, "arguments");
-	for (size_t i = 0; i < signature->count; i++) {
-		text.length = 0;
-		call_print_argument(&text, signature, call, i);
-		if (text.length)
-			json_bytes(json, NULL, text.bytes, text.length);
-	}
-	json_close(json);
-}
-
 static void write_call(struct truss *truss, const char *type, const struct traced_thread *thread)
 {
 	const struct traced_syscall *call = &thread->call;
@@ -69,7 +54,7 @@ static void write_call(struct truss *truss, const char *type, const struct trace
 
 	json_string(&json, "name", call->name);
 	if (!thread->lacks_arguments)
-		write_arguments(&json, call_signature(&truss->printer, call->name), call);
+		call_write_arguments(&json, call_signature(&truss->printer, call->name), call);
 	if (call->ended)
 		json_signed(&json, "result", call->error ? -1 : call->result);
 	if (call->error) {

@@ -44,6 +44,11 @@ void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcom
 		inlines->count = 0;
 }
 
+void inline_stack_of_insn(const struct insn_ref *insn, struct inline_stack *inlines)
+{
+	inline_stack_find(insn, &(struct outcome){ .origin = insn->node }, inlines);
+}
+
 const struct cfg_node *cfg_node_before(const struct cfg *cfg, const struct cfg_node *node)
 {
 	return node > cfg->nodes.items && !node->is_jumped_to && node[-1].next == node ? node - 1

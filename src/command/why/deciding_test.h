@@ -13,6 +13,8 @@ struct inline_stack {
 void inline_stack_find(const struct insn_ref *insn, const struct outcome *outcome,
 		       struct inline_stack *inlines);
 
+void inline_stack_of_insn(const struct insn_ref *insn, struct inline_stack *inlines);
+
 /* It takes the comparison's line if a branch has none, and for a conditional move. */
 void inline_stack_of_test(const struct insn_ref *test, const struct outcome *outcome,
 			  struct inline_stack *inlines);
@@ -25,3 +27,9 @@ const struct cfg_node *comparison_before(const struct cfg *cfg, const struct cfg
 
 /* The call whose result the test looks at, or NULL. */
 const struct cfg_node *tested_call(const struct cfg *cfg, const struct cfg_node *test);
+
+/* For a callee's result, the call is the explanation, and not the test after it. */
+static inline bool cause_is_a_test(const struct return_cause *cause)
+{
+	return cause->test.node && cause->outcome->kind != OUTCOME_CALL;
+}

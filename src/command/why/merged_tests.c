@@ -50,6 +50,7 @@ void merged_tests_find(struct source_cache *sources, const struct insn_ref *test
 
 	merged->tests = run;
 	merged->own = own;
+	merged->is_stale = sources_file(sources, frame)->is_newer;
 	for (size_t i = own; i-- && !(branching >> i & 1);)
 		merged->orphans |= 1U << i;
 	for (size_t i = own + 1; i < run.count && !(branching >> i & 1); i++)
@@ -101,6 +102,8 @@ uint32_t merged_tests_candidates(const struct merged_tests *merged, name_reader 
 {
 	uint32_t own = 1U << merged->own;
 
+	if (merged->is_stale)
+		return own | merged->orphans;
 	return candidates_among(merged, own | merged->orphans, read, context)
 		       ?: nearest_holding(merged, -1, read, context)
 		       ?: nearest_holding(merged, 1, read, context) ?: own;

@@ -12,6 +12,7 @@ struct merged_tests {
 	source_test_list tests; /* the run, in the source's order; none if the test stands alone */
 	size_t own;             /* the test that the line table attributes the branch to */
 	uint32_t orphans;       /* a bit for each adjacent test that has no branch */
+	bool is_stale;          /* the source may have changed, so no condition is evaluated */
 	const struct cfg_node *start; /* of their code, if there are any */
 };
 

@@ -1,26 +1,34 @@
-#include "command/why/why.h"
-#include "flow/select.h"
-#include "probe/instruction.h"
+#include "command/why/plan.h"
+
+#include "command/why/print.h"
 
 enum {
 	MAX_TRACED = 64,
-	MAX_TAIL_CALLEES = 16,
+	MOST_KERNEL_WATCHES = 200, /* at the start; the others are added if they are needed */
 };
 
+void plan_free(struct why_plan *plan)
+{
+	map_free(&plan->value_probes);
+	map_free(&plan->store_searches);
+	arena_free(&plan->arena);
+}
+
 static struct traced_function *find_traced(const struct why_plan *plan,
-					   const struct code_function *function)
+					   const struct code_function *function,
+					   struct return_range wanted)
 {
 	vec_for_each(traced, &plan->traced) {
-		if ((*traced)->function == function)
+		if ((*traced)->function == function && (*traced)->wanted.low <= wanted.low &&
+		    (*traced)->wanted.high >= wanted.high)
 			return *traced;
 	}
 	return NULL;
 }
 
-static struct return_range wanted_from(const struct why_plan *plan,
-				       const struct code_function *function)
+static struct return_range wanted_from(const struct code_function *function,
+				       struct return_range wanted)
 {
-	struct return_range wanted = plan->settings->wanted;
 	unsigned word = function->module->decoder->word_size;
 	int size = function_result_size(function);
 
@@ -58,19 +66,17 @@ static const char *reported_name(struct why_plan *plan, const struct code_functi
 	AUTO_FREE char *stem = allocated(strndup(symbol, stem_length(symbol)));
 	AUTO_FREE char *plain = demangle(stem, false);
 
-	return plan->settings->names_each ? arena_strdup(&plan->arena, plain ?: stem)
-					  : plan->settings->name;
+	return plan->settings->names_each || !plan->settings->name
+		       ? arena_strdup(&plan->arena, plain ?: stem)
+		       : plan->settings->name;
 }
 
 static struct error *add_traced(struct why_plan *plan, const struct code_function *function,
-				unsigned depth, struct traced_function **traced)
+				struct return_range wanted, unsigned depth,
+				struct traced_function **traced)
 {
-	if (plan->traced.count == MAX_TRACED)
-		return error_new(
-			"that would follow more than %d functions; name fewer, or lower --depth",
-			MAX_TRACED);
 	*traced = ARENA_NEW(&plan->arena, struct traced_function, plan->traced.count, function,
-			    wanted_from(plan, function), reported_name(plan, function),
+			    wanted_from(function, wanted), reported_name(plan, function),
 			    .depth = depth);
 	vec_push_in(&plan->arena, &plan->traced, *traced);
 	function_study_calls(function);
@@ -81,8 +87,67 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 	return analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
 }
 
-/* A call of a function's own .part does not count towards the depth. */
-static struct error *add_callees(struct why_plan *plan, struct traced_function *traced)
+struct traced_function *plan_study(struct why_plan *plan, const struct code_function *function,
+				   int64_t value, unsigned depth)
+{
+	struct return_range wanted = { value, value };
+	struct traced_function *traced = find_traced(plan, function, wanted);
+
+	if (traced)
+		return traced;
+
+	struct error *error = add_traced(plan, function, wanted, depth, &traced);
+
+	traced->is_callee = true;
+	if (error) {
+		traced->obstacle = arena_strdup(&plan->arena, error->message);
+		traced->arming.state = ARMING_REFUSED;
+	}
+	error_free(error);
+	return traced;
+}
+
+struct value_probe *plan_value_probe(struct why_plan *plan, struct value_probe wanted)
+{
+	uintptr_t key[] = { wanted.kind, (uintptr_t)wanted.insn.node, (uintptr_t)wanted.caller };
+	void **slot = map_slot(&plan->value_probes, key, sizeof(key));
+
+	if (!*slot)
+		*slot = arena_copy(&plan->arena, &wanted, sizeof(wanted));
+	return *slot;
+}
+
+unsigned depth_of_callee(const struct code_function *caller, unsigned depth,
+			 const struct code_function *callee)
+{
+	return depth +
+	       !(function_is_part(callee) && same_stem(callee->symbol->name, caller->symbol->name));
+}
+
+static struct error *request(struct why_plan *plan, const struct code_function *function,
+			     unsigned depth, struct traced_function **traced)
+{
+	if (plan->traced.count == MAX_TRACED)
+		return error_new(
+			"that would follow more than %d functions; name fewer, or lower --depth",
+			MAX_TRACED);
+	TRY(add_traced(plan, function, plan->settings->wanted, depth, traced));
+	(*traced)->arming.state = ARMING_REQUESTED;
+	return NULL;
+}
+
+static bool can_wait(const struct why_plan *plan, const struct code_function *function)
+{
+	size_t watches = 0;
+
+	vec_for_each(traced, &plan->traced)
+		watches += (*traced)->analysis->watches.count;
+	return function->module->is_live && plan->catalog &&
+	       (watches > MOST_KERNEL_WATCHES || plan->traced.count == MAX_TRACED ||
+		!plan->settings->has_depth);
+}
+
+static struct error *request_callees(struct why_plan *plan, const struct traced_function *traced)
 {
 	vec_for_each(outcome, &traced->analysis->outcomes) {
 		const struct code_function *function =
@@ -91,21 +156,20 @@ static struct error *add_callees(struct why_plan *plan, struct traced_function *
 					  plan->inspected,
 					  &(struct insn_ref){ traced->function, outcome->origin })
 				: NULL;
-		struct traced_function *callee = NULL;
 
-		if (function && function_result_size(function)) {
-			unsigned depth =
-				traced->depth + !(function_is_part(function) &&
-						  same_stem(function->symbol->name,
-							    traced->function->symbol->name));
+		if (!function || !function_result_size(function))
+			continue;
 
-			callee = depth > plan->settings->depth ? NULL : find_traced(plan, function);
-			if (!callee && depth <= plan->settings->depth)
-				TRY(add_traced(plan, function, depth, &callee));
-		}
+		unsigned depth = depth_of_callee(traced->function, traced->depth, function);
+		struct traced_function *callee =
+			find_traced(plan, function, wanted_from(function, plan->settings->wanted));
+
+		if (depth > plan->settings->depth)
+			continue;
+		if (!callee && (depth == traced->depth || !can_wait(plan, function)))
+			TRY(request(plan, function, depth, &callee));
 		if (callee)
 			callee->is_callee = true;
-		vec_push_in(&plan->arena, &traced->callees, callee);
 	}
 	return NULL;
 }
@@ -121,7 +185,7 @@ static struct error *check_root(const struct code_function *function)
 	return NULL;
 }
 
-struct error *plan_make(struct why_plan *plan, const function_list *roots)
+struct error *plan_add_roots(struct why_plan *plan, const function_list *roots)
 {
 	CLEANUP(text_free) struct text wanted = { 0 };
 	struct error *unfit = NULL;
@@ -134,7 +198,7 @@ struct error *plan_make(struct why_plan *plan, const function_list *roots)
 		unfit = check_root(*root);
 		if (unfit)
 			continue;
-		TRY(add_traced(plan, *root, 0, &traced));
+		TRY(request(plan, *root, 0, &traced));
 		traced->is_root = true;
 		outcome_count += traced->analysis->outcomes.count;
 	}
@@ -146,163 +210,6 @@ struct error *plan_make(struct why_plan *plan, const function_list *roots)
 		return error_new("no path through %s returns %s", plan->settings->name,
 				 text_string(&wanted));
 	for (size_t i = 0; i < plan->traced.count; i++)
-		TRY(add_callees(plan, plan->traced.items[i]));
-	return NULL;
-}
-
-static bool has_hazard(const struct insn_ref *insn)
-{
-	const char *hazard = cfg_node_hazard(insn->node, insn->function->module->is_live);
-
-	if (hazard)
-		notice("skipping %s: it is %s", insn_ref_name(insn), hazard);
-	return hazard;
-}
-
-static void add_ending(struct why_plan *plan, struct traced_function *traced,
-		       struct call_ending ending)
-{
-	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.insn))
-		vec_push_in(&plan->arena, &traced->endings, ending);
-}
-
-/* A kretprobe can miss calls, so it is only for tail calls and returns that cannot be probed. */
-static void find_kernel_endings(struct why_plan *plan, struct traced_function *traced)
-{
-	const struct code_function *function = traced->function;
-	bool needs_return_probe = false;
-
-	vec_for_each(node, &function->cfg->nodes) {
-		if (node->exit == EXIT_RETURN && !cfg_node_hazard(node, true))
-			add_ending(plan, traced,
-				   (struct call_ending){ { function, node }, ENDING_RETURN });
-		else
-			needs_return_probe |= node->exit && node->is_reached;
-	}
-	if (needs_return_probe)
-		add_ending(plan, traced,
-			   (struct call_ending){ { function, function->cfg->nodes.items },
-						 ENDING_RETURNED });
-}
-
-static bool is_listed(const function_list *functions, const struct code_function *function)
-{
-	vec_for_each(known, functions) {
-		if (*known == function)
-			return true;
-	}
-	return false;
-}
-
-/* A uretprobe would harm the process, so follow tail calls and probe their targets' returns. */
-static void find_user_endings(struct why_plan *plan, struct traced_function *traced)
-{
-	function_list chain = { 0 };
-
-	vec_push_in(&plan->arena, &chain, traced->function);
-	for (size_t i = 0; i < chain.count; i++) {
-		vec_for_each(node, &chain.items[i]->cfg->nodes) {
-			struct insn_ref insn = { chain.items[i], node };
-			const struct code_function *next =
-				node->exit == EXIT_TAIL_CALL
-					? inspected_program_callee(plan->inspected, &insn)
-					: NULL;
-
-			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
-				vec_push_in(&plan->arena, &chain, next);
-			if (node->exit && !(next && is_listed(&chain, next)))
-				add_ending(plan, traced,
-					   (struct call_ending){ insn, node->exit == EXIT_RETURN
-									       ? ENDING_RETURN
-									       : ENDING_UNSEEN });
-		}
-	}
-}
-
-/* Skips results that come from a callee: the call explains those, not the test after it. */
-static const struct outcome *outcome_decided_by(const struct traced_function *traced,
-						struct branch_edge branch)
-{
-	vec_for_each(outcome, &traced->analysis->outcomes) {
-		if (outcome->kind != OUTCOME_CALL && branch_edge_list_has(&outcome->tests, branch))
-			return outcome;
-	}
-	return NULL;
-}
-
-static void add_watch(struct why_plan *plan, struct traced_function *traced,
-		      struct branch_watch watch)
-{
-	struct insn_ref insn = { traced->function, watch.branch.node };
-	const struct outcome *outcome = outcome_decided_by(traced, watch.branch);
-	struct inline_stack inlines;
-
-	if (outcome) {
-		inline_stack_of_test(&insn, outcome, &inlines);
-		merged_tests_find(plan->sources, &insn, &inlines, &watch.merged);
-		watched_values_find(&plan->arena, plan->types, plan->sources, &insn, &inlines,
-				    &watch.merged, &watch.watched_values);
-	}
-	vec_push_in(&plan->arena, &traced->watches, watch);
-}
-
-/* The instruction just after a branch, if it takes a probe and has the same registers. */
-static const struct cfg_node *landing_of(struct branch_edge edge, bool in_kernel)
-{
-	const struct cfg_node *branch = edge.node, *landing = branch->next;
-
-	if (!instruction_is_branch(&branch->instruction) || branch->instruction.writes)
-		return NULL;
-	if (edge.direction == DIRECTION_TAKEN)
-		landing = branch->jumps_to.count == 1 ? branch->jumps_to.items[0] : NULL;
-	return landing && !cfg_node_hazard(landing, in_kernel) ? landing : NULL;
-}
-
-static void find_watches(struct why_plan *plan, struct traced_function *traced)
-{
-	bool in_kernel = traced->function->module->is_live;
-	AUTO_VEC branch_edge_list unprobed = { 0 };
-
-	vec_for_each(branch, &traced->analysis->watches) {
-		if (cfg_node_hazard(branch->node, in_kernel) && landing_of(*branch, in_kernel))
-			vec_push(&unprobed, *branch);
-	}
-	analysis_avoid_hazards(traced->analysis, &plan->arena, in_kernel);
-	vec_for_each(branch, &traced->analysis->watches)
-		add_watch(plan, traced, (struct branch_watch){ *branch });
-	vec_for_each(branch, &unprobed)
-		add_watch(plan, traced,
-			  (struct branch_watch){ *branch, landing_of(*branch, in_kernel) });
-}
-
-struct error *plan_tracing(struct why_plan *plan)
-{
-	vec_for_each(each, &plan->traced) {
-		struct traced_function *traced = *each;
-		const char *obstacle = function_probe_obstacle(traced->function);
-
-		if (obstacle)
-			return error_new("%s cannot be probed: %s", traced->function->symbol->name,
-					 obstacle);
-		if (traced->function->module->is_live)
-			find_kernel_endings(plan, traced);
-		else
-			find_user_endings(plan, traced);
-		if (!traced->endings.count && traced->is_root)
-			return error_new("%s has no return that can be probed",
-					 traced->function->symbol->name);
-		find_watches(plan, traced);
-	}
-	return NULL;
-}
-
-const struct branch_watch *traced_watch(const struct traced_function *traced,
-					struct branch_edge branch)
-{
-	vec_for_each(watch, &traced->watches) {
-		if (watch->branch.node == branch.node &&
-		    watch->branch.direction == branch.direction)
-			return watch;
-	}
+		TRY(request_callees(plan, plan->traced.items[i]));
 	return NULL;
 }

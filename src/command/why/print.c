@@ -1,9 +1,7 @@
-/* How `dowse why` puts a cause into words. */
+#include "command/why/print.h"
+
 #include <inttypes.h>
 
-#include "base/errno_name.h"
-#include "base/json.h"
-#include "command/why/why.h"
 #include "flow/select.h"
 
 enum {
@@ -12,7 +10,7 @@ enum {
 
 void why_print_value(struct text *out, const struct why_settings *settings, int64_t value)
 {
-	const char *name = value < 0 && value >= -MAX_ERRNO ? errno_name((int)-value) : NULL;
+	const char *name = is_error_value(value) ? errno_name((int)-value) : NULL;
 
 	if (name && value != settings->plain)
 		text_printf(out, "-%s", name);
@@ -61,8 +59,8 @@ static void print_line(struct text *out, const struct why_plan *plan,
 }
 
 /* "drv.c:212 (f+0x268, jne taken): if (len)", or without a line "f+0x268 (jne taken): test ...". */
-static void print_place(struct text *out, const struct why_plan *plan, const struct insn_ref *insn,
-			enum direction direction, const struct inline_stack *inlines)
+void print_place(struct text *out, const struct why_plan *plan, const struct insn_ref *insn,
+		 enum direction direction, const struct inline_stack *inlines)
 {
 	const struct cfg_node *comparison = comparison_before(insn->function->cfg, insn->node);
 
@@ -131,7 +129,7 @@ static void print_inlining(struct text *out, const struct why_plan *plan,
 	}
 }
 
-static void print_callee(struct text *out, const struct insn_ref *call, const char *seen)
+void why_print_callee(struct text *out, const struct insn_ref *call, const char *seen)
 {
 	const struct instruction *instruction = &call->node->instruction;
 
@@ -145,26 +143,27 @@ static void print_callee(struct text *out, const struct insn_ref *call, const ch
 		code_address_print(call->function->module, instruction->target, out);
 }
 
-static const struct traced_function *followed(const struct traced_function *traced,
-					      const struct outcome *outcome)
+void why_print_insn(struct text *out, const struct why_plan *plan, const struct insn_ref *insn)
 {
-	return traced->callees.items[outcome - traced->analysis->outcomes.items];
+	struct inline_stack inlines;
+
+	inline_stack_of_insn(insn, &inlines);
+	print_place(out, plan, insn, DIRECTION_ANY, &inlines);
+	print_inlining(out, plan, &inlines);
 }
 
 static void print_call(struct text *out, const struct why_plan *plan,
 		       const struct traced_function *traced, const struct outcome *outcome,
-		       const char *callee)
+		       const char *seen)
 {
 	struct insn_ref call = { traced->function, outcome->origin };
-	struct inline_stack inlines;
+	const struct code_function *callee = inspected_program_callee(plan->inspected, &call);
 
-	inline_stack_find(&call, outcome, &inlines);
-	print_place(out, plan, &call, DIRECTION_ANY, &inlines);
-	print_inlining(out, plan, &inlines);
+	why_print_insn(out, plan, &call);
 	text_puts(out, "the value came from ");
-	print_callee(out, &call, callee);
-	if (!followed(traced, outcome) && traced->depth == plan->settings->depth &&
-	    inspected_program_callee(plan->inspected, &call))
+	why_print_callee(out, &call, seen);
+	if (callee &&
+	    depth_of_callee(traced->function, traced->depth, callee) > plan->settings->depth)
 		text_printf(out, "; --depth %u follows it", traced->depth + 1);
 	text_putc(out, '\n');
 }
@@ -185,9 +184,9 @@ static void print_origin(struct text *out, const struct why_plan *plan,
 	}
 }
 
-static void print_other_candidates(struct text *out, const struct why_plan *plan,
-				   const struct merged_tests *merged, uint32_t others,
-				   struct source_frame frame)
+void print_other_candidates(struct text *out, const struct why_plan *plan,
+			    const struct merged_tests *merged, uint32_t others,
+			    struct source_frame frame)
 {
 	for (size_t i = 0; i < merged->tests.count; i++) {
 		if (!(others >> i & 1))
@@ -199,28 +198,91 @@ static void print_other_candidates(struct text *out, const struct why_plan *plan
 	}
 }
 
+static const struct merged_tests *merged_at(const struct traced_function *traced,
+					    const struct return_cause *cause, uint32_t candidates)
+{
+	return candidates ? &traced_watch(traced, cause->test)->merged : NULL;
+}
+
+static void find_test_inlines(const struct traced_function *traced,
+			      const struct return_cause *cause, uint32_t candidates,
+			      struct inline_stack *inlines)
+{
+	const struct merged_tests *merged = merged_at(traced, cause, candidates);
+
+	inline_stack_of_test(&(struct insn_ref){ traced->function, cause->test.node },
+			     cause->outcome, inlines);
+	if (merged)
+		inlines->frames[inlines->chosen].line =
+			merged->tests.items[merged_tests_best_candidate(merged, candidates)].line;
+}
+
+static struct source_frame chosen_frame(const struct inline_stack *inlines)
+{
+	return inlines->count ? inlines->frames[inlines->chosen] : (struct source_frame){ 0 };
+}
+
+struct source_frame why_insn_position(const struct insn_ref *insn)
+{
+	struct inline_stack inlines;
+
+	inline_stack_of_insn(insn, &inlines);
+	return chosen_frame(&inlines);
+}
+
+struct source_frame why_cause_position(const struct traced_function *traced,
+				       const struct return_cause *cause, uint32_t candidates)
+{
+	struct inline_stack inlines;
+
+	if (!cause_is_a_test(cause))
+		return why_insn_position(
+			&(struct insn_ref){ traced->function, cause->outcome->origin });
+	find_test_inlines(traced, cause, candidates, &inlines);
+	return chosen_frame(&inlines);
+}
+
+void why_print_test(struct text *out, const struct why_plan *plan,
+		    const struct traced_function *traced, const struct return_cause *cause)
+{
+	struct inline_stack inlines;
+
+	find_test_inlines(traced, cause, 0, &inlines);
+	print_place(out, plan, &(struct insn_ref){ traced->function, cause->test.node },
+		    cause->test.direction, &inlines);
+}
+
+/* The line table names one of the merged tests. Only the source tells that another one held. */
+static void print_merging(struct text *out, const struct why_plan *plan,
+			  const struct merged_tests *merged, uint32_t candidates,
+			  struct source_frame frame)
+{
+	size_t prime = merged_tests_best_candidate(merged, candidates);
+
+	if (candidates != 1U << prime)
+		print_other_candidates(out, plan, merged, candidates & ~(1U << prime), frame);
+	else if (merged->orphans || prime != merged->own)
+		text_puts(out, "  inferred from the source, since the compiler merged this test "
+			       "with its neighbours\n");
+}
+
 static void print_test(struct text *out, const struct why_plan *plan,
 		       const struct traced_function *traced, const struct return_cause *cause,
 		       uint32_t candidates)
 {
 	const struct insn_ref *test = &(struct insn_ref){ traced->function, cause->test.node };
 	const struct cfg_node *call = tested_call(test->function->cfg, test->node);
-	const struct merged_tests *merged =
-		candidates ? &traced_watch(traced, cause->test)->merged : NULL;
-	size_t prime = merged ? merged_tests_best_candidate(merged, candidates) : 0;
 	struct inline_stack inlines;
 
-	inline_stack_of_test(test, cause->outcome, &inlines);
-	if (merged)
-		inlines.frames[inlines.chosen].line = merged->tests.items[prime].line;
+	find_test_inlines(traced, cause, candidates, &inlines);
 	print_place(out, plan, test, cause->test.direction, &inlines);
-	if (merged)
-		print_other_candidates(out, plan, merged, candidates & ~(1U << prime),
-				       inlines.frames[inlines.chosen]);
+	if (candidates)
+		print_merging(out, plan, merged_at(traced, cause, candidates), candidates,
+			      inlines.frames[inlines.chosen]);
 	print_inlining(out, plan, &inlines);
 	if (call) {
 		text_puts(out, "it tests the result of ");
-		print_callee(out, &(struct insn_ref){ test->function, call }, NULL);
+		why_print_callee(out, &(struct insn_ref){ test->function, call }, NULL);
 		text_putc(out, '\n');
 	}
 	if (is_move(test->node))
@@ -262,7 +324,7 @@ void why_print_path(struct text *out, const struct traced_function *traced,
 		struct insn_ref insn = { traced->function, events[i].node };
 		struct inline_stack inlines;
 
-		inline_stack_find(&insn, &(struct outcome){ .origin = insn.node }, &inlines);
+		inline_stack_of_insn(&insn, &inlines);
 		text_printf(out, "  %s ", insn_ref_name(&insn));
 		print_branch(out, &insn, events[i].direction);
 		if (inlines.count) {
@@ -271,137 +333,4 @@ void why_print_path(struct text *out, const struct traced_function *traced,
 		}
 		text_putc(out, '\n');
 	}
-}
-
-static void print_probe(struct text *out, const struct insn_ref *insn, enum direction direction)
-{
-	bool in_kernel = insn->function->module->is_kernel;
-	const char *module = insn->function->module->name,
-		   *hazard = cfg_node_hazard(insn->node, in_kernel);
-
-	if (hazard) {
-		text_printf(out, "no probe: it is %s\n", hazard);
-		return;
-	}
-	text_puts(out, in_kernel ? "kinst:" : "pid$target:");
-	if (in_kernel && !insn->function->module->is_live && !strstr(module, ".ko"))
-		module = "vmlinux";
-	for (; *module && !(in_kernel && *module == '.'); module++)
-		text_putc(out, in_kernel && *module == '-' ? '_' : *module);
-	text_printf(out, ":%s:0x%" PRIx64 "%s\n", insn->node->piece->name,
-		    cfg_node_offset(insn->node),
-		    direction == DIRECTION_ANY     ? ""
-		    : direction == DIRECTION_TAKEN ? " /taken/"
-						   : " /!taken/");
-}
-
-static void print_outcome(struct text *out, const struct why_plan *plan,
-			  const struct traced_function *traced, const struct outcome *outcome)
-{
-	static const char *const verbs[] = { [OUTCOME_CONSTANT] = " is set",
-					     [OUTCOME_CALL] = "",
-					     [OUTCOME_LOAD] = " may be loaded",
-					     [OUTCOME_COMPUTED] = " may be computed",
-					     [OUTCOME_ARGUMENT] = " may be passed in" };
-	struct insn_ref origin = { traced->function, outcome->origin };
-	struct inline_stack inlines;
-
-	if (outcome->kind == OUTCOME_CONSTANT)
-		why_print_value(out, plan->settings, outcome->value);
-	else
-		why_print_wanted(out, plan->settings);
-	text_puts(out, verbs[outcome->kind]);
-	if (outcome->kind == OUTCOME_CALL) {
-		text_puts(out, " may come from ");
-		print_callee(out, &origin, NULL);
-	}
-	text_puts(out, " at ");
-	inline_stack_find(&origin, outcome, &inlines);
-	print_place(out, plan, &origin, DIRECTION_ANY, &inlines);
-	text_puts(out, "    ");
-	print_probe(out, &origin, DIRECTION_ANY);
-	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
-		struct branch_edge branch = outcome->tests.items[i];
-		struct insn_ref test = { traced->function, branch.node };
-		struct merged_tests merged;
-
-		text_puts(out, "  decided at ");
-		inline_stack_of_test(&test, outcome, &inlines);
-		print_place(out, plan, &test, branch.direction, &inlines);
-		merged_tests_find(plan->sources, &test, &inlines, &merged);
-		print_other_candidates(out, plan, &merged, merged.orphans,
-				       inlines.frames[inlines.chosen]);
-		text_puts(out, "    ");
-		print_probe(out, &test, branch.direction);
-	}
-}
-
-void why_print_plan(struct text *out, const struct why_plan *plan)
-{
-	vec_for_each(traced, &plan->traced) {
-		for (int constants = 1; constants >= 0; constants--) {
-			vec_for_each(outcome, &(*traced)->analysis->outcomes) {
-				if ((outcome->kind == OUTCOME_CONSTANT) == constants)
-					print_outcome(out, plan, *traced, outcome);
-			}
-		}
-	}
-}
-
-static void put_insn(struct json *json, const struct insn_ref *insn, enum direction direction,
-		     const struct inline_stack *inlines)
-{
-	CLEANUP(text_free) struct text probe = { 0 };
-
-	json_string(json, "place", insn_ref_name(insn));
-	if (inlines->count) {
-		json_string(json, "file", inlines->frames[inlines->chosen].path);
-		json_unsigned(json, "line", inlines->frames[inlines->chosen].line);
-	}
-	if (cfg_node_hazard(insn->node, insn->function->module->is_kernel))
-		return;
-	print_probe(&probe, insn, direction);
-	json_bytes(json, "probe", probe.bytes, probe.length - strlen("\n"));
-}
-
-static void put_outcome(struct json *json, const struct traced_function *traced,
-			const struct outcome *outcome)
-{
-	static const char *const kinds[] = { [OUTCOME_CONSTANT] = "constant",
-					     [OUTCOME_CALL] = "call",
-					     [OUTCOME_LOAD] = "load",
-					     [OUTCOME_COMPUTED] = "computed",
-					     [OUTCOME_ARGUMENT] = "argument" };
-	struct insn_ref origin = { traced->function, outcome->origin };
-	struct inline_stack inlines;
-
-	json_open_line(json, "outcome");
-	json_string(json, "kind", kinds[outcome->kind]);
-	if (outcome->kind == OUTCOME_CONSTANT)
-		json_signed(json, "value", outcome->value);
-	inline_stack_find(&origin, outcome, &inlines);
-	put_insn(json, &origin, DIRECTION_ANY, &inlines);
-	json_open_array(json, "tests");
-	for (size_t i = 0; outcome->kind != OUTCOME_CALL && i < outcome->tests.count; i++) {
-		struct insn_ref test = { traced->function, outcome->tests.items[i].node };
-
-		inline_stack_of_test(&test, outcome, &inlines);
-		json_open_object(json, NULL);
-		put_insn(json, &test, outcome->tests.items[i].direction, &inlines);
-		json_close(json);
-	}
-	json_close(json);
-	json_close(json);
-}
-
-void why_print_plan_json(const struct why_plan *plan)
-{
-	CLEANUP(text_free) struct text out = { 0 };
-	struct json json = { &out };
-
-	vec_for_each(traced, &plan->traced) {
-		vec_for_each(outcome, &(*traced)->analysis->outcomes)
-			put_outcome(&json, *traced, outcome);
-	}
-	json_flush(&json, stdout);
 }

@@ -1,9 +1,8 @@
-/* Counts failures by what decided them, and prints the groups, the commonest first. */
+#include "command/why/report.h"
+
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "command/why/why.h"
-#include "output/names.h"
 
 enum {
 	MAX_DISTINCT = 4096,
@@ -54,13 +53,14 @@ static struct tally_entry *tally_add(struct arena *arena, struct tally *tally, c
 }
 
 static struct group *group_of(struct why_report *report, const struct traced_function *traced,
-			      int64_t value, const level_list *levels)
+			      const struct chain *chain)
 {
+	int64_t value = chain->levels.items->value;
 	CLEANUP(text_free) struct text key = { 0 };
 
 	text_append(&key, &value, sizeof(value));
 	text_append(&key, traced->name, strlen(traced->name) + 1);
-	vec_for_each(level, levels)
+	vec_for_each(level, &chain->levels)
 		text_append(&key, level->decision, strlen(level->decision) + 1);
 
 	void **slot = map_slot(&report->groups, key.bytes, key.length);
@@ -71,21 +71,21 @@ static struct group *group_of(struct why_report *report, const struct traced_fun
 	struct group *group = ARENA_NEW(&report->arena, struct group,
 					{ .order = report->groups.entries.count }, traced, value);
 
-	vec_for_each(level, levels)
+	vec_for_each(level, &chain->levels)
 		vec_push_in(&report->arena, &group->levels,
 			    (struct group_level){ arena_strdup(&report->arena, level->decision) });
 	return *slot = group;
 }
 
-void report_add(struct why_report *report, const struct traced_function *traced, int64_t value,
-		const level_list *levels, const struct recorded_stack *callers)
+void report_add(struct why_report *report, const struct traced_function *traced,
+		const struct chain *chain, const struct recorded_stack *callers)
 {
-	struct group *group = group_of(report, traced, value, levels);
+	struct group *group = group_of(report, traced, chain);
 
 	report->failures++;
 	group->rank.count++;
-	for (size_t i = 0; i < levels->count; i++) {
-		const char *values = levels->items[i].values;
+	for (size_t i = 0; i < chain->levels.count; i++) {
+		const char *values = chain->levels.items[i].values;
 
 		if (*values)
 			tally_add(&report->arena, &group->levels.items[i].values, values,
@@ -272,4 +272,5 @@ void report_free(struct why_report *report)
 	}
 	map_free(&report->groups);
 	arena_free(&report->arena);
+	report->failures = 0;
 }

@@ -1,31 +1,49 @@
-/* Writes the clauses that follow state.d. */
+#include "command/why/script.h"
+
 #include <inttypes.h>
 
-#include "command/why/trace.h"
 #include "flow/select.h"
 
 struct writer_state {
 	struct why_script *script;
 	struct text *out;
 	const struct why_plan *plan;
-	const struct traced_function *traced;
-	bool has_callees;
+	struct traced_function *traced;
 };
+
+static struct writer_state writer_for(struct why_script *script, struct traced_function *traced)
+{
+	return (struct writer_state){ script, &script->probing.script, script->plan, traced };
+}
 
 static void begin_clause(const struct writer_state *state, const struct probe *probe)
 {
-	vec_push(&state->script->may_fault, false);
 	probing_describe(&state->script->probing, probe);
 }
 
-/* The caller adds the meaning's own fields, and closes the call. */
+void script_begin_record(struct why_script *script, struct record_meaning meaning)
+{
+	text_printf(&script->probing.script, "__record(meaning = %zu, tid = tid",
+		    script->meanings.count);
+	vec_push(&script->meanings, meaning);
+}
+
 static void begin_record(const struct writer_state *state, struct record_meaning meaning,
 			 const char *frame)
 {
 	meaning.traced = state->traced;
-	text_printf(state->out, "__record(meaning = %zu, tid = tid, frame = %s",
-		    state->script->meanings.count, frame);
-	vec_push(&state->script->meanings, meaning);
+	script_begin_record(state->script, meaning);
+	text_printf(state->out, ", frame = %s", frame);
+}
+
+/* Without callees, self->inside is not worth its cost. */
+static bool keeps_count_inside(const struct why_plan *plan)
+{
+	bool has_callees = plan->settings->depth;
+
+	vec_for_each(traced, &plan->traced)
+		has_callees |= (*traced)->is_callee;
+	return has_callees;
 }
 
 /* A .part is called by the rest of its function, which may have been inlined into the caller. */
@@ -35,33 +53,34 @@ static bool may_be_asked_about(const struct why_plan *plan, const struct traced_
 				    plan->settings->condition);
 }
 
-static void write_entry(const struct writer_state *state)
+void script_write_entry(struct why_script *script, struct traced_function *traced)
 {
-	const struct why_settings *settings = state->plan->settings;
-	const struct traced_function *traced = state->traced;
-	struct probing *probing = &state->script->probing;
+	const struct why_settings *settings = script->plan->settings;
+	struct probing *probing = &script->probing;
 	struct insn_ref entry = function_entry_insn(traced->function);
-	struct text *out = state->out;
+	struct text *out = &probing->script;
 
-	begin_clause(state, probing_probe(probing, &entry, false));
-	if (settings->scope)
+	probing_describe(probing, probing_probe(probing, &entry, false));
+	if (!traced->is_root && traced->function->module->is_live)
+		text_puts(out, "/self->inside/ ");
+	else if (settings->scope)
 		text_printf(out, "/%s/ ", settings->scope);
 	text_puts(out, "{ ");
 	probing_entry(probing, traced->function, traced->number);
 	text_printf(out, "this->state = %s ? %d : 0; ", traced->is_callee ? "self->inside" : "0",
 		    CALL_OPEN | CALL_SUBORDINATE);
-	if (may_be_asked_about(state->plan, traced)) {
+	if (may_be_asked_about(script->plan, traced)) {
 		text_printf(out, "if (%s(\n%s\n)) { this->state = %d; %s} ",
 			    function_is_part(traced->function) ? "!this->state && " : "",
 			    settings->condition ?: "1", CALL_OPEN,
-			    state->has_callees ? "self->inside++; " : "");
+			    keeps_count_inside(script->plan) ? "self->inside++; " : "");
 	}
-	text_printf(out, "self->call%zu[dowse_frame] = this->state; }\n", traced->number);
+	text_printf(out, "self->call[%zu, dowse_frame] = this->state; }\n", traced->number);
 }
 
 static void open_body(const struct writer_state *state, const char *frame, enum direction direction)
 {
-	text_printf(state->out, "/%sself->call%zu[%s]/ { ",
+	text_printf(state->out, "/%sself->call[%zu, %s]/ { ",
 		    direction == DIRECTION_ANY     ? ""
 		    : direction == DIRECTION_TAKEN ? "taken && "
 						   : "!taken && ",
@@ -71,7 +90,7 @@ static void open_body(const struct writer_state *state, const char *frame, enum 
 static void send_state(const struct writer_state *state, struct record_meaning meaning,
 		       const char *frame, const char *more_fields)
 {
-	AUTO_FREE char *call = xasprintf("self->call%zu[%s]", state->traced->number, frame);
+	AUTO_FREE char *call = xasprintf("self->call[%zu, %s]", state->traced->number, frame);
 
 	begin_record(state, meaning, frame);
 	text_printf(state->out, ", state = %s%s); %s |= %d; }\n", call, more_fields, call,
@@ -83,12 +102,13 @@ static bool is_read(const struct watched_value *watched)
 	return !watched->absence && watched->style != STYLE_ENUMERATOR;
 }
 
-static char *name_of(const struct writer_state *state, const struct branch_watch *watch,
-		     const struct watched_value *watched)
+/* Tells the value from all others, in its name and in self->kept[]. */
+static uint64_t number_of(const struct writer_state *state, const struct branch_watch *watch,
+			  const struct watched_value *watched)
 {
-	return xasprintf("dowse_%zu_%td_%td", state->traced->number,
-			 watch - state->traced->watches.items,
-			 watched - watch->watched_values.items);
+	return (uint64_t)state->traced->number << 32 |
+	       (uint64_t)(watch - state->traced->watches.items) << 8 |
+	       (uint64_t)(watched - watch->watched_values.items);
 }
 
 /* A clause of its own, since a bad pointer ends a clause. */
@@ -101,7 +121,6 @@ static void open_reading(const struct writer_state *state, const struct cfg_node
 
 	insn_probe_define(probing->catalog, probe, name, &watched->expr);
 	begin_clause(state, probe);
-	vec_last(&state->script->may_fault) = true;
 }
 
 /* Saves each value that is dead by the time of the test in a D variable, with its frame. */
@@ -111,7 +130,8 @@ static void write_keeping(const struct writer_state *state, const struct branch_
 		if (!watched->kept_at)
 			continue;
 
-		AUTO_FREE char *name = name_of(state, watch, watched);
+		uint64_t number = number_of(state, watch, watched);
+		AUTO_FREE char *name = xasprintf("dowse_%" PRIu64, number);
 		const char *frame = probing_frame(
 			&state->script->probing,
 			&(struct insn_ref){ state->traced->function, watched->kept_at },
@@ -119,9 +139,10 @@ static void write_keeping(const struct writer_state *state, const struct branch_
 
 		open_reading(state, watched->kept_at, name, watched);
 		text_printf(state->out,
-			    "/self->call%zu[%s]/ { self->%s_frame = 0ULL; self->%s = %s; "
-			    "self->%s_frame = %s; }\n",
-			    state->traced->number, frame, name, name, name, name, frame);
+			    "/self->call[%zu, %s]/ { this->kept = %" PRIu64
+			    "; self->kept_in[this->kept] = 0; self->kept[this->kept] = %s; "
+			    "self->kept_in[this->kept] = %s; }\n",
+			    state->traced->number, frame, number, name, frame);
 	}
 }
 
@@ -142,13 +163,15 @@ static void write_watch(const struct writer_state *state, const struct branch_wa
 		if (!is_read(watched))
 			continue;
 
-		AUTO_FREE char *name = name_of(state, watch, watched);
-		AUTO_FREE char *kept = xasprintf("self->%s", name);
+		uint64_t number = number_of(state, watch, watched);
+		AUTO_FREE char *name = xasprintf("dowse_%" PRIu64, number);
+		AUTO_FREE char *kept = xasprintf("self->kept[%" PRIu64 "]", number);
 
 		open_reading(state, insn.node, name, watched);
 		open_body(state, frame, direction);
 		if (watched->kept_at)
-			text_printf(state->out, "if (%s_frame == %s) ", kept, frame);
+			text_printf(state->out, "if (self->kept_in[%" PRIu64 "] == %s) ", number,
+				    frame);
 		begin_record(
 			state,
 			(struct record_meaning){ MEANS_READING, .watch = watch,
@@ -179,7 +202,29 @@ static void write_callee(const struct writer_state *state, size_t index)
 	begin_clause(state, probe);
 	open_body(state, frame, DIRECTION_ANY);
 	send_state(state, (struct record_meaning){ MEANS_CALLEE, .index = index }, frame,
-		   in_kernel ? ", target = func(dowse_target)" : ", target = ufunc(dowse_target)");
+		   in_kernel ? ", target = func(dowse_target), address = dowse_target"
+			     : ", target = ufunc(dowse_target)");
+}
+
+void script_write_watches(struct why_script *script, struct traced_function *traced)
+{
+	struct writer_state state = writer_for(script, traced);
+
+	vec_for_each(watch, &traced->watches)
+		write_keeping(&state, watch);
+	vec_for_each(watch, &traced->watches)
+		write_watch(&state, watch);
+	for (size_t i = 0; i < traced->analysis->outcomes.count; i++)
+		write_callee(&state, i);
+}
+
+void script_set_value(struct text *out, const char *name, unsigned size)
+{
+	if (size)
+		text_printf(out, "this->value = (int64_t)(int%u_t)%s; ", 8 * size, name);
+	else
+		text_printf(out, "this->value = %s >> 32 ? (int64_t)%s : (int64_t)(int32_t)%s; ",
+			    name, name, name);
 }
 
 static void write_cause(const struct writer_state *state, const struct call_ending *ending)
@@ -188,12 +233,7 @@ static void write_cause(const struct writer_state *state, const struct call_endi
 	unsigned frames = (unsigned)state->plan->settings->frames;
 	struct text *out = state->out;
 
-	if (wanted->size)
-		text_printf(out, "this->value = (int64_t)(int%u_t)dowse_result; ",
-			    8 * wanted->size);
-	else
-		text_puts(out, "this->value = dowse_result >> 32 ? (int64_t)dowse_result : "
-			       "(int64_t)(int32_t)dowse_result; ");
+	script_set_value(out, "dowse_result", wanted->size);
 	text_printf(out, "if ((uint64_t)this->value - 0x%" PRIx64 "ULL <= %" PRId64 ") { ",
 		    (uint64_t)wanted->low, wanted->high - wanted->low);
 	begin_record(state, (struct record_meaning){ MEANS_FAILURE, .ending = ending },
@@ -222,12 +262,15 @@ static void write_ending(const struct writer_state *state, const struct call_end
 	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
 	begin_clause(state, probe);
 	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);
-	text_printf(out,
-		    "this->state = self->call%zu[dowse_frame]; self->call%zu[dowse_frame] = 0; ",
-		    number, number);
-	text_printf(out, "if (!(this->state & %d)) { @[%zu, %d] = count(); %s} ", CALL_SUBORDINATE,
-		    number, ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
-		    state->has_callees ? "self->inside--; " : "");
+	text_printf(
+		out,
+		"this->state = self->call[%zu, dowse_frame]; self->call[%zu, dowse_frame] = 0; ",
+		number, number);
+	if (state->traced->is_root)
+		text_printf(out, "if (!(this->state & %d)) { @[run, %zu, %d] = count(); %s} ",
+			    CALL_SUBORDINATE, number,
+			    ending->kind == ENDING_UNSEEN ? COUNT_UNSEEN : COUNT_CALLS,
+			    keeps_count_inside(state->plan) ? "self->inside--; " : "");
 	if (ending->kind != ENDING_UNSEEN)
 		write_cause(state, ending);
 	text_printf(out, "if (this->state & %d) { ", CALL_NOTED);
@@ -235,41 +278,28 @@ static void write_ending(const struct writer_state *state, const struct call_end
 	text_puts(out, "); } }\n");
 }
 
-static void write_endings(struct writer_state *state, bool own)
+static void write_endings(struct why_script *script, bool own)
 {
-	for (size_t i = state->plan->traced.count; i--;) {
-		state->traced = state->plan->traced.items[i];
-		vec_for_each(ending, &state->traced->endings) {
-			if ((ending->insn.function == state->traced->function) == own)
-				write_ending(state, ending);
+	for (size_t i = script->plan->traced.count; i--;) {
+		struct writer_state state = writer_for(script, script->plan->traced.items[i]);
+
+		vec_for_each(ending, &state.traced->endings) {
+			if (state.traced->arming.state == ARMING_REQUESTED &&
+			    (ending->insn.function == state.traced->function) == own)
+				write_ending(&state, ending);
 		}
 	}
 }
 
 /* One return may end several calls, through tail calls. The innermost must be seen first. */
-void why_script_write(struct why_script *script, const struct why_plan *plan)
+void script_write_endings(struct why_script *script)
 {
-	struct writer_state state = { script, &script->probing.script, plan };
-
-	vec_for_each(traced, &plan->traced)
-		state.has_callees |= (*traced)->is_callee;
-	vec_for_each(traced, &plan->traced) {
-		state.traced = *traced;
-		write_entry(&state);
-		vec_for_each(watch, &state.traced->watches)
-			write_keeping(&state, watch);
-		vec_for_each(watch, &state.traced->watches)
-			write_watch(&state, watch);
-		for (size_t i = 0; i < state.traced->analysis->outcomes.count; i++)
-			write_callee(&state, i);
-	}
-	write_endings(&state, true);
-	write_endings(&state, false);
+	write_endings(script, true);
+	write_endings(script, false);
 }
 
 void why_script_free(struct why_script *script)
 {
 	probing_free(&script->probing);
 	vec_free(&script->meanings);
-	vec_free(&script->may_fault);
 }

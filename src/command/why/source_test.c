@@ -157,15 +157,42 @@ static bool parse_next(const struct statement *statement, struct statement *next
 	       ((leaves(statement) && leaves(next)) || have_same_body(statement, next));
 }
 
+/* What follows the directive that starts the line, or NULL if it is another or none. */
+static const char *after_directive(const char *line, const char *directive)
+{
+	const char *word = *line == '#' ? line + 1 + strspn(line + 1, " ") : "";
+
+	return strncmp(word, directive, strlen(directive))
+		       ? NULL
+		       : word + word_length(word) + strspn(word + word_length(word), " ");
+}
+
+static bool is_name(const char *text, const char *name, size_t length)
+{
+	return text && word_length(text) == length && !strncmp(text, name, length);
+}
+
+/* NULL unless the file gives the macro one meaning, whichever way each #if has gone. */
 static const char *macro_body(const char *file, const char *name, size_t length)
 {
-	for (const char *at = file; (at = strstr(at, "#define ")); at++) {
-		const char *defined = skip_space(at + strlen("#define "));
+	const char *body = NULL;
+	int depth = 0;
 
-		if (!strncmp(defined, name, length) && defined[length] == ' ')
-			return defined + length;
+	for (const char *line = file; line; line = strstr(line, "\n#")) {
+		line += *line == '\n';
+
+		const char *defined = after_directive(line, "define");
+
+		depth += !!after_directive(line, "if") - !!after_directive(line, "endif");
+		if (is_name(after_directive(line, "undef"), name, length))
+			return NULL;
+		if (!is_name(defined, name, length))
+			continue;
+		if (depth || body || defined[length] != ' ')
+			return NULL;
+		body = defined + length;
 	}
-	return NULL;
+	return body;
 }
 
 static void expand(struct text *out, const char *file, const char *text, const char *end,
@@ -215,21 +242,30 @@ static const char *read_run(struct arena *arena, const char *file, struct statem
 	}
 }
 
+static const char *code_of(struct source_cache *sources, struct source_file *file)
+{
+	CLEANUP(text_free) struct text whole = { 0 };
+
+	if (file->code)
+		return file->code;
+	for (size_t i = 0; i < file->trusted_lines; i++)
+		text_printf(&whole, "%s\n", file->lines.items[i]);
+	blank_out(text_string(&whole));
+	return file->code = arena_strdup(&sources->arena, text_string(&whole));
+}
+
 void source_tests_around(struct source_cache *sources, const struct source_frame *frame,
 			 source_test_list *tests)
 {
-	CLEANUP(text_free) struct text whole = { 0 };
-	struct source_frame each = *frame;
+	struct source_file *file = sources_file(sources, frame);
+	const char *code = file ? code_of(sources, file) : "";
 	struct statement statement;
 	unsigned line = 1;
 
-	for (each.line = 1; sources_line(sources, &each); each.line++)
-		text_printf(&whole, "%s\n", sources_line(sources, &each));
-	blank_out(text_string(&whole));
-	for (const char *at = whole.bytes, *next; *at && line <= frame->line; at = next) {
+	for (const char *at = code, *next; *at && line <= frame->line; at = next) {
 		next = at + (word_length(at) ?: 1);
 		if (line + NEARBY_LINES >= frame->line && parse_if(at, &statement)) {
-			next = read_run(&sources->arena, whole.bytes, statement, line, tests);
+			next = read_run(&sources->arena, code, statement, line, tests);
 			vec_for_each(test, tests) {
 				if (test->line <= frame->line && frame->line <= test->last_line)
 					return;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "command/why/access.h"
+#include "flow/definitions.h"
 
 enum {
 	MAX_UNMENTIONED = 8,
@@ -113,20 +114,26 @@ static void add_all_of_frame(const struct value_search *search, unsigned frame)
 	}
 }
 
-/* An operand of the comparison, if it still has the value that was compared. */
+static bool survives_until(const struct operand *operand, const struct cfg_node *comparison,
+			   const struct cfg_node *test)
+{
+	for (const struct cfg_node *node = comparison + 1; node < test; node++) {
+		if (node->instruction.writes >> operand->reg & 1 ||
+		    (operand->kind == OPERAND_MEMORY && node->instruction.stack_change))
+			return false;
+	}
+	return true;
+}
+
 static void add_operand(const struct value_search *search, const struct cfg_node *comparison,
 			const struct operand *operand)
 {
 	const struct decoder *decoder = search->scope.insn.function->module->decoder;
 	struct watched_value watched = { .style = STYLE_REGISTER, .bits = 8 * operand->size };
 
-	if (!location_expr_push_operand(&watched.expr, operand))
+	if (!location_expr_push_operand(&watched.expr, operand) ||
+	    !survives_until(operand, comparison, search->scope.insn.node))
 		return;
-	for (const struct cfg_node *node = comparison + 1; node < search->scope.insn.node; node++) {
-		if (node->instruction.writes >> operand->reg & 1 ||
-		    (operand->kind == OPERAND_MEMORY && node->instruction.stack_change))
-			return;
-	}
 	watched.name = register_name(decoder, operand->reg);
 	if (operand->kind == OPERAND_MEMORY)
 		watched.name = arena_printf(search->arena, "[%s%c0x%" PRIx64 "]", watched.name,
@@ -187,10 +194,34 @@ void watched_values_find(struct arena *arena, struct type_store *types,
 		add_registers(&search);
 }
 
+void watched_values_add_result(struct arena *arena, const struct insn_ref *test,
+			       watched_value_list *watched_values)
+{
+	const struct cfg_node *comparison = comparison_before(test->function->cfg, test->node);
+	const struct operand *left = comparison ? &comparison->instruction.left : NULL;
+	AUTO_VEC definition_list definitions = { 0 };
+
+	if (!left || left->kind != OPERAND_REGISTER || left->size < sizeof(int) ||
+	    !instruction_compares(&comparison->instruction) ||
+	    !survives_until(left, comparison, test->node))
+		return;
+	find_definitions(test->function->cfg, comparison, operand_registers(left), &definitions);
+	vec_for_each(definition, &definitions) {
+		struct watched_value watched = { "", .style = STYLE_RESULT,
+						 .bits = 8 * left->size };
+
+		if (definition->kind != DEFINED_BY_CALL)
+			continue;
+		location_expr_push_operand(&watched.expr, left);
+		vec_push_in(arena, watched_values, watched);
+		return;
+	}
+}
+
 struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value)
 {
 	unsigned spare = 64 - watched->bits;
-	bool is_signed = watched->style == STYLE_SIGNED || watched->style == STYLE_ENUMERATOR;
+	bool is_signed = watched->style == STYLE_SIGNED || watched->style >= STYLE_RESULT;
 
 	return (struct c_integer){ true, watched->bits > 32, !is_signed && watched->bits >= 32,
 				   is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)

@@ -9,6 +9,7 @@ enum watched_value_style {
 	STYLE_UNSIGNED,
 	STYLE_POINTER,
 	STYLE_REGISTER,
+	STYLE_RESULT,     /* a callee's, in a register; is not shown */
 	STYLE_ENUMERATOR, /* is neither read nor shown: its location expression is one constant */
 };
 
@@ -32,6 +33,10 @@ void watched_values_find(struct arena *arena, struct type_store *types,
 			 struct source_cache *sources, const struct insn_ref *test,
 			 const struct inline_stack *inlines, const struct merged_tests *merged,
 			 watched_value_list *watched_values);
+
+/* Adds the register that the test compares, if it may hold a callee's result. */
+void watched_values_add_result(struct arena *arena, const struct insn_ref *test,
+			       watched_value_list *watched_values);
 
 /* Each takes the value of its location expression. */
 struct c_integer watched_value_number(const struct watched_value *watched, uint64_t value);

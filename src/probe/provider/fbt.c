@@ -313,7 +313,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 		.fentry = has_trampolines && !prefers_kprobes,
 		.fexit = has_trampolines &&
 			 !(prefers_kprobes && count_symbols(symbols, "fprobe_return")),
-		.multi = count_symbols(symbols, "register_fprobe_ips"),
+		.multi = kprobes_attach_in_bulk(catalog),
 	};
 
 	vec_for_each(probe, enabled)

@@ -181,16 +181,21 @@ static void add_words(struct catalog *catalog, size_t count, type_list *types)
 		vec_push_in(&catalog->arena, types, type_integer(sizeof(long), true));
 }
 
+const char *syscall_internal_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		if (!strcmp(name, synonyms[i].name))
+			return synonyms[i].internal;
+	}
+	return name;
+}
+
 static const type_list *parameters_of(struct catalog *catalog, struct named_syscall *call)
 {
-	const char *name = call->name;
+	const char *name = syscall_internal_name(call->name);
 
 	if (call->parameters)
 		return call->parameters;
-	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
-		if (!strcmp(call->name, synonyms[i].name))
-			name = synonyms[i].internal;
-	}
 	call->parameters = arena_alloc(&catalog->arena, sizeof(*call->parameters));
 	if (!syscall_parameter_types(catalog, name, call->parameters, call->parameter_names))
 		add_words(catalog, SYSCALL_ARGUMENTS, call->parameters);
