@@ -62,14 +62,15 @@ commands() {
 		}'
 }
 
-# It blocks SIGTERM, which is bit 15, once its probes are attached. So does bash as it forks.
+# It blocks SIGTERM, which is bit 15, once its probes are attached. So does bash as it forks, and
+# starting a thread blocks every signal for a moment, SIGURG (23) too.
 is_live_or_over() {
 	local key value name
 
 	while read -r key value; do
 		[[ $key != State: || $value != Z* ]] || return 0
 		[[ $key != Name: ]] || name=$value
-		[[ $key != SigBlk: || $name != dowse ]] || { ((0x$value >> 14 & 1)) && return; }
+		[[ $key != SigBlk: || $name != dowse ]] || { ((0x$value >> 14 & 1 && !(0x$value >> 22 & 1))) && return; }
 	done 2>/dev/null <"/proc/$1/status" && return 1
 	return 0
 }

@@ -2,9 +2,9 @@
 
 each_call='syscall::getppid:entry /pid == $target/'
 
-# The BPF programs that a process holds, by ID.
+# The BPF programs that a process holds, by ID. Another descriptor may close meanwhile.
 programs_of() {
-	cat "/proc/$1/fdinfo"/* 2>/dev/null | awk '$1 == "prog_id:" { print $2 }' | sort -u
+	{ cat "/proc/$1/fdinfo"/* 2>/dev/null || true; } | awk '$1 == "prog_id:" { print $2 }' | sort -u
 }
 
 is_unloaded() {
