@@ -26,7 +26,8 @@ struct branch_operand {
 };
 
 struct branch_site {
-	uint64_t address; /* for a kernel site; a user site's comes from the pc */
+	uint64_t address; /* for a kernel site; that of a user site or an awaited one comes from the
+			     pc */
 	struct branch_operand target, return_address;
 
 	/* As in struct condition. An instruction that always branches has all of `truth` set. */
@@ -37,6 +38,7 @@ struct branch_site {
 	uint8_t kind;      /* enum branch_kind; BRANCH_UNKNOWN if it is probed only as an entry */
 	uint8_t word_size;
 	uint8_t is_entry, is_jumped_to;
+	uint8_t pc_excess;    /* by which the pc is past the instruction */
 	uint8_t entry_offset; /* from the function's start */
 };
 

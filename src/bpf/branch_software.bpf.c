@@ -157,7 +157,9 @@ INLINE uint64_t record(void *context, bool in_kernel)
 	uint64_t number = at_most(get_attach_cookie(context), LINKED(last_branch_site));
 
 	probe.site = (const struct branch_site *)MAP_DATA(branch_sites) + number;
-	probe.address = in_kernel ? probe.site->address : register_at(&probe, branch_setup()->pc);
+	probe.address = in_kernel && probe.site->address
+				? probe.site->address
+				: register_at(&probe, branch_setup()->pc) - probe.site->pc_excess;
 
 	uint64_t stack = register_at(&probe, branch_setup()->sp);
 

@@ -147,9 +147,10 @@ struct bpf_image {
 	uint32_t repeats;    /* the map of abi/repeat.h, or 0 */
 	uint32_t family_map; /* 0 if no process is followed */
 
-	struct map enablings;  /* struct enabling by probe ID */
-	struct map action_ids; /* by the action's address */
-	struct map runtime;    /* struct object_function by name */
+	size_t clauses_grouped; /* how many of the program's are among the enablings */
+	struct map enablings;   /* struct enabling by probe ID */
+	struct map action_ids;  /* by the action's address */
+	struct map runtime;     /* struct object_function by name */
 };
 
 /* A probe, and the clauses that run when it fires. */

@@ -42,20 +42,20 @@ clause_list clauses_of(const struct bpf_image *image, uint32_t probe_id)
 	return enabling ? enabling->clauses : (clause_list){ 0 };
 }
 
+/* A clause that comes late to a probe gets a program of its own there. */
 static void find_enablings(struct bpf_image *image)
 {
-	vec_for_each(clause, &image->program->clauses) {
-		vec_for_each(probe, &(*clause)->probes) {
-			void **slot =
-				map_slot(&image->enablings, &(*probe)->id, sizeof((*probe)->id));
+	while (image->clauses_grouped < image->program->clauses.count) {
+		struct clause *clause = image->program->clauses.items[image->clauses_grouped++];
 
-			if (!*slot)
-				*slot = ARENA_NEW(&image->arena, struct enabling, .probe = *probe);
+		vec_for_each(probe, &clause->probes) {
+			struct enabling **enabling = (struct enabling **)map_slot(
+				&image->enablings, &(*probe)->id, sizeof((*probe)->id));
 
-			struct enabling *enabling = *slot;
-
-			if (!enabling->compiled)
-				vec_push_in(&image->arena, &enabling->clauses, *clause);
+			if (!*enabling || (*enabling)->compiled)
+				*enabling =
+					ARENA_NEW(&image->arena, struct enabling, .probe = *probe);
+			vec_push_in(&image->arena, &(*enabling)->clauses, clause);
 		}
 	}
 }

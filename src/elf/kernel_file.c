@@ -28,6 +28,13 @@ struct build_id running_build_id(const char *module)
 	return id;
 }
 
+bool module_is_loaded(const char *module)
+{
+	AUTO_FREE char *state = xasprintf("/sys/module/%s/initstate", module);
+
+	return is_vmlinux(module) || !access(state, F_OK);
+}
+
 /* Frees `path`. */
 static struct elf_file *try_file(const struct build_id *id, char *path)
 {

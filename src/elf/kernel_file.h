@@ -3,6 +3,8 @@
 
 #include "elf/elf_file.h"
 
+bool module_is_loaded(const char *module);
+
 /* Its size is 0 if the module is not loaded, or has no ID. */
 struct build_id running_build_id(const char *module);
 

@@ -285,7 +285,9 @@ static bool is_entry(const struct code_module *module, const struct symbol *symb
 {
 	const struct elf_section *section;
 
-	if (cold_owner_length(symbol->name) || symbol->kind == SYMBOL_OBJECT)
+	/* A kernel names the padding before each function. */
+	if (cold_owner_length(symbol->name) || symbol->kind == SYMBOL_OBJECT ||
+	    (module->is_kernel && !strncmp(symbol->name, "__pfx_", strlen("__pfx_"))))
 		return false;
 	if (symbol->kind != SYMBOL_LABEL)
 		return true;
@@ -484,8 +486,12 @@ bool code_module_to_debug_address(struct code_module *module, uint64_t address, 
 bool code_module_from_debug_address(struct code_module *module, uint64_t in_file, uint64_t *address)
 {
 	struct elf_file *file = code_module_debug_file(module);
+	const struct symbol *symbol = file ? symbol_at(elf_file_symbols(file), in_file) : NULL;
 
 	*address = in_file;
+	/* Nothing says yet where an awaited module's variables will be. */
+	if (module->is_awaited && (!symbol || symbol->kind != SYMBOL_FUNCTION))
+		return false;
 	return file && (!module->is_live || translate(module, elf_file_symbols(file),
 						      module->symbols, in_file, address));
 }

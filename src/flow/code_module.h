@@ -29,8 +29,9 @@ struct code_module {
 	const char *name; /* as a probe's module */
 	const struct decoder *decoder;
 	const struct symbol_table *symbols;
-	bool is_kernel; /* vmlinux or a module */
-	bool is_live;   /* the running kernel's */
+	bool is_kernel;  /* vmlinux or a module */
+	bool is_live;    /* the running kernel's */
+	bool is_awaited; /* it will be: see awaited_module.h */
 	bool is_big_endian;
 	struct emulator_quirks quirks; /* set only for code that is to be probed here */
 
@@ -39,6 +40,10 @@ struct code_module {
 	struct map functions; /* by symbol */
 	struct map by_stem, debug_by_stem;
 };
+
+#define LAST_FUNCTION_HAZARD                                                                    \
+	"in its module's last function, where a probe would make the kernel read past the end " \
+	"and oops"
 
 /* The code behind one symbol, with its .cold part. The module owns it. */
 struct code_function {

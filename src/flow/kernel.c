@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "base/file.h"
 #include "elf/kernel_file.h"
+#include "flow/awaited_module.h"
 
 enum {
 	PAGE = 4096,
@@ -16,6 +17,7 @@ struct kernel_code {
 	struct elf_file *memory;
 	const struct kernel_symbol *snapshot; /* of kallsyms, that `modules` was made from */
 	code_module_list modules;
+	code_module_list awaited;  /* each is among the `modules` too, even once it is loaded */
 	code_module_list unloaded; /* kept, since their functions may still be referred to */
 	struct emulator_quirks quirks;
 };
@@ -112,8 +114,7 @@ static void examine(const struct code_module *module, struct code_piece *piece)
 		return;
 	piece->size = size;
 	if (module->decoder->kprobes_decode_all && !decodes_to_its_end(module->decoder, piece))
-		piece->hazard = "in its module's last function, where a probe would make the "
-				"kernel read past the end and oops";
+		piece->hazard = LAST_FUNCTION_HAZARD;
 }
 
 static struct live_module *module_new(struct kernel_code *kernel, const char *module)
@@ -189,6 +190,8 @@ static code_module_list read_modules(struct kernel_code *kernel, const struct ke
 		/* BPF programs and trampolines come and go, and cannot be probed. */
 		if (!strcmp(symbol->module, "bpf") || !strncmp(symbol->module, "__builtin__", 11))
 			continue;
+		if (find_module(&kernel->awaited, symbol->module))
+			continue;
 		if (strcmp(module->module.name, symbol->module))
 			module = module_named(kernel, &modules, symbol->module);
 		add_symbol(module, all, symbol);
@@ -208,7 +211,9 @@ static void replace_modules(struct kernel_code *kernel, code_module_list fresh)
 	vec_for_each(old, &kernel->modules) {
 		struct code_module **now = find_module(&fresh, (*old)->name);
 
-		if (now && is_same_load(*old, *now)) {
+		if ((*old)->is_awaited) {
+			vec_push(&fresh, *old);
+		} else if (now && is_same_load(*old, *now)) {
 			code_module_destroy(*now);
 			*now = *old;
 		} else {
@@ -245,7 +250,12 @@ const struct code_function *kernel_code_function_at(struct kernel_code *kernel, 
 	const struct code_function *function = NULL;
 	const struct symbol *nearest = NULL;
 	struct code_module *owner = NULL;
+	struct code_module *awaited = kernel_code_awaited_at(kernel, address, &address);
 
+	if (awaited) {
+		error_free(code_module_function_around(awaited, address, &function));
+		return function;
+	}
 	/* A module's last symbol may seem to reach into one that was loaded after it. */
 	vec_for_each(module, &kernel->modules) {
 		const struct symbol *symbol = symbol_at((*module)->symbols, address);
@@ -274,6 +284,101 @@ struct code_module *kernel_code_module_of(struct kernel_code *kernel, const stru
 	return NULL;
 }
 
+const struct code_function *kernel_code_function_named(struct kernel_code *kernel, const char *name)
+{
+	const struct kernel_symbol *symbol;
+
+	error_free(kallsyms_find(kernel->kallsyms, NULL, name, &symbol));
+	return symbol ? kernel_code_function_at(kernel, symbol->address) : NULL;
+}
+
+const code_module_list *kernel_code_awaited(const struct kernel_code *kernel)
+{
+	return &kernel->awaited;
+}
+
+struct code_module *kernel_code_awaited_at(const struct kernel_code *kernel, uint64_t address,
+					   uint64_t *in_file)
+{
+	vec_for_each(module, &kernel->awaited) {
+		if (awaited_module_address(awaited_module_of(*module), address, in_file))
+			return *module;
+	}
+	return NULL;
+}
+
+static bool has_symbol(struct kernel_code *kernel, const char *name)
+{
+	const struct kernel_symbol *symbol;
+
+	error_free(kallsyms_find(kernel->kallsyms, NULL, name, &symbol));
+	return symbol;
+}
+
+/* Linux 6.4 gave each kind of a module's memory its own pages. From 6.13, code is filled with
+ * traps. */
+static bool pads_code_with_zeros(struct kernel_code *kernel)
+{
+	return !has_symbol(kernel, "execmem_fill_trapping_insns") &&
+	       (has_symbol(kernel, "module_get_offset_and_type") ||
+		!has_symbol(kernel, "module_get_offset"));
+}
+
+/* Takes over the file. A module of that name that has been unloaded gives way. */
+static struct error *await(struct kernel_code *kernel, struct elf_file *file)
+{
+	struct awaited_module *awaited;
+
+	TRY(awaited_module_create(file, pads_code_with_zeros(kernel), &awaited));
+
+	struct code_module **stale = find_module(&kernel->modules, awaited->module.name);
+
+	if (stale) {
+		vec_push(&kernel->unloaded, *stale);
+		*stale = &awaited->module;
+	} else {
+		vec_push(&kernel->modules, &awaited->module);
+	}
+	vec_push(&kernel->awaited, &awaited->module);
+	return NULL;
+}
+
+static struct error *await_installed(struct kernel_code *kernel, const char *name)
+{
+	AUTO_FREE char *path = installed_module_path(name);
+
+	return path ? kernel_code_add_object(kernel, path) : NULL;
+}
+
+struct code_module *kernel_code_await(struct kernel_code *kernel, const char *name)
+{
+	AUTO_FREE char *plain = xstrdup(name);
+
+	for (char *hyphen = plain; (hyphen = strchr(hyphen, '-'));)
+		*hyphen = '_';
+	if (!find_module(&kernel->awaited, plain) && !module_is_loaded(plain))
+		error_report(await_installed(kernel, plain));
+
+	struct code_module **awaited = find_module(&kernel->awaited, plain);
+
+	return awaited ? *awaited : NULL;
+}
+
+static struct error *await_object(struct kernel_code *kernel, struct elf_file *file)
+{
+	AUTO_ELF_FILE struct elf_file *owned = file;
+	struct code_module **known = find_module(&kernel->awaited, module_file_name(file));
+
+	if (!known)
+		return await(kernel, TAKE(owned));
+	if (!build_id_equal(&awaited_module_of(*known)->file->build_id, &file->build_id))
+		return error_new("%s and %s are different builds of one module", file->path,
+				 awaited_module_of(*known)->file->path);
+	if (!awaited_module_of(*known)->debug_file)
+		awaited_module_of(*known)->debug_file = TAKE(owned);
+	return NULL;
+}
+
 struct error *kernel_code_add_object(struct kernel_code *kernel, const char *path)
 {
 	AUTO_ELF_FILE struct elf_file *file = NULL;
@@ -283,12 +388,15 @@ struct error *kernel_code_add_object(struct kernel_code *kernel, const char *pat
 	TRY(kernel_code_modules(kernel, &modules));
 
 	struct code_module *module = kernel_code_module_of(kernel, file);
+	const char *name = module_file_name(file);
 
+	if (name && (module ? module->is_awaited : !module_is_loaded(name)))
+		return await_object(kernel, TAKE(file));
 	if (!module)
 		return error_new("%s is not the running kernel or a loaded module: %s", path,
 				 file->build_id.size ? "none has its build ID"
 						     : "it has no build ID");
-	if (!live_module_of(module)->debug_file)
+	if (!module->is_awaited && !live_module_of(module)->debug_file)
 		live_module_of(module)->debug_file = TAKE(file);
 	return NULL;
 }
@@ -308,6 +416,7 @@ void kernel_code_destroy(struct kernel_code *kernel)
 	vec_for_each(module, &kernel->unloaded)
 		code_module_destroy(*module);
 	vec_free(&kernel->modules);
+	vec_free(&kernel->awaited);
 	vec_free(&kernel->unloaded);
 	elf_file_close(kernel->memory);
 	free(kernel);

@@ -1,4 +1,5 @@
 sources += files(
+  'awaited_module.c',
   'cfg.c',
   'cfg_edges.c',
   'code_module.c',

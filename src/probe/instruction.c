@@ -4,6 +4,8 @@
 
 #include "arch/arch.h"
 #include "elf/go_functions.h"
+#include "flow/awaited_module.h"
+#include "probe/attach/awaited_kprobe.h"
 #include "probe/attach/kprobe.h"
 #include "probe/kernel.h"
 #include "probe/local_type.h"
@@ -32,6 +34,38 @@ struct error *instruction_kernel(struct catalog *catalog, struct kernel_code **k
 		if (!catalog->target || is_kernel_object(path))
 			TRY(kernel_code_add_object(*kernel, path));
 	}
+	vec_for_each(module, kernel_code_awaited(*kernel))
+		type_store_add_module(catalog->types, (*module)->name,
+				      awaited_module_of(*module)->file);
+	return NULL;
+}
+
+struct error *instruction_kernel_for(struct catalog *catalog, const char *module,
+				     struct kernel_code **kernel)
+{
+	TRY(instruction_kernel(catalog, kernel));
+	if (module && *module && glob_is_literal(module))
+		kernel_code_await(*kernel, module);
+	return instruction_kernel(catalog, kernel);
+}
+
+/* It is only a hint, so a word that turns out to be no module is no error. */
+struct error *instruction_await_modules_of(struct catalog *catalog, const char *command)
+{
+	AUTO_FREE char *words = xstrdup(command);
+	const char *program = "";
+	struct kernel_code *kernel;
+
+	TRY(instruction_kernel(catalog, &kernel));
+	for (char *rest = words, *word; (word = strsep(&rest, " \t\n'\";&|()"));) {
+		if (!*word || *word == '-')
+			continue;
+		if (!strcmp(basename(program), "insmod"))
+			error_free(kernel_code_add_object(kernel, word));
+		else if (!strcmp(basename(program), "modprobe"))
+			kernel_code_await(kernel, word);
+		program = word;
+	}
 	return NULL;
 }
 
@@ -53,7 +87,8 @@ const char *function_probe_obstacle(const struct code_function *function)
 
 	if (hazard)
 		return arena_printf(&module->arena, "its first instruction is %s", hazard);
-	if (module->is_live && !kprobe_is_allowed(entry->instruction.address))
+	if (module->is_live && !module->is_awaited &&
+	    !kprobe_is_allowed(entry->instruction.address))
 		return "the kernel marks it as notrace, or keeps kprobes out of it";
 	return NULL;
 }
@@ -169,8 +204,7 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 {
 	const struct instruction *instruction = &insn->node->instruction;
 	const struct code_module *module = insn->function->module;
-
-	return (struct site){
+	struct site site = {
 		.probe = probe,
 		.mechanism = module->is_live ? &kprobe_mechanism : NULL,
 		.number = module->is_live ? instruction->address : 0,
@@ -182,6 +216,10 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 			is_return && instruction->is_conditional ? &instruction->condition : NULL,
 		.insn = insn,
 	};
+
+	if (module->is_awaited)
+		awaited_kprobe_site(catalog, insn, false, &site);
+	return site;
 }
 
 /* The list stops at a parameter that takes more than a word, since the rest would be misplaced. */

@@ -8,6 +8,13 @@
 /* The catalog's one view of the kernel's code, with the debug files of -x object. */
 MUST_USE struct error *instruction_kernel(struct catalog *catalog, struct kernel_code **kernel);
 
+/* The same for probes in a module, which is awaited if it is named in full and only installed. */
+MUST_USE struct error *instruction_kernel_for(struct catalog *catalog, const char *module,
+					      struct kernel_code **kernel);
+
+/* Awaits the modules that a command line names for insmod or modprobe. */
+MUST_USE struct error *instruction_await_modules_of(struct catalog *catalog, const char *command);
+
 /* Fails, and says how to raise the limit, if that is too many instructions to probe. */
 MUST_USE struct error *instruction_check_limit(const struct options *options, size_t count);
 

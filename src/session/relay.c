@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "output/notices.h"
+#include "session/module_loads.h"
 
 static struct relay *relay_of(struct sink *sink)
 {
@@ -43,11 +44,14 @@ static struct error *on_action(struct sink *sink, const struct firing *firing, s
 {
 	struct relay *relay = relay_of(sink);
 
+	relay->keeps_firing = module_loads_take(relay->session, record);
+	if (relay->keeps_firing)
+		return NULL;
 	TRY(relay->next->action(relay->next, firing, record));
 	if (!record.action->aggregations.count || record.action->kind == ACTION_PRINTA)
 		return NULL;
 
-	struct error *refusal = change_table(relay->names, record.action, record.payload);
+	struct error *refusal = change_table(&relay->session->names, record.action, record.payload);
 	struct error *error = refusal ? on_flush(sink) : NULL; /* to keep the order of the lines */
 
 	error_report(refusal);
@@ -58,7 +62,7 @@ static void on_end(struct sink *sink)
 {
 	struct sink *next = relay_of(sink)->next;
 
-	if (next->end)
+	if (next->end && !relay_of(sink)->keeps_firing)
 		next->end(next);
 }
 
@@ -83,7 +87,7 @@ static void on_drops(struct sink *sink, const struct drops *drops)
 	if (relay->next->drops)
 		relay->next->drops(relay->next, drops);
 	else
-		notice_drops(relay->options, drops);
+		notice_drops(&relay->session->options, drops);
 }
 
 static struct error *on_totals(struct sink *sink)
@@ -95,6 +99,7 @@ static void on_ready(struct sink *sink)
 {
 	struct sink *next = relay_of(sink)->next;
 
+	error_report(error_wrap(module_loads_watch(relay_of(sink)->session), "warning"));
 	if (next->ready)
 		next->ready(next);
 }
@@ -104,13 +109,11 @@ static struct error *on_targets_ended(struct sink *sink)
 	return relay_of(sink)->next->targets_ended(relay_of(sink)->next);
 }
 
-struct relay relay_create(struct sink *next, const struct options *options, struct names *names,
-			  struct metrics *metrics)
+struct relay relay_create(struct sink *next, struct session *session, struct metrics *metrics)
 {
 	return (struct relay){ { on_action, on_end, on_fault, on_drops, on_flush, on_totals,
 				 on_ready, next->targets_ended ? on_targets_ended : NULL },
 			       next,
-			       options,
-			       names,
+			       session,
 			       metrics };
 }

@@ -6,13 +6,13 @@
 #pragma once
 
 #include "output/metrics/metrics.h"
+#include "session/session.h"
 
 struct relay {
 	struct sink sink, *next;
-	const struct options *options;
-	struct names *names;
+	struct session *session;
 	struct metrics *metrics; /* may be NULL */
+	bool keeps_firing;       /* the one at hand is the session's own */
 };
 
-struct relay relay_create(struct sink *next, const struct options *options, struct names *names,
-			  struct metrics *metrics);
+struct relay relay_create(struct sink *next, struct session *session, struct metrics *metrics);

@@ -13,6 +13,7 @@
 #include "output/text/text_sink.h"
 #include "probe/user_object.h"
 #include "process/dismiss.h"
+#include "session/module_loads.h"
 #include "session/relay.h"
 
 struct session session_new(void)
@@ -182,6 +183,7 @@ struct error *session_compile(struct session *session)
 	TRY(session_check(session));
 	if (session->tracer)
 		return NULL;
+	module_loads_expect(session);
 	TRY(blame_old_kernel(tracer_create(session->program, session->catalog, &session->tracer)));
 	tracer_follow(session->tracer, session->script);
 
@@ -206,7 +208,7 @@ struct error *session_attach(struct session *session)
 static struct error *run_relayed(struct session *session, struct sink *sink,
 				 struct metrics *metrics, int *status)
 {
-	struct relay relay = relay_create(sink, &session->options, &session->names, metrics);
+	struct relay relay = relay_create(sink, session, metrics);
 
 	TRY(session_attach(session));
 	return tracer_run(session->tracer, session->target, session->signals, &relay.sink, status);

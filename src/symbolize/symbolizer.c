@@ -25,8 +25,28 @@ static void set_symbol(struct frame_name *name, const char *symbol, uint64_t sta
 	name->has_start = true;
 }
 
+static bool name_awaited(struct symbolizer *symbolizer, uint64_t address, struct frame_name *name)
+{
+	uint64_t in_file;
+	struct code_module *module =
+		symbolizer->kernel ? kernel_code_awaited_at(symbolizer->kernel, address, &in_file)
+				   : NULL;
+	const struct symbol *symbol = module ? symbol_at(module->symbols, in_file) : NULL;
+
+	if (!symbol)
+		return false;
+	name->module = module->name;
+	set_symbol(name, symbol->name, address - (in_file - symbol->address));
+	if (symbolizer->with_source_lines)
+		name->source_count = code_module_source_at(module, in_file, name->source);
+	return true;
+}
+
 static void name_kernel(struct symbolizer *symbolizer, uint64_t address, struct frame_name *name)
 {
+	if (name_awaited(symbolizer, address, name))
+		return;
+
 	const struct kernel_symbol *symbol =
 		name->address ? kallsyms_at(symbolizer->kallsyms, address) : NULL;
 	const code_module_list *modules;

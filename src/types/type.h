@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 struct btf;
+struct elf_file;
 struct map;
 struct type_store;
 
@@ -90,6 +91,9 @@ DEFINE_CLEANUP(struct type_store *, type_store_destroy)
 /* The kernel's BTF (module NULL or "vmlinux") or a module's. The store keeps it. */
 MUST_USE struct error *type_store_btf(struct type_store *store, const char *module,
 				      const struct btf **btf);
+
+/* Takes the types of a module that is not loaded from its file, if that has any. */
+void type_store_add_module(struct type_store *store, const char *module, struct elf_file *file);
 
 /* Takes the types of the kernel or of one module from BTF or DWARF, before any of them is used. */
 MUST_USE struct error *type_store_add_file(struct type_store *store, const char *path);

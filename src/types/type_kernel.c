@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "elf/elf_file.h"
 #include "types/type_store.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
@@ -104,6 +105,29 @@ struct error *type_store_btf(struct type_store *store, const char *module, const
 	}
 	*btf = opened;
 	return NULL;
+}
+
+/* With .BTF.base, its IDs are not yet those of the running kernel. */
+void type_store_add_module(struct type_store *store, const char *module, struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_section(file, ".BTF");
+	const struct btf *base = NULL;
+	struct reader raw = { 0 };
+
+	if (!section || elf_file_section(file, ".BTF.base") ||
+	    map_get_string(&store->modules, module) || type_store_is_from_file(store, NULL))
+		return;
+	error_free(type_store_btf(store, NULL, &base)
+			   ?: elf_file_read_section(file, section, &raw));
+
+	AUTO_CLOSE int fd = memfd_create("btf", MFD_CLOEXEC);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+	struct btf *btf = base && !file_write_all(fd, raw.bytes, raw.size)
+				  ? btf__parse_raw_split(path, (struct btf *)base)
+				  : NULL;
+
+	if (btf)
+		map_put_string(&store->modules, module, btf);
 }
 
 void type_store_close_btf(struct type_store *store)

@@ -197,6 +197,8 @@ static struct error *watch(struct crash_request *request, int *status)
 	struct session *session = &request->session;
 	struct kernel_code *kernel;
 
+	if (session->options.branchkernel && session->command)
+		TRY(instruction_await_modules_of(session->catalog, session->command));
 	if (session->options.branchkernel)
 		TRY(instruction_kernel(session->catalog, &kernel));
 	request->report = crash_report_create(&request->writer, &session->options,

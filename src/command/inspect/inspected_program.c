@@ -344,6 +344,19 @@ static const struct symbol *exported(const struct code_module *module, const cha
 	return symbol && !symbol->local ? symbol : NULL;
 }
 
+static const struct code_function *awaited_callee(struct kernel_code *kernel,
+						  const struct insn_ref *insn)
+{
+	const struct instruction *instruction = &insn->node->instruction;
+	const struct code_function *callee = NULL;
+
+	if (instruction->is_indirect)
+		return NULL;
+	error_free(
+		code_module_function_around(insn->function->module, instruction->target, &callee));
+	return callee ?: kernel_code_function_named(kernel, insn->node->target_name);
+}
+
 const struct code_function *inspected_program_callee(struct inspected_program *inspected,
 						     const struct insn_ref *insn)
 {
@@ -353,6 +366,8 @@ const struct code_function *inspected_program_callee(struct inspected_program *i
 
 	if (!insn->node->target_name)
 		return NULL;
+	if (module->is_awaited)
+		return awaited_callee(inspected->kernel, insn);
 	if (module->is_live)
 		return instruction->is_indirect
 			       ? NULL

@@ -40,7 +40,11 @@ struct error *inspection_choose_kernel(struct inspection *inspection)
 {
 	inspected_program_free(&inspection->inspected);
 	inspection->inspected.name = "the running kernel";
-	return instruction_kernel(inspection->session.catalog, &inspection->inspected.kernel);
+	if (inspection->session.command)
+		TRY(instruction_await_modules_of(inspection->session.catalog,
+						 inspection->session.command));
+	return instruction_kernel_for(inspection->session.catalog, inspection->name.module,
+				      &inspection->inspected.kernel);
 }
 
 static struct error *find_in_kernel(struct inspection *inspection)

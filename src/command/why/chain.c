@@ -396,16 +396,43 @@ static struct chain_step follow_return(struct chain_builder *builder, struct cha
 	return next;
 }
 
+/* An awaited module is watched before the functions that lead to it are. */
+static struct chain_step skip_to_module(struct chain_builder *builder, struct chain_step last)
+{
+	struct chain *chain = builder->chain;
+
+	vec_for_each(level, &chain->levels) {
+		if (level->insn.function->module->is_awaited || level->kind == LEVEL_TEST)
+			return (struct chain_step){ STEP_END };
+	}
+	for (size_t i = last.before; chain->levels.count && i--;) {
+		const struct trail_entry *entry = &builder->trail->entries.items[i];
+
+		if (!entry->call || !entry->call->traced->function->module->is_awaited ||
+		    entry->value != -llabs(last.value))
+			continue;
+		vec_last(&chain->levels).kind = LEVEL_OPEN;
+		vec_last(&chain->levels).is_inferred = true;
+		last.value = entry->value;
+		return chain_descend(builder, last, entry->call->traced->function);
+	}
+	return (struct chain_step){ STEP_END };
+}
+
 void chain_build(struct chain_builder *builder, struct chain_step first)
 {
 	struct chain_step step = first;
 
 	for (size_t count = 0; step.kind && count < MAX_STEPS; count++) {
+		struct chain_step last = step;
+
 		if (step.kind == STEP_RETURN)
 			step = follow_return(builder, step);
 		else if (step.kind == STEP_DEFINITIONS)
 			step = follow_definitions(builder, step);
 		else
 			step = follow_load(builder, step);
+		if (!step.kind && is_in_kernel(&last))
+			step = skip_to_module(builder, last);
 	}
 }

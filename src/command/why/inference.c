@@ -110,7 +110,8 @@ static bool infer_from_bulk(struct chain_builder *builder, struct chain_step *st
 static bool is_ruled_out_by_bulk(const struct chain_builder *builder, const struct chain_step *step,
 				 const struct outcome *outcome)
 {
-	if (!builder->trails->has_bulk || outcome->kind != OUTCOME_CALL)
+	if (!builder->trails->has_bulk || step->insn.function->module->is_awaited ||
+	    outcome->kind != OUTCOME_CALL)
 		return false;
 
 	const struct code_function *callee = callee_at(builder, step, outcome->origin);
@@ -226,7 +227,7 @@ void infer_causes(struct chain_builder *builder, struct chain_step *step,
 
 	skip_own_return(builder, step);
 	if (step->traced->arming.state == ARMING_REFUSED && !is_wrapper &&
-	    replay_calls(builder, step, inference))
+	    !step->insn.function->module->is_awaited && replay_calls(builder, step, inference))
 		return;
 	if (infer_from_bulk(builder, step, inference))
 		return;

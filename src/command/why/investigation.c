@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "output/notices.h"
 #include "probe/kernel.h"
+#include "session/module_loads.h"
 #include "syscall/call_script.h"
 
 enum {
@@ -29,6 +30,8 @@ void investigation_find_modules(struct investigation *self)
 		return;
 	kernel_has_new_modules(self->plan->catalog);
 	error_report(kernel_code_refresh(self->plan->inspected->kernel));
+	map_for_each(entry, &self->loaded_modules)
+		kernel_code_await(self->plan->inspected->kernel, entry->key);
 }
 
 static bool is_requested(const struct arming *arming)
@@ -144,6 +147,7 @@ static struct error *attach_requested(struct investigation *self)
 	TRY(plan_requested(self->plan));
 	TRY(write_requested(self));
 	TRY(tracer_add_probes(tracer));
+	TRY(module_loads_watch(session_of(self)));
 	settle_requested(self, tracer_now(tracer));
 	return NULL;
 }
@@ -170,7 +174,8 @@ static struct error *flush(struct sink *sink)
 	struct investigation *self = CONTAINER_OF(sink, struct investigation, sink);
 	struct tracer *tracer = session_of(self)->tracer;
 
-	if (tracer_has_stopped(tracer) || tracer_now(tracer) < self->last_review + REVIEW_PERIOD ||
+	if (!self->runs || tracer_has_stopped(tracer) ||
+	    tracer_now(tracer) < self->last_review + REVIEW_PERIOD ||
 	    (session_of(self)->target && target_last(session_of(self)->target)->ended))
 		return NULL;
 	narrow_in(self, false);
@@ -218,6 +223,10 @@ static struct error *take_record(struct sink *sink, const struct firing *firing,
 {
 	struct investigation *self = CONTAINER_OF(sink, struct investigation, sink);
 
+	if (record_field(record, "module")) {
+		map_put_string(&self->loaded_modules, record_bytes(record, "module"), self);
+		return NULL;
+	}
 	if (!record_field(record, "meaning")) {
 		self->ops->take_record(self, firing, record);
 		return NULL;
@@ -277,6 +286,8 @@ struct error *investigation_run(struct investigation *self, int *status)
 {
 	if (self->plan->settings->most_runs)
 		TRY(session_add_script(session_of(self), "why/repeat.d"));
+	if (self->plan->inspected->kernel && self->plan->settings->depth)
+		TRY(session_add_script(session_of(self), "why/modules.d"));
 	if (self->trails.has_bulk)
 		script_write_bulk(&self->script);
 	TRY(add_source(self, OWN_SOURCE));
@@ -306,6 +317,7 @@ void investigation_advise(const struct investigation *self, bool is_unfinished)
 void investigation_free(struct investigation *self)
 {
 	trails_free(&self->trails);
+	map_free(&self->loaded_modules);
 	verdict_cache_free(&self->verdicts);
 	why_script_free(&self->script);
 }

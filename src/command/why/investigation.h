@@ -38,7 +38,8 @@ struct investigation {
 	struct why_script script;
 	struct trails trails;
 	struct verdict_cache verdicts;
-	uint64_t runs; /* of the command, so far */
+	struct map loaded_modules; /* the names of those that traced calls have loaded */
+	uint64_t runs;             /* of the command, so far */
 	uint64_t run_began, last_review;
 	size_t probe_count;
 	bool has_lost_records;

@@ -83,8 +83,13 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 
 	struct outcome_query query = { function->cfg, (*traced)->wanted, plan->settings->whole_path,
 				       find_source_tests(plan, function) };
+	struct error *error = analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
 
-	return analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
+	if (error) {
+		(*traced)->obstacle = arena_strdup(&plan->arena, error->message);
+		(*traced)->arming.state = ARMING_REFUSED;
+	}
+	return error;
 }
 
 struct traced_function *plan_study(struct why_plan *plan, const struct code_function *function,
@@ -95,15 +100,8 @@ struct traced_function *plan_study(struct why_plan *plan, const struct code_func
 
 	if (traced)
 		return traced;
-
-	struct error *error = add_traced(plan, function, wanted, depth, &traced);
-
+	error_free(add_traced(plan, function, wanted, depth, &traced));
 	traced->is_callee = true;
-	if (error) {
-		traced->obstacle = arena_strdup(&plan->arena, error->message);
-		traced->arming.state = ARMING_REFUSED;
-	}
-	error_free(error);
 	return traced;
 }
 
@@ -136,15 +134,19 @@ static struct error *request(struct why_plan *plan, const struct code_function *
 	return NULL;
 }
 
-static bool can_wait(const struct why_plan *plan, const struct code_function *function)
+static bool has_room(const struct why_plan *plan)
 {
 	size_t watches = 0;
 
 	vec_for_each(traced, &plan->traced)
-		watches += (*traced)->analysis->watches.count;
+		watches += (*traced)->analysis ? (*traced)->analysis->watches.count : 0;
+	return watches <= MOST_KERNEL_WATCHES && plan->traced.count < MAX_TRACED;
+}
+
+static bool can_wait(const struct why_plan *plan, const struct code_function *function)
+{
 	return function->module->is_live && plan->catalog &&
-	       (watches > MOST_KERNEL_WATCHES || plan->traced.count == MAX_TRACED ||
-		!plan->settings->has_depth);
+	       !(has_room(plan) && (plan->settings->has_depth || function->module->is_awaited));
 }
 
 static struct error *request_callees(struct why_plan *plan, const struct traced_function *traced)
@@ -172,6 +174,23 @@ static struct error *request_callees(struct why_plan *plan, const struct traced_
 			callee->is_callee = true;
 	}
 	return NULL;
+}
+
+void plan_anticipate(struct why_plan *plan, const struct code_function *function)
+{
+	struct traced_function *traced = NULL;
+	size_t first = plan->traced.count;
+
+	if (!has_room(plan) ||
+	    find_traced(plan, function, wanted_from(function, plan->settings->wanted)))
+		return;
+	error_free(request(plan, function, 0, &traced));
+	if (traced)
+		traced->is_callee = true;
+	for (size_t i = first; i < plan->traced.count; i++) {
+		if (plan->traced.items[i]->analysis)
+			error_free(request_callees(plan, plan->traced.items[i]));
+	}
 }
 
 static struct error *check_root(const struct code_function *function)

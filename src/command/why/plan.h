@@ -94,6 +94,12 @@ void plan_free(struct why_plan *plan);
 /* Requests the roots, and as many of their callees as --depth asks for and a start can bear. */
 MUST_USE struct error *plan_add_roots(struct why_plan *plan, const function_list *roots);
 
+/* Requests a function of an awaited module and its callees there, as far as a start can bear. */
+void plan_anticipate(struct why_plan *plan, const struct code_function *function);
+
+/* modules.c: does that for the init and the driver's probe function of each. */
+void plan_add_awaited_modules(struct why_plan *plan);
+
 /* The function as it is analysed for this result. */
 NEVER_NULL struct traced_function *plan_study(struct why_plan *plan,
 					      const struct code_function *function, int64_t value,

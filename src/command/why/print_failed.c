@@ -72,6 +72,8 @@ static void print_passage(struct text *out, const struct chain_level *level)
 		text_puts(out, node && !instruction_loaded(&node->instruction)
 				       ? ", which derived it"
 				       : ", which loaded it");
+	else if (level->kind == LEVEL_OPEN)
+		text_puts(out, ", and what it called");
 	else if (node->instruction.is_indirect)
 		text_puts(out, ", by an indirect call");
 	text_puts(out, level->is_unprobed ? " (cannot be probed)" : "");

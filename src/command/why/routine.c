@@ -27,6 +27,8 @@ static const struct {
 	{ ENODATA, "*getxattr", "*" },
 	{ ENOENT, "*", "*/locale/*" },
 	{ ENOENT, "*", "*/gconv/*" },
+	{ ENOENT, "*stat*", "*bin/*" },
+	{ ENOENT, "*access*", "*bin/*" },
 	{ ENOENT, "*", "*/nscd/*" },
 	{ ENOENT, "*", "*selinux*" },
 	{ ENOENT, "*", "*/__pycache__/*" },

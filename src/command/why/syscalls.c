@@ -126,13 +126,9 @@ static void take_record(struct investigation *investigation, const struct firing
 static const struct code_function *kernel_function(const struct syscall_inquiry *inquiry,
 						   const char *prefix, const char *name)
 {
-	const struct why_plan *plan = inquiry->investigation.plan;
 	AUTO_FREE char *whole = xasprintf("%s%s", prefix, name);
-	const struct kernel_symbol *symbol;
 
-	error_free(
-		kallsyms_find(kernel_symbols(plan->catalog), KERNEL_MODULE_NAME, whole, &symbol));
-	return symbol ? kernel_code_function_at(plan->inspected->kernel, symbol->address) : NULL;
+	return kernel_code_function_named(inquiry->investigation.plan->inspected->kernel, whole);
 }
 
 static const struct code_function *handler_of(const struct syscall_inquiry *inquiry,
@@ -260,6 +256,10 @@ static bool print_explained(struct syscall_inquiry *inquiry, const struct failed
 		failed_call_print(out, &inquiry->failed, settings_of(inquiry), failed, &chain);
 	else
 		failed_call_print_json(&inquiry->failed, failed, inquiry->unprobed ? NULL : &chain);
+	/* A module's own test is found at once, and only the way to it may be missing. */
+	if (chain.levels.count && vec_last(&chain.levels).kind == LEVEL_TEST &&
+	    vec_last(&chain.levels).insn.function->module->is_awaited)
+		return false;
 	if (chain.is_unfinished && failed->run < inquiry->investigation.runs)
 		notice("%s() did not fail in the same way when the command ran again",
 		       failed->call.name);
@@ -393,6 +393,7 @@ static struct error *open_kernel(struct syscall_inquiry *inquiry)
 				 symbol_named(modules->items[0]->symbols, "schedule"), &function));
 	watch_for_reports(inquiry, "netlink_ack", VALUE_REPLY);
 	watch_for_reports(inquiry, "really_probe", VALUE_DRIVER);
+	plan_add_awaited_modules(inquiry->investigation.plan);
 	return NULL;
 }
 

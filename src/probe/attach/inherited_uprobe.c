@@ -16,9 +16,9 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "probe/attach/dynamic_events.h"
 #include "probe/attach/perf.h"
 #include "probe/attach/uprobe.h"
-#include "probe/attach/uprobe_events.h"
 #include "probe/family.h"
 
 enum {
@@ -80,7 +80,7 @@ bool inherited_uprobes_exist(struct catalog *catalog)
 
 struct error *inherited_uprobes_open(struct catalog *catalog)
 {
-	return uprobe_events_open(catalog);
+	return error_wrap(dynamic_events_open(catalog), "cannot follow children");
 }
 
 /* Returns 0 or an errno. A child's exit would detach the program from an event that it inherits. */
@@ -149,16 +149,16 @@ static int give_to_family(const struct uprobe_batch *batch, uint64_t id)
 static int define_and_give(const struct uprobe_batch *batch, size_t first, size_t count)
 {
 	struct catalog *catalog = batch->first->family->catalog;
-	unsigned event = uprobe_events_name(catalog);
+	unsigned event = dynamic_events_name(catalog);
 	uint64_t id = 0;
 	int code = 0;
 
 	for (size_t i = first; i < first + count && !code; i++)
-		code = uprobe_events_add(catalog, event, batch->sites.items[i]->detail,
-					 batch->cookies.items[i]);
-	code = code ?: uprobe_events_id(catalog, event, &id) ?: give_to_family(batch, id);
+		code = dynamic_events_add_uprobe(catalog, event, batch->sites.items[i]->detail,
+						 batch->cookies.items[i]);
+	code = code ?: dynamic_events_id(catalog, event, &id) ?: give_to_family(batch, id);
 	if (code)
-		uprobe_events_remove(catalog, event);
+		dynamic_events_remove(catalog, event);
 	return code;
 }
 

@@ -6,11 +6,14 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
+#include "flow/awaited_module.h"
 #include "flow/select.h"
+#include "probe/attach/awaited_kprobe.h"
 #include "probe/attach/kprobe.h"
 #include "probe/attach/uprobe.h"
 #include "probe/branch/recorder.h"
 #include "probe/instruction.h"
+#include "probe/kernel.h"
 #include "unwind/cfi.h"
 
 /* A probe that needs a link of its own can take a quarter of a second to remove. */
@@ -162,6 +165,8 @@ static struct error *add_site(struct hook_builder *builder, const struct insn_re
 	struct site site = { ARENA_NEW(&catalog->arena, struct probe, name), &kprobe_mechanism,
 			     .number = node->instruction.address };
 
+	if (insn->function->module->is_awaited)
+		awaited_kprobe_site(catalog, insn, false, &site);
 	/* Sites that are only counted name no process, so that they use up none of its family's. */
 	if (builder->object)
 		TRY(uprobe_site(catalog, builder->object, site.number, 0,
@@ -178,6 +183,32 @@ static bool has_caller(const struct hook_builder *builder, const struct code_fun
 
 	return !builder->object || !gelf_getehdr(builder->object->file->elf, &header) ||
 	       header.e_entry != function->symbol->address;
+}
+
+/*
+ * Only distances within a section survive loading. An import's address is known already, and a call
+ * into another section is left to the probe at its callee's entry.
+ */
+static bool place_awaited(const struct hook_builder *builder, const struct insn_ref *insn,
+			  struct branch_site *site)
+{
+	const struct elf_file *file = awaited_module_of(insn->function->module)->file;
+	const struct instruction *instruction = &insn->node->instruction;
+	const struct elf_section *section = elf_file_section_at(file, instruction->target);
+	const struct kernel_symbol *import = NULL;
+
+	site->address = 0;
+	site->pc_excess = arch_host()->kprobe_pc_excess;
+	if (!site->target.is_relative ||
+	    (section && section == elf_file_section_at(file, instruction->address)))
+		return true;
+	if (!section && !instruction->is_indirect && insn->node->target_name)
+		error_free(kallsyms_find(kernel_symbols(builder->catalog), NULL,
+					 insn->node->target_name, &import));
+	site->target.is_relative = false;
+	site->target.displacement = import ? (int64_t)import->address : 0;
+	site->kind = import ? site->kind : BRANCH_UNKNOWN;
+	return site->kind || site->is_entry;
 }
 
 static struct error *add_node(struct hook_builder *builder, const struct insn_ref *insn)
@@ -204,6 +235,8 @@ static struct error *add_node(struct hook_builder *builder, const struct insn_re
 		builder->recorder->skipped++;
 		return NULL;
 	}
+	if (function->module->is_awaited && !place_awaited(builder, insn, &site))
+		return NULL;
 	describe_condition(insn, &site);
 	return add_site(builder, insn, &site);
 }
@@ -272,7 +305,7 @@ static struct error *search_kernel(struct hook_builder *builder, const char *mod
 	const code_module_list *modules;
 
 	TRY(kprobes_available());
-	TRY(instruction_kernel(builder->catalog, &kernel));
+	TRY(instruction_kernel_for(builder->catalog, module, &kernel));
 	TRY(kernel_code_modules(kernel, &modules));
 	vec_for_each(code_module, modules) {
 		if (glob_matches(module, (*code_module)->name))

@@ -17,6 +17,8 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
+#include "flow/select.h"
+#include "probe/attach/awaited_kprobe.h"
 #include "probe/attach/feature_probe.h"
 #include "probe/attach/kprobe.h"
 #include "probe/attach/preemption.h"
@@ -52,7 +54,8 @@ static struct prototype prototype_of(struct catalog *catalog, const struct probe
 	struct prototype prototype = { 0 };
 	const struct btf *btf = NULL;
 
-	if (function->addresses.count == 1 && probe->provider == &fbt_provider)
+	if ((function->addresses.count == 1 || function->awaited) &&
+	    probe->provider == &fbt_provider)
 		error_free(type_store_btf(catalog->types, probe->name.module, &btf));
 	if (btf)
 		prototype.id = type_store_find_id(catalog->types, btf, BTF_KIND_FUNC,
@@ -271,7 +274,8 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 	bool returns = is_return(probe);
 
 	/* The kernel finds a trampoline's function by its name alone. */
-	bool trampoline = (returns ? can.fexit : can.fentry) && suits_a_trampoline(prototype) &&
+	bool trampoline = !function->awaited && (returns ? can.fexit : can.fentry) &&
+			  suits_a_trampoline(prototype) &&
 			  !type_store_is_from_file(catalog->types, probe->name.module) &&
 			  count_symbols(symbols, probe->name.function) == 1 &&
 			  (site.btf_fd = open_module_btf(catalog, probe->name.module)) >= 0 &&
@@ -291,6 +295,12 @@ static void add_sites(struct catalog *catalog, const struct probe *probe,
 		(returns ? locate_result : locate_parameters)(prototype, trampoline, locations);
 	site.arguments =
 		arena_copy(&catalog->arena, locations, site.argument_count * sizeof(*locations));
+	if (function->awaited) {
+		struct insn_ref entry = function_entry_insn(function->awaited);
+
+		awaited_kprobe_site(catalog, &entry, returns, &site);
+		vec_push_in(&catalog->arena, list, site);
+	}
 	vec_for_each(address, &function->addresses) {
 		site.number = *address;
 		vec_push_in(&catalog->arena, list, site);

@@ -7,9 +7,19 @@
 
 #include <inttypes.h>
 
+#include "elf/kernel_file.h"
 #include "probe/attach/kprobe.h"
+#include "probe/instruction.h"
 #include "probe/kernel.h"
 #include "probe/tracefs.h"
+#include "symbolize/symbolizer.h"
+
+enum {
+	MOST_AWAITED =
+		256 /* functions; each takes an event of its own, and a grace period to remove */
+};
+
+static const char *const ends[] = { "entry", "return" };
 
 struct traceable {
 	struct map functions; /* "NAME" or "NAME [MODULE]", after an address if it has them */
@@ -191,6 +201,8 @@ static bool note_address(struct catalog *catalog, struct probe *probe, uint64_t 
 
 	if (!function)
 		probe->detail = function = arena_alloc(&catalog->arena, sizeof(*function));
+	if (function->awaited)
+		return false;
 	if (function->generation != kernel_generation(catalog))
 		*function = (struct fbt_function){ .generation = kernel_generation(catalog) };
 	vec_for_each(known, &function->addresses) {
@@ -207,10 +219,82 @@ static struct error *list_symbols(struct catalog *catalog, struct kernel_symbols
 	return kallsyms_all(kernel_symbols(catalog), symbols);
 }
 
+static void add_awaited(struct catalog *catalog, const struct provider *provider,
+			const struct probe_name *pattern, const struct code_function *function,
+			probe_list *matches)
+{
+	for (size_t end = 0; end < ARRAY_SIZE(ends); end++) {
+		struct probe_name name = { provider->name, function->module->name,
+					   function->symbol->name, ends[end] };
+
+		if (!glob_matches(pattern->name, ends[end]))
+			continue;
+
+		struct probe *probe = catalog_probe(catalog, provider, &name, 0);
+
+		if (!probe->detail)
+			probe->detail = ARENA_NEW(&catalog->arena, struct fbt_function,
+						  .awaited = function);
+		if (((const struct fbt_function *)probe->detail)->awaited)
+			vec_push_in(&catalog->arena, matches, probe);
+	}
+}
+
+/* At the entry the kernel uses ftrace, and so does not decode the function. */
+static bool takes_entry_probe(const struct code_function *function)
+{
+	const char *hazard = function->cfg->pieces.items->hazard;
+
+	return function->cfg->nodes.count && (!hazard || !strcmp(hazard, LAST_FUNCTION_HAZARD));
+}
+
+static void match_in_awaited(struct catalog *catalog, const struct provider *provider,
+			     const struct probe_name *pattern, struct code_module *module,
+			     probe_list *matches)
+{
+	symbol_list symbols = { 0 };
+
+	code_module_find(module, pattern->function, &symbols);
+	if (symbols.count > MOST_AWAITED) {
+		if (kernel_generation(catalog) == 1)
+			notice("%s has more than %d such functions, which is too many to "
+			       "probe before its init has run",
+			       module->name, MOST_AWAITED);
+		return;
+	}
+	vec_for_each(symbol, &symbols) {
+		const struct code_function *function = NULL;
+
+		error_free(code_module_function(module, *symbol, &function));
+		if (function && !function_is_part(function) && takes_entry_probe(function))
+			add_awaited(catalog, provider, pattern, function, matches);
+	}
+}
+
+/* A description that names neither a module nor a function is about what is loaded. */
+static struct error *match_awaited(struct catalog *catalog, const struct provider *provider,
+				   const struct probe_name *pattern, probe_list *matches)
+{
+	bool names_module = *pattern->module && glob_is_literal(pattern->module);
+	struct kernel_code *kernel;
+
+	if (strcmp(pattern->provider, provider->name) ||
+	    !(*pattern->module || *pattern->function) ||
+	    (!catalog->options->objects.count &&
+	     !kernel_code_awaited(catalog_symbolizer(catalog)->kernel)->count &&
+	     (!names_module || module_is_loaded(pattern->module))))
+		return NULL;
+	TRY(instruction_kernel_for(catalog, pattern->module, &kernel));
+	vec_for_each(module, kernel_code_awaited(kernel)) {
+		if (glob_matches(pattern->module, (*module)->name))
+			match_in_awaited(catalog, provider, pattern, *module, matches);
+	}
+	return NULL;
+}
+
 struct error *fbt_match(struct catalog *catalog, const struct provider *provider,
 			const struct probe_name *pattern, probe_list *matches)
 {
-	static const char *const ends[] = { "entry", "return" };
 	bool wanted[] = { glob_matches(pattern->name, ends[0]),
 			  glob_matches(pattern->name, ends[1]) };
 	bool is_literal = glob_is_literal(pattern->function);
@@ -222,6 +306,8 @@ struct error *fbt_match(struct catalog *catalog, const struct provider *provider
 	if (catalog->options->zdefs && strcmp(pattern->module, KERNEL_MODULE_NAME))
 		kernel_expect_modules(catalog);
 	TRY(kernel_error_if_named(pattern, list_symbols(catalog, &symbols)));
+	if (symbols.count)
+		TRY(match_awaited(catalog, provider, pattern, matches));
 	for (size_t i = 0; i < symbols.count; i++) {
 		const struct kernel_symbol *symbol = &symbols.items[i];
 

@@ -1,6 +1,7 @@
 /* The probes that `dowse why` and `dowse step` make for themselves, named insn:::NUMBER. */
 #include <stdio.h>
 
+#include "probe/attach/awaited_kprobe.h"
 #include "probe/attach/kprobe.h"
 #include "probe/attach/uprobe.h"
 #include "probe/attach/write_guard.h"
@@ -87,7 +88,9 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 		struct code_module *module = detail->insn.function->module;
 		struct site site = instruction_site(catalog, *probe, &detail->insn, false);
 
-		if (detail->has_returned)
+		if (module->is_awaited)
+			awaited_kprobe_site(catalog, &detail->insn, detail->has_returned, &site);
+		else if (detail->has_returned)
 			site.mechanism = &kretprobe_mechanism;
 		/* Without its entry, nothing of a program's function can be followed. */
 		if (module->is_live ||

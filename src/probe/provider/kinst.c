@@ -51,7 +51,7 @@ static struct error *match(struct catalog *catalog, const struct provider *provi
 				 "return, branches, calls or a line (line-212, drv.c-212)",
 				 pattern->name);
 	TRY(kprobes_available());
-	TRY(instruction_kernel(catalog, &kernel));
+	TRY(instruction_kernel_for(catalog, pattern->module, &kernel));
 	TRY(kernel_code_modules(kernel, &modules));
 	TRY(search(&selector, modules, pattern->module));
 	selector.search_inlined = !selector.found_function;

@@ -1,4 +1,4 @@
-#include "probe/attach/uprobe_events.h"
+#include "probe/attach/dynamic_events.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +17,7 @@ enum {
 	MOST_RETRIES = 12000, /* a killed Dowse may take minutes to close its descriptors */
 };
 
-struct uprobe_events {
+struct dynamic_events {
 	int root, commands;
 	int lifeline; /* the sweeper waits for this to be closed; -1 until there is one */
 	const char *group, *remove_group;
@@ -32,7 +32,7 @@ static int command(int commands, const char *line)
 
 static void destroy_events(void *value)
 {
-	struct uprobe_events *events = value;
+	struct dynamic_events *events = value;
 
 	if (events->named)
 		command(events->commands, events->remove_group);
@@ -41,7 +41,7 @@ static void destroy_events(void *value)
 	close(events->root);
 }
 
-static struct uprobe_events *events_of(struct catalog *catalog)
+static struct dynamic_events *events_of(struct catalog *catalog)
 {
 	return catalog_state(catalog, destroy_events)->value;
 }
@@ -58,7 +58,7 @@ static void close_all_but(unsigned one, unsigned other)
 }
 
 /* Runs after a fork() among threads, so it may not allocate. */
-static void sweep_after_dowse(const struct uprobe_events *events, int lifeline)
+static void sweep_after_dowse(const struct dynamic_events *events, int lifeline)
 {
 	prctl(PR_SET_NAME, "dowse-sweeper");
 	TEMP_FAILURE_RETRY(read(lifeline, &(char){ 0 }, 1));
@@ -69,7 +69,7 @@ static void sweep_after_dowse(const struct uprobe_events *events, int lifeline)
 }
 
 /* The sweeper is a grandchild in a session of its own, so what ends Dowse's job spares it. */
-static _Noreturn void detach_sweeper(const struct uprobe_events *events, int lifeline)
+static _Noreturn void detach_sweeper(const struct dynamic_events *events, int lifeline)
 {
 	sigset_t all;
 
@@ -86,7 +86,7 @@ static _Noreturn void detach_sweeper(const struct uprobe_events *events, int lif
 }
 
 /* Returns 0 or an errno. */
-static int start_sweeper(struct uprobe_events *events)
+static int start_sweeper(struct dynamic_events *events)
 {
 	int ends[2], status = 0;
 
@@ -110,19 +110,21 @@ static int start_sweeper(struct uprobe_events *events)
 	return code;
 }
 
-struct error *uprobe_events_open(struct catalog *catalog)
+struct error *dynamic_events_open(struct catalog *catalog)
 {
 	int root = -1;
 
+	if (events_of(catalog))
+		return NULL;
 	error_free(tracefs_mount(true, &root));
 	if (root < 0)
-		return error_new("following needs tracefs, and so root or CAP_SYS_ADMIN");
+		return error_new("that needs tracefs, and so root or CAP_SYS_ADMIN");
 
 	/* O_TRUNC would remove everybody's events. */
-	int commands = openat(root, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	int commands = openat(root, "dynamic_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	if (commands < 0) {
-		struct error *error = error_system(errno, "cannot open uprobe_events in tracefs");
+		struct error *error = error_system(errno, "cannot open dynamic_events in tracefs");
 
 		close(root);
 		return error;
@@ -133,34 +135,50 @@ struct error *uprobe_events_open(struct catalog *catalog)
 		arena_printf(&catalog->arena, "dowse_%d_%" PRIx64, getpid(), monotonic_time());
 	struct catalog_state *state = catalog_state(catalog, destroy_events);
 
-	state->value = ARENA_NEW(&catalog->arena, struct uprobe_events, root, commands, -1, group,
+	state->value = ARENA_NEW(&catalog->arena, struct dynamic_events, root, commands, -1, group,
 				 arena_printf(&catalog->arena, "-:%s/\n", group));
 	state->destroy = destroy_events;
 	return NULL;
 }
 
-unsigned uprobe_events_name(struct catalog *catalog)
+unsigned dynamic_events_name(struct catalog *catalog)
 {
 	return events_of(catalog)->named++;
 }
 
-/* The file may be deleted, or in another mount namespace, so it is named by our descriptor. */
-int uprobe_events_add(struct catalog *catalog, unsigned event, const struct uprobe_place *place,
-		      uint64_t argument)
+static int define(struct dynamic_events *events, const char *line)
 {
-	struct uprobe_events *events = events_of(catalog);
-	int code = events->lifeline < 0 ? start_sweeper(events) : 0;
+	return (events->lifeline < 0 ? start_sweeper(events) : 0)
+		       ?: command(events->commands, line);
+}
+
+/* The file may be deleted, or in another mount namespace, so it is named by our descriptor. */
+int dynamic_events_add_uprobe(struct catalog *catalog, unsigned event,
+			      const struct uprobe_place *place, uint64_t argument)
+{
+	struct dynamic_events *events = events_of(catalog);
 	AUTO_FREE char *line = xasprintf("p:%s/e%u /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64
 					 ") cookie=\\%" PRIu64 "\n",
 					 events->group, event, place->object->file->fd,
 					 place->offset, place->semaphore, argument);
 
-	return code ?: command(events->commands, line);
+	return define(events, line);
 }
 
-int uprobe_events_id(struct catalog *catalog, unsigned event, uint64_t *id)
+/* A symbol's name comes from a file, and must not end the line or add arguments to it. */
+int dynamic_events_add_kprobe(struct catalog *catalog, unsigned event, const char *place,
+			      bool returns)
 {
-	const struct uprobe_events *events = events_of(catalog);
+	struct dynamic_events *events = events_of(catalog);
+	AUTO_FREE char *line =
+		xasprintf("%c:%s/e%u %s\n", returns ? 'r' : 'p', events->group, event, place);
+
+	return strpbrk(place, " \t\n\v\f\r#/%") ? EINVAL : define(events, line);
+}
+
+int dynamic_events_id(struct catalog *catalog, unsigned event, uint64_t *id)
+{
+	const struct dynamic_events *events = events_of(catalog);
 	AUTO_FREE char *path =
 		xasprintf("/proc/self/fd/%d/events/%s/e%u/id", events->root, events->group, event);
 	CLEANUP(text_free) struct text number = { 0 };
@@ -172,9 +190,9 @@ int uprobe_events_id(struct catalog *catalog, unsigned event, uint64_t *id)
 	return code;
 }
 
-void uprobe_events_remove(struct catalog *catalog, unsigned event)
+void dynamic_events_remove(struct catalog *catalog, unsigned event)
 {
-	const struct uprobe_events *events = events_of(catalog);
+	const struct dynamic_events *events = events_of(catalog);
 	AUTO_FREE char *line = xasprintf("-:%s/e%u\n", events->group, event);
 
 	command(events->commands, line);
