@@ -13,6 +13,7 @@ command_fn command_trace;
 
 command_fn command_btf;
 command_fn command_btf_encode;
+command_fn command_calls;
 command_fn command_cfi;
 command_fn command_doctor;
 command_fn command_crash;

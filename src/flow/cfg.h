@@ -96,3 +96,10 @@ static inline bool cfg_node_is_filler(const struct cfg_node *node)
 {
 	return node->instruction.is_padding && !node->is_reached;
 }
+
+/* A call or a tail call of a function. */
+static inline bool cfg_node_calls(const struct cfg_node *node)
+{
+	return node->exit == EXIT_TAIL_CALL ||
+	       (node->instruction.control == CONTROL_CALL && !node->instruction.is_system_call);
+}

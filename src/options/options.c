@@ -118,10 +118,8 @@ static struct error *set_size(UNUSED struct options *options, const struct optio
 	return store_within_limits(option, number, place);
 }
 
-static struct error *set_rate(UNUSED struct options *options, UNUSED const struct option *option,
-			      const char *value, void *place)
+bool parse_duration(const char *text, uint64_t *nanoseconds)
 {
-	static const struct unit_suffix frequencies[] = { { "", 1 }, { "hz", 1 }, { 0 } };
 	static const struct unit_suffix periods[] = {
 		{ "ns", 1 },
 		{ "nsec", 1 },
@@ -139,11 +137,19 @@ static struct error *set_rate(UNUSED struct options *options, UNUSED const struc
 		{ "day", DAY },
 		{ 0 },
 	};
+
+	return parse_scaled(text, periods, nanoseconds);
+}
+
+static struct error *set_rate(UNUSED struct options *options, UNUSED const struct option *option,
+			      const char *value, void *place)
+{
+	static const struct unit_suffix frequencies[] = { { "", 1 }, { "hz", 1 }, { 0 } };
 	uint64_t number;
 
 	if (parse_scaled(value, frequencies, &number))
 		number = number ? SECOND / number : 0;
-	else if (!parse_scaled(value, periods, &number))
+	else if (!parse_duration(value, &number))
 		return error_new("it takes a rate or a period, such as 10hz or 100ms");
 	if (!number || number > 365 * DAY)
 		return error_new("its period must be from a nanosecond to a year");

@@ -116,3 +116,6 @@ MUST_USE struct error *options_set(struct options *options, const char *name, co
 /* The same for setopt(), which may change only what is not compiled into the probes. */
 MUST_USE struct error *options_set_while_tracing(struct options *options, const char *name,
 						 const char *value);
+
+/* Takes a number with a unit, such as 100ms. */
+bool parse_duration(const char *text, uint64_t *nanoseconds);

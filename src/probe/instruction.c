@@ -130,19 +130,21 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 	return arguments;
 }
 
-/* From BTF, or else from DWARF. NULL if neither describes the function. */
-static const struct type *kernel_result_type(struct catalog *catalog, const struct insn_ref *insn)
+const struct type *function_result_type(struct catalog *catalog,
+					const struct code_function *function)
 {
-	struct code_module *module = insn->function->module;
+	struct code_module *module = function->module;
 	const struct type *type = NULL;
 	struct dwarf_scopes scopes;
 
-	error_free(type_of_kernel_symbol(catalog->types, module->name, insn->function->symbol->name,
-					 &type));
+	if (module->is_live)
+		error_free(type_of_kernel_symbol(catalog->types, module->name,
+						 function->symbol->name, &type));
 	if (type && type->kind == TYPE_FUNCTION)
 		return type->target;
 	type = NULL;
-	if (scopes_at(insn, &scopes))
+	if (function->cfg->nodes.count &&
+	    scopes_at(&(struct insn_ref){ function, function->cfg->nodes.items }, &scopes))
 		error_free(local_d_type(catalog->types, module,
 					&(struct local_variable){ .die = scopes.dies[0] }, &type));
 	return type;
@@ -152,7 +154,8 @@ static const struct type *kernel_result_type(struct catalog *catalog, const stru
 static struct location result_location(struct catalog *catalog, const struct insn_ref *insn)
 {
 	const struct code_module *module = insn->function->module;
-	const struct type *type = module->is_live ? kernel_result_type(catalog, insn) : NULL;
+	const struct type *type =
+		module->is_live ? function_result_type(catalog, insn->function) : NULL;
 	struct location result = { LOCATION_VALUE, .base = arch_host()->return_value,
 				   .index = NO_REGISTER, .size = module->decoder->word_size };
 

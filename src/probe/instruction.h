@@ -34,6 +34,10 @@ void instruction_report_early_returns(const struct selector *selector);
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 			     const struct insn_ref *insn, bool is_return);
 
+/* From a kernel's BTF, or else from DWARF. NULL if neither describes the function. */
+const struct type *function_result_type(struct catalog *catalog,
+					const struct code_function *function);
+
 /* The types of args[] at the entry of a kernel function, if BTF has them. */
 void instruction_entry_types(struct catalog *catalog, const struct insn_ref *insn,
 			     type_list *types);

@@ -12,6 +12,7 @@ enum level_kind {
 	LEVEL_CALL,  /* it took a callee's */
 	LEVEL_LOAD,  /* it took one from memory, or from its caller */
 	LEVEL_STORE, /* it put one there */
+	LEVEL_SET,   /* it made the error, which it did not return at once */
 	LEVEL_OPEN,  /* no one instruction can be named */
 };
 

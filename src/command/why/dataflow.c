@@ -32,7 +32,7 @@ static const struct trail_entry *last_hit(struct chain_builder *builder,
 		const struct trail_entry *hit = &builder->trail->entries.items[i];
 
 		if (hit->probe == probe &&
-		    (kind == VALUE_CALL || is_same_error(hit->value, step->value)))
+		    (kind == VALUE_REACHED || is_same_error(hit->value, step->value)))
 			return hit;
 	}
 	return NULL;
@@ -50,7 +50,7 @@ static struct evidence evidence_of_call(struct chain_builder *builder,
 					const struct chain_step *step,
 					const struct definition *definition)
 {
-	const struct trail_entry *call = last_hit(builder, step, VALUE_CALL, definition->node);
+	const struct trail_entry *call = last_hit(builder, step, VALUE_REACHED, definition->node);
 	const struct trail_entry *result = last_hit(builder, step, VALUE_RESULT, definition->node);
 	const struct trail_entry *bulk = bulk_return_to(builder, step, definition->node);
 
@@ -71,12 +71,14 @@ static struct evidence evidence_of(struct chain_builder *builder, const struct c
 	if (definition->kind == DEFINED_BY_CALL)
 		return evidence_of_call(builder, step, definition);
 
-	const struct trail_entry *load =
-		definition->kind == DEFINED_BY_LOAD && loads_plainly(definition->node)
-			? last_hit(builder, step, VALUE_LOAD, definition->node)
-			: NULL;
+	const struct trail_entry *hit = NULL;
 
-	return (struct evidence){ definition, load, load };
+	if (definition->kind == DEFINED_BY_LOAD && loads_plainly(definition->node))
+		hit = last_hit(builder, step, VALUE_LOAD, definition->node);
+	else if (definition->kind == DEFINED_AS_CONSTANT &&
+		 is_same_error((int32_t)definition->value, step->value))
+		hit = last_hit(builder, step, VALUE_REACHED, definition->node);
+	return (struct evidence){ definition, hit, hit };
 }
 
 static void add_insn_level(struct chain_builder *builder, const struct chain_step *step,
@@ -92,6 +94,12 @@ static void add_insn_level(struct chain_builder *builder, const struct chain_ste
 		  &decision);
 }
 
+static const char *unseen_place(const struct chain_builder *builder)
+{
+	return builder->chain->is_unfinished ? "at a place that was not watched"
+					     : "at a place that Dowse could not find";
+}
+
 struct chain_step follow_definitions(struct chain_builder *builder, struct chain_step step)
 {
 	AUTO_VEC definition_list definitions = { 0 };
@@ -104,9 +112,19 @@ struct chain_step follow_definitions(struct chain_builder *builder, struct chain
 		if (evidence.order && (!best.order || evidence.order > best.order))
 			best = evidence;
 	}
-	if (!best.order)
+	if (!best.order) {
+		if (builder->chain->levels.count &&
+		    vec_last(&builder->chain->levels).kind == LEVEL_LOAD)
+			chain_remark(builder, "it was decided earlier, %s\n",
+				     unseen_place(builder));
 		return end;
+	}
 	step.insn.node = best.definition->node;
+	if (best.definition->kind == DEFINED_AS_CONSTANT) {
+		step.value = (int32_t)best.definition->value;
+		add_insn_level(builder, &step, LEVEL_SET, "the error was set at ");
+		return end;
+	}
 	step.before = chain_index(builder, best.last) + 1;
 	step.value = best.last->value;
 	if (best.definition->kind == DEFINED_BY_LOAD) {
@@ -200,9 +218,7 @@ struct chain_step follow_load(struct chain_builder *builder, struct chain_step s
 	     loads_plainly(step.insn.node);
 	     search++)
 		has_looked = require_all(builder, stores_find(builder->plan, &query, search));
-	chain_remark(builder, "it was decided earlier, where the error was stored, %s\n",
-		     builder->chain->is_unfinished ? "which was not watched"
-						   : "which Dowse could not find");
+	chain_remark(builder, "it was decided earlier, and stored %s\n", unseen_place(builder));
 	return end;
 }
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/duration.h"
-#include "base/progress.h"
 #include "output/notices.h"
 #include "probe/kernel.h"
 #include "session/module_loads.h"
@@ -52,13 +51,9 @@ static struct error *add_source(struct investigation *self, const char *name)
 
 static struct error *plan_requested(struct why_plan *plan)
 {
-	CLEANUP(progress_end)
-	struct progress progress = progress_begin("planning probes", plan->traced.count);
-
 	vec_for_each(traced, &plan->traced) {
 		if (is_requested(&(*traced)->arming))
 			TRY(plan_probes(plan, *traced));
-		progress_reach(&progress, (*traced)->number);
 	}
 	return NULL;
 }

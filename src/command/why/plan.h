@@ -1,7 +1,7 @@
 /* The functions that `dowse why` follows, and the instructions that it probes. */
 #pragma once
 
-#include "command/inspect/inspected_program.h"
+#include "command/inspect/endings.h"
 #include "command/why/settings.h"
 #include "command/why/watched_value.h"
 
@@ -23,16 +23,6 @@ struct branch_watch {
 	watched_value_list watched_values;
 };
 
-/* Where a call is seen to end: in the function itself, or in one that it went on to. */
-struct call_ending {
-	struct insn_ref insn;
-	enum {
-		ENDING_RETURN,
-		ENDING_RETURNED, /* after the return from the function that starts there */
-		ENDING_UNSEEN,   /* a tail call that cannot be followed */
-	} kind;
-};
-
 /* A function, analysed for some of its results. It has probes only once they are requested. */
 struct traced_function {
 	size_t number;
@@ -48,18 +38,18 @@ struct traced_function {
 	const char *obstacle;              /* why that was, or why the probes were refused */
 	struct arming arming;
 	VEC(struct branch_watch) watches;
-	VEC(struct call_ending) endings;
+	call_ending_list endings;
 	bool is_seen_by_callees; /* the analysis now watches its calls, for want of probes */
 };
 
 enum value_probe_kind {
-	VALUE_CALL,   /* a call is made: the `address` is an indirect one's target */
-	VALUE_RESULT, /* that call has returned an error */
-	VALUE_LOAD,   /* an error is loaded from an `address` */
-	VALUE_STORE,  /* or stored at one */
-	VALUE_CALLEE, /* the `caller` enters a function: the `address` is the return address */
-	VALUE_REPLY,  /* netlink_ack() is given an error: likewise */
-	VALUE_DRIVER, /* really_probe() returns a driver's error */
+	VALUE_REACHED, /* the instruction runs: the `address` is an indirect call's target */
+	VALUE_RESULT,  /* the call has returned an error */
+	VALUE_LOAD,    /* an error is loaded from an `address` */
+	VALUE_STORE,   /* or stored at one */
+	VALUE_CALLEE,  /* the `caller` enters a function: the `address` is the return address */
+	VALUE_REPLY,   /* netlink_ack() is given an error: likewise */
+	VALUE_DRIVER,  /* really_probe() returns a driver's error */
 };
 
 /* Arguments of netlink_ack(). The message is the first member of struct netlink_ext_ack. */

@@ -86,7 +86,9 @@ static void print_decision(struct text *out, const struct why_settings *settings
 	CLEANUP(text_free) struct text word = { 0 };
 
 	text_printf(out, "  %s %s ", level->insn.function->symbol->name,
-		    level->kind == LEVEL_STORE ? "stored" : "returned");
+		    level->kind == LEVEL_STORE ? "stored"
+		    : level->kind == LEVEL_SET ? "set"
+					       : "returned");
 	if (level->value > 0)
 		text_puts(out, error_word(&word, (int)level->value));
 	else
@@ -131,11 +133,10 @@ void failed_call_print(struct text *out, struct failed_calls *calls,
 
 static void write_level(struct json *json, const struct chain_level *level)
 {
-	static const char *const kinds[] = { [LEVEL_TEST] = "test",
-					     [LEVEL_CALL] = "call",
-					     [LEVEL_LOAD] = "load",
-					     [LEVEL_STORE] = "store",
-					     [LEVEL_OPEN] = "unknown" };
+	static const char *const kinds[] = {
+		[LEVEL_TEST] = "test",   [LEVEL_CALL] = "call", [LEVEL_LOAD] = "load",
+		[LEVEL_STORE] = "store", [LEVEL_SET] = "set",   [LEVEL_OPEN] = "unknown"
+	};
 
 	json_open_object(json, NULL);
 	json_string(json, "kind", kinds[level->kind]);

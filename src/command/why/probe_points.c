@@ -1,79 +1,7 @@
 /* Where the probes of one function go, and what they read. */
+#include "base/progress.h"
 #include "command/why/plan.h"
 #include "probe/instruction.h"
-
-enum {
-	MAX_TAIL_CALLEES = 16
-};
-
-static bool has_hazard(const struct insn_ref *insn)
-{
-	const char *hazard = cfg_node_hazard(insn->node, insn->function->module->is_live);
-
-	if (hazard)
-		notice("skipping %s: it is %s", insn_ref_name(insn), hazard);
-	return hazard;
-}
-
-static void add_ending(struct why_plan *plan, struct traced_function *traced,
-		       struct call_ending ending)
-{
-	if (ending.kind == ENDING_RETURNED || !has_hazard(&ending.insn))
-		vec_push_in(&plan->arena, &traced->endings, ending);
-}
-
-/* A kretprobe can miss calls, so it is only for tail calls and returns that cannot be probed. */
-static void find_kernel_endings(struct why_plan *plan, struct traced_function *traced)
-{
-	const struct code_function *function = traced->function;
-	bool needs_return_probe = false;
-
-	vec_for_each(node, &function->cfg->nodes) {
-		if (node->exit == EXIT_RETURN && !cfg_node_hazard(node, true))
-			add_ending(plan, traced,
-				   (struct call_ending){ { function, node }, ENDING_RETURN });
-		else
-			needs_return_probe |= node->exit && node->is_reached;
-	}
-	if (needs_return_probe)
-		add_ending(plan, traced,
-			   (struct call_ending){ { function, function->cfg->nodes.items },
-						 ENDING_RETURNED });
-}
-
-static bool is_listed(const function_list *functions, const struct code_function *function)
-{
-	vec_for_each(known, functions) {
-		if (*known == function)
-			return true;
-	}
-	return false;
-}
-
-/* A uretprobe would harm the process, so follow tail calls and probe their targets' returns. */
-static void find_user_endings(struct why_plan *plan, struct traced_function *traced)
-{
-	function_list chain = { 0 };
-
-	vec_push_in(&plan->arena, &chain, traced->function);
-	for (size_t i = 0; i < chain.count; i++) {
-		vec_for_each(node, &chain.items[i]->cfg->nodes) {
-			struct insn_ref insn = { chain.items[i], node };
-			const struct code_function *next =
-				node->exit == EXIT_TAIL_CALL
-					? inspected_program_callee(plan->inspected, &insn)
-					: NULL;
-
-			if (next && !is_listed(&chain, next) && chain.count < MAX_TAIL_CALLEES)
-				vec_push_in(&plan->arena, &chain, next);
-			if (node->exit && !(next && is_listed(&chain, next)))
-				add_ending(plan, traced,
-					   (struct call_ending){ insn, node->exit == EXIT_RETURN
-									       ? ENDING_RETURN
-									       : ENDING_UNSEEN });
-		}
-	}
-}
 
 /* Skips results that come from a callee: the call explains those, not the test after it. */
 static const struct outcome *outcome_decided_by(const struct traced_function *traced,
@@ -127,8 +55,15 @@ static void find_watches(struct why_plan *plan, struct traced_function *traced)
 			vec_push(&unprobed, *branch);
 	}
 	analysis_avoid_hazards(traced->analysis, &plan->arena, in_kernel);
-	vec_for_each(branch, &traced->analysis->watches)
+
+	CLEANUP(progress_end)
+	struct progress progress = progress_begin("finding the variables of each test",
+						  traced->analysis->watches.count);
+
+	vec_for_each(branch, &traced->analysis->watches) {
 		add_watch(plan, traced, (struct branch_watch){ *branch });
+		progress_reach(&progress, traced->watches.count);
+	}
 	vec_for_each(branch, &unprobed)
 		add_watch(plan, traced,
 			  (struct branch_watch){ *branch, landing_of(*branch, in_kernel) });
@@ -151,10 +86,7 @@ struct error *plan_probes(struct why_plan *plan, struct traced_function *traced)
 		traced->arming.state = ARMING_REFUSED;
 		return NULL;
 	}
-	if (in_kernel)
-		find_kernel_endings(plan, traced);
-	else
-		find_user_endings(plan, traced);
+	find_endings(&plan->arena, plan->inspected, function, &traced->endings);
 	if (!traced->endings.count && traced->is_root)
 		return error_new("%s has no return that can be probed", function->symbol->name);
 	find_watches(plan, traced);

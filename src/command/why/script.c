@@ -248,20 +248,12 @@ static void write_cause(const struct writer_state *state, const struct call_endi
 
 static void write_ending(const struct writer_state *state, const struct call_ending *ending)
 {
-	struct probing *probing = &state->script->probing;
-	const struct probe *probe =
-		probing_probe(probing, &ending->insn, ending->kind == ENDING_RETURNED);
-	bool is_conditional =
-		ending->kind != ENDING_RETURNED && ending->insn.node->instruction.is_conditional;
-	struct location_expr result = { 0 };
 	struct text *out = state->out;
 	size_t number = state->traced->number;
 
-	location_expr_push(&result, TERM_REGISTER,
-			   ending->insn.function->module->decoder->result_register);
-	insn_probe_define(probing->catalog, probe, "dowse_result", &result);
-	begin_clause(state, probe);
-	open_body(state, "dowse_frame", is_conditional ? DIRECTION_TAKEN : DIRECTION_ANY);
+	begin_clause(state, probing_ending(&state->script->probing, ending));
+	open_body(state, "dowse_frame",
+		  ending_is_conditional(ending) ? DIRECTION_TAKEN : DIRECTION_ANY);
 	text_printf(
 		out,
 		"this->state = self->call[%zu, dowse_frame]; self->call[%zu, dowse_frame] = 0; ",

@@ -78,7 +78,7 @@ static void describe(struct arena *arena, const struct value_probe *probe,
 
 	clause->has_caller = probe->kind == VALUE_CALLEE || probe->kind == VALUE_REPLY;
 	switch (probe->kind) {
-	case VALUE_CALL:
+	case VALUE_REACHED:
 		if (instruction->is_indirect)
 			location_expr_push_operand(&clause->address, &instruction->left);
 		break;

@@ -13,3 +13,6 @@ struct fbt_function {
 
 MUST_USE struct error *fbt_match(struct catalog *catalog, const struct provider *provider,
 				 const struct probe_name *pattern, probe_list *matches);
+
+/* Whether a probe in the function can recurse or hang, so that no glob matches it. */
+bool fbt_is_unsafe(const char *function);

@@ -42,6 +42,7 @@ static const char *const unsafe_prefixes[] = {
 	"kretprobe_",
 	"fprobe_",
 	"rethook_",
+	"is_endbr",
 	"arch_rethook_",
 	"ftrace_",
 	"__ftrace_",
@@ -74,7 +75,7 @@ static const char *const unsafe_prefixes[] = {
 	"__switch_to",
 };
 
-static bool is_unsafe(const char *function)
+bool fbt_is_unsafe(const char *function)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(unsafe_prefixes); i++) {
 		if (*function == *unsafe_prefixes[i] &&
@@ -153,7 +154,7 @@ static bool suits_a_glob(struct catalog *catalog, const char *glob, struct kerne
 	const struct kernel_symbol *alias = symbol, *end = symbols.items + symbols.count;
 	bool has_listed_alias = false;
 
-	if (is_unsafe(symbol->name))
+	if (fbt_is_unsafe(symbol->name))
 		return false;
 	if (is_listed(catalog, symbol))
 		return true;
@@ -165,7 +166,7 @@ static bool suits_a_glob(struct catalog *catalog, const char *glob, struct kerne
 
 		bool listed = is_listed(catalog, alias);
 
-		if (is_unsafe(alias->name) ||
+		if (fbt_is_unsafe(alias->name) ||
 		    ((listed || alias < symbol) && glob_matches(glob, alias->name)))
 			return false;
 		has_listed_alias |= listed;
