@@ -15,6 +15,7 @@ enum {
 void code_module_destroy(struct code_module *module)
 {
 	map_free(&module->functions);
+	map_free(&module->positions);
 	map_free(&module->by_stem);
 	map_free(&module->debug_by_stem);
 	module->ops->destroy(module);
@@ -496,12 +497,26 @@ bool code_module_from_debug_address(struct code_module *module, uint64_t in_file
 						      module->symbols, in_file, address));
 }
 
+/* `dowse why` asks about each branch of a function for each of its tests. */
 size_t code_module_source_at(struct code_module *module, uint64_t address,
 			     struct source_frame frames[static SOURCE_FRAMES_MAX])
 {
+	typedef VEC(struct source_frame) frame_list;
+	const frame_list *known = map_get(&module->positions, &address, sizeof(address));
 	uint64_t in_file;
 
+	if (known) {
+		memcpy(frames, known->items, known->count * sizeof(*frames));
+		return known->count;
+	}
 	if (!code_module_to_debug_address(module, address, &in_file))
 		return 0;
-	return elf_file_source_at(code_module_debug_file(module), in_file, frames);
+
+	size_t count = elf_file_source_at(code_module_debug_file(module), in_file, frames);
+
+	if (count)
+		*map_slot(&module->positions, &address, sizeof(address)) = ARENA_NEW(
+			&module->arena, frame_list,
+			arena_copy(&module->arena, frames, count * sizeof(*frames)), count);
+	return count;
 }

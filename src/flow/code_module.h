@@ -38,6 +38,7 @@ struct code_module {
 	const struct code_module_ops *ops;
 	struct arena arena;
 	struct map functions; /* by symbol */
+	struct map positions; /* by address: its source frames */
 	struct map by_stem, debug_by_stem;
 };
 

@@ -143,7 +143,7 @@ const struct type *function_result_type(struct catalog *catalog,
 	if (type && type->kind == TYPE_FUNCTION)
 		return type->target;
 	type = NULL;
-	if (function->cfg->nodes.count &&
+	if (function->cfg->nodes.count && function_result_size(function) >= 0 &&
 	    scopes_at(&(struct insn_ref){ function, function->cfg->nodes.items }, &scopes))
 		error_free(local_d_type(catalog->types, module,
 					&(struct local_variable){ .die = scopes.dies[0] }, &type));

@@ -169,31 +169,40 @@ static struct called_function *callee_of(struct calls_trace *trace, const struct
 }
 
 /*
- * The caller is the innermost open call above this stack pointer. If that is another function, one
- * that is not opened lies between them, or this is a signal or an interrupt.
+ * The caller is the innermost open call above this stack pointer, and those below were left without
+ * a return. If it is another function, one that is not opened lies between them, or this is a
+ * signal or an interrupt. Returns whether it is the site's.
  */
+static bool unwind_to_caller(struct call_tree *tree, const struct insn_ref *site, uint64_t stack)
+{
+	size_t level = tree->open.count - 1;
+
+	while (level && tree->open.items[level].stack < stack + !site->node->exit)
+		level--;
+	if (tree->open.items[level].node.function->code != site->function)
+		return false;
+	tree->open.count = level + 1;
+	return true;
+}
+
 static void take_call(struct calls_trace *trace, struct call_tree *tree,
 		      const struct firing *firing, struct record record)
 {
 	const struct insn_ref *site = calls_site(trace, firing->probe_id, false);
 	uint64_t stack = record_integer(record, "stack");
 	const struct field *target = record_field(record, "target");
-	size_t level = tree->open.count - 1;
 
-	while (level && tree->open.items[level].stack < stack + !site->node->exit)
-		level--;
-	if (tree->open.items[level].node.function->code != site->function)
+	if (!unwind_to_caller(tree, site, stack))
 		return;
-	tree->open.count = level + 1;
 	push(trace, tree,
 	     (struct open_call){
 		     { target ? target_of(trace, target, record) : callee_of(trace, site),
 		       .began = firing->timestamp },
 		     .site = site->node,
-		     .stack = site->node->exit ? tree->open.items[level].stack : stack });
+		     .stack = site->node->exit ? vec_last(&tree->open).stack : stack });
 }
 
-/* The instruction after a call may be reached in other ways too. */
+/* The instruction after a call may be reached in other ways too, as by a longjmp(). */
 static void take_return(struct calls_trace *trace, struct call_tree *tree,
 			const struct firing *firing, struct record record)
 {
@@ -204,6 +213,7 @@ static void take_return(struct calls_trace *trace, struct call_tree *tree,
 		    tree->open.items[level].stack == (uint64_t)record_integer(record, "stack"))
 			return close_from(tree, level, firing->timestamp, record);
 	}
+	unwind_to_caller(tree, site, record_integer(record, "stack"));
 }
 
 /* The root has probes of both kinds, which fire in either order. */

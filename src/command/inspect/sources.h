@@ -5,10 +5,10 @@
 #include "elf/source.h"
 
 struct source_file {
-	VEC(const char *) lines; /* without the blanks around them */
-	size_t trusted_lines;    /* from there on, the code has moved since the build */
-	bool is_newer;           /* than the build, so any line may have changed in place */
-	char *code;              /* for a client to keep its own form of the text in */
+	VEC(const char *) lines;  /* without the blanks around them */
+	size_t trusted_lines;     /* from there on, the code has moved since the build */
+	bool is_newer;            /* than the build, so any line may have changed in place */
+	struct source_code *code; /* for why/source_test.c to keep its own form of the text in */
 };
 
 /* Each file is read once. A zeroed one is ready. */

@@ -9,6 +9,18 @@ enum {
 	NEARBY_LINES = 200,
 };
 
+struct macro {
+	const char *name;
+	size_t length;
+	const char *body; /* NULL unless it is plain, and the file gives it one meaning */
+};
+
+/* A source file without its comments and literals. */
+struct source_code {
+	VEC(const char *) lines;
+	VEC(struct macro) macros;
+};
+
 struct statement {
 	const char *start, *open, *close, *end;
 };
@@ -167,46 +179,49 @@ static const char *after_directive(const char *line, const char *directive)
 		       : word + word_length(word) + strspn(word + word_length(word), " ");
 }
 
-static bool is_name(const char *text, const char *name, size_t length)
+static struct macro *find_macro(const struct source_code *code, const char *name, size_t length)
 {
-	return text && word_length(text) == length && !strncmp(text, name, length);
+	vec_for_each(macro, &code->macros) {
+		if (macro->length == length && !strncmp(macro->name, name, length))
+			return macro;
+	}
+	return NULL;
 }
 
-/* NULL unless the file gives the macro one meaning, whichever way each #if has gone. */
-static const char *macro_body(const char *file, const char *name, size_t length)
+/* Nothing says which way an #if has gone. */
+static void find_macros(struct arena *arena, struct source_code *code)
 {
-	const char *body = NULL;
 	int depth = 0;
 
-	for (const char *line = file; line; line = strstr(line, "\n#")) {
-		line += *line == '\n';
+	vec_for_each(line, &code->lines) {
+		const char *defined = after_directive(*line, "define");
+		const char *name = defined ?: after_directive(*line, "undef");
+		size_t length = name ? word_length(name) : 0;
+		struct macro *known = find_macro(code, name, length);
 
-		const char *defined = after_directive(line, "define");
-
-		depth += !!after_directive(line, "if") - !!after_directive(line, "endif");
-		if (is_name(after_directive(line, "undef"), name, length))
-			return NULL;
-		if (!is_name(defined, name, length))
-			continue;
-		if (depth || body || defined[length] != ' ')
-			return NULL;
-		body = defined + length;
+		depth += !!after_directive(*line, "if") - !!after_directive(*line, "endif");
+		if (known)
+			known->body = NULL;
+		else if (length)
+			vec_push_in(arena, &code->macros,
+				    (struct macro){ name, length,
+						    defined && !depth && name[length] == ' '
+							    ? name + length
+							    : NULL });
 	}
-	return body;
 }
 
-static void expand(struct text *out, const char *file, const char *text, const char *end,
-		   unsigned *budget)
+static void expand(struct text *out, const struct source_code *code, const char *text,
+		   const char *end, unsigned *budget)
 {
 	while (text < end) {
 		size_t length = access_length(text) ?: 1;
-		const char *body = *budget && word_length(text) == length
-					   ? macro_body(file, text, length)
-					   : NULL;
+		const struct macro *macro = *budget ? find_macro(code, text, length) : NULL;
+		const char *body = macro ? macro->body : NULL;
 
 		if (body) {
 			--*budget;
-			expand(out, file, body, strchrnul(body, '\n'), budget);
+			expand(out, code, body, strchrnul(body, '\n'), budget);
 		} else {
 			text_append(out, *text == '\n' ? " " : text, length);
 		}
@@ -224,14 +239,14 @@ static unsigned lines_between(const char *from, const char *to)
 }
 
 /* Appends the run that starts with `statement`, which is on `line`. Returns where it ends. */
-static const char *read_run(struct arena *arena, const char *file, struct statement statement,
-			    unsigned line, source_test_list *tests)
+static const char *read_run(struct arena *arena, const struct source_code *code,
+			    struct statement statement, unsigned line, source_test_list *tests)
 {
 	for (struct statement next;; statement = next) {
 		CLEANUP(text_free) struct text condition = { 0 };
 		unsigned budget = MAX_EXPANSIONS;
 
-		expand(&condition, file, statement.open, statement.close, &budget);
+		expand(&condition, code, statement.open, statement.close, &budget);
 		vec_push_in(arena, tests,
 			    (struct source_test){
 				    line, line + lines_between(statement.start, statement.close),
@@ -242,29 +257,39 @@ static const char *read_run(struct arena *arena, const char *file, struct statem
 	}
 }
 
-static const char *code_of(struct source_cache *sources, struct source_file *file)
+static const struct source_code *code_of(struct arena *arena, struct source_file *file)
 {
 	CLEANUP(text_free) struct text whole = { 0 };
 
 	if (file->code)
 		return file->code;
+	file->code = arena_alloc(arena, sizeof(*file->code));
 	for (size_t i = 0; i < file->trusted_lines; i++)
 		text_printf(&whole, "%s\n", file->lines.items[i]);
 	blank_out(text_string(&whole));
-	return file->code = arena_strdup(&sources->arena, text_string(&whole));
+	for (const char *line = arena_strdup(arena, text_string(&whole)); *line;
+	     line = strchr(line, '\n') + 1)
+		vec_push_in(arena, &file->code->lines, line);
+	find_macros(arena, file->code);
+	return file->code;
 }
 
 void source_tests_around(struct source_cache *sources, const struct source_frame *frame,
 			 source_test_list *tests)
 {
 	struct source_file *file = sources_file(sources, frame);
-	const char *code = file ? code_of(sources, file) : "";
+	unsigned line = frame->line > NEARBY_LINES ? frame->line - NEARBY_LINES : 1;
 	struct statement statement;
-	unsigned line = 1;
 
-	for (const char *at = code, *next; *at && line <= frame->line; at = next) {
+	if (!file)
+		return;
+
+	const struct source_code *code = code_of(&sources->arena, file);
+
+	for (const char *at = code->lines.items[line - 1], *next; *at && line <= frame->line;
+	     at = next) {
 		next = at + (word_length(at) ?: 1);
-		if (line + NEARBY_LINES >= frame->line && parse_if(at, &statement)) {
+		if (parse_if(at, &statement)) {
 			next = read_run(&sources->arena, code, statement, line, tests);
 			vec_for_each(test, tests) {
 				if (test->line <= frame->line && frame->line <= test->last_line)

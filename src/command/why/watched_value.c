@@ -96,8 +96,12 @@ static void add_from_line(const struct value_search *search, const char *line)
 			at = *at == '"' ? (strchr(at + 1, '"') ?: at) + 1 : at + 1;
 			continue;
 		}
-		if (at == line ||
-		    (at[-1] != '.' && (at[-1] != '>' || at == line + 1 || at[-2] != '-')))
+
+		bool is_member = at > line && (at[-1] == '.' ||
+					       (at[-1] == '>' && at > line + 1 && at[-2] == '-'));
+		bool is_called = end == at + word_length(at) && end[strspn(end, " ")] == '(';
+
+		if (!is_member && !is_called)
 			add_mentioned(search, line, at, end);
 		at = end;
 	}
