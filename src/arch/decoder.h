@@ -175,3 +175,12 @@ static inline bool instruction_is_branch(const struct instruction *instruction)
 {
 	return instruction->is_conditional && instruction->control != CONTROL_NEXT;
 }
+
+static inline uint32_t argument_register_set(const struct decoder *decoder)
+{
+	uint32_t registers = 0;
+
+	for (int i = 0; i < decoder->argument_count; i++)
+		registers |= 1U << decoder->argument_registers[i];
+	return registers;
+}

@@ -17,6 +17,7 @@ struct analyser {
 	struct outcome_analysis *analysis;
 	struct state_graph *graph;
 	const uint64_t *source_tests;
+	struct code_module *module;
 	state_list *first_passes; /* by the CFG node that they end at */
 	state_list pending;
 };
@@ -211,17 +212,21 @@ static bool is_retry(const struct outcome_analysis *analysis, const struct state
 	       cells_holding(analysis, from, outcome) & kept & ~to->returnable;
 }
 
-/* Whether no cell holds the outcome at this branch, and no edge is sure to produce it. */
-static bool serves_other_results(const struct outcome_analysis *analysis,
-				 const struct state_node *state, const struct outcome *outcome,
-				 const uint8_t *marks)
+static bool has_edge_sure_of_it(const struct state_node *state, const uint8_t *marks)
 {
 	vec_for_each(edge, &state->edges) {
 		if ((marks[edge->to->index] & (LEADS_TO_ITS_LIKE | LEADS_TO_SUCCESS)) ==
 		    LEADS_TO_ITS_LIKE)
-			return false;
+			return true;
 	}
-	return !cells_holding(analysis, state, outcome);
+	return false;
+}
+
+static bool serves_other_results(const struct outcome_analysis *analysis,
+				 const struct state_node *state, const struct outcome *outcome,
+				 const uint8_t *marks)
+{
+	return !has_edge_sure_of_it(state, marks) && !cells_holding(analysis, state, outcome);
 }
 
 /* Tail duplication may copy clean-up code for each result, so check the test's other copies. */
@@ -249,12 +254,40 @@ static bool is_copied_clean_up(const struct analyser *analyser, const struct sta
 	return false;
 }
 
+static unsigned line_of(const struct analyser *analyser, const struct cfg_node *node)
+{
+	struct source_frame frames[SOURCE_FRAMES_MAX];
+
+	return analyser->module && code_module_source_at(analyser->module,
+							 node->instruction.address, frames)
+		       ? frames->line
+		       : 0;
+}
+
+/* As in `error = -EXDEV; if (a != b) goto out;`, where this branch comes after `out`. */
+static bool was_set_for_earlier_test(const struct analyser *analyser,
+				     const struct state_node *state, const struct outcome *outcome)
+{
+	unsigned set = outcome->kind == OUTCOME_CONSTANT ? line_of(analyser, outcome->origin) : 0;
+
+	vec_for_each(source, &state->sources) {
+		if (set && line_of(analyser, (*source)->last) == set + 1 &&
+		    line_of(analyser, state->last) > set + 2)
+			return true;
+	}
+	return false;
+}
+
 static bool is_disregarded(const struct analyser *analyser, const struct state_node *from,
 			   const struct state_node *to, const struct outcome *outcome,
 			   const uint8_t *marks)
 {
 	bool retries = is_retry(analyser->analysis, from, to, outcome, marks);
 
+	/* In its own copy of the clean-up, the constant may be loaded only after the test. */
+	if (!retries && marks[to->index] & LEADS_TO_IT && marks[to->index] & LEADS_TO_SUCCESS &&
+	    has_edge_sure_of_it(from, marks) && was_set_for_earlier_test(analyser, from, outcome))
+		return is_copied_clean_up(analyser, from, outcome, marks, true);
 	return (retries || marks[from->index] & ~marks[to->index] & LEADS_TO_IT) &&
 	       (passes_through(analyser, from, outcome) ||
 		is_copied_clean_up(analyser, from, outcome, marks, retries));
@@ -349,7 +382,7 @@ struct error *analyse_outcomes(struct arena *arena, const struct outcome_query *
 	struct state_graph *graph = ARENA_NEW(arena, struct state_graph, .wanted = query->wanted);
 	struct analyser analyser = { arena,
 				     ARENA_NEW(arena, struct outcome_analysis, cfg, .graph = graph),
-				     graph, query->source_tests };
+				     graph, query->source_tests, query->module };
 
 	if (!cfg_node_at(cfg, cfg->pieces.items[0].address))
 		return error_new("%s does not start with an instruction",

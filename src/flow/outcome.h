@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/errno_name.h"
-#include "flow/cfg.h"
+#include "flow/code_module.h"
 
 /* The return values of interest. */
 struct return_range {
@@ -68,6 +68,7 @@ struct outcome_query {
 
 	/* By CFG node: a number that copies of one test in the source share, or 0. May be NULL. */
 	const uint64_t *source_tests;
+	struct code_module *module; /* for its line table; may be NULL */
 };
 
 MUST_USE struct error *analyse_outcomes(struct arena *arena, const struct outcome_query *query,

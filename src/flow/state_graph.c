@@ -230,6 +230,10 @@ static void execute(const struct explorer *explorer, struct abstract_state *mach
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (changed >> cell & 1 && cell != to && cell != FLAGS_CELL)
 			machine->cells[cell] = made_by(explorer, node);
+		/* What a callee stores in a slot is another value than its result. */
+		if (changed >> cell & 1 && cell != to && cell >= FIRST_SLOT_CELL &&
+		    cell != FLAGS_CELL)
+			machine->cells[cell].bits = cell;
 	}
 	write_result(explorer, machine, node, result);
 }
@@ -282,7 +286,7 @@ static bool wanted_may_relate(const struct return_range *wanted,
 static bool is_same_opaque(const struct abstract_value *a, const struct abstract_value *b)
 {
 	return a->kind == ABSTRACT_OPAQUE && b->kind == ABSTRACT_OPAQUE && a->origin == b->origin &&
-	       a->origin && !a->is_stale && !b->is_stale;
+	       a->bits == b->bits && a->origin && !a->is_stale && !b->is_stale;
 }
 
 /* Refines the state by assuming a branch direction. False if that direction is infeasible. */
@@ -308,7 +312,7 @@ static bool assume(const struct explorer *explorer, struct abstract_state *machi
 	if (flags->left.kind != ABSTRACT_OPAQUE ||
 	    wanted_may_relate(&explorer->graph->wanted, flags, relation))
 		return true;
-	machine->refuted = flags->left.is_stale ? 0 : flags->left.origin;
+	machine->refuted = flags->left.is_stale || flags->left.bits ? 0 : flags->left.origin;
 	for (int cell = 0; cell < CELL_COUNT; cell++) {
 		if (is_same_opaque(&machine->cells[cell], &flags->left))
 			machine->cells[cell] = (struct abstract_value){ 0 };

@@ -52,7 +52,7 @@ enum abstract_value_kind {
 
 /* Has no padding, so that states can be hashed as bytes. */
 struct abstract_value {
-	uint64_t bits;
+	uint64_t bits;   /* of a constant; or the cell that a callee stored an opaque value in */
 	uint32_t origin; /* 1 + the index of the CFG node that made it; 0 for the caller */
 	uint8_t kind;
 	uint8_t size;  /* how many of a constant's bytes are known */

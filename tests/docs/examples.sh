@@ -7,7 +7,7 @@
 # What cannot be given the name that it has in an example, or would take a guest too long.
 RENAMED='s/mydriver/crasher/g; s/\bdrv\b/failing/g; s/:0x268 /:branches /; s/::fail:/::main:/
 	s/dasd_eckd_mod.ko.xz .*/failing.ko build_request/; s/+0x15\/0x80//; s/-c .\/failing/-c "failing 1"/
-	s/du -s \/usr\/include/du -s ./'
+	s/du -s \/usr\/include/du -s ./; s/--repeat /--repeat=2 /'
 
 make_stand_ins() {
 	local name

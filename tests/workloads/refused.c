@@ -175,6 +175,11 @@ static long run_text_file(void)
 	return fexecve(file, (char *[]){ "text", NULL }, (char *[]){ NULL });
 }
 
+static long link_across_mounts(void)
+{
+	return link(path, "/run/link");
+}
+
 static const struct {
 	const char *name;
 	long (*make)(void);
@@ -196,6 +201,7 @@ static const struct {
 	{ "key", add_empty_key },
 	{ "sysctl", set_sysctl_out_of_range },
 	{ "exec", run_text_file },
+	{ "link", link_across_mounts },
 };
 
 int main(int argc, char **argv)

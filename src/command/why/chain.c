@@ -266,15 +266,12 @@ static struct chain_step follow_argument(const struct chain_builder *builder,
 					 struct chain_step step)
 {
 	const struct chain *chain = builder->chain;
-	const struct decoder *decoder = step.insn.function->module->decoder;
-	uint32_t registers = 0;
 
 	if (chain->levels.count < 2 || (&vec_last(&chain->levels))[-1].kind != LEVEL_CALL)
 		return (struct chain_step){ STEP_END };
-	for (int i = 0; i < decoder->argument_count; i++)
-		registers |= 1U << decoder->argument_registers[i];
 	step.insn = (&vec_last(&chain->levels))[-1].insn;
-	return step_to_definitions(step, step.insn.node, registers);
+	return step_to_definitions(step, step.insn.node,
+				   argument_register_set(step.insn.function->module->decoder));
 }
 
 static struct chain_step follow_call(struct chain_builder *builder, struct chain_step step,

@@ -102,3 +102,34 @@ const struct cfg_node *tested_call(const struct cfg *cfg, const struct cfg_node 
 	}
 	return NULL;
 }
+
+static bool is_in_a_loop(const struct cfg *cfg, const struct cfg_node *start)
+{
+	AUTO_FREE bool *seen = xcalloc(cfg->nodes.count, sizeof(*seen));
+	AUTO_VEC VEC(const struct cfg_node *) pending = { 0 };
+
+	vec_push(&pending, start);
+	while (pending.count) {
+		const struct cfg_node *node = vec_pop(&pending);
+
+		for (size_t i = 0; i <= node->jumps_to.count; i++) {
+			const struct cfg_node *to = i ? node->jumps_to.items[i - 1] : node->next;
+
+			if (to && !seen[cfg_node_index(cfg, to)])
+				vec_push(&pending, to);
+			if (to)
+				seen[cfg_node_index(cfg, to)] = true;
+		}
+	}
+	return seen[cfg_node_index(cfg, start)];
+}
+
+const struct cfg_node *test_before_clean_up(const struct cfg *cfg, const struct cfg_node *test)
+{
+	const struct cfg_node *node = test;
+	unsigned calls = 0;
+
+	while ((node = cfg_node_before(cfg, node)) && !instruction_is_branch(&node->instruction))
+		calls += node->instruction.control == CONTROL_CALL;
+	return calls > 1 && !tested_call(cfg, test) && is_in_a_loop(cfg, test) ? node : NULL;
+}

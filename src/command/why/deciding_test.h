@@ -33,3 +33,9 @@ static inline bool cause_is_a_test(const struct return_cause *cause)
 {
 	return cause->test.node && cause->outcome->kind != OUTCOME_CALL;
 }
+
+/*
+ * A compiler may give one error its own copy of clean-up code that ends in `if (stale) goto retry`.
+ * Only the line table tells that from a real test. Gives the branch before such code, or NULL.
+ */
+const struct cfg_node *test_before_clean_up(const struct cfg *cfg, const struct cfg_node *test);

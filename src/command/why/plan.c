@@ -82,7 +82,7 @@ static struct error *add_traced(struct why_plan *plan, const struct code_functio
 	function_study_calls(function);
 
 	struct outcome_query query = { function->cfg, (*traced)->wanted, plan->settings->whole_path,
-				       find_source_tests(plan, function) };
+				       find_source_tests(plan, function), function->module };
 	struct error *error = analyse_outcomes(&plan->arena, &query, &(*traced)->analysis);
 
 	if (error) {

@@ -280,6 +280,16 @@ static void print_test(struct text *out, const struct why_plan *plan,
 		print_merging(out, plan, merged_at(traced, cause, candidates), candidates,
 			      inlines.frames[inlines.chosen]);
 	print_inlining(out, plan, &inlines);
+
+	struct insn_ref earlier = {
+		test->function,
+		inlines.count ? NULL : test_before_clean_up(test->function->cfg, test->node)
+	};
+
+	if (earlier.node) {
+		text_puts(out, "  if that is clean-up before a retry, the test was ");
+		print_place(out, plan, &earlier, DIRECTION_NOT_TAKEN, &inlines);
+	}
 	if (call) {
 		text_puts(out, "it tests the result of ");
 		why_print_callee(out, &(struct insn_ref){ test->function, call }, NULL);

@@ -32,6 +32,8 @@ static const struct {
 	{ ENOENT, "*", "*/nscd/*" },
 	{ ENOENT, "*", "*selinux*" },
 	{ ENOENT, "*", "*/__pycache__/*" },
+	{ ENOENT, "*stat*", "*/lib/python*" },
+	{ ENOTCONN, "getpeername", "*" },
 	{ ENOSYS, "clone3", "*" },
 	{ ENOSYS, "rseq", "*" },
 	{ ENOTSOCK, "getpeername", "*" },

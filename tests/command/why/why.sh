@@ -87,6 +87,17 @@ test_retries_helpers_and_values_of_every_shape() {
 	done
 }
 
+test_an_error_that_a_callee_stores_is_not_its_result() {
+	cat >out.c <<-'EOF'
+		__attribute__((noipa)) void *look_up(int *error) { *error = -9; return 0; }
+		__attribute__((noipa)) int use(void) { int error; return look_up(&error) ? 0 : error; }
+		int main(void) { return use() != -9; }
+	EOF
+	gcc -O2 -g out.c -o out
+	why use -c ./out
+	assert_contains "$stdout" 'the value came from look_up'
+}
+
 test_a_method_shows_its_members() {
 	needs g++
 	printf '%s\n' 'struct Queue { long head = 1, limit = 3; int push(int count) {' \
