@@ -26,9 +26,9 @@ static const char *module_info(struct elf_file *file, const char *key)
 
 const char *module_file_name(struct elf_file *file)
 {
-	const char *name = module_info(file, "name=");
-	size_t plain = strspn(name ?: "", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-					  "0123456789_");
+	const char *name = module_info(file, "name=") ?: "";
+	size_t plain = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_");
 
 	return plain && !name[plain] ? name : NULL;
 }

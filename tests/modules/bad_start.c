@@ -27,7 +27,7 @@ static noinline int bad_poke(void)
 	return *nowhere; /* oops */
 }
 
-static int bad_probe(struct platform_device *unused)
+static int bad_probe(struct platform_device *unused __always_unused)
 {
 	return bad_check(rings);
 }

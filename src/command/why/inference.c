@@ -17,7 +17,7 @@ static const struct code_function *callee_at(const struct chain_builder *builder
 
 static bool holds(const struct code_function *function, uint64_t address)
 {
-	return function && cfg_piece_around(function->cfg, address);
+	return cfg_piece_around(function->cfg, address);
 }
 
 static bool is_probed_in_bulk(const struct chain_builder *builder,
@@ -62,7 +62,8 @@ const struct trail_entry *bulk_return_to(const struct chain_builder *builder,
 				: i + 1 == step->before &&
 				       !holds(step->insn.function, entry->return_address))
 			return entry;
-		if (holds(callee, entry->return_address) && !is_probed_in_bulk(builder, callee))
+		if (callee && holds(callee, entry->return_address) &&
+		    !is_probed_in_bulk(builder, callee))
 			return entry;
 	}
 	return NULL;
