@@ -109,28 +109,39 @@ static bool has_namesake(const struct code_module *module, uint64_t address)
 	return false;
 }
 
-/* __mcount_loc lists the calls of ftrace. A .cold part goes by its function. */
-static bool is_notrace(const struct awaited_module *self, const struct code_piece *piece)
+static bool is_listed_in(const struct awaited_module *self, const struct elf_section *table,
+			 const struct code_piece *piece)
 {
-	const struct elf_section *table = elf_file_section(self->file, "__mcount_loc");
-	AUTO_FREE uint64_t *calls = table ? xcalloc(1, table->size) : NULL;
+	AUTO_FREE uint64_t *addresses = xcalloc(1, table->size);
 
-	if (!table || strstr(piece->name, ".cold"))
-		return false;
-	error_free(self->of_file->ops->read(self->of_file, table->address, calls, table->size));
-	for (size_t i = 0; i < table->size / sizeof(*calls); i++) {
-		if (calls[i] - piece->address < piece->size)
-			return false;
+	error_free(self->of_file->ops->read(self->of_file, table->address, addresses, table->size));
+	for (size_t i = 0; i < table->size / sizeof(*addresses); i++) {
+		if (addresses[i] - piece->address < piece->size)
+			return true;
 	}
-	return true;
+	return false;
+}
+
+/* The kernel would say so only in its log. A .cold part goes by its function. */
+static bool takes_no_kprobes(const struct awaited_module *self, const struct code_piece *piece)
+{
+	const struct elf_section *ftrace_calls = elf_file_section(self->file, "__mcount_loc");
+	const struct elf_section *blacklist = elf_file_section(self->file, "_kprobe_blacklist");
+	const char *section = elf_file_section_at(self->file, piece->address)->name;
+
+	return (ftrace_calls && !strstr(piece->name, ".cold") &&
+		!is_listed_in(self, ftrace_calls, piece)) ||
+	       (blacklist && is_listed_in(self, blacklist, piece)) ||
+	       !strcmp(section, ".kprobes.text") || !strcmp(section, ".noinstr.text");
 }
 
 static void examine(const struct code_module *module, struct code_piece *piece)
 {
 	const struct awaited_module *self = awaited_module_of((struct code_module *)module);
 
-	if (is_notrace(self, piece))
-		piece->hazard = "in a function that is marked notrace";
+	if (takes_no_kprobes(self, piece))
+		piece->hazard =
+			"in a function that is marked notrace, or that kprobes must stay out of";
 	else if (has_namesake(module, piece->address))
 		piece->hazard = "in a function whose name is not unique in its module, which must "
 				"therefore be loaded first";
@@ -208,8 +219,26 @@ struct error *awaited_module_create(struct elf_file *file, bool pads_with_zeros,
 	self->of_file = of_file;
 	self->debug_file = module_debug_file(self->module.name, &file->build_id);
 	self->pads_with_zeros = pads_with_zeros;
+	stat(file->path, &self->as_read);
 	find_anchors(self);
 	return NULL;
+}
+
+void awaited_module_give_way(struct awaited_module *awaited)
+{
+	vec_for_each(each, &awaited->sections) {
+		if (awaited->is_unloaded || is_init(each->section))
+			each->base = 0;
+	}
+}
+
+bool awaited_module_file_has_changed(const struct awaited_module *awaited)
+{
+	struct stat now;
+
+	return !stat(awaited->file->path, &now) &&
+	       (now.st_ino != awaited->as_read.st_ino ||
+		memcmp(&now.st_mtim, &awaited->as_read.st_mtim, sizeof(now.st_mtim)));
 }
 
 bool awaited_module_address(const struct awaited_module *awaited, uint64_t loaded,

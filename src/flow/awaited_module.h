@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "flow/code_module.h"
 
 struct awaited_section {
@@ -21,6 +23,8 @@ struct awaited_module {
 	VEC(struct awaited_section) sections; /* those with functions */
 	size_t symbol_count;                  /* in .symtab */
 	bool pads_with_zeros;                 /* the kernel does, up to a page that is not mapped */
+	struct stat as_read;                  /* the file's */
+	bool is_unloaded;                     /* since its last load */
 	bool is_watched;                      /* for its loads */
 };
 
@@ -30,6 +34,11 @@ const char *module_file_name(struct elf_file *file);
 /* Takes over the file, even on failure. Fails unless it was built for the running kernel. */
 MUST_USE struct error *awaited_module_create(struct elf_file *file, bool pads_with_zeros,
 					     struct awaited_module **awaited);
+
+/* Another module has been loaded, and may have got the memory that this one has given up. */
+void awaited_module_give_way(struct awaited_module *awaited);
+
+bool awaited_module_file_has_changed(const struct awaited_module *awaited);
 
 /* Translates an address of the last load. */
 bool awaited_module_address(const struct awaited_module *awaited, uint64_t loaded,

@@ -71,6 +71,7 @@ struct calls_trace {
 	struct calls_settings settings;
 	struct probing probing;
 	bool uses_bulk, is_running;
+	bool has_failed_to_open;
 
 	struct map functions; /* by code, or by module and name */
 	struct map targets;   /* the same, by a direct call or by an address and its name */
@@ -81,7 +82,8 @@ struct calls_trace {
 
 	struct map trees; /* by thread */
 	uint64_t seen, printed;
-	bool has_hidden_calls; /* in a tree that was printed */
+	uint64_t unexamined; /* calls past the limit, in trees that were not printed */
+	bool has_hidden_calls, has_endless_tree;
 	struct arena arena;
 };
 

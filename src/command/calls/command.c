@@ -131,9 +131,18 @@ static void conclude(const struct calls_trace *trace)
 		notice("none of the %" PRIu64 " calls of %s had what was asked for", trace->seen,
 		       trace->settings.name);
 	if (trace->has_hidden_calls)
-		notice("... marks a call whose own calls were not seen; a function is opened once "
-		       "it has been seen to run, while -x instlimit allows");
-	if (trace->printed && trace->unprobed)
+		notice("the calls of some functions, marked ..., were not seen; a function is "
+		       "opened "
+		       "once it has been seen to run, while -x instlimit allows");
+	if (trace->unexamined)
+		notice("%" PRIu64 " calls were past the limit of their trees, and were not looked "
+		       "at; raise --limit",
+		       trace->unexamined);
+	if (trace->has_endless_tree)
+		notice("a call of %s was not seen to end, so later ones below it on the stack may "
+		       "be missing",
+		       trace->settings.name);
+	if (trace->seen && trace->unprobed)
 		notice("%zu places that make calls cannot be probed, so those calls are not shown",
 		       trace->unprobed);
 }

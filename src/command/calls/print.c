@@ -140,10 +140,12 @@ bool calls_print(struct calls_trace *trace, const struct call_tree *tree)
 {
 	AUTO_FREE bool *is_shown = choose_nodes(&trace->settings, tree);
 
-	if (!is_shown[0])
+	vec_for_each(node, &tree->nodes)
+		trace->has_hidden_calls |= node->hides_calls;
+	if (!is_shown[0]) {
+		trace->unexamined += tree->omitted;
 		return false;
-	for (size_t i = 0; i < tree->nodes.count; i++)
-		trace->has_hidden_calls |= is_shown[i] && tree->nodes.items[i].hides_calls;
+	}
 	if (trace->inspection.session.options.oformat == OUTPUT_JSON)
 		write_tree(tree, is_shown);
 	else

@@ -7,7 +7,7 @@ enum {
 	FIRST_KERNEL_PROBES = 300 /* each takes a grace period to remove */
 };
 
-static const char declarations[] = "self uint64_t root;\n";
+static const char declarations[] = "self uint64_t root; self uint32_t link;\n";
 
 static const char bulk_clauses[] =
 	"rawfbt:::entry /self->root/ { __record(tid = tid, enters = 1); }\n"
@@ -182,26 +182,30 @@ static void open_breadth_first(struct calls_trace *trace)
 }
 
 /*
- * A frame that is no deeper than the traced call's shows that a longjmp() has left that. Among
- * several roots, an equal one may be a tail call.
+ * A longjmp() or an exception may have left the traced call. A frame that is no deeper shows that,
+ * though among several roots an equal one may be a tail call. So does a change of its return
+ * address.
  */
 static struct error *write_entry(struct calls_trace *trace, size_t index)
 {
 	const struct code_function *root = trace->inspection.match.functions.items[index];
 	struct insn_ref entry = function_entry_insn(root);
 	const char *obstacle = function_probe_obstacle(root);
+	const char *link = !root->module->is_live && root->module->decoder->return_address_size
+				   ? "*(uint32_t *)copyin(self->root, 4)"
+				   : "0";
 
 	if (obstacle)
 		return error_new("%s cannot be probed: %s", root->symbol->name, obstacle);
 	probing_describe(&trace->probing, probing_probe(&trace->probing, &entry, false));
 	text_printf(
 		&trace->probing.script,
-		"/(%s) && (!self->root || dowse_frame > self->root || dowse_frame == self->root "
-		"&& %d) && (\n%s\n)/ { self->root = dowse_frame; __record(tid = tid, "
-		"root = %zu, program = execname); }\n",
+		"/(%s) && (!self->root || dowse_frame + %d > self->root || self->link != %s) && "
+		"(\n%s\n)/ { self->root = dowse_frame; self->link = %s; "
+		"__record(tid = tid, root = %zu, program = execname); }\n",
 		inspection_scope(&trace->inspection) ?: "pid != $pid",
-		trace->inspection.match.functions.count == 1, trace->settings.condition ?: "1",
-		index);
+		trace->inspection.match.functions.count == 1, link,
+		trace->settings.condition ?: "1", link, index);
 	return NULL;
 }
 
@@ -274,9 +278,11 @@ static struct error *attach_more(struct calls_trace *trace)
 {
 	struct session *session = &trace->inspection.session;
 
-	TRY(script_add_text(session->script, "calls", text_string(&trace->probing.script),
-			    DESCRIBES_NAME));
-	TRY(tracer_add_probes(session->tracer));
+	if (trace->probing.script.length) {
+		TRY(script_add_text(session->script, "calls", text_string(&trace->probing.script),
+				    DESCRIBES_NAME));
+		TRY(tracer_add_probes(session->tracer));
+	}
 	calls_settle(trace, tracer_now(session->tracer));
 	return NULL;
 }
@@ -294,8 +300,8 @@ void calls_open_requested(struct calls_trace *trace)
 	}
 	write_opened(trace);
 
-	struct error *error = trace->probing.script.length ? attach_more(trace) : NULL;
+	struct error *error = attach_more(trace);
 
-	trace->is_running = !error;
+	trace->has_failed_to_open = error;
 	error_report(error_wrap(error, "warning: no more functions will be opened"));
 }

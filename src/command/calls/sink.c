@@ -73,6 +73,9 @@ static void end_tree(struct calls_trace *trace, struct call_tree *tree)
 void calls_finish(struct calls_trace *trace)
 {
 	trace->is_running = false;
+	trace->has_endless_tree =
+		trace->trees.entries.count &&
+		(!trace->settings.count || trace->printed < trace->settings.count);
 	while (trace->trees.entries.count)
 		end_tree(trace, trace->trees.entries.items->value);
 }
@@ -280,7 +283,8 @@ static struct error *flush(struct sink *sink)
 
 	if (fflush(stdout))
 		return error_system(errno, "cannot write the output");
-	if (trace->is_running && !tracer_has_stopped(session->tracer) &&
+	if (trace->is_running && !trace->has_failed_to_open &&
+	    !tracer_has_stopped(session->tracer) &&
 	    (!session->target || process_exists(session->target->pid)))
 		calls_open_requested(trace);
 	return NULL;

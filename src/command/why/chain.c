@@ -4,6 +4,7 @@
 
 enum {
 	MAX_STEPS = 256,
+	SMALLEST_PAGE = 4096,
 	SHOWN_CANDIDATES = 8,
 };
 
@@ -73,32 +74,56 @@ struct chain_step chain_descend(const struct chain_builder *builder, struct chai
 
 	if (!callee || depth > builder->plan->settings->depth)
 		return (struct chain_step){ STEP_END };
-	return (struct chain_step){ STEP_RETURN, { callee }, from.value, from.before, depth };
+	bool is_call = from.insn.node && from.insn.node->instruction.control == CONTROL_CALL;
+
+	return (struct chain_step){ STEP_RETURN,
+				    { callee },
+				    from.value,
+				    from.before,
+				    depth,
+				    .call = is_call ? from.insn.node
+					    : from.insn.node && from.insn.node->exit ? from.call
+										     : NULL };
 }
 
+/* A file's addresses and those at run time agree within a page. */
+static bool returned_to(const struct trail_entry *entry, const struct cfg_node *call)
+{
+	return !((entry->return_address ^ instruction_end(&call->instruction)) % SMALLEST_PAGE);
+}
+
+/* The function may have failed alike for another of its calls, as in clean-up. */
 static const struct trail_entry *find_return(const struct chain_builder *builder,
 					     const struct chain_step *step)
 {
+	const struct trail_entry *last = NULL;
+
 	for (size_t i = step->before; i--;) {
 		const struct trail_entry *entry = &builder->trail->entries.items[i];
 
-		if (entry->call && entry->call->traced->function == step->insn.function &&
-		    entry->value == step->value)
+		if (!entry->call || entry->call->traced->function != step->insn.function ||
+		    entry->value != step->value)
+			continue;
+		if (!step->call || returned_to(entry, step->call))
 			return entry;
+		last = last ?: entry;
 	}
-	return NULL;
+	return last;
 }
 
 /* Whether a cause is left once its callee, if it has one, has been watched too. */
 static bool survives_its_callee(struct chain_builder *builder, const struct chain_step *step,
 				const struct return_cause *cause, bool *is_proven)
 {
-	struct insn_ref call = { step->insn.function, cause->outcome->origin };
-	struct chain_step below =
-		chain_descend(builder, *step,
-			      cause->outcome->kind == OUTCOME_CALL
-				      ? inspected_program_callee(builder->plan->inspected, &call)
-				      : NULL);
+	struct chain_step at_call = *step;
+
+	at_call.insn.node = cause->outcome->origin;
+
+	struct chain_step below = chain_descend(
+		builder, at_call,
+		cause->outcome->kind == OUTCOME_CALL
+			? inspected_program_callee(builder->plan->inspected, &at_call.insn)
+			: NULL);
 
 	if (!below.kind)
 		return true;
@@ -256,6 +281,7 @@ static struct chain_step follow_translation(struct chain_builder *builder, struc
 	const struct code_function *callee =
 		tested.node ? inspected_program_callee(builder->plan->inspected, &tested) : NULL;
 
+	step.insn = tested;
 	return callee ? chain_descend(builder, step, callee)
 		      : step_to_definitions(step, comparison,
 					    operand_registers(&comparison->instruction.left));
@@ -279,10 +305,10 @@ static struct chain_step follow_call(struct chain_builder *builder, struct chain
 				     const struct code_function *known)
 {
 	const struct seen_callee *seen = call ? watched_call_callee(call, outcome) : NULL;
-	struct insn_ref insn = { step.insn.function, outcome->origin };
 
+	step.insn.node = outcome->origin;
 	return chain_descend(builder, step,
-			     inspected_program_callee(builder->plan->inspected, &insn)
+			     inspected_program_callee(builder->plan->inspected, &step.insn)
 				     ?: known
 				     ?: chain_function_at(builder, seen ? seen->address : 0));
 }

@@ -47,6 +47,7 @@ struct chain_step {
 	size_t before; /* all that led to it is earlier in the trail than this index */
 	unsigned depth;
 	uint32_t registers;
+	const struct cfg_node *call;    /* of STEP_RETURN: the one that it returned to, or NULL */
 	struct traced_function *traced; /* set while a STEP_RETURN is taken */
 };
 

@@ -10,7 +10,7 @@ struct function_inquiry {
 	struct investigation investigation;
 	struct why_report report; /* of the last run */
 	uint64_t last_failure;    /* its timestamp; the next failing call is taken to begin later */
-	bool is_unfinished;       /* the last failure's chain */
+	bool is_unfinished;       /* the last failure's chain; with --repeat, any of this run's */
 };
 
 static struct function_inquiry *inquiry_of(struct investigation *investigation)
@@ -93,7 +93,8 @@ static void count_failure(struct function_inquiry *inquiry, struct trail *trail,
 						   trail->entries.count });
 	report_add(&inquiry->report, traced, &chain, &callers);
 	inquiry->last_failure = failure->timestamp;
-	inquiry->is_unfinished = chain.is_unfinished;
+	inquiry->is_unfinished = chain.is_unfinished || (inquiry->is_unfinished &&
+							 investigation->plan->settings->most_runs);
 }
 
 static void take_failure(struct investigation *investigation, struct trail *trail,

@@ -6,6 +6,7 @@
  */
 #include "command/why/chain.h"
 #include "flow/select.h"
+#include "probe/provider/fbt.h"
 
 static const struct code_function *callee_at(const struct chain_builder *builder,
 					     const struct chain_step *step,
@@ -160,6 +161,7 @@ static struct value_probe *callee_probe(const struct chain_builder *builder,
 								   : (struct insn_ref){ 0 };
 
 	if (!entry.node || cfg_node_hazard(entry.node, true) ||
+	    fbt_is_unsafe(callee->symbol->name) ||
 	    node->instruction.target != callee->symbol->address)
 		return NULL;
 	return plan_value_probe(builder->plan,

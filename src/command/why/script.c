@@ -227,6 +227,27 @@ void script_set_value(struct text *out, const char *name, unsigned size)
 			    name, name, name);
 }
 
+/* A kernel's return address may have been replaced, which its unwinder sees through. */
+static const char *return_address(const struct writer_state *state,
+				  const struct call_ending *ending)
+{
+	const struct code_module *module = ending->insn.function->module;
+	const struct decoder *decoder = module->decoder;
+	struct probing *probing = &state->script->probing;
+	struct location_expr address = { 0 };
+
+	if (module->is_live)
+		return "caller";
+	location_expr_push(&address, TERM_REGISTER,
+			   decoder->return_address_size ? decoder->stack_register
+							: decoder->link_register);
+	if (decoder->return_address_size)
+		location_expr_push(&address, TERM_LOAD, decoder->return_address_size);
+	insn_probe_define(probing->catalog, probing_ending(probing, ending), "dowse_link",
+			  &address);
+	return "dowse_link";
+}
+
 static void write_cause(const struct writer_state *state, const struct call_ending *ending)
 {
 	const struct return_range *wanted = &state->traced->wanted;
@@ -239,6 +260,8 @@ static void write_cause(const struct writer_state *state, const struct call_endi
 	begin_record(state, (struct record_meaning){ MEANS_FAILURE, .ending = ending },
 		     "dowse_frame");
 	text_puts(out, ", state = this->state, value = this->value");
+	if (state->traced->is_callee)
+		text_printf(out, ", address = %s", return_address(state, ending));
 	if (frames && state->traced->is_root)
 		text_printf(out, ", callers = %s(%u)",
 			    ending->insn.function->module->is_live ? "stack" : "jstack",

@@ -10,7 +10,7 @@ enum record_meaning_kind {
 	MEANS_EVENT,   /* a watch fired: the call's `state` before that */
 	MEANS_CALLEE,  /* an indirect call comes next: `state`, `target`, and its `address` */
 	MEANS_READING, /* a watched `value` of the last event */
-	MEANS_FAILURE, /* `state`, the result as `value`, and perhaps `callers` */
+	MEANS_FAILURE, /* `state`, the result as `value`; perhaps its return `address`, `callers` */
 	MEANS_SUCCESS, /* sent only if the call has had records */
 
 	MEANS_HIT,     /* of a value probe: `address`, `value`, `inside`, and perhaps `callers` */

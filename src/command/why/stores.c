@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "flow/definitions.h"
+#include "probe/provider/fbt.h"
 
 enum {
 	MOST_STORES = 150,
@@ -85,7 +86,7 @@ static void search_function(struct store_finder *finder, const struct code_funct
 {
 	void **visited = map_slot(&finder->visited, (const void *)&function, sizeof(void *));
 
-	if (*visited || !function)
+	if (*visited || !function || fbt_is_unsafe(function->symbol->name))
 		return;
 	*visited = finder;
 	vec_for_each(node, &function->cfg->nodes) {

@@ -3,6 +3,7 @@
  * that fails, and explains the last few. A call that succeeds may still have failed: netlink sends
  * its errors in a reply, and a driver's probe function fails behind the call that led to it.
  */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "command/why/failed_calls.h"
@@ -61,8 +62,12 @@ static void inquiry_free(struct syscall_inquiry *inquiry)
 /* The call's own error counts first, and otherwise the last that it reported. */
 static void find_error(const struct why_settings *settings, struct failed_call *failed)
 {
-	if (!call_will_restart(&failed->call) &&
-	    wanted_holds(&settings->wanted, -failed->call.error))
+	bool is_wanted = wanted_holds(&settings->wanted, -failed->call.error);
+
+	/* The kernel makes EINTR of these afterwards, unless it starts the call again. */
+	if (call_will_restart(&failed->call))
+		is_wanted = settings->has_value && (is_wanted || settings->wanted.low == -EINTR);
+	if (is_wanted)
 		failed->error = failed->call.error;
 	for (size_t i = failed->trail.entries.count; !failed->error && i--;) {
 		const struct trail_entry *entry = &failed->trail.entries.items[i];
@@ -338,10 +343,11 @@ static struct error *add_scripts(struct syscall_inquiry *inquiry)
 		    session->target && !inspection->all_processes ? "wanted" : "1");
 	call_script_put_clause(&inquiry->script, "return", "/self->inside/", &script);
 	text_printf(&script,
-		    "{ if (errno >= %" PRId64 " && errno <= %" PRId64 " || self->reported) "
+		    "{ if (errno >= %" PRId64 " && errno <= %" PRId64
+		    " || self->reported || %d && errno) "
 		    "__record(thread = tid, stack = jstack(), program = execname); "
 		    "self->inside = self->reported = 0; }\n",
-		    -settings->wanted.high, -settings->wanted.low);
+		    -settings->wanted.high, -settings->wanted.low, settings->wanted.low == -EINTR);
 	call_script_write(&inquiry->script, &script);
 	TRY(script_add_text(session->script, OWN_SOURCE, text_string(&script), DESCRIBES_NAME));
 	script.length = 0;

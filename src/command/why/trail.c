@@ -164,6 +164,7 @@ static struct trail *take_part_of_call(struct trails *trails, const struct recor
 	}
 	call->ending = meaning->ending;
 	entry.call = call;
+	entry.return_address = record_integer(record, "address");
 	return add_entry(trails, (int64_t)key.thread, entry);
 }
 

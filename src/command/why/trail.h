@@ -42,7 +42,7 @@ struct trail_entry {
 	} kind;
 	int64_t value;
 	uint64_t address;
-	uint64_t return_address; /* of one in bulk; wrong after a tail call */
+	uint64_t return_address; /* of a return; in bulk, it is wrong after a tail call */
 	uint64_t timestamp;
 	struct watched_call *call;
 	const struct value_probe *probe;

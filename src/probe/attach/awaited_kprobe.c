@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "probe/attach/dynamic_events.h"
+#include "probe/attach/kprobe.h"
 #include "probe/attach/perf.h"
 
 /* A site's detail. Its name is the place. */
@@ -24,6 +25,11 @@ static struct error *attach_one(struct attachment *attachment, size_t index)
 	int code = dynamic_events_add_kprobe(detail->catalog, event, site->name, detail->returns)
 			   ?: dynamic_events_id(detail->catalog, event, &id);
 
+	/* The module may be there already, without its init. */
+	if (site->was_refused && kprobe_error_is_refusal(code)) {
+		*site->was_refused = true;
+		return NULL;
+	}
 	return code ? error_system(code, "cannot have the kernel probe %s when it is loaded",
 				   site->name)
 		    : perf_attach_trace_event(attachment, index, id);

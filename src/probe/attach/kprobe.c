@@ -53,8 +53,7 @@ struct error *ftrace_check_switch(void)
 		"kernel functions cannot be probed while the sysctl kernel.ftrace_enabled is 0");
 }
 
-/* Whether the error is about the address, which may be forbidden or in an unloaded module. */
-static bool is_refusal(int code)
+bool kprobe_error_is_refusal(int code)
 {
 	return code == EINVAL || code == EILSEQ || code == ENOENT || code == EBUSY ||
 	       code == EADDRNOTAVAIL || code == ERANGE;
@@ -70,7 +69,7 @@ bool kprobe_is_allowed(uint64_t address)
 
 	AUTO_CLOSE int fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return fd >= 0 || !is_refusal(errno);
+	return fd >= 0 || !kprobe_error_is_refusal(errno);
 }
 
 static void note_refusal(struct refusals *refusals, const struct site *site)
@@ -154,7 +153,7 @@ static struct error *attach_each(struct attachment *attachment)
 
 		/* The program belongs to the kprobe, so one event serves every CPU. */
 		error = perf_attach_cpus(attachment, i, &event, true);
-		if (error && is_refusal(error->code)) {
+		if (error && kprobe_error_is_refusal(error->code)) {
 			note_refusal(&refusals, attachment->sites[i]);
 			error_free(TAKE(error));
 		}
@@ -195,7 +194,7 @@ static struct error *attach_batch(struct attachment *attachment, const size_t *i
 		vec_push(&attachment->links, link);
 		return NULL;
 	}
-	if (!is_refusal(-link))
+	if (!kprobe_error_is_refusal(-link))
 		return error_system(-link, "cannot attach to the kernel's functions");
 	if (count == 1) {
 		note_refusal(refusals, attachment->sites[*indexes]);

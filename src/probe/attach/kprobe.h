@@ -30,3 +30,6 @@ MUST_USE struct error *ftrace_check_switch(void);
 
 /* How many firings the kernel has skipped at a link of any kind. Linux tells from 6.7 on. */
 uint64_t kprobe_link_missed(int link);
+
+/* Whether the error is about the address, which may be forbidden or in an unloaded module. */
+bool kprobe_error_is_refusal(int code);

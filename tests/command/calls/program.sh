@@ -87,6 +87,24 @@ test_a_call_that_is_left_by_longjmp_has_no_time() {
 	assert_matches "$stdout" ' us    after\(\) = 3$'
 }
 
+test_a_root_that_is_left_by_longjmp_hides_no_later_one() {
+	cat >jump.c <<-'EOF'
+		#include <setjmp.h>
+		jmp_buf back;
+		int root(int leaves) { if (leaves) longjmp(back, 1); return 5; }
+		int deeper(void) { return root(0) + root(0); }
+		int main(void) { if (!setjmp(back)) root(1); return deeper() != 10; }
+	EOF
+	gcc -g jump.c -o jump
+	run dowse calls --depth 0 root -c ./jump
+	assert_equal "$(shape)" $'root()\nroot() = 5\nroot() = 5'
+}
+
+test_calls_past_the_limit_are_not_taken_for_good_ones() {
+	run dowse calls --failed --limit 2 descend -c 'failing "0 recursive"'
+	assert_contains "$stderr" '3 calls were past the limit'
+}
+
 test_mistakes_are_named() {
 	assert_refused 2 'name one function' dowse calls -c true
 	assert_refused 2 '--slower takes a time' dowse calls --slower 5 main -c true

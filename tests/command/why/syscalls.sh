@@ -37,6 +37,15 @@ test_the_others_are_listed() {
 		'["\"/etc\"",17,3,"perl"]'
 }
 
+test_an_interrupted_call_is_found_by_either_name() {
+	local error
+
+	for error in EINTR ERESTARTNOHAND; do
+		why -e $error syscall::pause -c "perl -MPOSIX -e '\$SIG{ALRM} = sub {}; alarm 1; pause'"
+		assert_equal "$(calls)" 'pause() = ? ERESTARTNOHAND'
+	done
+}
+
 test_it_says_when_nothing_failed() {
 	why -e EDOM -c true
 	assert_equal "$stdout" ''

@@ -98,6 +98,18 @@ test_an_error_that_a_callee_stores_is_not_its_result() {
 	assert_contains "$stdout" 'the value came from look_up'
 }
 
+test_of_two_calls_that_fail_alike_the_returned_one_is_explained() {
+	cat >twice.c <<-'EOF'
+		int parse(int x) { if (x == 1) return -22;
+			if (x > 100) return -22; return 0; }
+		int both(void) { int result = parse(1); parse(200); return result; }
+		int main(void) { return both() != -22; }
+	EOF
+	gcc -g twice.c -o twice
+	why --depth 1 both -c ./twice
+	assert_matches "$stdout" '^ +x=1$'
+}
+
 test_a_method_shows_its_members() {
 	needs g++
 	printf '%s\n' 'struct Queue { long head = 1, limit = 3; int push(int count) {' \
