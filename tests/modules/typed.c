@@ -8,6 +8,9 @@ struct parcel {
 	struct task_struct *sender;
 };
 
+struct parcel typed_last = { "none", .grams = -1 };
+short typed_depths[2] = { -7, 9 };
+
 noinline int typed_measure(struct parcel *parcel, int scale);
 
 noinline int typed_measure(struct parcel *parcel, int scale)

@@ -134,3 +134,22 @@ test_usage() {
 	echo text >text
 	assert_refused 1 "neither BTF's magic number nor ELF's" dowse btf check text
 }
+
+# pahole takes the first description of a name that it meets, whether or not that one was linked.
+test_functions_that_only_another_encoder_takes() {
+	needs pahole x86_64
+	echo 'static inline int twin(int a, int b) { return a + b; } int first(int a) { return twin(a, 2); }' >first.c
+	echo 'static __attribute__((noipa)) long twin(char *p) { return *p; } int main(int n, char **v) { return twin(*v); }' >main.c
+	printf '%s\n' '.globl bare' '.type bare, @function' 'bare: ret' '.size bare, 1' '.section .note.GNU-stack' >bare.S
+	gcc -O2 -gdwarf-5 first.c main.c bare.S -o program
+	pahole -J program
+	assert_contains "$(dowse layout --file btf:program twin)" 'twin(int a, int b)'
+	assert_equal "$(dowse btf diff program)" ''
+
+	# A function that the DWARF describes otherwise, or not at all, still shows.
+	objcopy --dump-section .BTF=old.btf program
+	sed -i 's/int b)/long b)/' first.c
+	gcc -O2 -gdwarf-5 first.c main.c -o changed
+	objcopy --add-section .BTF=old.btf changed
+	assert_contains "$(dowse btf diff changed || true)" 'function twin: type:'
+}

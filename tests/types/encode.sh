@@ -360,3 +360,20 @@ test_as_kbuild_calls_pahole() {
 		| select(.kind == "DECL_TAG") | $t[.type_id].name + ":" + .name' | sort | xargs)" \
 		'callable:bpf_kfunc fast:bpf_fastcall fast:bpf_kfunc'
 }
+
+test_a_distilled_base() {
+	echo 'struct big { long a, b; }; enum e { ONE }; typedef struct { struct big *p; enum e e; } box;' >common.h
+	echo 'box used; struct unused { int n; } unused;' | gcc -g -c -include common.h -xc - -o kernel.o
+	echo 'struct own { box inner; struct big big; } own;' | gcc -g -c -include common.h -xc - -o module.o
+	dowse btf encode kernel.o -o kernel.btf
+	for _ in new again; do
+		dowse btf encode -J --btf_features=+distilled_base --btf_base kernel.btf module.o
+	done
+	objcopy --dump-section .BTF.base=base.btf --dump-section .BTF=split.btf module.o /dev/null
+	assert_equal "$(dump base.btf | cut -d' ' -f2,3,4 | grep -v ^INT | sort)" "ENUM 'e' encoding=UNSIGNED
+STRUCT 'big' size=16"
+	assert_contains "$(PATH=$PATH:/usr/sbin bpftool -B base.btf btf dump file split.btf)" "TYPEDEF 'box'"
+	assert_matches "$(dowse layout --file btf:module.o own)" ' big; +/\* +16 +16 '
+	assert_equal "$(dowse btf diff module.o)" ''
+	assert_refused 2 'has a .BTF.base, so give its kernel with --base' dowse btf encode module.o
+}

@@ -8,6 +8,7 @@
 struct btf_input {
 	struct btf *btf, *base;
 	enum type_format format;
+	bool is_distilled; /* the base is the file's own */
 };
 
 /* `base_path` may be NULL: a loaded module finds its own. Reports what is skipped. */

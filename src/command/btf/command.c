@@ -67,11 +67,17 @@ static struct error *diff(const struct btf_request *arguments, int *status)
 		with_itself ? xasprintf("btf:%s", files[0]) : xstrdup(files[1]);
 	struct diff_options options = { { first_name, second_name },
 					{ arguments->common || with_itself, arguments->common },
-					arguments->types,
+					.types_only = arguments->types,
 					.as_json = arguments->as_json };
+	struct load_request of_first = request_of_all(FORMAT_BTF);
 
-	TRY(btf_input_open(first_name, arguments->base, request_of_all(FORMAT_BTF), &first));
+	/* Encoders differ in which function of a name they take, so any that the DWARF has will do.
+	 */
+	of_first.conversion.all_descriptions = with_itself;
+	TRY(btf_input_open(first_name, arguments->base, of_first, &first));
 	TRY(btf_input_open(second_name, arguments->base, request_of_all(FORMAT_BTF), &second));
+	options.has_distilled_base[0] = first.is_distilled;
+	options.has_distilled_base[1] = second.is_distilled;
 	*status = btf_diff(first.btf, second.btf, &options, stdout) > 0;
 	return NULL;
 }

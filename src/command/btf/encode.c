@@ -4,11 +4,12 @@
 #include <sys/stat.h>
 
 #include "command/btf/btf.h"
+#include "types/btf/distill.h"
 #include "types/btf/rebase.h"
 #include "types/btf/save.h"
 
-/* Kbuild chooses its flags by pahole's version. This is the first that tags kfuncs. */
-#define PAHOLE_VERSION "v1.27"
+/* Kbuild chooses its flags by pahole's version. From this one on it asks for a distilled base. */
+#define PAHOLE_VERSION "v1.28"
 
 static const char help[] =
 	"usage: dowse btf encode [FLAG...] FILE\n"
@@ -70,23 +71,28 @@ struct encoding {
 	struct convert_options options;
 	const char *output, *base;
 	struct text features; /* each between commas */
-	bool in_kernel_build, chose_variables, only_informs;
+	bool in_kernel_build, chose_variables, distils, only_informs;
 };
 
 static bool lists(struct text *list, const char *word)
 {
-	AUTO_FREE char *wanted = xasprintf(",%s,", word);
+	AUTO_FREE char *wanted = xasprintf(",%s,", word), *added = xasprintf(",+%s,", word);
 
-	return strstr(text_string(list), wanted);
+	return strstr(text_string(list), wanted) || strstr(text_string(list), added);
 }
 
-/* As to pahole, a feature that is not named is off, and one that is not known is ignored. */
+/*
+ * As to pahole, a feature that is not named is off, unless a + adds to the usual ones. One that is
+ * not known is ignored.
+ */
 static void apply_features(struct encoding *encoding)
 {
 	struct convert_options *options = &encoding->options;
 	struct text *features = &encoding->features;
-	bool usual = lists(features, "default") || lists(features, "all");
+	bool usual = lists(features, "default") || lists(features, "all") ||
+		     strstr(text_string(features), ",+");
 
+	encoding->distils = lists(features, "distilled_base");
 	options->no_floats = !usual && !lists(features, "float");
 	options->no_enum64 |= !usual && !lists(features, "enum64");
 	options->no_declaration_tags |= !usual && !lists(features, "decl_tag");
@@ -194,6 +200,23 @@ static struct error *check_output(const char *output, const char *input)
 	return NULL;
 }
 
+/* A .BTF.base that is there already would give the new types the wrong meaning, so it is renewed.
+ */
+static struct error *save_in_elf(const struct encoding *encoding, const struct btf *btf,
+				 struct elf_file *elf)
+{
+	bool has_distilled_base = elf_file_section(elf, DISTILLED_BASE_SECTION);
+	AUTO_BTF struct btf *base = NULL, *split = NULL;
+
+	if (has_distilled_base && !encoding->base)
+		return error_usage("%s has a " DISTILLED_BASE_SECTION
+				   ", so give its kernel with --base, or use -o",
+				   elf->path);
+	if (encoding->base && (encoding->distils || has_distilled_base))
+		TRY(error_wrap(btf_distill(btf, &base, &split), "%s", elf->path));
+	return btf_save_in_elf(split ?: btf, base, elf);
+}
+
 static struct error *encode(const struct encoding *encoding, const char *path)
 {
 	AUTO_ELF_FILE struct elf_file *elf = NULL;
@@ -216,7 +239,7 @@ static struct error *encode(const struct encoding *encoding, const char *path)
 
 	TRY(error_wrap(btf_revalidate(result, BTF_VALID), "%s: its BTF would be malformed", path));
 	TRY(encoding->output ? btf_save_raw(result, encoding->output)
-			     : btf_save_in_elf(result, elf));
+			     : save_in_elf(encoding, result, elf));
 
 	/* A kernel build would repeat the routine omissions for every module. */
 	report_omissions(path, &omitted,

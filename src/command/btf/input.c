@@ -29,7 +29,16 @@ struct error *btf_input_open(const char *source, const char *base_path, struct l
 	if (base_path)
 		TRY(btf_load(base_path, &(struct load_request){ FORMAT_BTF, true }, &input->base));
 	request.base = input->base;
-	TRY(btf_load(source, &request, &input->btf));
+	request.takes_distilled_base = true;
+
+	struct error *error = btf_load(source, &request, &input->btf);
+
+	if (request.distilled_base) {
+		btf__free(input->base);
+		input->base = request.distilled_base;
+		input->is_distilled = true;
+	}
+	TRY(error);
 	input->format = request.found;
 	report_omissions(source, &request.omitted, OMIT_FIRST_ROUTINE);
 	return NULL;

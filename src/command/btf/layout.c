@@ -1,23 +1,21 @@
-#include "types/layout/layout.h"
-
-#include <fnmatch.h>
+/* dowse layout */
 #include <getopt.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/json.h"
 #include "base/suggest.h"
 #include "command/btf/btf.h"
-#include "types/btf/spell.h"
+#include "types/layout/lists.h"
 #include "types/type.h"
 
 static const char help[] =
 	"usage: dowse layout [FLAG...] TYPE...\n"
 	"       dowse layout [FLAG...] --sizes | --waste [PATTERN...]\n"
+	"       dowse layout [FLAG...] --contains TYPE | --pointers-to TYPE [PATTERN...]\n"
 	"\n"
-	"Shows the offsets, holes and cache lines of a struct, union, enum or typedef. By default "
-	"it is\n"
-	"one of the running kernel or its modules; MODULE`TYPE names the module.\n"
+	"Shows the offsets, holes and cache lines of a struct, union, enum or typedef, or the\n"
+	"prototype of a function. By default it is one of the running kernel or its modules;\n"
+	"MODULE`TYPE names the module.\n"
 	"\n"
 	"  --file FILE       take the types from DWARF or BTF\n"
 	"  --base BTF        the kernel's BTF, if FILE has only a module's\n"
@@ -25,20 +23,20 @@ static const char help[] =
 	"  --reorder         show an order of the members that takes less space\n"
 	"  --expand          open the members that are named structs too\n"
 	"  --cacheline BYTES 64 by default\n"
+	"  --hex             write offsets and sizes in hexadecimal\n"
 	"  --json            write JSON, one type a line\n"
 	"  --sizes           list structs and unions, the largest first\n"
-	"  --waste           list those with holes or padding, the most first\n";
+	"  --waste           list those with holes or padding, the most first\n"
+	"  --contains TYPE   list the members that are a TYPE, or an array of them\n"
+	"  --pointers-to TYPE  list the members that point to a TYPE\n";
 
 enum task {
 	SHOW,
 	NAME_MEMBER,
 	LIST_BY_SIZE,
 	LIST_BY_WASTE,
-};
-
-struct type_source {
-	const char *module; /* NULL for a file or the kernel itself */
-	const struct btf *btf;
+	LIST_CONTAINERS,
+	LIST_POINTERS,
 };
 
 struct layout_request {
@@ -46,18 +44,12 @@ struct layout_request {
 	const char *file, *base;
 	uint64_t offset;
 	struct layout_style style;
-	bool as_json;
+	const char *used; /* the type of --contains or --pointers-to */
+	bool has_functions;
 
 	struct btf_input input;
 	struct type_store *kernel;
-	VEC(struct type_source) sources;
-};
-
-struct type_row {
-	const struct type_source *source;
-	uint32_t id;
-	const char *name;
-	uint64_t key, size, waste;
+	type_source_list sources;
 };
 
 static void request_free(struct layout_request *request)
@@ -71,7 +63,10 @@ static void request_free(struct layout_request *request)
 static struct error *open_types(struct layout_request *request)
 {
 	struct load_request load = { FORMAT_DWARF,
-				     .conversion = { .alignments = true, .source_names = true } };
+				     .conversion = { .functions = request->has_functions,
+						     .alignments = true,
+						     .bases = true,
+						     .source_names = true } };
 	const struct btf *btf;
 
 	if (request->file) {
@@ -85,6 +80,18 @@ static struct error *open_types(struct layout_request *request)
 	return NULL;
 }
 
+/* Converting a file's functions takes time, so that waits until a name is not a type's. */
+static struct error *open_functions(struct layout_request *request)
+{
+	if (!request->file || request->has_functions || request->input.format != FORMAT_DWARF)
+		return NULL;
+	btf_input_close(&request->input);
+	request->input = (struct btf_input){ 0 };
+	request->sources.count = 0;
+	request->has_functions = true;
+	return open_types(request);
+}
+
 static void open_modules(struct layout_request *request)
 {
 	if (!request->kernel || request->sources.count > 1)
@@ -95,103 +102,15 @@ static void open_modules(struct layout_request *request)
 	}
 }
 
-/* How closely a type's name fits the one that was typed. */
-enum fit {
-	FIT_NONE,
-	FIT_TYPEDEF_IN_SCOPE,
-	FIT_IN_SCOPE, /* "vector" for "std::vector" */
-	FIT_TYPEDEF,
-	FIT_EXACT,
-};
-
-struct query {
-	const char *keyword; /* or NULL */
-	const char *name;
-	char *identifier; /* what a C++ name becomes in BTF, or NULL */
-};
-
-static bool is_shown(const struct btf_type *type)
-{
-	return type->name_off && (btf_is_composite(type) || btf_is_typedef(type) ||
-				  (btf_is_any_enum(type) && btf_vlen(type)));
-}
-
-static bool ends_in_scope(const char *name, const struct query *query)
-{
-	const char *found = strstr(name, "::");
-
-	while (found && strcmp(found + 2, query->name))
-		found = strstr(found + 2, "::");
-	return found;
-}
-
-static enum fit fit_of(const struct btf *btf, const struct btf_type *type,
-		       const struct query *query)
-{
-	if (!is_shown(type))
-		return FIT_NONE;
-
-	const char *name = btf_name(btf, type);
-	bool is_typedef = btf_is_typedef(type);
-
-	if (query->keyword && strcmp(query->keyword, is_typedef ? "typedef" : btf_keyword(type)))
-		return FIT_NONE;
-	if (!strcmp(name, query->name) || (query->identifier && !strcmp(name, query->identifier)))
-		return is_typedef ? FIT_TYPEDEF : FIT_EXACT;
-	if (ends_in_scope(name, query))
-		return is_typedef ? FIT_TYPEDEF_IN_SCOPE : FIT_IN_SCOPE;
-	return FIT_NONE;
-}
-
-static void query_free(struct query *query)
-{
-	free(query->identifier);
-}
-
-static struct query parse_query(const char *text)
-{
-	static const char *const keywords[][2] = {
-		{ "struct ", "struct" }, { "class ", "struct" },    { "union ", "union" },
-		{ "enum ", "enum" },     { "typedef ", "typedef" },
-	};
-	struct query query = { .name = text };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		size_t length = strlen(keywords[i][0]);
-
-		if (!strncmp(text, keywords[i][0], length))
-			query = (struct query){ keywords[i][1],
-						text + length + strspn(text + length, " ") };
-	}
-	if (!is_c_identifier(query.name))
-		query.identifier = c_identifier(query.name);
-	return query;
-}
-
-typedef VEC(uint32_t) id_list;
-
-static void find_best(const struct btf *btf, uint32_t first, const struct query *query,
-		      id_list *ids)
-{
-	enum fit best = FIT_NONE;
-
-	for (uint32_t id = first, end = btf__type_cnt(btf); id < end; id++) {
-		enum fit fit = fit_of(btf, btf__type_by_id(btf, id), query);
-
-		if (fit > best)
-			ids->count = 0;
-		best = MAX(best, fit);
-		if (fit && fit == best)
-			vec_push(ids, id);
-	}
-}
-
 static struct error *describe(const struct layout_request *request, const struct btf *btf,
 			      uint32_t id, const char *module, struct text *out)
 {
+	if (request->task == NAME_MEMBER && btf_is_func(btf__type_by_id(btf, id)))
+		return error_new("%s is a function, so it has no members",
+				 btf_name(btf, btf__type_by_id(btf, id)));
 	if (request->task == NAME_MEMBER)
-		return layout_print_offset(btf, id, request->offset, request->as_json, out);
-	if (request->as_json)
+		return layout_print_offset(btf, id, request->offset, &request->style, out);
+	if (request->style.as_json)
 		layout_print_json(btf, id, module, &request->style, out);
 	else
 		layout_print(btf, id, &request->style, out);
@@ -201,12 +120,12 @@ static struct error *describe(const struct layout_request *request, const struct
 /* Types of one name that differ only in what they point to look the same, and are shown once. */
 static struct error *show_from(const struct layout_request *request,
 			       const struct type_source *source, uint32_t first,
-			       const struct query *query, bool *found)
+			       const struct type_query *query, bool *found)
 {
-	AUTO_VEC id_list ids = { 0 };
+	AUTO_VEC type_id_list ids = { 0 };
 	CLEANUP(map_free) struct map shown = { 0 };
 
-	find_best(source->btf, first, query, &ids);
+	type_query_find(source->btf, first, query, &ids);
 	vec_for_each(id, &ids) {
 		CLEANUP(text_free) struct text text = { 0 };
 		const char *module = *id >= btf_first_id(source->btf) ? source->module : NULL;
@@ -215,7 +134,7 @@ static struct error *show_from(const struct layout_request *request,
 		if (map_get(&shown, text.bytes, text.length))
 			continue;
 		*map_slot(&shown, text.bytes, text.length) = id;
-		if (module && !request->as_json)
+		if (module && !request->style.as_json)
 			printf("/* in module %s */\n", module);
 		fputs(text_string(&text), stdout);
 		*found = true;
@@ -223,7 +142,7 @@ static struct error *show_from(const struct layout_request *request,
 	return NULL;
 }
 
-static struct error *not_found(const struct layout_request *request, const struct query *query)
+static struct error *not_found(const struct layout_request *request, const struct type_query *query)
 {
 	struct suggestion near = { .wanted = query->name };
 	const char *where = request->file ?: "the running kernel";
@@ -238,7 +157,7 @@ static struct error *not_found(const struct layout_request *request, const struc
 			if (btf_is_fwd(type) && !strcmp(btf_name(btf, type), query->name))
 				return error_new("%s declares %s %s, but does not define it", where,
 						 btf_keyword(type), query->name);
-			if (is_shown(type))
+			if (type_has_layout(type))
 				suggestion_offer(&near, btf_name(btf, type));
 		}
 	}
@@ -251,7 +170,7 @@ static struct error *not_found(const struct layout_request *request, const struc
 static struct error *show_in_module(struct layout_request *request, const char *module,
 				    const char *name)
 {
-	CLEANUP(query_free) struct query query = parse_query(name);
+	CLEANUP(type_query_free) struct type_query query = type_query_parse(name);
 	struct type_source source = { module };
 	bool found = false;
 
@@ -263,6 +182,21 @@ static struct error *show_in_module(struct layout_request *request, const char *
 	return found ? NULL : error_new("module %s has no type %s", module, query.name);
 }
 
+/* The kernel's own type hides those of its modules. */
+static struct error *show_from_any(struct layout_request *request, const struct type_query *query,
+				   bool *found)
+{
+	TRY(show_from(request, request->sources.items, 1, query, found));
+	if (*found)
+		return NULL;
+	open_modules(request);
+	vec_for_each(source, &request->sources) {
+		if (source->module)
+			TRY(show_from(request, source, btf_first_id(source->btf), query, found));
+	}
+	return NULL;
+}
+
 static struct error *show(struct layout_request *request, char *text)
 {
 	char *scope = request->kernel ? strchr(text, '`') : NULL;
@@ -272,108 +206,68 @@ static struct error *show(struct layout_request *request, char *text)
 		return show_in_module(request, *text ? text : "vmlinux", scope + 1);
 	}
 
-	CLEANUP(query_free) struct query query = parse_query(text);
+	CLEANUP(type_query_free) struct type_query query = type_query_parse(text);
 	bool found = false;
+	struct type_query function = { "function", query.name };
+	bool wants_function = !query.keyword || !strcmp(query.keyword, function.keyword);
 
-	TRY(show_from(request, request->sources.items, 1, &query, &found));
-	if (found)
-		return NULL;
-	open_modules(request);
-	vec_for_each(source, &request->sources) {
-		if (source->module)
-			TRY(show_from(request, source, btf_first_id(source->btf), &query, &found));
+	query.types_only = true;
+	TRY(show_from_any(request, &query, &found));
+	if (!found && wants_function) {
+		TRY(open_functions(request));
+		TRY(show_from_any(request, &function, &found));
 	}
 	return found ? NULL : not_found(request, &query);
 }
 
-static bool matches_any(const char *name, char **patterns)
+/* A typedef of a struct stands for the struct, so that members which spell it out are found too. */
+static struct error *find_used_type(struct layout_request *request, struct type_query *query)
 {
-	for (char **pattern = patterns; *pattern; pattern++) {
-		if (!fnmatch(*pattern, name, 0))
-			return true;
-	}
-	return !*patterns;
-}
-
-/* The struct or union that a type gives a name to, or 0. */
-static uint32_t named_composite(const struct btf *btf, uint32_t id)
-{
-	const struct btf_type *type = btf__type_by_id(btf, id);
-	uint32_t named = btf_is_typedef(type) ? btf_unqualified(btf, type->type) : id;
-	const struct btf_type *composite = btf__type_by_id(btf, named);
-
-	return btf_is_composite(composite) && !composite->name_off == (named != id) ? named : 0;
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-	const struct type_row *left = a, *right = b;
-
-	if (left->key != right->key)
-		return left->key > right->key ? -1 : 1;
-	return strcmp(left->name, right->name)
-		       ?: left->source != right->source ? (left->source > right->source) * 2 - 1
-							: (left->id > right->id) * 2 - 1;
-}
-
-static void print_row(const struct type_row *row)
-{
-	const struct btf_type *type = btf__type_by_id(row->source->btf, row->id);
-	const char *module = row->source->module;
-
-	printf("%10" PRIu64 " %8" PRIu64 "  %s%s%s %s\n", row->size, row->waste, module ?: "",
-	       module ? "`" : "", btf_is_typedef(type) ? "typedef" : btf_keyword(type), row->name);
-}
-
-static void print_json_row(const struct type_row *row)
-{
-	const struct btf_type *type = btf__type_by_id(row->source->btf, row->id);
-	CLEANUP(text_free) struct text line = { 0 };
-	struct json json = { &line };
-
-	json_open_line(&json, "size");
-	json_string(&json, "kind", btf_is_typedef(type) ? "typedef" : btf_keyword(type));
-	json_string(&json, "name", row->name);
-	json_string(&json, "module", row->source->module);
-	json_unsigned(&json, "size", row->size);
-	json_unsigned(&json, "waste", row->waste);
-	json_close(&json);
-	json_flush(&json, stdout);
-}
-
-static void list(struct layout_request *request, char **patterns)
-{
-	AUTO_VEC VEC(struct type_row) rows = { 0 };
-
-	open_modules(request);
 	vec_for_each(source, &request->sources) {
 		const struct btf *btf = source->btf;
 
-		for (uint32_t id = btf_first_id(btf); id < btf__type_cnt(btf); id++) {
-			uint32_t composite = named_composite(btf, id);
-			struct type_row row = { source, id,
-						btf_name(btf, btf__type_by_id(btf, id)) };
+		for (uint32_t id = source->module ? btf_first_id(btf) : 1; id < btf__type_cnt(btf);
+		     id++) {
+			const struct btf_type *bare = btf_bare_type(btf, id);
 
-			if (!composite || !matches_any(row.name, patterns))
+			if (!type_query_names(btf, btf__type_by_id(btf, id), query))
 				continue;
-			row.size = btf_size(btf, composite);
-			row.waste = layout_waste(btf, composite);
-			row.key = request->task == LIST_BY_SIZE ? row.size : row.waste;
-			if (row.waste || request->task == LIST_BY_SIZE)
-				vec_push(&rows, row);
+			if (btf_is_typedef(btf__type_by_id(btf, id)) && btf_is_tagged(bare) &&
+			    bare->name_off) {
+				query->keyword = btf_keyword(bare);
+				query->name = btf_name(btf, bare);
+			}
+			return NULL;
 		}
 	}
-	vec_sort(&rows, compare_rows);
-	if (!request->as_json)
-		printf("%10s %8s  %s\n", "SIZE", "WASTE", "TYPE");
-	vec_for_each(row, &rows)
-		(request->as_json ? print_json_row : print_row)(row);
+	return not_found(request, query);
+}
+
+static struct error *list(struct layout_request *request, char **patterns)
+{
+	bool by_pointer = request->task == LIST_POINTERS;
+
+	open_modules(request);
+	if (!request->used) {
+		layout_list_sizes(&request->sources, patterns, request->task == LIST_BY_WASTE,
+				  &request->style);
+		return NULL;
+	}
+
+	CLEANUP(type_query_free) struct type_query query = type_query_parse(request->used);
+
+	TRY(find_used_type(request, &query));
+	if (!layout_list_uses(&request->sources, patterns, &query, by_pointer, &request->style))
+		notice("no member %s %s", by_pointer ? "points to" : "is of the type",
+		       request->used);
+	return NULL;
 }
 
 static struct error *choose_task(struct layout_request *request, enum task task)
 {
 	if (request->task != SHOW && request->task != task)
-		return error_usage("give only one of --at, --sizes and --waste");
+		return error_usage(
+			"give only one of --at, --sizes, --waste, --contains and --pointers-to");
 	request->task = task;
 	return NULL;
 }
@@ -393,11 +287,18 @@ static struct error *take_flag(struct layout_request *request, int flag, char **
 		request->style.reorder = true;
 		return NULL;
 	case 'j':
-		request->as_json = true;
+		request->style.as_json = true;
 		return NULL;
 	case 'e':
 		request->style.expand = true;
 		return NULL;
+	case 'x':
+		request->style.hex = true;
+		return NULL;
+	case 'C':
+	case 'P':
+		request->used = optarg;
+		return choose_task(request, flag == 'C' ? LIST_CONTAINERS : LIST_POINTERS);
 	case 'c':
 		TRY(parse_count("--cacheline", optarg, 1, 1 << 30, &size));
 		request->style.cache_line = size;
@@ -414,23 +315,19 @@ static struct error *take_flag(struct layout_request *request, int flag, char **
 	}
 }
 
-static bool is_keyword(const char *word)
-{
-	return !strcmp(word, "struct") || !strcmp(word, "union") || !strcmp(word, "enum") ||
-	       !strcmp(word, "class") || !strcmp(word, "typedef");
-}
-
 /* "struct file" may come as one word or as two. */
 static void show_all(struct layout_request *request, char **words, int *status)
 {
 	while (*words) {
-		bool joined = is_keyword(words[0]) && words[1];
+		bool joined = is_query_keyword(words[0]) && words[1];
 		AUTO_FREE char *name =
 			joined ? xasprintf("%s %s", words[0], words[1]) : xstrdup(*words);
 		struct error *error = show(request, name);
 
 		*status |= error != NULL;
 		error_report(error);
+		if (!request->sources.count)
+			return; /* the file could not be read again */
 		words += 1 + joined;
 	}
 }
@@ -446,6 +343,9 @@ struct error *command_layout(int argc, char **argv, int *status)
 		{ "cacheline", required_argument, NULL, 'c' },
 		{ "sizes", no_argument, NULL, 's' },
 		{ "waste", no_argument, NULL, 'w' },
+		{ "contains", required_argument, NULL, 'C' },
+		{ "pointers-to", required_argument, NULL, 'P' },
+		{ "hex", no_argument, NULL, 'x' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -460,7 +360,7 @@ struct error *command_layout(int argc, char **argv, int *status)
 		TRY(take_flag(&request, flag, argv));
 	}
 
-	bool lists = request.task == LIST_BY_SIZE || request.task == LIST_BY_WASTE;
+	bool lists = request.task >= LIST_BY_SIZE;
 
 	if (!lists && optind == argc)
 		return error_usage(
@@ -468,11 +368,10 @@ struct error *command_layout(int argc, char **argv, int *status)
 	if (request.base && !request.file)
 		return error_usage("--base goes with --file");
 	TRY(open_types(&request));
-	if (request.as_json)
+	if (request.style.as_json)
 		print_json_start("layout");
 	if (lists)
-		list(&request, argv + optind);
-	else
-		show_all(&request, argv + optind, status);
+		return list(&request, argv + optind);
+	show_all(&request, argv + optind, status);
 	return NULL;
 }

@@ -271,7 +271,8 @@ static void list_entities(struct differ *differ, int which, const struct btf *bt
 	side->speller =
 		(struct speller){ btf, spell_base, .type_tags = !differ->options->round_trip,
 				  .bare_parameters = true, .opens_typedefs = true };
-	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
+	for (uint32_t id = differ->options->has_distilled_base[which] ? btf_first_id(btf) : 1;
+	     id < btf__type_cnt(btf); id++) {
 		if (btf_is_decl_tag(btf__type_by_id(btf, id)))
 			note_tag(side, btf__type_by_id(btf, id));
 		title.length = 0;

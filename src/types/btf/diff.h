@@ -7,8 +7,9 @@
 
 struct diff_options {
 	const char *names[2];
-	bool may_have_more[2]; /* what only this side has is no difference */
-	bool types_only;       /* no functions or variables */
+	bool may_have_more[2];      /* what only this side has is no difference */
+	bool has_distilled_base[2]; /* which has only the names of its types */
+	bool types_only;            /* no functions or variables */
 
 	/* The second was compiled from the first's header, with what header.h says that adds. */
 	bool round_trip;

@@ -50,5 +50,9 @@ uint32_t *btf_name_field(const struct btf_type *type, unsigned number);
  */
 #define ALIGNMENT_TAG "dowse:aligned="
 
+/* Likewise for a member that a C++ class does not declare itself, with the byte at which its base
+ * ends. */
+#define INHERITED_TAG "dowse:inherited="
+
 /* No type nests deeper than this, not counting what lies behind a pointer to a named struct. */
 #define TYPE_DEPTH_LIMIT 500

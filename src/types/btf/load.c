@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "elf/compress.h"
 #include "process/regular_file.h"
+#include "types/btf/distill.h"
 
 enum {
 	RAW_LIMIT = 1 << 30
@@ -45,22 +46,38 @@ static struct error *load_section(struct elf_file *elf, const struct elf_section
 				  struct load_request *request, struct btf **btf)
 {
 	struct reader contents;
-
-	TRY(elf_file_read_section(elf, section, &contents));
-
-	struct btf_source source = { contents.bytes, contents.size,
-				     .pointer_size = elf->address_size };
+	const struct elf_section *distilled = elf_file_section(elf, DISTILLED_BASE_SECTION);
+	struct btf_source source = { .pointer_size = elf->address_size };
 
 	request->found = FORMAT_BTF;
-	return error_wrap(parse(source, request, btf), "%s", elf->path);
+	if (distilled && !request->takes_distilled_base)
+		return error_new("the BTF of %s is relative to its " DISTILLED_BASE_SECTION
+				 ", which has no members; load the module, or give its DWARF",
+				 elf->path);
+	if (distilled) {
+		TRY(elf_file_read_section(elf, distilled, &contents));
+		TRY(error_wrap(btf_parse(&(struct btf_source){ contents.bytes, contents.size,
+							       .pointer_size = elf->address_size },
+					 request->standard, &request->distilled_base),
+			       "%s: " DISTILLED_BASE_SECTION, elf->path));
+	}
+	TRY(elf_file_read_section(elf, section, &contents));
+	source.bytes = contents.bytes;
+	source.size = contents.size;
+	source.base = request->distilled_base;
+	return error_wrap(distilled ? btf_parse(&source, request->standard, btf)
+				    : parse(source, request, btf),
+			  "%s", elf->path);
 }
 
 static struct error *load_elf(struct elf_file *elf, struct load_request *request, struct btf **btf)
 {
 	const struct elf_section *section = elf_file_section(elf, ".BTF");
 	bool has_btf = section && section->size && section->type != SHT_NOBITS;
+	bool is_usable = request->takes_distilled_base || request->insists ||
+			 !elf_file_section(elf, DISTILLED_BASE_SECTION);
 
-	if (request->preferred == FORMAT_BTF && has_btf)
+	if (request->preferred == FORMAT_BTF && has_btf && is_usable)
 		return load_section(elf, section, request, btf);
 	if (request->preferred == FORMAT_BTF && request->insists)
 		return error_new("%s has no .BTF section", elf->path);

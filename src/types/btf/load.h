@@ -22,6 +22,11 @@ struct load_request {
 	/* Results. */
 	enum type_format found;
 	struct omissions omitted;
+
+	/* If set, a file's .BTF.base takes the place of `base`. The caller frees it, even after a
+	 * failure. */
+	bool takes_distilled_base;
+	struct btf *distilled_base;
 };
 
 /* `source` is a path to raw BTF or to an ELF file. "btf:" or "dwarf:" before it insists on one. */

@@ -9,6 +9,7 @@
 
 #include "base/atomic_file.h"
 #include "base/file.h"
+#include "types/btf/distill.h"
 
 #define SECTION_NAME ".BTF"
 
@@ -49,6 +50,7 @@ static size_t names_index(const struct elf_file *elf)
 static uint64_t end_of_contents(const struct elf_file *elf, bool all)
 {
 	const struct elf_section *old = elf_file_section(elf, SECTION_NAME);
+	const struct elf_section *old_base = elf_file_section(elf, DISTILLED_BASE_SECTION);
 	GElf_Ehdr header;
 
 	gelf_getehdr(elf->elf, &header);
@@ -62,7 +64,8 @@ static uint64_t end_of_contents(const struct elf_file *elf, bool all)
 		end = MAX(end, segment->offset + segment->file_size);
 	vec_for_each(section, &elf->sections) {
 		if (section->index && section->type != SHT_NOBITS &&
-		    (all || (section != old && section->index != names_index(elf))))
+		    (all ||
+		     (section != old && section != old_base && section->index != names_index(elf))))
 			end = MAX(end, section->offset + section->size);
 	}
 	return end;
@@ -127,34 +130,74 @@ static void describe_btf(const struct elf_file *elf, char *section, uint64_t off
 	put(elf, section, FIELD(elf, Shdr, sh_addralign), 4);
 }
 
-static struct error *make_tail(const struct elf_file *elf, const struct btf *btf, struct tail *tail)
+struct btf_section {
+	const char *name;
+	const struct btf *btf; /* NULL to leave it out */
+	size_t index;
+	uint64_t offset;
+	uint32_t size, name_offset; /* the second is 0 if the section was there before */
+};
+
+enum {
+	BTF_SECTIONS = 2
+};
+
+static void append_contents(struct tail *tail, struct btf_section *section)
 {
-	const struct elf_section *old = elf_file_section(elf, SECTION_NAME);
+	const void *raw = allocated((void *)btf__raw_data(section->btf, &section->size));
+
+	section->offset = tail_align(tail, 4);
+	text_append(&tail->bytes, raw, section->size);
+}
+
+/* Gives each section its place in the table, and a new one its name. Returns the table's length. */
+static size_t append_names(const struct elf_file *elf, struct tail *tail, uint64_t names_at,
+			   struct btf_section *sections)
+{
+	size_t count = elf->sections.count;
+
+	for (size_t i = 0; i < BTF_SECTIONS && sections[i].btf; i++) {
+		const struct elf_section *old = elf_file_section(elf, sections[i].name);
+
+		sections[i].index = old ? old->index : count++;
+		if (old)
+			continue;
+		sections[i].name_offset = tail_align(tail, 1) - names_at;
+		text_append(&tail->bytes, sections[i].name, strlen(sections[i].name) + 1);
+	}
+	return count;
+}
+
+static struct error *make_tail(const struct elf_file *elf, struct btf_section *sections,
+			       struct tail *tail)
+{
 	const struct elf_section *names = &elf->sections.items[names_index(elf)];
 	size_t entry_size = gelf_fsize(elf->elf, ELF_T_SHDR, 1, EV_CURRENT);
-	size_t count = elf->sections.count + !old;
-	uint32_t btf_size;
-	const void *raw = allocated((void *)btf__raw_data(btf, &btf_size));
-	uint64_t btf_at = tail_align(tail, 4), names_at = btf_at + btf_size;
 	GElf_Ehdr header;
 
-	text_append(&tail->bytes, raw, btf_size);
-	TRY(elf_file_copy(elf, names->offset, text_extend(&tail->bytes, names->size), names->size));
-	text_append(&tail->bytes, SECTION_NAME, old ? 0 : sizeof(SECTION_NAME));
+	for (size_t i = 0; i < BTF_SECTIONS && sections[i].btf; i++)
+		append_contents(tail, &sections[i]);
 
-	uint64_t table_at = tail_align(tail, 8);
+	uint64_t names_at = tail_align(tail, 1);
+
+	TRY(elf_file_copy(elf, names->offset, text_extend(&tail->bytes, names->size), names->size));
+
+	size_t count = append_names(elf, tail, names_at, sections);
+	uint64_t names_size = tail_align(tail, 1) - names_at, table_at = tail_align(tail, 8);
 	char *table = memset(text_extend(&tail->bytes, count * entry_size), 0, count * entry_size);
-	char *section = table + (old ? old->index : count - 1) * entry_size;
 
 	gelf_getehdr(elf->elf, &header);
 	TRY(elf_file_copy(elf, header.e_shoff, table, elf->sections.count * entry_size));
 	TRY(elf_file_copy(elf, 0, tail->header, sizeof(tail->header)));
-	describe_btf(elf, section, btf_at, btf_size);
-	if (!old)
-		put(elf, section, FIELD(elf, Shdr, sh_name), names->size);
+	for (size_t i = 0; i < BTF_SECTIONS && sections[i].btf; i++) {
+		char *entry = table + sections[i].index * entry_size;
+
+		describe_btf(elf, entry, sections[i].offset, sections[i].size);
+		if (sections[i].name_offset)
+			put(elf, entry, FIELD(elf, Shdr, sh_name), sections[i].name_offset);
+	}
 	put(elf, table + names->index * entry_size, FIELD(elf, Shdr, sh_offset), names_at);
-	put(elf, table + names->index * entry_size, FIELD(elf, Shdr, sh_size),
-	    names->size + (old ? 0 : sizeof(SECTION_NAME)));
+	put(elf, table + names->index * entry_size, FIELD(elf, Shdr, sh_size), names_size);
 
 	/* A count that is too large for the file's header goes in the null section. */
 	put(elf, table, FIELD(elf, Shdr, sh_size), count < SHN_LORESERVE ? 0 : count);
@@ -168,15 +211,18 @@ static void tail_free(struct tail *tail)
 	text_free(&tail->bytes);
 }
 
-struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf)
+struct error *btf_save_in_elf(const struct btf *btf, const struct btf *distilled_base,
+			      const struct elf_file *elf)
 {
+	struct btf_section sections[BTF_SECTIONS] = { { SECTION_NAME, btf },
+						      { DISTILLED_BASE_SECTION, distilled_base } };
 	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
 	CLEANUP(tail_free) struct tail tail = { 0 };
 	off_t copied = gelf_fsize(elf->elf, ELF_T_EHDR, 1, EV_CURRENT);
 
 	TRY(btf_check_room(elf));
 	tail.offset = end_of_contents(elf, false);
-	TRY(make_tail(elf, btf, &tail));
+	TRY(make_tail(elf, sections, &tail));
 	TRY(atomic_file_begin(&file, elf->path, LAST_LINK_FOLLOW));
 
 	int code = file_write_all(file.fd, tail.header, copied);

@@ -10,5 +10,6 @@ MUST_USE struct error *btf_save_raw(const struct btf *btf, const char *path);
 /* Whether btf_save_in_elf() can work, to be known before the conversion. */
 MUST_USE struct error *btf_check_room(const struct elf_file *elf);
 
-/* Adds or replaces the .BTF section. */
-MUST_USE struct error *btf_save_in_elf(const struct btf *btf, const struct elf_file *elf);
+/* Adds or replaces the .BTF section, and .BTF.base if `distilled_base` is not NULL. */
+MUST_USE struct error *btf_save_in_elf(const struct btf *btf, const struct btf *distilled_base,
+				       const struct elf_file *elf);

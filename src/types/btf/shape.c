@@ -93,6 +93,12 @@ uint64_t btf_size(const struct btf *btf, uint32_t id)
 	return btf_is_func_proto(type) || btf_is_fwd(type) ? 0 : type->size;
 }
 
+/* The number after a tag's prefix, or 0. */
+static uintptr_t number_in_tag(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? 0 : strtoul(text + strlen(prefix), NULL, 10);
+}
+
 static void read_tags(struct aligner *aligner)
 {
 	const struct btf *btf = aligner->btf;
@@ -100,27 +106,40 @@ static void read_tags(struct aligner *aligner)
 	for (uint32_t id = 1, end = btf__type_cnt(btf); id < end; id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 
-		if (!btf_is_decl_tag(type) ||
-		    strncmp(btf_name(btf, type), ALIGNMENT_TAG, strlen(ALIGNMENT_TAG)))
+		if (!btf_is_decl_tag(type))
 			continue;
 
 		const uint32_t key[] = { type->type, btf_decl_tag(type)->component_idx };
-		uintptr_t alignment =
-			strtoul(btf_name(btf, type) + strlen(ALIGNMENT_TAG), NULL, 10);
+		uintptr_t alignment = number_in_tag(btf_name(btf, type), ALIGNMENT_TAG);
+		uintptr_t base_end = number_in_tag(btf_name(btf, type), INHERITED_TAG);
 
-		if (alignment <= ALIGNMENT_LIMIT && alignment == next_power_of_two(alignment))
+		if (alignment && alignment <= ALIGNMENT_LIMIT &&
+		    alignment == next_power_of_two(alignment))
 			*map_slot(&aligner->tags, key, sizeof(key)) = (void *)alignment;
+		if (base_end)
+			*map_slot(&aligner->base_ends, key, sizeof(key)) = (void *)base_end;
 	}
 	aligner->has_read_tags = true;
 }
 
-uint32_t tagged_alignment(struct aligner *aligner, uint32_t id, int component)
+static uint32_t tagged_number(struct aligner *aligner, const struct map *numbers, uint32_t id,
+			      int component)
 {
 	const uint32_t key[] = { id, component };
 
 	if (!aligner->has_read_tags)
 		read_tags(aligner);
-	return (uintptr_t)map_get(&aligner->tags, key, sizeof(key));
+	return (uintptr_t)map_get(numbers, key, sizeof(key));
+}
+
+uint32_t tagged_alignment(struct aligner *aligner, uint32_t id, int component)
+{
+	return tagged_number(aligner, &aligner->tags, id, component);
+}
+
+uint32_t tagged_base_end(struct aligner *aligner, uint32_t id, unsigned index)
+{
+	return tagged_number(aligner, &aligner->base_ends, id, (int)index);
 }
 
 /* With 4-byte pointers this is i386's rule. Other ABIs' extra padding counts as forced. */
@@ -190,7 +209,8 @@ uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, 
 
 		return holds && tagged > natural ? tagged : 0;
 	}
-	if (!index || slot.is_bit_field)
+	/* A hole after a base class's member is that base's padding. */
+	if (!index || slot.is_bit_field || tagged_base_end(aligner, id, index - 1))
 		return 0;
 
 	struct member_slot before = slot_at(aligner->btf, type, index - 1);
@@ -251,6 +271,7 @@ struct packing packing_of(struct aligner *aligner, uint32_t id)
 void aligner_free(struct aligner *aligner)
 {
 	map_free(&aligner->tags);
+	map_free(&aligner->base_ends);
 	map_free(&aligner->packings);
 	arena_free(&aligner->arena);
 }

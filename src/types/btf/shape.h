@@ -62,7 +62,7 @@ struct packing {
 struct aligner {
 	const struct btf *btf;
 	uint32_t least_guess; /* the least alignment that a hole may be put down to; 0 for none */
-	struct map tags, packings;
+	struct map tags, base_ends, packings;
 	struct arena arena;
 	bool has_read_tags;
 };
@@ -72,6 +72,9 @@ struct packing packing_of(struct aligner *aligner, uint32_t id);
 
 /* What an ALIGNMENT_TAG says of a member or, with -1, of the whole; or 0. */
 uint32_t tagged_alignment(struct aligner *aligner, uint32_t id, int component);
+
+/* What an INHERITED_TAG says of a member, or 0. */
+uint32_t tagged_base_end(struct aligner *aligner, uint32_t id, unsigned index);
 
 /* The alignment that a member must be given beyond what it has anyway, or 0. */
 uint32_t forced_alignment(struct aligner *aligner, uint32_t id, unsigned index, bool packed);

@@ -58,7 +58,11 @@ static void add_parameters(struct speller *speller, const struct btf_type *type,
 			spell_declaration(
 				speller,
 				speller->bare_parameters ? btf_unqualified(speller->btf, id) : id,
-				"", out);
+				speller->parameter_names
+					? btf__name_by_offset(speller->btf,
+							      btf_params(type)[i].name_off)
+					: "",
+				out);
 		else if (i) /* alone, it stands for no prototype */
 			text_puts(out, "...");
 	}
@@ -141,6 +145,14 @@ void spell_declaration(struct speller *speller, uint32_t id, const char *name, s
 	if (declaration.declarator.length && declaration.declarator.bytes[0] != '[')
 		text_putc(out, ' ');
 	text_puts(out, text_string(&declaration.declarator));
+}
+
+void spell_prototype(const struct btf *btf, uint32_t id, struct text *out)
+{
+	const struct btf_type *function = btf__type_by_id(btf, id);
+
+	spell_declaration(&(struct speller){ btf, .parameter_names = true }, function->type,
+			  btf_name(btf, function), out);
 }
 
 void spell_name(struct speller *speller, uint32_t id, struct text *out)

@@ -13,6 +13,7 @@ struct speller {
 	bool opens_typedefs; /* of arrays and of void, which gcc does not always record */
 	bool type_tags;
 	bool bare_parameters; /* without their outermost qualifiers, which C ignores */
+	bool parameter_names;
 };
 
 /* A declaration in its parts: `const` `struct file` `*(*name)(int)`. */
@@ -28,6 +29,9 @@ void declaration_free(struct declaration *declaration);
 
 /* Appends a whole declaration. `name` may be "". */
 void spell_declaration(struct speller *speller, uint32_t id, const char *name, struct text *out);
+
+/* A BTF_KIND_FUNC as its declaration, with the names of its parameters. */
+void spell_prototype(const struct btf *btf, uint32_t id, struct text *out);
 
 /* "struct file", "union {...}", "pid_t" or "void". */
 void spell_name(struct speller *speller, uint32_t id, struct text *out);

@@ -13,7 +13,9 @@ enum {
 struct member_collector {
 	struct dwarf_translator *translator;
 	bool is_c;
-	unsigned bases; /* so far: repeated inheritance can double them at each level */
+	unsigned bases;    /* so far: repeated inheritance can double them at each level */
+	uint64_t base_end; /* of the direct base that is being gathered, or 0 */
+	bool has_virtual_base;
 };
 
 static void gather(struct member_collector *collector, const struct die *parent,
@@ -88,9 +90,52 @@ static void gather_member(struct member_collector *collector, const struct die *
 		field.bit_size = MIN(field.bit_size, whole); /* C++ pads a wider one */
 		field.extent = field.bit_size ?: whole;
 	}
+	field.base_end = collector->base_end;
+	if (!field.base_end && !strncmp(die_string(member, AT_NAME), "_vptr", strlen("_vptr")))
+		field.base_end = (field.bit_offset + field.extent) / 8;
 	field.has_notes = member->has_children || translator->options->alignments;
 	field.source = member->ref;
 	add_field(translator, field);
+}
+
+/* It has no type until fill_opaque_bases() has seen how much room it takes. */
+static void add_opaque_base(struct dwarf_translator *translator, const char *name,
+			    uint64_t bit_offset)
+{
+	add_field(translator, (struct dwarf_member){ .name = name_of(translator, name),
+						     .bit_offset = bit_offset,
+						     .base_end = 1 });
+}
+
+/* The DWARF does not say where virtual bases lie, but they come after all else. */
+static void add_virtual_bases(struct dwarf_translator *translator, size_t first)
+{
+	uint64_t end = 0;
+
+	for (size_t i = first; i < translator->fields.count; i++)
+		end = MAX(end, translator->fields.items[i].bit_offset +
+				       translator->fields.items[i].extent);
+	add_opaque_base(translator, "(virtual bases)", align_up(end, 8));
+}
+
+/* Each takes the bytes up to the next member. One that gets none is dropped. */
+static void fill_opaque_bases(struct dwarf_translator *translator, size_t first, uint64_t size)
+{
+	size_t kept = first, end = translator->fields.count;
+
+	for (size_t i = first; i < end; i++) {
+		struct dwarf_member field = translator->fields.items[i];
+		uint64_t next = i + 1 < end ? translator->fields.items[i + 1].bit_offset / 8 : size;
+
+		if (field.base_end && !field.source.unit) {
+			if (next <= field.bit_offset / 8 || next > size)
+				continue;
+			field.type = node_of_byte_array(translator, next - field.bit_offset / 8);
+			field.base_end = next;
+		}
+		translator->fields.items[kept++] = field;
+	}
+	translator->fields.count = kept;
 }
 
 static void gather_base(struct member_collector *collector, const struct die *inheritance,
@@ -101,13 +146,26 @@ static void gather_base(struct member_collector *collector, const struct die *in
 	uint64_t bytes;
 
 	type_resolve(die_reference(inheritance, AT_TYPE), &class);
-	if (!byte_offset(inheritance, &bytes) || die_has(&class, AT_DECLARATION)) {
-		omit(translator, OMIT_BASE);
+
+	bool is_virtual = !byte_offset(inheritance, &bytes);
+	uint64_t outer_end = collector->base_end;
+
+	collector->has_virtual_base |= is_virtual;
+	if (is_virtual || die_has(&class, AT_DECLARATION)) {
+		if (!translator->options->bases)
+			omit(translator, OMIT_BASE);
+		else if (!is_virtual)
+			add_opaque_base(translator,
+					arena_printf(&translator->reader.arena, "(base %s)",
+						     die_string(&class, AT_NAME)),
+					base + bytes * 8);
 		return;
 	}
 	if (++translator->depth > TYPE_DEPTH_LIMIT || ++collector->bases > BTF_MAX_VLEN)
 		fault_at(inheritance->ref, "the class inherits without end");
+	collector->base_end = outer_end ?: bytes + die_number(&class, AT_BYTE_SIZE);
 	gather(collector, &class, base + bytes * 8);
+	collector->base_end = outer_end;
 	translator->depth--;
 }
 
@@ -289,6 +347,8 @@ static uint32_t record_of_fields(struct dwarf_translator *translator, const stru
 			die_read(field->source, &member);
 			record_notes(translator, &member, count);
 		}
+		if (field->base_end && translator->options->bases)
+			record_number_note(translator, count, INHERITED_TAG, field->base_end);
 		count++;
 	}
 	translator->fields.count = first;
@@ -308,6 +368,8 @@ static uint32_t composite_node(struct dwarf_translator *translator, const struct
 	if (!die_is_number(die, AT_BYTE_SIZE) || size > UINT32_MAX)
 		return omit(translator, OMIT_TYPE);
 	gather(&collector, die, 0);
+	if (collector.has_virtual_base && translator->options->bases)
+		add_virtual_bases(translator, first);
 
 	size_t count = translator->fields.count - first;
 
@@ -318,6 +380,7 @@ static uint32_t composite_node(struct dwarf_translator *translator, const struct
 	if (count && !collector.is_c && !is_union)
 		translator->fields.count =
 			first + put_in_order(translator, translator->fields.items + first, count);
+	fill_opaque_bases(translator, first, size);
 	return record_of_fields(translator, die, name, is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT,
 				size, first);
 }

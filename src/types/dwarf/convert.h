@@ -46,8 +46,11 @@ struct convert_options {
 	enum variables variables;
 	bool functions;
 	bool consistent_functions; /* leave out all functions of a name if their types differ */
+	bool all_descriptions; /* of a linked name: also inlined, changed and assembly functions */
 	bool kfunc_tags;
-	bool alignments;   /* as ALIGNMENT_TAG */
+	bool alignments; /* as ALIGNMENT_TAG */
+	bool bases; /* as INHERITED_TAG, and with bytes in place of a base that has no known members
+		     */
 	bool source_names; /* C++ names as they are, which is not valid BTF */
 	bool no_floats, no_enum64, no_declaration_tags, no_type_tags; /* for old kernels */
 	bool no_rust, no_cplusplus;

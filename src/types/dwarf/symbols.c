@@ -79,6 +79,8 @@ static const char *linked_name(struct dwarf_translator *translator, const struct
 
 	const struct symbol *symbol = placed ? symbol_at(linked->symbols, address) : NULL;
 
+	if (symbol && is_clone_name(symbol->name) && translator->options->all_descriptions)
+		return *first ? first : second;
 	if (symbol && is_clone_name(symbol->name)) {
 		omit(translator, OMIT_CLONE);
 		return "";
@@ -108,15 +110,16 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 
 	struct origins origins = origins_of(die);
 	const char *name = linked_name(translator, die, &origins);
+	bool wants_all = translator->options->all_descriptions;
 	struct die source = *die;
 	unsigned hops = 0;
 
 	if (!*name)
 		return 0;
-	if (origins.odd_convention)
+	if (origins.odd_convention && !wants_all)
 		return omit(translator, OMIT_CLONE);
 	/* With -g1, every function appears to have no parameters and no result. */
-	if (!translator->has_types && !origins.prototyped && !origins.type.unit &&
+	if (!wants_all && !translator->has_types && !origins.prototyped && !origins.type.unit &&
 	    !die_has(die, AT_ORIGIN))
 		return omit(translator, OMIT_UNTYPED_FUNCTION);
 
@@ -133,7 +136,7 @@ uint32_t node_of_function(struct dwarf_translator *translator, const struct die 
 	note_parameters(translator, &source);
 
 	/* gcc gives no address to a function that it has merged with an identical one. */
-	bool is_guess = !die_has(die, AT_LOW_PC) && !die_has(die, AT_RANGES);
+	bool is_guess = !wants_all && !die_has(die, AT_LOW_PC) && !die_has(die, AT_RANGES);
 
 	return record_end(translator, mark,
 			  btf_info(BTF_KIND_FUNC,

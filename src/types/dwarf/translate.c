@@ -305,8 +305,9 @@ static void choose_root_dies(struct dwarf_translator *translator, struct dwarf_u
 
 static bool wants_language(struct dwarf_translator *translator, uint32_t language)
 {
-	if (language == DW_LANG_Mips_Assembler ||
-	    (language == DW_LANG_Rust && translator->options->no_rust) ||
+	if (language == DW_LANG_Mips_Assembler)
+		return translator->options->all_descriptions;
+	if ((language == DW_LANG_Rust && translator->options->no_rust) ||
 	    (language_is_cplusplus(language) && translator->options->no_cplusplus))
 		return false;
 	if (!language_is_known(language))

@@ -30,6 +30,7 @@ struct dwarf_member {
 	uint64_t bit_offset;
 	uint64_t bit_size; /* of a bit-field, else 0 */
 	uint64_t extent;   /* in bits; known only outside C */
+	uint64_t base_end; /* in bytes, of the base class that it comes from; or 0 */
 	uint32_t order;
 	bool has_notes;
 	struct die_ref source;
@@ -90,11 +91,14 @@ struct record_mark record_begin(struct dwarf_translator *translator, uint32_t na
 				uint32_t size_or_type);
 uint32_t record_end(struct dwarf_translator *translator, struct record_mark mark, uint32_t info);
 void record_notes(struct dwarf_translator *translator, const struct die *die, int component);
+void record_number_note(struct dwarf_translator *translator, int component, const char *prefix,
+			uint64_t number);
 
 /* 0 is void. */
 uint32_t node_at(struct dwarf_translator *translator, struct die_ref ref);
 uint32_t node_of_type(struct dwarf_translator *translator, const struct die *die);
-uint32_t node_of_bytes(struct dwarf_translator *translator, uint64_t size);
+uint32_t node_of_byte_array(struct dwarf_translator *translator, uint32_t size);
+uint32_t node_of_bytes(struct dwarf_translator *translator, uint64_t size); /* counts an omission */
 uint32_t node_of_integer(struct dwarf_translator *translator, const char *name, uint64_t size,
 			 unsigned encoding);
 uint32_t node_of_tag(struct dwarf_translator *translator, const struct die *die, uint32_t name);

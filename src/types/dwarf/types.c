@@ -19,12 +19,15 @@ static uint32_t array_node(struct dwarf_translator *translator, uint32_t element
 	return record_end(translator, mark, btf_info(BTF_KIND_ARRAY, 0, false));
 }
 
+uint32_t node_of_byte_array(struct dwarf_translator *translator, uint32_t size)
+{
+	return array_node(translator, node_of_integer(translator, "unsigned char", 1, 0), size);
+}
+
 uint32_t node_of_bytes(struct dwarf_translator *translator, uint64_t size)
 {
 	omit(translator, OMIT_OPAQUE);
-	if (!size || size > UINT32_MAX)
-		return 0;
-	return array_node(translator, node_of_integer(translator, "unsigned char", 1, 0), size);
+	return size && size <= UINT32_MAX ? node_of_byte_array(translator, size) : 0;
 }
 
 uint32_t node_of_integer(struct dwarf_translator *translator, const char *name, uint64_t size,
@@ -151,6 +154,15 @@ static uint64_t given_alignment(const struct die *die)
 	return size == next_power_of_two(size) && size <= 16 ? size : 0;
 }
 
+void record_number_note(struct dwarf_translator *translator, int component, const char *prefix,
+			uint64_t number)
+{
+	const char *text =
+		arena_printf(&translator->reader.arena, "%s%ju", prefix, (uintmax_t)number);
+
+	vec_push(&translator->notes, { component, name_of(translator, text) });
+}
+
 void record_notes(struct dwarf_translator *translator, const struct die *die, int component)
 {
 	bool has_layout = die->tag != DW_TAG_subprogram && die->tag != DW_TAG_variable &&
@@ -159,12 +171,8 @@ void record_notes(struct dwarf_translator *translator, const struct die *die, in
 		translator->options->alignments && has_layout ? given_alignment(die) : 0;
 	struct die child;
 
-	if (alignment) {
-		const char *text = arena_printf(&translator->reader.arena, ALIGNMENT_TAG "%ju",
-						(uintmax_t)alignment);
-
-		vec_push(&translator->notes, { component, name_of(translator, text) });
-	}
+	if (alignment)
+		record_number_note(translator, component, ALIGNMENT_TAG, alignment);
 	if (!die->ref.unit->abbrevs->annotates || translator->options->no_declaration_tags)
 		return;
 	die_for_each_child(&child, die) {

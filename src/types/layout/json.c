@@ -35,6 +35,8 @@ static void put_member(struct describer *describer, const struct placed_member *
 		json_unsigned(json, "bits", slot->bit_size);
 	}
 	json_unsigned(json, "hole", member->hole_bytes);
+	if (layout_hole_is_forced(&describer->aligner, member))
+		json_bool(json, "hole_is_forced", true);
 	if (btf_is_composite(bare) && json->out->length < EXPANSION_LIMIT &&
 	    (describer->style->expand || !*slot->name ||
 	     !btf__type_by_id(btf, slot->type)->name_off))
@@ -72,6 +74,18 @@ static void put_constants(struct json *json, const struct btf *btf, const struct
 	json_close(json);
 }
 
+static void put_prototype(struct json *json, const struct btf *btf, uint32_t id, const char *module)
+{
+	CLEANUP(text_free) struct text prototype = { 0 };
+
+	spell_prototype(btf, id, &prototype);
+	json_open_line(json, "function");
+	json_string(json, "name", btf_name(btf, btf__type_by_id(btf, id)));
+	json_string(json, "module", module);
+	json_string(json, "prototype", text_string(&prototype));
+	json_close(json);
+}
+
 void layout_print_json(const struct btf *btf, uint32_t id, const char *module,
 		       const struct layout_style *style, struct text *out)
 {
@@ -79,6 +93,10 @@ void layout_print_json(const struct btf *btf, uint32_t id, const char *module,
 	struct describer describer = { { out }, { btf, .least_guess = style->reorder }, style };
 	struct json *json = &describer.json;
 
+	if (btf_is_func(type)) {
+		put_prototype(json, btf, id, module);
+		return;
+	}
 	json_open_line(json, "layout");
 	json_string(json, "kind", btf_is_typedef(type) ? "typedef" : btf_keyword(type));
 	json_string(json, "name", btf_name(btf, type));

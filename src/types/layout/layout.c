@@ -1,9 +1,8 @@
 #include "types/layout/layout.h"
 
-#include <inttypes.h>
-
-#include "base/json.h"
-#include "types/btf/spell.h"
+enum {
+	NATURAL_ALIGNMENT_LIMIT = 16 /* no scalar needs more */
+};
 
 static uint64_t end_of(const struct placed_member *member)
 {
@@ -85,6 +84,25 @@ void layout_make(struct aligner *aligner, uint32_t id, struct layout *layout)
 	layout_count(aligner->btf, layout);
 }
 
+bool layout_hole_is_forced(struct aligner *aligner, const struct placed_member *member)
+{
+	if (!member->hole_bytes || member[1].slot.is_bit_field)
+		return false;
+
+	const struct placed_member *next = member + 1;
+	uint64_t end = end_of(member), start = next->slot.bit_offset;
+	uint64_t least = next_power_of_two(member->hole_bytes + 1);
+
+	if (alignment_of(aligner, next->slot.type) > NATURAL_ALIGNMENT_LIMIT)
+		return align_up(end, NATURAL_ALIGNMENT_LIMIT * UINT64_C(8)) < start;
+	if (next_offset(aligner, &next->slot, end, false, 0) >= start)
+		return false;
+
+	/* Plain BTF has no alignments. A smaller hole than this is more often an unnamed bit-field.
+	 */
+	return next->forced || (least >= NATURAL_ALIGNMENT_LIMIT && !(start / 8 % least));
+}
+
 static uint64_t used_bits(const struct btf *btf, const struct btf_type *type)
 {
 	uint64_t used = 0;
@@ -141,13 +159,31 @@ static size_t best_next(struct aligner *aligner, const struct placed_member *mem
 	return chosen;
 }
 
+/* How many members a class's bases fix in place. *end is the bit at which its own may start. */
+static size_t count_inherited(struct aligner *aligner, const struct layout *layout, uint64_t *end)
+{
+	const struct placed_member *members = layout->members.items;
+	size_t count = layout->members.count;
+
+	while (count && !tagged_base_end(aligner, layout->id, count - 1))
+		count--;
+	*end = count ? tagged_base_end(aligner, layout->id, count - 1) * UINT64_C(8) : 0;
+
+	/* Only some bases lend their padding. One that does so now will do so in any order. */
+	if (count && count < layout->members.count && members[count].slot.bit_offset < *end)
+		*end = align_up(end_of(&members[count - 1]), 8);
+	return count;
+}
+
 bool layout_reorder(struct aligner *aligner, struct layout *layout)
 {
 	struct packing packing = packing_of(aligner, layout->id);
 	size_t count = layout->members.count;
-	uint64_t end = 0;
+	uint64_t end;
+	size_t fixed = count_inherited(aligner, layout, &end);
 
-	if (!count || packing.packed || !btf_is_struct(btf__type_by_id(aligner->btf, layout->id)))
+	if (count == fixed || packing.packed ||
+	    !btf_is_struct(btf__type_by_id(aligner->btf, layout->id)))
 		return false;
 
 	AUTO_FREE struct placed_member *order = xcalloc(count, sizeof(*order));
@@ -155,7 +191,7 @@ bool layout_reorder(struct aligner *aligner, struct layout *layout)
 	size_t movable = count - !vec_last(&layout->members).slot.bit_size;
 
 	memcpy(order, layout->members.items, count * sizeof(*order));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = fixed; i < count; i++) {
 		size_t ahead = i < movable ? best_next(aligner, order + i, movable - i, end) : 0;
 		struct placed_member chosen = order[i + ahead];
 
@@ -173,140 +209,4 @@ bool layout_reorder(struct aligner *aligner, struct layout *layout)
 	layout->size = size;
 	layout_count(aligner->btf, layout);
 	return true;
-}
-
-struct offset_search {
-	struct speller speller;
-	uint64_t wanted;
-	struct text path, *out;
-	size_t found;
-	bool as_json;
-};
-
-enum {
-	FOUND_LIMIT = 1000
-};
-
-/* An `id` of 0 stands for padding. */
-static void report_as_json(struct offset_search *search, uint32_t id, uint64_t start,
-			   const struct member_slot *bits)
-{
-	CLEANUP(text_free) struct text type = { 0 };
-	struct json json = { search->out };
-
-	json_open_line(&json, id ? "member" : "padding");
-	json_string(&json, "path", text_string(&search->path));
-	if (id) {
-		spell_declaration(&search->speller, id, "", &type);
-		json_string(&json, "declaration", text_string(&type));
-		json_unsigned(&json, bits ? "bit_offset" : "offset",
-			      bits ? start * 8 + bits->bit_offset : start);
-		json_unsigned(&json, bits ? "bits" : "size",
-			      bits ? bits->bit_size : btf_size(search->speller.btf, id));
-	}
-	json_close(&json);
-	search->found++;
-}
-
-static void report(struct offset_search *search, uint32_t id, uint64_t start,
-		   const struct member_slot *bits)
-{
-	struct text *out = search->out;
-
-	if (search->as_json) {
-		report_as_json(search, id, start, bits);
-		return;
-	}
-
-	text_puts(out, text_string(&search->path));
-	if (!bits && search->wanted > start)
-		text_printf(out, " + %" PRIu64, search->wanted - start);
-	text_puts(out, ": ");
-	spell_declaration(&search->speller, id, "", out);
-	if (bits)
-		text_printf(out, ", %" PRIu64 " bit%s at %" PRIu64 ":%" PRIu64 "\n", bits->bit_size,
-			    bits->bit_size == 1 ? "" : "s", start + bits->bit_offset / 8,
-			    bits->bit_offset % 8);
-	else
-		text_printf(out, ", size %" PRIu64 " at %" PRIu64 "\n",
-			    btf_size(search->speller.btf, id), start);
-	search->found++;
-}
-
-static void descend(struct offset_search *search, uint32_t id, uint64_t start);
-
-static bool is_flexible(const struct btf *btf, const struct btf_type *composite, unsigned index)
-{
-	const struct btf_type *type = btf_bare_type(btf, btf_members(composite)[index].type);
-
-	return index + 1 == btf_vlen(composite) && btf_is_array(type) && !btf_array(type)->nelems;
-}
-
-static void descend_members(struct offset_search *search, const struct btf_type *type,
-			    uint64_t start)
-{
-	const struct btf *btf = search->speller.btf;
-	uint64_t bit = (search->wanted - start) * 8;
-	size_t length = search->path.length, before = search->found;
-	const char *last = NULL;
-
-	for (unsigned i = 0; i < btf_vlen(type) && search->found < FOUND_LIMIT; i++) {
-		struct member_slot slot = slot_at(btf, type, i);
-
-		if (slot.bit_offset >= bit + 8)
-			break;
-		last = *slot.name ? slot.name : "an anonymous member";
-		if (bit >= slot.bit_offset + slot.bit_size && !is_flexible(btf, type, i))
-			continue;
-		text_printf(&search->path, "%s%s", *slot.name ? "." : "", slot.name);
-		if (slot.is_bit_field)
-			report(search, slot.type, start, &slot);
-		else
-			descend(search, slot.type, start + slot.bit_offset / 8);
-		search->path.length = length;
-	}
-	if (search->found > before || bit >= type->size * UINT64_C(8))
-		return;
-	if (search->as_json) {
-		report_as_json(search, 0, start, NULL);
-		return;
-	}
-	text_printf(search->out, "%s: padding%s%s\n", text_string(&search->path),
-		    last ? " after " : "", last ?: "");
-	search->found++;
-}
-
-static void descend(struct offset_search *search, uint32_t id, uint64_t start)
-{
-	const struct btf *btf = search->speller.btf;
-	const struct btf_type *type = btf_bare_type(btf, id);
-	uint64_t stride = btf_is_array(type) ? btf_size(btf, btf_array(type)->type) : 0;
-
-	if (btf_is_composite(type)) {
-		descend_members(search, type, start);
-	} else if (stride) {
-		uint64_t index = (search->wanted - start) / stride;
-
-		text_printf(&search->path, "[%" PRIu64 "]", index);
-		descend(search, btf_array(type)->type, start + index * stride);
-	} else {
-		report(search, id, start, NULL);
-	}
-}
-
-struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t offset, bool as_json,
-				  struct text *out)
-{
-	const char *name = btf_name(btf, btf__type_by_id(btf, id));
-	struct offset_search search = { { btf }, offset, .out = out, .as_json = as_json };
-
-	text_puts(&search.path, name);
-	if (offset < btf_size(btf, id) ||
-	    (offset <= UINT32_MAX && btf_is_composite(btf_bare_type(btf, id))))
-		descend(&search, id, 0);
-	text_free(&search.path);
-	if (!search.found)
-		return error_new("%s has %" PRIu64 " bytes, so none at offset %" PRIu64, name,
-				 btf_size(btf, id), offset);
-	return NULL;
 }

@@ -31,10 +31,13 @@ void layout_make(struct aligner *aligner, uint32_t id, struct layout *layout);
 /* Counts again, after members have moved. */
 void layout_count(const struct btf *btf, struct layout *layout);
 
+/* Whether the hole after a member is there because the next was given an alignment. */
+bool layout_hole_is_forced(struct aligner *aligner, const struct placed_member *member);
+
 /* In whole bytes, with that of anonymous members. */
 uint64_t layout_waste(const struct btf *btf, uint32_t id);
 
-/* Moves the members of a struct. False, with nothing changed, if it finds no better order. */
+/* Moves a struct's own members. False, with nothing changed, if it finds no better order. */
 bool layout_reorder(struct aligner *aligner, struct layout *layout);
 
 static inline void layout_free(struct layout *layout)
@@ -46,9 +49,11 @@ struct layout_style {
 	unsigned cache_line;
 	bool expand;  /* named members too */
 	bool reorder; /* show a better order, if there is one */
+	bool hex;     /* offsets and sizes */
+	bool as_json;
 };
 
-/* Writes a struct, union, enum or typedef as pahole does. */
+/* Writes a struct, union, enum or typedef as pahole does, or a function's prototype. */
 void layout_print(const struct btf *btf, uint32_t id, const struct layout_style *style,
 		  struct text *out);
 
@@ -58,4 +63,4 @@ void layout_print_json(const struct btf *btf, uint32_t id, const char *module,
 
 /* Writes a line for each innermost member that holds a byte of the type. */
 MUST_USE struct error *layout_print_offset(const struct btf *btf, uint32_t id, uint64_t offset,
-					   bool as_json, struct text *out);
+					   const struct layout_style *style, struct text *out);

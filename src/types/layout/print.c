@@ -234,12 +234,16 @@ static void print_member(struct layout_printer *printer, const struct placed_mem
 	text_putc(out, ';');
 	pad_to(printer, COMMENT_COLUMN);
 	if (slot->is_bit_field)
-		text_printf(out, "/* %5" PRIu64 ":%2" PRIu64 " %2" PRIu64 " */\n",
+		text_printf(out,
+			    printer->style->hex ? "/* %#5" PRIx64 ":%2" PRIu64 " %#2" PRIx64 " */\n"
+						: "/* %5" PRIu64 ":%2" PRIu64 " %2" PRIu64 " */\n",
 			    base + member->offset, slot->bit_offset - member->offset * 8,
 			    member->size);
 	else
-		text_printf(out, "/* %5" PRIu64 " %5" PRIu64 " */\n", base + member->offset,
-			    member->size);
+		text_printf(out,
+			    printer->style->hex ? "/* %#5" PRIx64 " %#5" PRIx64 " */\n"
+						: "/* %5" PRIu64 " %5" PRIu64 " */\n",
+			    base + member->offset, member->size);
 }
 
 static uint64_t inner_padding(struct layout_printer *printer, const struct placed_member *member)
@@ -269,6 +273,8 @@ static void print_holes(struct layout_printer *printer, const struct placed_memb
 	if (member->hole_bytes)
 		remark(printer, "XXX %" PRIu64 " byte%s hole, try to pack", member->hole_bytes,
 		       plural(member->hole_bytes));
+	if (layout_hole_is_forced(&printer->aligner, member))
+		remark(printer, "this hole is forced by the next member's alignment");
 	text_puts(printer->out, is_last ? "" : "\n");
 }
 
@@ -379,6 +385,9 @@ void layout_print(const struct btf *btf, uint32_t id, const struct layout_style 
 
 	if (btf_is_typedef(btf__type_by_id(btf, id))) {
 		print_typedef(&printer, id);
+	} else if (btf_is_func(btf__type_by_id(btf, id))) {
+		spell_prototype(btf, id, out);
+		text_puts(out, ";\n");
 	} else {
 		print_body(&printer, id, 0, true);
 		text_puts(out, ";\n");
