@@ -315,7 +315,7 @@ static const struct option table[] = {
 	{ STORED(nolibs, set_flag) },
 	{ STORED(noresolve, set_flag) },
 	{ STORED(nspec, set_count), 0, 65536 },
-	{ STORED(oformat, set_choice), .text = "text|json" },
+	{ STORED(oformat, set_choice), .text = "text|json|folded|flamegraph|pprof" },
 	{ STORED(overhead, set_percent), 0, 100 },
 	{ STORED(printsize, set_size), 1, MIB, .dynamic = true },
 	{ STORED(pspec, set_flag) },

@@ -19,6 +19,9 @@ enum buffer_resizing {
 enum output_format {
 	OUTPUT_TEXT,
 	OUTPUT_JSON,
+	OUTPUT_FOLDED, /* this and the rest hold only the aggregations that have stacks */
+	OUTPUT_FLAME_GRAPH,
+	OUTPUT_PPROF,
 };
 
 enum branch_filter {

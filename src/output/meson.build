@@ -12,6 +12,8 @@ sources += files(
   'profile/json.c',
   'profile/pprof.c',
   'profile/profile.c',
+  'profile/stack_builder.c',
+  'profile/stack_sink.c',
   'shell/policy.c',
   'shell/programs.c',
   'shell/shell.c',

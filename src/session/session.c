@@ -10,6 +10,7 @@
 #include "engine/baseline.h"
 #include "lang/embedded.h"
 #include "output/json/json_sink.h"
+#include "output/profile/stack_sink.h"
 #include "output/text/text_sink.h"
 #include "probe/user_object.h"
 #include "process/dismiss.h"
@@ -216,6 +217,9 @@ static struct error *run_relayed(struct session *session, struct sink *sink,
 
 struct error *session_run(struct session *session, struct sink *sink, int *status)
 {
+	if (session->options.oformat >= OUTPUT_FOLDED)
+		return error_usage(
+			"this oformat is for scripts and for dowse run, not for this command");
 	return run_relayed(session, sink, NULL, status);
 }
 
@@ -276,6 +280,17 @@ static struct error *print_json_output(struct session *session, struct writer *w
 	return json_sink_finish(&json, program->aggregations.items, program->aggregations.count);
 }
 
+static struct error *print_stacks(struct session *session, struct writer *writer, int *status)
+{
+	const struct program *program = session->program;
+	CLEANUP(stack_sink_destroy_at) struct stack_sink *stacks = NULL;
+
+	TRY(stack_sink_create(writer, &session->options, &session->names, session->catalog->types,
+			      program->aggregations.items, program->aggregations.count, &stacks));
+	TRY(run_into(session, stack_sink_base(stacks), writer, status));
+	return stack_sink_finish(stacks);
+}
+
 /* ERROR fires only in another probe. */
 static bool can_fire(const struct program *program)
 {
@@ -298,9 +313,10 @@ struct error *session_print(struct session *session, struct writer *writer, int 
 				 "while it runs");
 	TRY(session_attach(session));
 
-	struct error *error = session->options.oformat == OUTPUT_JSON
-				      ? print_json_output(session, writer, status)
-				      : print_text_output(session, writer, status);
+	enum output_format format = session->options.oformat;
+	struct error *error = format == OUTPUT_TEXT   ? print_text_output(session, writer, status)
+			      : format == OUTPUT_JSON ? print_json_output(session, writer, status)
+						      : print_stacks(session, writer, status);
 
 	writer_drain(writer);
 	return writer_forgive_closed_pipe(error);

@@ -87,6 +87,7 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 		[PROFILE_PROCESS] = { 30, 1, 8 }, [PROFILE_USER] = { 10, 38, 92 },
 		[PROFILE_JIT] = { 95, 45, 55 },   [PROFILE_KERNEL] = { 195, 25, 70 },
 		[PROFILE_NOTE] = { 0, 1, 0 },     [PROFILE_SCRIPT] = { 265, 35, 75 },
+		[PROFILE_KEY] = { 30, 1, 8 },
 	};
 	enum profile_frame_kind kind = frame ? frame->kind : PROFILE_PROCESS;
 	uint64_t hash = frame ? hash_bytes(frame->function, strlen(frame->function)) : 0;

@@ -119,34 +119,44 @@ static void put_frame(struct encoder *encoder, const struct profile_frame *frame
 	put_message(encoder->out, PROFILE_LOCATION, &location);
 }
 
+static bool is_sampled(const struct profile *profile)
+{
+	return !profile->is_off_cpu && !profile->summed;
+}
+
 /* The process is a label, which pprof can filter by, and not a frame. */
 static void put_sample(struct encoder *encoder, const struct profile_sample *sample)
 {
 	struct text message = { 0 }, locations = { 0 }, label = { 0 };
+	bool has_process = sample->frames[0]->kind == PROFILE_PROCESS;
 
-	for (size_t i = sample->count; i-- > 1;)
+	for (size_t i = sample->count; i-- > has_process;)
 		put_varint(&locations, sample->frames[i]->index + 1);
 	put_message(&message, SAMPLE_LOCATIONS, &locations);
 	put_number(&message, SAMPLE_VALUE, sample->weight);
-	if (!encoder->profile->is_off_cpu)
+	if (is_sampled(encoder->profile))
 		put_number(&message, SAMPLE_VALUE, sample->weight * encoder->profile->period);
-	put_number(&label, LABEL_KEY, string_number(encoder, "process"));
-	put_number(&label, LABEL_STRING, string_number(encoder, sample->frames[0]->function));
-	put_message(&message, SAMPLE_LABEL, &label);
+	if (has_process) {
+		put_number(&label, LABEL_KEY, string_number(encoder, "process"));
+		put_number(&label, LABEL_STRING,
+			   string_number(encoder, sample->frames[0]->function));
+		put_message(&message, SAMPLE_LABEL, &label);
+	}
 	put_message(encoder->out, PROFILE_SAMPLE, &message);
 }
 
 void profile_write_pprof(const struct profile *profile, struct text *out)
 {
 	struct encoder encoder = { profile, out };
-	const char *measure = profile->is_off_cpu ? "off_cpu" : "cpu";
+	const char *measure = profile->summed ?: profile->is_off_cpu ? "off_cpu" : "cpu";
+	const char *unit = profile->summed ? "count" : "nanoseconds";
 
 	string_number(&encoder, "");
-	if (!profile->is_off_cpu)
+	if (is_sampled(profile))
 		put_type(&encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
-	put_type(&encoder, PROFILE_SAMPLE_TYPE, measure, "nanoseconds");
-	put_type(&encoder, PROFILE_PERIOD_TYPE, measure, "nanoseconds");
-	put_number(out, PROFILE_PERIOD, profile->is_off_cpu ? 1 : profile->period);
+	put_type(&encoder, PROFILE_SAMPLE_TYPE, measure, unit);
+	put_type(&encoder, PROFILE_PERIOD_TYPE, measure, unit);
+	put_number(out, PROFILE_PERIOD, is_sampled(profile) ? profile->period : 1);
 	put_number(out, PROFILE_TIME, profile->start);
 	put_number(out, PROFILE_DURATION, profile->duration);
 	map_for_each(entry, &profile->frames) {

@@ -78,7 +78,9 @@ static void put_grouped(struct text *out, uint64_t number)
 
 void profile_put_weight(const struct profile *profile, uint64_t weight, struct text *out)
 {
-	if (!profile->is_off_cpu) {
+	if (profile->summed) {
+		put_grouped(out, weight);
+	} else if (!profile->is_off_cpu) {
 		put_grouped(out, weight);
 		text_puts(out, weight == 1 ? " sample" : " samples");
 	} else if (weight >= 1000000000) {

@@ -6,12 +6,13 @@
 #include "base/text.h"
 
 enum profile_frame_kind {
-	PROFILE_PROCESS, /* the root of each stack */
+	PROFILE_PROCESS, /* the root of each stack of `dowse profile` */
 	PROFILE_USER,
 	PROFILE_JIT,
 	PROFILE_SCRIPT,
 	PROFILE_KERNEL,
 	PROFILE_NOTE, /* why a stack is incomplete */
+	PROFILE_KEY,  /* one of an aggregation's other keys */
 };
 
 /* One for each function, or with srclines for each line. Its text is printable UTF-8. */
@@ -32,6 +33,7 @@ struct profile_sample {
 struct profile {
 	const char *title;
 	bool is_off_cpu;    /* weights are nanoseconds, and not numbers of samples */
+	const char *summed; /* if not NULL, weights are the values of this aggregation */
 	uint64_t period;    /* of sampling, in nanoseconds */
 	uint64_t start;     /* nanoseconds since 1970 */
 	uint64_t duration;  /* nanoseconds */

@@ -1,0 +1,30 @@
+/* Names the frames of recorded stacks, and adds them to a profile. */
+#pragma once
+
+#include "output/profile/profile.h"
+#include "symbolize/user_stack.h"
+
+typedef VEC(const struct profile_frame *) profile_frame_list;
+
+/* A zeroed one with a profile and a symboliser is ready. Push the outermost part first. */
+struct stack_builder {
+	struct profile *profile;
+	struct symbolizer *symbolizer;
+	struct map named; /* from a struct frame to its profile_frame_list */
+	profile_frame_list stack;
+};
+
+void stack_builder_free(struct stack_builder *builder);
+
+void stack_builder_push_name(struct stack_builder *builder, enum profile_frame_kind kind,
+			     const char *name);
+
+/* `stack` may be NULL. */
+void stack_builder_push_user(struct stack_builder *builder, const struct user_stack *stack);
+
+/* The addresses are innermost first, and end at a 0 or at `limit`. */
+void stack_builder_push_kernel(struct stack_builder *builder, const uint64_t *addresses,
+			       size_t limit, bool starts_with_return);
+
+/* Adds what was pushed as one sample, and starts the next. */
+void stack_builder_finish(struct stack_builder *builder, uint64_t weight);
