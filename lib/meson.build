@@ -8,6 +8,7 @@ library_files = files(
   'files.d',
   'goroutine.d',
   'locks.d',
+  'mman.d',
   'net.d',
   'process.d',
   'providers/fault.d',

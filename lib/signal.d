@@ -39,6 +39,17 @@ inline int SIGSYS = 31;
 inline int SIGRTMIN = 32;
 inline int SIGRTMAX = 64;
 
+/* A real-time signal is shown as its number, since libc and the kernel count them differently. */
+inline string signal_name[int n] =
+	n == 1 ? "SIGHUP" : n == 2 ? "SIGINT" : n == 3 ? "SIGQUIT" : n == 4 ? "SIGILL" :
+	n == 5 ? "SIGTRAP" : n == 6 ? "SIGABRT" : n == 7 ? "SIGBUS" : n == 8 ? "SIGFPE" :
+	n == 9 ? "SIGKILL" : n == 10 ? "SIGUSR1" : n == 11 ? "SIGSEGV" : n == 12 ? "SIGUSR2" :
+	n == 13 ? "SIGPIPE" : n == 14 ? "SIGALRM" : n == 15 ? "SIGTERM" : n == 16 ? "SIGSTKFLT" :
+	n == 17 ? "SIGCHLD" : n == 18 ? "SIGCONT" : n == 19 ? "SIGSTOP" : n == 20 ? "SIGTSTP" :
+	n == 21 ? "SIGTTIN" : n == 22 ? "SIGTTOU" : n == 23 ? "SIGURG" : n == 24 ? "SIGXCPU" :
+	n == 25 ? "SIGXFSZ" : n == 26 ? "SIGVTALRM" : n == 27 ? "SIGPROF" : n == 28 ? "SIGWINCH" :
+	n == 29 ? "SIGIO" : n == 30 ? "SIGPWR" : n == 31 ? "SIGSYS" : lltostr(n);
+
 inline int CLD_EXITED = 1;
 inline int CLD_KILLED = 2;
 inline int CLD_DUMPED = 3;

@@ -1,5 +1,6 @@
-/* The types of well-known kernel variables, which BTF leaves out. Any other is an unsigned long. */
+/* The types of well-known kernel variables, which BTF leaves out. Any other needs DWARF. */
 
+extern unsigned long jiffies;
 extern u64 jiffies_64;
 extern unsigned int nr_cpu_ids;
 extern unsigned int cpu_khz;

@@ -45,3 +45,7 @@ inline int O_DIRECT = 0200000;
 inline int O_LARGEFILE = 0400000;
 inline int O_DIRECTORY = 040000;
 inline int O_NOFOLLOW = 0100000;
+
+/* Protections of mmap(). */
+inline int PROT_BTI = 0x10;
+inline int PROT_MTE = 0x20;

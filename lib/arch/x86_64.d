@@ -58,3 +58,6 @@ inline int O_DIRECT = 040000;
 inline int O_LARGEFILE = 0100000;
 inline int O_DIRECTORY = 0200000;
 inline int O_NOFOLLOW = 0400000;
+
+/* A flag of mmap(). */
+inline int MAP_32BIT = 0x40;

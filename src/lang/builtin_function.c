@@ -373,6 +373,7 @@ void offer_functions(struct suggestion *suggestion)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(subroutines); i++)
 		suggestion_offer(suggestion, subroutines[i].signature.name);
+	offer_naming_functions(suggestion);
 	offer_actions(suggestion);
 	offer_aggregating_functions(suggestion);
 }
@@ -398,6 +399,11 @@ static struct expr *call_inline(struct checker *checker, const struct ast_node *
 
 	if (symbol && symbol->parameters && symbol->parameters->kind == DERIVE_FUNCTION)
 		return expand_inline(checker, symbol, call->loc, &call->list);
+
+	struct expr *name = check_naming_call(checker, call);
+
+	if (name)
+		return name;
 	if (symbol || find_builtin_variable(call->name) || strchr(call->name, '`'))
 		return fail(checker, call->loc, "D_FUNC_IDENT",
 			    "%s is not a function that D can call", call->name);

@@ -142,7 +142,7 @@ static struct expr *refuse_container(struct checker *checker, const struct ast_n
 
 struct expr *check_member(struct checker *checker, const struct ast_node *node)
 {
-	struct expr *variable = check_local(checker, node);
+	struct expr *variable = check_named_argument(checker, node) ?: check_local(checker, node);
 
 	if (variable)
 		return variable;
@@ -179,6 +179,67 @@ struct expr *check_member(struct checker *checker, const struct ast_node *node)
 	expr->member = member;
 	expr->member.type = expr->type;
 	return expr;
+}
+
+/* The member at the end of a path such as a.b, with its offset from the start of `record`. */
+static struct member follow_path(struct checker *checker, const struct type *record,
+				 const node_list *path)
+{
+	struct member reached = { .type = record };
+
+	vec_for_each(step, path) {
+		uint64_t before = reached.bit_offset;
+		struct source_loc loc = (*step)->loc;
+
+		if (!type_is_record(reached.type))
+			fail(checker, loc, "D_OP_SOU",
+			     "%s is not a struct or union, so it has no member %s",
+			     spell(checker, reached.type), (*step)->name);
+		if (failed(checker) ||
+		    !require_complete(checker, loc, "D_OP_INCOMPLETE", reached.type) ||
+		    !find_member(checker, loc, "D_TYPE_MEMBER", reached.type, (*step)->name,
+				 &reached))
+			break;
+		if (reached.bit_size)
+			fail(checker, loc, "D_ADDROF_BITFIELD", "a bit-field has no address");
+		reached.bit_offset += before;
+	}
+	return reached;
+}
+
+static bool could_point_at(const struct type *pointer, const struct type *type)
+{
+	if (pointer->kind != TYPE_POINTER)
+		return type_is_integer(pointer);
+	return pointer->target->kind == TYPE_VOID || type_same(pointer->target, type) ||
+	       (type->kind == TYPE_ARRAY && type_same(pointer->target, type->target));
+}
+
+struct expr *check_container_of(struct checker *checker, const struct ast_node *node)
+{
+	struct expr *pointer = decay(checker, check_expression(checker, node->left), false);
+	const struct type *record = check_type(checker, node->type_name);
+	struct member member = follow_path(checker, record, &node->list);
+	const struct type *address = value_type(checker, VALUE_ADDRESS), *given = pointer->type;
+
+	if (failed(checker) || !could_point_at(given, member.type))
+		return fail(checker, node->left->loc, "D_OP_INCOMPAT",
+			    "the member is %s, so container_of() takes a pointer to that, not %s",
+			    spell(checker, member.type), spell_type_of(checker, pointer));
+
+	struct expr *start = convert(
+		checker,
+		new_binary(
+			checker, node->loc, OP_SUBTRACT, convert(checker, pointer, address),
+			new_integer(checker, node->loc, address, (int64_t)member.bit_offset / 8)),
+		given->kind == TYPE_POINTER
+			? type_pointer(checker->types, record, given->space, given->size)
+			: kernel_pointer(checker, record));
+
+	notes_of(start)->scratch = notes_of(pointer)->scratch;
+	notes_of(start)->writable = notes_of(pointer)->writable;
+	notes_of(start)->is_value = true;
+	return start;
 }
 
 /* An array of no length, or of length 1 in memory, is C's way to end a struct with more. */

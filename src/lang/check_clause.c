@@ -153,7 +153,7 @@ static void read_types(struct checker *checker, struct source_loc loc, const str
 		*key++ = is_read ? (void *)argument_word(checker, loc, probe, i) : NULL;
 	}
 	*key++ = arguments && declared_probe_of(probe) ? declared_probe_of(probe)->syntax : NULL;
-	*key++ = read->prints_arguments ? arguments_signature(checker, loc, probe) : NULL;
+	*key++ = read->names_arguments ? arguments_signature(checker, loc, probe) : NULL;
 	vec_for_each(name, &read->names_read)
 		*key++ = named_type(checker, loc, probe, *name);
 }

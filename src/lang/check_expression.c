@@ -145,6 +145,8 @@ static struct expr *check_node(struct checker *checker, const struct ast_node *n
 		return check_sizeof(checker, node);
 	case NODE_OFFSETOF:
 		return check_offsetof(checker, node);
+	case NODE_CONTAINER_OF:
+		return check_container_of(checker, node);
 	case NODE_CAST:
 		return check_cast(checker, node);
 	case NODE_XLATE:

@@ -101,7 +101,7 @@ struct environment {
 struct clause_state {
 	const struct probe *probe; /* NULL if it has none */
 	uint32_t arguments_read;   /* a bit for each index of args[] */
-	bool prints_arguments;
+	bool names_arguments;
 	const probe_list *all_probes;
 	const struct item *item;
 	VEC(const char *) names_read; /* see check_named.c */
@@ -256,6 +256,7 @@ struct expr *dereference(struct checker *checker, struct source_loc loc, struct 
 struct expr *check_dereference(struct checker *checker, const struct ast_node *node);
 struct expr *check_address(struct checker *checker, const struct ast_node *node);
 struct expr *check_member(struct checker *checker, const struct ast_node *node);
+struct expr *check_container_of(struct checker *checker, const struct ast_node *node);
 struct expr *check_subscript(struct checker *checker, const struct ast_node *node);
 
 struct expr *subscript(struct checker *checker, struct expr *base, const struct ast_node *node);
@@ -373,6 +374,12 @@ struct expr *check_call(struct checker *checker, const struct ast_node *call);
 const struct signature *find_function(const char *name);
 void offer_functions(struct suggestion *suggestion);
 void note_destructive(struct checker *checker, const struct ast_node *call);
+
+/* builtin_name.c. DTrace does not have these functions, so a script's own names come first. */
+
+/* NULL if the call is to none of them. */
+struct expr *check_naming_call(struct checker *checker, const struct ast_node *call);
+void offer_naming_functions(struct suggestion *suggestion);
 
 /* check_action.c and check_aggregation.c */
 
@@ -515,7 +522,10 @@ struct expr *check_user_variable(struct checker *checker, struct source_loc loc,
 struct expr *refuse_user_variable(struct checker *checker, struct source_loc loc,
 				  const char *module, const char *name, bool has_module);
 
-/* print_arguments.c */
+/* named_arguments.c */
+
+/* NULL unless the node is args->NAME or args.NAME. */
+struct expr *check_named_argument(struct checker *checker, const struct ast_node *member);
 
 /* A struct with a member for each of args[]. NULL unless the node is `args` alone. */
 struct expr *check_all_arguments(struct checker *checker, const struct ast_node *node);

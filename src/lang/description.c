@@ -1,4 +1,5 @@
 /* From a probe description to the probes that it matches. */
+#include "lang/bpftrace_hint.h"
 #include "lang/checker.h"
 
 enum {
@@ -112,8 +113,8 @@ static void match_id(struct checker *checker, const struct description *descript
 		     description->text);
 }
 
-void match_description(struct checker *checker, const struct description *description,
-		       bool required, probe_list *matches)
+static void find_matches(struct checker *checker, const struct description *description,
+			 bool required, probe_list *matches)
 {
 	const char *text = description->text, *fields[FIELDS];
 	size_t before = matches->count;
@@ -137,4 +138,13 @@ void match_description(struct checker *checker, const struct description *descri
 		fail(checker, description->loc, "D_PDESC_ZERO",
 		     "probe description %s:%s:%s:%s does not match any probes%s", fields[0],
 		     fields[1], fields[2], fields[3], near_probe(checker, fields));
+}
+
+void match_description(struct checker *checker, const struct description *description,
+		       bool required, probe_list *matches)
+{
+	if (failed(checker))
+		return;
+	find_matches(checker, description, required, matches);
+	hint_bpftrace_probe(&checker->session->diagnostics, checker->arena, description->loc);
 }

@@ -3,6 +3,7 @@
 
 #include "lang/checker.h"
 #include "probe/kernel.h"
+#include "probe/kernel_variable.h"
 
 static bool is_per_cpu(struct checker *checker, const char *module, const char *name)
 {
@@ -40,7 +41,9 @@ static const struct type *type_of_symbol(struct checker *checker,
 		return type_function(checker->types, type_void(), (struct member_list){ 0 });
 	error_free(type_of_kernel_symbol(checker->types, symbol->module, symbol->name, &type));
 	declared = type ? NULL : find_symbol(checker, key);
-	return declared ? declared->type : type ?: type_integer(sizeof(uint64_t), false);
+	if (declared)
+		return declared->type;
+	return type ?: kernel_variable_type(checker->session->catalog, symbol) ?: type_integer(sizeof(uint64_t), false);
 }
 
 static void refuse_symbol(struct checker *checker, struct source_loc loc, const char *module,

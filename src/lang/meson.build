@@ -1,5 +1,7 @@
 sources += files(
+  'bpftrace_hint.c',
   'builtin_function.c',
+  'builtin_name.c',
   'builtin_variable.c',
   'check_access.c',
   'check_action.c',
@@ -28,6 +30,7 @@ sources += files(
   'lex_macro.c',
   'lexer.c',
   'library.c',
+  'named_arguments.c',
   'names.c',
   'parse_declaration.c',
   'parse_expression.c',
@@ -35,7 +38,6 @@ sources += files(
   'parse_provider.c',
   'parse_statement.c',
   'parser.c',
-  'print_arguments.c',
   'provider.c',
   'script.c',
   'source.c',

@@ -1,33 +1,71 @@
-/* print(args): all of a probe's arguments, as the members of one struct. */
+/* A probe's arguments by their names: args->NAME for one, and print(args) for all. */
 #include "base/text.h"
 #include "lang/provider.h"
 
 typedef const char *argument_names[MAX_PROBE_ARGUMENTS];
 
+/* One that has no name is called argN. */
 static void find_names(struct checker *checker, struct source_loc loc, const struct probe *probe,
 		       argument_names names)
 {
-	const struct declared_probe *declared = declared_probe_of(probe);
-	const declarator_list *shown = declared ? &declared->syntax->shown.parameters : NULL;
+	if (!failed(checker))
+		diagnose_error(
+			&checker->session->diagnostics, loc, "D_ARGS_TYPE",
+			error_wrap(probe_argument_names(checker->session->catalog, probe, names),
+				   "cannot name the arguments of %s", spell_probe(checker, probe)));
+	for (size_t i = 0; i < MAX_PROBE_ARGUMENTS; i++)
+		names[i] = names[i] ?: arena_printf(checker->arena, "arg%zu", i);
+}
 
-	for (size_t i = 0; shown && i < MIN(shown->count, MAX_PROBE_ARGUMENTS); i++)
-		names[i] = shown->items[i]->name;
-	if (probe->provider->argument_names && !failed(checker))
-		diagnose_error(&checker->session->diagnostics, loc, "D_ARGS_TYPE",
-			       error_wrap(probe->provider->argument_names(checker->session->catalog,
-									  probe, names),
-					  "cannot print the arguments of %s",
-					  spell_probe(checker, probe)));
+static bool is_args(const struct ast_node *node)
+{
+	return node->kind == NODE_NAME && node->scope == SCOPE_GLOBAL &&
+	       !strcmp(node->name, "args");
+}
 
-	/* A declared probe may show one value in two ways, under one name. */
-	for (size_t i = MAX_PROBE_ARGUMENTS; i--;) {
-		bool is_usable = names[i] && *names[i];
+/* Probes may have a name at different places, so their signatures tell them apart instead. */
+static void note_names_read(struct checker *checker, uint32_t indexes_read)
+{
+	checker->clause.arguments_read = indexes_read;
+	checker->clause.names_arguments = true;
+}
 
-		for (size_t earlier = 0; earlier < i && is_usable; earlier++)
-			is_usable = !names[earlier] || strcmp(names[earlier], names[i]);
-		if (!is_usable)
-			names[i] = arena_printf(checker->arena, "arg%zu", i);
-	}
+static struct expr *refuse_name(struct checker *checker, const struct ast_node *member,
+				const argument_names names, size_t count)
+{
+	CLEANUP(text_free) struct text known = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		text_printf(&known, "%s%s", i ? ", " : "", names[i]);
+	return fail(checker, member->loc, "D_ARGS_IDX", "%s has no argument %s; it has %s",
+		    spell_probe(checker, checker->clause.probe), member->name,
+		    count ? text_string(&known) : "none with a type");
+}
+
+struct expr *check_named_argument(struct checker *checker, const struct ast_node *member)
+{
+	const struct probe *probe = checker->clause.probe;
+	uint32_t read_before = checker->clause.arguments_read;
+	argument_names names = { 0 };
+
+	if (!is_args(member->left))
+		return NULL;
+	if (!probe)
+		return check_typed_argument(checker, member->loc, 0);
+
+	type_list types = argument_types(checker, member->loc, probe);
+	size_t index = 0, count = MIN(types.count, MAX_PROBE_ARGUMENTS);
+
+	find_names(checker, member->loc, probe, names);
+	while (index < count && strcmp(names[index], member->name))
+		index++;
+	if (index == count)
+		return refuse_name(checker, member, names, count);
+
+	struct expr *value = check_typed_argument(checker, member->loc, (int64_t)index);
+
+	note_names_read(checker, read_before);
+	return value;
 }
 
 /* One that BPF cannot reach, such as a double, still gets its name and type. */
@@ -71,7 +109,7 @@ struct expr *check_all_arguments(struct checker *checker, const struct ast_node 
 	uint32_t read_before = checker->clause.arguments_read;
 	argument_names names = { 0 };
 
-	if (node->kind != NODE_NAME || node->scope != SCOPE_GLOBAL || strcmp(node->name, "args"))
+	if (!is_args(node))
 		return NULL;
 	if (!probe)
 		return check_typed_argument(checker, node->loc, 0);
@@ -84,8 +122,7 @@ struct expr *check_all_arguments(struct checker *checker, const struct ast_node 
 
 	struct expr *whole = gather(checker, node->loc, &types, names);
 
-	checker->clause.arguments_read = read_before; /* the signature tells probes apart instead */
-	checker->clause.prints_arguments = true;
+	note_names_read(checker, read_before);
 	return whole;
 }
 

@@ -1,4 +1,5 @@
 /* The symbols of the script and of the library. */
+#include "lang/bpftrace_hint.h"
 #include "lang/checker.h"
 
 const char *variable_key(struct checker *checker, enum variable_scope scope, const char *name)
@@ -134,22 +135,6 @@ static void offer_key(struct near_name_search *near, const char *key)
 		near->other_scope = key;
 }
 
-/* D's word for one of bpftrace's, or NULL. */
-static const char *translate_bpftrace(const char *name)
-{
-	static const char *const words[][2] = {
-		{ "comm", "execname" },   { "curtask", "curthread" }, { "hist", "quantize" },
-		{ "kstack", "stack" },    { "ksym", "sym" },          { "lhist", "lquantize" },
-		{ "nsecs", "timestamp" }, { "probe", "probename" },   { "retval", "arg1" },
-		{ "str", "copyinstr" },   { "zero", "clear" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!strcmp(name, words[i][0]))
-			return words[i][1];
-	return NULL;
-}
-
 const char *near_symbol(struct checker *checker, const char *key, bool types)
 {
 	struct near_name_search near = { key, prefix_length(key), { key + prefix_length(key) } };
@@ -158,7 +143,7 @@ const char *near_symbol(struct checker *checker, const char *key, bool types)
 		if ((((const struct d_symbol *)entry->value)->kind == SYMBOL_TYPE) == types)
 			offer_key(&near, entry->key);
 
-	const char *meant = near.other_scope ?: types ? NULL : translate_bpftrace(key);
+	const char *meant = near.other_scope ?: types ? NULL : bpftrace_name_in_d(key);
 
 	if (meant)
 		return arena_printf(checker->arena, "; did you mean %s?", meant);

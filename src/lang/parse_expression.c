@@ -133,9 +133,30 @@ static const char *parse_string(struct parser *parser)
 	return arena_strdup(parser->arena, text_string(&text));
 }
 
+/* container: "(" assignment "," type-name "," word {"." word} ")" */
+static struct ast_node *parse_container_of(struct parser *parser, struct source_loc loc)
+{
+	struct ast_node node = { NODE_CONTAINER_OF, .loc = loc };
+
+	expect(parser, "(");
+	node.left = parse_assignment(parser);
+	expect(parser, ",");
+	node.type_name = parse_type_name(parser);
+	expect(parser, ",");
+	do {
+		struct ast_node member = { NODE_NAME, .loc = peek(parser)->loc };
+
+		member.name = expect_word(parser, "a member's name");
+		vec_push_in(parser->arena, &node.list, new_node(parser, member));
+	} while (take_if(parser, "."));
+	expect(parser, ")");
+	return new_node(parser, node);
+}
+
 /*
  * name: IDENTIFIER | "__has_type" type-query | "__has_member" type-query
  *     | "__has_probe" "(" string ")" | "__has_name" "(" assignment ")"
+ *     | "container_of" container, unless the script has given that name another meaning
  */
 static struct ast_node *parse_name(struct parser *parser)
 {
@@ -146,6 +167,9 @@ static struct ast_node *parse_name(struct parser *parser)
 		return parse_type_query(parser, NODE_HAS_TYPE, token.loc);
 	if (!strcmp(token.text, "__has_member"))
 		return parse_type_query(parser, NODE_HAS_MEMBER, token.loc);
+	if (!strcmp(token.text, "container_of") && next_is(parser, "(") &&
+	    !map_get_string(&parser->vocabulary->values, token.text))
+		return parse_container_of(parser, token.loc);
 	if (!strcmp(token.text, "__has_probe")) {
 		expect(parser, "(");
 		node.kind = NODE_HAS_PROBE;

@@ -1,4 +1,5 @@
 /* The top level of a script: clauses, inlines, translators and declarations. */
+#include "lang/bpftrace_hint.h"
 #include "lang/parser.h"
 
 static struct item *new_item(struct parser *parser, enum item_kind kind, struct source_loc loc)
@@ -43,6 +44,7 @@ struct item *parse_clause(struct parser *parser)
 			new_node(parser, (struct ast_node){ NODE_BLOCK, .loc = clause->loc });
 	else
 		expected(parser, clause->predicate ? "'{'" : "',', a predicate or '{'");
+	hint_bpftrace_probe(&parser->lexer.session->diagnostics, parser->arena, clause->loc);
 	return clause;
 }
 

@@ -236,6 +236,16 @@ static struct error *shown_types(UNUSED struct catalog *catalog, const struct pr
 	return diagnostics_take(&checker->session->diagnostics);
 }
 
+static struct error *shown_names(UNUSED struct catalog *catalog, const struct probe *probe,
+				 const char *names[MAX_PROBE_ARGUMENTS])
+{
+	const declarator_list *shown = &declared_probe_of(probe)->syntax->shown.parameters;
+
+	for (size_t i = 0; i < MIN(shown->count, MAX_PROBE_ARGUMENTS); i++)
+		names[i] = shown->items[i]->name;
+	return NULL;
+}
+
 static bool is_taken(const struct catalog *catalog, const char *name)
 {
 	vec_for_each(provider, &catalog->providers)
@@ -251,7 +261,7 @@ static struct declared_provider *add_provider(struct checker *checker, const cha
 	struct declared_provider *provider =
 		ARENA_NEW(&catalog->arena, struct declared_provider,
 			  { arena_strdup(&catalog->arena, name), .match = match,
-			    .argument_types = shown_types },
+			    .argument_types = shown_types, .argument_names = shown_names },
 			  checker);
 
 	catalog_add_provider(catalog, &provider->provider);

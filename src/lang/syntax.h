@@ -32,18 +32,19 @@ enum ast_node_kind {
 	NODE_DOT,         /* left.name */
 	NODE_ARROW,       /* left->name */
 
-	NODE_UNARY,       /* `name` is + - ~ or !, before `left` */
-	NODE_DEREFERENCE, /* *left */
-	NODE_ADDRESS,     /* &left */
-	NODE_STRINGOF,    /* stringof left */
-	NODE_SIZEOF,      /* sizeof left, or sizeof(type_name) */
-	NODE_OFFSETOF,    /* offsetof(type_name, name) */
-	NODE_CAST,        /* (type_name)left */
-	NODE_XLATE,       /* xlate<type_name>(left) */
-	NODE_HAS_TYPE,    /* __has_type(type_name) */
-	NODE_HAS_MEMBER,  /* __has_member(type_name, name) */
-	NODE_HAS_NAME,    /* __has_name(left) */
-	NODE_HAS_PROBE,   /* __has_probe("name") */
+	NODE_UNARY,        /* `name` is + - ~ or !, before `left` */
+	NODE_DEREFERENCE,  /* *left */
+	NODE_ADDRESS,      /* &left */
+	NODE_STRINGOF,     /* stringof left */
+	NODE_SIZEOF,       /* sizeof left, or sizeof(type_name) */
+	NODE_OFFSETOF,     /* offsetof(type_name, name) */
+	NODE_CONTAINER_OF, /* container_of(left, type_name, list), whose NODE_NAMEs are a path */
+	NODE_CAST,         /* (type_name)left */
+	NODE_XLATE,        /* xlate<type_name>(left) */
+	NODE_HAS_TYPE,     /* __has_type(type_name) */
+	NODE_HAS_MEMBER,   /* __has_member(type_name, name) */
+	NODE_HAS_NAME,     /* __has_name(left) */
+	NODE_HAS_PROBE,    /* __has_probe("name") */
 
 	NODE_BINARY,      /* left operator right */
 	NODE_CONDITIONAL, /* condition ? left : right */

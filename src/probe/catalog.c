@@ -37,6 +37,24 @@ bool probe_name_matches(const struct probe_name *pattern, const struct probe_nam
 	       glob_matches(pattern->provider, name->provider);
 }
 
+struct error *probe_argument_names(struct catalog *catalog, const struct probe *probe,
+				   const char *names[static MAX_PROBE_ARGUMENTS])
+{
+	memset(names, 0, MAX_PROBE_ARGUMENTS * sizeof(*names));
+	if (probe->provider->argument_names)
+		TRY(probe->provider->argument_names(catalog, probe, names));
+
+	/* A declared probe may show one value in two ways, under one name. */
+	for (size_t i = MAX_PROBE_ARGUMENTS; i--;) {
+		bool is_usable = names[i] && *names[i];
+
+		for (size_t earlier = 0; earlier < i && is_usable; earlier++)
+			is_usable = !names[earlier] || strcmp(names[earlier], names[i]);
+		names[i] = is_usable ? names[i] : NULL;
+	}
+	return NULL;
+}
+
 static uint32_t own_pid_namespace(void)
 {
 	const ino_t first = 0xEFFFFFFC; /* PROC_PID_INIT_INO */

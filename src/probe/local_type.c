@@ -23,17 +23,21 @@ static const struct type *prefer_kernel_btf(struct type_store *store, const char
 	return known && (!type->size || known->size == type->size) ? known : type;
 }
 
+struct error *die_d_type(struct type_store *store, struct code_module *module, Dwarf_Die *type_die,
+			 const struct type **type)
+{
+	TRY(program_type_at(store, code_module_debug_file(module), type_die,
+			    module->is_live ? SPACE_KERNEL : SPACE_USER, type));
+	if (module->is_live)
+		*type = prefer_kernel_btf(store, module->name, *type);
+	return NULL;
+}
+
 struct error *local_d_type(struct type_store *store, struct code_module *module,
 			   const struct local_variable *local, const struct type **type)
 {
 	Dwarf_Die die;
 
 	*type = type_void();
-	if (!local_type(local, &die))
-		return NULL;
-	TRY(program_type_at(store, code_module_debug_file(module), &die,
-			    module->is_live ? SPACE_KERNEL : SPACE_USER, type));
-	if (module->is_live)
-		*type = prefer_kernel_btf(store, module->name, *type);
-	return NULL;
+	return local_type(local, &die) ? die_d_type(store, module, &die, type) : NULL;
 }

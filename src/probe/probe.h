@@ -128,6 +128,10 @@ struct probe *catalog_probe_in(struct catalog *catalog, const struct provider *p
 /* For providers: the state kept under `key`, which is any address. A new one is all NULL. */
 struct catalog_state *catalog_state(struct catalog *catalog, const void *key);
 
+/* The names of args[]. One is NULL if it is unknown, or if an earlier argument has it. */
+MUST_USE struct error *probe_argument_names(struct catalog *catalog, const struct probe *probe,
+					    const char *names[static MAX_PROBE_ARGUMENTS]);
+
 bool glob_matches(const char *pattern, const char *name);
 bool glob_is_literal(const char *pattern);
 bool probe_name_matches(const struct probe_name *pattern, const struct probe_name *name);

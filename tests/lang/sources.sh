@@ -126,10 +126,10 @@ test_every_built_in_file_parses() {
 test_the_library_constants_are_those_of_the_c_headers() {
 	local names
 
-	names=$(cd "$ROOT/lib" && cat errno.d signal.d fcntl.d socket.d "arch/$(uname -m).d" |
+	names=$(cd "$ROOT/lib" && cat errno.d signal.d fcntl.d mman.d socket.d "arch/$(uname -m).d" |
 		sed -n 's/^inline int \([A-Za-z0-9_]*\) .*/\1/p' | grep -v '^R_\|^SIGRT\|^O_LARGEFILE$')
 	{
-		printf '#include <%s.h>\n' errno fcntl signal stdio sys/socket netinet/in net/if_arp
+		printf '#include <%s.h>\n' errno fcntl signal stdio sys/mman sys/socket netinet/in net/if_arp
 		echo 'int main(void) {'
 		for name in $names; do
 			printf '#ifdef %s\nprintf("%s %%d\\n", %s);\n#endif\n' "$name" "$name" "$name"

@@ -128,6 +128,22 @@ static struct error *parse_flags(struct trace_request *request, int argc, char *
 	return NULL;
 }
 
+/* With -l and no script, a word that has a colon is a probe description, as after -n. */
+static struct error *take_descriptions(struct trace_request *request)
+{
+	const char *const *words = request->session.arguments;
+	size_t count = 0;
+
+	for (; words[count]; count++) {
+		if (strchr(words[count], ':'))
+			vec_push(&request->sources, { 'n', words[count] });
+	}
+	if (request->sources.count && request->sources.count < count)
+		return error_usage("-l takes probe descriptions or words to search for, not both");
+	request->session.arguments += request->sources.count;
+	return NULL;
+}
+
 /* Whether argv[1] holds all the words after `#!PROGRAM`, which Linux passes as one argument. */
 static bool has_interpreter_words(int argc, char **argv)
 {
@@ -245,6 +261,8 @@ struct error *command_trace(int argc, char **argv, int *status)
 	}
 	if (request.build)
 		return build_provider(&request);
+	if (request.list && !request.sources.count)
+		TRY(take_descriptions(&request));
 	if (!request.sources.count && !request.list)
 		return error_usage(
 			"nothing to trace: give -n 'PROGRAM' or -s FILE, or see dowse --help");

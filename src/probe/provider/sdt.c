@@ -67,6 +67,20 @@ static const struct type *pointer_to(struct catalog *catalog, char *target)
 	return type_pointer(catalog->types, type ?: type_void(), SPACE_KERNEL, sizeof(void *));
 }
 
+/* An enum keeps its enumerators if BTF has it, so that enumstr() can name them. */
+static const struct type *scalar_type(struct catalog *catalog, const char *spelling,
+				      const struct event_field *field)
+{
+	const struct type *known = NULL;
+
+	if (!strncmp(spelling, "enum ", strlen("enum ")))
+		error_free(type_find_kernel(catalog->types, NULL, spelling, &known));
+	if (known && known->size == field->size && known->is_signed == field->is_signed)
+		return known;
+	return type_alias(catalog->types, type_integer(field->size, field->is_signed),
+			  arena_strdup(&catalog->arena, spelling));
+}
+
 /* Splits a declaration such as "char comm[16]" or "__data_loc char[] name", and types it. */
 static void add_field(struct catalog *catalog, struct sdt_event *event,
 		      const struct event_field *field)
@@ -98,8 +112,7 @@ static void add_field(struct catalog *catalog, struct sdt_event *event,
 	} else {
 		location.size = field->size % sizeof(uint64_t);
 		location.is_signed = field->is_signed;
-		type = type_alias(catalog->types, type_integer(field->size, field->is_signed),
-				  arena_strdup(&catalog->arena, spelling));
+		type = scalar_type(catalog, spelling, field);
 	}
 	if (location.kind == LOCATION_EVENT_FIELD && field->offset % field->size)
 		location.kind = LOCATION_UNKNOWN;
