@@ -7,6 +7,7 @@ typedef struct pktinfo {
 typedef struct csinfo {
 	uintptr_t cs_addr;
 	uint64_t cs_cid;
+	pid_t cs_pid;
 } csinfo_t;
 
 typedef struct ipinfo {
@@ -82,6 +83,7 @@ translator pktinfo_t < struct sk_buff *packet > {
 translator csinfo_t < struct sock *socket > {
 	cs_addr = (uintptr_t)socket;
 	cs_cid = (uintptr_t)socket;
+	cs_pid = socket_owner[socket].pid;
 };
 
 translator ipinfo_t < struct __net_event *event > {

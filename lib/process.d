@@ -59,6 +59,9 @@ inline char __state_number(int state, int exit_state) =
 inline processorid_t __task_cpu(struct task_struct *task) =
 	__has_member(struct thread_info, cpu) ? task->thread_info.cpu : task->cpu;
 
+/* Real-time and deadline threads have lower numbers. */
+inline int __FIRST_NORMAL_PRIORITY = 100;
+
 typedef struct lwpsinfo {
 	int pr_flag;
 	id_t pr_lwpid;
@@ -96,6 +99,7 @@ translator lwpsinfo_t < struct task_struct *task > {
 	pr_pri = task->prio;
 	pr_start = xlate <timestruc_t> (task->start_time);
 	pr_time = xlate <timestruc_t> (task->se.sum_exec_runtime);
+	pr_clname = task->normal_prio < __FIRST_NORMAL_PRIORITY ? "RT" : task->flags & PF_KTHREAD ? "SYS" : "TS";
 	pr_name = task->comm;
 	pr_onpro = __task_cpu(task);
 	pr_lgrp = __cpu_node[__task_cpu(task)];

@@ -51,19 +51,32 @@ struct __io_request {
 	uint64_t residue;
 	uint64_t sector;
 	void *callback;
+	void *context;               /* the bio's bi_private */
 	struct block_device *device; /* NULL for NFS */
 	struct page *page;           /* the first of a bio's */
-	struct dentry *dentry;       /* for NFS */
+	struct dentry *dentry;       /* if there is no page to tell */
 	int64_t offset;              /* from that page, or in that file */
+};
+
+/* What a thread is doing with a file's page cache, in case it has to wait. */
+struct __io_use {
+	struct inode *inode;
+	int64_t offset;
+	uint64_t bytes;
+	int flags;
+	int is_waiting;
 };
 
 struct __io_request __io_pending[uintptr_t];
 uintptr_t __io_split_from[uintptr_t];
 self struct __io_request __io_waits[int];
 self int __io_depth;
+self struct __io_request __io_last_direct;
+self struct __io_use __io_use;
 this struct __io_request __io_now;
 this struct path __io_path;
 this struct bio *__io_bio;
+this struct __io_use __io_new_use;
 this uintptr_t __io_id;
 this uint32_t __io_left;
 
@@ -89,11 +102,23 @@ inline struct dentry *__io_dentry_of[uintptr_t alias] = (struct dentry *)(!alias
 	(__has_member(struct dentry, d_u) ? offsetof(struct dentry, d_u)
 					  : offsetof(struct dentry, d_alias)));
 
-inline struct dentry *__io_cached_in[struct folio *folio] = __io_is_cached[folio]
-	? __io_dentry_of[(uintptr_t)folio->mapping->host->i_dentry.first] : NULL;
+inline struct dentry *__io_cached_in[struct folio *folio] =
+	__io_dentry_of[(uintptr_t)folio->mapping->host->i_dentry.first];
 
-inline struct dentry *__io_file[struct __io_request *io] =
-	io->page ? __io_cached_in[__io_folio[io->page]] : io->dentry;
+/* Direct I/O has no file in its pages, but the context of its callback leads to one. */
+inline struct kiocb *__io_direct[struct __io_request *io] =
+	__has_name(&`iomap_dio_bio_end_io) && io->callback == (void *)&`iomap_dio_bio_end_io
+		? ((struct iomap_dio *)io->context)->iocb :
+	__has_name(&`iomap_dio_simple_end_io) && io->callback == (void *)&`iomap_dio_simple_end_io
+		? ((struct iomap_dio_simple *)io->context)->iocb :
+	__has_name(&`dio_bio_end_io) &&
+	(io->callback == (void *)&`dio_bio_end_io || io->callback == (void *)&`dio_bio_end_aio)
+		? ((struct dio *)io->context)->iocb : NULL;
+
+inline struct dentry *__io_dentry_in[struct kiocb *call] = call ? call->ki_filp->f_path.dentry : NULL;
+
+inline struct dentry *__io_file[struct __io_request *io] = !io->page ? io->dentry :
+	__io_is_cached[__io_folio[io->page]] ? __io_cached_in[__io_folio[io->page]] : __io_dentry_in[__io_direct[io]];
 
 /* The cache does not say through which mount a file was reached, so this is the first. */
 inline struct mount *__io_mount[struct super_block *fs] = (struct mount *)(
@@ -110,14 +135,22 @@ inline string __io_mount_point[struct mount *mount] =
 inline string __io_path_of[struct dentry *dentry] =
 	dentry ? __io_path_through[__io_mount[dentry->d_sb], dentry] : "<none>";
 
+inline string __io_name_of[struct dentry *dentry] = dentry ? stringof(dentry->d_name.name) : "<none>";
+inline string __io_folder_of[struct dentry *dentry] = __io_path_of[dentry ? dentry->d_parent : NULL];
+inline string __io_fs_of[struct dentry *dentry] = dentry ? stringof(dentry->d_sb->s_type->name) : "<none>";
+inline string __io_mount_of[struct dentry *dentry] = dentry ? __io_mount_point[__io_mount[dentry->d_sb]] : "<none>";
+
+inline int64_t __io_page_offset[struct page *page, struct folio *folio, int64_t within] =
+	__io_is_cached[folio] && __io_cached_in[folio]
+		? within + (folio->index + (page - (struct page *)folio)) * __page_size : -1;
+
 translator fileinfo_t < struct __io_request *io > {
-	fi_name = __io_file[io] ? stringof(__io_file[io]->d_name.name) : "<none>";
-	fi_dirname = __io_path_of[__io_file[io] ? __io_file[io]->d_parent : NULL];
+	fi_name = __io_name_of[__io_file[io]];
+	fi_dirname = __io_folder_of[__io_file[io]];
 	fi_pathname = __io_path_of[__io_file[io]];
-	fi_offset = !__io_file[io] ? -1 : !io->page ? io->offset : io->offset +
-		(__io_folio[io->page]->index + (io->page - (struct page *)__io_folio[io->page])) * __page_size;
-	fi_fs = __io_file[io] ? stringof(__io_file[io]->d_sb->s_type->name) : "<none>";
-	fi_mount = __io_file[io] ? __io_mount_point[__io_mount[__io_file[io]->d_sb]] : "<none>";
+	fi_offset = io->page ? __io_page_offset[io->page, __io_folio[io->page], io->offset] : io->dentry ? io->offset : -1;
+	fi_fs = __io_fs_of[__io_file[io]];
+	fi_mount = __io_mount_of[__io_file[io]];
 	fi_oflags = 0;
 };
 
@@ -183,6 +216,7 @@ translator struct __io_request < struct bio *bio > {
 	bytes = bio->bi_iter.bi_size;
 	sector = bio->bi_iter.bi_sector;
 	callback = (void *)bio->bi_end_io;
+	context = bio->bi_private;
 	device = bio->bi_bdev;
 	page = __io_first_vector[bio] ? __io_first_vector[bio]->bv_page : NULL;
 	offset = !__io_first_vector[bio] ? 0 : __io_first_vector[bio]->bv_offset +
@@ -196,8 +230,28 @@ translator struct __io_request < uint64_t size > {
 	bytes = size;
 };
 
+/* Moves the thread's innermost wait to this->__io_now. */
+inline int __io_end_wait = (this->__io_now = self->__io_waits[self->__io_depth],
+	self->__io_waits[self->__io_depth--] = 0, this->__io_now.pieces = 0);
+
+inline int __NFS_SUPER_MAGIC = 0x6969;
+
+/* A device's own page cache belongs to an inode that follows the device in memory. */
+inline struct block_device *__io_device_of[struct inode *inode] = (inode->i_mode & S_IFMT) == S_IFBLK
+	? &container_of(inode, struct bdev_inode, vfs_inode)->bdev : inode->i_sb->s_bdev;
+
+inline uint64_t __io_folio_size[struct folio *folio] =
+	!(*(unsigned long *)&folio->flags & 1ul << vmlinux`PG_head) ? __page_size :
+	__page_size << (__has_member(struct page, compound_order) ? ((struct page *)folio)[1].compound_order
+								  : folio->_flags_1 & 0xff);
+
+inline int __io_begin_use[struct inode *inode, int64_t offset, uint64_t bytes, int flags] = (
+	this->__io_new_use.inode = inode, this->__io_new_use.offset = offset, this->__io_new_use.bytes = bytes,
+	this->__io_new_use.flags = flags, self->__io_use = this->__io_new_use, 1);
+
 provider io {
-	probe start, done, wait-start, wait-done(uintptr_t id, struct __io_request *io) :
+	probe start, done, wait-start, wait-done, genunix:start, genunix:done, genunix:wait-start,
+	      genunix:wait-done, nfs:start, nfs:done(uintptr_t id, struct __io_request *io) :
 		(bufinfo_t *io, devinfo_t *io, fileinfo_t *io);
 
 	/* An argument of fire is worked out only if a clause reads it. */
@@ -338,9 +392,7 @@ provider io {
 		fbt:vmlinux:submit_bio_wait:return
 		/self->__io_depth/
 		{
-			this->__io_now = self->__io_waits[self->__io_depth];
-			self->__io_waits[self->__io_depth--] = 0;
-			this->__io_now.pieces = 0;
+			__io_end_wait;
 			this->__io_now.error = -(int)arg1;
 			fire wait-done(this->__io_now.id, &this->__io_now);
 		}
@@ -361,12 +413,122 @@ provider io {
 		rawtp:xfs::xfs_buf_iowait_done
 		/self->__io_depth/
 		{
-			this->__io_now = self->__io_waits[self->__io_depth];
-			self->__io_waits[self->__io_depth--] = 0;
-			this->__io_now.pieces = 0;
+			__io_end_wait;
 			this->__io_now.error = -args[0]->b_error;
 			fire wait-done(arg0, &this->__io_now);
 		}
 	} else {
+	}
+
+	/* The function in which a thread waits for a folio cannot be probed, so these stand around it. */
+	for wait-start, wait-done {
+		fbt:vmlinux:filemap_read:entry
+		{
+			__io_begin_use[args[0]->ki_filp->f_mapping->host, args[0]->ki_pos, args[1]->count, B_READ];
+		}
+
+		fbt:vmlinux:filemap_fault:entry
+		{
+			__io_begin_use[args[0]->vma->vm_file->f_mapping->host, args[0]->pgoff * __page_size, __page_size, B_READ];
+		}
+
+		fbt:vmlinux:folio_wait_writeback:entry
+		/__io_is_cached[args[0]]/
+		{
+			__io_begin_use[args[0]->mapping->host, args[0]->index * __page_size, __io_folio_size[args[0]], B_WRITE];
+		}
+
+		fbt:vmlinux:filemap_read:return, fbt:vmlinux:filemap_fault:return, fbt:vmlinux:folio_wait_writeback:return
+		{
+			self->__io_use = 0;
+		}
+
+		fbt:vmlinux:io_schedule:entry
+		/self->__io_use.inode/
+		{
+			this->__io_now = xlate<struct __io_request>(self->__io_use.bytes);
+			this->__io_now.id = (uintptr_t)self->__io_use.inode;
+			this->__io_now.flags = B_PAGEIO | self->__io_use.flags;
+			this->__io_now.device = __io_device_of[self->__io_use.inode];
+			this->__io_now.dentry = __io_dentry_of[(uintptr_t)self->__io_use.inode->i_dentry.first];
+			this->__io_now.offset = self->__io_use.offset;
+			if (this->__io_now.device)
+				this->__io_now.sector = this->__io_now.device->bd_start_sect;
+			if (this->__io_now.device ||
+			    (this->__io_now.dentry && self->__io_use.inode->i_sb->s_magic == __NFS_SUPER_MAGIC)) {
+				self->__io_waits[++self->__io_depth] = this->__io_now;
+				self->__io_use.is_waiting = 1;
+				fire wait-start(this->__io_now.id, &this->__io_now);
+			}
+		}
+
+		fbt:vmlinux:io_schedule:return
+		/self->__io_use.is_waiting/
+		{
+			self->__io_use.is_waiting = 0;
+			__io_end_wait;
+			fire wait-done(this->__io_now.id, &this->__io_now);
+		}
+	} else {
+	}
+
+	/* Direct I/O sleeps once all its bios are out, so the wait goes by the last of them. */
+	for wait-start, wait-done {
+		rawtp:block::block_bio_queue
+		/!curthread->bio_list && __io_first_vector[args[0]] &&
+		 !__io_is_cached[__io_folio[__io_first_vector[args[0]]->bv_page]]/
+		{
+			self->__io_last_direct = xlate<struct __io_request>(args[0]);
+			self->__io_last_direct.id = arg0;
+		}
+
+		fbt:vmlinux:blk_io_schedule:entry
+		/self->__io_last_direct.id/
+		{
+			this->__io_now = self->__io_last_direct;
+			self->__io_waits[++self->__io_depth] = this->__io_now;
+			fire wait-start(this->__io_now.id, &this->__io_now);
+		}
+
+		fbt:vmlinux:blk_io_schedule:return
+		/self->__io_depth && self->__io_waits[self->__io_depth].id == self->__io_last_direct.id/
+		{
+			__io_end_wait;
+			fire wait-done(this->__io_now.id, &this->__io_now);
+		}
+	} else {
+	}
+
+	/* On Solaris the module tells disks from NFS. */
+	for genunix:start, nfs:start {
+		io:::start
+		{
+			if (((struct __io_request *)arg1)->device)
+				fire genunix:start(arg0, (struct __io_request *)arg1);
+			else
+				fire nfs:start(arg0, (struct __io_request *)arg1);
+		}
+	}
+
+	for genunix:done, nfs:done {
+		io:::done
+		{
+			if (((struct __io_request *)arg1)->device)
+				fire genunix:done(arg0, (struct __io_request *)arg1);
+			else
+				fire nfs:done(arg0, (struct __io_request *)arg1);
+		}
+	}
+
+	for genunix:wait-start, genunix:wait-done {
+		io:::wait-start
+		{
+			fire genunix:wait-start(arg0, (struct __io_request *)arg1);
+		}
+
+		io:::wait-done
+		{
+			fire genunix:wait-done(arg0, (struct __io_request *)arg1);
+		}
 	}
 };

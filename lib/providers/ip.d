@@ -128,4 +128,8 @@ provider ip {
 		}
 	} else {
 	}
+
+	for send, receive using __socket_owners {
+		socket:::claim /0/ {}
+	}
 };

@@ -248,4 +248,9 @@ provider tcp {
 		}
 	} else {
 	}
+
+	for send, receive, connect-request, connect-established, connect-refused, accept-established,
+	    accept-refused, state-change using __socket_owners {
+		socket:::claim /0/ {}
+	}
 };

@@ -59,4 +59,8 @@ provider udp {
 			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
 		}
 	}
+
+	for send, receive using __socket_owners {
+		socket:::claim /0/ {}
+	}
 };

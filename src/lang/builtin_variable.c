@@ -48,6 +48,18 @@ static struct expr *in_pid_namespace(struct checker *checker,
 			   !!checker->session->catalog->pid_namespace);
 }
 
+static struct expr *option_test(struct checker *checker, const struct builtin_variable *variable,
+				const struct ast_node *name, UNUSED const struct ast_node *keys)
+{
+	const struct options *options = checker->options;
+	struct expr *test =
+		new_integer(checker, name->loc, int_type(),
+			    variable->number ? options->wide : options->oformat == OUTPUT_TEXT);
+
+	notes_of(test)->is_test = true;
+	return test;
+}
+
 static struct expr *in_goroutine(struct checker *checker,
 				 UNUSED const struct builtin_variable *variable,
 				 const struct ast_node *name, UNUSED const struct ast_node *keys)
@@ -254,6 +266,8 @@ static const struct builtin_variable variables[] = {
 	{ "curcpu", current_cpu },
 	{ "__page_size", page_size },
 	{ "__in_pid_namespace", in_pid_namespace },
+	{ "__prints_text", option_test, 0 },
+	{ "__prints_wide", option_test, 1 },
 	{ "__has_goroutine", in_goroutine },
 	{ "__cpu_package", topology, 0, .takes_keys = true },
 	{ "__cpu_node", topology, 1, .takes_keys = true },

@@ -30,6 +30,24 @@ void add_field(struct checker *checker, struct stmt *stmt, struct expr *value)
 		    (struct field){ value->type, .is_constant = is_constant_string(value) });
 }
 
+const char *title_of_value(const struct ast_node *node)
+{
+	switch (node->kind) {
+	case NODE_NAME:
+	case NODE_DOT:
+	case NODE_ARROW:
+	case NODE_CALL:
+		return node->name;
+	case NODE_ASSIGN:
+	case NODE_SUBSCRIPT:
+	case NODE_CAST:
+	case NODE_STRINGOF:
+		return title_of_value(node->left);
+	default:
+		return NULL;
+	}
+}
+
 static void check_trace(struct checker *checker, const struct ast_node *call, struct stmt *stmt)
 {
 	struct expr *value = as_recorded(checker, check_expression(checker, call->list.items[0]));

@@ -253,7 +253,8 @@ static struct d_symbol *add_aggregation(struct checker *checker, const char *key
 	aggregation->index = checker->program->aggregations.count;
 	for (size_t i = 0; i < keys->count; i++)
 		vec_push_in(checker->arena, &aggregation->keys,
-			    { keys->items[i]->type, .name = name_of_key(target->list.items[i]) });
+			    { keys->items[i]->type, .name = name_of_key(target->list.items[i]),
+			      .title = title_of_value(target->list.items[i]) });
 	vec_push_in(checker->arena, &checker->program->aggregations, aggregation);
 	return add_symbol(checker, key,
 			  (struct d_symbol){ SYMBOL_AGGREGATION, .aggregation = aggregation });

@@ -93,6 +93,7 @@ static void check_conversion(struct checker *checker, const struct ast_node *cal
 			     ? "; copyinstr() reads a process's string, and stringof() the kernel's"
 			     : "");
 	add_field(checker, stmt, value);
+	vec_last(&stmt->action->fields).title = title_of_value(call->list.items[index]);
 }
 
 void check_printf(struct checker *checker, const struct ast_node *call, struct stmt *stmt)

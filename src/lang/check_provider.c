@@ -89,6 +89,16 @@ static void want_source(struct declared_source *source)
 		want_sources_of(&source->matches.items[i]);
 }
 
+/* The library declares a variable when it is first used. */
+static bool is_of_use(const struct declared_source *source)
+{
+	const struct checker *checker = source->provider->checker;
+	const char *variable = source->syntax->variable;
+
+	return !variable || !source->provider->in_library ||
+	       map_get_string(&checker->library_symbols, variable);
+}
+
 static void want_sources_of(const probe_list *probes)
 {
 	vec_for_each(probe, probes) {
@@ -97,7 +107,8 @@ static void want_sources_of(const probe_list *probes)
 		if (!declared)
 			continue;
 		vec_for_each(source, &declared->provider->sources)
-			if (!source->is_wanted && source_serves(source, declared->name))
+			if (!source->is_wanted && source_serves(source, declared->name) &&
+			    is_of_use(source))
 				want_source(source);
 	}
 }

@@ -234,15 +234,17 @@ struct expr *check_name(struct checker *checker, const struct ast_node *name,
 
 /*
  * The library has more names than DTrace's, so a script's variable may take the name of one of its
- * inlines or types. The constants, which are in capitals, stay what they are.
+ * inlines or types. The constants, which are in capitals, stay what they are, except for
+ * some that scripts have had to set for themselves.
  */
 static bool may_hide_library(struct checker *checker, const struct ast_node *name)
 {
 	const char *key = name->name;
+	bool yields = islower((uint8_t)key[0]) || glob_matches("PROT_*", key) ||
+		      glob_matches("MAP_*", key) || !strcmp(key, "TH_PUSH");
 
-	if (name->scope != SCOPE_GLOBAL || !islower((uint8_t)key[0]) ||
-	    checker->environment.in_library || find_binding(checker, name) ||
-	    find_own_symbol(checker, key) || is_builtin_name(key))
+	if (name->scope != SCOPE_GLOBAL || !yields || checker->environment.in_library ||
+	    find_binding(checker, name) || find_own_symbol(checker, key) || is_builtin_name(key))
 		return false;
 
 	const struct item *item = library_find(checker->library, key);

@@ -388,6 +388,10 @@ void offer_actions(struct suggestion *suggestion);
 struct stmt *check_action(struct checker *checker, const struct ast_node *call);
 struct stmt *new_action(struct checker *checker, struct source_loc loc, enum action_kind kind);
 void add_field(struct checker *checker, struct stmt *stmt, struct expr *value);
+
+/* The name of the variable, member, array or function that gives a value, or that it is assigned
+ * to. */
+const char *title_of_value(const struct ast_node *node);
 void check_printf(struct checker *checker, const struct ast_node *call, struct stmt *stmt);
 void check_printa(struct checker *checker, const struct ast_node *call, struct stmt *stmt);
 

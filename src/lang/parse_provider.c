@@ -1,13 +1,14 @@
 /* Providers that are declared in D. */
 #include "lang/parser.h"
 
-/* A probe's name may hold hyphens, so it is read as a description is. */
+/* A probe's name may hold hyphens, and have MODULE: before it, so it is read as a description is.
+ */
 static struct description parse_probe_name(struct parser *parser)
 {
 	struct description name = { .loc = lexer_skip(&parser->lexer) };
 
 	name.text = lexer_description(&parser->lexer);
-	if (!glob_is_literal(name.text) || strchr(name.text, ':'))
+	if (!glob_is_literal(name.text) || strchr(name.text, ':') != strrchr(name.text, ':'))
 		parser_fail(parser, name.loc, "D_SYNTAX", "expected a probe's name");
 	return name;
 }
@@ -60,7 +61,12 @@ static item_list parse_alternative(struct parser *parser)
 	return clauses;
 }
 
-/* source: "for" names ["if" "(" expression ")"] alternative {"else" alternative} */
+static bool next_is_word(struct parser *parser, const char *word)
+{
+	return peek(parser)->kind == TOKEN_IDENTIFIER && !strcmp(peek(parser)->text, word);
+}
+
+/* source: "for" names ["if" "(" expression ")"] ["using" word] alternative {"else" alternative} */
 static struct source_syntax parse_source(struct parser *parser)
 {
 	take(parser);
@@ -72,17 +78,16 @@ static struct source_syntax parse_source(struct parser *parser)
 		source.condition = parse_expression(parser);
 		expect(parser, ")");
 	}
+	if (next_is_word(parser, "using")) {
+		take(parser);
+		source.variable = expect_word(parser, "a variable's name");
+	}
 	parser->in_source = true;
 	do
 		vec_push_in(parser->arena, &source.alternatives, parse_alternative(parser));
 	while (take_if(parser, "else"));
 	parser->in_source = false;
 	return source;
-}
-
-static bool next_is_word(struct parser *parser, const char *word)
-{
-	return peek(parser)->kind == TOKEN_IDENTIFIER && !strcmp(peek(parser)->text, word);
 }
 
 /* provider: "provider" IDENTIFIER "{" {probes | source} "}" ";" */

@@ -20,6 +20,13 @@ const struct declared_probe *declared_probe_of(const struct probe *probe)
 
 static struct probe_name full_name(const struct declared_provider *provider, const char *name)
 {
+	const char *colon = strchr(name, ':');
+
+	if (colon)
+		return (struct probe_name){
+			provider->provider.name,
+			arena_strndup(provider->checker->arena, name, colon - name), "", colon + 1
+		};
 	return (struct probe_name){ provider->provider.name,
 				    provider->in_library ? KERNEL_MODULE_NAME : "", "", name };
 }
@@ -192,6 +199,16 @@ static struct error *load(struct declared_provider *provider)
 	return diagnostics_take(&checker->session->diagnostics);
 }
 
+/* A probe with a module of its own repeats another's events, so a description must spell that out.
+ */
+static bool is_described(const struct declared_probe *probe, const struct probe_name *pattern)
+{
+	struct probe_name name = full_name(probe->provider, probe->name);
+
+	return probe_name_matches(pattern, &name) &&
+	       (!strchr(probe->name, ':') || glob_is_literal(pattern->module));
+}
+
 /* A glob leaves out the probes that this kernel cannot give. One that is named says why. */
 static struct error *match(struct catalog *catalog, const struct provider *base,
 			   const struct probe_name *pattern, probe_list *matches)
@@ -202,14 +219,15 @@ static struct error *match(struct catalog *catalog, const struct provider *base,
 	struct error *first_lack = NULL;
 	size_t before = matches->count;
 
-	if (!glob_matches(pattern->module, any.module) || !glob_matches(pattern->function, ""))
+	if (!glob_matches(pattern->function, "") ||
+	    (!glob_matches(pattern->module, any.module) && !*pattern->provider))
 		return NULL;
 	if (!provider->syntax &&
 	    (!is_named || *pattern->provider ||
 	     library_provider_mentions(provider->checker->library, base->name, pattern->name)))
 		TRY(load(provider));
 	vec_for_each(probe, &provider->probes) {
-		if (!glob_matches(pattern->name, probe->name))
+		if (!is_described(probe, pattern))
 			continue;
 
 		struct error *lack = find_sources(probe);

@@ -223,3 +223,11 @@ const char *script_first_description(const struct script *script, size_t source)
 			return (*item)->descriptions.items[0].text;
 	return NULL;
 }
+
+const char *script_unmatched_description(const struct script *script)
+{
+	vec_for_each(clause, &script->clauses)
+		if (!clause->probes.entries.count)
+			return clause->item->descriptions.items[0].text;
+	return NULL;
+}

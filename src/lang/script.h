@@ -50,6 +50,9 @@ size_t script_matched(const struct script *script, size_t source);
 /* A source's first probe description as it was written, or NULL if it has no clause. */
 const char *script_first_description(const struct script *script, size_t source);
 
+/* The first description of the first clause that has never had a probe, or NULL. */
+const char *script_unmatched_description(const struct script *script);
+
 /* Keeps room for sources that are added while it runs. Those can have no variables of their own. */
 void script_expect_clauses(struct script *script);
 

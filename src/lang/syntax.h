@@ -201,6 +201,8 @@ struct probe_syntax {
 struct source_syntax {
 	description_list names;
 	const struct ast_node *condition; /* or NULL */
+	const char *variable; /* if not NULL, the source is wanted only if this library variable is
+				 used */
 	VEC(item_list) alternatives;
 };
 

@@ -279,6 +279,7 @@ static struct error *refuse(UNUSED struct options *options, const struct option 
 #define NO_CTF "Dowse takes its types from BTF, not from CTF"
 
 static const struct option table[] = {
+	{ STORED(aggnonzero, set_flag), .dynamic = true },
 	{ STORED(aggpercpu, set_flag) },
 	{ STORED(aggsize, set_size), 16, 16 * GIB },
 	{ STORED(aggsortkey, set_flag), .dynamic = true },
@@ -303,6 +304,7 @@ static const struct option table[] = {
 	{ STORED(dynvarsize, set_size), 1, 16 * GIB },
 	{ STORED(empty, set_flag) },
 	{ STORED(errtags, set_flag) },
+	{ STORED(fieldnames, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },
 	{ STORED(follow, set_flag) },
 	{ STORED(holdtime, set_rate) },
@@ -330,9 +332,11 @@ static const struct option table[] = {
 	{ STORED(statusrate, set_rate) },
 	{ STORED(strsize, set_size), 2, 32 * KIB },
 	{ STORED(switchrate, set_rate), .dynamic = true },
+	{ STORED(times, set_flag) },
 	{ STORED(unwindsize, set_size), MIB, 256 * MIB },
 	{ STORED(ustackframes, set_count), 1, MAX_FRAMES },
 	{ STORED(verbose, set_flag) },
+	{ STORED(wide, set_flag) },
 	{ STORED(zdefs, set_flag) },
 	{ "object", add_string, offsetof(struct options, objects), .text = "" },
 	{ "btf", add_string, offsetof(struct options, btf_files), .text = "" },

@@ -95,11 +95,15 @@ struct options {
 	bool quiet;
 	bool quietresize;
 	bool flowindent;
+	bool fieldnames; /* JSON names the values of printf() and the keys of aggregations */
+	bool times;      /* each line that a clause prints starts with the time of day */
+	bool wide;       /* a ready tool shows all its columns */
 	bool rawbytes;
 	bool noresolve;
 	bool srclines;        /* user stacks show source lines and inlined functions */
 	bool hideinterpreter; /* jstack() leaves out the native frames of the runtime */
 	bool aggpercpu;
+	bool aggnonzero; /* a key whose values are all 0 is not printed */
 	bool aggsortkey;
 	bool aggsortrev;
 	uint64_t aggsortkeypos;

@@ -135,6 +135,21 @@ static void pack_key(const struct aggregation *aggregation, const void *key, str
 	}
 }
 
+static void drop_zero_lines(struct agg_listing *listing, size_t cell_count)
+{
+	size_t kept = 0;
+
+	vec_for_each(line, &listing->lines) {
+		bool has_value = false;
+
+		for (size_t i = 0; i < cell_count; i++)
+			has_value |= line->cells[i].rank || line->cells[i].zeros;
+		if (has_value)
+			listing->lines.items[kept++] = *line;
+	}
+	listing->lines.count = kept;
+}
+
 struct agg_listing agg_listing_create(const struct aggregation *const *aggregations, size_t count,
 				      const struct options *options)
 {
@@ -157,6 +172,8 @@ struct agg_listing agg_listing_create(const struct aggregation *const *aggregati
 			((struct agg_cell *)*slot)[i] = cell_of(aggregations[i], entry->value);
 		}
 	}
+	if (options->aggnonzero)
+		drop_zero_lines(&listing, count);
 	if (listing.lines.count)
 		qsort_r(listing.lines.items, listing.lines.count, sizeof(struct agg_line),
 			compare_lines, &(struct sort_order){ options, count });

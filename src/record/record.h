@@ -15,7 +15,8 @@ struct field {
 	const struct type *type;
 	uint32_t offset, size; /* set by compile/ */
 	const char *name;      /* from __record(), or of a key that is a variable or a member */
-	bool is_constant;      /* an action's string that the script spells out */
+	const char *title; /* for the option fieldnames: the name that its expression suggests */
+	bool is_constant;  /* an action's string that the script spells out */
 };
 
 enum action_kind {

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/signals.h"
 #include "engine/baseline.h"
+#include "engine/clock.h"
 #include "lang/embedded.h"
 #include "output/json/json_sink.h"
 #include "output/profile/stack_sink.h"
@@ -260,12 +261,26 @@ static struct error *run_into(struct session *session, struct sink *sink, struct
 	return NULL;
 }
 
+/* What turns a timestamp into the time of day, if the output shows that. */
+static struct error *find_wall_offset(const struct session *session, uint64_t *offset)
+{
+	struct kernel_clock clock;
+
+	*offset = 0;
+	if (!session->options.times)
+		return NULL;
+	TRY(kernel_clock_open(&clock));
+	*offset = kernel_clock_wall_offset(&clock);
+	return NULL;
+}
+
 static struct error *print_text_output(struct session *session, struct writer *writer, int *status)
 {
 	const struct program *program = session->program;
 	struct text_sink text = text_sink_create(writer, &session->options, &session->names,
 						 session->catalog->types);
 
+	TRY(find_wall_offset(session, &text.wall_offset));
 	TRY(run_into(session, &text.sink, writer, status));
 	return text_sink_finish(&text, program->aggregations.items, program->aggregations.count);
 }
@@ -276,6 +291,7 @@ static struct error *print_json_output(struct session *session, struct writer *w
 	struct json_sink json = json_sink_create(writer, &session->options, &session->names,
 						 session->catalog->types);
 
+	TRY(find_wall_offset(session, &json.wall_offset));
 	TRY(run_into(session, &json.sink, writer, status));
 	return json_sink_finish(&json, program->aggregations.items, program->aggregations.count);
 }

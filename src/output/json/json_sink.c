@@ -31,15 +31,46 @@ static void open_record(struct json_sink *sink, const struct firing *firing)
 {
 	if (!sink->in_record) {
 		open_firing(&sink->json, "record", firing);
+		if (sink->options->times)
+			json_unsigned(&sink->json, "walltimestamp",
+				      firing->timestamp + sink->wall_offset);
 		json_open_array(&sink->json, "data");
 	}
 	sink->in_record = true;
+}
+
+/* A value whose expression suggests no name is left out. */
+static void keep_named(struct json_sink *sink, const struct field *fields, size_t count,
+		       const void *payload)
+{
+	for (size_t i = 0; i < count && sink->options->fieldnames; i++) {
+		if (!fields[i].title)
+			continue;
+		if (!sink->named.out) {
+			sink->named = (struct json){ &sink->named_text };
+			json_open_object(&sink->named, NULL);
+		}
+		json_value(&sink->named, fields[i].title, field_value(&fields[i], payload),
+			   sink->printer.names);
+	}
+}
+
+static void put_named(struct json_sink *sink)
+{
+	if (!sink->named.out)
+		return;
+	json_close(&sink->named);
+	sink->named_text.length -= strlen("\n");
+	json_literal(&sink->json, "fields", text_string(&sink->named_text));
+	text_free(&sink->named_text);
+	sink->named.out = NULL;
 }
 
 static void close_record(struct json_sink *sink)
 {
 	if (sink->in_record) {
 		json_close(&sink->json);
+		put_named(sink);
 		json_close(&sink->json);
 	}
 	sink->in_record = false;
@@ -65,6 +96,7 @@ static void put_printf(struct json_sink *sink, const struct action *action, cons
 	print_formatted(&printer, action, payload);
 	json_bytes(&sink->json, "text", formatted.bytes, formatted.length);
 	put_fields(sink, "values", action->fields.items, action->fields.count, payload);
+	keep_named(sink, action->fields.items, action->fields.count, payload);
 }
 
 static void put_trace(struct json_sink *sink, const struct action *action, const void *payload)
@@ -122,6 +154,8 @@ static void put_aggregation(struct json_sink *sink, const struct aggregation *ag
 		json_string(json, "function", aggregation_function_name(aggregation));
 		put_fields(sink, "keys", aggregation->keys.items, aggregation->keys.count,
 			   line->key);
+		keep_named(sink, aggregation->keys.items, aggregation->keys.count, line->key);
+		put_named(sink);
 		if (aggregation_is_histogram(aggregation))
 			put_buckets(json, aggregation, line->cells->row->value);
 		else

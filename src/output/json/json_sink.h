@@ -11,10 +11,13 @@ struct json_sink {
 	struct options *options; /* setopt() changes them */
 	struct printer printer;
 	struct json json;
-	bool in_record; /* the current firing's object is open */
+	struct json named; /* the current record's `fields`, which go after its `data` */
+	struct text named_text;
+	uint64_t wall_offset; /* from a timestamp to the time of day; set it for the option times */
+	bool in_record;       /* the current firing's object is open */
 };
 
-/* Writes the first line. The sink keeps the pointers, and owns nothing. */
+/* Writes the first line. The sink keeps the pointers. */
 struct json_sink json_sink_create(struct writer *writer, struct options *options,
 				  struct names *names, struct type_store *types);
 

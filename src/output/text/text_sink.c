@@ -1,7 +1,11 @@
 #include "output/text/text_sink.h"
 
+#include <time.h>
+
+#include "base/duration.h"
 #include "output/effects.h"
 #include "output/notices.h"
+#include "probe/probe.h"
 
 static struct text_sink *text_of(struct sink *sink)
 {
@@ -45,12 +49,33 @@ static void perform(struct text_sink *text, const struct action *action, const v
 	}
 }
 
+/* BEGIN prints the headings of a table, and END and printa() what sums it up. */
+static void print_time(struct text_sink *text, const struct firing *firing,
+		       const struct action *action)
+{
+	uint64_t now = firing->timestamp + text->wall_offset;
+	struct tm local;
+
+	if (action->kind != ACTION_PRINTF || firing->probe_id == PROBE_END ||
+	    *action->format->source == '\n')
+		return;
+	if (firing->probe_id == PROBE_BEGIN) {
+		text_printf(text->printer.out, "%-15s ", "TIME");
+		return;
+	}
+	localtime_r(&(time_t){ (time_t)(now / SECOND) }, &local);
+	text_printf(text->printer.out, "%02d:%02d:%02d.%06d ", local.tm_hour, local.tm_min,
+		    local.tm_sec, (int)(now % SECOND / 1000));
+}
+
 static struct error *on_action(struct sink *sink, const struct firing *firing, struct record record)
 {
 	struct text_sink *text = text_of(sink);
 
 	if (!text->headed)
 		heading_print(&text->heading, &text->printer, text->writer, firing, record.action);
+	if (!text->headed && text->options->times)
+		print_time(text, firing, record.action);
 	text->headed = true;
 	perform(text, record.action, record.payload);
 	return text->writer->failure ? writer_check(text->writer) : NULL;

@@ -9,7 +9,8 @@ struct text_sink {
 	struct options *options; /* setopt() changes them */
 	struct printer printer;
 	struct heading heading;
-	bool headed; /* the current firing has its heading */
+	uint64_t wall_offset; /* from a timestamp to the time of day; set it for the option times */
+	bool headed;          /* the current firing has its heading */
 };
 
 /* The sink keeps the pointers, and owns nothing. */
