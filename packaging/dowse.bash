@@ -17,7 +17,8 @@ _dowse_probes() {
 	# Listing every probe would take seconds, so a word with no colon is taken for a provider.
 	if [[ ! $colons ]]; then
 		printf '%s\n' BEGIN END ERROR tick-1s profile-997 \
-			{cpc,dtrace,fbt,io,ip,kinst,lockstat,proc,profile,rawtp,sched,sdt,syscall,tcp,udp}:
+			{cpc,dtrace,fbt,fsinfo,io,ip,kinst,lockstat,mib,nfsv3,nfsv4,proc,profile,rawtp}: \
+			{sched,sdt,socket,syscall,sysinfo,tcp,udp,vminfo}:
 		return
 	fi
 	[[ $2 =~ ^[[:alnum:]_.:-]+$ ]] || return

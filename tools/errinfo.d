@@ -5,13 +5,14 @@
 #pragma D option quiet
 
 syscall:::return
-/errno && ($target ? progenyof($target) : pid != $pid)/
+/errno && tool_traces/
 {
 	@failures[execname, probefunc, errno, errno_name[errno]] = count();
 }
 
 END
 {
-	printf("%-16s %-24s %5s %-16s %8s\n", "COMMAND", "CALL", "ERRNO", "NAME", "COUNT");
+	if (tool_keeps_heading)
+		printf("%-16s %-24s %5s %-16s %8s\n", "COMMAND", "CALL", "ERRNO", "NAME", "COUNT");
 	printa("%-16s %-24s %5d %-16s %@8d\n", @failures);
 }

@@ -13,7 +13,7 @@ goroutine uint64_t began[int];
 goroutine int depth;
 
 $$1:entry
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	if (__has_goroutine)
 		goroutine->began[++goroutine->depth] = timestamp;

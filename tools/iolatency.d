@@ -7,7 +7,7 @@
 uint64_t began[uintptr_t];
 
 io:::start
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	began[arg0] = timestamp;
 }

@@ -14,7 +14,7 @@ int seconds;
 int busy;
 
 io:::start
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	this->flags = args[0]->b_flags;
 	@read[pid, execname, args[1]->dev_statname] = sum(this->flags & B_READ ? args[0]->b_bcount : 0);
@@ -27,8 +27,9 @@ tick-1s, END
 /(probename == "END" || ++seconds % interval == 0) && busy/
 {
 	busy = 0;
-	printf("\n%Y\n%7s %-16s %-8s %8s %12s %12s\n", walltimestamp, "PID", "COMMAND", "DEVICE", "I/Os",
-	       "READ", "WRITTEN");
+	if (tool_keeps_heading)
+		printf("\n%Y\n%7s %-16s %-8s %8s %12s %12s\n", walltimestamp, "PID", "COMMAND", "DEVICE", "I/Os",
+		       "READ", "WRITTEN");
 	printa("%7d %-16s %-8s %@8d %@12d %@12d\n", @count, @read, @written);
 	trunc(@count);
 	trunc(@read);

@@ -15,7 +15,7 @@ sched:::sleep, sched:::on-cpu
 }
 
 sched:::sleep
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	self->began = timestamp;
 	self->switches = __context_switches[curthread];

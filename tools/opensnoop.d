@@ -1,22 +1,28 @@
 /*
  * Each file that is opened, and the result.
+ *
+ * --wide shows errors by name.
  */
 
 #pragma D option quiet
 
 BEGIN
+/tool_keeps_heading/
 {
-	printf("%7s %-16s %4s %5s %s\n", "PID", "COMMAND", "FD", "ERRNO", "PATH");
+	if (tool_is_wide)
+		printf("%7s %-16s %4s %-12s %s\n", "PID", "COMMAND", "FD", "RESULT", "PATH");
+	else
+		printf("%7s %-16s %4s %5s %s\n", "PID", "COMMAND", "FD", "ERRNO", "PATH");
 }
 
 syscall::open:entry, syscall::creat:entry
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	self->path = arg0;
 }
 
 syscall::openat:entry, syscall::openat2:entry
-/!$target || progenyof($target)/
+/tool_traces/
 {
 	self->path = arg1;
 }
@@ -25,7 +31,11 @@ syscall::openat:entry, syscall::openat2:entry
 syscall::open:return, syscall::creat:return, syscall::openat:return, syscall::openat2:return
 /self->path/
 {
-	printf("%7d %-16s %4d %5d %s\n", pid, execname, errno ? -1 : arg0, errno,
-	       errno == EFAULT ? "<bad address>" : copyinstr(self->path));
+	this->fd = errno ? -1 : arg0;
+	this->path = errno == EFAULT ? "<bad address>" : copyinstr(self->path);
+	if (tool_is_wide)
+		printf("%7d %-16s %4d %-12s %s\n", pid, execname, this->fd, this->result = tool_result[errno], this->path);
+	else
+		printf("%7d %-16s %4d %5d %s\n", pid, execname, this->fd, errno, this->path);
 	self->path = 0;
 }

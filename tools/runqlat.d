@@ -15,7 +15,7 @@ sched:::enqueue, sched:::off-cpu
 }
 
 sched:::enqueue
-/(!$target || progenyof($target, arg0)) && !queued[arg0]/
+/tool_traces_task[(struct task_struct *)arg0] && !queued[arg0]/
 {
 	queued[arg0] = timestamp;
 	switches[arg0] = __context_switches[(struct task_struct *)arg0];

@@ -12,6 +12,7 @@ inline uint64_t threshold = ($$1 == "" ? 10000 : $1) * 1000;
 uint64_t queued[uintptr_t], switches[uintptr_t];
 
 BEGIN
+/tool_keeps_heading/
 {
 	printf("%-20s %-16s %7s %7s %10s\n", "TIME", "COMMAND", "PID", "TID", "WAIT(us)");
 }
@@ -25,7 +26,7 @@ sched:::enqueue, sched:::off-cpu
 }
 
 sched:::enqueue
-/(!$target || progenyof($target, arg0)) && !queued[arg0]/
+/tool_traces_task[(struct task_struct *)arg0] && !queued[arg0]/
 {
 	queued[arg0] = timestamp;
 	switches[arg0] = __context_switches[(struct task_struct *)arg0];
@@ -39,5 +40,5 @@ sched:::off-cpu
 	queued[arg0] = switches[arg0] = 0;
 	if (this->wait >= threshold)
 		printf("%-20Y %-16s %7d %7d %10d\n", walltimestamp, args[1]->pr_fname,
-		       args[1]->pr_pid, args[0]->pr_lwpid, this->wait / 1000);
+		       args[1]->pr_pid, args[0]->pr_lwpid, this->microseconds = this->wait / 1000);
 }

@@ -5,7 +5,7 @@
 #pragma D option quiet
 
 syscall:::entry
-/$target ? progenyof($target) : pid != $pid/
+/tool_traces/
 {
 	@calls[probefunc] = count();
 	self->began = timestamp;
@@ -22,6 +22,7 @@ syscall:::return
 END
 {
 	normalize(@nanoseconds, 1000);
-	printf("%-24s %10s %10s %14s\n", "CALL", "COUNT", "ERRORS", "TIME(us)");
+	if (tool_keeps_heading)
+		printf("%-24s %10s %10s %14s\n", "CALL", "COUNT", "ERRORS", "TIME(us)");
 	printa("%-24s %@10d %@10d %@14d\n", @calls, @errors, @nanoseconds);
 }

@@ -26,6 +26,7 @@ sources += files(
   'profile/command.c',
   'profile/earlier_waits.c',
   'profile/sink.c',
+  'run/argument.c',
   'run/command.c',
   'stack/collect.c',
   'stack/command.c',

@@ -34,6 +34,27 @@ test_the_man_page_is_well_formed_and_has_every_command() {
 	done
 }
 
+test_the_man_page_and_the_manual_have_every_tool() {
+	local tool tools
+
+	tools=$(dowse run | cut -d' ' -f1)
+	assert_between "$(wc -l <<<"$tools")" 40 400
+	for tool in $tools; do
+		grep -qx "\.It Cm $tool" "$ROOT/packaging/dowse.8" || fail "the man page lacks $tool"
+		grep -qE "\`$tool[ \`]" "$ROOT/docs/tools.md" || fail "docs/tools.md lacks $tool"
+	done
+}
+
+test_the_manual_has_every_inline_of_the_library() {
+	local name names
+
+	names=$(find "$ROOT/lib" -name '*.d' -exec sed -nE 's/^inline [^=(\[]*[ *]([a-z][a-z_]*)( =|[(\[]).*/\1/p' {} +)
+	assert_matches "$names" '^errno_name$'
+	for name in $names; do
+		grep -qE "\`$name\b" "$ROOT"/docs/*.md || fail "the manual lacks $name"
+	done
+}
+
 test_the_command_of_the_unit_exports_metrics() {
 	local command
 

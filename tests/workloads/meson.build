@@ -53,6 +53,11 @@ foreach name : workload_names
     override_options: workload_options, build_by_default: false)
 endforeach
 
+if not meson.is_cross_build() and add_languages('cpp', native: false, required: false)
+  workloads += executable('leaks', '../tools/data/leaks.cc',
+    override_options: ['b_sanitize=none', 'optimization=0', 'cpp_std=c++17'], build_by_default: false)
+endif
+
 workloads += executable('shapes', '../types/data/shapes.c', '../types/data/area.c',
   override_options: workload_options, build_by_default: false)
 

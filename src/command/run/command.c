@@ -4,11 +4,9 @@
 #include "base/json.h"
 #include "base/suggest.h"
 #include "command/command.h"
+#include "command/run/argument.h"
 #include "lang/embedded.h"
 #include "session/session.h"
-
-#define TARGET_MACRO "$target"
-#define ARGUMENT_HEADING " * $1: "
 
 static const char usage[] =
 	"usage: dowse run [NAME [FLAG...] [ARGUMENT...]]\n"
@@ -19,9 +17,21 @@ static const char usage[] =
 	"  -p PID           trace only this process and its descendants, until it ends\n"
 	"  -o FILE          append the output to a file\n"
 	"  -x NAME[=VALUE]  set an option\n"
+	"  -t, --times      start each line with the time of day\n"
+	"  -w, --wide       show more, where the tool's first comment says so\n"
 	"  --json           write JSON, one object a line\n"
 	"  --metrics FILE   keep the aggregations in a file for Prometheus\n"
 	"  --show           print the script, whose first comment tells its arguments\n";
+
+/* What bpftrace and bcc call some of the tools. */
+static const char *const other_names[][2] = {
+	{ "biolatency", "iolatency" }, { "biosnoop", "iosnoop" },
+	{ "biostacks", "iostacks" },   { "biotop", "iotop" },
+	{ "bitesize", "iosize" },      { "mdflush", "ioflush" },
+	{ "offcputime", "offcpu" },    { "syscount", "syscalls" },
+	{ "xfsdist", "fsdist" },       { "ext4dist", "fsdist" },
+	{ "xfsslower", "fileslower" }, { "ext4slower", "fileslower" },
+};
 
 struct run_request {
 	struct session session;
@@ -56,7 +66,7 @@ static void list_tools(struct arena *arena, bool as_json)
 
 		summary = arena_strndup(arena, summary, strcspn(summary, "\n"));
 		if (!as_json) {
-			printf("%-12s %s\n", name_of(arena, tool), summary);
+			printf("%-14s %s\n", name_of(arena, tool), summary);
 			continue;
 		}
 		json_open_line(&json, "tool");
@@ -77,6 +87,10 @@ static struct error *find_tool(struct arena *arena, const char *name,
 			return NULL;
 		suggestion_offer(&near, name_of(arena, *tool));
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(other_names); i++) {
+		if (!strcmp(name, other_names[i][0]))
+			near.best = other_names[i][1];
+	}
 	if (near.best)
 		return error_usage("there is no tool '%s'; did you mean '%s'?", name, near.best);
 	return error_usage("there is no tool '%s'; 'dowse run' lists them", name);
@@ -86,11 +100,13 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 {
 	static const struct option words[] = { { "show", no_argument, NULL, 's' },
 					       { "help", no_argument, NULL, 'h' },
+					       { "times", no_argument, NULL, 't' },
+					       { "wide", no_argument, NULL, 'w' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "metrics", required_argument, NULL, 'M' },
 					       { 0 } };
 
-	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:x:", words, NULL)) != -1;) {
+	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:twx:", words, NULL)) != -1;) {
 		if (flag == 'c' || flag == 'p')
 			TRY(session_choose_target(&request->session, flag, optarg));
 		else if (flag == 'x')
@@ -103,47 +119,10 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 			request->session.options.metrics = optarg;
 		else if (flag == ':' || flag == '?')
 			return flag_error(flag, argv);
+		request->session.options.times |= flag == 't';
+		request->session.options.wide |= flag == 'w';
 		request->show |= flag == 's';
 		request->help |= flag == 'h';
-	}
-	return NULL;
-}
-
-/* A tool's first comment tells its argument, if it has one. One with a default is a number. */
-static struct error *check_arguments(struct arena *arena, const struct embedded_file *tool,
-				     char **arguments)
-{
-	const char *meaning = strstr(tool->text, ARGUMENT_HEADING);
-
-	if (!meaning)
-		return *arguments ? error_usage("%s takes no argument", name_of(arena, tool))
-				  : NULL;
-	meaning += strlen(ARGUMENT_HEADING);
-	meaning = arena_strndup(arena, meaning, strcspn(meaning, "\n") - strlen("."));
-
-	bool is_number = strstr(meaning, "(default ");
-
-	if (!*arguments ? is_number
-			: !arguments[1] &&
-				  !(is_number && arguments[0][strspn(*arguments, "0123456789")]))
-		return NULL;
-	return error_usage("%s takes one %s: %s", name_of(arena, tool),
-			   is_number ? "whole number" : "argument", meaning);
-}
-
-/* An argument may name a probe of the target, whose pid nobody can know beforehand. */
-static struct error *name_target(struct arena *arena, const struct session *session,
-				 char **arguments)
-{
-	for (char **argument = arguments; *argument; argument++) {
-		const char *macro = strstr(*argument, TARGET_MACRO);
-
-		if (macro && !session->target)
-			return error_usage(TARGET_MACRO " needs a process: name one with -c or -p");
-		if (macro)
-			*argument =
-				arena_printf(arena, "%.*s%d%s", (int)(macro - *argument), *argument,
-					     session->target->pid, macro + strlen(TARGET_MACRO));
 	}
 	return NULL;
 }
@@ -152,11 +131,12 @@ static struct error *run_tool(struct arena *arena, struct run_request *request,
 			      const struct embedded_file *tool, char **arguments, int *status)
 {
 	struct session *session = &request->session;
+	struct tool_argument *argument = ARENA_NEW(arena, struct tool_argument, 0);
 
-	TRY(check_arguments(arena, tool, arguments));
-	session->arguments = (const char *const *)arguments;
+	TRY(tool_argument_take(arena, name_of(arena, tool), tool->text, arguments, argument));
+	session->arguments = argument->words;
 	TRY(session_open(session));
-	TRY(name_target(arena, session, arguments));
+	TRY(tool_argument_aim(arena, session->target ? session->target->pid : 0, argument));
 	TRY(script_add_text(session->script, tool->name, tool->text + 1, DESCRIBES_NAME));
 	TRY(session_check(session));
 	TRY(writer_open(&request->writer, request->output));
@@ -165,7 +145,15 @@ static struct error *run_tool(struct arena *arena, struct run_request *request,
 	/* Some tools print nothing before the end. */
 	if (!session->command && isatty(STDERR_FILENO))
 		notice("tracing; Ctrl-C ends it");
-	return session_print(session, &request->writer, status);
+	TRY(session_print(session, &request->writer, status));
+
+	/* A tool for a library waits for that to be loaded, which may never happen. */
+	const char *unmatched = script_unmatched_description(session->script);
+
+	if (unmatched)
+		notice("warning: %s never matched a probe, so the tool could see nothing there",
+		       unmatched);
+	return NULL;
 }
 
 struct error *command_run(int argc, char **argv, int *status)
@@ -174,7 +162,7 @@ struct error *command_run(int argc, char **argv, int *status)
 	CLEANUP(request_free) struct run_request request = { .session = session_new() };
 	const struct embedded_file *tool;
 
-	request.session.options.follow = true;
+	request.session.options.follow = request.session.options.fieldnames = true;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.help) {
 		fputs(usage, stdout);

@@ -1,20 +1,7 @@
 # The io provider against the kernel's own counters.
 
-# Sets `disk` to a new loop device. It is request-based, and needs a flush for each forced write.
-make_disk() {
-	modprobe loop
-	truncate -s 320M image
-	[[ $# == 0 ]] || "$@" image
-	disk=$(losetup --find --show image)
-	defer losetup --detach "$disk"
-	disk=${disk#/dev/}
-}
-
-mount_disk() {
-	mkdir mounted
-	mount "/dev/$disk" mounted
-	defer umount mounted
-}
+# shellcheck source=tests/lib/disks.sh
+source "$ROOT/tests/lib/disks.sh"
 
 # Prints the bytes that a device has read and written.
 bytes_of() {
@@ -81,7 +68,10 @@ assert_files_are_named() {
 }
 
 check_file_system() {
-	flags=(-n "$first_files")
+	flags=(-n "$first_files" -n 'io:genunix::start /args[0]->b_flags & B_PHYS/ {
+		@in[args[2]->fi_pathname, args[2]->fi_fs] = sum(args[0]->b_flags & B_READ ? args[0]->b_bcount : 0);
+		@out[args[2]->fi_pathname, args[2]->fi_fs] = sum(args[0]->b_flags & B_READ ? 0 : args[0]->b_bcount); }
+		END { printa("direct %s %s %@d %@d\n", @in, @out); }')
 	start_accounting "$disk"
 	mount_disk
 	use_files
@@ -89,7 +79,7 @@ check_file_system() {
 	defer fsfreeze --unfreeze mounted
 	stop_accounting
 	assert_files_are_named "$1"
-	assert_lacks "$stdout" ' direct '
+	assert_contains "$stdout" "direct $PWD/mounted/direct $1 1310720 1310720"
 }
 
 test_ext4() {
@@ -172,8 +162,8 @@ test_waits() {
 	make_disk mkfs.xfs -q
 	modprobe xfs
 	start_tracing -qn '
-		io:::wait-start { self->id = arg0; @starts[execname, args[1]->dev_statname] = count(); }
-		io:::wait-done /self->id == arg0/ { @dones[execname, args[1]->dev_statname] = count(); }
+		io:::wait-start /!(args[0]->b_flags & B_PAGEIO)/ { self->id = arg0; @starts[execname, args[1]->dev_statname] = count(); }
+		io:::wait-done /self->id == arg0/ { @dones[execname, args[1]->dev_statname] = count(); self->id = 0; }
 		rawtp:::xfs_buf_iowait, fbt::submit_bio_wait:entry /execname == "mount"/ { @kernel = count(); }
 		io:::wait-done /execname == "dd"/ { @bytes = sum(args[0]->b_bcount); }
 		END { printa("%s %s %@d %@d\n", @starts, @dones); printa("kernel %@d bytes %@d\n", @kernel, @bytes); }'
@@ -185,35 +175,28 @@ test_waits() {
 	assert_contains "$stdout" "mount $disk ${BASH_REMATCH[1]} ${BASH_REMATCH[1]}"
 }
 
-# The server's tables are filled by hand, which spares us rpc.mountd.
-serve_nfs() {
-	local forever=2147483647 root_and_any_port=9218
-
-	mkdir served mounted
-	mount -t tmpfs served served
-	defer umount --lazy served
-	modprobe -a nfsd nfsv4
-	mount -t nfsd nfsd /proc/fs/nfsd
-	mkdir -p /var/lib/nfs/v4recovery # without it, the server's grace period cannot be cut short
-	mount -t tmpfs clients /var/lib/nfs/v4recovery
-	echo 10 >/proc/fs/nfsd/nfsv4gracetime # the least, for a kernel that needs a daemon to cut it short
-	echo -3 >/proc/fs/nfsd/versions
-	echo 'tcp 2049' >/proc/fs/nfsd/portlist
-	echo 2 >/proc/fs/nfsd/threads
-	defer eval 'echo 0 >/proc/fs/nfsd/threads'
-	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || wait_until grep -q Y /proc/fs/nfsd/v4_end_grace
-	echo "nfsd 127.0.0.1 $forever self" >/proc/net/rpc/auth.unix.ip/channel
-	echo "self $PWD/served $forever $root_and_any_port 0 0 0" >/proc/net/rpc/nfsd.export/channel
-	printf '%s\n' "self 1 \\x00000000 $forever $PWD/served" >/proc/net/rpc/nfsd.fh/channel
-	mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ mounted
-	defer umount mounted
+test_waits_for_files() {
+	make_disk mkfs.ext4 -q -b 4096 -E lazy_itable_init=0
+	mount_disk
+	start_tracing -qn '
+		io:::wait-start /execname == "dd"/ {
+			self->open++;
+			@[args[2]->fi_name, args[0]->b_flags & B_READ ? "read" : "write", args[1]->dev_statname] = count(); }
+		io:::wait-done /execname == "dd"/ { self->open--; }
+		syscall::exit_group:entry /self->open/ { printf("unpaired\n"); }
+		END { printa("%s %s %s\n", @); }'
+	use_files
+	stop_tracing
+	assert_equal "$stderr$(grep -v '^<none>' <<<"$stdout" | sort | xargs)" \
+		"buffered read $disk buffered write $disk direct read $disk direct write $disk"
 }
 
 test_nfs() {
 	local counters
 
 	# The client's module comes only after tracing has begun.
-	start_tracing -s "$HERE/data/account.d" -n "$first_files"
+	start_tracing -s "$HERE/data/account.d" -n "$first_files" -n 'io:nfs::start, io:genunix::start { @module[probemod] = count(); }
+		END { printa("module %s %@d\n", @module); }'
 	serve_nfs
 	wait_until grep -qs nfs_writeback_done -r "/proc/$tracer/fdinfo"
 	use_files
@@ -222,5 +205,6 @@ test_nfs() {
 		$1 ~ /^(READ|READ_PLUS|WRITE):/ { calls += $2 } END { print bytes, calls }' /proc/self/mountstats)
 	assert_accounted nfs '0 0' "${counters[0]} ${counters[1]}"
 	assert_contains "$stdout" "starts ${counters[2]} dones ${counters[2]}"
+	assert_equal "$(grep ^module <<<"$stdout")" "module nfs ${counters[2]}"
 	assert_files_are_named nfs4
 }
