@@ -8,6 +8,7 @@ inline int tool_traces_task[struct task_struct *task] = $target ? progenyof($tar
 inline int tool_traces_socket[struct sock *socket] = !$target || socket_owner[socket].is_traced;
 
 inline int tool_is_wide = __prints_wide;
+inline int tool_draws_stacks = __prints_stacks;
 
 /* JSON needs no heading. The first tools gave it one all the same, which only --wide takes away. */
 inline int tool_has_heading = __prints_text;

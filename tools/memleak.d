@@ -9,24 +9,29 @@
 #pragma D option aggnonzero
 #pragma D option dynvarsize=128m
 
-self uint64_t size, old_block, old_size;
-self uintptr_t result_at;
+self uint64_t size, old_block, old_size, result_at;
 uint64_t sizes[pid_t, uint64_t];
+int has_allocated[pid_t];
 
 /* _Znw and _Zna are C++'s new, and _Zdl and _Zda its delete. The new that only places an object ends in Pv. */
 pid$target::malloc:entry, pid$target::valloc:entry, pid$target::pvalloc:entry,
 pid$target::_Zn[wa][mj]:entry, pid$target::_Zn[wa][mj][RS]*:entry
 {
 	self->size = arg0;
+	self->holder = ustack();
 }
 
-pid$target::calloc:entry { self->size = arg0 * arg1; }
-pid$target::memalign:entry, pid$target::aligned_alloc:entry { self->size = arg1; }
-pid$target::posix_memalign:entry { self->size = arg2; self->result_at = arg0; }
+pid$target::calloc:entry, pid$target::memalign:entry, pid$target::aligned_alloc:entry, pid$target::posix_memalign:entry
+{
+	self->size = probefunc == "calloc" ? arg0 * arg1 : probefunc == "posix_memalign" ? arg2 : arg1;
+	self->result_at = probefunc == "posix_memalign" ? arg0 : 0;
+	self->holder = ustack();
+}
 
 pid$target::realloc:entry, pid$target::reallocarray:entry
 {
 	self->size = probefunc == "realloc" ? arg1 : arg1 * arg2;
+	self->holder = ustack();
 	if (sizes[pid, arg0]) {
 		self->old_block = arg0;
 		self->old_size = sizes[pid, arg0];
@@ -49,11 +54,14 @@ pid$target::_Zn[wa][mj]:return, pid$target::_Zn[wa][mj][RS]*:return
 	this->block = this->block ? this->block : self->old_block;
 	if (this->block && this->size) {
 		sizes[pid, this->block] = this->size;
-		holders[pid, this->block] = this->holder = ustack();
-		@bytes[this->holder] = sum(this->size);
-		@blocks[this->holder] = sum(1);
+		holders[pid, this->block] = this->holder = self->holder;
+		has_allocated[pid] = 1;
+		@bytes[pid, this->holder] = sum(this->size);
+		if (!tool_draws_stacks)
+			@blocks[pid, this->holder] = sum(1);
 	}
 	self->size = self->old_block = self->old_size = self->result_at = 0;
+	self->holder = 0;
 }
 
 /* A block is given up on the way in, as another thread may get its address before the call returns. */
@@ -61,13 +69,22 @@ pid$target::free:entry, pid$target::realloc:entry, pid$target::reallocarray:entr
 /sizes[pid, arg0]/
 {
 	this->holder = holders[pid, arg0];
-	@bytes[this->holder] = sum(-sizes[pid, arg0]);
-	@blocks[this->holder] = sum(-1);
+	@bytes[pid, this->holder] = sum(-sizes[pid, arg0]);
+	if (!tool_draws_stacks)
+		@blocks[pid, this->holder] = sum(-1);
 	sizes[pid, arg0] = 0;
 	holders[pid, arg0] = 0;
 }
 
+proc:::exec-success
+/has_allocated[pid]/
+{
+	printf("pid %d is now %s: the stacks of its last program hold nothing any more\n", pid, execname);
+	has_allocated[pid] = 0;
+}
+
 END
 {
-	printa("%@d bytes in %@d blocks from%-4k\n", @bytes, @blocks);
+	if (!tool_draws_stacks)
+		printa("%@d bytes in %@d blocks, in pid %d, from%-4k\n", @bytes, @blocks);
 }

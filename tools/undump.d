@@ -20,6 +20,7 @@ syscall::read:entry, syscall::recvfrom:entry, syscall::recvmsg:entry, syscall::r
 {
 	self->fd = arg0;
 	self->buffer = arg1;
+	self->room = arg2;
 }
 
 /* Of a vector, only the first buffer is shown. */
@@ -27,17 +28,18 @@ syscall::read:return, syscall::recvfrom:return, syscall::recvmsg:return, syscall
 /self->buffer/
 {
 	this->data = self->buffer;
-	this->shown = this->bytes = errno ? 0 : arg0;
+	this->bytes = errno ? 0 : arg0;
+	this->room = self->room;
 	this->fd = self->fd;
-	self->fd = self->buffer = 0;
+	self->fd = self->buffer = self->room = 0;
 	if (this->bytes && probefunc == "recvmsg")
 		this->data = word[this->data, 2];
 	if (this->bytes && (probefunc == "recvmsg" || probefunc == "readv")) {
-		this->shown = word[this->data, 1] < this->bytes ? word[this->data, 1] : this->bytes;
+		this->room = word[this->data, 1];
 		this->data = word[this->data, 0];
 	}
 	if (this->bytes) {
 		printf("%7d %-16s %4d %d", pid, execname, this->fd, this->bytes);
-		tracemem((userland char *)this->data, MOST, this->shown);
+		tracemem((userland char *)this->data, MOST, this->room < this->bytes ? this->room : this->bytes);
 	}
 }

@@ -9,6 +9,7 @@ struct __fs_call {
 };
 
 self struct __fs_call __fs_call;
+self struct file *__fs_destination;
 this struct __fs_call __fs_ended;
 
 inline int __fs_begin[int fd] = (self->__fs_call.file = __open_file(curthread->files, fd),
@@ -54,6 +55,29 @@ provider fsinfo {
 		/__fs_end && !errno/
 		{
 			fire write(this->__fs_ended.file, arg0, __fs_time);
+		}
+	}
+
+	for read, write {
+		syscall::copy_file_range:entry, syscall::splice:entry
+		{
+			__fs_begin[arg0];
+			self->__fs_destination = __open_file(curthread->files, arg2);
+		}
+
+		syscall::sendfile*:entry
+		{
+			__fs_begin[arg1];
+			self->__fs_destination = __open_file(curthread->files, arg0);
+		}
+
+		syscall::copy_file_range:return, syscall::splice:return, syscall::sendfile*:return
+		{
+			if (__fs_end && self->__fs_destination && !errno) {
+				fire read(this->__fs_ended.file, arg0, __fs_time);
+				fire write(self->__fs_destination, arg0, __fs_time);
+			}
+			self->__fs_destination = NULL;
 		}
 	}
 

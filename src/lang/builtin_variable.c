@@ -48,13 +48,20 @@ static struct expr *in_pid_namespace(struct checker *checker,
 			   !!checker->session->catalog->pid_namespace);
 }
 
+enum option_test {
+	PRINTS_TEXT,
+	PRINTS_WIDE,
+	PRINTS_STACKS,
+};
+
 static struct expr *option_test(struct checker *checker, const struct builtin_variable *variable,
 				const struct ast_node *name, UNUSED const struct ast_node *keys)
 {
 	const struct options *options = checker->options;
-	struct expr *test =
-		new_integer(checker, name->loc, int_type(),
-			    variable->number ? options->wide : options->oformat == OUTPUT_TEXT);
+	const bool holds[] = { [PRINTS_TEXT] = options->oformat == OUTPUT_TEXT,
+			       [PRINTS_WIDE] = options->wide,
+			       [PRINTS_STACKS] = options->oformat >= OUTPUT_FOLDED };
+	struct expr *test = new_integer(checker, name->loc, int_type(), holds[variable->number]);
 
 	notes_of(test)->is_test = true;
 	return test;
@@ -266,8 +273,9 @@ static const struct builtin_variable variables[] = {
 	{ "curcpu", current_cpu },
 	{ "__page_size", page_size },
 	{ "__in_pid_namespace", in_pid_namespace },
-	{ "__prints_text", option_test, 0 },
-	{ "__prints_wide", option_test, 1 },
+	{ "__prints_text", option_test, PRINTS_TEXT },
+	{ "__prints_wide", option_test, PRINTS_WIDE },
+	{ "__prints_stacks", option_test, PRINTS_STACKS },
 	{ "__has_goroutine", in_goroutine },
 	{ "__cpu_package", topology, 0, .takes_keys = true },
 	{ "__cpu_node", topology, 1, .takes_keys = true },

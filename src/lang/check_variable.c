@@ -22,6 +22,26 @@ struct name_meaning {
 	bool is_function, is_kernel_symbol;
 };
 
+/* Scripts were written before the library had these names, so one that assigns to them means its
+ * own. */
+static bool is_late_library_name(const char *name)
+{
+	static const char *const patterns[] = { "PROT_*",      "MAP_*",           "TH_PUSH",
+						"signal_name", "capability_name", "socket_*",
+						"rwsem_*",     "tool_*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (glob_matches(patterns[i], name))
+			return true;
+	return false;
+}
+
+static bool is_claimed_by_script(const struct checker *checker, const char *key)
+{
+	return !checker->environment.in_library &&
+	       map_get_string(&checker->vocabulary->assigned, key) && is_late_library_name(key);
+}
+
 static struct name_meaning meaning_of(struct checker *checker, const struct ast_node *name)
 {
 	const char *key = variable_key(checker, name->scope, name->name);
@@ -36,7 +56,7 @@ static struct name_meaning meaning_of(struct checker *checker, const struct ast_
 		return meaning;
 	meaning.builtin = find_builtin_variable(key);
 	meaning.is_function = !meaning.builtin && find_function(key);
-	if (!meaning.builtin && !meaning.is_function)
+	if (!meaning.builtin && !meaning.is_function && !is_claimed_by_script(checker, key))
 		meaning.symbol = find_symbol(checker, key);
 	return meaning;
 }
@@ -234,17 +254,15 @@ struct expr *check_name(struct checker *checker, const struct ast_node *name,
 
 /*
  * The library has more names than DTrace's, so a script's variable may take the name of one of its
- * inlines or types. The constants, which are in capitals, stay what they are, except for
- * some that scripts have had to set for themselves.
+ * inlines or types. The constants, which are in capitals, stay what they are.
  */
 static bool may_hide_library(struct checker *checker, const struct ast_node *name)
 {
 	const char *key = name->name;
-	bool yields = islower((uint8_t)key[0]) || glob_matches("PROT_*", key) ||
-		      glob_matches("MAP_*", key) || !strcmp(key, "TH_PUSH");
 
-	if (name->scope != SCOPE_GLOBAL || !yields || checker->environment.in_library ||
-	    find_binding(checker, name) || find_own_symbol(checker, key) || is_builtin_name(key))
+	if (name->scope != SCOPE_GLOBAL || !islower((uint8_t)key[0]) ||
+	    checker->environment.in_library || find_binding(checker, name) ||
+	    find_own_symbol(checker, key) || is_builtin_name(key))
 		return false;
 
 	const struct item *item = library_find(checker->library, key);

@@ -11,6 +11,7 @@ void vocabulary_free(struct vocabulary *vocabulary)
 	map_free(&vocabulary->values);
 	map_free(&vocabulary->tags);
 	map_free(&vocabulary->counters);
+	map_free(&vocabulary->assigned);
 }
 
 bool parser_failed(const struct parser *parser)
@@ -132,6 +133,20 @@ static void learn_counter(struct parser *parser, const struct ast_node *node)
 		map_put_string(&parser->vocabulary->counters, name->name, name);
 }
 
+static void note_assignment(struct parser *parser, const struct ast_node *node)
+{
+	if ((node->kind != NODE_ASSIGN && node->kind != NODE_PREFIX &&
+	     node->kind != NODE_POSTFIX) ||
+	    !node->left)
+		return;
+
+	const struct ast_node *name =
+		node->left->kind == NODE_SUBSCRIPT ? node->left->left : node->left;
+
+	if (name->kind == NODE_NAME && name->scope == SCOPE_GLOBAL)
+		map_put_string(&parser->vocabulary->assigned, name->name, name);
+}
+
 struct ast_node *new_node(struct parser *parser, struct ast_node node)
 {
 	unsigned below =
@@ -140,6 +155,7 @@ struct ast_node *new_node(struct parser *parser, struct ast_node node)
 	vec_for_each(child, &node.list)
 		below = MAX(below, height_of(*child));
 	node.height = below + 1;
+	note_assignment(parser, &node);
 	if (node.height > MAX_NESTING)
 		refuse_nesting(parser, node.loc);
 	learn_counter(parser, &node);

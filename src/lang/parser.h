@@ -15,6 +15,7 @@ struct vocabulary {
 	struct map typedefs, values;
 	struct map tags;     /* "struct NAME" for each that has a body */
 	struct map counters; /* each NAME that is counted in, as by NAME[key]++ */
+	struct map assigned; /* each NAME that is changed in any way, with or without keys */
 
 	bool (*is_type)(void *context, const char *name);
 	void *context;

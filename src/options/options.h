@@ -87,8 +87,8 @@ struct options {
 	string_list cpp_arguments; /* -DNAME=1, -UNAME, -IFOLDER and the like, in the order given */
 	string_list objects;       /* files with debug information */
 	string_list libdirs;
-	bool nolibs;
 	string_list btf_files; /* types for a kernel or module, as BTF or DWARF */
+	bool nolibs;
 
 	/* How output looks. */
 	enum output_format oformat;

@@ -27,6 +27,7 @@ make_stand_ins() {
 	touch app.py work.pl nap.pl reads.sh
 	echo 'all:' >Makefile
 	modprobe ext4
+	defer rmmod dummy
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	mkdir -p /sys/fs/cgroup/system.slice/nginx.service
 	sleep 1000 &

@@ -79,6 +79,8 @@ test_a_script_keeps_its_own_use_of_these_names() {
 	assert_equal "$(evaluate 'inline int container_of(int a) = a + 1; inline string strerror(int n) = "mine";' \
 		'enumstr = 3; printf("%d %s %d", container_of(1), strerror(2), enumstr)')" '2 mine 3'
 	assert_equal "$(evaluate '' 'PROT_READ = 9; signal_name[1] = "hup"; printf("%d %s", PROT_READ, signal_name[1])')" '9 hup'
+	assert_equal "$(evaluate 'BEGIN /!MAP_SHARED && signal_name[2] == ""/ { MAP_SHARED = 5; signal_name[2] = "mine"; }' \
+		'printf("%d %s", MAP_SHARED, signal_name[2])')" '5 mine'
 }
 
 test_the_owner_of_a_semaphore() {

@@ -35,9 +35,9 @@ answer_for_mountd() {
 		}'
 }
 
-# serve_nfs [VERSION]: the server's tables are filled by hand, which spares us rpc.mountd.
+# serve_nfs VERSION: the server's tables are filled by hand, which spares us rpc.mountd.
 serve_nfs() {
-	local forever=2147483647 root_and_any_port=9218 version=${1:-4.2}
+	local forever=2147483647 root_and_any_port=9218 version=$1
 
 	mkdir served mounted
 	mount -t tmpfs served served

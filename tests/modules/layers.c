@@ -92,12 +92,12 @@ static APART int go(char way)
 	return error;
 }
 
-static int set_run(const char *way, const struct kernel_param *parameter __always_unused)
+static int set_way(const char *way, const struct kernel_param *parameter __always_unused)
 {
 	return go(*way);
 }
 
-static const struct kernel_param_ops run_ops = { .set = set_run };
+static const struct kernel_param_ops run_ops = { .set = set_way };
 
 module_param_cb(run, &run_ops, NULL, 0200);
 MODULE_DESCRIPTION("Passes errors on in roundabout ways");

@@ -134,3 +134,9 @@ test_crash() {
 	assert_json 'select(.signal) | [.signal, .address, .branches[0].kind, .branches[0].to, (.stack[1] | test("main"))]' \
 		'[11,"0x8","call","broken`poke",true]' dowse crash --json --source software -c ./broken
 }
+
+test_fieldnames() {
+	assert_equal "$(dowse -q --json -x fieldnames -n 'BEGIN { this->a = 1; self->a = 2;
+		printf("%d %d %d", this->a, 3 + 4, self->a); printf("%s", b = "c"); exit(0); }' | jq -c '.fields // empty')" \
+		'{"a":1,"a_2":2,"b":"c"}'
+}

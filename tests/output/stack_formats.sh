@@ -35,7 +35,7 @@ test_intervals_add_up_and_nothing_counts_twice() {
 test_several_aggregations_and_negative_sums() {
 	run three_writes '@a[ustack(1)] = count(); @b[ustack(1)] = sum(500); normalize(@b, 100); @c[ustack(1)] = sum(-1)' \
 		-x oformat=folded
-	assert_equal "$(sed 's/;.* / /' <<<"$stdout")" $'@a 3\n@b 15'
+	assert_equal "$(awk -F '[; ]' '{ print $1, $NF }' <<<"$stdout")" $'@a 3\n@b 15'
 	assert_equal "$stderr" 'dowse: @c: left out 1 stack whose sum is below 0'
 }
 

@@ -41,7 +41,7 @@ test_the_man_page_and_the_manual_have_every_tool() {
 	assert_between "$(wc -l <<<"$tools")" 40 400
 	for tool in $tools; do
 		grep -qx "\.It Cm $tool" "$ROOT/packaging/dowse.8" || fail "the man page lacks $tool"
-		grep -qE "\`$tool[ \`]" "$ROOT/docs/tools.md" || fail "docs/tools.md lacks $tool"
+		grep -qE "\`${tool}[ \`]" "$ROOT/docs/tools.md" || fail "docs/tools.md lacks $tool"
 	done
 }
 

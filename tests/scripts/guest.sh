@@ -7,7 +7,8 @@ test_kernel_is_the_named_one() {
 }
 
 test_has_no_network_card() {
-	assert_equal "$(ls /sys/class/net)" lo
+	[[ -d /sys/class/net/lo ]]
+	assert_equal "$(find /sys/class/net -type l ! -lname '*/virtual/*')" ''
 }
 
 test_modules_load() {

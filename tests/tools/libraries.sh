@@ -19,6 +19,8 @@ test_memleak() {
 324 3 by_new
 327 3 by_failing_realloc
 384 3 by_aligned_new'
+	assert_equal "$(dowse run memleak -x holdtime=60s -x oformat=folded -c leaks 2>/dev/null | grep -o ';by_calloc;.*')" \
+		';by_calloc;calloc 306'
 	assert_refused 2 '$target needs a process' dowse run memleak
 }
 
@@ -26,6 +28,8 @@ test_gethostlatency() {
 	tool gethostlatency -c "perl -MSocket=:addrinfo -e 'getaddrinfo(\$_, 0, { flags => AI_NUMERICHOST }) for qw(127.0.0.1 nowhere)'"
 	assert_matches "$stdout" '^[0-9]+ perl [0-9]+ OK 127.0.0.1$'
 	assert_matches "$stdout" '^[0-9]+ perl [0-9]+ EAI_NONAME nowhere$'
+	tool gethostlatency -c "perl -e 'gethostbyname q(127.0.0.2)'"
+	assert_equal "$(sed 1d <<<"$stdout" | cut -d' ' -f4-)" 'OK 127.0.0.2'
 }
 
 test_threadsnoop() {

@@ -133,6 +133,13 @@ test_syncsnoop() {
 	assert_matches "$stdout" "^[0-9]+ dd fdatasync [0-9]+ OK $PWD/data$"
 }
 
+test_fileslower_sees_a_copy_inside_the_kernel() {
+	printf 12345 >from
+	tool fileslower -c 'sh -c "cat from >to"' 0
+	assert_matches "$stdout" "^[0-9]+ cat read 5 [0-9]+ $PWD/from$"
+	assert_matches "$stdout" "^[0-9]+ cat write 5 [0-9]+ $PWD/to$"
+}
+
 test_pidpersec() {
 	tool pidpersec -c "perl -Mthreads -e 'fork or exit for 1..5; threads->create(sub {})->join for 1..3'"
 	assert_equal "$(sum_of_columns)" '5 3'

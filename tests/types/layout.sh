@@ -120,6 +120,8 @@ test_who_contains_a_type_and_who_points_to_it() {
 OFFSET MEMBER'
 	assert_equal "$(dowse layout --file uses.o --json --pointers-to opaque | jq -r 'select(.type == "use") | "\(.name) \(.member) \(.offset)"')" \
 		'index_t rest 40'
+	assert_equal "$(dowse layout --file uses.o --contains long | squeeze)" $'OFFSET MEMBER\n8 typedef index_t.rows[0].n: long int'
+	assert_contains "$(dowse layout --pointers-to void file)" 'struct file.private_data: void *'
 	assert_refused 0 'no member points to list' dowse layout --file uses.o --pointers-to list
 	assert_refused 1 'did you mean node?' dowse layout --file uses.o --contains nodde
 }

@@ -226,7 +226,7 @@ static struct error *find_used_type(struct layout_request *request, struct type_
 	vec_for_each(source, &request->sources) {
 		const struct btf *btf = source->btf;
 
-		for (uint32_t id = source->module ? btf_first_id(btf) : 1; id < btf__type_cnt(btf);
+		for (uint32_t id = source->module ? btf_first_id(btf) : 0; id < btf__type_cnt(btf);
 		     id++) {
 			const struct btf_type *bare = btf_bare_type(btf, id);
 

@@ -39,6 +39,17 @@ static void open_record(struct json_sink *sink, const struct firing *firing)
 	sink->in_record = true;
 }
 
+/* The second value of one name is NAME_2, and so on. */
+static char *unique_title(struct json_sink *sink, const char *title)
+{
+	size_t uses = 1;
+
+	vec_for_each(earlier, &sink->titles)
+		uses += !strcmp(*earlier, title);
+	vec_push(&sink->titles, title);
+	return uses > 1 ? xasprintf("%s_%zu", title, uses) : xstrdup(title);
+}
+
 /* A value whose expression suggests no name is left out. */
 static void keep_named(struct json_sink *sink, const struct field *fields, size_t count,
 		       const void *payload)
@@ -50,7 +61,10 @@ static void keep_named(struct json_sink *sink, const struct field *fields, size_
 			sink->named = (struct json){ &sink->named_text };
 			json_open_object(&sink->named, NULL);
 		}
-		json_value(&sink->named, fields[i].title, field_value(&fields[i], payload),
+
+		AUTO_FREE char *title = unique_title(sink, fields[i].title);
+
+		json_value(&sink->named, title, field_value(&fields[i], payload),
 			   sink->printer.names);
 	}
 }
@@ -63,6 +77,7 @@ static void put_named(struct json_sink *sink)
 	sink->named_text.length -= strlen("\n");
 	json_literal(&sink->json, "fields", text_string(&sink->named_text));
 	text_free(&sink->named_text);
+	vec_free(&sink->titles);
 	sink->named.out = NULL;
 }
 

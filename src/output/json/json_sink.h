@@ -13,6 +13,7 @@ struct json_sink {
 	struct json json;
 	struct json named; /* the current record's `fields`, which go after its `data` */
 	struct text named_text;
+	VEC(const char *) titles; /* that it has so far */
 	uint64_t wall_offset; /* from a timestamp to the time of day; set it for the option times */
 	bool in_record;       /* the current firing's object is open */
 };

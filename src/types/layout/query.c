@@ -96,9 +96,17 @@ static enum name_fit fit_of(const struct btf *btf, const struct btf_type *type,
 	return FIT_NONE;
 }
 
+static const char *scalar_name(const struct btf *btf, const struct btf_type *type)
+{
+	return btf_is_void(type) ? "void" : standard_integer_name(btf_name(btf, type)) ?: btf_name(btf, type);
+}
+
 bool type_query_names(const struct btf *btf, const struct btf_type *type,
 		      const struct type_query *query)
 {
+	if (btf_is_void(type) || btf_is_int(type) || btf_is_float(type))
+		return !query->keyword && !strcmp(standard_integer_name(query->name) ?: query->name,
+						  scalar_name(btf, type));
 	return (btf_is_tagged(type) || btf_is_typedef(type)) && fit_of(btf, type, query);
 }
 

@@ -68,6 +68,7 @@ test_kinst_reads_registers_branches_and_variables() {
 test_what_cannot_be_probed_is_skipped_and_shown() {
 	load
 	run dowse step "${debug[@]}" set_run -c "$(orders 0)"
+	assert_status 0
 	assert_matches "$stdout" 'set_run\+0x[0-9a-f]+ +nop.*\(not probed\)$'
 	run dowse -qn 'kinst:failing:set_run: { @[probename] = count(); }' -c "$(orders 0)"
 	assert_status 0

@@ -71,9 +71,10 @@ test_a_module_that_is_loaded_later_and_arguments_on_the_stack() {
 	assert_contains "$stdout" $'1 6 7 8\n= 36'
 }
 
+# A module that is named in full would have its types from the start.
 test_a_late_key_that_is_no_integer_needs_a_cast() {
 	defer rmmod crc8
-	start_tracing -qZn 'fbt:crc8:crc8:entry { @[args[1]] = count(); }'
+	start_tracing -qZn 'fbt:crc[8]:crc8:entry { @[args[1]] = count(); }'
 	modprobe crc8
 	wait_until grep -q 'cast them' stderr
 	stop_tracing

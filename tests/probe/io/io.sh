@@ -197,7 +197,7 @@ test_nfs() {
 	# The client's module comes only after tracing has begun.
 	start_tracing -s "$HERE/data/account.d" -n "$first_files" -n 'io:nfs::start, io:genunix::start { @module[probemod] = count(); }
 		END { printa("module %s %@d\n", @module); }'
-	serve_nfs
+	serve_nfs 4.2
 	wait_until grep -qs nfs_writeback_done -r "/proc/$tracer/fdinfo"
 	use_files
 	stop_tracing

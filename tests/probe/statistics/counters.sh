@@ -45,7 +45,7 @@ test_processes_and_modules() {
 test_paging_to_files() {
 	local before after
 
-	make_disk
+	make_disk true
 	read -ra before <"/sys/block/$disk/stat"
 	run dowse -qn "vminfo:::*pg* $totals" -c "sh -c 'dd if=/dev/zero of=/dev/$disk bs=4k count=300 conv=fsync status=none
 		dd if=/dev/$disk of=/dev/null bs=4k count=100 status=none'"
