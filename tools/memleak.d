@@ -53,9 +53,13 @@ pid$target::_Zn[wa][mj]:return, pid$target::_Zn[wa][mj][RS]*:return
 	this->size = this->block || !self->size ? self->size : self->old_size;
 	this->block = this->block ? this->block : self->old_block;
 	if (this->block && this->size) {
-		sizes[pid, this->block] = this->size;
-		holders[pid, this->block] = this->holder = self->holder;
 		has_allocated[pid] = 1;
+		holders[pid, this->block] = this->holder = self->holder;
+		sizes[pid, this->block] = this->size;
+	}
+
+	/* A block for which there was no room would never be seen to be freed. */
+	if (this->size && sizes[pid, this->block]) {
 		@bytes[pid, this->holder] = sum(this->size);
 		if (!tool_draws_stacks)
 			@blocks[pid, this->holder] = sum(1);
