@@ -123,7 +123,7 @@ struct fuzzer {
 };
 
 static const struct convert_options everything = { 1, VARIABLES_ALL, .functions = true,
-						   .alignments = true };
+						   .alignments = true, .bases = true };
 
 static uint64_t below(struct fuzzer *fuzzer, uint64_t limit)
 {
@@ -155,7 +155,8 @@ static void use(struct fuzzer *fuzzer, struct btf *btf)
 			continue;
 		layout_print(btf, id, &(struct layout_style){ 64, id % 2, below(fuzzer, 2) }, &out);
 		layout_print_json(btf, id, NULL, &(struct layout_style){ 64 }, &out);
-		error_free(layout_print_offset(btf, id, below(fuzzer, 64), id % 2, &out));
+		error_free(layout_print_offset(btf, id, below(fuzzer, 64),
+					       &(struct layout_style){ .as_json = id % 2 }, &out));
 	}
 	error_free(invalid ?: btf_header(btf, below(fuzzer, 2), &out));
 	error_free(btf_rebase(fuzzer->original, btf, &split));
