@@ -209,6 +209,18 @@ static bool is_described(const struct declared_probe *probe, const struct probe_
 	       (!strchr(probe->name, ':') || glob_is_literal(pattern->module));
 }
 
+/* Scripts that say `create` and mean proc:::create are older than these providers. */
+static bool must_be_named(const struct declared_provider *provider)
+{
+	static const char *const names[] = { "fsinfo", "mib",     "nfsv3", "nfsv4",
+					     "socket", "sysinfo", "vminfo" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && provider->in_library; i++)
+		if (!strcmp(provider->provider.name, names[i]))
+			return true;
+	return false;
+}
+
 /* A glob leaves out the probes that this kernel cannot give. One that is named says why. */
 static struct error *match(struct catalog *catalog, const struct provider *base,
 			   const struct probe_name *pattern, probe_list *matches)
@@ -221,6 +233,8 @@ static struct error *match(struct catalog *catalog, const struct provider *base,
 
 	if (!glob_matches(pattern->function, "") ||
 	    (!glob_matches(pattern->module, any.module) && !*pattern->provider))
+		return NULL;
+	if (!*pattern->provider && *pattern->name && must_be_named(provider))
 		return NULL;
 	if (!provider->syntax &&
 	    (!is_named || *pattern->provider ||

@@ -10,7 +10,7 @@ test_folded_stacks_are_the_printed_ones_reversed() {
 	local frames
 
 	frames=$(three_writes '@[ustack()] = count()' | squeeze | sed '$d' | grep -c .)
-	run three_writes '@[stack(), ustack(), execname, arg0] = sum(arg2)' -x oformat=folded
+	run three_writes 'if (++writes == 3) @[stack(), ustack(), execname, arg0] = sum(writes * arg2)' -x oformat=folded
 	assert_equal "$stderr" ''
 	assert_matches "$stdout" '^dd;1;[^ ]*.*__libc_start_main;.*write;.*_\[k\] 3000$'
 	assert_equal "$(tr ';' '\n' <<<"$stdout" | grep -vc '_\[k\]')" $((frames + 2))

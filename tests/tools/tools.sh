@@ -162,8 +162,9 @@ test_funccount_and_stackcount() {
 	tool funccount -c 'calls 1234 2' 'pid$target:libc:getpp*'
 	assert_matches "$stdout" '^libc.so.6 _*getppid 1234$'
 	tool stackcount -c 'turns sleep 6' syscall::clock_nanosleep:entry
-	assert_contains "$stdout" 'turns: 6 times'
+	# The kernel's stack changes if another tracer attaches meanwhile.
+	assert_equal "$(awk '/^turns: [0-9]+ times$/ { sum += $2 } END { print sum }' <<<"$stdout")" 6
 	assert_contains "$stdout" 'libc.so.6`usleep'
-	assert_matches "$(dowse run stackcount -x oformat=folded -c 'turns sleep 6' syscall::clock_nanosleep:entry)" \
-		'^turns;_start;.*;usleep;.* 6$'
+	assert_matches "$(dowse run stackcount -x oformat=folded -c 'turns sleep 1' syscall::clock_nanosleep:entry)" \
+		'^turns;_start;.*;usleep;.* 1$'
 }

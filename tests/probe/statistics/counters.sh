@@ -28,7 +28,8 @@ test_the_counters_of_a_thread() {
 		sysinfo:::sysread, sysinfo:::syswrite, sysinfo:::readch, sysinfo:::writech, sysinfo:::*sw*tch,
 		vminfo:::*_fault /self->counts/ { @ours[probename] = sum(arg0); }
 		END { printa("%s %@d %@d\n", @kernel, @ours); }'
-	assert_equal "$stderr$(awk '$2 != $3' <<<"$stdout")" ''
+	# The thread may be preempted within the clause that reads its counters.
+	assert_equal "$stderr$(awk '$2 != $3 && !($1 ~ /tch$/ && $1 ~ /sw/ && ($2 - $3) ^ 2 == 1)' <<<"$stdout")" ''
 	assert_equal "$(total writech) $(total syswrite)" '15 5'
 	assert_between "$(total as_fault)" 2 10000
 	assert_between "$(total pswitch)" 1 10000
@@ -121,4 +122,9 @@ test_the_owner_of_a_socket_and_the_class_of_a_thread() {
 		BEGIN, syscall::listen:entry { printf("%s ", curlwpsinfo->pr_clname); }
 		END { printa("%d %@d", @); }'
 	assert_equal "$stderr$stdout" 'TS RT 1 4'
+}
+
+test_a_bare_name_means_what_it_did() {
+	assert_equal "$(dowse -ln create | awk 'NR > 1 { print $2 }')" proc
+	assert_equal "$(dowse -ln fsinfo:::create | awk 'NR > 1 { print $2 }')" fsinfo
 }
