@@ -5,7 +5,8 @@
 test_each_sleep_is_seen_whole() {
 	local sleeps
 
-	run dowse -qc 'turns sleep 20' -n '
+	# A move to another CPU would be one more dequeue.
+	run taskset -c 1 dowse -qc 'turns sleep 20' -n '
 		syscall::getppid:entry /pid == $target/ { counting ^= 1; }
 		sched:::sleep, sched:::preempt, sched:::on-cpu, sched:::off-cpu /counting && pid == $target/ {
 			n[probename]++; }

@@ -6,10 +6,10 @@
 
 void *volatile kept;
 
-#define LEAK(name, allocation)                          \
+#define LEAK(name, allocation)                           \
 	extern "C" __attribute__((noinline)) void name() \
-	{                                               \
-		kept = allocation;                      \
+	{                                                \
+		kept = allocation;                       \
 	}
 
 static void *aligned(size_t size)
@@ -39,15 +39,18 @@ LEAK(by_new, new char[108])
 LEAK(by_failing_realloc, failing_realloc(109))
 LEAK(by_aligned_new, operator new(128, std::align_val_t(64)))
 static long room;
+static volatile size_t nothing;
 
 LEAK(all_placed, new (&room) long(1))
-LEAK(all_freed, (free(kept = malloc(7)), delete[] (char *)(kept = new char[9]), realloc(kept = malloc(3), 0)))
+LEAK(all_freed, (free(kept = malloc(7)), delete[](char *)(kept = new char[9]),
+		 realloc(kept = malloc(3), nothing)))
 
 int main()
 {
 	for (volatile int i = 0; i < 3; i = i + 1) {
-		for (auto leak : { by_malloc, by_calloc, by_realloc, by_reallocarray, by_posix_memalign, by_memalign,
-				   by_valloc, by_new, by_failing_realloc, by_aligned_new, all_placed, all_freed })
+		for (auto leak : { by_malloc, by_calloc, by_realloc, by_reallocarray,
+				   by_posix_memalign, by_memalign, by_valloc, by_new,
+				   by_failing_realloc, by_aligned_new, all_placed, all_freed })
 			leak();
 	}
 }
