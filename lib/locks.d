@@ -31,12 +31,11 @@ inline int rw_read_held(rwlock_t *lock) = __LOCKS_ARE_RT
 	? (lock->rwbase.readers.counter & __RW_WRITER_BIAS - 1) != 0
 	: __rw_bits(lock, 0xfffffe00, 0xffff) && !rw_write_held(lock);
 
-/*
- * The thread that holds a semaphore for writing. Bit 0 of the count is set by a writer. After a
- * reader, `owner` is only a hint, and its low bits are flags.
- */
+/* Bit 0 of a semaphore's count is set by a writer. */
 inline int rwsem_write_held(struct rw_semaphore *lock) = __LOCKS_ARE_RT
 	? lock->rwbase.readers.counter == __RW_WRITER_BIAS : lock->count.counter & 1;
+
+/* The thread that holds it for writing. After a reader, `owner` is only a hint, and its low bits are flags. */
 inline struct task_struct *rwsem_owner(struct rw_semaphore *lock) = (struct task_struct *)(
 	!rwsem_write_held(lock) ? 0 :
 	(__LOCKS_ARE_RT ? (long)lock->rwbase.rtmutex.owner : lock->owner.counter) & ~7L);

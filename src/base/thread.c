@@ -20,12 +20,22 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 	return code;
 }
 
-uint64_t monotonic_time(void)
+static uint64_t read_clock(clockid_t id)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(id, &time);
 	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
+}
+
+uint64_t monotonic_time(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t wall_time(void)
+{
+	return read_clock(CLOCK_REALTIME);
 }
 
 void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t nanoseconds)

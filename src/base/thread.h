@@ -1,4 +1,4 @@
-/* Background threads, and timed waits on the monotonic clock. */
+/* Background threads, the clocks, and timed waits. */
 #pragma once
 
 #include <pthread.h>
@@ -7,8 +7,9 @@
 /* The thread blocks every signal, so that each reaches the main thread. Returns 0 or an errno. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
-/* CLOCK_MONOTONIC, in nanoseconds. */
+/* CLOCK_MONOTONIC and CLOCK_REALTIME, in nanoseconds. */
 uint64_t monotonic_time(void);
+uint64_t wall_time(void);
 
 /* Waits until the condition is signalled, or so many nanoseconds have passed. */
 void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t nanoseconds);

@@ -270,3 +270,11 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, const char *module, const
 	}
 	return NULL;
 }
+
+bool kallsyms_has(struct kallsyms *kallsyms, const char *name)
+{
+	const struct kernel_symbol *symbol;
+
+	error_free(kallsyms_find(kallsyms, NULL, name, &symbol));
+	return symbol;
+}

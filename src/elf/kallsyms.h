@@ -44,5 +44,8 @@ void kallsyms_learn(struct kallsyms *kallsyms, const uint64_t *returns, size_t l
 MUST_USE struct error *kallsyms_find(struct kallsyms *kallsyms, const char *module,
 				     const char *name, const struct kernel_symbol **symbol);
 
+/* False also if the symbols cannot be read. */
+bool kallsyms_has(struct kallsyms *kallsyms, const char *name);
+
 /* Makes the next use reread the symbols, as after a module has been loaded. */
 void kallsyms_refresh(struct kallsyms *kallsyms);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "base/thread.h"
 
 #define OFFSETS_PATH "/proc/self/timens_offsets"
 #define INITIAL_NAMESPACE 0xeffffffaU /* the inode that the kernel reserves for it */
@@ -54,20 +54,12 @@ struct error *kernel_clock_open(struct kernel_clock *clock)
 	return read_monotonic_offset(&clock->namespace_offset);
 }
 
-static uint64_t read_clock(clockid_t id)
-{
-	struct timespec time;
-
-	clock_gettime(id, &time);
-	return time.tv_sec * (uint64_t)SECOND + time.tv_nsec;
-}
-
 uint64_t kernel_clock_now(const struct kernel_clock *clock)
 {
-	return read_clock(CLOCK_MONOTONIC) - clock->namespace_offset;
+	return monotonic_time() - clock->namespace_offset;
 }
 
 uint64_t kernel_clock_wall_offset(const struct kernel_clock *clock)
 {
-	return read_clock(CLOCK_REALTIME) - kernel_clock_now(clock);
+	return wall_time() - kernel_clock_now(clock);
 }

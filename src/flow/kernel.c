@@ -307,21 +307,13 @@ struct code_module *kernel_code_awaited_at(const struct kernel_code *kernel, uin
 	return NULL;
 }
 
-static bool has_symbol(struct kernel_code *kernel, const char *name)
-{
-	const struct kernel_symbol *symbol;
-
-	error_free(kallsyms_find(kernel->kallsyms, NULL, name, &symbol));
-	return symbol;
-}
-
 /* Linux 6.4 gave each kind of a module's memory its own pages. From 6.13, code is filled with
  * traps. */
 static bool pads_code_with_zeros(struct kernel_code *kernel)
 {
-	return !has_symbol(kernel, "execmem_fill_trapping_insns") &&
-	       (has_symbol(kernel, "module_get_offset_and_type") ||
-		!has_symbol(kernel, "module_get_offset"));
+	return !kallsyms_has(kernel->kallsyms, "execmem_fill_trapping_insns") &&
+	       (kallsyms_has(kernel->kallsyms, "module_get_offset_and_type") ||
+		!kallsyms_has(kernel->kallsyms, "module_get_offset"));
 }
 
 /* Takes over the file. A module of that name that has been unloaded gives way. */

@@ -321,7 +321,7 @@ static uint8_t marks_of_exit(const struct outcome_analysis *analysis,
 
 	return (is_exactly(analysis, result, outcome) ? LEADS_TO_IT : 0) |
 	       (is_alike(analysis, result, outcome) ? LEADS_TO_ITS_LIKE : LEADS_ELSEWHERE) |
-	       (value < 0 && value >= -MAX_ERRNO ? 0 : LEADS_TO_SUCCESS);
+	       (is_error_value(value) ? 0 : LEADS_TO_SUCCESS);
 }
 
 static bool *find_settled(struct analyser *analyser, const struct outcome *outcome, uint8_t *marks)

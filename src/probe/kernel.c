@@ -149,8 +149,5 @@ struct location kernel_argument_location(size_t slot)
 
 bool kprobes_attach_in_bulk(struct catalog *catalog)
 {
-	const struct kernel_symbol *symbol;
-
-	error_free(kallsyms_find(kernel_symbols(catalog), NULL, "register_fprobe_ips", &symbol));
-	return symbol;
+	return kallsyms_has(kernel_symbols(catalog), "register_fprobe_ips");
 }

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "elf/elf_file.h"
+#include "types/btf/distill.h"
 #include "types/type_store.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
@@ -114,7 +115,7 @@ void type_store_add_module(struct type_store *store, const char *module, struct 
 	const struct btf *base = NULL;
 	struct reader raw = { 0 };
 
-	if (!section || elf_file_section(file, ".BTF.base") ||
+	if (!section || elf_file_section(file, DISTILLED_BASE_SECTION) ||
 	    map_get_string(&store->modules, module) || type_store_is_from_file(store, NULL))
 		return;
 	error_free(type_store_btf(store, NULL, &base)

@@ -8,8 +8,6 @@ static void describe_result(struct called_function *function, const struct type 
 
 	function->result_size = is_known ? (int)type->size : UNKNOWN_RESULT;
 	function->is_unsigned = is_known && !type->is_signed;
-	if (is_known && type->kind == TYPE_VOID)
-		function->result_size = 0;
 }
 
 struct called_function *function_of_code(struct calls_trace *trace,

@@ -26,7 +26,7 @@ static bool has_result(const struct tree_node *node)
 
 static bool has_failed(const struct tree_node *node)
 {
-	return has_result(node) && result_of(node) < 0 && result_of(node) >= -MAX_ERRNO;
+	return has_result(node) && is_error_value(result_of(node));
 }
 
 static bool is_wanted(const struct calls_settings *settings, const struct tree_node *node)

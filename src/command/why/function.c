@@ -64,9 +64,9 @@ static struct error *make_plan(struct why_request *request)
 				: arena_printf(&request->plan.arena, "a caller of %s", asked);
 		notice("%s exists only inlined, so this is about %s%s", asked, host,
 		       functions->count > 1 ? " and its other callers" : "");
-	}
-	if (!inspection->match.is_inlined)
+	} else {
 		warn_of_inlined_copies(functions->items[0]);
+	}
 	return plan_add_roots(&request->plan, functions);
 }
 

@@ -38,8 +38,3 @@ struct why_settings {
 enum {
 	UNLIMITED_DEPTH = 1000
 };
-
-static inline bool is_error_value(int64_t value)
-{
-	return value < 0 && value >= -MAX_ERRNO;
-}

@@ -257,9 +257,8 @@ void watched_value_print(struct text *out, const struct watched_value *watched, 
 		text_puts(out, name);
 	else if (watched->is_mask)
 		text_printf(out, "%#" PRIx64, bits);
-	else if (watched->style == STYLE_SIGNED ||
-		 (watched->style == STYLE_REGISTER && watched->bits >= 32 && number < 0 &&
-		  number >= -MAX_ERRNO))
+	else if (watched->style == STYLE_SIGNED || (watched->style == STYLE_REGISTER &&
+						    watched->bits >= 32 && is_error_value(number)))
 		text_printf(out, "%" PRId64, number);
 	else if (watched->style == STYLE_POINTER ||
 		 bits > (watched->style == STYLE_REGISTER ? UINT16_MAX : UINT32_MAX))

@@ -1,8 +1,8 @@
 #include "output/profile/stack_sink.h"
 
-#include <time.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "elf/compress.h"
 #include "output/profile/stack_builder.h"
 
@@ -29,14 +29,6 @@ static struct stack_sink *own(struct sink *sink)
 static struct sink *text_of(struct sink *sink)
 {
 	return &own(sink)->text.sink;
-}
-
-static uint64_t nanoseconds_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 static bool has_form(const struct field *key, enum trace_form form)
@@ -138,8 +130,8 @@ struct error *stack_sink_create(struct writer *writer, struct options *options, 
 		.messages = { .fd = STDERR_FILENO,
 			      .original_fd = -1,
 			      .terminal = isatty(STDERR_FILENO) },
-		.date = nanoseconds_on(CLOCK_REALTIME),
-		.began = nanoseconds_on(CLOCK_MONOTONIC),
+		.date = wall_time(),
+		.began = monotonic_time(),
 	};
 	stacks->text = text_sink_create(&stacks->messages, options, names, types);
 	for (size_t i = 0; i < count; i++)
@@ -252,7 +244,7 @@ struct error *stack_sink_finish(struct stack_sink *stacks)
 {
 	CLEANUP(profile_free)
 	struct profile profile = { .start = stacks->date,
-				   .duration = nanoseconds_on(CLOCK_MONOTONIC) - stacks->began };
+				   .duration = monotonic_time() - stacks->began };
 	CLEANUP(stack_builder_free)
 	struct stack_builder builder = { &profile, stacks->text.printer.names->symbolizer };
 	CLEANUP(text_free) struct text title = { 0 };
