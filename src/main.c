@@ -53,6 +53,7 @@ static const char help[] =
 	"  -o FILE        append the output to a file\n"
 	"  --json         write JSON, one object a line\n"
 	"  --metrics FILE keep the aggregations in a file for Prometheus\n"
+	"  --listen [HOST:]PORT  serve them to Prometheus at /metrics\n"
 	"  -w             allow destructive actions\n"
 	"  -Z             allow descriptions that match no probe\n"
 	"  -b SIZE        set the size of each CPU's buffer\n"

@@ -238,7 +238,7 @@ static struct error *plan_aggregations(const struct planner *planner, uint64_t *
 
 		storage->is_cut =
 			agg_usage.cut_earlier || (agg_usage.cut_at_end && agg_usage.updated_at_end);
-		if (storage->is_cut || image->options->metrics ||
+		if (storage->is_cut || options_want_totals(image->options) ||
 		    aggregation_has_user_stack(aggregation))
 			storage->generation = take(memory_used, WORD);
 		if (!key_count && !storage->generation && request.value_size <= LARGEST_IN_CPU_AREA)

@@ -58,8 +58,8 @@ struct options {
 	uint64_t metricsrate;
 	uint64_t holdtime; /* the longest that a thread waits for probes in new code */
 
-	/* From --metrics. It is no option of -x, so that no script can name a file to replace. */
-	const char *metrics;
+	/* These are no options of -x, so that no script can replace a file or open a port. */
+	const char *metrics, *listen;
 	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
 
 	bool destructive;
@@ -123,6 +123,12 @@ MUST_USE struct error *options_set(struct options *options, const char *name, co
 /* The same for setopt(), which may change only what is not compiled into the probes. */
 MUST_USE struct error *options_set_while_tracing(struct options *options, const char *name,
 						 const char *value);
+
+/* Whether the aggregations are read while the script runs, and not only when it asks. */
+static inline bool options_want_totals(const struct options *options)
+{
+	return options->metrics || options->listen;
+}
 
 /* Takes a number with a unit, such as 100ms. */
 bool parse_duration(const char *text, uint64_t *nanoseconds);

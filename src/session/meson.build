@@ -1,1 +1,1 @@
-sources += files('module_loads.c', 'relay.c', 'session.c')
+sources += files('module_loads.c', 'relay.c', 'run.c', 'session.c')

@@ -21,6 +21,7 @@ static const char usage[] =
 	"  -w, --wide       show more, where the tool's first comment says so\n"
 	"  --json           write JSON, one object a line\n"
 	"  --metrics FILE   keep the aggregations in a file for Prometheus\n"
+	"  --listen [HOST:]PORT  serve them to Prometheus at /metrics\n"
 	"  --show           print the script, whose first comment tells its arguments\n";
 
 /* What bpftrace and bcc call some of the tools. */
@@ -104,6 +105,7 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 					       { "wide", no_argument, NULL, 'w' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "metrics", required_argument, NULL, 'M' },
+					       { "listen", required_argument, NULL, 'W' },
 					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:twx:", words, NULL)) != -1;) {
@@ -117,6 +119,8 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 			request->session.options.oformat = OUTPUT_JSON;
 		else if (flag == 'M')
 			request->session.options.metrics = optarg;
+		else if (flag == 'W')
+			request->session.options.listen = optarg;
 		else if (flag == ':' || flag == '?')
 			return flag_error(flag, argv);
 		request->session.options.times |= flag == 't';

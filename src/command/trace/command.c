@@ -78,6 +78,9 @@ static struct error *take_flag(struct trace_request *request, int flag, const ch
 	case 'M':
 		request->session.options.metrics = value;
 		break;
+	case 'W':
+		request->session.options.listen = value;
+		break;
 	case 'o':
 		request->output = value;
 		break;
@@ -109,11 +112,14 @@ static struct error *parse_flags(struct trace_request *request, int argc, char *
 	static const struct option words[] = { { "version", no_argument, NULL, 'V' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "metrics", required_argument, NULL, 'M' },
+					       { "listen", required_argument, NULL, 'W' },
 					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, flags, words, NULL)) != -1;) {
 		if ((flag == ':' || flag == '?') && optopt >= '0' && optopt <= '9')
 			return negative_argument(optopt);
+		if (flag == ':' && optopt == 'W')
+			return error_usage("--listen needs a port or an address");
 		if (flag == ':')
 			return optopt == 'M' ? error_usage("--metrics needs a file")
 					     : error_usage("-%c needs an argument", optopt);
