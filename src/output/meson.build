@@ -12,6 +12,7 @@ sources += files(
   'profile/json.c',
   'profile/pprof.c',
   'profile/profile.c',
+  'profile/profile_file.c',
   'profile/stack_builder.c',
   'profile/stack_sink.c',
   'shell/policy.c',

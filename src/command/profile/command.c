@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "command/command.h"
 #include "command/profile/sink.h"
+#include "output/profile/profile_file.h"
 #include "session/session.h"
 
 #define WANTED_TASK "inline int wanted_task[struct task_struct *task] = "

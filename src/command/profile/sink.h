@@ -1,4 +1,4 @@
-/* From the script of `dowse profile` to a profile, and from that to a file. */
+/* From the script of `dowse profile` to a profile. */
 #pragma once
 
 #include "command/profile/earlier_waits.h"
@@ -22,7 +22,3 @@ struct profile_sink profile_sink_create(const struct options *options,
 /* The script's aggregations have a name, a kernel stack and a user stack as their key. */
 void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile);
-
-/* Whether the name tells a format, and the file could be written. It changes nothing. */
-MUST_USE struct error *profile_check_output(const char *path);
-MUST_USE struct error *profile_save(const struct profile *profile, const char *path);
