@@ -22,6 +22,8 @@ enum {
 	SAMPLE_LABEL,
 	LABEL_KEY = 1,
 	LABEL_STRING,
+	LABEL_NUMBER,
+	LABEL_UNIT,
 	MAPPING_FILE = 5,
 	MAPPING_HAS_FUNCTIONS = 7,
 	LOCATION_MAPPING = 2,
@@ -124,24 +126,40 @@ static bool is_sampled(const struct profile *profile)
 	return !profile->is_off_cpu && !profile->summed;
 }
 
-/* The process is a label, which pprof can filter by, and not a frame. */
-static void put_sample(struct encoder *encoder, const struct profile_sample *sample)
+/* pprof drops a label whose number is 0, unless it has a unit. Its default unit is the key. */
+static void put_label(struct encoder *encoder, struct text *sample,
+		      const struct profile_label *label)
 {
-	struct text message = { 0 }, locations = { 0 }, label = { 0 };
+	struct text message = { 0 };
+
+	put_number(&message, LABEL_KEY, string_number(encoder, label->key));
+	if (label->string)
+		put_number(&message, LABEL_STRING, string_number(encoder, label->string));
+	else if (label->number)
+		put_number(&message, LABEL_NUMBER, label->number);
+	else
+		put_number(&message, LABEL_UNIT, string_number(encoder, label->key));
+	put_message(sample, SAMPLE_LABEL, &message);
+}
+
+/* The process is a label, which pprof can filter by, and not a frame. */
+static void put_sample(struct encoder *encoder, const struct profile_part *part)
+{
+	const struct profile_sample *sample = part->sample;
+	struct text message = { 0 }, locations = { 0 };
 	bool has_process = sample->frames[0]->kind == PROFILE_PROCESS;
 
 	for (size_t i = sample->count; i-- > has_process;)
 		put_varint(&locations, sample->frames[i]->index + 1);
 	put_message(&message, SAMPLE_LOCATIONS, &locations);
-	put_number(&message, SAMPLE_VALUE, sample->weight);
+	put_number(&message, SAMPLE_VALUE, part->weight);
 	if (is_sampled(encoder->profile))
-		put_number(&message, SAMPLE_VALUE, sample->weight * encoder->profile->period);
-	if (has_process) {
-		put_number(&label, LABEL_KEY, string_number(encoder, "process"));
-		put_number(&label, LABEL_STRING,
-			   string_number(encoder, sample->frames[0]->function));
-		put_message(&message, SAMPLE_LABEL, &label);
-	}
+		put_number(&message, SAMPLE_VALUE, part->weight * encoder->profile->period);
+	if (has_process)
+		put_label(encoder, &message,
+			  &(struct profile_label){ "process", sample->frames[0]->function });
+	for (size_t i = 0; i < part->label_count; i++)
+		put_label(encoder, &message, part->labels[i]);
 	put_message(encoder->out, PROFILE_SAMPLE, &message);
 }
 
@@ -163,7 +181,7 @@ void profile_write_pprof(const struct profile *profile, struct text *out)
 		if (((const struct profile_frame *)entry->value)->kind != PROFILE_PROCESS)
 			put_frame(&encoder, entry->value);
 	}
-	map_for_each(entry, &profile->samples)
+	map_for_each(entry, &profile->parts)
 		put_sample(&encoder, entry->value);
 	map_free(&encoder.strings);
 	map_free(&encoder.mappings);

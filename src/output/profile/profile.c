@@ -14,6 +14,8 @@ void profile_free(struct profile *profile)
 {
 	map_free(&profile->frames);
 	map_free(&profile->samples);
+	map_free(&profile->labels);
+	map_free(&profile->parts);
 	arena_free(&profile->arena);
 }
 
@@ -57,16 +59,50 @@ const struct profile_frame *profile_frame(struct profile *profile, struct profil
 	return *slot = arena_copy(&profile->arena, &wanted, sizeof(wanted));
 }
 
+const struct profile_label *profile_label(struct profile *profile, struct profile_label wanted)
+{
+	AUTO_FREE char *key = wanted.string
+				      ? xasprintf("%s=%s", wanted.key, wanted.string)
+				      : xasprintf("%s#%" PRId64, wanted.key, wanted.number);
+	void **slot = map_slot(&profile->labels, key, strlen(key));
+
+	if (*slot)
+		return *slot;
+	wanted.key = printable(&profile->arena, wanted.key);
+	wanted.string = wanted.string ? printable(&profile->arena, wanted.string) : NULL;
+	return *slot = arena_copy(&profile->arena, &wanted, sizeof(wanted));
+}
+
+/* The part's lists live in its key. */
+static void add_part(struct profile *profile, struct profile_part part)
+{
+	CLEANUP(text_free) struct text key = { 0 };
+
+	text_append(&key, part.labels, part.label_count * sizeof(void *));
+	text_append(&key, &part.sample, sizeof(void *));
+
+	void **slot = map_slot(&profile->parts, key.bytes, key.length);
+
+	if (*slot) {
+		((struct profile_part *)*slot)->weight += part.weight;
+		return;
+	}
+	part.labels = vec_last(&profile->parts.entries).key;
+	*slot = arena_copy(&profile->arena, &part, sizeof(part));
+}
+
 void profile_add(struct profile *profile, const struct profile_frame *const *frames, size_t count,
-		 uint64_t weight)
+		 struct profile_part part)
 {
 	void **slot = map_slot(&profile->samples, frames, count * sizeof(*frames));
 
 	if (!*slot)
 		*slot = ARENA_NEW(&profile->arena, struct profile_sample,
 				  vec_last(&profile->samples.entries).key, count);
-	((struct profile_sample *)*slot)->weight += weight;
-	profile->total += weight;
+	((struct profile_sample *)*slot)->weight += part.weight;
+	profile->total += part.weight;
+	part.sample = *slot;
+	add_part(profile, part);
 }
 
 static void put_grouped(struct text *out, uint64_t number)

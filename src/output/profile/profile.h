@@ -30,6 +30,21 @@ struct profile_sample {
 	uint64_t weight;
 };
 
+/* Says whose a sample is: a pid, say, or a cgroup. */
+struct profile_label {
+	const char *key;
+	const char *string; /* NULL for a number */
+	int64_t number;
+};
+
+/* The part of a sample that has one set of labels. Only pprof keeps the parts apart. */
+struct profile_part {
+	const struct profile_sample *sample;
+	const struct profile_label *const *labels;
+	size_t label_count;
+	uint64_t weight;
+};
+
 struct profile {
 	const char *title;
 	bool is_off_cpu;    /* weights are nanoseconds, and not numbers of samples */
@@ -40,6 +55,8 @@ struct profile {
 	uint64_t total;     /* of the weights */
 	struct map frames;  /* to struct profile_frame */
 	struct map samples; /* to struct profile_sample */
+	struct map labels;  /* to struct profile_label */
+	struct map parts;   /* to struct profile_part */
 	struct arena arena;
 };
 
@@ -49,8 +66,13 @@ void profile_set_title(struct profile *profile, const char *title);
 
 /* The one frame like this. Its strings may hold any bytes, and `module` and `file` may be NULL. */
 const struct profile_frame *profile_frame(struct profile *profile, struct profile_frame wanted);
+
+/* The one label like this. Its strings may hold any bytes. */
+const struct profile_label *profile_label(struct profile *profile, struct profile_label wanted);
+
+/* Adds the weight of `part` to the sample with these frames, and copies what it needs. */
 void profile_add(struct profile *profile, const struct profile_frame *const *frames, size_t count,
-		 uint64_t weight);
+		 struct profile_part part);
 
 /* A placeholder for a missing name is in brackets. */
 static inline bool profile_frame_has_name(const struct profile_frame *frame)

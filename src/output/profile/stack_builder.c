@@ -7,6 +7,7 @@
 void stack_builder_free(struct stack_builder *builder)
 {
 	vec_free(&builder->stack);
+	vec_free(&builder->labels);
 	map_free(&builder->named);
 }
 
@@ -122,8 +123,24 @@ void stack_builder_push_kernel(struct stack_builder *builder, const uint64_t *ad
 	}
 }
 
+void stack_builder_label(struct stack_builder *builder, const char *key, const char *string)
+{
+	if (string && *string)
+		vec_push(&builder->labels,
+			 profile_label(builder->profile, (struct profile_label){ key, string }));
+}
+
+void stack_builder_label_number(struct stack_builder *builder, const char *key, int64_t number)
+{
+	vec_push(&builder->labels,
+		 profile_label(builder->profile, (struct profile_label){ key, .number = number }));
+}
+
 void stack_builder_finish(struct stack_builder *builder, uint64_t weight)
 {
-	profile_add(builder->profile, builder->stack.items, builder->stack.count, weight);
-	builder->stack.count = 0;
+	profile_add(builder->profile, builder->stack.items, builder->stack.count,
+		    (struct profile_part){ .labels = builder->labels.items,
+					   .label_count = builder->labels.count,
+					   .weight = weight });
+	builder->stack.count = builder->labels.count = 0;
 }

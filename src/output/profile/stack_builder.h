@@ -12,6 +12,7 @@ struct stack_builder {
 	struct symbolizer *symbolizer;
 	struct map named; /* from a struct frame to its profile_frame_list */
 	profile_frame_list stack;
+	VEC(const struct profile_label *) labels;
 };
 
 void stack_builder_free(struct stack_builder *builder);
@@ -25,6 +26,10 @@ void stack_builder_push_user(struct stack_builder *builder, const struct user_st
 /* The addresses are innermost first, and end at a 0 or at `limit`. */
 void stack_builder_push_kernel(struct stack_builder *builder, const uint64_t *addresses,
 			       size_t limit, bool starts_with_return);
+
+/* Labels the sample that is being built. An empty or NULL string adds no label. */
+void stack_builder_label(struct stack_builder *builder, const char *key, const char *string);
+void stack_builder_label_number(struct stack_builder *builder, const char *key, int64_t number);
 
 /* Adds what was pushed as one sample, and starts the next. */
 void stack_builder_finish(struct stack_builder *builder, uint64_t weight);
