@@ -94,6 +94,14 @@ static bool is_copy(const struct user_module *module, const struct elf_file *fil
 	return elf_file_checksum(file, COPY_LIMIT, &checksum) && checksum == module->checksum;
 }
 
+static void keep_code_segments(struct user_module *module, const struct elf_file *file)
+{
+	vec_for_each(segment, &file->segments) {
+		if (segment->type == PT_LOAD && segment->flags & PF_X)
+			vec_push_in(&module->symbolizer->arena, &module->code_segments, *segment);
+	}
+}
+
 /*
  * Equal stacks of two copies of a program must be one key. Anyone can choose a build ID, so that
  * only says which module to compare with. Takes over the file.
@@ -113,6 +121,7 @@ static struct user_module *share_module(struct symbolizer *symbolizer, const cha
 
 	if (!module || !is_copy(module, file)) {
 		module = add_module(symbolizer, path);
+		keep_code_segments(module, file);
 		map_put_string(&symbolizer->modules_by_key, key, module);
 	}
 	if (module->file) {

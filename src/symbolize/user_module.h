@@ -15,6 +15,7 @@ struct user_module {
 	uint32_t number; /* as its frames have it */
 	const char *name, *path;
 	struct build_id build_id;
+	VEC(struct elf_segment) code_segments; /* kept when it is closed */
 	struct elf_file *file;    /* NULL if it is closed, had gone, or is damaged */
 	struct code_module *code; /* made when a PLT stub is named */
 	bool is_gone, is_unreadable;
