@@ -24,6 +24,7 @@ sources += files(
   'inspect/probing.c',
   'inspect/sources.c',
   'profile/command.c',
+  'profile/diff.c',
   'profile/earlier_waits.c',
   'profile/sink.c',
   'run/argument.c',

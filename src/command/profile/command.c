@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "command/command.h"
+#include "command/profile/diff.h"
 #include "command/profile/sink.h"
 #include "output/profile/profile_file.h"
 #include "session/session.h"
@@ -25,7 +26,7 @@ enum {
 struct profile_request {
 	struct session session;
 	const char *cgroup;
-	bool off_cpu, help;
+	bool off_cpu, help, is_diff;
 	long rate, top;
 	double seconds;
 	VEC(const char *) outputs;
@@ -34,6 +35,7 @@ struct profile_request {
 
 static const char help[] =
 	"usage: dowse profile [FLAG...] [-c COMMAND | -p PID | --cgroup PATH]\n"
+	"       dowse profile --diff BEFORE AFTER [-o FILE] [--json] [-n COUNT]\n"
 	"\n"
 	"Samples the stacks of a process and its children, of a cgroup, or of the whole system,\n"
 	"until the process ends or Ctrl-C. Then prints the hottest functions.\n"
@@ -42,6 +44,7 @@ static const char help[] =
 	"               may be repeated\n"
 	"  --json       print every stack as JSON, in place of the hottest functions\n"
 	"  --off-cpu    measure the time that threads wait, instead of the time that they run\n"
+	"  --diff       compare two saved profiles; -o then takes .html or .svg\n"
 	"  -d SECONDS   stop after this long\n"
 	"  -F HERTZ     samples a second on each CPU (997)\n"
 	"  -n COUNT     how many functions to print (20)\n"
@@ -105,6 +108,7 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
 					       { "off-cpu", no_argument, NULL, 'w' },
 					       { "json", no_argument, NULL, 'j' },
+					       { "diff", no_argument, NULL, 'D' },
 					       { "help", no_argument, NULL, 'h' },
 					       { 0 } };
 
@@ -114,6 +118,9 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 		if (flag == '?')
 			return error_usage("there is no flag %s; see dowse profile --help",
 					   argv[optind - 1]);
+		request->is_diff = flag == 'D';
+		if (request->is_diff)
+			return NULL;
 		TRY(take_flag(request, flag, optarg));
 	}
 	if (optind < argc)
@@ -237,6 +244,8 @@ struct error *command_profile(int argc, char **argv, int *status)
 		fputs(help, stdout);
 		return NULL;
 	}
+	if (request.is_diff)
+		return profile_diff(argc, argv);
 
 	AUTO_FREE char *rate = xasprintf("%ld", request.rate);
 
