@@ -142,6 +142,11 @@ enum {
 /* The buffer that each string subroutine gets for its result and its work. */
 #define STRING_WORK_SIZE(string_size) (3 * (string_size) + 160)
 
+/* Those that read cgroups get this much more, since a name may be longer than any string. */
+enum {
+	CGROUP_NAME_ROOM = 256
+};
+
 /* What a string subroutine gets for an optional int argument that was omitted. */
 #define ABSENT INT64_MIN
 

@@ -4,6 +4,7 @@ runtime_names = [
   'branch',
   'branch_hardware',
   'branch_software',
+  'cgroup',
   'copy',
   'family',
   'frame',

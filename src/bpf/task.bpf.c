@@ -5,7 +5,6 @@
 
 enum {
 	DEEPEST_ANCESTRY = 4096,
-	DEEPEST_CGROUP = 64,
 	LONGEST_PATH = 4096,
 };
 
@@ -37,35 +36,6 @@ ROUTINE uint64_t d_drop_wait(void)
 {
 	count_drop(DROP_WAIT);
 	return 0;
-}
-
-HELPER(123, uint64_t, get_current_ancestor_cgroup_id, int level);
-
-ROUTINE uint64_t d_incgroup(uint64_t wanted)
-{
-#pragma nounroll
-	for (int level = 0; level < DEEPEST_CGROUP; level++) {
-		uint64_t id = get_current_ancestor_cgroup_id(level);
-
-		if (!id || id == wanted)
-			return id != 0;
-	}
-	return false;
-}
-
-/* A cgroup starts with its own cgroup_subsys_state. */
-ROUTINE uint64_t d_task_incgroup(uint64_t wanted, uint64_t task)
-{
-	uint64_t cgroup =
-		word_at(word_at(task + FIELD(task_struct, cgroups)) + FIELD(css_set, dfl_cgrp));
-
-#pragma nounroll
-	for (int level = 0; cgroup && level < DEEPEST_CGROUP; level++) {
-		if (word_at(word_at(cgroup + FIELD(cgroup, kn)) + FIELD(kernfs_node, id)) == wanted)
-			return true;
-		cgroup = word_at(cgroup + FIELD(cgroup_subsys_state, parent));
-	}
-	return false;
 }
 
 struct word_join {

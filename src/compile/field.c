@@ -1,4 +1,5 @@
 /* Laying out keys and records. A string gets only the room that its value can need. */
+#include "abi/container.h"
 #include "compile/passes.h"
 
 enum {
@@ -22,6 +23,10 @@ static uint64_t string_capacity(const struct clause *clause, const struct expr *
 		return strlen(string->string) + 1;
 	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_EXECNAME)
 		return TASK_NAME_SIZE;
+	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_CONTAINERID)
+		return CONTAINER_ID_LENGTH + 1;
+	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_PODUID)
+		return POD_UID_LENGTH + 1;
 	if (is_probe_name(string) && !clause->may_gain_probes)
 		return longest_name(clause, string->builtin) + 1;
 	if (string->kind == EXPR_CONDITIONAL) {

@@ -98,6 +98,9 @@ enum builtin {
 
 	/* These walk kernel structures, whose offsets compile/ takes from the type store. */
 	BUILTIN_EXECARGS,
+	BUILTIN_CGROUPPATH,
+	BUILTIN_CONTAINERID,
+	BUILTIN_PODUID,
 	BUILTIN_PID_NUMBER, /* (struct pid *): as our pid namespace numbers it */
 	BUILTIN_PROGENYOF,  /* (pid_t[, task]) */
 	BUILTIN_D_PATH,     /* (struct path *) */

@@ -8,6 +8,7 @@ struct rule {
 	uint8_t shift;         /* the helper's result may hold two numbers */
 	uint8_t operand_count; /* that the routine takes */
 	bool may_fault;
+	uint16_t more_work; /* bytes that a string routine needs beyond the usual */
 	const char *routine;
 };
 
@@ -80,16 +81,17 @@ static struct ir_value lower_user_code(struct lowering *lowering, const struct e
 	return address;
 }
 
-static struct ir_value work_buffer(struct lowering *lowering)
+static struct ir_value work_buffer(struct lowering *lowering, const struct expr *call)
 {
-	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1));
+	return frame_local(lowering, STRING_WORK_SIZE(lowering->image->options->strsize + 1) +
+					     rule_of(call)->more_work);
 }
 
 /* Calls a routine of bpf/strings.h's kind. */
 static struct ir_value call_string_routine(struct lowering *lowering, const struct expr *call)
 {
 	const struct rule *rule = rule_of(call);
-	struct ir_value arguments[IR_MAX_INPUTS] = { work_buffer(lowering) };
+	struct ir_value arguments[IR_MAX_INPUTS] = { work_buffer(lowering, call) };
 	struct ir_value culprit = constant(0);
 	struct locals before = lowering->used;
 
@@ -139,7 +141,7 @@ static struct ir_value lower_strtoll(struct lowering *lowering, const struct exp
 static struct ir_value lower_strtok(struct lowering *lowering, const struct expr *call)
 {
 	struct ir_function *ir = lowering->ir;
-	struct ir_value result = work_buffer(lowering), string = constant(0);
+	struct ir_value result = work_buffer(lowering, call), string = constant(0);
 
 	/* Only a literal NULL continues the previous strtok(). */
 	if (call->operands.items[0]->kind == EXPR_INTEGER)
@@ -273,6 +275,9 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_INET_NTOP] = STRING_ROUTINE(inet_ntop, 2, .may_fault = true),
 	[BUILTIN_LINK_NTOP] = STRING_ROUTINE(link_ntop, 2, .may_fault = true),
 	[BUILTIN_EXECARGS] = STRING_ROUTINE(execargs, 0, .may_fault = true),
+	[BUILTIN_CGROUPPATH] = STRING_ROUTINE(cgrouppath, 0, .more_work = CGROUP_NAME_ROOM),
+	[BUILTIN_CONTAINERID] = STRING_ROUTINE(containerid, 0, .more_work = CGROUP_NAME_ROOM),
+	[BUILTIN_PODUID] = STRING_ROUTINE(poduid, 0, .more_work = CGROUP_NAME_ROOM),
 	[BUILTIN_D_PATH] = STRING_ROUTINE(d_path, 1, .may_fault = true),
 
 	[BUILTIN_ALLOCA] = { lower_alloca },
