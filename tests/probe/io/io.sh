@@ -175,8 +175,13 @@ test_waits() {
 	assert_contains "$stdout" "mount $disk ${BASH_REMATCH[1]} ${BASH_REMATCH[1]}"
 }
 
+# A loop device may finish before its reader has begun to wait, so each I/O is delayed.
 test_waits_for_files() {
 	make_disk mkfs.ext4 -q -b 4096 -E lazy_itable_init=0
+	modprobe dm_delay
+	dmsetup create --noudevsync slow --table "0 $(<"/sys/block/$disk/size") delay /dev/$disk 0 20"
+	defer dmsetup remove --noudevsync slow
+	disk=dm-0
 	mount_disk
 	start_tracing -qn '
 		io:::wait-start /execname == "dd"/ {
