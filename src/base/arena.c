@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Blocks start small, so that each of many small objects can have an arena. */
 enum {
-	BLOCK_SIZE = 32 * 1024
+	FIRST_BLOCK_SIZE = 256,
+	BLOCK_SIZE = 32 * 1024,
 };
 
 struct arena_block {
@@ -28,8 +30,10 @@ void *arena_alloc(struct arena *arena, size_t size)
 
 	size = align_up(MAX(size, 1), _Alignof(max_align_t));
 	if (size > arena->left) {
-		arena->next = add_block(arena, BLOCK_SIZE);
-		arena->left = BLOCK_SIZE;
+		size_t wanted = MAX(2 * arena->block_size, MAX(size, FIRST_BLOCK_SIZE));
+
+		arena->left = arena->block_size = MIN(wanted, BLOCK_SIZE);
+		arena->next = add_block(arena, arena->block_size);
 	}
 	arena->left -= size;
 	arena->next += size;

@@ -8,7 +8,7 @@
 struct arena {
 	struct arena_block *blocks;
 	char *next;
-	size_t left;
+	size_t left, block_size;
 };
 
 /* Zeroed, and aligned for any type. */

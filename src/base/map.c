@@ -120,6 +120,17 @@ void *map_remove(struct map *map, const void *key, size_t key_size)
 	return removed.value;
 }
 
+void map_remove_if(struct map *map,
+		   bool (*is_unwanted)(const struct map_entry *entry, void *context), void *context)
+{
+	for (size_t i = map->entries.count; i--;) {
+		const struct map_entry *entry = &map->entries.items[i];
+
+		if (is_unwanted(entry, context))
+			map_remove(map, entry->key, entry->key_size);
+	}
+}
+
 void map_free(struct map *map)
 {
 	map_for_each(entry, map)

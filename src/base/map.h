@@ -30,6 +30,11 @@ NEVER_NULL void **map_slot(struct map *map, const void *key, size_t key_size);
 /* Returns the value that the key had. The last entry takes the removed one's place. */
 void *map_remove(struct map *map, const void *key, size_t key_size);
 
+/* Removes the entries for which `is_unwanted` is true. That may free their values. */
+void map_remove_if(struct map *map,
+		   bool (*is_unwanted)(const struct map_entry *entry, void *context),
+		   void *context);
+
 /* Frees the keys, not the values. */
 void map_free(struct map *map);
 

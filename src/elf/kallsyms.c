@@ -164,6 +164,16 @@ void kallsyms_refresh(struct kallsyms *kallsyms)
 	kallsyms->is_current = false;
 }
 
+void kallsyms_forget(struct kallsyms *kallsyms)
+{
+	while (kallsyms->snapshots.count > 1) {
+		struct snapshot latest = vec_pop(&kallsyms->snapshots);
+
+		snapshot_free(&vec_last(&kallsyms->snapshots));
+		vec_last(&kallsyms->snapshots) = latest;
+	}
+}
+
 static bool marks_an_end(const struct kernel_symbol *symbol)
 {
 	return !strcmp(symbol->name, "_etext") || !strcmp(symbol->name, "_einittext") ||

@@ -29,7 +29,7 @@ MUST_USE struct error *kallsyms_all(struct kallsyms *kallsyms, struct kernel_sym
 /*
  * The symbol that an address lies in, or NULL. If the symbols cannot be read, the first call says
  * why on standard error. An address that may be in a module loaded since has them read again, at
- * most once a second. A symbol stays valid until kallsyms_destroy().
+ * most once a second. A symbol stays valid until kallsyms_forget() or kallsyms_destroy().
  */
 const struct kernel_symbol *kallsyms_at(struct kallsyms *kallsyms, uint64_t address);
 
@@ -49,3 +49,6 @@ bool kallsyms_has(struct kallsyms *kallsyms, const char *name);
 
 /* Makes the next use reread the symbols, as after a module has been loaded. */
 void kallsyms_refresh(struct kallsyms *kallsyms);
+
+/* Frees the symbols of all readings but the latest. */
+void kallsyms_forget(struct kallsyms *kallsyms);

@@ -10,3 +10,7 @@ struct frame script_frame(struct symbolizer *symbolizer, const char *language,
 
 void script_frame_name(const struct symbolizer *symbolizer, struct frame frame,
 		       struct frame_name *name);
+
+/* These two are for symbolizer_forget(). */
+void script_frame_keep(const struct symbolizer *symbolizer, struct frame frame);
+void script_function_forget_unkept(struct symbolizer *symbolizer);

@@ -6,16 +6,40 @@
 #include "symbolize/script_function.h"
 #include "symbolize/stripped_function.h"
 #include "symbolize/user_module.h"
+#include "symbolize/user_stack.h"
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
-	vec_for_each(module, &symbolizer->modules)
-		user_module_close(*module);
+	user_stack_forget_unkept(symbolizer);
+	script_function_forget_unkept(symbolizer);
+	vec_for_each(module, &symbolizer->modules.objects)
+		user_module_destroy(*module);
+	numbered_free(&symbolizer->modules);
+	numbered_free(&symbolizer->script_functions);
 	map_free(&symbolizer->modules_by_key);
-	map_free(&symbolizer->script_numbers);
+	map_free(&symbolizer->script_functions_by_name);
 	map_free(&symbolizer->stacks);
 	map_free(&symbolizer->kept_names);
 	arena_free(&symbolizer->arena);
+}
+
+static bool is_of_unused_module(const struct map_entry *kept_name, void *symbolizer)
+{
+	return user_module_is_unused(frame_module(symbolizer, *(struct frame *)kept_name->key));
+}
+
+void symbolizer_forget(struct symbolizer *symbolizer)
+{
+	vec_for_each(module, &symbolizer->modules.objects) {
+		if (*module)
+			map_free(&((struct user_module *)*module)->frames);
+	}
+	user_stack_forget_unkept(symbolizer);
+	script_function_forget_unkept(symbolizer);
+	map_remove_if(&symbolizer->kept_names, is_of_unused_module, symbolizer);
+	user_module_forget_unused(symbolizer);
+	if (symbolizer->kallsyms)
+		kallsyms_forget(symbolizer->kallsyms);
 }
 
 static void set_symbol(struct frame_name *name, const char *symbol, uint64_t start)
@@ -148,7 +172,7 @@ static const char *copy_string(struct arena *arena, const char *string)
 
 void symbolize_for_later(struct symbolizer *symbolizer, struct frame frame)
 {
-	struct arena *arena = &symbolizer->arena;
+	struct arena *arena = &frame_module(symbolizer, frame)->arena;
 	struct frame_name name;
 
 	if (map_get(&symbolizer->kept_names, &frame, sizeof(frame)))

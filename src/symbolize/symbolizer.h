@@ -8,6 +8,7 @@
 #include "elf/source.h"
 #include "flow/kernel.h"
 #include "symbolize/frame.h"
+#include "symbolize/numbered.h"
 
 struct user_module;
 
@@ -18,12 +19,12 @@ struct symbolizer {
 	bool with_source_lines, without_user_names;
 	bool with_runtimes; /* unwind tables describe the language runtime in their file */
 
-	VEC(struct user_module *) modules; /* by their number, less 1 */
+	struct numbered modules;
 	struct map modules_by_key;
 	size_t perf_map_cost;
 
-	VEC(struct script_function) script_functions; /* by their number, less 1 */
-	struct map script_numbers;
+	struct numbered script_functions;
+	struct map script_functions_by_name;
 
 	struct map stacks;
 	struct map kept_names; /* by frame, for modules that have been closed */
@@ -32,6 +33,13 @@ struct symbolizer {
 
 /* Leaves `kallsyms` and `kernel` to their owner. */
 void symbolizer_free(struct symbolizer *symbolizer);
+
+/*
+ * Frees the user stacks that user_stack_keep() has not marked since the last call, and the closed
+ * modules and script functions that no other stack uses. Frames outside a kept stack become
+ * invalid.
+ */
+void symbolizer_forget(struct symbolizer *symbolizer);
 
 /* Its strings last until the next release of a module. */
 struct frame_name {

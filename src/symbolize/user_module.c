@@ -41,14 +41,46 @@ void user_module_close(struct user_module *module)
 	module->has_table = module->has_sought_runtime = false;
 }
 
+void user_module_destroy(struct user_module *module)
+{
+	if (!module)
+		return;
+	user_module_close(module);
+	arena_free(&module->arena);
+	free(module);
+}
+
+bool user_module_is_unused(const struct user_module *module)
+{
+	return !module->users && !module->frames.entries.count && !module->has_script_codes;
+}
+
+static bool names_unused_module(const struct map_entry *entry, UNUSED void *context)
+{
+	return user_module_is_unused(entry->value);
+}
+
+void user_module_forget_unused(struct symbolizer *symbolizer)
+{
+	map_remove_if(&symbolizer->modules_by_key, names_unused_module, NULL);
+	vec_for_each(each, &symbolizer->modules.objects) {
+		struct user_module *module = *each;
+
+		if (module && user_module_is_unused(module)) {
+			numbered_remove(&symbolizer->modules, module->number);
+			user_module_destroy(module);
+		}
+	}
+}
+
 static struct user_module *add_module(struct symbolizer *symbolizer, const char *path)
 {
-	struct user_module *module = ARENA_NEW(&symbolizer->arena, struct user_module, symbolizer,
-					       .path = arena_strdup(&symbolizer->arena, path));
+	struct user_module *module = xcalloc(1, sizeof(*module));
 
+	module->symbolizer = symbolizer;
+	module->path = arena_strdup(&module->arena, path);
 	module->name = basename(module->path);
-	vec_push_in(&symbolizer->arena, &symbolizer->modules, module);
-	module->number = symbolizer->modules.count;
+	module->number = numbered_add(&symbolizer->modules, module);
 	return module;
 }
 
@@ -98,7 +130,7 @@ static void keep_code_segments(struct user_module *module, const struct elf_file
 {
 	vec_for_each(segment, &file->segments) {
 		if (segment->type == PT_LOAD && segment->flags & PF_X)
-			vec_push_in(&module->symbolizer->arena, &module->code_segments, *segment);
+			vec_push_in(&module->arena, &module->code_segments, *segment);
 	}
 }
 
@@ -182,7 +214,7 @@ struct user_module *user_module_of_process(struct symbolizer *symbolizer, struct
 
 	if (!module) {
 		module = add_module(symbolizer, "[jit]");
-		module->perf_map = arena_alloc(&symbolizer->arena, sizeof(*module->perf_map));
+		module->perf_map = arena_alloc(&module->arena, sizeof(*module->perf_map));
 		*map_slot(&symbolizer->modules_by_key, key, sizeof(key)) = module;
 	}
 	if (!module->users)
@@ -194,8 +226,10 @@ void user_module_release(struct user_module *module)
 {
 	if (--module->users)
 		return;
-	map_for_each(entry, &module->frames)
-		symbolize_for_later(module->symbolizer, *(struct frame *)entry->key);
+	map_for_each(entry, &module->frames) {
+		if (!module->is_unreadable)
+			symbolize_for_later(module->symbolizer, *(struct frame *)entry->key);
+	}
 	if (module->file && user_module_is_unchanged(module))
 		elf_file_checksum(module->file, COPY_LIMIT, &module->checksum);
 	user_module_close(module);

@@ -6,6 +6,7 @@
 
 #include <sys/stat.h>
 
+#include "elf/symbols.h"
 #include "symbolize/symbolizer.h"
 #include "unwind/runtime/runtime.h"
 
@@ -16,8 +17,8 @@ struct user_module {
 	const char *name, *path;
 	struct build_id build_id;
 	VEC(struct elf_segment) code_segments; /* kept when it is closed */
-	struct elf_file *file;    /* NULL if it is closed, had gone, or is damaged */
-	struct code_module *code; /* made when a PLT stub is named */
+	struct elf_file *file;                 /* NULL if it is closed, had gone, or is damaged */
+	struct code_module *code;              /* made when a PLT stub is named */
 	bool is_gone, is_unreadable;
 	struct perf_map *perf_map;
 	struct timespec modified; /* when the file had last been written, as it was opened */
@@ -32,6 +33,12 @@ struct user_module {
 	struct runtime_instance runtime; /* sought before any table is built */
 	struct function_tables *function_tables;
 	uint64_t table_position; /* for whoever gives the table to the kernel */
+
+	/* These are for whoever names and places the frames of its runtime. */
+	bool has_script_codes, has_warned, has_sought_interpreter;
+	VEC(struct symbol) interpreter_pieces;
+
+	struct arena arena;
 };
 
 /*
@@ -51,6 +58,11 @@ void user_module_release(struct user_module *module);
 
 /* The same whoever uses it, and without keeping any names. */
 void user_module_close(struct user_module *module);
+
+/* These three are the symboliser's own. A module is unused if no file, stack or code needs it. */
+bool user_module_is_unused(const struct user_module *module);
+void user_module_forget_unused(struct symbolizer *symbolizer);
+void user_module_destroy(struct user_module *module);
 
 /* Holding a file open does not keep it from being overwritten. The module must have a file. */
 bool user_module_is_unchanged(const struct user_module *module);
@@ -87,6 +99,6 @@ static inline struct user_module *frame_module(const struct symbolizer *symboliz
 					       struct frame frame)
 {
 	return frame.module && frame.kind != FRAME_SCRIPT
-		       ? symbolizer->modules.items[frame.module - 1]
+		       ? numbered_get(&symbolizer->modules, frame.module)
 		       : NULL;
 }

@@ -1,7 +1,16 @@
 #include "symbolize/user_stack.h"
 
 #include "abi/unwind_table.h"
+#include "symbolize/script_function.h"
 #include "symbolize/user_module.h"
+
+static void note_in_module(const struct symbolizer *symbolizer, const struct frame *frame)
+{
+	struct user_module *module = frame_module(symbolizer, *frame);
+
+	if (module)
+		map_slot(&module->frames, frame, sizeof(*frame));
+}
 
 const struct user_stack *user_stack_intern(struct symbolizer *symbolizer, enum frame_form form,
 					   unsigned end, const struct frame *frames, size_t count)
@@ -20,13 +29,38 @@ const struct user_stack *user_stack_intern(struct symbolizer *symbolizer, enum f
 
 	if (*slot)
 		return *slot;
-	for (const struct frame *frame = frames; frame < frames + count; frame++) {
-		struct user_module *module = frame_module(symbolizer, *frame);
+	for (size_t i = 0; i < count; i++)
+		note_in_module(symbolizer, &frames[i]);
+	return *slot = TAKE(wanted);
+}
 
-		if (module && !module->is_unreadable)
-			map_slot(&module->frames, frame, sizeof(*frame));
+static bool free_unless_kept(const struct map_entry *entry, void *symbolizer)
+{
+	struct user_stack *stack = entry->value;
+
+	if (!stack->is_kept) {
+		free(stack->text);
+		free(stack);
+		return true;
 	}
-	return *slot = arena_copy(&symbolizer->arena, wanted, size);
+	stack->is_kept = false;
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
+	     frame++) {
+		if (frame->kind == FRAME_SCRIPT)
+			script_frame_keep(symbolizer, *frame);
+		note_in_module(symbolizer, frame);
+	}
+	return false;
+}
+
+void user_stack_keep(const struct user_stack *stack)
+{
+	((struct user_stack *)stack)->is_kept = true;
+}
+
+void user_stack_forget_unkept(struct symbolizer *symbolizer)
+{
+	map_remove_if(&symbolizer->stacks, free_unless_kept, symbolizer);
 }
 
 const char *user_stack_truncation(const struct user_stack *stack)
@@ -61,6 +95,5 @@ const char *user_stack_text(const struct user_stack *stack)
 	if (user_stack_truncation(stack))
 		text_printf(&text, "%s[%s]", stack->count ? "\n" : "",
 			    user_stack_truncation(stack));
-	return ((struct user_stack *)stack)->text =
-		       arena_strdup(&stack->symbolizer->arena, text_string(&text));
+	return ((struct user_stack *)stack)->text = xstrdup(text_string(&text));
 }

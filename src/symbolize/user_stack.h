@@ -11,7 +11,8 @@
 
 struct user_stack {
 	struct symbolizer *symbolizer;
-	const char *text; /* private */
+	char *text; /* this and the next are private */
+	bool is_kept;
 
 	uint32_t form; /* enum frame_form */
 	uint32_t end;  /* enum unwind_end */
@@ -27,3 +28,7 @@ const char *user_stack_truncation(const struct user_stack *stack);
 
 /* Each frame as frame_print() gives it, then the reason for any truncation. Accepts NULL. */
 const char *user_stack_text(const struct user_stack *stack);
+
+/* Saves it from the next symbolizer_forget(), which calls the second of these. */
+void user_stack_keep(const struct user_stack *stack);
+void user_stack_forget_unkept(struct symbolizer *symbolizer);

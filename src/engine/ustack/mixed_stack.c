@@ -9,7 +9,6 @@ enum {
 	NESTING_HELPER_FRAMES = 2 /* at most, between two calls of an interpreter that nests */
 };
 
-typedef VEC(struct symbol) piece_list;
 typedef VEC(size_t) index_list;
 
 /* One stack, while its two kinds of frame are joined. */
@@ -21,16 +20,8 @@ struct stack_merge {
 	frame_list mixed;
 };
 
-void mixed_stacks_free(struct mixed_stacks *stacks)
-{
-	script_codes_free(&stacks->codes);
-	map_free(&stacks->interpreters);
-	map_free(&stacks->warned);
-	arena_free(&stacks->arena);
-}
-
 /* A compiler moves a function's rare paths to a piece of their own, which may have no symbol. */
-static void find_pieces(struct mixed_stacks *stacks, struct user_module *module, piece_list *pieces)
+static void find_pieces(struct user_module *module)
 {
 	const struct symbol *symbol =
 		symbol_named(elf_file_symbols(module->file), module->runtime.interpreter);
@@ -43,7 +34,7 @@ static void find_pieces(struct mixed_stacks *stacks, struct user_module *module,
 	if (!function)
 		return;
 	vec_for_each(piece, &function->cfg->pieces)
-		vec_push_in(&stacks->arena, pieces,
+		vec_push_in(&module->arena, &module->interpreter_pieces,
 			    { .address = piece->address, .size = piece->size });
 	vec_for_each(node, &function->cfg->nodes) {
 		const struct symbol *cold =
@@ -51,8 +42,8 @@ static void find_pieces(struct mixed_stacks *stacks, struct user_module *module,
 				? stripped_function_at(module->file, node->instruction.target)
 				: NULL;
 
-		if (cold && cold->address != vec_last(pieces).address)
-			vec_push_in(&stacks->arena, pieces, *cold);
+		if (cold && cold->address != vec_last(&module->interpreter_pieces).address)
+			vec_push_in(&module->arena, &module->interpreter_pieces, *cold);
 	}
 }
 
@@ -64,13 +55,10 @@ static bool is_interpreter(struct stack_merge *merge, struct frame frame)
 	if (frame_module(module->symbolizer, frame) != module ||
 	    !user_module_address(module, frame.offset - frame.is_return, &address))
 		return false;
-
-	void **pieces = map_slot(&merge->stacks->interpreters, &module, sizeof(void *));
-
-	if (!*pieces)
-		find_pieces(merge->stacks, module,
-			    *pieces = arena_alloc(&merge->stacks->arena, sizeof(piece_list)));
-	vec_for_each(piece, (piece_list *)*pieces) {
+	if (!module->has_sought_interpreter)
+		find_pieces(module);
+	module->has_sought_interpreter = true;
+	vec_for_each(piece, &module->interpreter_pieces) {
 		if (address - piece->address < piece->size)
 			return true;
 	}
@@ -207,19 +195,18 @@ static void merge_by_index(struct stack_merge *merge, const struct script_frame 
 	}
 }
 
-static void warn_once(struct mixed_stacks *stacks, const struct user_module *module)
+static void warn_once(struct user_module *module)
 {
 	const struct runtime_instance *instance = &module->runtime;
-	void **has_warned = map_slot(&stacks->warned, &module, sizeof(void *));
 
-	if (!*has_warned && instance->shortfall)
+	if (!module->has_warned && instance->shortfall)
 		notice("warning: stacks lack the %s frames of %s: %s", instance->runtime->name,
 		       module->path, instance->shortfall);
-	else if (!*has_warned)
+	else if (!module->has_warned)
 		notice("warning: the first stacks of %s lack their %s frames, since that file had "
 		       "not been read yet",
 		       module->path, instance->runtime->name);
-	*has_warned = stacks;
+	module->has_warned = true;
 }
 
 /* The mark goes where the missing frames would be at the earliest. */
@@ -237,7 +224,7 @@ static void mark_missing(struct stack_merge *merge, enum script_end end)
 	take_native_until(merge, first_of_runtime(merge));
 	add_place(merge, (struct script_place){ notes[end] });
 	if (end == SCRIPT_UNSUPPORTED || end == SCRIPT_NOT_LOADED)
-		warn_once(merge->stacks, merge->module);
+		warn_once(merge->module);
 }
 
 void mixed_stack_merge(struct mixed_stacks *stacks, struct split_stack *stack, size_t limit)

@@ -6,8 +6,7 @@
 
 /* A zeroed one is ready. */
 struct script_codes {
-	struct map by_module; /* for each runtime's file, a map by key */
-	struct arena arena;
+	struct map by_key; /* and by the file of its runtime */
 };
 
 void script_codes_free(struct script_codes *codes);
@@ -17,6 +16,9 @@ const void *script_codes_find(const struct script_codes *codes, const struct use
 			      uint64_t key);
 
 /* What `chunks` lacks of the message's objects is read from `memory`, or else from the file. */
-void script_codes_add(struct script_codes *codes, const struct user_module *runtime,
+void script_codes_add(struct script_codes *codes, struct user_module *runtime,
 		      const struct code_message *message, struct reader chunks,
 		      struct process_memory *memory);
+
+/* Frees those that have been idle, by the rule of sent_cache_expire(). */
+void script_codes_forget(struct script_codes *codes, struct unwind_memory *memory);

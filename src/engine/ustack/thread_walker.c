@@ -52,7 +52,7 @@ void thread_walker_destroy(struct thread_walker *walker)
 	if (!walker)
 		return;
 	thread_walker_enter(walker, NULL);
-	mixed_stacks_free(&walker->mixed);
+	script_codes_free(&walker->mixed.codes);
 	map_free(&walker->modules);
 	free(walker);
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "engine/ustack/announced_file.h"
+#include "engine/ustack/sent_cache.h"
 #include "process/process_memory.h"
 #include "symbolize/perf_map.h"
 
@@ -51,12 +52,6 @@ struct user_file *user_files_use(struct user_files *files, uint64_t key)
 	return file;
 }
 
-/* The kernel will announce the key the next time that it needs it. */
-static void forget_announcement(struct user_files *files, uint64_t key)
-{
-	__atomic_store_n(&files->memory->sent[key % SENT_SLOTS], 0, __ATOMIC_RELAXED);
-}
-
 static void warn_once(bool *has_warned, const char *message)
 {
 	if (!*has_warned)
@@ -76,7 +71,7 @@ static struct user_file *file_for(struct user_files *files, uint64_t key, struct
 				    "end early: raise it with ulimit -n"
 				  : "too many program files are in use at once, so some "
 				    "stacks lack names or end early");
-		forget_announcement(files, key);
+		sent_cache_remove(files->memory, key);
 		return NULL;
 	}
 	if (!file) {
@@ -186,7 +181,7 @@ void user_files_announce(struct user_files *files, const struct source_message *
 		set_module(files, file, open_source(files, process, source, path, contents));
 	file->attempts++;
 	if (will_retry(file))
-		forget_announcement(files, file->key);
+		sent_cache_remove(files->memory, file->key);
 }
 
 static uint64_t place_table(struct user_files *files, struct user_module *module)
@@ -298,7 +293,7 @@ static void hide(struct user_files *files, struct user_file *file)
 {
 	if (file->slot)
 		__atomic_store_n(&file->slot->table, TABLE_NOT_LOADED, __ATOMIC_RELAXED);
-	forget_announcement(files, file->key);
+	sent_cache_remove(files->memory, file->key);
 	file->is_hidden = true;
 	file->is_loaded = false;
 }
@@ -307,7 +302,7 @@ static void remove_file(struct user_files *files, struct user_file *file)
 {
 	if (file->slot)
 		__atomic_store_n(&file->slot->key, 0, __ATOMIC_RELEASE);
-	forget_announcement(files, file->key);
+	sent_cache_remove(files->memory, file->key);
 	map_remove(&files->by_key, &file->key, sizeof(file->key));
 	release_module(files, file->module);
 	process_unref(file->process);

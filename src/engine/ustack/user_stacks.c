@@ -11,6 +11,7 @@
 #include "base/thread.h"
 #include "engine/ustack/deferred_stack.h"
 #include "engine/ustack/mixed_stack.h"
+#include "engine/ustack/sent_cache.h"
 #include "engine/ustack/unwind_setup.h"
 #include "probe/user_object.h"
 #include "symbolize/user_stack.h"
@@ -32,6 +33,11 @@ struct library_watch {
 	struct arena arena;
 };
 
+struct trace {
+	const struct user_stack *stack;
+	uint8_t age;
+};
+
 struct user_stacks {
 	struct user_files files;
 	struct mixed_stacks mixed;
@@ -39,7 +45,7 @@ struct user_stacks {
 	struct ring_buffer *ring;
 
 	struct map parts;  /* by the ID of the message that they belong to */
-	struct map traces; /* by the kernel's value */
+	struct map traces; /* from the kernel's value to a struct trace */
 	size_t deferred;   /* since the last drain */
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
@@ -103,7 +109,7 @@ static struct user_module *runtime_module(struct user_stacks *stacks, uint64_t k
 static void take_code(struct user_stacks *stacks, const struct code_message *message,
 		      const struct text *chunks)
 {
-	const struct user_module *runtime = runtime_module(stacks, message->runtime);
+	struct user_module *runtime = runtime_module(stacks, message->runtime);
 	CLEANUP(process_memory_close)
 	struct process_memory memory = { .snapshot = &message->process };
 
@@ -144,6 +150,16 @@ static void assemble_stack(struct user_stacks *stacks, const struct trace_messag
 	mixed_stack_merge(&stacks->mixed, stack, message->state.limit);
 }
 
+static struct trace *set_trace(struct user_stacks *stacks, uint64_t value,
+			       const struct user_stack *stack)
+{
+	void **slot = map_slot(&stacks->traces, &value, sizeof(value));
+	struct trace *trace = *slot = *slot ?: xcalloc(1, sizeof(*trace));
+
+	*trace = (struct trace){ stack };
+	return trace;
+}
+
 static void take_trace(struct user_stacks *stacks, const struct trace_message *message, size_t size,
 		       struct message_parts *parts)
 {
@@ -163,10 +179,10 @@ static void take_trace(struct user_stacks *stacks, const struct trace_message *m
 								       frames->items[0]),
 							  frames->items[0].offset, &address);
 
-	*map_slot(&stacks->traces, &message->head.id, sizeof(message->head.id)) =
-		(void *)user_stack_intern(stacks->files.symbolizer, message->form, stack.end,
-					  has_choice ? frames->items + first : frames->items,
-					  has_choice ? 1 : frames->count);
+	set_trace(stacks, message->head.id,
+		  user_stack_intern(stacks->files.symbolizer, message->form, stack.end,
+				    has_choice ? frames->items + first : frames->items,
+				    has_choice ? 1 : frames->count));
 }
 
 static void take_whole(struct user_stacks *stacks, const struct message *head, size_t size)
@@ -244,20 +260,41 @@ bool user_stacks_serve(struct user_stacks *stacks)
 /* A value's message is sent before the value is, but may wait behind one that a CPU is writing. */
 static const struct user_stack *trace_of(struct user_stacks *stacks, uint64_t value)
 {
-	const struct user_stack *stack = map_get(&stacks->traces, &value, sizeof(value));
+	struct trace *trace = map_get(&stacks->traces, &value, sizeof(value));
 
-	for (int tries = 0; !stack && value != TRACE_LOST && tries < 1000; tries++) {
+	for (int tries = 0; !trace && value != TRACE_LOST && tries < 1000; tries++) {
 		if (tries)
 			nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
 		take_messages(stacks);
-		stack = map_get(&stacks->traces, &value, sizeof(value));
+		trace = map_get(&stacks->traces, &value, sizeof(value));
 	}
-	if (!stack) {
-		stack = user_stack_intern(stacks->files.symbolizer, FORM_STACK, UNWIND_LOST, NULL,
-					  0);
-		*map_slot(&stacks->traces, &value, sizeof(value)) = (void *)stack;
+	if (!trace)
+		trace = set_trace(stacks, value,
+				  user_stack_intern(stacks->files.symbolizer, FORM_STACK,
+						    UNWIND_LOST, NULL, 0));
+	trace->age = 0;
+	return trace->stack;
+}
+
+static bool free_if_expired(const struct map_entry *entry, void *memory)
+{
+	struct trace *trace = entry->value;
+
+	if (!sent_cache_expire(memory, *(const uint64_t *)entry->key, &trace->age)) {
+		user_stack_keep(trace->stack);
+		return false;
 	}
-	return stack;
+	free(trace);
+	return true;
+}
+
+void user_stacks_forget(struct user_stacks *stacks)
+{
+	if (!stacks || !take_messages(stacks))
+		return;
+	map_remove_if(&stacks->traces, free_if_expired, stacks->files.memory);
+	script_codes_forget(&stacks->mixed.codes, stacks->files.memory);
+	symbolizer_forget(stacks->files.symbolizer);
 }
 
 static void resolve_history(struct user_stacks *stacks, struct branch_history *history)
@@ -372,9 +409,11 @@ void user_stacks_destroy(struct user_stacks *stacks)
 	map_for_each(entry, &stacks->parts)
 		free_parts(entry->value);
 	map_free(&stacks->parts);
+	map_for_each(entry, &stacks->traces)
+		free(entry->value);
 	map_free(&stacks->traces);
 	arena_free(&stacks->watch.arena);
-	mixed_stacks_free(&stacks->mixed);
+	script_codes_free(&stacks->mixed.codes);
 	user_files_free(&stacks->files);
 	free(stacks);
 }

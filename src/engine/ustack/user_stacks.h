@@ -36,3 +36,9 @@ bool user_stacks_serve(struct user_stacks *stacks);
 /* In a record's payload or a key, makes each user stack a pointer to a struct user_stack. */
 void user_stacks_resolve(struct user_stacks *stacks, const struct field *fields, size_t count,
 			 void *bytes);
+
+/*
+ * Frees the stacks, names and code that have been idle for two calls. No pointer to a stack may be
+ * held, and the aggregations must have been read since the last call.
+ */
+void user_stacks_forget(struct user_stacks *stacks);

@@ -32,7 +32,9 @@ struct sent_code {
 	const struct runtime_instance *instance;
 	const struct code_message *message;
 	struct reader objects[CODE_OBJECTS]; /* each ends where it could not be read */
-	const struct map *earlier;           /* what read_code() has made, by key */
+
+	/* What read_code() has made for a key, or NULL. It then lasts as long as this code. */
+	const void *(*earlier)(const struct sent_code *sent, uint64_t key);
 	struct arena *arena;
 };
 

@@ -32,11 +32,6 @@ struct v8_code {
 	size_t known_length;
 };
 
-static const struct v8_code *earlier_code(const struct sent_code *sent, uint64_t key)
-{
-	return map_get(sent->earlier, &key, sizeof(key));
-}
-
 /* NULL if a piece of it could not be read. */
 static const char *read_name(const struct sent_code *sent)
 {
@@ -78,7 +73,7 @@ const void *v8_read_code(const struct sent_code *sent)
 {
 	const struct code_message *message = sent->message;
 	struct v8_code *code = ARENA_NEW(sent->arena, struct v8_code, message->kind, sent->instance,
-					 earlier_code(sent, message->parent), read_name(sent),
+					 sent->earlier(sent, message->parent), read_name(sent),
 					 sent_copy(sent, sent->objects[V8_POSITIONS]),
 					 sent_copy(sent, sent->objects[V8_INLININGS]),
 					 .lines_before = message->number);
@@ -89,7 +84,7 @@ const void *v8_read_code(const struct sent_code *sent)
 	find_line_ends(sent, code);
 	for (int i = 0; code->kind >= V8_OPTIMIZED && i < message->number; i++) {
 		const struct v8_code *link =
-			earlier_code(sent, hash_mix(message->key, i) | HASH_BIT);
+			sent->earlier(sent, hash_mix(message->key, i) | HASH_BIT);
 
 		vec_push_in(sent->arena, &code->inlined, link ? link->parent : NULL);
 	}
