@@ -34,6 +34,9 @@ libraries = [
   dependency('capstone').partial_dependency(compile_args: true, includes: true),
 ]
 
+# Also loaded on first need. Its pkg-config file would ask for a TLS library, which Dowse does not use.
+cc.has_header('microhttpd.h', required: true)
+
 # Debian has no Zydis for s390x. Without it, Dowse reads no x86 code.
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',
   required: host_machine.cpu_family() == 'x86_64', static: get_option('prefer_static'))

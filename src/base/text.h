@@ -54,3 +54,13 @@ static inline void text_repeat(struct text *text, char character, size_t count)
 {
 	memset(text_extend(text, count), character, count);
 }
+
+static inline bool string_starts_with(const char *string, const char *start)
+{
+	return !strncmp(string, start, strlen(start));
+}
+
+static inline bool string_ends_with(const char *string, const char *end)
+{
+	return strlen(string) >= strlen(end) && !strcmp(string + strlen(string) - strlen(end), end);
+}

@@ -26,6 +26,7 @@ sources += files(
   'profile/command.c',
   'profile/diff.c',
   'profile/earlier_waits.c',
+  'profile/endpoint.c',
   'profile/sink.c',
   'run/argument.c',
   'run/command.c',

@@ -16,6 +16,10 @@ enum {
 	/* How long to hold the others back for a record that has been begun. */
 	LONGEST_STALL = SECOND,
 	STALL_NAP_US = 100,
+
+	/* However often totals are asked for, they leave this much time for records. */
+	SHORTEST_REST = 100000000,
+	REST_PER_WORK = 4,
 };
 
 struct tracer {
@@ -29,8 +33,13 @@ struct tracer {
 	struct late_probes late;
 	struct overhead *overhead;
 
-	uint64_t delivered;                /* the sink has every record before this time */
-	uint64_t totals_due, totals_begun; /* the second is 0 between rounds */
+	uint64_t delivered; /* the sink has every record before this time */
+	struct totals_round {
+		uint64_t due, rested; /* the next begins when both times have come */
+		uint64_t begun;       /* 0 between rounds */
+	} totals;
+	uint64_t last_forgotten;
+	struct tracer_service *service;
 
 	uint64_t (*drops_reported)[DROP_KIND_COUNT]; /* by CPU */
 	uint64_t missed_reported;
@@ -47,6 +56,7 @@ struct error *tracer_create(struct program *program, struct catalog *catalog,
 
 	tracer->image = image;
 	tracer->loaded.image = image;
+	tracer->waiter.service = -1;
 	tracer->consumer = (struct consumer){ image, &tracer->agg_reader };
 	tracer->drops_reported = xcalloc(image->cpu_count, sizeof(*tracer->drops_reported));
 	buffers_open(&tracer->buffers, &tracer->loaded);
@@ -97,6 +107,27 @@ struct error *tracer_attach(struct tracer *tracer)
 struct error *tracer_add_probes(struct tracer *tracer)
 {
 	return late_probes_add(&tracer->late, &tracer->loaded, tracer->image);
+}
+
+void tracer_set_service(struct tracer *tracer, struct tracer_service *service)
+{
+	tracer->service = service;
+	tracer->waiter.service = service->fd;
+}
+
+void tracer_ask_totals(struct tracer *tracer, uint64_t time)
+{
+	if (time > tracer->totals.begun)
+		tracer->totals.due = MIN(tracer->totals.due, time);
+}
+
+/* What is forgotten and met again must be sent again, so this is not done in every round. */
+void tracer_forget_stacks(struct tracer *tracer)
+{
+	if (tracer->totals.begun < tracer->last_forgotten + tracer->image->options->metricsrate / 2)
+		return;
+	user_stacks_forget(tracer->agg_reader.stacks);
+	tracer->last_forgotten = tracer_now(tracer);
 }
 
 uint64_t tracer_now(const struct tracer *tracer)
@@ -196,16 +227,40 @@ static struct error *deliver_settled(struct tracer *tracer, uint64_t now)
 /* One call ends the generations; a later one reads them, once older records are delivered. */
 static struct error *serve_totals(struct tracer *tracer, uint64_t now)
 {
-	if (!tracer->totals_begun && now >= tracer->totals_due) {
+	struct totals_round *round = &tracer->totals;
+	uint64_t period = tracer->image->options->metricsrate;
+
+	if (!round->begun && now >= MAX(round->due, round->rested)) {
 		agg_reader_end_generations(&tracer->agg_reader);
-		tracer->totals_begun = kernel_clock_now(&tracer->clock);
-		tracer->totals_due = now + tracer->image->options->metricsrate;
+		round->begun = tracer_now(tracer);
+		round->due = now + period;
 	}
-	if (!tracer->totals_begun || tracer->delivered <= tracer->totals_begun)
+	if (!round->begun || tracer->delivered <= round->begun)
 		return NULL;
-	tracer->totals_begun = 0;
 	TRY(agg_read_ended(&tracer->agg_reader));
-	return tracer->consumer.sink->totals(tracer->consumer.sink);
+	report_drops(tracer);
+	TRY(tracer->consumer.sink->totals(tracer->consumer.sink, round->begun));
+
+	uint64_t done = tracer_now(tracer), rest = MAX(SHORTEST_REST, REST_PER_WORK * (done - now));
+
+	round->rested = MIN(round->begun + period, done + rest);
+	round->begun = 0;
+	return NULL;
+}
+
+static uint64_t totals_timeout(const struct tracer *tracer)
+{
+	const struct totals_round *round = &tracer->totals;
+	uint64_t next = MAX(round->due, round->rested), now = tracer_now(tracer);
+
+	if (!options_want_totals(tracer->image->options))
+		return UINT64_MAX;
+	return round->begun ? SETTLING_TIME : next - MIN(next, now);
+}
+
+static uint64_t run_service(const struct tracer *tracer)
+{
+	return tracer->service ? tracer->service->serve(tracer->service) : UINT64_MAX;
 }
 
 /* What BEGIN printed appears once the probes are live, so that its reader can rely on them. */
@@ -230,10 +285,11 @@ static struct error *serve_targets(struct tracer *tracer, struct target *target)
 		TRY(target_release(each));
 	for (bool ending = false; !ending;) {
 		bool settling = tracer->buffers.runs.count && options->bufpolicy == BUFFER_SWITCH;
+		uint64_t service_timeout = run_service(tracer);
 		uint64_t nap = MIN(options->switchrate, settling ? SETTLING_TIME : status_period);
 
-		if (options->metrics)
-			nap = MIN(nap, SETTLING_TIME);
+		nap = MIN(nap, service_timeout);
+		nap = MIN(nap, totals_timeout(tracer));
 		nap = MIN(nap, late_probes_timeout(tracer->image->catalog));
 		nap = MIN(nap, user_stacks_timeout(tracer->agg_reader.stacks));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
@@ -249,7 +305,7 @@ static struct error *serve_targets(struct tracer *tracer, struct target *target)
 		uint64_t now = kernel_clock_now(&tracer->clock);
 
 		TRY(deliver_settled(tracer, now));
-		if (options->metrics)
+		if (options_want_totals(options))
 			TRY(serve_totals(tracer, now));
 		ending = tracer_has_stopped(tracer) && !options->statusrate;
 		if (now - last_status >= status_period) {
@@ -277,7 +333,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 
 	TRY(late_probes_start(&tracer->late, &tracer->loaded));
 	TRY(open_probes(tracer));
-	tracer->totals_due = tracer_now(tracer) + tracer->image->options->metricsrate;
+	tracer->totals.due = tracer_now(tracer) + tracer->image->options->metricsrate;
 	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
 	sink->ready(sink);
 	do {

@@ -41,6 +41,25 @@ MUST_USE struct error *tracer_run(struct tracer *tracer, struct target *target, 
  */
 MUST_USE struct error *tracer_add_probes(struct tracer *tracer);
 
+/* Work that shares the engine's loop, such as a server's. It must never block. */
+struct tracer_service {
+	int fd; /* readable when it has work */
+
+	/* Returns how soon to call it again in any case, in nanoseconds. */
+	uint64_t (*serve)(struct tracer_service *service);
+};
+
+void tracer_set_service(struct tracer *tracer, struct tracer_service *service);
+
+/* Has the sink's totals() called as of `time`, or soon after. The options must want totals. */
+void tracer_ask_totals(struct tracer *tracer, uint64_t time);
+
+/*
+ * Keeps a long run's memory flat. It is for totals(), once the sink has emptied every table that
+ * has a user stack. The script must keep no such stack in a variable or a record.
+ */
+void tracer_forget_stacks(struct tracer *tracer);
+
 /* The clock of the firings' timestamps. */
 uint64_t tracer_now(const struct tracer *tracer);
 

@@ -45,6 +45,7 @@ bool waiter_sleep(struct waiter *waiter, struct target *targets, uint64_t nanose
 		DOORBELL,
 		SIGNALS,
 		USER_STACKS,
+		SERVICE,
 		FIRST_TARGET
 	};
 	struct timespec timeout = { nanoseconds / SECOND, nanoseconds % SECOND };
@@ -59,6 +60,7 @@ bool waiter_sleep(struct waiter *waiter, struct target *targets, uint64_t nanose
 	watched[DOORBELL] = (struct pollfd){ ring_buffer__epoll_fd(waiter->doorbell), POLLIN };
 	watched[SIGNALS] = (struct pollfd){ waiter->signals, POLLIN };
 	watched[USER_STACKS] = (struct pollfd){ waiter->user_stacks, POLLIN };
+	watched[SERVICE] = (struct pollfd){ waiter->service, POLLIN };
 	for (const struct target *target = targets; target; target = target->next)
 		*next++ = (struct pollfd){ target->ended ? -1 : target->pidfd, POLLIN };
 

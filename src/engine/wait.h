@@ -6,8 +6,8 @@
 
 struct waiter {
 	struct ring_buffer *doorbell;
-	int signals;     /* the caller's: readable when a signal asks the run to end */
-	int user_stacks; /* or -1 */
+	int signals;              /* the caller's: readable when a signal asks the run to end */
+	int user_stacks, service; /* each may be -1 */
 };
 
 MUST_USE struct error *waiter_open(struct waiter *waiter, struct loaded_image *loaded);

@@ -60,6 +60,7 @@ struct options {
 
 	/* These are no options of -x, so that no script can replace a file or open a port. */
 	const char *metrics, *listen;
+	bool drains; /* a command has the aggregations moved out of the kernel each `metricsrate` */
 	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
 
 	bool destructive;
@@ -127,7 +128,7 @@ MUST_USE struct error *options_set_while_tracing(struct options *options, const 
 /* Whether the aggregations are read while the script runs, and not only when it asks. */
 static inline bool options_want_totals(const struct options *options)
 {
-	return options->metrics || options->listen;
+	return options->metrics || options->listen || options->drains;
 }
 
 /* Takes a number with a unit, such as 100ms. */

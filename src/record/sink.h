@@ -49,8 +49,8 @@ struct sink {
 	/* Nothing more is ready for now. An EPIPE ends the run quietly. */
 	struct error *(*flush)(struct sink *sink);
 
-	/* Every table is up to date. Called each `metricsrate`, if the options name `metrics`. */
-	struct error *(*totals)(struct sink *sink);
+	/* Every table is complete until `time`. Called each `metricsrate`, if the options want. */
+	struct error *(*totals)(struct sink *sink, uint64_t time);
 
 	/* The probes have just gone live, and a held command is about to run. */
 	void (*ready)(struct sink *sink);

@@ -1,1 +1,1 @@
-sources += files('module_loads.c', 'relay.c', 'run.c', 'session.c')
+sources += files('listener.c', 'module_loads.c', 'relay.c', 'run.c', 'session.c')

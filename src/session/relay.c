@@ -90,9 +90,18 @@ static void on_drops(struct sink *sink, const struct drops *drops)
 		notice_drops(&relay->session->options, drops);
 }
 
-static struct error *on_totals(struct sink *sink)
+struct error *relay_publish(struct relay *relay, uint64_t time, bool is_last)
 {
-	return relay_of(sink)->metrics ? metrics_write(relay_of(sink)->metrics) : NULL;
+	if (relay->metrics)
+		TRY(metrics_write(relay->metrics));
+	if (relay->listener)
+		listener_answer(relay->listener, time, is_last);
+	return NULL;
+}
+
+static struct error *on_totals(struct sink *sink, uint64_t time)
+{
+	return relay_publish(relay_of(sink), time, false);
 }
 
 static void on_ready(struct sink *sink)
@@ -109,11 +118,10 @@ static struct error *on_targets_ended(struct sink *sink)
 	return relay_of(sink)->next->targets_ended(relay_of(sink)->next);
 }
 
-struct relay relay_create(struct sink *next, struct session *session, struct metrics *metrics)
+struct relay relay_create(struct sink *next, struct session *session)
 {
 	return (struct relay){ { on_action, on_end, on_fault, on_drops, on_flush, on_totals,
 				 on_ready, next->targets_ended ? on_targets_ended : NULL },
 			       next,
-			       session,
-			       metrics };
+			       session };
 }

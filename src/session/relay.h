@@ -5,14 +5,17 @@
  */
 #pragma once
 
-#include "output/metrics/metrics.h"
-#include "session/session.h"
+#include "session/listener.h"
 
 struct relay {
 	struct sink sink, *next;
 	struct session *session;
-	struct metrics *metrics; /* may be NULL */
-	bool keeps_firing;       /* the one at hand is the session's own */
+	struct metrics *metrics; /* this and the listener may be NULL */
+	struct listener *listener;
+	bool keeps_firing; /* the one at hand is the session's own */
 };
 
-struct relay relay_create(struct sink *next, struct session *session, struct metrics *metrics);
+struct relay relay_create(struct sink *next, struct session *session);
+
+/* Writes the metrics, and answers the requests that wait. The tables are complete until `time`. */
+MUST_USE struct error *relay_publish(struct relay *relay, uint64_t time, bool is_last);

@@ -8,20 +8,42 @@
 #include "session/relay.h"
 
 static struct error *run_relayed(struct session *session, struct sink *sink,
-				 struct metrics *metrics, int *status)
+				 struct endpoint *endpoint, int *status)
 {
-	struct relay relay = relay_create(sink, session, metrics);
+	const struct options *options = &session->options;
+	bool has_metrics = options->metrics || options->listen;
+	struct relay relay = relay_create(sink, session);
+	CLEANUP(metrics_destroy_at) struct metrics *metrics = NULL;
+	CLEANUP(listener_destroy_at) struct listener *listener = NULL;
 
 	TRY(session_attach(session));
-	return tracer_run(session->tracer, session->target, session->signals, &relay.sink, status);
+	if (has_metrics && options->bufpolicy != BUFFER_SWITCH)
+		return error_usage("%s needs bufpolicy=switch, which reads as it goes",
+				   options->metrics ? "--metrics" : "--listen");
+	if (has_metrics)
+		TRY(metrics_create(options->metrics, session->program->aggregations.items,
+				   endpoint ? 0 : session->program->aggregations.count,
+				   &session->names, &metrics));
+	if (options->listen)
+		TRY(listener_create(session, metrics, endpoint, &listener));
+	relay.metrics = metrics;
+	relay.listener = listener;
+	TRY(tracer_run(session->tracer, session->target, session->signals, &relay.sink, status));
+	return relay_publish(&relay, tracer_now(session->tracer), true);
 }
 
-struct error *session_run(struct session *session, struct sink *sink, int *status)
+struct error *session_serve(struct session *session, struct sink *sink, struct endpoint *endpoint,
+			    int *status)
 {
 	if (session->options.oformat >= OUTPUT_FOLDED)
 		return error_usage(
 			"this oformat is for scripts and for dowse run, not for this command");
-	return run_relayed(session, sink, NULL, status);
+	return run_relayed(session, sink, endpoint, status);
+}
+
+struct error *session_run(struct session *session, struct sink *sink, int *status)
+{
+	return session_serve(session, sink, NULL, status);
 }
 
 static void report_end(const struct target *target)
@@ -41,21 +63,10 @@ static void report_end(const struct target *target)
 static struct error *run_into(struct session *session, struct sink *sink, struct writer *writer,
 			      int *status)
 {
-	const struct options *options = &session->options;
-	const struct program *program = session->program;
-	CLEANUP(metrics_destroy_at) struct metrics *metrics = NULL;
-
-	if (options->metrics && options->bufpolicy != BUFFER_SWITCH)
-		return error_usage("--metrics needs bufpolicy=switch, which reads as it goes");
-	if (options->metrics)
-		TRY(metrics_create(options->metrics, program->aggregations.items,
-				   program->aggregations.count, &session->names, &metrics));
-	TRY(run_relayed(session, sink, metrics, status));
-	if (metrics)
-		TRY(metrics_write(metrics));
+	TRY(run_relayed(session, sink, NULL, status));
 	TRY(writer_flush(writer));
 	for (const struct target *target = session->target; target; target = target->next) {
-		if (target->ended && !options->quiet)
+		if (target->ended && !session->options.quiet)
 			report_end(target);
 	}
 	return NULL;

@@ -2,6 +2,9 @@
 # test-where: host
 # test-download: prometheus
 
+# shellcheck source=tests/lib/listening.sh
+source "$ROOT/tests/lib/listening.sh"
+
 each_call='syscall::getppid:entry /pid == $target/'
 every_kind='BEGIN {
 	this->disk = "a\"b\\\n\377";
@@ -11,10 +14,6 @@ every_kind='BEGIN {
 	exit(0);
 }'
 
-take_prometheus() {
-	PATH=$("$ROOT/scripts/prometheus"):$PATH || skip 'Prometheus could not be fetched'
-}
-
 test_each_function_has_its_type() {
 	take_prometheus
 	dowse -q --metrics disk.prom -n "$every_kind" >/dev/null
@@ -23,20 +22,48 @@ test_each_function_has_its_type() {
 		"$(LC_ALL=C sort "$HERE/data/every_kind.prom")"
 }
 
-test_node_exporter_serves_two_scripts() {
+# Sets `page` to what node_exporter makes of this folder, which must be all of it.
+ask_node_exporter() {
 	needs curl python3
 	take_prometheus
-	local port
+	url=http://127.0.0.1:$(free_port)
+	prometheus-node-exporter --web.listen-address "${url#http://}" --collector.disable-defaults \
+		--collector.textfile --collector.textfile.directory "$PWD" 2>exporter.log &
+	wait_until get /metrics -o page 2>/dev/null
+	page=$(<page)
+	assert_contains "$page" 'node_textfile_scrape_error 0'
+	assert_equal "$(grep -c ^dowse_ page)" "$(cat ./*.prom | grep -c ^dowse_)"
+}
 
-	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+test_node_exporter_serves_two_scripts() {
 	dowse -q --metrics one.prom -n "$every_kind" >/dev/null
 	dowse -q --metrics two.prom -n "$every_kind" >/dev/null
-	prometheus-node-exporter --web.listen-address "127.0.0.1:$port" --collector.disable-defaults \
-		--collector.textfile --collector.textfile.directory "$PWD" 2>exporter.log &
-	wait_until curl -s --noproxy '*' -o page "http://127.0.0.1:$port/metrics"
-	assert_contains "$(<page)" 'node_textfile_scrape_error 0'
-	assert_contains "$(<page)" 'dowse_bytes_total{script="one"} 5'
-	assert_contains "$(<page)" 'dowse_size_bucket{key0="0",script="two",le="7"} 2'
+	ask_node_exporter
+	assert_contains "$page" 'dowse_bytes_total{script="one"} 5'
+	assert_contains "$page" 'dowse_size_bucket{key0="0",script="two",le="7"} 2'
+}
+
+test_node_exporter_serves_one_name_with_every_function() {
+	local n=0 statement
+
+	for statement in '@x = count()' '@x = sum(5)' '@x_total = sum(6)' '@x = max(7)' '@x = min(8)' '@x = avg(9)' \
+		'@x = quantize(1)' '@x = lquantize(1, 0, 9)' '@x_total = max(2)' '@x_avg_sum = max(3)' '@x_quantize = min(4)'; do
+		dowse -q --metrics "$((++n)).prom" -n "BEGIN { $statement; exit(0); }" >/dev/null 2>"$n.said"
+	done
+	ask_node_exporter
+	for statement in '_total{script="2"} 5' '{script="5"} 8' '_avg_sum{script="6"} 9' '_quantize_count{script="7"} 1'; do
+		assert_contains "$page" "dowse_x$statement"
+	done
+	assert_equal "$(cat {1..5}.said)" ''
+	assert_contains "$(<6.said)" '@x is written as dowse_x_avg, since another file'
+}
+
+test_node_exporter_serves_a_file_of_the_first_release_too() {
+	cp "$HERE/data/first_release.prom" .
+	dowse -q --metrics new.prom -n "$every_kind" >/dev/null
+	ask_node_exporter
+	assert_contains "$page" 'dowse_bytes_total{script="first_release"} 5'
+	assert_contains "$page" 'dowse_bytes_total{script="new"} 5'
 }
 
 test_totals_appear_while_tracing_and_lose_nothing() {

@@ -8,10 +8,11 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/duration.h"
 #include "base/file.h"
 #include "command/command.h"
 #include "command/profile/diff.h"
-#include "command/profile/sink.h"
+#include "command/profile/endpoint.h"
 #include "output/profile/profile_file.h"
 #include "session/session.h"
 
@@ -19,8 +20,13 @@
 
 enum {
 	DEFAULT_RATE = 997, /* not in step with any timer */
+	SERVING_RATE = 19,
 	HIGHEST_RATE = 5000,
 	DEFAULT_TOP = 20,
+
+	LIGHT_RATE = 99,
+	SAMPLES_PER_DRAIN = 5000,     /* of one CPU */
+	AGGSIZE_PER_HERTZ = 32 << 10, /* enough for three drains of 10 s */
 };
 
 struct profile_request {
@@ -45,8 +51,10 @@ static const char help[] =
 	"  --json       print every stack as JSON, in place of the hottest functions\n"
 	"  --off-cpu    measure the time that threads wait, instead of the time that they run\n"
 	"  --diff       compare two saved profiles; -o then takes .html or .svg\n"
+	"  --listen [HOST:]PORT  serve /debug/pprof/profile?seconds=N until stopped, and print "
+	"nothing\n"
 	"  -d SECONDS   stop after this long\n"
-	"  -F HERTZ     samples a second on each CPU (997)\n"
+	"  -F HERTZ     samples a second on each CPU (997; with --listen, 19)\n"
 	"  -n COUNT     how many functions to print (20)\n"
 	"  -x NAME[=VALUE]  set an option, such as srclines, hideinterpreter or ustackframes\n";
 
@@ -94,6 +102,9 @@ static struct error *take_flag(struct profile_request *request, int flag, const 
 		return profile_check_output(value);
 	case 'j':
 		return session_set_option(&request->session, "oformat=json");
+	case 'L':
+		request->session.options.listen = value;
+		return NULL;
 	case 'g':
 		request->cgroup = value;
 		return NULL;
@@ -103,12 +114,25 @@ static struct error *take_flag(struct profile_request *request, int flag, const 
 	}
 }
 
+static struct error *check_serving_flags(const struct profile_request *request)
+{
+	if (request->off_cpu)
+		return error_usage(
+			"--listen serves samples of the CPUs, and cannot take --off-cpu");
+	if (request->outputs.count || request->session.options.oformat == OUTPUT_JSON)
+		return error_usage(
+			"--listen keeps no samples for -o or --json; fetch a profile, and "
+			"give it to dowse symbolize");
+	return NULL;
+}
+
 static struct error *parse_flags(struct profile_request *request, int argc, char **argv)
 {
 	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
 					       { "off-cpu", no_argument, NULL, 'w' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "diff", no_argument, NULL, 'D' },
+					       { "listen", required_argument, NULL, 'L' },
 					       { "help", no_argument, NULL, 'h' },
 					       { 0 } };
 
@@ -128,7 +152,28 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 				   argv[optind]);
 	if (request->cgroup && (request->session.command || request->session.pid))
 		return error_usage("give only one of -c, -p and --cgroup");
-	return NULL;
+	return request->session.options.listen ? check_serving_flags(request) : NULL;
+}
+
+/*
+ * At a low rate, a profile is meant to be left running, so it takes little of the kernel's memory.
+ * Else there is room for the tables of a compiler among the children.
+ */
+static void choose_sizes(struct profile_request *request)
+{
+	struct options *options = &request->session.options;
+
+	request->rate = request->rate ?: options->listen ? SERVING_RATE : DEFAULT_RATE;
+
+	bool is_light = request->rate <= LIGHT_RATE && !request->off_cpu;
+	uint64_t drain_period = (uint64_t)SAMPLES_PER_DRAIN * SECOND / request->rate;
+
+	options->drains = true;
+	options->metricsrate = MIN(options->metricsrate, drain_period);
+	options->unwindsize = options->unwindsize ?: is_light ? 16 << 20 : 64 << 20;
+	options->aggsize = options->aggsize
+				   ?: is_light ? (uint64_t)(request->rate + 1) * AGGSIZE_PER_HERTZ
+					       : 16 << 20;
 }
 
 /* A cgroup's ID is the inode number of its directory. */
@@ -228,17 +273,44 @@ static struct error *report(const struct profile_request *request, const struct 
 	return failure;
 }
 
+static struct error *run(struct profile_request *request, int *status)
+{
+	struct session *session = &request->session;
+	struct profile_sink sink = profile_sink_create(&session->options, &request->earlier);
+	AUTO_FREE char *title = title_of(request);
+	CLEANUP(profile_free)
+	struct profile profile = { .is_off_cpu = request->off_cpu,
+				   .period = SECOND / request->rate };
+
+	if (!session->command && !request->seconds)
+		notice("profiling; press Ctrl-C to stop");
+	TRY(session_run(session, &sink.sink, status));
+	profile_set_title(&profile, title);
+	profile.start = sink.date;
+	profile.duration = sink.ended - sink.began;
+	profile_sink_collect(&sink, session->program, session->names.symbolizer, &profile);
+	return report(request, &profile);
+}
+
+static struct error *serve(struct profile_request *request, int *status)
+{
+	struct session *session = &request->session;
+	struct profile_sink sink = profile_sink_create(&session->options, &request->earlier);
+	CLEANUP(profile_endpoint_free)
+	struct profile_endpoint endpoint =
+		profile_endpoint_create(session, &sink, SECOND / request->rate);
+
+	return session_serve(session, &sink.sink, &endpoint.endpoint, status);
+}
+
 struct error *command_profile(int argc, char **argv, int *status)
 {
 	CLEANUP(request_free)
-	struct profile_request request = { session_new(), .rate = DEFAULT_RATE,
-					   .top = DEFAULT_TOP };
+	struct profile_request request = { session_new(), .top = DEFAULT_TOP };
 	struct session *session = &request.session;
 
 	session->options.ustackframes = 512;
 	session->options.stackframes = 64;
-	session->options.unwindsize = 64 << 20; /* enough for a compiler among the children */
-	session->options.aggsize = 16 << 20;
 	TRY(parse_flags(&request, argc, argv));
 	if (request.help) {
 		fputs(help, stdout);
@@ -246,6 +318,7 @@ struct error *command_profile(int argc, char **argv, int *status)
 	}
 	if (request.is_diff)
 		return profile_diff(argc, argv);
+	choose_sizes(&request);
 
 	AUTO_FREE char *rate = xasprintf("%ld", request.rate);
 
@@ -253,17 +326,5 @@ struct error *command_profile(int argc, char **argv, int *status)
 	TRY(session_open(session));
 	TRY(add_scripts(&request));
 	TRY(attach(&request));
-	if (!session->command && !request.seconds)
-		notice("profiling; press Ctrl-C to stop");
-
-	struct profile_sink sink = profile_sink_create(&session->options, &request.earlier);
-	AUTO_FREE char *title = title_of(&request);
-	CLEANUP(profile_free)
-	struct profile profile = { .is_off_cpu = request.off_cpu,
-				   .period = 1000000000 / request.rate };
-
-	TRY(session_run(session, &sink.sink, status));
-	profile_set_title(&profile, title);
-	profile_sink_collect(&sink, session->program, session->names.symbolizer, &profile);
-	return report(&request, &profile);
+	return session->options.listen ? serve(&request, status) : run(&request, status);
 }

@@ -1,2 +1,7 @@
 /* dowse profile, at $1 samples a second. */
-profile-$1 /pid && wanted/ { @weight[execname, stack(), jstack()] = count(); }
+profile-$1
+/pid && wanted/
+{
+	@cgroups[cgroup, cgrouppath, containerid, poduid] = count();
+	@weight[execname, stack(), jstack(), pid, cgroup] = count();
+}

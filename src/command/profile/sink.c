@@ -40,15 +40,27 @@ struct profile_sink profile_sink_create(const struct options *options,
 	};
 }
 
-static void add_row(struct stack_builder *builder, const struct field *keys, const void *key,
-		    uint64_t weight)
-{
-	stack_builder_push_name(builder, PROFILE_PROCESS, field_bytes(&keys[0], key));
-	stack_builder_push_user(builder, (const struct user_stack *)field_integer(&keys[2], key));
-	stack_builder_push_kernel(builder, field_bytes(&keys[1], key),
-				  keys[1].size / sizeof(uint64_t), false);
-	stack_builder_finish(builder, weight);
-}
+/* The keys of @weight, @open and @began; and those of @cgroups. */
+enum {
+	KEY_NAME,
+	KEY_KERNEL_STACK,
+	KEY_USER_STACK,
+	KEY_PID,
+	KEY_CGROUP,
+};
+
+enum {
+	CGROUP_ID,
+	CGROUP_PATH,
+	CGROUP_CONTAINER,
+	CGROUP_POD,
+};
+
+struct collector {
+	struct stack_builder builder;
+	const struct field *cgroup_keys;
+	struct map cgroups; /* from an ID to its key in @cgroups */
+};
 
 static const struct aggregation *aggregation_named(const struct program *program, const char *name)
 {
@@ -59,13 +71,66 @@ static const struct aggregation *aggregation_named(const struct program *program
 	return NULL;
 }
 
+static struct collector collector_create(const struct program *program,
+					 struct symbolizer *symbolizer, struct profile *profile)
+{
+	const struct aggregation *cgroups = aggregation_named(program, "cgroups");
+	struct collector collector = { { profile, symbolizer }, cgroups->keys.items };
+
+	map_for_each(entry, &cgroups->table->rows) {
+		uint64_t id = field_integer(&collector.cgroup_keys[CGROUP_ID], entry->key);
+
+		*map_slot(&collector.cgroups, &id, sizeof(id)) = entry->key;
+	}
+	return collector;
+}
+
+static void collector_free(struct collector *collector)
+{
+	stack_builder_free(&collector->builder);
+	map_free(&collector->cgroups);
+}
+
+static void add_labels(struct stack_builder *builder, pid_t pid, const char *cgroup,
+		       const char *container, const char *pod)
+{
+	stack_builder_label_number(builder, "pid", pid);
+	stack_builder_label(builder, "cgroup", cgroup);
+	stack_builder_label(builder, "container", container);
+	stack_builder_label(builder, "pod", pod);
+}
+
+static const char *cgroup_name(const struct collector *collector, uint64_t id, size_t which)
+{
+	const void *key = map_get(&collector->cgroups, &id, sizeof(id));
+
+	return key ? field_bytes(&collector->cgroup_keys[which], key) : NULL;
+}
+
+static void add_row(struct collector *collector, const struct field *keys, const void *key,
+		    uint64_t weight)
+{
+	struct stack_builder *builder = &collector->builder;
+	uint64_t cgroup = field_integer(&keys[KEY_CGROUP], key);
+
+	stack_builder_push_name(builder, PROFILE_PROCESS, field_bytes(&keys[KEY_NAME], key));
+	stack_builder_push_user(
+		builder, (const struct user_stack *)field_integer(&keys[KEY_USER_STACK], key));
+	stack_builder_push_kernel(builder, field_bytes(&keys[KEY_KERNEL_STACK], key),
+				  keys[KEY_KERNEL_STACK].size / sizeof(uint64_t), false);
+	add_labels(builder, (pid_t)field_integer(&keys[KEY_PID], key),
+		   cgroup_name(collector, cgroup, CGROUP_PATH),
+		   cgroup_name(collector, cgroup, CGROUP_CONTAINER),
+		   cgroup_name(collector, cgroup, CGROUP_POD));
+	stack_builder_finish(builder, weight);
+}
+
 static uint64_t sum_of(const struct agg_row *row)
 {
 	return row ? row->value[0] : 0;
 }
 
-static void add_open_waits(struct stack_builder *builder, const struct program *program,
-			   uint64_t end)
+static void add_open_waits(struct collector *collector, const struct program *program, uint64_t end)
 {
 	const struct aggregation *open = aggregation_named(program, "open");
 	const struct aggregation *began = aggregation_named(program, "began");
@@ -74,7 +139,7 @@ static void add_open_waits(struct stack_builder *builder, const struct program *
 		uint64_t count = sum_of(entry->value);
 
 		if ((int64_t)count > 0)
-			add_row(builder, open->keys.items, entry->key,
+			add_row(collector, open->keys.items, entry->key,
 				count * end - sum_of(map_get(&began->table->rows, entry->key,
 							     entry->key_size)));
 	}
@@ -108,16 +173,29 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 			  struct symbolizer *symbolizer, struct profile *profile)
 {
 	const struct aggregation *weights = aggregation_named(program, "weight");
-	CLEANUP(stack_builder_free) struct stack_builder builder = { profile, symbolizer };
+	CLEANUP(collector_free)
+	struct collector collector = collector_create(program, symbolizer, profile);
 
-	profile->start = sink->date;
-	profile->duration = sink->ended - sink->began;
 	map_for_each(entry, &weights->table->rows)
-		add_row(&builder, weights->keys.items, entry->key, sum_of(entry->value));
+		add_row(&collector, weights->keys.items, entry->key, sum_of(entry->value));
 
 	/* A wait whose end was dropped would seem to be open. */
 	if (profile->is_off_cpu && !sink->has_aggregation_drops)
-		add_open_waits(&builder, program, sink->ended);
+		add_open_waits(&collector, program, sink->ended);
 	if (sink->earlier->walker)
-		add_earlier_waits(&builder, sink, program);
+		add_earlier_waits(&collector.builder, sink, program);
+}
+
+/* A cgroup's row stays for one more reading, since a sample may reach the two tables in different
+ * ones. */
+void profile_sink_restart(const struct program *program)
+{
+	struct agg_table *cgroups = aggregation_named(program, "cgroups")->table;
+	int64_t in_use = 0;
+
+	map_for_each(entry, &cgroups->rows)
+		in_use += sum_of(entry->value) > 0;
+	agg_table_truncate(cgroups, in_use);
+	agg_table_clear(cgroups);
+	agg_table_truncate(aggregation_named(program, "weight")->table, 0);
 }

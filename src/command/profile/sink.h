@@ -19,6 +19,10 @@ struct profile_sink {
 struct profile_sink profile_sink_create(const struct options *options,
 					struct earlier_waits *earlier);
 
-/* The script's aggregations have a name, a kernel stack and a user stack as their key. */
+/* Adds the stacks in the script's aggregations to the profile. */
 void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile);
+
+/* Empties the aggregations of a profile on the CPU, so that the next collection has only what is
+ * new. */
+void profile_sink_restart(const struct program *program);

@@ -2,31 +2,20 @@
 
 #include <inttypes.h>
 
-#include "base/atomic_file.h"
 #include "base/utf8.h"
+#include "output/metrics/family.h"
 #include "output/notices.h"
 #include "output/text/printer.h"
 
-#define PREFIX "dowse_"
-#define DROPS PREFIX "script_drops_total"
-#define FAULTS PREFIX "script_errors_total"
-
-/* One aggregation, as Prometheus knows it. */
-struct metric_family {
-	const struct aggregation *aggregation;
-	const char *name, *type;
-	const char **labels;             /* one for each key */
-	const struct metric_family *sum; /* of a histogram: the script's @NAME_sum, if it has one */
-	bool is_part;                    /* it is such a sum */
-	struct map series;               /* while writing: a value's words, by its labels as text */
-};
+/* node_exporter drops a metric whose help differs from another file's, so it names no function. */
+#define HELP "An aggregation of a D script."
 
 struct metrics {
 	struct arena arena;
 	const char *path;
-	const char *script_label; /* keeps apart the series of the files in one folder */
+	const char *script_label; /* keeps apart the series of the files in one folder; or "" */
 	struct names *names;
-	VEC(struct metric_family) families;
+	metric_family_list families;
 	uint64_t drops[DROP_KIND_COUNT], faults;
 };
 
@@ -64,7 +53,7 @@ static void put_key(struct text *out, const char *label, struct typed_value key,
 		for (size_t i = 0; i < key.size; i++)
 			text_printf(&text, "%02x", ((const uint8_t *)key.bytes)[i]);
 	}
-	text_putc(out, ',');
+	text_puts(out, out->length ? "," : "");
 	put_label(out, label, text.bytes, text.length);
 }
 
@@ -120,15 +109,17 @@ static void put_histogram(struct text *out, const struct metric_family *family,
 {
 	const char *name = family->name, *labels = series->key;
 	const uint64_t *counts = series->value;
+	const char *comma = *labels ? "," : "";
 	uint64_t total = 0;
 
 	for (size_t i = 0, words = aggregation_words(family->aggregation); i < words; i++) {
 		total += counts[i];
 		if (i >= span.first && i <= span.last)
-			text_printf(out, "%s_bucket{%s,le=\"%" PRId64 "\"} %" PRIu64 "\n", name,
-				    labels, aggregation_bucket_top(family->aggregation, i), total);
+			text_printf(out, "%s_bucket{%s%sle=\"%" PRId64 "\"} %" PRIu64 "\n", name,
+				    labels, comma, aggregation_bucket_top(family->aggregation, i),
+				    total);
 	}
-	text_printf(out, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, total);
+	text_printf(out, "%s_bucket{%s%sle=\"+Inf\"} %" PRIu64 "\n", name, labels, comma, total);
 
 	const int64_t *sum = family->sum ? map_get_string(&family->sum->series, labels) : NULL;
 
@@ -155,14 +146,17 @@ static void put_plain(struct text *out, const struct metric_family *family,
 			    aggregation_result(family->aggregation, words));
 }
 
-static void put_family(struct text *out, const struct metric_family *family)
+/* A file of an earlier release has other help, which must then be ours too. */
+static void put_family(struct text *out, const struct metric_family *family,
+		       const struct metric_declarations *neighbours)
 {
+	const struct metric_declaration *other = map_get_string(&neighbours->by_name, family->name);
 	const struct aggregation *aggregation = family->aggregation;
 	bool is_histogram = aggregation_is_histogram(aggregation);
 	struct bucket_span span = is_histogram ? buckets_in_use(family) : (struct bucket_span){ 0 };
 
-	text_printf(out, "# HELP %s @%s = %s()\n# TYPE %s %s\n", family->name, aggregation->name,
-		    aggregation_function_name(aggregation), family->name, family->type);
+	text_printf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name,
+		    other && other->help ? other->help : HELP, family->name, family->type);
 	map_for_each(series, &family->series) {
 		if (is_histogram)
 			put_histogram(out, family, series, span);
@@ -173,135 +167,53 @@ static void put_family(struct text *out, const struct metric_family *family)
 
 static void put_drops_and_faults(struct text *out, const struct metrics *metrics)
 {
-	text_puts(out, "# HELP " DROPS " What the script could not keep.\n"
-		       "# TYPE " DROPS " counter\n");
+	text_puts(out, "# HELP " DROPS_METRIC " What the script could not keep.\n"
+		       "# TYPE " DROPS_METRIC " counter\n");
 	for (enum drop_kind kind = 0; kind < DROP_KIND_COUNT; kind++)
-		text_printf(out, DROPS "{%s,kind=\"%s\"} %" PRIu64 "\n", metrics->script_label,
+		text_printf(out, DROPS_METRIC "{%s%skind=\"%s\"} %" PRIu64 "\n",
+			    metrics->script_label, *metrics->script_label ? "," : "",
 			    drop_name(kind), metrics->drops[kind]);
 	text_printf(out,
-		    "# HELP " FAULTS " Clauses that ended in a fault.\n"
-		    "# TYPE " FAULTS " counter\n" FAULTS "{%s} %" PRIu64 "\n",
+		    "# HELP " FAULTS_METRIC " Clauses that ended in a fault.\n"
+		    "# TYPE " FAULTS_METRIC " counter\n" FAULTS_METRIC "{%s} %" PRIu64 "\n",
 		    metrics->script_label, metrics->faults);
 }
 
-/* This runs unattended in a collector's folder, so it follows no link there, not even root's. */
-static struct error *publish(const char *path, const struct text *contents)
-{
-	CLEANUP(atomic_file_discard) struct atomic_file file = { 0 };
-
-	TRY(atomic_file_begin(&file, path, LAST_LINK_KEEP));
-	TRY(atomic_file_commit(&file, contents->bytes, contents->length));
-	if (S_ISLNK(file.target.status.st_mode))
-		notice("replaced the symbolic link %s, since --metrics does not "
-		       "write through one",
-		       path);
-	return NULL;
-}
-
-struct error *metrics_write(struct metrics *metrics)
+static void print_beside(struct metrics *metrics, const struct metric_declarations *neighbours,
+			 struct text *out)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	CLEANUP(text_free) struct text out = { 0 };
 
 	vec_for_each(family, &metrics->families)
 		gather_series(metrics, family, &arena);
 	vec_for_each(family, &metrics->families) {
-		if (!family->is_part && family->series.entries.count)
-			put_family(&out, family);
+		if (family->is_part || !family->series.entries.count)
+			continue;
+		if (neighbours->by_name.entries.count)
+			metric_family_avoid(&metrics->arena, family, &metrics->families,
+					    neighbours);
+		put_family(out, family, neighbours);
 	}
 	vec_for_each(family, &metrics->families)
 		map_free(&family->series);
-	put_drops_and_faults(&out, metrics);
-	return publish(metrics->path, &out);
+	put_drops_and_faults(out, metrics);
 }
 
-static bool is_label_taken(const char *name, const char *const *labels, size_t count)
+void metrics_print(struct metrics *metrics, struct text *out)
 {
-	static const char *const reserved[] = { "script", "le", "quantile", "job", "instance" };
-	bool taken = *name == '_' || !strncmp(name, "key", strlen("key")) || strchr(name, '$');
-
-	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
-		taken |= !strcmp(name, reserved[i]);
-	for (size_t i = 0; i < count; i++)
-		taken |= !strcmp(name, labels[i]);
-	return taken;
+	print_beside(metrics, &(struct metric_declarations){ 0 }, out);
 }
 
-static bool ends_with(const char *name, const char *ending)
+struct error *metrics_write(struct metrics *metrics)
 {
-	return strlen(name) >= strlen(ending) &&
-	       !strcmp(name + strlen(name) - strlen(ending), ending);
-}
+	CLEANUP(metric_declarations_free) struct metric_declarations neighbours = { 0 };
+	CLEANUP(text_free) struct text out = { 0 };
 
-static struct metric_family family_of(struct arena *arena, const struct aggregation *aggregation)
-{
-	enum aggregating_function function = aggregation->function;
-	bool is_counter = function == AGGREGATE_COUNT || function == AGGREGATE_SUM;
-	const char *name = *aggregation->name ? aggregation->name : "unnamed";
-	struct metric_family family = {
-		.aggregation = aggregation,
-		.name = arena_printf(arena, PREFIX "%s%s", name,
-				     is_counter && !ends_with(name, "_total") ? "_total" : ""),
-		.type = is_counter                              ? "counter"
-			: aggregation_is_histogram(aggregation) ? "histogram"
-			: function == AGGREGATE_AVG             ? "summary"
-								: "gauge",
-		.labels = arena_array(arena, aggregation->keys.count, sizeof(*family.labels)),
-	};
-
-	for (size_t i = 0; i < aggregation->keys.count; i++) {
-		const char *label = aggregation->keys.items[i].name;
-
-		family.labels[i] = label && !is_label_taken(label, family.labels, i)
-					   ? label
-					   : arena_printf(arena, "key%zu", i);
-	}
-	return family;
-}
-
-static void join_sums(struct metrics *metrics)
-{
-	CLEANUP(map_free) struct map sums = { 0 };
-
-	vec_for_each(family, &metrics->families) {
-		if (family->aggregation->function == AGGREGATE_SUM)
-			map_put_string(&sums, family->aggregation->name, family);
-	}
-	vec_for_each(family, &metrics->families) {
-		const struct aggregation *aggregation = family->aggregation;
-		AUTO_FREE char *name = xasprintf("%s_sum", aggregation->name);
-		struct metric_family *sum = map_get_string(&sums, name);
-
-		if (sum && aggregation_is_histogram(aggregation) &&
-		    sum->aggregation->keys.count == aggregation->keys.count) {
-			family->sum = sum;
-			sum->is_part = true;
-			sum->labels = family->labels;
-		}
-	}
-}
-
-static struct error *check_names(const struct metrics *metrics)
-{
-	static const char *const endings[] = { "", "_sum", "_count", "_bucket" };
-	CLEANUP(map_free) struct map used = { 0 };
-
-	map_put_string(&used, DROPS, metrics);
-	map_put_string(&used, FAULTS, metrics);
-	vec_for_each(family, &metrics->families) {
-		bool has_parts = aggregation_is_histogram(family->aggregation) ||
-				 family->aggregation->function == AGGREGATE_AVG;
-
-		for (size_t i = 0; i < (has_parts ? ARRAY_SIZE(endings) : 1); i++) {
-			AUTO_FREE char *name = xasprintf("%s%s", family->name, endings[i]);
-
-			if (map_get_string(&used, name))
-				return error_new("two metrics would be named %s: rename @%s", name,
-						 family->aggregation->name);
-			map_put_string(&used, name, family);
-		}
-	}
-	return NULL;
+	if (!metrics->path)
+		return NULL;
+	textfile_read_neighbours(metrics->path, &neighbours);
+	print_beside(metrics, &neighbours, &out);
+	return textfile_replace(metrics->path, &out);
 }
 
 void metrics_count_fault(struct metrics *metrics)
@@ -321,7 +233,8 @@ static const char *script_label(struct arena *arena, const char *path)
 	const char *name = basename(path);
 
 	put_label(&label, "script", name,
-		  strlen(name) - (ends_with(name, ".prom") ? strlen(".prom") : 0));
+		  strlen(name) -
+			  (string_ends_with(name, TEXTFILE_SUFFIX) ? strlen(TEXTFILE_SUFFIX) : 0));
 	return arena_strdup(arena, text_string(&label));
 }
 
@@ -331,12 +244,8 @@ struct error *metrics_create(const char *path, struct aggregation *const *aggreg
 	struct metrics *metrics = *result = xcalloc(1, sizeof(*metrics));
 
 	*metrics = (struct metrics){ .path = path, .names = names };
-	metrics->script_label = script_label(&metrics->arena, path);
-	for (size_t i = 0; i < count; i++)
-		vec_push_in(&metrics->arena, &metrics->families,
-			    family_of(&metrics->arena, aggregations[i]));
-	join_sums(metrics);
-	TRY(check_names(metrics));
+	metrics->script_label = path ? script_label(&metrics->arena, path) : "";
+	TRY(metric_families_create(&metrics->arena, aggregations, count, &metrics->families));
 	return metrics_write(metrics);
 }
 

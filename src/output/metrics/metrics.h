@@ -1,4 +1,4 @@
-/* --metrics: the aggregations, drops and faults, as a file in Prometheus's text format. */
+/* The aggregations, drops and faults in Prometheus's text format, for --metrics and --listen. */
 #pragma once
 
 #include "output/names.h"
@@ -6,7 +6,10 @@
 
 struct metrics;
 
-/* Writes the file once, so that a bad path fails before tracing. Keeps the pointers. */
+/*
+ * `path` is NULL if there is no file. Else it is written once, so that a bad path fails before
+ * tracing. Keeps the pointers.
+ */
 MUST_USE struct error *metrics_create(const char *path, struct aggregation *const *aggregations,
 				      size_t count, struct names *names, struct metrics **metrics);
 void metrics_destroy(struct metrics *metrics);
@@ -15,5 +18,7 @@ DEFINE_CLEANUP(struct metrics *, metrics_destroy)
 void metrics_count_fault(struct metrics *metrics);
 void metrics_count_drops(struct metrics *metrics, const struct drops *drops);
 
-/* Replaces the file. */
+void metrics_print(struct metrics *metrics, struct text *out);
+
+/* Replaces the file, if there is one. */
 MUST_USE struct error *metrics_write(struct metrics *metrics);
