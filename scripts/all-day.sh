@@ -34,6 +34,7 @@ write_mixed_load() {
 start_profiler() {
 	local n=0
 
+	: >profiler.log
 	dowse profile --listen 0 -x overhead=100 -c "$1" 2>profiler.log &
 	profiler=$!
 	until [[ $(<profiler.log) =~ serving\ (http:[^[:space:]]*) ]]; do

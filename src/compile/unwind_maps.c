@@ -61,7 +61,9 @@ void size_unwind_maps(struct bpf_image *image)
 	image->unwinder.tables =
 		add_map(image, (struct map_spec){ "unwind_tables", BPF_MAP_TYPE_ARRAY, sizeof(int),
 						  size + UNWIND_MEMORY_REACH, 1, BPF_F_MMAPABLE });
-	image->unwinder.messages =
-		add_map(image, (struct map_spec){ "unwind_messages", BPF_MAP_TYPE_RINGBUF,
-						  .max_entries = MESSAGES_SIZE });
+	image->unwinder.messages = add_map(
+		image,
+		(struct map_spec){ "unwind_messages", BPF_MAP_TYPE_RINGBUF,
+				   .max_entries = next_power_of_two(image->options->unwindbufsize
+									    ?: MESSAGES_SIZE) });
 }

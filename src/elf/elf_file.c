@@ -156,6 +156,21 @@ struct error *elf_file_read_section(struct elf_file *file, const struct elf_sect
 	return NULL;
 }
 
+struct error *elf_file_read_section_into(struct elf_file *file, const struct elf_section *section,
+					 struct arena *arena, struct reader *contents)
+{
+	if (section->flags & SHF_COMPRESSED || section->type == SHT_NOBITS || !section->size)
+		return elf_file_read_section(file, section, contents);
+	*contents = reader_over("", 0, file->big_endian);
+	TRY(check_range(file, section->offset, section->size));
+
+	void *copy = arena_alloc(arena, section->size);
+
+	TRY(elf_file_copy(file, section->offset, copy, section->size));
+	*contents = reader_over(copy, section->size, file->big_endian);
+	return NULL;
+}
+
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
 {
 	vec_for_each(section, &file->sections) {

@@ -96,6 +96,11 @@ MUST_USE struct error *elf_file_read_section(struct elf_file *file,
 					     const struct elf_section *section,
 					     struct reader *contents);
 
+/* The same for contents that need only last as long as an arena, and not as the file. */
+MUST_USE struct error *elf_file_read_section_into(struct elf_file *file,
+						  const struct elf_section *section,
+						  struct arena *arena, struct reader *contents);
+
 /* Each call makes a new copy, which lasts as long as the file. */
 MUST_USE struct error *elf_file_read(struct elf_file *file, uint64_t offset, uint64_t size,
 				     struct reader *contents);

@@ -1,22 +1,24 @@
 #include "elf/kallsyms.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
 #include <time.h>
 
-#include "base/file.h"
 #include "base/map.h"
 
 enum {
-	MAX_FILE_SIZE = 1 << 30,
-
 	/* The file has no sizes. A symbol reaches to the next, but no further than this. */
 	MAX_SYMBOL_SIZE = 1 << 20,
 	MAX_LAST_SYMBOL_SIZE = 16 << 10, /* of the last one in its module */
 };
 
-/* One reading of the file. Its symbols' names point into its text. */
+DEFINE_CLEANUP(FILE *, fclose)
+
+/* One reading of the file. */
 struct snapshot {
-	struct text text;
+	struct arena names;
+	uint64_t hash; /* of its lines */
 	VEC(struct kernel_symbol) symbols;
 };
 
@@ -41,7 +43,7 @@ struct kallsyms *kallsyms_create(const char *path)
 
 static void snapshot_free(struct snapshot *snapshot)
 {
-	text_free(&snapshot->text);
+	arena_free(&snapshot->names);
 	vec_free(&snapshot->symbols);
 }
 
@@ -86,7 +88,7 @@ static int compare_symbols(const void *left, const void *right)
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
-	return (a->name > b->name) - (a->name < b->name);
+	return (a->order > b->order) - (a->order < b->order);
 }
 
 static time_t now(void)
@@ -112,16 +114,49 @@ static void mark_variables(struct snapshot *snapshot)
 		symbol->is_function &= !start || symbol->address < start || symbol->address >= end;
 }
 
+static void add_symbol(struct snapshot *snapshot, struct kernel_symbol symbol)
+{
+	const char *module = snapshot->symbols.count ? vec_last(&snapshot->symbols).module : "";
+
+	symbol.name = arena_strdup(&snapshot->names, symbol.name);
+	symbol.module = strcmp(symbol.module, module)
+				? arena_strdup(&snapshot->names, symbol.module)
+				: module;
+	symbol.order = snapshot->symbols.count;
+	vec_push(&snapshot->symbols, symbol);
+}
+
+/* The kernel's own come first and in order. qsort() would take as much memory again for them. */
+static void sort_symbols(struct kernel_symbol *symbols, size_t count)
+{
+	size_t sorted = MIN(count, 1);
+
+	while (sorted < count && symbols[sorted - 1].address <= symbols[sorted].address)
+		sorted++;
+	for (size_t i = sorted; i < count; i++) {
+		while (sorted && symbols[sorted - 1].address > symbols[i].address)
+			sorted--;
+	}
+	if (sorted < count)
+		qsort(symbols + sorted, count - sorted, sizeof(*symbols), compare_symbols);
+}
+
 static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
 {
+	CLEANUP(fclose_at) FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
 	struct kernel_symbol symbol;
+	size_t room = 0;
 
-	TRY(file_read(path, MAX_FILE_SIZE, &snapshot->text));
-	for (char *rest = text_string(&snapshot->text); rest;) {
-		if (parse_line(strsep(&rest, "\n"), &symbol))
-			vec_push(&snapshot->symbols, symbol);
+	for (ssize_t length; file && (length = getline(&line, &room, file)) > 0;) {
+		snapshot->hash += hash_bytes(line, length);
+		line[length - (line[length - 1] == '\n')] = '\0';
+		if (parse_line(line, &symbol))
+			add_symbol(snapshot, symbol);
 	}
-	vec_sort(&snapshot->symbols, compare_symbols);
+	if (!file || ferror(file))
+		return error_system(errno, "cannot read %s", path);
+	sort_symbols(snapshot->symbols.items, snapshot->symbols.count);
 	mark_variables(snapshot);
 	if (!snapshot->symbols.count || !vec_last(&snapshot->symbols).address)
 		return error_new("%s hides the kernel's addresses: run as root, with the sysctl "
@@ -130,14 +165,9 @@ static struct error *take_snapshot(const char *path, struct snapshot *snapshot)
 	return NULL;
 }
 
-static bool is_unchanged(const struct kallsyms *kallsyms, const struct text *text)
+static bool is_unchanged(const struct kallsyms *kallsyms, const struct snapshot *snapshot)
 {
-	if (!kallsyms->snapshots.count)
-		return false;
-
-	const struct text *last = &vec_last(&kallsyms->snapshots).text;
-
-	return last->length == text->length && !memcmp(last->bytes, text->bytes, text->length);
+	return kallsyms->snapshots.count && vec_last(&kallsyms->snapshots).hash == snapshot->hash;
 }
 
 struct error *kallsyms_all(struct kallsyms *kallsyms, struct kernel_symbols *symbols)
@@ -146,7 +176,7 @@ struct error *kallsyms_all(struct kallsyms *kallsyms, struct kernel_symbols *sym
 		struct snapshot snapshot = { 0 };
 		struct error *error = take_snapshot(kallsyms->path, &snapshot);
 
-		if (error || is_unchanged(kallsyms, &snapshot.text))
+		if (error || is_unchanged(kallsyms, &snapshot))
 			snapshot_free(&snapshot);
 		else
 			vec_push(&kallsyms->snapshots, snapshot);

@@ -9,6 +9,7 @@ struct kernel_symbol {
 	const char *module; /* "vmlinux" for the kernel itself */
 	bool is_function;
 	bool is_global;
+	uint32_t order; /* in the file */
 };
 
 struct kernel_symbols {

@@ -130,11 +130,12 @@ static struct error *add_table(struct symbol_table_builder *builder, const struc
 static struct error *add_section(struct symbol_table_builder *builder, struct elf_file *file,
 				 const struct elf_section *section)
 {
+	CLEANUP(arena_free) struct arena arena = { 0 };
 	struct raw_table table = { 0 };
 
 	if (section->link >= file->sections.count)
 		return error_new("%s: %s has no string table", file->path, section->name);
-	TRY(elf_file_read_section(file, section, &table.entries));
+	TRY(elf_file_read_section_into(file, section, &arena, &table.entries));
 	TRY(elf_file_read_section(file, &file->sections.items[section->link], &table.names));
 	vec_for_each(other, &file->sections) {
 		if (other->link == section->index && other->type == SHT_GNU_versym)

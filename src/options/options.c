@@ -333,6 +333,7 @@ static const struct option table[] = {
 	{ STORED(strsize, set_size), 2, 32 * KIB },
 	{ STORED(switchrate, set_rate), .dynamic = true },
 	{ STORED(times, set_flag) },
+	{ STORED(unwindbufsize, set_size), MIB, 256 * MIB },
 	{ STORED(unwindsize, set_size), MIB, 256 * MIB },
 	{ STORED(ustackframes, set_count), 1, MAX_FRAMES },
 	{ STORED(verbose, set_flag) },

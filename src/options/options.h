@@ -39,7 +39,8 @@ struct options {
 	uint64_t strsize; /* the longest string, not counting its NUL */
 	uint64_t scratchsize;
 	uint64_t specsize;
-	uint64_t unwindsize; /* for the tables that unwind user stacks; 0 lets Dowse choose */
+	uint64_t unwindsize;    /* for the tables that unwind user stacks; 0 lets Dowse choose */
+	uint64_t unwindbufsize; /* for new stacks on their way out of the kernel; the same */
 	uint64_t nspec;
 	uint64_t stackframes;
 	uint64_t ustackframes;

@@ -37,8 +37,8 @@ void user_module_close(struct user_module *module)
 	if (module->perf_map)
 		perf_map_close(module->perf_map);
 	map_free(&module->frames);
-	text_free(&module->table);
-	module->has_table = module->has_sought_runtime = false;
+	user_module_drop_table(module);
+	module->has_sought_runtime = false;
 }
 
 void user_module_destroy(struct user_module *module)
@@ -292,6 +292,25 @@ const struct text *user_module_table(struct user_module *module)
 	}
 	module->has_table = true;
 	return module->table.length ? &module->table : NULL;
+}
+
+void user_module_move_table(struct user_module *module, char *memory, uint64_t position)
+{
+	size_t size = module->table.length;
+
+	memcpy(memory + position, module->table.bytes, size);
+	text_free(&module->table);
+	module->table = (struct text){ memory + position, size };
+	module->table_position = position;
+}
+
+void user_module_drop_table(struct user_module *module)
+{
+	if (!module->table_position)
+		text_free(&module->table);
+	module->table = (struct text){ 0 };
+	module->table_position = 0;
+	module->has_table = false;
 }
 
 bool user_module_address(const struct user_module *module, uint64_t offset, uint64_t *address)

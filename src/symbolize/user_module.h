@@ -27,12 +27,12 @@ struct user_module {
 	unsigned users;
 	struct map frames; /* the set of those that have been seen since it was opened */
 
-	struct text table;
+	struct text table; /* its bytes are someone else's if it has a `table_position` */
 	bool has_table;
 	bool has_sought_runtime;
 	struct runtime_instance runtime; /* sought before any table is built */
 	struct function_tables *function_tables;
-	uint64_t table_position; /* for whoever gives the table to the kernel */
+	uint64_t table_position; /* in the kernel's memory for tables, or 0 */
 
 	/* These are for whoever names and places the frames of its runtime. */
 	bool has_script_codes, has_warned, has_sought_interpreter;
@@ -69,6 +69,13 @@ bool user_module_is_unchanged(const struct user_module *module);
 
 /* Built on first need; NULL if there is none. */
 const struct text *user_module_table(struct user_module *module);
+
+/*
+ * Moves the table to a position in memory that is shared with the kernel, so that there is only one
+ * copy. Drop the table before that memory goes; it is then built again on need.
+ */
+void user_module_move_table(struct user_module *module, char *memory, uint64_t position);
+void user_module_drop_table(struct user_module *module);
 
 /* The table of one function, and the offsets in the file that it covers. */
 struct function_table {

@@ -225,7 +225,7 @@ static struct error *open_section(struct cfi_section *section, const struct elf_
 		    (table->type == SHT_RELA || table->type == SHT_REL))
 			read_relocations(section, table);
 	}
-	return elf_file_read_section(file, header, &section->bytes);
+	return elf_file_read_section_into(file, header, &section->arena, &section->bytes);
 }
 
 /* Without section headers, .eh_frame is found as the C++ runtime finds it. */

@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/vfs.h>
 
 #include "base/duration.h"
@@ -24,7 +25,9 @@ enum {
 	HIGHEST_RATE = 5000,
 	DEFAULT_TOP = 20,
 
+	MIB = 1 << 20,
 	LIGHT_RATE = 99,
+	LIGHT_SAMPLES = 500,          /* a second, of all CPUs */
 	SAMPLES_PER_DRAIN = 5000,     /* of one CPU */
 	AGGSIZE_PER_HERTZ = 32 << 10, /* enough for three drains of 10 s */
 };
@@ -155,25 +158,28 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 	return request->session.options.listen ? check_serving_flags(request) : NULL;
 }
 
-/*
- * At a low rate, a profile is meant to be left running, so it takes little of the kernel's memory.
- * Else there is room for the tables of a compiler among the children.
- */
+/* The drains keep the aggregations small, though each pid has keys of its own. */
 static void choose_sizes(struct profile_request *request)
 {
 	struct options *options = &request->session.options;
 
 	request->rate = request->rate ?: options->listen ? SERVING_RATE : DEFAULT_RATE;
-
-	bool is_light = request->rate <= LIGHT_RATE && !request->off_cpu;
-	uint64_t drain_period = (uint64_t)SAMPLES_PER_DRAIN * SECOND / request->rate;
-
 	options->drains = true;
-	options->metricsrate = MIN(options->metricsrate, drain_period);
-	options->unwindsize = options->unwindsize ?: is_light ? 16 << 20 : 64 << 20;
-	options->aggsize = options->aggsize
-				   ?: is_light ? (uint64_t)(request->rate + 1) * AGGSIZE_PER_HERTZ
-					       : 16 << 20;
+	options->metricsrate =
+		MIN(options->metricsrate, (uint64_t)SAMPLES_PER_DRAIN * SECOND / request->rate);
+	if (request->rate > LIGHT_RATE || request->off_cpu) {
+		options->unwindsize = options->unwindsize ?: 64 * MIB; /* enough for a compiler */
+		options->aggsize = options->aggsize ?: 16 * MIB;
+		return;
+	}
+
+	/* So slow a profile is meant to be left running, and takes little of the kernel's memory.
+	 */
+	options->unwindsize = options->unwindsize ?: 16 * MIB;
+	options->aggsize = options->aggsize ?: (uint64_t)(request->rate + 1) * AGGSIZE_PER_HERTZ;
+	options->dynvarsize = options->dynvarsize ?: MIB / 4;
+	if (request->rate * get_nprocs() <= LIGHT_SAMPLES)
+		options->unwindbufsize = options->unwindbufsize ?: 2 * MIB;
 }
 
 /* A cgroup's ID is the inode number of its directory. */

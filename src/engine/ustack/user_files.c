@@ -34,8 +34,12 @@ void user_files_init(struct user_files *files, struct unwind_memory *memory, siz
 void user_files_free(struct user_files *files)
 {
 	map_for_each(entry, &files->by_key) {
-		process_unref(((struct user_file *)entry->value)->process);
-		free(entry->value);
+		struct user_file *file = entry->value;
+
+		if (file->module)
+			user_module_drop_table(file->module);
+		process_unref(file->process);
+		free(file);
 	}
 	map_free(&files->by_key);
 	vec_free(&files->space.taken);
@@ -91,7 +95,7 @@ static void release_module(struct user_files *files, struct user_module *module)
 {
 	if (module->users == 1 && module->table_position) {
 		table_space_give_back(&files->space, module->table_position);
-		module->table_position = 0;
+		user_module_drop_table(module);
 	}
 	user_module_release(module);
 }
@@ -190,12 +194,12 @@ static uint64_t place_table(struct user_files *files, struct user_module *module
 
 	if (!table)
 		return TABLE_ABSENT;
-	if (!module->table_position) {
-		module->table_position = table_space_take(&files->space, table->length);
-		if (module->table_position)
-			memcpy((char *)files->memory + module->table_position, table->bytes,
-			       table->length);
-	}
+
+	uint64_t position =
+		module->table_position ? 0 : table_space_take(&files->space, table->length);
+
+	if (position)
+		user_module_move_table(module, (char *)files->memory, position);
 	return module->table_position;
 }
 

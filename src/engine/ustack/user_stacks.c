@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -295,6 +296,7 @@ void user_stacks_forget(struct user_stacks *stacks)
 	map_remove_if(&stacks->traces, free_if_expired, stacks->files.memory);
 	script_codes_forget(&stacks->mixed.codes, stacks->files.memory);
 	symbolizer_forget(stacks->files.symbolizer);
+	malloc_trim(0);
 }
 
 static void resolve_history(struct user_stacks *stacks, struct branch_history *history)
