@@ -7,6 +7,7 @@ void names_free(struct names *names)
 {
 	text_free(&names->description);
 	map_free(&names->stand_ins);
+	kernel_mappings_free(&names->kernel);
 }
 
 const char *names_describe(struct names *names, const struct type *type, const void *bytes)

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "record/agg_table.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frame_mapping.h"
 
 /* A zeroed one with a symboliser is ready. */
 struct names {
 	struct symbolizer *symbolizer;
 	struct text description;
 	struct map stand_ins; /* from a form and a name to the first word that printed so */
+	struct kernel_mappings kernel;
 };
 
 void names_free(struct names *names);

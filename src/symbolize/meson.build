@@ -1,4 +1,5 @@
 sources += files(
+  'frame_mapping.c',
   'perf_map.c',
   'script_function.c',
   'stripped_function.c',

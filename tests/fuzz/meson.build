@@ -3,7 +3,7 @@ wrapped = {'script': ['library_offer', 'library_provider_names', 'runtime_load',
   '__sanitizer_cov_trace_cmp8', '__sanitizer_cov_trace_const_cmp8']}
 
 # Each name stands for NAME_fuzz.c.
-foreach name : ['code', 'frames', 'script', 'shell', 'source', 'symbols', 'types', 'usdt']
+foreach name : ['code', 'frames', 'profile', 'script', 'shell', 'source', 'symbols', 'types', 'usdt']
   link_args = get_option('fuzzer') ? ['-fsanitize=fuzzer'] : []
   foreach function : wrapped.get(name, [])
     link_args += '-Wl,--wrap=' + function

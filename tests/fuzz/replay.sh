@@ -39,3 +39,7 @@ test_dwarf_and_btf() {
 test_symbol_files() {
 	replay symbols 300
 }
+
+test_saved_profiles() {
+	replay profile 200
+}

@@ -101,6 +101,27 @@ static void put_fields(struct json_sink *sink, const char *key, const struct fie
 	json_close(&sink->json);
 }
 
+/* Only if some field is a stack. Each that is not gets null. */
+static void put_frames_of(struct json_sink *sink, const char *key, const struct field *fields,
+			  size_t count, const void *payload)
+{
+	bool has_frames = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_frames |= type_has_frames(fields[i].type);
+	if (!has_frames)
+		return;
+	json_open_array(&sink->json, key);
+	for (size_t i = 0; i < count; i++) {
+		if (type_has_frames(fields[i].type))
+			json_frames(&sink->json, NULL, field_value(&fields[i], payload),
+				    sink->printer.names);
+		else
+			json_string(&sink->json, NULL, NULL);
+	}
+	json_close(&sink->json);
+}
+
 static void put_printf(struct json_sink *sink, const struct action *action, const void *payload)
 {
 	CLEANUP(text_free) struct text formatted = { 0 };
@@ -111,15 +132,19 @@ static void put_printf(struct json_sink *sink, const struct action *action, cons
 	print_formatted(&printer, action, payload);
 	json_bytes(&sink->json, "text", formatted.bytes, formatted.length);
 	put_fields(sink, "values", action->fields.items, action->fields.count, payload);
+	put_frames_of(sink, "value_frames", action->fields.items, action->fields.count, payload);
 	keep_named(sink, action->fields.items, action->fields.count, payload);
 }
 
 static void put_trace(struct json_sink *sink, const struct action *action, const void *payload)
 {
+	struct typed_value value = field_value(&vec_last(&action->fields), payload);
+
 	if (action->fields.count > 1)
 		json_address(&sink->json, "address", field_integer(action->fields.items, payload));
-	json_value(&sink->json, "value", field_value(&vec_last(&action->fields), payload),
-		   sink->printer.names);
+	json_value(&sink->json, "value", value, sink->printer.names);
+	if (type_has_frames(value.type))
+		json_frames(&sink->json, "frames", value, sink->printer.names);
 }
 
 static void put_memory(struct json_sink *sink, const struct action *action, const void *payload)
@@ -169,6 +194,8 @@ static void put_aggregation(struct json_sink *sink, const struct aggregation *ag
 		json_string(json, "function", aggregation_function_name(aggregation));
 		put_fields(sink, "keys", aggregation->keys.items, aggregation->keys.count,
 			   line->key);
+		put_frames_of(sink, "key_frames", aggregation->keys.items, aggregation->keys.count,
+			      line->key);
 		keep_named(sink, aggregation->keys.items, aggregation->keys.count, line->key);
 		put_named(sink);
 		if (aggregation_is_histogram(aggregation))

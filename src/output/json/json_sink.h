@@ -34,3 +34,7 @@ void json_drops(struct json *json, const struct drops *drops);
 
 /* json_value.c: a value of any of D's types. */
 void json_value(struct json *json, const char *key, struct typed_value value, struct names *names);
+
+/* json_frames.c: the frames of a kernel or user stack, as objects. */
+bool type_has_frames(const struct type *type);
+void json_frames(struct json *json, const char *key, struct typed_value stack, struct names *names);

@@ -2,10 +2,14 @@
  * A flame graph is one SVG picture, complete without its script, and the page is the same picture
  * inside HTML. Each box is a nested <svg> placed in percent, so it clips its own label at any
  * width. Names appear only as escaped text, never in the script or in an attribute.
+ *
+ * In the graph of a comparison, a box's width is the mean of its two shares, so that what vanished
+ * is as plain to see as what is new. Its colour tells the change.
  */
 #include <inttypes.h>
+#include <math.h>
 
-#include "output/profile/profile.h"
+#include "output/profile/comparison.h"
 
 enum {
 	ROW_HEIGHT = 18,
@@ -21,6 +25,7 @@ struct box {
 	const struct profile_frame *frame; /* NULL for the whole */
 	size_t depth;
 	uint64_t start, weight;
+	uint64_t compared[SIDE_COUNT];
 };
 
 struct flame_graph {
@@ -56,6 +61,13 @@ static void put_escaped(struct text *out, const char *text)
 	}
 }
 
+static void add_weights(struct box *box, const struct profile_sample *sample)
+{
+	box->weight += sample->weight;
+	for (enum profile_side side = 0; side < SIDE_COUNT; side++)
+		box->compared[side] += sample->compared[side];
+}
+
 /* The samples are sorted, and all have the same frames below `depth`. */
 static void add_boxes(struct flame_graph *graph, const struct profile_sample *const *samples,
 		      size_t count, size_t depth, uint64_t start)
@@ -63,18 +75,19 @@ static void add_boxes(struct flame_graph *graph, const struct profile_sample *co
 	for (size_t first = 0, end; first < count; first = end) {
 		const struct profile_frame *frame =
 			samples[first]->count > depth ? samples[first]->frames[depth] : NULL;
-		uint64_t weight = samples[first]->weight;
+		struct box box = { frame, depth + 1, start };
 
+		add_weights(&box, samples[first]);
 		for (end = first + 1; frame && end < count &&
 				      !profile_compare_frames(frame, samples[end]->frames[depth]);
 		     end++)
-			weight += samples[end]->weight;
-		if (frame && weight >= graph->profile->total / NARROWEST) {
-			vec_push(&graph->boxes, { frame, depth + 1, start, weight });
+			add_weights(&box, samples[end]);
+		if (frame && box.weight >= graph->profile->total / NARROWEST) {
+			vec_push(&graph->boxes, box);
 			graph->depth = MAX(graph->depth, depth + 1);
 			add_boxes(graph, samples + first, end - first, depth + 1, start);
 		}
-		start += weight;
+		start += box.weight;
 	}
 }
 
@@ -99,6 +112,45 @@ static void put_colour(struct text *out, const struct profile_frame *frame)
 		    68 + (unsigned)(hash >> 32) % 10);
 }
 
+/* From full blue for what vanished, through grey, to full red for what is new. */
+static void put_change_colour(struct text *out, const struct comparison *comparison,
+			      const uint64_t *weights)
+{
+	double change = comparison_change(comparison, weights);
+	double larger = MAX(comparison_share(comparison, SIDE_BEFORE, weights[SIDE_BEFORE]),
+			    comparison_share(comparison, SIDE_AFTER, weights[SIDE_AFTER]));
+	double strength = fabs(change) / larger;
+
+	text_printf(out, "hsl(%d,%.0f%%,%.0f%%)", change > 0 ? 4 : 215, 90 * sqrt(strength),
+		    90 - 26 * strength);
+}
+
+static void put_change(struct text *out, const struct comparison *comparison,
+		       const uint64_t *weights)
+{
+	text_printf(out, "%+.2f", comparison_change(comparison, weights));
+	for (enum profile_side side = 0; side < SIDE_COUNT; side++) {
+		text_puts(out, side == SIDE_BEFORE ? "; before: " : "; after: ");
+		profile_put_weight(&comparison->sides[side], weights[side], out);
+		text_printf(out, ", %.2f%%", comparison_share(comparison, side, weights[side]));
+	}
+}
+
+/* A saved profile chooses the name of its unit. */
+static void put_amount(struct text *out, const struct profile *profile, const struct box *box)
+{
+	CLEANUP(text_free) struct text amount = { 0 };
+
+	if (profile->comparison) {
+		put_change(&amount, profile->comparison, box->compared);
+	} else {
+		profile_put_weight(profile, box->weight, &amount);
+		text_printf(&amount, ", %.2f%%",
+			    100 * ((double)box->weight / MAX(profile->total, 1)));
+	}
+	put_escaped(out, text_string(&amount));
+}
+
 static void put_box(const struct flame_graph *graph, const struct box *box, struct text *out)
 {
 	double whole = MAX(graph->profile->total, 1);
@@ -106,25 +158,49 @@ static void put_box(const struct flame_graph *graph, const struct box *box, stru
 
 	text_printf(out,
 		    "<svg class=\"box\" x=\"%.4f%%\" width=\"%.4f%%\" y=\"%zu\" height=\"%d\" "
-		    "data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64
-		    "\" data-depth=\"%zu\"><title>",
+		    "data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\" data-depth=\"%zu\"",
 		    100 * (box->start / whole), 100 * (box->weight / whole),
 		    (graph->depth - box->depth) * ROW_HEIGHT, ROW_HEIGHT, box->start, box->weight,
 		    box->depth);
+	if (graph->profile->comparison)
+		text_printf(out, " data-before=\"%f\" data-after=\"%f\"",
+			    comparison_share(graph->profile->comparison, SIDE_BEFORE,
+					     box->compared[SIDE_BEFORE]),
+			    comparison_share(graph->profile->comparison, SIDE_AFTER,
+					     box->compared[SIDE_AFTER]));
+	text_puts(out, "><title>");
 	if (box->frame && *box->frame->module && profile_frame_has_name(box->frame)) {
 		put_escaped(out, box->frame->module);
 		text_putc(out, '`');
 	}
 	put_escaped(out, name);
 	text_puts(out, " (");
-	profile_put_weight(graph->profile, box->weight, out);
-	text_printf(out, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"",
-		    100 * (box->weight / whole));
-	put_colour(out, box->frame);
+	put_amount(out, graph->profile, box);
+	text_puts(out, ")</title><rect width=\"100%\" height=\"100%\" rx=\"2\" fill=\"");
+	if (graph->profile->comparison)
+		put_change_colour(out, graph->profile->comparison, box->compared);
+	else
+		put_colour(out, box->frame);
 	text_printf(out, "\"/><text x=\"4\" y=\"13\"%s>",
 		    box->weight / whole < 0.015 ? " visibility=\"hidden\"" : "");
 	put_escaped(out, name);
 	text_puts(out, "</text></svg>\n");
+}
+
+static void put_legend(const struct profile *profile, struct text *out)
+{
+	CLEANUP(text_free) struct text legend = { 0 };
+
+	if (profile->comparison) {
+		profile_put_total(&profile->comparison->sides[SIDE_BEFORE], &legend);
+		text_puts(&legend, ", then ");
+		profile_put_total(&profile->comparison->sides[SIDE_AFTER], &legend);
+		text_puts(&legend, ". Red has a larger share now, and blue a smaller one.");
+	} else {
+		profile_put_total(profile, &legend);
+		text_puts(&legend, ". Kernel code is blue.");
+	}
+	put_escaped(out, text_string(&legend));
 }
 
 static void put_heading(const struct profile *profile, struct text *out)
@@ -134,9 +210,8 @@ static void put_heading(const struct profile *profile, struct text *out)
 	text_puts(out, "<text id=\"heading\" x=\"1%\" y=\"24\">");
 	put_escaped(out, profile->title);
 	text_puts(out, "</text>\n<text class=\"aside\" x=\"1%\" y=\"44\">");
-	profile_put_weight(profile, profile->total, out);
-	text_printf(out, " in %.2f s. Kernel code is blue. Click to zoom; Esc to go back.</text>\n",
-		    profile->duration / 1e9);
+	put_legend(profile, out);
+	text_puts(out, " Click to zoom; Esc to go back.</text>\n");
 	text_puts(out, "<foreignObject x=\"79%\" y=\"8\" width=\"20%\" height=\"28\">"
 		       "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" "
 		       "placeholder=\"Search (regex)\" aria-label=\"Search\"/></foreignObject>\n"
@@ -150,7 +225,9 @@ void profile_write_svg(const struct profile *profile, struct text *out)
 	AUTO_FREE const struct profile_sample **samples = profile_sorted(profile);
 	struct flame_graph graph = { profile };
 
-	vec_push(&graph.boxes, { .weight = profile->total });
+	vec_push(&graph.boxes, { 0 });
+	for (const struct profile_sample **sample = samples; *sample; sample++)
+		add_weights(graph.boxes.items, *sample);
 	add_boxes(&graph, samples, profile->samples.entries.count, 0, 0);
 
 	size_t height = TOP_MARGIN + (graph.depth + 1) * ROW_HEIGHT + BOTTOM_MARGIN;

@@ -16,6 +16,8 @@ const boxes = Array.from(document.querySelectorAll(".box"), (node) => ({
 	start: Number(node.dataset.start),
 	weight: Number(node.dataset.weight),
 	depth: Number(node.dataset.depth),
+	before: Number(node.dataset.before), // in percent, if this is a comparison
+	after: Number(node.dataset.after),
 }));
 
 const rowHeight = number(boxes[0].node, "height");
@@ -88,21 +90,29 @@ function matcher(text) {
 	}
 }
 
+function describeShare(outermost) {
+	const sum = (member) => outermost.reduce((total, box) => total + box[member], 0);
+
+	if ("before" in boxes[0].node.dataset)
+		return `${sum("before").toFixed(1)}% before, ${sum("after").toFixed(1)}% after`;
+	return `${(100 * sum("weight") / (boxes[0].weight || 1)).toFixed(1)}%`;
+}
+
 function highlight() {
 	const matches = matcher(search.value);
-	let covered = 0, end = 0;
+	const outermost = [];
+	let end = 0;
 
 	for (const box of boxes) {
 		const found = search.value !== "" && box.depth > 0 && matches(box.name);
 
 		box.node.classList.toggle("found", found);
 		if (found && box.start >= end) {
-			covered += box.weight;
+			outermost.push(box);
 			end = box.start + box.weight;
 		}
 	}
-	element("matched").textContent =
-		search.value && `Matched: ${(100 * covered / (boxes[0].weight || 1)).toFixed(1)}%`;
+	element("matched").textContent = search.value && `Matched: ${describeShare(outermost)}`;
 }
 
 for (const box of boxes) {

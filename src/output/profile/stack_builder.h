@@ -4,14 +4,15 @@
 #include "output/profile/profile.h"
 #include "symbolize/user_stack.h"
 
-typedef VEC(const struct profile_frame *) profile_frame_list;
+enum profile_frame_kind profile_kind_of(struct frame frame);
 
 /* A zeroed one with a profile and a symboliser is ready. Push the outermost part first. */
 struct stack_builder {
 	struct profile *profile;
 	struct symbolizer *symbolizer;
-	struct map named; /* from a struct frame to its profile_frame_list */
-	profile_frame_list stack;
+	struct map located; /* from a struct frame to its struct profile_location */
+	struct kernel_mappings kernel;
+	VEC(const struct profile_location *) stack;
 	VEC(const struct profile_label *) labels;
 };
 
