@@ -17,6 +17,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "profile", command_profile, "find where the time goes, and draw a flame graph" },
+	{ "symbolize", command_symbolize, "name the frames of a saved profile, from debug files" },
 	{ "stack", command_stack, "show what each thread of a process is doing, or waiting for" },
 	{ "truss", command_truss, "print the system calls of a process, without stopping it" },
 	{ "run", command_run, "run a ready script, such as iosnoop or runqslower" },

@@ -21,6 +21,7 @@ command_fn command_profile;
 command_fn command_stack;
 command_fn command_disasm;
 command_fn command_step;
+command_fn command_symbolize;
 command_fn command_truss;
 command_fn command_why;
 command_fn command_layout;

@@ -238,7 +238,7 @@ struct elf_file *elf_file_mini_debug_file(struct elf_file *file)
 	return info->mini;
 }
 
-static bool holds_dwarf(const struct elf_file *file)
+bool elf_file_holds_dwarf(const struct elf_file *file)
 {
 	const struct elf_section *section =
 		elf_file_section(file, ".debug_info") ?: elf_file_section(file, ".zdebug_info");
@@ -332,7 +332,7 @@ static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holde
 	TRY(check_dwarf_size(holder));
 	TRY(check_strings(holder, ".debug_str"));
 	TRY(check_strings(holder, ".debug_line_str"));
-	if (holder->type == ET_REL && holds_dwarf(holder) &&
+	if (holder->type == ET_REL && elf_file_holds_dwarf(holder) &&
 	    (elf_file_section_of_type(holder, SHT_RELA) ||
 	     elf_file_section_of_type(holder, SHT_REL)))
 		return relocate_dwarf(info, holder);
@@ -345,11 +345,11 @@ static struct error *begin_dwarf(struct debug_info *info, struct elf_file *holde
 struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder)
 {
 	*holder = file;
-	if (holds_dwarf(file))
+	if (elf_file_holds_dwarf(file))
 		return check_dwarf_size(file);
 	*holder = info_of(file)->separate =
 		elf_file_debug_file(file) ?: try_debuginfod(&file->build_id);
-	if (*holder && holds_dwarf(*holder))
+	if (*holder && elf_file_holds_dwarf(*holder))
 		return check_dwarf_size(*holder);
 
 	struct error *error = error_new(
@@ -359,21 +359,45 @@ struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **hol
 	return error;
 }
 
+static struct error *read_supplement_link(struct elf_file *holder,
+					  const struct elf_section *section, const char **name,
+					  struct build_id *id)
+{
+	struct reader link;
+
+	TRY(elf_file_read_section(holder, section, &link));
+	*name = reader_string(&link);
+	if (!reader_left(&link) || reader_left(&link) > BUILD_ID_MAX)
+		return error_new("%s has a damaged .gnu_debugaltlink", holder->path);
+	id->size = reader_left(&link);
+	memcpy(id->bytes, reader_bytes(&link, id->size), id->size);
+	return NULL;
+}
+
+struct build_id elf_file_supplement_id(struct elf_file *holder)
+{
+	const struct elf_section *section = elf_file_section(holder, ".gnu_debugaltlink");
+	struct build_id id = { 0 };
+	const char *name;
+
+	if (section)
+		error_free(read_supplement_link(holder, section, &name, &id));
+	return id;
+}
+
+void elf_file_set_supplement(struct elf_file *holder, struct elf_file *supplement)
+{
+	info_of(holder)->supplement = supplement;
+}
+
 static struct error *find_supplement(struct elf_file *holder, const struct elf_section *section,
 				     struct elf_file **supplement)
 {
 	struct build_id id = { 0 };
 	struct debug_file_id wanted = { &id };
-	struct reader link;
+	const char *name;
 
-	TRY(elf_file_read_section(holder, section, &link));
-
-	const char *name = reader_string(&link);
-
-	if (!reader_left(&link) || reader_left(&link) > BUILD_ID_MAX)
-		return error_new("%s has a damaged .gnu_debugaltlink", holder->path);
-	id.size = reader_left(&link);
-	memcpy(id.bytes, reader_bytes(&link, id.size), id.size);
+	TRY(read_supplement_link(holder, section, &name, &id));
 
 	AUTO_FREE char *directory = directory_of(holder);
 	char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", directory, name);

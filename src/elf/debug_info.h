@@ -27,6 +27,15 @@ struct elf_file *elf_file_mini_debug_file(struct elf_file *file);
  */
 MUST_USE struct error *elf_file_dwarf(struct elf_file *file, Dwarf **dwarf);
 
+/* Whether the DWARF is in the file itself. */
+bool elf_file_holds_dwarf(const struct elf_file *file);
+
+/* The build ID of the dwz supplement that the file's DWARF needs. Its size is 0 if none. */
+struct build_id elf_file_supplement_id(struct elf_file *holder);
+
+/* Takes over a supplement that was found elsewhere, or NULL. Call it before the DWARF is read. */
+void elf_file_set_supplement(struct elf_file *holder, struct elf_file *supplement);
+
 /* The steps of elf_file_dwarf(), for other DWARF readers. *supplement is NULL if not needed. */
 MUST_USE struct error *elf_file_dwarf_holder(struct elf_file *file, struct elf_file **holder);
 MUST_USE struct error *elf_file_supplement(struct elf_file *holder, struct elf_file **supplement);

@@ -298,6 +298,19 @@ const char *build_id_hex(const struct build_id *id, char buffer[static 2 * BUILD
 	return buffer;
 }
 
+bool build_id_parse(const char *hex, struct build_id *id)
+{
+	size_t length = strlen(hex);
+
+	if (!length || length % 2 || length / 2 > BUILD_ID_MAX ||
+	    strspn(hex, "0123456789abcdefABCDEF") != length)
+		return false;
+	id->size = length / 2;
+	for (size_t i = 0; i < id->size; i++)
+		id->bytes[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
+	return true;
+}
+
 static bool find_build_id_at(struct elf_file *file, uint64_t offset, uint64_t size,
 			     unsigned alignment)
 {

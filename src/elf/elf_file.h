@@ -135,3 +135,6 @@ bool elf_note_next(struct reader *notes, unsigned alignment, struct elf_note *no
 bool build_id_find(struct reader notes, unsigned alignment, struct build_id *id);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 const char *build_id_hex(const struct build_id *id, char buffer[static 2 * BUILD_ID_MAX + 1]);
+
+/* The reverse of build_id_hex(), in either case. False for "", and for other kinds of ID. */
+bool build_id_parse(const char *hex, struct build_id *id);

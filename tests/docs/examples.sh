@@ -23,7 +23,9 @@ make_stand_ins() {
 		ln -s "$BUILD/modules/$PLACE/$name.ko" .
 		[[ -d /sys/module/$name ]] || insmod $name.ko
 	done
-	mkdir linux-source-6.1
+	mkdir linux-source-6.1 debug-files
+	cp "$ROOT/tests/command/profile/data/first_release_on.pb.gz" before.pb.gz
+	cp "$ROOT/tests/command/profile/data/first_release_on.folded" after.folded
 	touch app.py work.pl nap.pl reads.sh
 	echo 'all:' >Makefile
 	modprobe ext4
