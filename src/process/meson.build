@@ -1,5 +1,6 @@
 sources += files(
   'auxv.c',
+  'cgroup.c',
   'credentials.c',
   'dismiss.c',
   'loader.c',
@@ -9,6 +10,7 @@ sources += files(
   'regular_file.c',
   'target.c',
   'terminal.c',
+  'unit_name.c',
   'ptrace/breakpoints.c',
   'ptrace/debugger.c',
   'ptrace/inject.c',
