@@ -26,6 +26,7 @@ struct trace_control {
 	struct holds holds;
 	uint64_t slots_taken; /* see cpu_slot() */
 	uint64_t epoch;       /* its low bit chooses among cpu_area.updating */
+	uint64_t scope_id;    /* of the cgroup that the run is limited to */
 	uint64_t suspended;   /* firings that wait for a page */
 
 	/* For the hint that names -x follow. */

@@ -4,6 +4,7 @@ sources += files(
   'buffers.c',
   'clock.c',
   'consumer.c',
+  'deadline.c',
   'features.c',
   'following.c',
   'late_probes.c',

@@ -6,9 +6,11 @@
 #include "engine/buffers.h"
 #include "engine/clock.h"
 #include "engine/consumer.h"
+#include "engine/deadline.h"
 #include "engine/late_probes.h"
 #include "engine/overhead.h"
 #include "engine/wait.h"
+#include "process/cgroup.h"
 
 enum {
 	/* A probe reads the time before it sends its record, so new records wait this long. */
@@ -31,6 +33,7 @@ struct tracer {
 	struct consumer consumer;
 	struct waiter waiter;
 	struct late_probes late;
+	struct deadline *deadline;
 	struct overhead *overhead;
 
 	uint64_t delivered; /* the sink has every record before this time */
@@ -92,12 +95,23 @@ void tracer_print_code(const struct tracer *tracer, FILE *out)
 	bpf_image_print(tracer->image, out);
 }
 
+/* Once the watch on new cgroups is attached, and unless that has already seen a newer one. */
+static void set_scope(struct tracer *tracer)
+{
+	const struct cgroup *scope = tracer->image->options->scope;
+
+	if (scope)
+		__sync_bool_compare_and_swap(&loaded_image_control(&tracer->loaded)->scope_id, 0,
+					     cgroup_current_id(scope));
+}
+
 struct error *tracer_attach(struct tracer *tracer)
 {
 	TRY(kernel_clock_open(&tracer->clock));
 	TRY(user_stacks_create(&tracer->loaded, &tracer->agg_reader.stacks));
 	tracer->waiter.user_stacks = user_stacks_messages_fd(tracer->agg_reader.stacks);
 	TRY(loaded_image_attach(&tracer->loaded));
+	set_scope(tracer);
 	TRY(following_attach(&tracer->loaded));
 	user_stacks_await_tables(tracer->agg_reader.stacks);
 	tracer->late.stacks = tracer->agg_reader.stacks;
@@ -292,7 +306,9 @@ static struct error *serve_targets(struct tracer *tracer, struct target *target)
 		nap = MIN(nap, totals_timeout(tracer));
 		nap = MIN(nap, late_probes_timeout(tracer->image->catalog));
 		nap = MIN(nap, user_stacks_timeout(tracer->agg_reader.stacks));
+		nap = MIN(nap, deadline_time_left(tracer->deadline));
 		if (waiter_sleep(&tracer->waiter, target, nap) ||
+		    !deadline_time_left(tracer->deadline) ||
 		    (tracer_has_stopped(tracer) && !options->statusrate))
 			break;
 
@@ -336,6 +352,7 @@ static struct error *trace(struct tracer *tracer, struct target *target)
 	tracer->totals.due = tracer_now(tracer) + tracer->image->options->metricsrate;
 	TRY(overhead_start(&tracer->loaded, &tracer->overhead));
 	sink->ready(sink);
+	TRY(deadline_start(&tracer->loaded, &tracer->deadline));
 	do {
 		TRY(serve_targets(tracer, target));
 		if (!sink->targets_ended || !have_ended(target) || tracer_has_stopped(tracer))
@@ -378,6 +395,7 @@ struct error *tracer_run(struct tracer *tracer, struct target *target, int signa
 		*status = EXIT_FAILURE;
 	error_report(excess);
 	tracer_stop(tracer);
+	deadline_destroy(TAKE(tracer->deadline));
 	loaded_image_detach(&tracer->loaded);
 	late_probes_finish(&tracer->late, &tracer->loaded);
 	TRY(error);

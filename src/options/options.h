@@ -64,6 +64,11 @@ struct options {
 	bool drains; /* a command has the aggregations moved out of the kernel each `metricsrate` */
 	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
 
+	/* Nor are these: see session/scope.h. */
+	const struct cgroup *scope; /* NULL if every process counts */
+	bool script_tests_scope;    /* so no clause is held back */
+	uint64_t duration;          /* in nanoseconds, or 0 */
+
 	bool destructive;
 	string_list text_commands; /* programs that system() may give any string */
 	bool follow;               /* a process's probes cover its descendants */
