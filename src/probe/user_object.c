@@ -12,6 +12,7 @@
 #include "probe/family.h"
 #include "probe/inode.h"
 #include "probe/path_watch.h"
+#include "process/cgroup.h"
 
 struct object_cache {
 	struct map processes;  /* from a pid to its known_process */
@@ -385,6 +386,59 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 		add_objects(catalog, known ?: &passing, module, false, objects);
 		process_unref(passing.process);
 	}
+}
+
+/* Returns whether the process sees the files that Dowse sees. */
+static bool add_objects_of_member(struct catalog *catalog, pid_t pid, const char *module,
+				  user_object_list *objects)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct known_process member = { 0 };
+
+	error_free(list_files(pid, &arena, &member));
+
+	AUTO_PROCESS struct process *process = member.process;
+
+	if (!process)
+		return false;
+	if (!strchr(module, '/')) {
+		add_objects(catalog, &member, module, false, objects);
+		return false;
+	}
+
+	int fd = process->root < 0 ? -1 : process_open_path(process, module, 0);
+
+	if (fd >= 0)
+		add_once(catalog, objects,
+			 object_of(catalog, process, fd, inode_key_of(catalog, fd), module, true));
+	return process->root < 0;
+}
+
+struct error *user_objects_of_cgroup(struct catalog *catalog, const struct cgroup *cgroup,
+				     const char *module, user_object_list *objects)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	pid_list pids = { 0 };
+	struct user_object *ours;
+
+	cgroup_list_processes(cgroup, &arena, &pids);
+
+	bool needs_ours = (!pids.count && strchr(module, '/')) ||
+			  !strncmp(module, "/proc/", strlen("/proc/"));
+
+	vec_for_each(pid, &pids)
+		needs_ours |= add_objects_of_member(catalog, *pid, module, objects);
+	if (needs_ours) {
+		struct error *error = user_object_at_path(catalog, module, &ours);
+
+		if (!error)
+			add_once(catalog, objects, ours);
+		if (!objects->count)
+			return error;
+		error_free(error);
+	}
+	return objects->count ? NULL
+			      : error_new("no process of %s has %s", cgroup->directory, module);
 }
 
 struct error *user_object_code_module(struct user_object *object, struct code_module **module)

@@ -56,6 +56,11 @@ MUST_USE struct error *user_objects_of_process(struct catalog *catalog, pid_t pi
 /* The same for every process that is running. It leaves out what cannot be read. */
 void user_objects_of_all(struct catalog *catalog, const char *module, user_object_list *objects);
 
+/* The file at a path as each of a cgroup's processes sees it, or those of a name that they have
+ * mapped. */
+MUST_USE struct error *user_objects_of_cgroup(struct catalog *catalog, const struct cgroup *cgroup,
+					      const char *module, user_object_list *objects);
+
 /* NULL if the file cannot be used; `warn` then says why on standard error. */
 struct user_object *user_object_of_mapping(struct catalog *catalog, struct process *process,
 					   const struct process_file *mapped, bool warn);

@@ -202,6 +202,8 @@ static struct error *find_objects(struct pid_search *search, user_object_list *o
 	const process_file_list *files;
 	char *end;
 
+	if (!strcmp(provider, "uprobe") && catalog->options->scope && *module)
+		return user_objects_of_cgroup(catalog, catalog->options->scope, module, objects);
 	if (!strcmp(provider, "uprobe")) {
 		if (!strchr(module, '/'))
 			return error_new("uprobe takes a path as its module, as in "
