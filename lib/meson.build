@@ -28,6 +28,7 @@ library_files = files(
   'providers/tcp.d',
   'providers/udp.d',
   'providers/vminfo.d',
+  'scope.d',
   'signal.d',
   'socket.d',
   'tool.d',

@@ -1,11 +1,13 @@
 /* What the ready tools share. Any script may use it. */
 
 /* Whether the current thread, or another, is of the target or its descendants. With no target, all but Dowse is. */
+/* A scope holds back the clauses that test only the current thread. */
 inline int tool_traces = $target ? progenyof($target) : pid != $pid;
-inline int tool_traces_task[struct task_struct *task] = $target ? progenyof($target, task) : task_pid[task] != $pid;
+inline int tool_traces_task[struct task_struct *task] =
+	$target ? progenyof($target, task) : task_pid[task] != $pid && task_inscope[task];
 
 /* The same for the owner of a socket, which may not be known. */
-inline int tool_traces_socket[struct sock *socket] = !$target || socket_owner[socket].is_traced;
+inline int tool_traces_socket[struct sock *socket] = $target ? socket_owner[socket].is_traced : socket_inscope[socket];
 
 inline int tool_is_wide = __prints_wide;
 inline int tool_draws_stacks = __prints_stacks;

@@ -8,7 +8,7 @@ uint64_t queued[uintptr_t], switches[uintptr_t];
 
 /* The kernel may skip an event. A thread that has run since it was queued has a stale wait. */
 sched:::enqueue, sched:::off-cpu
-/queued[arg0] && switches[arg0] != __context_switches[(struct task_struct *)arg0]/
+/anyscope && queued[arg0] && switches[arg0] != __context_switches[(struct task_struct *)arg0]/
 {
 	queued[arg0] = switches[arg0] = 0;
 	__drop_wait();
@@ -23,7 +23,7 @@ sched:::enqueue
 
 /* Its arguments tell of the next thread. A dequeue may be only a move to another CPU's queue. */
 sched:::off-cpu
-/queued[arg0]/
+/anyscope && queued[arg0]/
 {
 	@wait_microseconds = quantize((timestamp - queued[arg0]) / 1000);
 	queued[arg0] = switches[arg0] = 0;

@@ -19,7 +19,7 @@ BEGIN
 
 /* The kernel may skip an event. A thread that has run since it was queued has a stale wait. */
 sched:::enqueue, sched:::off-cpu
-/queued[arg0] && switches[arg0] != __context_switches[(struct task_struct *)arg0]/
+/anyscope && queued[arg0] && switches[arg0] != __context_switches[(struct task_struct *)arg0]/
 {
 	queued[arg0] = switches[arg0] = 0;
 	__drop_wait();
@@ -34,7 +34,7 @@ sched:::enqueue
 
 /* Its arguments tell of the next thread. A dequeue may be only a move to another CPU's queue. */
 sched:::off-cpu
-/queued[arg0]/
+/anyscope && queued[arg0]/
 {
 	this->wait = timestamp - queued[arg0];
 	queued[arg0] = switches[arg0] = 0;

@@ -46,6 +46,7 @@ struct __io_request {
 	int flags;
 	uint32_t operation; /* a bio's bi_opf, which stands for the flags if there are none */
 	int error;
+	int is_in_scope;
 	int64_t pieces; /* not yet complete */
 	uint64_t bytes;
 	uint64_t residue;
@@ -212,6 +213,7 @@ inline struct bio_vec *__io_first_vector[struct bio *bio] =
 
 translator struct __io_request < struct bio *bio > {
 	operation = bio->bi_opf;
+	is_in_scope = __scope_has_bio[bio];
 	pieces = 1;
 	bytes = bio->bi_iter.bi_size;
 	sector = bio->bi_iter.bi_sector;
@@ -226,6 +228,7 @@ translator struct __io_request < struct bio *bio > {
 
 /* Sources in modules fill in the rest: a translator from their types would open every module's. */
 translator struct __io_request < uint64_t size > {
+	is_in_scope = inscope;
 	pieces = 1;
 	bytes = size;
 };
@@ -258,7 +261,8 @@ provider io {
 	for start {
 		rawtp:block::block_bio_queue
 		{
-			fire start(arg0, (this->__io_now = xlate<struct __io_request>(args[0]), &this->__io_now));
+			fire start(arg0, (this->__io_now = xlate<struct __io_request>(args[0]), &this->__io_now))
+				for __scope_has_bio[args[0]];
 		}
 	}
 
@@ -303,7 +307,7 @@ provider io {
 				    !--__io_pending[this->__io_id].pieces) {
 					this->__io_now = __io_pending[this->__io_id];
 					__io_pending[this->__io_id] = 0;
-					fire done(this->__io_id, &this->__io_now);
+					fire done(this->__io_id, &this->__io_now) for this->__io_now.is_in_scope;
 				}
 				this->__io_left -= this->__io_bio->bi_iter.bi_size;
 				if (!this->__io_left)
@@ -332,7 +336,7 @@ provider io {
 				this->__io_now.pieces = 0;
 				if (args[1]->bi_status)
 					this->__io_now.error = __io_errno_of[args[1]->bi_status];
-				fire done(this->__io_id, &this->__io_now);
+				fire done(this->__io_id, &this->__io_now) for this->__io_now.is_in_scope;
 			}
 		}
 	}
@@ -372,7 +376,7 @@ provider io {
 				this->__io_now.residue -= args[1]->res.count;
 			else
 				this->__io_now.residue = 0;
-			fire done(arg1, &this->__io_now);
+			fire done(arg1, &this->__io_now) for this->__io_now.is_in_scope;
 		}
 	} else {
 	}

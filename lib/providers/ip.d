@@ -102,14 +102,14 @@ provider ip {
 	for send {
 		fbt:vmlinux:ip_output:entry, fbt:vmlinux:ip_mc_output:entry
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0], __net_ipv4[args[2]], NULL);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0], __net_ipv4[args[2]], NULL) for socket_inscope[args[1]];
 		}
 	}
 
 	for send {
 		fbt::ip6_output:entry
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0], NULL, __net_ipv6[args[2]]);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0], NULL, __net_ipv6[args[2]]) for socket_inscope[args[1]];
 		}
 	} else {
 	}
@@ -117,19 +117,23 @@ provider ip {
 	for receive {
 		fbt:vmlinux:ip_local_deliver:entry
 		{
-			fire receive(args[0], args[0]->sk, __net_describe[arg0, 0, 1, 0], __net_ipv4[args[0]], NULL);
+			fire receive(args[0], args[0]->sk, __net_describe[arg0, 0, 1, 0], __net_ipv4[args[0]], NULL) for socket_inscope[args[0]->sk];
 		}
 	}
 
 	for receive {
 		fbt::ip6_input:entry
 		{
-			fire receive(args[0], args[0]->sk, __net_describe[arg0, 0, 1, 0], NULL, __net_ipv6[args[0]]);
+			fire receive(args[0], args[0]->sk, __net_describe[arg0, 0, 1, 0], NULL, __net_ipv6[args[0]]) for socket_inscope[args[0]->sk];
 		}
 	} else {
 	}
 
 	for send, receive using __socket_owners {
+		socket:::claim /0/ {}
+	}
+
+	for send, receive if (__has_scope) {
 		socket:::claim /0/ {}
 	}
 };

@@ -22,28 +22,33 @@ provider mib {
 		/args[0]->sk_protocol == IPPROTO_TCP/
 		{
 			if (arg2 == TCP_STATE_SYN_SENT)
-				fire tcpActiveOpens(1);
+				fire tcpActiveOpens(1) for socket_inscope[(struct sock *)arg0];
 			if (arg2 == TCP_STATE_SYN_RECEIVED && arg1 == TCP_STATE_LISTEN)
-				fire tcpPassiveOpens(1);
+				fire tcpPassiveOpens(1) for socket_inscope[(struct sock *)arg0];
 			if (arg2 == TCP_STATE_CLOSED && (arg1 == TCP_STATE_SYN_SENT || arg1 == TCP_STATE_SYN_RECEIVED))
-				fire tcpAttemptFails(1);
+				fire tcpAttemptFails(1) for socket_inscope[(struct sock *)arg0];
 			if (arg2 == TCP_STATE_CLOSED && (arg1 == TCP_STATE_ESTABLISHED || arg1 == TCP_STATE_CLOSE_WAIT))
-				fire tcpEstabResets(1);
+				fire tcpEstabResets(1) for socket_inscope[(struct sock *)arg0];
 		}
 	}
 
 	for tcpRetransSegs, tcpRetransBytes {
 		rawtp:tcp::tcp_retransmit_skb
 		{
-			fire tcpRetransSegs(((struct tcp_skb_cb *)args[1]->cb)->tcp_gso_segs);
+			fire tcpRetransSegs(((struct tcp_skb_cb *)args[1]->cb)->tcp_gso_segs) for socket_inscope[(struct sock *)arg0];
 			if (args[1]->len)
-				fire tcpRetransBytes(args[1]->len);
+				fire tcpRetransBytes(args[1]->len) for socket_inscope[(struct sock *)arg0];
 		}
 
 		rawtp:tcp::tcp_retransmit_synack
 		{
-			fire tcpRetransSegs(1);
+			fire tcpRetransSegs(1) for socket_inscope[(struct sock *)arg0];
 		}
+	}
+
+	for tcpActiveOpens, tcpPassiveOpens, tcpAttemptFails, tcpEstabResets, tcpRetransSegs,
+	    tcpRetransBytes if (__has_scope) {
+		socket:::claim /0/ {}
 	}
 
 	for tcpOutRsts, tcpOutDataSegs, tcpOutDataBytes {

@@ -135,9 +135,9 @@ provider proc {
 		rawtp:signal::signal_generate
 		{
 			if (args[4] == vmlinux`TRACE_SIGNAL_IGNORED)
-				fire signal-discard(args[2], args[0]);
+				fire signal-discard(args[2], args[0]) for inscope || task_inscope[args[2]];
 			else
-				fire signal-send(args[2], args[0]);
+				fire signal-send(args[2], args[0]) for inscope || task_inscope[args[2]];
 		}
 	}
 

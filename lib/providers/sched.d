@@ -42,12 +42,12 @@ provider sched {
 		{
 			if (args[1]->pid && __sched_stays_runnable[args[0], args[1], args[3]]) {
 				fire preempt();
-				fire enqueue(args[1], cpu, 0);
+				fire enqueue(args[1], cpu, 0) for task_inscope[args[1]];
 			} else if (args[1]->pid && !(args[3] & TASK_DEAD)) {
 				fire sleep();
 			}
 			if (args[2]->pid)
-				fire dequeue(args[2], cpu);
+				fire dequeue(args[2], cpu) for task_inscope[args[2]];
 			fire off-cpu(args[2]);
 		}
 	}
@@ -68,7 +68,7 @@ provider sched {
 			if (__sched_dozing[args[0]])
 				__sched_dozing[args[0]] = 0;
 			else
-				fire enqueue(args[0], __task_cpu(args[0]), 0);
+				fire enqueue(args[0], __task_cpu(args[0]), 0) for task_inscope[args[0]];
 		}
 	}
 
@@ -77,8 +77,8 @@ provider sched {
 		rawtp:sched::sched_migrate_task
 		/args[0]->on_rq == __SCHED_MIGRATING && !__sched_is_left_over[args[0]]/
 		{
-			fire dequeue(args[0], __task_cpu(args[0]));
-			fire enqueue(args[0], args[1], 0);
+			fire dequeue(args[0], __task_cpu(args[0])) for task_inscope[args[0]];
+			fire enqueue(args[0], args[1], 0) for task_inscope[args[0]];
 		}
 	}
 
@@ -86,13 +86,13 @@ provider sched {
 		rawtp:vmlinux::sched_set_need_resched_tp
 		/args[1] != cpu && args[0]->pid/
 		{
-			fire surrender(args[0]);
+			fire surrender(args[0]) for task_inscope[args[0]];
 		}
 	} else {
 		fbt:vmlinux:resched_curr:entry
 		/args[0]->cpu != cpu && args[0]->curr->pid/
 		{
-			fire surrender(args[0]->curr);
+			fire surrender(args[0]->curr) for task_inscope[args[0]->curr];
 		}
 	}
 
@@ -107,7 +107,7 @@ provider sched {
 	for wakeup {
 		rawtp:sched::sched_waking
 		{
-			fire wakeup(args[0]);
+			fire wakeup(args[0]) for task_inscope[args[0]];
 		}
 	}
 };

@@ -8,6 +8,7 @@ struct socket_owner {
 	pid_t pid;
 	char command[16];
 	int is_traced; /* as tool_traces was */
+	int is_in_scope;
 };
 
 /* By socket; and for a listener by its network namespace and port too, for what it has yet to accept. */
@@ -34,7 +35,8 @@ inline struct socket_owner socket_owner[struct sock *socket] =
 /* Sets the entry of a socket, and gives 1. */
 inline int __socket_take[uintptr_t key, int port] = (
 	this->__socket_claim.pid = pid, this->__socket_claim.command = execname,
-	this->__socket_claim.is_traced = tool_traces, __socket_owners[key, port] = this->__socket_claim, 1);
+	this->__socket_claim.is_traced = tool_traces, this->__socket_claim.is_in_scope = inscope,
+	__socket_owners[key, port] = this->__socket_claim, 1);
 
 provider socket {
 	probe claim(struct sock *socket);

@@ -162,11 +162,11 @@ provider tcp {
 		rawtp:sock::inet_sock_set_state
 		/args[0]->sk_protocol == IPPROTO_TCP && arg1 != arg2/
 		{
-			fire state-change(NULL, args[0], __net_describe[0, arg0, 0, arg2]);
+			fire state-change(NULL, args[0], __net_describe[0, arg0, 0, arg2]) for socket_inscope[args[0]];
 			if (arg2 == TCP_STATE_ESTABLISHED && arg1 == TCP_STATE_SYN_SENT)
-				fire connect-established(NULL, args[0], __net_describe[0, arg0, 1, arg2]);
+				fire connect-established(NULL, args[0], __net_describe[0, arg0, 1, arg2]) for socket_inscope[args[0]];
 			if (arg2 == TCP_STATE_ESTABLISHED && arg1 == TCP_STATE_SYN_RECEIVED)
-				fire accept-established(NULL, args[0], __net_describe[0, arg0, 1, arg2]);
+				fire accept-established(NULL, args[0], __net_describe[0, arg0, 1, arg2]) for socket_inscope[args[0]];
 		}
 	}
 
@@ -174,13 +174,13 @@ provider tcp {
 	for connect-request {
 		fbt:vmlinux:tcp_connect:entry
 		{
-			fire connect-request(NULL, args[0], __net_describe[0, arg0, 0, 0]);
+			fire connect-request(NULL, args[0], __net_describe[0, arg0, 0, 0]) for socket_inscope[args[0]];
 		}
 	} else {
 		rawtp:sock::inet_sock_set_state
 		/args[0]->sk_protocol == IPPROTO_TCP && arg2 == TCP_STATE_SYN_SENT/
 		{
-			fire connect-request(NULL, args[0], __net_describe[0, arg0, 0, arg2]);
+			fire connect-request(NULL, args[0], __net_describe[0, arg0, 0, arg2]) for socket_inscope[args[0]];
 		}
 	}
 
@@ -188,7 +188,7 @@ provider tcp {
 		rawtp:tcp::tcp_receive_reset
 		/args[0]->__sk_common.skc_state == TCP_STATE_SYN_SENT/
 		{
-			fire connect-refused(NULL, args[0], __net_describe[0, arg0, 1, 0]);
+			fire connect-refused(NULL, args[0], __net_describe[0, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 	}
 
@@ -196,7 +196,7 @@ provider tcp {
 		fbt:vmlinux:tcp_v4_send_reset:entry
 		/(__tcp_flags[args[1]] & (TH_SYN | TH_ACK | TH_RST)) == TH_SYN/
 		{
-			fire accept-refused(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
+			fire accept-refused(args[1], args[0], __net_describe[arg1, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 	}
 
@@ -204,7 +204,7 @@ provider tcp {
 		fbt::tcp_v6_send_reset:entry
 		/(__tcp_flags[args[1]] & (TH_SYN | TH_ACK | TH_RST)) == TH_SYN/
 		{
-			fire accept-refused(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
+			fire accept-refused(args[1], args[0], __net_describe[arg1, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 	} else {
 	}
@@ -213,7 +213,7 @@ provider tcp {
 		fbt:vmlinux:ip_output:entry
 		/__net_own_protocol[args[2], args[1]] == IPPROTO_TCP/
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]) for socket_inscope[args[1]];
 		}
 	}
 
@@ -221,7 +221,7 @@ provider tcp {
 		fbt::ip6_output:entry
 		/__net_own_protocol[args[2], args[1]] == IPPROTO_TCP/
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]) for socket_inscope[args[1]];
 		}
 	} else {
 	}
@@ -229,13 +229,13 @@ provider tcp {
 	for receive {
 		fbt:vmlinux:tcp_v4_do_rcv:entry
 		{
-			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
+			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 
 		/* The last segment of a handshake goes straight to the new socket. */
 		fbt:vmlinux:tcp_child_process:entry
 		{
-			fire receive(args[2], args[1], __net_describe[arg2, arg1, 1, 0]);
+			fire receive(args[2], args[1], __net_describe[arg2, arg1, 1, 0]) for socket_inscope[args[1]];
 		}
 	}
 
@@ -244,13 +244,18 @@ provider tcp {
 		fbt::tcp_v6_do_rcv:entry
 		/__net_version[args[1]] == 6/
 		{
-			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
+			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 	} else {
 	}
 
 	for send, receive, connect-request, connect-established, connect-refused, accept-established,
 	    accept-refused, state-change using __socket_owners {
+		socket:::claim /0/ {}
+	}
+
+	for send, receive, connect-request, connect-established, connect-refused, accept-established,
+	    accept-refused, state-change if (__has_scope) {
 		socket:::claim /0/ {}
 	}
 };

@@ -40,7 +40,7 @@ provider udp {
 		fbt:vmlinux:ip_output:entry, fbt:vmlinux:ip_mc_output:entry
 		/__net_own_protocol[args[2], args[1]] == IPPROTO_UDP/
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]) for socket_inscope[args[1]];
 		}
 	}
 
@@ -48,7 +48,7 @@ provider udp {
 		fbt::ip6_output:entry
 		/__net_own_protocol[args[2], args[1]] == IPPROTO_UDP/
 		{
-			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]);
+			fire send(args[2], args[1], __net_describe[arg2, arg1, 0, 0]) for socket_inscope[args[1]];
 		}
 	} else {
 	}
@@ -56,11 +56,15 @@ provider udp {
 	for receive {
 		fbt:vmlinux:__udp_enqueue_schedule_skb:entry
 		{
-			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]);
+			fire receive(args[1], args[0], __net_describe[arg1, arg0, 1, 0]) for socket_inscope[args[0]];
 		}
 	}
 
 	for send, receive using __socket_owners {
+		socket:::claim /0/ {}
+	}
+
+	for send, receive if (__has_scope) {
 		socket:::claim /0/ {}
 	}
 };

@@ -38,12 +38,12 @@ provider vminfo {
 		{
 			this->__vm_count = __vm_pages[args[0]->bi_iter.bi_size];
 			if (args[0]->bi_opf & 1) {
-				fire pgout(1);
-				fire pgpgout(this->__vm_count);
+				fire pgout(1) for __scope_has_bio[args[0]];
+				fire pgpgout(this->__vm_count) for __scope_has_bio[args[0]];
 				if (__vm_is_swapped[this->__vm_folio])
-					fire anonpgout(this->__vm_count);
+					fire anonpgout(this->__vm_count) for __scope_has_bio[args[0]];
 				else
-					fire fspgout(this->__vm_count);
+					fire fspgout(this->__vm_count) for __scope_has_bio[args[0]];
 			} else {
 				fire pgin(1);
 				fire pgpgin(this->__vm_count);

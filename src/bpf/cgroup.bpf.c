@@ -31,7 +31,7 @@ INLINE bool check_parent(struct ancestor_search *search)
 DEFINE_LOOP(check_levels, struct ancestor_search, check_level)
 DEFINE_LOOP(check_parents, struct ancestor_search, check_parent)
 
-ROUTINE uint64_t d_incgroup(uint64_t wanted)
+INLINE bool current_is_within(uint64_t wanted)
 {
 	struct ancestor_search search = { .wanted = wanted };
 
@@ -39,12 +39,27 @@ ROUTINE uint64_t d_incgroup(uint64_t wanted)
 	return search.found;
 }
 
-ROUTINE uint64_t cgroup_is_within(uint64_t wanted, uint64_t cgroup)
+INLINE bool cgroup_is_within(uint64_t wanted, uint64_t cgroup)
 {
 	struct ancestor_search search = { .wanted = wanted, .next = cgroup };
 
 	check_parents(&search, DEEPEST_CGROUP);
 	return search.found;
+}
+
+ROUTINE uint64_t d_incgroup(uint64_t wanted)
+{
+	return current_is_within(wanted);
+}
+
+ROUTINE uint64_t scope_has_current(void)
+{
+	return current_is_within(ONCE(control()->scope_id));
+}
+
+ROUTINE uint64_t scope_has_cgroup(uint64_t cgroup)
+{
+	return cgroup_is_within(ONCE(control()->scope_id), cgroup);
 }
 
 ROUTINE uint64_t d_task_incgroup(uint64_t wanted, uint64_t task)

@@ -16,6 +16,7 @@ runtime_names = [
   'pointer',
   'record',
   'repeat',
+  'scope',
   'search',
   'speculation',
   'string',

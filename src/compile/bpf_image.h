@@ -171,6 +171,9 @@ MUST_USE struct error *bpf_image_extend(struct bpf_image *image);
 /* The CLAUSE_BIT() of its clauses, if its probes are the target's and miss its children. */
 uint64_t clauses_of_target_alone(const struct compiled_prog *prog);
 
+/* Whether the clause runs only for what is in the scope. */
+bool scope_filters_clause(const struct options *options, const struct clause *clause);
+
 void bpf_image_free(struct bpf_image *image);
 DEFINE_CLEANUP(struct bpf_image *, bpf_image_free)
 

@@ -83,7 +83,10 @@ static unsigned routine_depth(enum builtin builtin)
 	case BUILTIN_UCALLER:
 	case BUILTIN_USER_CODE:
 	case BUILTIN_PROGENYOF:
+	case BUILTIN_PODUID:
 		return USUAL_ROUTINE_DEPTH + 2;
+	case BUILTIN_CONTAINERID:
+		return USUAL_ROUTINE_DEPTH + 1;
 	default:
 		return USUAL_ROUTINE_DEPTH;
 	}

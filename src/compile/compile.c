@@ -14,6 +14,7 @@ struct error *bpf_image_extend(struct bpf_image *image)
 	add_resumers(image);
 	add_recorder_programs(image, &hooks);
 	add_family_programs(image);
+	add_scope_program(image);
 	if (!image->memory.sealed)
 		TRY(plan_storage(image));
 	for (size_t i = first_new; i < image->progs.count; i++)

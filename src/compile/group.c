@@ -130,6 +130,7 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	if (shares_one_program(site->mechanism))
 		return;
 	text_putc(key, site_repeats(site));
+	text_putc(key, grouping->image->options->scope && probe_is_tick(site->probe));
 	if (site->mechanism->selector == SELECT_NONE)
 		ADD_TO_KEY(key, site);
 	ADD_TO_KEY(key, site->condition);

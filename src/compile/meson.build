@@ -16,6 +16,7 @@ sources += files(
   'resumers.c',
   'runtime.c',
   'split.c',
+  'scope.c',
   'storage.c',
   'unwind_maps.c',
   'lower/aggregate.c',

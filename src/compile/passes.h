@@ -90,3 +90,13 @@ static inline const char *probe_name_part(const struct probe *probe, enum builti
 
 /* family.c. Call once the sites are known. */
 void add_family_programs(struct bpf_image *image);
+
+/* scope.c */
+void add_scope_program(struct bpf_image *image);
+bool probe_is_tick(const struct probe *probe);
+
+/* False of BEGIN, END and tick, which fire for nobody. */
+bool prog_fires_for_thread(const struct compiled_prog *prog);
+
+/* Whether a firing outside the scope has nothing to do. */
+bool scope_filters_prog(const struct bpf_image *image, const struct compiled_prog *prog);

@@ -295,6 +295,7 @@ static const struct subroutine subroutines[] = {
 	{ { "__pid_number", 1, 1 }, BUILTIN_PID_NUMBER, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "progenyof", 1, 2 }, BUILTIN_PROGENYOF, VALUE_INT, { VALUE_INT, VALUE_ADDRESS } },
 	{ { "incgroup", 1, 2 }, BUILTIN_INCGROUP, VALUE_INT, { VALUE_INT64, VALUE_ADDRESS } },
+	{ { "__cgroup_inscope", 1, 1 }, BUILTIN_IN_SCOPE, VALUE_INT, { VALUE_ADDRESS } },
 	{ { "d_path", 1, 1 },
 	  BUILTIN_D_PATH,
 	  VALUE_STRING,

@@ -52,6 +52,7 @@ enum option_test {
 	PRINTS_TEXT,
 	PRINTS_WIDE,
 	PRINTS_STACKS,
+	HAS_SCOPE,
 };
 
 static struct expr *option_test(struct checker *checker, const struct builtin_variable *variable,
@@ -60,11 +61,20 @@ static struct expr *option_test(struct checker *checker, const struct builtin_va
 	const struct options *options = checker->options;
 	const bool holds[] = { [PRINTS_TEXT] = options->oformat == OUTPUT_TEXT,
 			       [PRINTS_WIDE] = options->wide,
-			       [PRINTS_STACKS] = options->oformat >= OUTPUT_FOLDED };
+			       [PRINTS_STACKS] = options->oformat >= OUTPUT_FOLDED,
+			       [HAS_SCOPE] = options->scope };
 	struct expr *test = new_integer(checker, name->loc, int_type(), holds[variable->number]);
 
 	notes_of(test)->is_test = true;
 	return test;
+}
+
+static struct expr *scope_test(struct checker *checker, const struct builtin_variable *variable,
+			       const struct ast_node *name, UNUSED const struct ast_node *keys)
+{
+	return checker->options->scope
+		       ? new_builtin(checker, name->loc, variable->number, int_type())
+		       : new_integer(checker, name->loc, int_type(), 1);
 }
 
 static struct expr *in_goroutine(struct checker *checker,
@@ -239,6 +249,8 @@ static const struct builtin_variable variables[] = {
 	{ "cgrouppath", plain, BUILTIN_CGROUPPATH, .yields = true },
 	{ "containerid", plain, BUILTIN_CONTAINERID, .yields = true },
 	{ "poduid", plain, BUILTIN_PODUID, .yields = true },
+	{ "inscope", scope_test, BUILTIN_IN_SCOPE, .yields = true },
+	{ "anyscope", scope_test, BUILTIN_ANY_SCOPE, .yields = true },
 	{ "errno", plain, BUILTIN_ERRNO, "int32_t" },
 	{ "timestamp", plain, BUILTIN_TIMESTAMP, "uint64_t" },
 	{ "vtimestamp", plain, BUILTIN_VTIMESTAMP, "uint64_t" },
@@ -279,6 +291,7 @@ static const struct builtin_variable variables[] = {
 	{ "__prints_text", option_test, PRINTS_TEXT },
 	{ "__prints_wide", option_test, PRINTS_WIDE },
 	{ "__prints_stacks", option_test, PRINTS_STACKS },
+	{ "__has_scope", option_test, HAS_SCOPE },
 	{ "__has_goroutine", in_goroutine },
 	{ "__cpu_package", topology, 0, .takes_keys = true },
 	{ "__cpu_node", topology, 1, .takes_keys = true },

@@ -76,6 +76,9 @@ struct stmt *check_fire(struct checker *checker, const struct ast_node *node)
 	vec_for_each(argument, &node->list)
 		vec_push_in(checker->arena, &stmt->operands, check_expression(checker, *argument));
 	match_types(checker, node->loc, node->name, &stmt->operands, &types);
+	if (node->condition && checker->options->scope)
+		stmt->condition =
+			check_condition(checker, node->condition, "D_PRED_SCALAR", "a condition");
 	stmt->probe = catalog_probe_of(probe);
 	return stmt;
 }

@@ -119,7 +119,7 @@ bool next_is_fire(struct parser *parser)
 	return parser->in_source && next_is_word(parser, "fire");
 }
 
-/* fire: "fire" NAME "(" arguments ")" */
+/* fire: "fire" NAME "(" arguments ")" ["for" expression] */
 struct ast_node *parse_fire(struct parser *parser)
 {
 	take(parser);
@@ -129,5 +129,7 @@ struct ast_node *parse_fire(struct parser *parser)
 
 	expect(parser, "(");
 	node.list = parse_arguments(parser, ")");
+	if (take_if(parser, "for"))
+		node.condition = parse_expression(parser);
 	return new_node(parser, node);
 }

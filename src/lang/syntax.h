@@ -59,7 +59,7 @@ enum ast_node_kind {
 	NODE_LOOP,  /* for (; condition; right) left */
 	NODE_BREAK,
 	NODE_CONTINUE,
-	NODE_FIRE, /* fire name(list) */
+	NODE_FIRE, /* fire name(list) for condition */
 };
 
 typedef VEC(struct ast_node *) node_list;

@@ -107,6 +107,10 @@ enum builtin {
 	BUILTIN_USER_CODE,  /* (device, inode, page): see probe/user_variable.h */
 	BUILTIN_INCGROUP,   /* (uint64_t[, task]) */
 
+	/* A clause whose predicate has one of these is not held back by a scope. */
+	BUILTIN_IN_SCOPE,  /* ([struct cgroup *]) */
+	BUILTIN_ANY_SCOPE, /* always 1 */
+
 	BUILTIN_COUNT,
 };
 
@@ -200,7 +204,9 @@ enum stmt_kind {
 	STMT_LOOP,       /* for (; condition; step) body; the condition may be NULL */
 	STMT_BREAK,
 	STMT_CONTINUE,
-	STMT_FIRE, /* runs the derived `probe`'s clauses on the operands */
+	/* Runs the derived `probe`'s clauses on the operands. A condition says if it is in scope.
+	 */
+	STMT_FIRE,
 };
 
 typedef VEC(struct stmt *) stmt_list;

@@ -71,6 +71,18 @@ static struct ir_value lower_incgroup(struct lowering *lowering, const struct ex
 	return as_type(lowering, ir_call(lowering->ir, "d_task_incgroup", id, task), call->type);
 }
 
+static struct ir_value lower_in_scope(struct lowering *lowering, const struct expr *call)
+{
+	if (call->operands.count)
+		return by_routine(lowering, call);
+	return as_type(lowering, ir_call(lowering->ir, "scope_has_current"), call->type);
+}
+
+static struct ir_value lower_true(UNUSED struct lowering *lowering, UNUSED const struct expr *call)
+{
+	return constant(1);
+}
+
 static struct ir_value lower_user_code(struct lowering *lowering, const struct expr *call)
 {
 	struct ir_value address =
@@ -296,6 +308,8 @@ static const struct rule rules[BUILTIN_COUNT] = {
 	[BUILTIN_PROGENYOF] = { lower_progenyof },
 	[BUILTIN_USER_CODE] = { lower_user_code },
 	[BUILTIN_INCGROUP] = { lower_incgroup, .routine = "d_incgroup" },
+	[BUILTIN_IN_SCOPE] = { lower_in_scope, .routine = "scope_has_cgroup" },
+	[BUILTIN_ANY_SCOPE] = { lower_true },
 	[BUILTIN_RAISE] = { lower_raise },
 };
 

@@ -164,6 +164,21 @@ void empty_scratch(struct lowering *lowering)
 		 constant(0));
 }
 
+/* Where all of a program's clauses are alike in this, its entry has made the test. */
+static void skip_unless_in_scope(struct lowering *lowering, const struct clause *clause, label skip)
+{
+	struct ir_function *ir = lowering->ir;
+	struct ir_value stated = lowering->origin.in_scope;
+
+	if (!scope_filters_clause(lowering->image->options, clause) || lowering->in_error_probe)
+		return;
+	if (stated.kind)
+		ir_branch(ir, BPF_JEQ, ir_load(ir, stated, WORD), constant(0), skip);
+	else if (prog_fires_for_thread(lowering->prog) &&
+		 !scope_filters_prog(lowering->image, lowering->prog))
+		ir_branch(ir, BPF_JEQ, ir_call(ir, "scope_has_current"), constant(0), skip);
+}
+
 static void lower_clause(struct lowering *lowering, const void *items, size_t index)
 {
 	const struct clause_run *run = items;
@@ -178,6 +193,7 @@ static void lower_clause(struct lowering *lowering, const void *items, size_t in
 	*on_fault = ir_label(ir);
 	if (run->guarded)
 		skip_unless_enabled(lowering, index, next);
+	skip_unless_in_scope(lowering, clause, next);
 	if (lowering->scratch.kind && !outer && !lowering->keeps_scratch)
 		empty_scratch(lowering);
 

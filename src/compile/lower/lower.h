@@ -44,6 +44,7 @@ struct probe_origin {
 	const struct probe *probe; /* NULL if it is one of several, told apart at run time */
 	struct ir_value arguments; /* a local array of them, or none to read them at the site */
 	size_t argument_count;
+	struct ir_value in_scope; /* a local that says so, or none to go by the current thread */
 };
 
 /* The record that a clause builds in a local, and sends at its end. */

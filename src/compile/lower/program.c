@@ -152,6 +152,13 @@ static void check_cpu(struct lowering *lowering, label done)
 			  done);
 }
 
+static void check_scope(struct lowering *lowering, label done)
+{
+	if (scope_filters_prog(lowering->image, lowering->prog))
+		ir_branch(lowering->ir, BPF_JEQ, ir_call(lowering->ir, "scope_has_current"),
+			  constant(0), done);
+}
+
 static void skip_unless_due(struct lowering *lowering, const struct site *site, label not_due)
 {
 	struct ir_value due = { VALUE_MAP_DATA, lowering->prog->tick_map };
@@ -202,8 +209,10 @@ static struct ir_value begin_firing(struct lowering *lowering, struct frame_plan
 	check_open(lowering, done);
 	if (site_repeats(site))
 		skip_if_repeated(lowering, done);
-	if (!site->on_return)
+	if (!site->on_return) {
 		check_cpu(lowering, done);
+		check_scope(lowering, done);
+	}
 	if (clauses_of_target_alone(lowering->prog))
 		ir_call(lowering->ir, "target_note_firing",
 			constant(clauses_of_target_alone(lowering->prog)));
@@ -237,6 +246,7 @@ static void lower_pending_return(struct lowering *lowering)
 	label done = ir_label(lowering->ir);
 
 	check_cpu(lowering, done);
+	check_scope(lowering, done);
 	lower_firing(lowering, select_probe(lowering, done));
 	ir_place(lowering->ir, done);
 }

@@ -66,6 +66,16 @@ static void lower_loop(struct lowering *lowering, const struct stmt *loop)
 	call_until_break(lowering, &turn, lowering->image->options->looplimit);
 }
 
+/* Returns the address of a new local. */
+static struct ir_value store_truth(struct lowering *lowering, const struct expr *condition)
+{
+	struct ir_value truth = local(lowering, WORD);
+
+	ir_store(lowering->ir, truth, WORD,
+		 hide_from_verifier(lowering, lower_value(lowering, condition)));
+	return truth;
+}
+
 static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
 {
 	clause_list clauses = clauses_of(lowering->image, stmt->probe->id);
@@ -85,7 +95,11 @@ static void lower_fire(struct lowering *lowering, const struct stmt *stmt)
 				 hide_from_verifier(
 					 lowering, lower_value(lowering, stmt->operands.items[i])));
 	}
-	lowering->origin = (struct probe_origin){ stmt->probe, arguments, count };
+
+	struct ir_value in_scope =
+		stmt->condition ? store_truth(lowering, stmt->condition) : outer.in_scope;
+
+	lowering->origin = (struct probe_origin){ stmt->probe, arguments, count, in_scope };
 	lower_clauses(lowering, &clauses, false);
 	lowering->origin = outer;
 }
