@@ -48,6 +48,8 @@ static const char help[] =
 	"Flags:\n"
 	"  -c COMMAND     run a command as $target, and stop when it ends\n"
 	"  -p PID         the same with a running process; of several, the first is $target\n"
+	"  --cgroup PATH, --unit NAME, --container ID  fire only for the processes of that\n"
+	"  -d SECONDS     stop after this long\n"
 	"  -l             list the probes instead of enabling them; -v adds their arguments\n"
 	"  -q             print only what the program prints\n"
 	"  -F             indent function entries and returns\n"

@@ -1,1 +1,1 @@
-sources += files('listener.c', 'module_loads.c', 'relay.c', 'run.c', 'session.c')
+sources += files('listener.c', 'module_loads.c', 'relay.c', 'run.c', 'scope.c', 'session.c')

@@ -23,7 +23,7 @@ static void begin_clause(struct text *out, const struct awaited_module *awaited,
 			 enum module_event event)
 {
 	text_printf(out,
-		    "rawtp:::module_%s /stringof(args[0]->name) %s \"%s\"/ { "
+		    "rawtp:::module_%s /anyscope && stringof(args[0]->name) %s \"%s\"/ { "
 		    "__record(__awaited = \"%s\", event = %d",
 		    event == MODULE_FREED ? "free" : "load",
 		    event == OTHER_MODULE_LOADED ? "!=" : "==", awaited->module.name,

@@ -11,6 +11,7 @@
 #include "probe/user_object.h"
 #include "process/dismiss.h"
 #include "session/module_loads.h"
+#include "session/scope.h"
 
 struct session session_new(void)
 {
@@ -99,6 +100,7 @@ struct error *session_open(struct session *session)
 {
 	/* With SIGPIPE ignored, a closed pipe fails write() and the run ends cleanly. */
 	signal(SIGPIPE, SIG_IGN);
+	TRY(scope_find(session));
 	if (session->command)
 		TRY(target_start(session->command, &session->target));
 	else if (session->pid)
@@ -133,6 +135,10 @@ struct error *session_add_family(struct session *session)
 	CLEANUP(text_free) struct text script = { 0 };
 	pid_list pids = { 0 };
 
+	if (session->options.scope) {
+		session->options.script_tests_scope = true;
+		return session_add_script(session, "scope.d");
+	}
 	TRY(session_add_script(session, "family.d"));
 	if (session->pid)
 		process_list_tree(session->pid, &arena, &pids);

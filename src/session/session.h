@@ -26,6 +26,8 @@ struct session {
 	const char *command;          /* -c */
 	pid_t pid;                    /* -p */
 	const char *const *arguments; /* $1, $2, ...: ends with NULL, or is NULL */
+	int scope_flag;               /* these two by scope_take_flag() */
+	const char *scope_name;
 
 	struct target *target;   /* from session_open(), if there is one */
 	struct catalog *catalog; /* from session_open() */
@@ -60,7 +62,10 @@ MUST_USE struct error *session_open(struct session *session);
 /* Adds one of the .d files in command/, such as "crash/user.d", to the script. */
 MUST_USE struct error *session_add_script(struct session *session, const char *name);
 
-/* Adds family.d, whose `wanted` holds in the target and all its descendants. */
+/*
+ * Defines `wanted`, which holds in the target and all its descendants: see family.d. With a scope
+ * it holds there, and the scope then holds back no clause.
+ */
 MUST_USE struct error *session_add_family(struct session *session);
 
 MUST_USE struct error *session_check(struct session *session);

@@ -7,7 +7,9 @@
 #include "command/crash/report.h"
 #include "probe/branch/recorder.h"
 #include "probe/instruction.h"
-#include "session/session.h"
+#include "session/scope.h"
+
+#define NEEDS_PROCESS "branches are recorded only in a process of -c or -p"
 
 enum {
 	STATUS_SIGNALLED = 128, /* plus the signal, as in the shell */
@@ -29,7 +31,7 @@ struct crash_request {
 };
 
 static const char help[] =
-	"usage: dowse crash [FLAG...] -c COMMAND | -p PID | --kernel\n"
+	"usage: dowse crash [FLAG...] -c COMMAND | -p PID | --kernel | --unit NAME | ...\n"
 	"\n"
 	"Keeps each thread's last branches, and prints them with the registers and the stack when\n"
 	"the process or a descendant takes a fatal signal, or the kernel oopses. Exits as the\n"
@@ -45,7 +47,7 @@ static const char help[] =
 	"  -Z                 let --in name a library that is not loaded yet\n"
 	"  --json             write each report as one line of JSON\n"
 	"  -o FILE            append the reports to a file\n"
-	"  -x NAME[=VALUE]    set an option of the tracer\n";
+	"  -x NAME[=VALUE]    set an option of the tracer\n" SCOPE_HELP;
 
 static const struct option words[] = {
 	{ "kernel", no_argument, NULL, FLAG_SETTING },
@@ -57,6 +59,11 @@ static const struct option words[] = {
 	{ "console", no_argument, NULL, FLAG_CONSOLE },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
+	SCOPE_WORDS,
+	/* These stand for --console, and not for --cgroup or --container. */
+	{ "c", no_argument, NULL, FLAG_CONSOLE },
+	{ "co", no_argument, NULL, FLAG_CONSOLE },
+	{ "con", no_argument, NULL, FLAG_CONSOLE },
 	{ 0 },
 };
 
@@ -86,6 +93,8 @@ static struct error *take_flag(struct crash_request *request, int flag, int word
 {
 	struct options *options = &request->session.options;
 
+	if (scope_has_flag(flag))
+		return scope_take_flag(&request->session, flag, optarg);
 	switch (flag) {
 	case 'c':
 	case 'p':
@@ -114,12 +123,23 @@ static struct error *take_flag(struct crash_request *request, int flag, int word
 	}
 }
 
+static struct error *check_scoped(const struct options *options)
+{
+	if (options->branchkernel)
+		return error_usage(
+			"a crash of the kernel is the whole machine's, so --kernel takes "
+			"no --cgroup, --unit or --container");
+	if (options->branchin.count || options->branchsource != BRANCHES_FROM_EITHER)
+		return error_usage(NEEDS_PROCESS);
+	return NULL;
+}
+
 static struct error *parse_flags(struct crash_request *request, int argc, char **argv)
 {
 	const struct session *session = &request->session;
 
 	for (int flag, word = 0;
-	     (flag = getopt_long(argc, argv, ":c:ho:p:x:Z", words, &word)) != -1;)
+	     (flag = getopt_long(argc, argv, ":c:ho:p:x:Z" SCOPE_LETTERS, words, &word)) != -1;)
 		TRY(take_flag(request, flag, word, argv));
 	if (request->help)
 		return NULL;
@@ -128,9 +148,10 @@ static struct error *parse_flags(struct crash_request *request, int argc, char *
 				   argv[optind]);
 	if (session->options.branches_to_console && !session->options.branchkernel)
 		return error_usage("--console is for the kernel's crashes: add --kernel");
-	if (!session->command && !session->pid && !session->options.branchkernel)
-		return error_usage("say what to watch: -c COMMAND, -p PID or --kernel");
-	return NULL;
+	if (!scope_names_processes(session) && !session->options.branchkernel)
+		return error_usage("say what to watch: -c COMMAND, -p PID or --kernel; or "
+				   "--cgroup, --unit or --container");
+	return session->scope_name ? check_scoped(&session->options) : NULL;
 }
 
 static void describe_recorder(const struct session *session)
@@ -183,6 +204,7 @@ static struct branch_recorder *configure_recorder(const struct session *session)
 
 	recorder->is_optional = !options->branchkernel && !options->branchin.count &&
 				options->branchsource == BRANCHES_FROM_EITHER;
+	recorder->omission = options->scope ? NEEDS_PROCESS : NULL;
 	recorder->is_deferred = !options->branchkernel && session->pid;
 	return recorder;
 }
@@ -239,7 +261,7 @@ static struct error *add_scripts(struct session *session)
 
 	if (session->options.branchkernel)
 		return session_add_script(session, "crash/kernel.d");
-	if (session->options.follow)
+	if (session->options.follow || session->options.scope)
 		TRY(session_add_family(session));
 	else
 		text_puts(&prelude, "inline int wanted = pid == $target;\n");

@@ -283,11 +283,12 @@ static void put_json(const struct crash *crash, struct json *json)
 static struct error *on_action(struct sink *sink, UNUSED const struct firing *firing,
 			       struct record record)
 {
+	static const struct branch_history no_history;
 	struct crash_report *report = CONTAINER_OF(sink, struct crash_report, sink);
 	CLEANUP(text_free) struct text text = { 0 };
 	struct crash crash = { record, .symbolizer = report->symbolizer, .out = &text };
 
-	crash.history = record_bytes(record, "branches");
+	crash.history = record_bytes(record, "branches") ?: &no_history;
 	crash.omission = crash.history->count ? NULL : report->recorder->omission;
 	if (report->options->oformat == OUTPUT_JSON) {
 		put_json(&crash, &(struct json){ &report->writer->buffer });

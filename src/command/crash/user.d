@@ -5,7 +5,12 @@ int handled;
 fault:::user
 /wanted && (!arg4 || (this->handled = ++handled) <= most_handled)/
 {
-	__record(branches = branches(), stack = jstack(), pid = pid, tid = tid, execname = execname,
-		 address = arg1, signal = arg2, code = arg3, handled = this->handled,
-		 instruction = uaddr(arg0), registers = this->registers);
+	if (__has_scope)
+		__record(stack = jstack(), pid = pid, tid = tid, execname = execname,
+			 address = arg1, signal = arg2, code = arg3, handled = this->handled,
+			 instruction = uaddr(arg0), registers = this->registers);
+	else
+		__record(branches = branches(), stack = jstack(), pid = pid, tid = tid, execname = execname,
+			 address = arg1, signal = arg2, code = arg3, handled = this->handled,
+			 instruction = uaddr(arg0), registers = this->registers);
 }

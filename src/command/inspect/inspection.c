@@ -16,6 +16,8 @@ void inspection_close(struct inspection *inspection)
 
 struct error *inspection_take_flag(struct inspection *inspection, int flag, char **argv)
 {
+	if (scope_has_flag(flag))
+		return scope_take_flag(&inspection->session, flag, optarg);
 	switch (flag) {
 	case 'c':
 	case 'p':
@@ -54,15 +56,34 @@ static struct error *find_in_kernel(struct inspection *inspection)
 				      &inspection->match);
 }
 
+struct error *inspection_open(struct inspection *inspection)
+{
+	struct session *session = &inspection->session;
+
+	if (session->scope_name && inspection->all_processes)
+		return error_usage("--all contradicts --cgroup, --unit and --container");
+	session->options.script_tests_scope = true;
+	return session_open(session);
+}
+
+static struct error *find_without_target(struct inspection *inspection)
+{
+	struct error *error = find_in_kernel(inspection);
+
+	if (!error || error->code != ENOENT || !inspection->session.scope_name)
+		return error;
+	return error_wrap(error, "for a program's function, name its process with -p\ndowse");
+}
+
 struct error *inspection_find(struct inspection *inspection, const char *place)
 {
 	struct session *session = &inspection->session;
 	const string_list *objects = &session->options.objects;
 
 	TRY(location_spec_parse(&inspection->arena, place, &inspection->name));
-	TRY(session_open(session));
+	TRY(inspection_open(inspection));
 	if (!session->target)
-		return find_in_kernel(inspection);
+		return find_without_target(inspection);
 	TRY(inspected_program_add_process(&inspection->inspected, session->target->process,
 					  objects->items, objects->count));
 
@@ -91,6 +112,8 @@ struct error *inspection_attach(struct inspection *inspection, struct probing *p
 
 const char *inspection_scope(const struct inspection *inspection)
 {
+	if (inspection->session.options.scope)
+		return "inscope && pid != $pid";
 	if (!inspection->session.target || inspection->inspected.pid || inspection->all_processes)
 		return NULL;
 	return inspection->session.command || inspection->session.options.follow

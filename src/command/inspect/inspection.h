@@ -6,7 +6,7 @@
 
 #include "command/inspect/describe.h"
 #include "command/inspect/probing.h"
-#include "session/session.h"
+#include "session/scope.h"
 
 struct inspection {
 	struct session session;
@@ -27,18 +27,18 @@ enum {
 	FIRST_OWN_FLAG,
 };
 
-#define INSPECTION_FLAGS "c:p:x:"
+#define INSPECTION_FLAGS "c:p:x:" SCOPE_LETTERS
 #define INSPECTION_WORDS                                                                  \
 	{ "all", no_argument, NULL, FLAG_ALL }, { "json", no_argument, NULL, FLAG_JSON }, \
 		{ "object", required_argument, NULL, FLAG_OBJECT },                       \
-		{ "source", required_argument, NULL, FLAG_SOURCE },                       \
+		{ "source", required_argument, NULL, FLAG_SOURCE }, SCOPE_WORDS,          \
 	{                                                                                 \
 		"help", no_argument, NULL, 'h'                                            \
 	}
 
 #define INSPECTION_HELP                                                                       \
 	"  -c COMMAND       run a command, and follow it\n"                                   \
-	"  -p PID           follow a running process\n"                                       \
+	"  -p PID           follow a running process\n" SCOPE_HELP                            \
 	"  --all            in the kernel, follow every process, and not only that one\n"     \
 	"  --json           write JSON, one object a line\n"                                  \
 	"  --object FILE    take debug information from this vmlinux, module or debug file\n" \
@@ -49,6 +49,9 @@ void inspection_close(struct inspection *inspection);
 
 /* Takes one of the flags above, or getopt_long()'s complaint. */
 MUST_USE struct error *inspection_take_flag(struct inspection *inspection, int flag, char **argv);
+
+/* Opens the session. Its scripts must test inspection_scope() themselves. */
+MUST_USE struct error *inspection_open(struct inspection *inspection);
 
 /* Starts or grabs the target, and looks for the function in it first and then in the kernel. */
 MUST_USE struct error *inspection_find(struct inspection *inspection, const char *place);

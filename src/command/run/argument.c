@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "process/cgroup.h"
+
 #define TARGET_MACRO "$target"
 #define ARGUMENT_HEADING " * $1: "
 #define DEFAULT_HEADING "(default "
@@ -31,6 +33,7 @@ struct error *tool_argument_take(struct arena *arena, const char *tool, const ch
 		return error_usage("%s takes one %s: %s", tool,
 				   is_number ? "whole number" : "argument", meaning);
 	argument->names_file = usual && !is_number;
+	argument->names_probes = !usual;
 	argument->words[0] = *given || !argument->names_file
 				     ? *given
 				     : arena_strndup(arena, usual, strcspn(usual, ")"));
@@ -53,8 +56,27 @@ static struct error *find_file(struct arena *arena, const char *name, const char
 				   : NULL;
 }
 
-struct error *tool_argument_aim(struct arena *arena, pid_t target, struct tool_argument *argument)
+/* A container has libraries of its own, which the uprobe provider then finds by their names. */
+static bool has_other_root(struct arena *arena, const struct cgroup *cgroup)
 {
+	pid_list pids = { 0 };
+
+	cgroup_list_processes(cgroup, arena, &pids);
+	vec_for_each(pid, &pids) {
+		AUTO_PROCESS struct process *process = NULL;
+
+		error_free(process_open(*pid, &process));
+		if (process && process->root >= 0)
+			return true;
+	}
+	return false;
+}
+
+struct error *tool_argument_aim(struct arena *arena, const struct session *session,
+				struct tool_argument *argument)
+{
+	const struct cgroup *scope = session->options.scope;
+	pid_t target = session->target ? session->target->pid : 0;
 	const char *word = argument->words[0], *macro = word ? strstr(word, TARGET_MACRO) : NULL;
 
 	if (!target && (macro || argument->needs_target))
@@ -62,7 +84,8 @@ struct error *tool_argument_aim(struct arena *arena, pid_t target, struct tool_a
 	if (argument->names_file && target) {
 		argument->words[0] = arena_printf(arena, "pid%d:%s", target, word);
 	} else if (argument->names_file) {
-		TRY(find_file(arena, word, &word));
+		if (!scope || !has_other_root(arena, scope))
+			TRY(find_file(arena, word, &word));
 		argument->words[0] = arena_printf(arena, "uprobe:%s", word);
 	} else if (macro) {
 		argument->words[0] = arena_printf(arena, "%.*s%d%s", (int)(macro - word), word,

@@ -8,20 +8,17 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/arena.h"
-#include "base/error.h"
+#include "session/session.h"
 
 struct tool_argument {
 	const char *words[2]; /* for the script: none or one, and NULL */
-	bool names_file;
+	bool names_file, names_probes;
 	bool needs_target; /* whatever the argument */
 };
 
 MUST_USE struct error *tool_argument_take(struct arena *arena, const char *tool, const char *script,
 					  char **given, struct tool_argument *argument);
 
-/* Puts in the target's pid, which nobody can know beforehand. `target` may be 0. */
-MUST_USE struct error *tool_argument_aim(struct arena *arena, pid_t target,
+/* Puts in the target's pid, which nobody can know beforehand. */
+MUST_USE struct error *tool_argument_aim(struct arena *arena, const struct session *session,
 					 struct tool_argument *argument);

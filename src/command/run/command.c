@@ -6,7 +6,9 @@
 #include "command/command.h"
 #include "command/run/argument.h"
 #include "lang/embedded.h"
-#include "session/session.h"
+#include "session/scope.h"
+
+#define WHOLE_MACHINE " * It watches the whole machine."
 
 static const char usage[] =
 	"usage: dowse run [NAME [FLAG...] [ARGUMENT...]]\n"
@@ -14,7 +16,7 @@ static const char usage[] =
 	"Runs a ready D script. With no name, it lists them.\n"
 	"\n"
 	"  -c COMMAND       trace only this command and its descendants, until it ends\n"
-	"  -p PID           trace only this process and its descendants, until it ends\n"
+	"  -p PID           trace only this process and its descendants, until it ends\n" SCOPE_HELP
 	"  -o FILE          append the output to a file\n"
 	"  -x NAME[=VALUE]  set an option\n"
 	"  -t, --times      start each line with the time of day\n"
@@ -106,11 +108,15 @@ static struct error *parse_flags(struct run_request *request, int argc, char **a
 					       { "json", no_argument, NULL, 'j' },
 					       { "metrics", required_argument, NULL, 'M' },
 					       { "listen", required_argument, NULL, 'W' },
+					       SCOPE_WORDS,
 					       { 0 } };
 
-	for (int flag; (flag = getopt_long(argc, argv, ":c:ho:p:twx:", words, NULL)) != -1;) {
+	for (int flag;
+	     (flag = getopt_long(argc, argv, ":c:ho:p:twx:" SCOPE_LETTERS, words, NULL)) != -1;) {
 		if (flag == 'c' || flag == 'p')
 			TRY(session_choose_target(&request->session, flag, optarg));
+		else if (scope_has_flag(flag))
+			TRY(scope_take_flag(&request->session, flag, optarg));
 		else if (flag == 'x')
 			TRY(session_set_option(&request->session, optarg));
 		else if (flag == 'o')
@@ -138,16 +144,21 @@ static struct error *run_tool(struct arena *arena, struct run_request *request,
 	struct tool_argument *argument = ARENA_NEW(arena, struct tool_argument, 0);
 
 	TRY(tool_argument_take(arena, name_of(arena, tool), tool->text, arguments, argument));
+	if (session->scope_name && strstr(tool->text, WHOLE_MACHINE))
+		return error_usage(
+			"%s watches the whole machine, and cannot be limited to a cgroup",
+			name_of(arena, tool));
 	session->arguments = argument->words;
 	TRY(session_open(session));
-	TRY(tool_argument_aim(arena, session->target ? session->target->pid : 0, argument));
+	TRY(tool_argument_aim(arena, session, argument));
 	TRY(script_add_text(session->script, tool->name, tool->text + 1, DESCRIBES_NAME));
 	TRY(session_check(session));
 	TRY(writer_open(&request->writer, request->output));
 	TRY(session_attach(session));
+	scope_warn_of_probes(session, argument->names_probes);
 
 	/* Some tools print nothing before the end. */
-	if (!session->command && isatty(STDERR_FILENO))
+	if (!session->command && !session->options.duration && isatty(STDERR_FILENO))
 		notice("tracing; Ctrl-C ends it");
 	TRY(session_print(session, &request->writer, status));
 

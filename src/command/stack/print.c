@@ -213,7 +213,6 @@ void listing_print_json(struct thread_listing *listing, struct text *out)
 	CLEANUP(map_free) struct map groups = { 0 };
 	struct json json = { out };
 
-	json_start(&json, "stack");
 	vec_for_each(thread, &listing->threads) {
 		if (thread->leads_cycle)
 			write_cycle(&json, thread);

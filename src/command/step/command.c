@@ -1,6 +1,9 @@
 /* dowse step: a call, instruction by instruction. */
+#include <errno.h>
 #include <inttypes.h>
+#include <time.h>
 
+#include "base/duration.h"
 #include "command/command.h"
 #include "command/inspect/inspection.h"
 #include "command/step/step.h"
@@ -114,6 +117,31 @@ static struct error *step_kernel(struct inspection *inspection,
 	return NULL;
 }
 
+/* No engine runs here to time -d, so a signal ends the stepping, as the user's would. */
+static struct error *step_target(const struct session *session,
+				 const struct step_settings *settings, uint64_t *calls)
+{
+	uint64_t duration = session->options.duration;
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM };
+	struct itimerspec time = { .it_value = { duration / SECOND, duration % SECOND } };
+	sigset_t signal;
+	timer_t timer;
+
+	if (!duration)
+		return step_process(settings, session->target, calls);
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer))
+		return error_system(errno, "cannot time -d");
+	sigemptyset(&signal);
+	sigaddset(&signal, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signal, NULL);
+	timer_settime(timer, 0, &time, NULL);
+
+	struct error *error = step_process(settings, session->target, calls);
+
+	timer_delete(timer);
+	return error;
+}
+
 struct error *command_step(int argc, char **argv, int *status)
 {
 	CLEANUP(inspection_close) struct inspection inspection = { session_new() };
@@ -134,7 +162,7 @@ struct error *command_step(int argc, char **argv, int *status)
 	if (settings.as_json)
 		print_json_start("step");
 	if (inspection.inspected.pid)
-		TRY(step_process(&settings, inspection.session.target, &calls));
+		TRY(step_target(&inspection.session, &settings, &calls));
 	else
 		TRY(step_kernel(&inspection, &settings, &calls, status));
 	if (!calls)

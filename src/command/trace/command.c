@@ -5,6 +5,7 @@
 #include "command/command.h"
 #include "command/trace/list.h"
 #include "command/trace/provider.h"
+#include "session/scope.h"
 
 struct flag_value {
 	int flag;
@@ -54,6 +55,8 @@ static struct error *take_flag(struct trace_request *request, int flag, const ch
 		if (shorthands[i].flag == flag)
 			return options_set(&request->session.options, shorthands[i].option, value);
 	}
+	if (scope_has_flag(flag))
+		return scope_take_flag(&request->session, flag, value);
 	switch (flag) {
 	case 'c':
 	case 'p':
@@ -108,16 +111,20 @@ static struct error *take_flag(struct trace_request *request, int flag, const ch
 
 static struct error *parse_flags(struct trace_request *request, int argc, char **argv)
 {
-	static const char flags[] = ":3:6:aAb:c:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
+	static const char flags[] =
+		":3:6:aAb:c:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z" SCOPE_LETTERS;
 	static const struct option words[] = { { "version", no_argument, NULL, 'V' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "metrics", required_argument, NULL, 'M' },
 					       { "listen", required_argument, NULL, 'W' },
+					       SCOPE_WORDS,
 					       { 0 } };
 
 	for (int flag; (flag = getopt_long(argc, argv, flags, words, NULL)) != -1;) {
 		if ((flag == ':' || flag == '?') && optopt >= '0' && optopt <= '9')
 			return negative_argument(optopt);
+		if (flag == ':' && scope_has_flag(optopt))
+			return flag_error(flag, argv);
 		if (flag == ':' && optopt == 'W')
 			return error_usage("--listen needs a port or an address");
 		if (flag == ':')
@@ -239,6 +246,7 @@ static struct error *serve(struct trace_request *request, int *status)
 	TRY(session_attach(session));
 	if (!session->options.quiet)
 		report_matches(request);
+	scope_warn_of_probes(session, true);
 	return session_print(session, &request->writer, status);
 }
 

@@ -3,9 +3,10 @@
 #include <getopt.h>
 
 #include "command/truss/truss.h"
+#include "session/scope.h"
 
 static const char help[] =
-	"usage: dowse truss [FLAG...] -c COMMAND | -p PID\n"
+	"usage: dowse truss [FLAG...] -c COMMAND | -p PID | --unit NAME | ...\n"
 	"\n"
 	"Prints the system calls of a process and its descendants, without stopping them.\n"
 	"\n"
@@ -17,7 +18,7 @@ static const char help[] =
 	"  -s BYTES     how much to show of what is read or written (32)\n"
 	"  -o FILE      append the output to a file\n"
 	"  --json       write JSON, one object a line\n"
-	"  -x NAME[=VALUE]  set an option, such as bufsize or srclines\n";
+	"  -x NAME[=VALUE]  set an option, such as bufsize or srclines\n" SCOPE_HELP;
 
 enum {
 	MOST_BUFFER_LIMIT = 4096
@@ -62,6 +63,8 @@ static struct error *take_flag(struct truss_request *request, int flag, char **a
 	settings->shows_duration |= flag == 'T';
 	settings->shows_stack |= flag == 'k';
 	request->wants_help |= flag == 'h';
+	if (scope_has_flag(flag))
+		return scope_take_flag(&request->truss.session, flag, optarg);
 	switch (flag) {
 	case 'c':
 	case 'p':
@@ -92,21 +95,25 @@ static struct error *parse_flags(struct truss_request *request, int argc, char *
 	static const struct option words[] = { { "failed", optional_argument, NULL, 'Z' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "help", no_argument, NULL, 'h' },
+					       SCOPE_WORDS,
 					       { 0 } };
 	const struct session *session = &request->truss.session;
 
-	for (int flag; (flag = getopt_long(argc, argv, "+:c:e:fhko:p:s:tTx:", words, NULL)) != -1;)
+	for (int flag; (flag = getopt_long(argc, argv, "+:c:e:fhko:p:s:tTx:" SCOPE_LETTERS, words,
+					   NULL)) != -1;)
 		TRY(take_flag(request, flag, argv));
 	if (optind < argc)
 		return error_usage("'%s' is not a flag; a command goes after -c, in quotes",
 				   argv[optind]);
-	if (!request->wants_help && !session->command && !session->pid)
-		return error_usage("name a command with -c, or a process with -p");
+	if (!request->wants_help && !scope_names_processes(session))
+		return error_usage("name a command with -c, or a process with -p; or give "
+				   "--cgroup, --unit or --container");
 	return NULL;
 }
 
 static void conclude(struct truss *truss)
 {
+	const struct target *target = truss->session.target;
 	bool has_survivors = false;
 
 	map_for_each(entry, &truss->threads) {
@@ -115,13 +122,13 @@ static void conclude(struct truss *truss)
 		if (thread->call.name && !thread->is_unfinished && !truss->settings.only_failed)
 			truss_print_unfinished(truss, thread);
 		has_survivors |=
-			thread->pid != truss->session.target->pid && process_exists(thread->pid);
+			target && thread->pid != target->pid && process_exists(thread->pid);
 	}
 	writer_drain(&truss->writer);
-	if (has_survivors && truss->session.target->ended)
+	if (has_survivors && target->ended)
 		notice("pid %d has exited, and its descendants that still run are traced no "
 		       "further",
-		       truss->session.target->pid);
+		       target->pid);
 	if (truss->has_lost_records)
 		notice("calls are missing; choose fewer with -e, or raise -x bufsize");
 }

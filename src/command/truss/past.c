@@ -3,6 +3,7 @@
 
 #include "command/truss/truss.h"
 #include "process/auxv.h"
+#include "process/cgroup.h"
 #include "process/process_memory.h"
 
 static void add_string(struct traced_syscall *call, size_t index, const char *string)
@@ -90,7 +91,9 @@ void truss_note_past(struct truss *truss)
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	pid_list pids = { 0 };
 
-	if (!target->started)
+	if (!target)
+		cgroup_list_processes(truss->session.options.scope, &arena, &pids);
+	else if (!target->started)
 		process_list_tree(target->pid, &arena, &pids);
 	else if (map_get_string(&truss->script.calls, "execve"))
 		note_first_exec(target, truss_thread(truss, target->pid, target->pid));
@@ -114,7 +117,7 @@ void truss_confirm_past(struct truss *truss)
 	map_for_each(entry, &truss->threads) {
 		struct traced_thread *thread = entry->value;
 
-		if (thread->call.name && truss->session.pid)
+		if (thread->call.name && !truss->session.command)
 			confirm(truss, thread);
 	}
 }

@@ -28,7 +28,7 @@ static struct text *start_line(struct truss *truss, const struct traced_thread *
 {
 	struct text *out = &truss->writer.buffer;
 
-	if (truss->has_many_threads)
+	if (truss->has_many_threads || truss->session.options.scope)
 		text_printf(out, "[pid %d] ", thread->tid);
 	if (truss->settings.shows_time)
 		put_time(out, timestamp + truss->clock_offset);

@@ -171,11 +171,11 @@ static void take_event(struct truss *truss, struct traced_thread *thread,
 /* A command is held at the end of its execve() until now. */
 static void take_beginning(struct truss *truss, struct record record)
 {
-	pid_t pid = truss->session.target->pid;
-	struct traced_thread *first = truss_thread(truss, pid, pid);
-
 	truss->clock_offset = record_integer(record, "clock_offset");
 	if (truss->session.command) {
+		pid_t pid = truss->session.target->pid;
+		struct traced_thread *first = truss_thread(truss, pid, pid);
+
 		first->call.ended = truss->now;
 		end_call(truss, first);
 	}
@@ -233,6 +233,8 @@ static void begin(struct sink *sink)
 	truss_confirm_past(truss);
 	if (truss->session.pid)
 		notice("tracing pid %d; press Ctrl-C to stop", truss->session.pid);
+	else if (truss->session.scope_name)
+		notice("tracing %s; press Ctrl-C to stop", truss->session.scope_name);
 }
 
 struct sink truss_sink(void)

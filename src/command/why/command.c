@@ -181,6 +181,10 @@ static struct error *check_flags(const struct why_request *request, bool has_fun
 
 	if (settings->most_runs && (!request->inspection.session.command || request->is_static))
 		return error_usage("--repeat needs a command to run, after -c");
+	if (request->is_static && (request->inspection.session.scope_name ||
+				   request->inspection.session.options.duration))
+		return error_usage("--static runs nothing, so it takes no -d, --cgroup, --unit or "
+				   "--container");
 	if (has_function && settings->bulk == BULK_ALWAYS)
 		return error_usage("--bulk is for system calls; for a function, use --depth");
 	if (!has_function && request->is_static)
@@ -198,8 +202,7 @@ static struct error *answer(struct why_request *request, int count, char **place
 
 	if (count > 1 + request->is_static)
 		return error_usage("name one function; a command goes after -c, in quotes");
-	if (!count && !inspection->session.command && !inspection->session.pid &&
-	    !inspection->all_processes)
+	if (!count && !scope_names_processes(&inspection->session) && !inspection->all_processes)
 		return error_usage("name one function, a command with -c, or a process with -p; "
 				   "see dowse why --help");
 	TRY(check_flags(request, has_function));

@@ -337,10 +337,10 @@ static struct error *add_scripts(struct syscall_inquiry *inquiry)
 	const struct why_settings *settings = settings_of(inquiry);
 	CLEANUP(text_free) struct text script = { 0 };
 
-	if (session->target)
+	if (scope_names_processes(session))
 		TRY(session_add_family(session));
 	text_printf(&script, "inline int is_traced = pid != $pid && %s; self uint64_t began;\n",
-		    session->target && !inspection->all_processes ? "wanted" : "1");
+		    scope_names_processes(session) && !inspection->all_processes ? "wanted" : "1");
 	call_script_put_clause(&inquiry->script, "return", "/self->inside/", &script);
 	text_printf(&script,
 		    "{ if (errno >= %" PRId64 " && errno <= %" PRId64
@@ -415,7 +415,7 @@ struct error *why_syscalls(struct why_request *request, const char *calls, int *
 	};
 
 	call_script_make_room(&session->options);
-	TRY(session_open(session));
+	TRY(inspection_open(&request->inspection));
 	request->plan.catalog = inquiry.failed.printer.catalog = session->catalog;
 	TRY(syscalls_add_matching(session->catalog, calls ?: "*", &inquiry.script.calls));
 	TRY(inspection_choose_kernel(&request->inspection));
