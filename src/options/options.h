@@ -66,8 +66,8 @@ struct options {
 
 	/* Nor are these: see session/scope.h. */
 	const struct cgroup *scope; /* NULL if every process counts */
-	bool script_tests_scope;    /* so no clause is held back */
 	uint64_t duration;          /* in nanoseconds, or 0 */
+	bool script_tests_scope;    /* so no clause is held back */
 
 	bool destructive;
 	string_list text_commands; /* programs that system() may give any string */
