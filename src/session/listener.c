@@ -80,7 +80,7 @@ struct error *listener_create(struct session *session, struct metrics *metrics,
 	int fd;
 
 	TRY(listening_socket_open(session->options.listen, &fd, &address));
-	TRY(http_server_create(fd, &server));
+	TRY(http_server_create(fd, endpoint ? endpoint->void_path : NULL, &server));
 
 	struct listener *listener = *result = xcalloc(1, sizeof(*listener));
 

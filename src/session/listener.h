@@ -11,6 +11,7 @@
 /* What a command serves beside /metrics. It takes the aggregations for itself. */
 struct endpoint {
 	const char *path;
+	const char *void_path; /* see http_server_create() */
 
 	/* May refuse a new request. */
 	void (*check)(struct http_request *request);

@@ -65,6 +65,15 @@ test_the_command_of_the_unit_exports_metrics() {
 	assert_contains "$(<dowse-demo.prom)" 'dowse_runs_total{script="dowse-demo"} 1'
 }
 
+test_the_command_of_the_profiling_unit_listens() {
+	local command
+
+	command=$(sed -n 's|^ExecStart=[^ ]*|dowse|p' "$BUILD/packaging/dowse-profile.service")
+	run env LISTEN=0 bash -c "$command -c true"
+	assert_status 0
+	assert_matches "$stderr" 'serving http://127.0.0.1:[0-9]+/debug/pprof/profile$'
+}
+
 test_a_link_named_dtrace_runs_a_script() {
 	ln -s "$DOWSE" dtrace
 	printf '#!%s -s\n#pragma D option quiet\nBEGIN { trace($1); exit(0); }\n' "$PWD/dtrace" >script

@@ -4,6 +4,9 @@
 #include "base/thread.h"
 #include "elf/compress.h"
 
+/* `go tool pprof` asks here for the names that a profile lacks, and gives up if that is refused. */
+#define SYMBOL_PATH "/debug/pprof/symbol"
+
 enum {
 	DEFAULT_SECONDS = 30,
 	MOST_SECONDS = 3600,
@@ -146,15 +149,15 @@ static void serve(struct endpoint *base, const http_request_list *requests, uint
 			(--endpoint->windows.count - i) * sizeof(*windows));
 	}
 	take_new_requests(&reading);
-	profile_sink_restart(endpoint->session->program);
+	profile_sink_restart(endpoint->sink, endpoint->session->program);
 	tracer_forget_stacks(endpoint->session->tracer);
 }
 
-struct profile_endpoint profile_endpoint_create(struct session *session,
-						const struct profile_sink *sink, uint64_t period)
+struct profile_endpoint profile_endpoint_create(struct session *session, struct profile_sink *sink,
+						uint64_t period)
 {
 	return (struct profile_endpoint){
-		{ "/debug/pprof/profile", check, serve }, session, sink, period
+		{ "/debug/pprof/profile", SYMBOL_PATH, check, serve }, session, sink, period
 	};
 }
 

@@ -10,11 +10,11 @@
 struct profile_endpoint {
 	struct endpoint endpoint;
 	struct session *session;
-	const struct profile_sink *sink;
+	struct profile_sink *sink;
 	uint64_t period; /* of sampling, in nanoseconds */
 	VEC(struct profile_window *) windows;
 };
 
-struct profile_endpoint profile_endpoint_create(struct session *session,
-						const struct profile_sink *sink, uint64_t period);
+struct profile_endpoint profile_endpoint_create(struct session *session, struct profile_sink *sink,
+						uint64_t period);
 void profile_endpoint_free(struct profile_endpoint *endpoint);

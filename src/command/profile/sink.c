@@ -14,12 +14,28 @@ static struct error *take_times(struct sink *base, UNUSED const struct firing *f
 	return NULL;
 }
 
+/* Whoever reads a served profile does not see the messages, and a log must not fill up all day. */
+static void take_drops_while_serving(struct profile_sink *sink, const struct drops *drops)
+{
+	if (drops->kind == DROP_AGGREGATION || drops->kind == DROP_MISSED)
+		sink->dropped_samples += drops->count;
+	if (sink->has_noticed[drops->kind])
+		return;
+	sink->has_noticed[drops->kind] = true;
+	notice_drops(sink->options, drops);
+	notice("further drops of the kind \"%s\" are only counted, at /metrics",
+	       drop_name(drops->kind));
+}
+
 static void take_drops(struct sink *base, const struct drops *drops)
 {
 	struct profile_sink *sink = CONTAINER_OF(base, struct profile_sink, sink);
 
 	sink->has_aggregation_drops |= drops->kind == DROP_AGGREGATION;
-	notice_drops(sink->options, drops);
+	if (sink->options->listen)
+		take_drops_while_serving(sink, drops);
+	else
+		notice_drops(sink->options, drops);
 }
 
 static void read_earlier_waits(struct sink *base)
@@ -178,6 +194,10 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 
 	map_for_each(entry, &weights->table->rows)
 		add_row(&collector, weights->keys.items, entry->key, sum_of(entry->value));
+	if (sink->dropped_samples) {
+		stack_builder_push_name(&collector.builder, PROFILE_NOTE, "[dropped samples]");
+		stack_builder_finish(&collector.builder, sink->dropped_samples);
+	}
 
 	/* A wait whose end was dropped would seem to be open. */
 	if (profile->is_off_cpu && !sink->has_aggregation_drops)
@@ -188,7 +208,7 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 
 /* A cgroup's row stays for one more reading, since a sample may reach the two tables in different
  * ones. */
-void profile_sink_restart(const struct program *program)
+void profile_sink_restart(struct profile_sink *sink, const struct program *program)
 {
 	struct agg_table *cgroups = aggregation_named(program, "cgroups")->table;
 	int64_t in_use = 0;
@@ -198,4 +218,5 @@ void profile_sink_restart(const struct program *program)
 	agg_table_truncate(cgroups, in_use);
 	agg_table_clear(cgroups);
 	agg_table_truncate(aggregation_named(program, "weight")->table, 0);
+	sink->dropped_samples = 0;
 }

@@ -14,6 +14,10 @@ struct profile_sink {
 	struct earlier_waits *earlier; /* it has a walker if they count */
 	uint64_t began, date, ended;   /* from bounds.d */
 	bool has_aggregation_drops;
+
+	/* With --listen. */
+	uint64_t dropped_samples; /* since the last restart */
+	bool has_noticed[DROP_KIND_COUNT];
 };
 
 struct profile_sink profile_sink_create(const struct options *options,
@@ -25,4 +29,4 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 
 /* Empties the aggregations of a profile on the CPU, so that the next collection has only what is
  * new. */
-void profile_sink_restart(const struct program *program);
+void profile_sink_restart(struct profile_sink *sink, const struct program *program);

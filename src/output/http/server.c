@@ -49,6 +49,7 @@ struct connection {
 struct http_server {
 	void *library;
 	struct MHD_Daemon *daemon;
+	const char *void_path;
 	VEC(struct connection *) connections;
 	size_t held;
 	bool has_resumed; /* the library takes a connection up again only when it runs */
@@ -160,17 +161,33 @@ static enum MHD_Result send_answer(const struct connection *connection)
 	return result;
 }
 
-/* Called when the headers have come, and again after a wait. No request's body is ever read. */
+/* A client may miss an answer that comes before it has sent all, so the body is read and dropped.
+ */
+static enum MHD_Result ignore_request(struct connection *connection, size_t *upload_size,
+				      void **has_begun)
+{
+	if (*upload_size || !*has_begun) {
+		*upload_size = 0;
+		*has_begun = connection;
+		return MHD_YES;
+	}
+	set_answer(connection, answer_create(HTTP_OK, "text/plain", &(struct text){ 0 }));
+	return send_answer(connection);
+}
+
+/* Called when the headers have come, for each piece of a body, and again after a wait. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *handle, const char *path,
 				  const char *method, UNUSED const char *version,
 				  UNUSED const char *upload, size_t *upload_size,
-				  UNUSED void **request_context)
+				  void **request_context)
 {
 	struct http_server *server = context;
 	struct connection *connection =
 		CALL(server, MHD_get_connection_info)(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
 			->socket_context;
 
+	if (connection->state == ASKING && server->void_path && !strcmp(path, server->void_path))
+		return ignore_request(connection, upload_size, request_context);
 	if (connection->state == CLOSING || *upload_size)
 		return MHD_NO;
 	if (connection->state == READING)
@@ -226,10 +243,11 @@ static void on_connection(void *server, struct MHD_Connection *handle, void **co
 		connection_destroy(*connection);
 }
 
-struct error *http_server_create(int fd, struct http_server **result)
+struct error *http_server_create(int fd, const char *void_path, struct http_server **result)
 {
 	AUTO_FREE struct http_server *server = xcalloc(1, sizeof(*server));
 
+	server->void_path = void_path;
 	server->library = dlopen(LIBRARY_NAME, RTLD_LAZY);
 	if (!server->library) {
 		close(fd);

@@ -31,8 +31,12 @@ typedef VEC(struct http_request *) http_request_list;
 
 struct http_server;
 
-/* Takes over `fd`, a listening socket. */
-MUST_USE struct error *http_server_create(int fd, struct http_server **server);
+/*
+ * Takes over `fd`, a listening socket. Any request for `void_path`, even a POST, is read, ignored
+ * and answered with nothing. That may be NULL.
+ */
+MUST_USE struct error *http_server_create(int fd, const char *void_path,
+					  struct http_server **server);
 
 /* Gives the answers that are under way a moment to go out. */
 void http_server_destroy(struct http_server *server);

@@ -47,6 +47,28 @@ test_go_tool_pprof_fetches_a_profile() {
 	assert_matches "$(pprof -top -cum "$url/debug/pprof/profile?seconds=2")" '% +heavy$'
 }
 
+test_go_tool_pprof_fetches_a_profile_that_lacks_names() {
+	strip -o bare "$WORKLOADS/spin"
+	start_listening profile -F 99 -c './bare 1000000'
+	assert_matches "$(pprof -top "$url/debug/pprof/profile?seconds=1")" '% +\[bare\]$'
+	assert_matches "$(pprof -top -cum "$WORKLOADS/spin" "$url/debug/pprof/profile?seconds=1")" '% +heavy$'
+}
+
+test_dropped_samples_are_in_the_profile_and_are_told_once() {
+	listen_to_shell -F 997 -x aggsize=2k
+	begin_profile out.pb.gz
+	order spin 50
+	get /metrics >/dev/null
+	order spin 50
+	get /metrics >page
+	stop_tracing
+	wait "$client"
+	assert_between "$(samples out.pb.gz)" 200 800
+	assert_between "$(samples out.pb.gz -focus='dropped samples')" 100 800
+	assert_matches "$(<page)" 'kind="aggregation"} [1-9][0-9]{2}$'
+	assert_equal "$(grep -c 'aggregation drop' stderr)" 1
+}
+
 test_a_request_gets_the_samples_of_its_own_time_even_if_dowse_ends() {
 	local clients=()
 
@@ -63,7 +85,7 @@ test_a_request_gets_the_samples_of_its_own_time_even_if_dowse_ends() {
 	stop_tracing
 	wait "${clients[0]}" "$client"
 	assert_status 0
-	assert_equal "$stdout${stderr#*profile}" ''
+	assert_equal "$stdout" ''
 	assert_equal "$(samples long.pb.gz -tagfocus=process=before) $(samples short.pb.gz -tagfocus=process=during)" '0 0'
 	assert_between "$(samples long.pb.gz -tagfocus=process=during)" 200 800
 	assert_between "$(samples long.pb.gz -tagfocus=process=overlap)" 200 800
@@ -73,7 +95,7 @@ test_a_request_gets_the_samples_of_its_own_time_even_if_dowse_ends() {
 test_a_hundred_requests_at_once_are_all_served() {
 	start_listening profile -F 997 -c 'spin 1000000'
 	assert_equal "$(python3 "$ROOT/tests/session/data/clients.py" "$port" crowd '/debug/pprof/profile?seconds=1')" '100 of 200'
-	assert_equal "$(get /metrics | awk '/^dowse_script/ { series++; sum += $2 } END { print (series > 2), sum }')" '1 0'
+	assert_equal "$(get /metrics | grep -E 'kind="(aggregation|missed)"' | awk '{ print $2 }' | xargs)" '0 0'
 }
 
 test_requests_are_limited_and_an_abandoned_one_makes_room() {
