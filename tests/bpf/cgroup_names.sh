@@ -48,7 +48,7 @@ layouts() {
 
 mount_cgroups() {
 	mkdir "$1"
-	mount -t "${@:2}" none "$1"
+	wait_until mount -t "${@:2}" none "$1" # a controller leaves its last tree slowly
 	defer umount -l "$1"
 }
 

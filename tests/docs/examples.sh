@@ -31,7 +31,7 @@ make_stand_ins() {
 	modprobe ext4
 	defer rmmod dummy
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
-	mkdir -p /sys/fs/cgroup/system.slice/{nginx.service,"docker-3f4e8a$(printf %058d 0).scope"}
+	mkdir -p /sys/fs/cgroup/system.slice/{nginx.service,"docker-9b7d2e$(printf %058d 0).scope"}
 	sleep 1000 &
 	some_process=$!
 }

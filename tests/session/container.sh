@@ -14,7 +14,7 @@ start_container() {
 	local programs=(/usr/bin/{sleep,rmdir,dash})
 
 	make_cgroups kubepods
-	mkdir -p root/{proc,dev}
+	mkdir -p root/{proc,dev,tmp}
 	# shellcheck disable=SC2046 # one library a word
 	cp --parents -L "${programs[@]}" $(ldd /usr/bin/dash | grep -o '/[^ ]*') root
 	cp "$WORKLOADS/calls" root/usr/bin
@@ -76,11 +76,14 @@ test_stack_truss_and_crash() {
 	assert_lacks "$stdout" theirs
 
 	start_until recording crash --container c0ffee
+	kill -STOP "$tracer" # so that the process is gone before Dowse hears of it
 	contained dash -c 'kill -ABRT $$' || true
+	kill -CONT "$tracer"
 	(ulimit -c 0 && dash -c 'kill -SEGV $$') || true
 	finish
 	assert_contains "$stdout" SIGABRT
 	assert_contains "$stdout" 'libc.so.6`kill'
+	assert_contains "$stdout" 'libc.so.6`__libc_start_main'
 	assert_contains "$stdout" 'branches are recorded only in a process of -c or -p'
 	assert_lacks "$stdout" SIGSEGV
 }

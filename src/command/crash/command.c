@@ -7,6 +7,8 @@
 #include "command/crash/report.h"
 #include "probe/branch/recorder.h"
 #include "probe/instruction.h"
+#include "probe/user_object.h"
+#include "process/cgroup.h"
 #include "session/scope.h"
 
 #define NEEDS_PROCESS "branches are recorded only in a process of -c or -p"
@@ -255,6 +257,18 @@ static int status_of_command(const struct crash_request *request)
 	return STATUS_SIGNALLED + signal;
 }
 
+/* A process that crashes is soon gone, and with it the way into its container's files. */
+static void expect_files_of_scope(struct session *session)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	const process_file_list *files;
+	pid_list pids = { 0 };
+
+	cgroup_list_processes(session->options.scope, &arena, &pids);
+	vec_for_each(pid, &pids)
+		error_free(user_files_of_process(session->catalog, *pid, &files));
+}
+
 static struct error *add_scripts(struct session *session)
 {
 	CLEANUP(text_free) struct text prelude = { 0 };
@@ -286,6 +300,8 @@ struct error *command_crash(int argc, char **argv, int *status)
 	}
 	TRY(writer_open(&request.writer, request.output));
 	TRY(session_open(session));
+	if (session->options.scope)
+		expect_files_of_scope(session);
 	TRY(add_scripts(session));
 	TRY(watch(&request, status));
 	if (session->target && session->target->started && session->target->ended)

@@ -6,8 +6,18 @@ tree=/sys/fs/cgroup
 # make_cgroups PATH...: they are emptied and removed when the case ends.
 make_cgroups() {
 	mountpoint -q $tree || mount -t cgroup2 none $tree
+	defer restore_controllers "$(<$tree/cgroup.subtree_control)"
 	mkdir -p "${@/#/$tree/}"
 	defer remove_cgroups "$@"
+}
+
+restore_controllers() {
+	local name names
+
+	read -ra names <$tree/cgroup.subtree_control || true
+	for name in "${names[@]}"; do
+		[[ " $1 " == *" $name "* ]] || echo "-$name" >$tree/cgroup.subtree_control
+	done
 }
 
 remove_cgroups() {
