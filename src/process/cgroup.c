@@ -341,3 +341,48 @@ void cgroup_list_processes(const struct cgroup *cgroup, struct arena *arena, pid
 			vec_push_in(arena, pids, members.items[i]);
 	}
 }
+
+static const char *pod_uid_of(struct arena *arena, const char *name)
+{
+	size_t stem = strcspn(name, "."), length = name_pod_uid_length((uintptr_t)name, stem);
+	char *uid = length ? arena_strndup(arena, name + stem - length, length) : NULL;
+
+	for (char *dash = uid; dash && (dash = strchr(dash, '_'));)
+		*dash = '-';
+	return uid;
+}
+
+/* `line` is what follows the controllers in /proc/PID/cgroup, or NULL. The innermost name counts.
+ */
+static void add_names(struct arena *arena, const char *line, struct cgroup_names *names)
+{
+	const char *whole = line ? arena_strndup(arena, line, strcspn(line, "\n")) : "";
+	AUTO_FREE char *path = xstrdup(whole);
+
+	if (*whole && (!names->path || !strcmp(names->path, "/")))
+		names->path = whole;
+	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+		const char *id = names->container ? NULL : container_id_of(path);
+
+		if (id)
+			names->container = arena_strndup(arena, id, CONTAINER_ID_LENGTH);
+		names->pod = names->pod ?: pod_uid_of(arena, slash + 1);
+	}
+}
+
+struct cgroup_names cgroup_names_of_thread(struct arena *arena, pid_t tid)
+{
+	static const char *const hierarchies[] = { "\n0::", ":pids:" };
+	AUTO_FREE char *path = xasprintf("/proc/%d/cgroup", tid);
+	CLEANUP(text_free) struct text lines = { 0 };
+	struct cgroup_names names = { 0 };
+
+	text_putc(&lines, '\n');
+	error_free(file_read(path, LONGEST_PROCESS_LIST, &lines));
+	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++) {
+		const char *line = strstr(text_string(&lines), hierarchies[i]);
+
+		add_names(arena, line ? line + strlen(hierarchies[i]) : NULL, &names);
+	}
+	return names;
+}

@@ -26,3 +26,10 @@ uint64_t cgroup_current_id(const struct cgroup *cgroup);
 
 /* Appends the processes in it and below it that we can see, in order and without Dowse. */
 void cgroup_list_processes(const struct cgroup *cgroup, struct arena *arena, pid_list *pids);
+
+/* As D's cgrouppath, containerid and poduid have them; NULL where those are empty. */
+struct cgroup_names {
+	const char *path, *container, *pod;
+};
+
+struct cgroup_names cgroup_names_of_thread(struct arena *arena, pid_t tid);

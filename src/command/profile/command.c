@@ -1,21 +1,13 @@
 /* dowse profile: where the time goes. It makes a profile of the aggregations of a D script. */
-#include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
-#include <inttypes.h>
-#include <linux/magic.h>
-#include <math.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
-#include <sys/vfs.h>
 
 #include "base/duration.h"
-#include "base/file.h"
 #include "command/command.h"
 #include "command/profile/diff.h"
 #include "command/profile/endpoint.h"
 #include "output/profile/profile_file.h"
-#include "session/session.h"
+#include "session/scope.h"
 
 #define WANTED_TASK "inline int wanted_task[struct task_struct *task] = "
 
@@ -34,16 +26,14 @@ enum {
 
 struct profile_request {
 	struct session session;
-	const char *cgroup;
 	bool off_cpu, help, is_diff;
 	long rate, top;
-	double seconds;
 	VEC(const char *) outputs;
 	struct earlier_waits earlier;
 };
 
 static const char help[] =
-	"usage: dowse profile [FLAG...] [-c COMMAND | -p PID | --cgroup PATH]\n"
+	"usage: dowse profile [FLAG...] [-c COMMAND | -p PID | --unit NAME | ...]\n"
 	"       dowse profile --diff BEFORE AFTER [-o FILE] [--json] [-n COUNT]\n"
 	"\n"
 	"Samples the stacks of a process and its children, of a cgroup, or of the whole system,\n"
@@ -56,10 +46,10 @@ static const char help[] =
 	"  --diff       compare two saved profiles; -o then takes .html or .svg\n"
 	"  --listen [HOST:]PORT  serve /debug/pprof/profile?seconds=N until stopped, and print "
 	"nothing\n"
-	"  -d SECONDS   stop after this long\n"
 	"  -F HERTZ     samples a second on each CPU (997; with --listen, 19)\n"
 	"  -n COUNT     how many functions to print (20)\n"
-	"  -x NAME[=VALUE]  set an option, such as srclines, hideinterpreter or ustackframes\n";
+	"  -x NAME[=VALUE]  set an option, such as srclines, hideinterpreter or "
+	"ustackframes\n" SCOPE_HELP;
 
 static void request_free(struct profile_request *request)
 {
@@ -81,8 +71,8 @@ static struct error *parse_flag_value(int flag, const char *text, long highest, 
 
 static struct error *take_flag(struct profile_request *request, int flag, const char *value)
 {
-	char *end;
-
+	if (scope_has_flag(flag))
+		return scope_take_flag(&request->session, flag, value);
 	switch (flag) {
 	case 'c':
 	case 'p':
@@ -93,13 +83,6 @@ static struct error *take_flag(struct profile_request *request, int flag, const 
 		return parse_flag_value(flag, value, HIGHEST_RATE, &request->rate);
 	case 'n':
 		return parse_flag_value(flag, value, INT32_MAX, &request->top);
-	case 'd':
-		request->seconds = strtod(value, &end);
-		if (strcmp(end, "s") && *end)
-			request->seconds = NAN;
-		return request->seconds >= 0.001 && request->seconds <= 1e9
-			       ? NULL
-			       : error_usage("-d takes a number of seconds, not '%s'", value);
 	case 'o':
 		vec_push(&request->outputs, value);
 		return profile_check_output(value);
@@ -107,9 +90,6 @@ static struct error *take_flag(struct profile_request *request, int flag, const 
 		return session_set_option(&request->session, "oformat=json");
 	case 'L':
 		request->session.options.listen = value;
-		return NULL;
-	case 'g':
-		request->cgroup = value;
 		return NULL;
 	default:
 		*(flag == 'h' ? &request->help : &request->off_cpu) = true;
@@ -131,7 +111,8 @@ static struct error *check_serving_flags(const struct profile_request *request)
 
 static struct error *parse_flags(struct profile_request *request, int argc, char **argv)
 {
-	static const struct option words[] = { { "cgroup", required_argument, NULL, 'g' },
+	static const struct option words[] = { SCOPE_WORDS,
+					       { "c", required_argument, NULL, FLAG_CGROUP },
 					       { "off-cpu", no_argument, NULL, 'w' },
 					       { "json", no_argument, NULL, 'j' },
 					       { "diff", no_argument, NULL, 'D' },
@@ -139,7 +120,8 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 					       { "help", no_argument, NULL, 'h' },
 					       { 0 } };
 
-	for (int flag; (flag = getopt_long(argc, argv, ":c:d:F:hn:o:p:x:", words, NULL)) != -1;) {
+	for (int flag;
+	     (flag = getopt_long(argc, argv, ":c:F:hn:o:p:x:" SCOPE_LETTERS, words, NULL)) != -1;) {
 		if (flag == ':')
 			return error_usage("%s needs an argument", argv[optind - 1]);
 		if (flag == '?')
@@ -153,8 +135,6 @@ static struct error *parse_flags(struct profile_request *request, int argc, char
 	if (optind < argc)
 		return error_usage("'%s' is not a flag; a command goes after -c, in quotes",
 				   argv[optind]);
-	if (request->cgroup && (request->session.command || request->session.pid))
-		return error_usage("give only one of -c, -p and --cgroup");
 	return request->session.options.listen ? check_serving_flags(request) : NULL;
 }
 
@@ -182,26 +162,6 @@ static void choose_sizes(struct profile_request *request)
 		options->unwindbufsize = options->unwindbufsize ?: 2 * MIB;
 }
 
-/* A cgroup's ID is the inode number of its directory. */
-static struct error *find_cgroup(struct profile_request *request, uint64_t *id)
-{
-	const char *path = request->cgroup;
-	AUTO_FREE char *inside = xasprintf("/sys/fs/cgroup/%s", path);
-	const char *places[] = { path, inside };
-	struct statfs filesystem;
-	struct stat status;
-
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		if (!statfs(places[i], &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC &&
-		    !stat(places[i], &status) && S_ISDIR(status.st_mode)) {
-			*id = status.st_ino;
-			request->earlier.cgroup = arena_strdup(&request->earlier.arena, places[i]);
-			return NULL;
-		}
-	}
-	return error_new("%s is not a version 2 cgroup", path);
-}
-
 /* A command that Dowse starts has no past. */
 static bool has_earlier_waits(const struct profile_request *request)
 {
@@ -211,28 +171,16 @@ static bool has_earlier_waits(const struct profile_request *request)
 static struct error *add_scripts(struct profile_request *request)
 {
 	struct session *session = &request->session;
-	CLEANUP(text_free) struct text settings = { 0 };
-	uint64_t cgroup = 0;
+	const char *wanted = "inline int wanted = 1;\n" WANTED_TASK "1;\n";
 
-	if (request->cgroup) {
-		TRY(find_cgroup(request, &cgroup));
-		text_printf(&settings,
-			    "inline int wanted = incgroup(%" PRIu64 ");\n" WANTED_TASK
-			    "incgroup(%" PRIu64 ", task);\n",
-			    cgroup, cgroup);
-	} else if (session->target) {
+	if (session->options.scope)
+		wanted = WANTED_TASK "task_inscope[task];\n";
+	else if (session->target)
+		wanted = WANTED_TASK "progenyof($target, task) || family[task_pid[task]];\n";
+	if (scope_names_processes(session))
 		TRY(session_add_family(session));
-		text_puts(&settings,
-			  WANTED_TASK "progenyof($target, task) || family[task_pid[task]];\n");
-	} else {
-		text_puts(&settings, "inline int wanted = 1;\n" WANTED_TASK "1;\n");
-	}
-	if (request->seconds)
-		text_printf(&settings,
-			    "BEGIN { deadline = timestamp + %.0f; }\n"
-			    "tick-%dms /timestamp >= deadline/ { exit(0); }\n",
-			    request->seconds * 1e9, request->seconds < 10 ? 10 : 100);
-	TRY(script_add_text(session->script, "profile", text_string(&settings), DESCRIBES_NAME));
+	TRY(script_add_text(session->script, "profile", wanted, DESCRIBES_NAME));
+	TRY(session_add_script(session, "profile/cgroup_key.d"));
 	if (has_earlier_waits(request))
 		TRY(session_add_script(session, "profile/earlier_waits.d"));
 	TRY(session_add_script(session,
@@ -248,6 +196,7 @@ static struct error *attach(struct profile_request *request)
 	if (!has_earlier_waits(request))
 		return NULL;
 	request->earlier.root = session->pid;
+	request->earlier.cgroup = session->options.scope ? session->options.scope->directory : NULL;
 	TRY(thread_walker_create(session->catalog, &request->earlier.walker));
 	earlier_waits_read(&request->earlier);
 	return NULL;
@@ -259,7 +208,7 @@ static char *title_of(const struct profile_request *request)
 
 	if (request->session.pid)
 		return xasprintf("%s: process %d", kind, request->session.pid);
-	return xasprintf("%s: %s", kind, request->session.command ?: request->cgroup ?: "the whole system");
+	return xasprintf("%s: %s", kind, request->session.command ?: request->session.scope_name ?: "the whole system");
 }
 
 static struct error *report(const struct profile_request *request, const struct profile *profile)
@@ -288,7 +237,7 @@ static struct error *run(struct profile_request *request, int *status)
 	struct profile profile = { .is_off_cpu = request->off_cpu,
 				   .period = SECOND / request->rate };
 
-	if (!session->command && !request->seconds)
+	if (!session->command && !session->options.duration)
 		notice("profiling; press Ctrl-C to stop");
 	TRY(session_run(session, &sink.sink, status));
 	profile_set_title(&profile, title);

@@ -16,13 +16,13 @@ void earlier_waits_free(struct earlier_waits *waits)
 	arena_free(&waits->arena);
 }
 
-static const struct thread_stack *sleeper(const struct earlier_waits *waits, uint64_t task,
-					  uint64_t switches)
+static const struct sleeper *sleeper(const struct earlier_waits *waits, uint64_t task,
+				     uint64_t switches)
 {
 	return map_get(&waits->sleepers, (uint64_t[]){ task, switches }, 2 * sizeof(uint64_t));
 }
 
-static void read_thread(struct earlier_waits *waits, pid_t tid)
+static void read_thread(struct earlier_waits *waits, pid_t pid, pid_t tid)
 {
 	struct thread_stack thread;
 
@@ -30,7 +30,7 @@ static void read_thread(struct earlier_waits *waits, pid_t tid)
 	    thread.state.members.exit_state)
 		return;
 
-	const struct thread_stack *known =
+	const struct sleeper *known =
 		sleeper(waits, thread.state.members.task, thread_switches(&thread.state));
 
 	if (!known && thread_walk(waits->walker, tid, false, &thread) == THREAD_WALKED) {
@@ -38,7 +38,8 @@ static void read_thread(struct earlier_waits *waits, pid_t tid)
 					 thread_switches(&thread.state) };
 
 		known = *map_slot(&waits->sleepers, key, sizeof(key)) =
-			arena_copy(&waits->arena, &thread, sizeof(thread));
+			ARENA_NEW(&waits->arena, struct sleeper, thread, pid,
+				  cgroup_names_of_thread(&waits->arena, tid));
 	}
 	if (known)
 		vec_push_in(&waits->arena, &waits->latest, known);
@@ -67,7 +68,7 @@ static void read_cgroup_threads(struct earlier_waits *waits, const char *path)
 		if (pid != entered)
 			entered = enter_process(waits, pid) ? pid : 0;
 		if (entered)
-			read_thread(waits, tid);
+			read_thread(waits, pid, tid);
 	}
 }
 
@@ -101,7 +102,7 @@ void earlier_waits_read(struct earlier_waits *waits)
 		if (enter_process(waits, *pid))
 			process_list_threads(*pid, &waits->arena, &tids);
 		vec_for_each(tid, &tids)
-			read_thread(waits, *tid);
+			read_thread(waits, *pid, *tid);
 	}
 }
 
@@ -134,7 +135,7 @@ uint64_t earlier_waits_list(const struct earlier_waits *waits,
 					 woke });
 	}
 	vec_for_each(each, &waits->latest) {
-		const struct thread_stack *thread = *each;
+		const struct thread_stack *thread = &(*each)->thread;
 		const struct task_members *members = &thread->state.members;
 		const struct map_entry *first =
 			map_get(&switched, &members->task, sizeof(members->task));
@@ -145,7 +146,7 @@ uint64_t earlier_waits_list(const struct earlier_waits *waits,
 			dropped += (uint64_t)field_integer(&keys[1], first->key) >
 				   thread_switches(&thread->state);
 		else if (sleeps_on(waits, thread))
-			vec_push(list, { members->name, thread });
+			vec_push(list, { members->name, *each });
 		else
 			dropped++;
 	}

@@ -6,6 +6,13 @@
 
 #include "engine/ustack/thread_walker.h"
 #include "lang/tree.h"
+#include "process/cgroup.h"
+
+struct sleeper {
+	struct thread_stack thread;
+	pid_t pid;
+	struct cgroup_names cgroup;
+};
 
 /* A zeroed one has none. */
 struct earlier_waits {
@@ -13,8 +20,8 @@ struct earlier_waits {
 	const char *cgroup; /* the directory of their cgroup; with neither, all count */
 
 	struct thread_walker *walker;
-	struct map sleepers; /* from a task and its count of switches to a struct thread_stack */
-	VEC(const struct thread_stack *) latest;
+	struct map sleepers; /* from a task and its count of switches to a struct sleeper */
+	VEC(const struct sleeper *) latest;
 	struct arena arena;
 };
 
@@ -27,9 +34,9 @@ void earlier_waits_free(struct earlier_waits *waits);
 void earlier_waits_read(struct earlier_waits *waits);
 
 struct earlier_wait {
-	const char *name;                 /* of the thread */
-	const struct thread_stack *stack; /* NULL if it woke before that was read */
-	uint64_t end;                     /* 0 if it has not ended */
+	const char *name;              /* of the thread */
+	const struct sleeper *sleeper; /* NULL if it woke before its stack was read */
+	uint64_t end;                  /* 0 if it has not ended */
 };
 
 typedef VEC(struct earlier_wait) earlier_wait_list;

@@ -35,11 +35,11 @@ rawtp:::sched_switch
 	began[curthread] = timestamp;
 	if (began[curthread]) {
 		switches[curthread] = __context_switches[curthread];
-		process[curthread] = pid; group[curthread] = cgroup;
+		process[curthread] = pid; group[curthread] = this->cgroup = cgroup_key;
 		name[curthread] = execname; kernel[curthread] = stack(); user[curthread] = jstack();
-		if (!is_described[cgroup]) {
-			is_described[cgroup] = 1;
-			@cgroups[cgroup, cgrouppath, containerid, poduid] = count();
+		if (!is_described[this->cgroup]) {
+			is_described[this->cgroup] = 1;
+			@cgroups[this->cgroup, cgrouppath, containerid, poduid] = count();
 		}
 		@open[name[curthread], kernel[curthread], user[curthread],
 	    process[curthread], group[curthread]] = sum(1);

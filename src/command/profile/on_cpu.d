@@ -2,6 +2,7 @@
 profile-$1
 /pid && wanted/
 {
-	@cgroups[cgroup, cgrouppath, containerid, poduid] = count();
-	@weight[execname, stack(), jstack(), pid, cgroup] = count();
+	this->cgroup = cgroup_key;
+	@cgroups[this->cgroup, cgrouppath, containerid, poduid] = count();
+	@weight[execname, stack(), jstack(), pid, this->cgroup] = count();
 }

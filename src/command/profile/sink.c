@@ -107,20 +107,24 @@ static void collector_free(struct collector *collector)
 	map_free(&collector->cgroups);
 }
 
-static void add_labels(struct stack_builder *builder, pid_t pid, const char *cgroup,
-		       const char *container, const char *pod)
+static void add_labels(struct stack_builder *builder, pid_t pid, struct cgroup_names cgroup)
 {
 	stack_builder_label_number(builder, "pid", pid);
-	stack_builder_label(builder, "cgroup", cgroup);
-	stack_builder_label(builder, "container", container);
-	stack_builder_label(builder, "pod", pod);
+	stack_builder_label(builder, "cgroup", cgroup.path);
+	stack_builder_label(builder, "container", cgroup.container);
+	stack_builder_label(builder, "pod", cgroup.pod);
 }
 
-static const char *cgroup_name(const struct collector *collector, uint64_t id, size_t which)
+static struct cgroup_names names_of_cgroup(const struct collector *collector, uint64_t id)
 {
 	const void *key = map_get(&collector->cgroups, &id, sizeof(id));
+	const struct field *keys = collector->cgroup_keys;
 
-	return key ? field_bytes(&collector->cgroup_keys[which], key) : NULL;
+	if (!key)
+		return (struct cgroup_names){ 0 };
+	return (struct cgroup_names){ field_bytes(&keys[CGROUP_PATH], key),
+				      field_bytes(&keys[CGROUP_CONTAINER], key),
+				      field_bytes(&keys[CGROUP_POD], key) };
 }
 
 static void add_row(struct collector *collector, const struct field *keys, const void *key,
@@ -135,9 +139,7 @@ static void add_row(struct collector *collector, const struct field *keys, const
 	stack_builder_push_kernel(builder, field_bytes(&keys[KEY_KERNEL_STACK], key),
 				  keys[KEY_KERNEL_STACK].size / sizeof(uint64_t), false);
 	add_labels(builder, (pid_t)field_integer(&keys[KEY_PID], key),
-		   cgroup_name(collector, cgroup, CGROUP_PATH),
-		   cgroup_name(collector, cgroup, CGROUP_CONTAINER),
-		   cgroup_name(collector, cgroup, CGROUP_POD));
+		   names_of_cgroup(collector, cgroup));
 	stack_builder_finish(builder, weight);
 }
 
@@ -172,10 +174,11 @@ static void add_earlier_waits(struct stack_builder *builder, const struct profil
 		notice_drops(sink->options, &(struct drops){ DROP_WAIT, -1, dropped });
 	vec_for_each(wait, &waits) {
 		stack_builder_push_name(builder, PROFILE_PROCESS, wait->name);
-		if (wait->stack) {
-			stack_builder_push_user(builder, wait->stack->user);
-			stack_builder_push_kernel(builder, wait->stack->state.kernel_stack,
+		if (wait->sleeper) {
+			stack_builder_push_user(builder, wait->sleeper->thread.user);
+			stack_builder_push_kernel(builder, wait->sleeper->thread.state.kernel_stack,
 						  THREAD_KERNEL_FRAMES, true);
+			add_labels(builder, wait->sleeper->pid, wait->sleeper->cgroup);
 		} else {
 			stack_builder_push_name(builder, PROFILE_NOTE,
 						"[woke before its stack was read]");

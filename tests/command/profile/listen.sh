@@ -43,7 +43,7 @@ test_go_tool_pprof_fetches_a_profile() {
 	assert_matches "$(<raw)" "^Period: $((1000000000 / 19))$"
 	assert_matches "$(<raw)" '^Duration: [2-9]\.'
 	assert_matches "$(<raw)" "pid:\[$(pgrep -P "$tracer" -x spin)"
-	assert_contains "$(<raw)" "cgroup:[$(sed -n 's/^0:://p' /proc/self/cgroup)]"
+	assert_contains "$(</proc/self/cgroup)"$'\n' ":$(sed -n 's/.*cgroup:\[\([^]]*\)\].*/\1/p' raw | sort -u)"$'\n'
 	assert_matches "$(pprof -top -cum "$url/debug/pprof/profile?seconds=2")" '% +heavy$'
 }
 
