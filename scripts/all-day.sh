@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the benchmark and the stress script share, to measure `dowse profile --listen`.
 
-# Writes `mixed-load`, which keeps the CPUs busy with xz, Python and Java until its shell is gone.
+# Writes `mixed-load`, which fills all idle time with xz, Python and Java until its shell is gone.
 write_mixed_load() {
 	cat >Busy.java <<-'END'
 		import java.util.stream.*;
@@ -23,9 +23,9 @@ write_mixed_load() {
 		    json.loads(json.dumps(ast.unparse(ast.parse(inspect.getsource(threading))).split()))
 	END
 	cat >mixed-load <<-'END'
-		java -XX:-UsePerfData -Xmx128m -Dparent=$$ Busy &
-		/usr/bin/python3 busy.py $$ &
-		while kill -0 $$ 2>/dev/null; do xz -c /usr/bin/perl >/dev/null; done &
+		nice -n 19 java -XX:-UsePerfData -Xmx128m -Dparent=$$ Busy &
+		nice -n 19 /usr/bin/python3 busy.py $$ &
+		while kill -0 $$ 2>/dev/null; do nice -n 19 xz -c /usr/bin/perl >/dev/null; done &
 	END
 }
 
