@@ -76,6 +76,7 @@ struct instruction {
 
 	/* Why a probe must not go here, to follow "it is"; or NULL. */
 	const char *uprobe_hazard, *kprobe_hazard;
+	bool kernel_emulates;    /* under a uprobe, with no single step; known only for x86 */
 	bool reserves, releases; /* an exclusive load, and the store that fails after any trap */
 	bool borrows_reference;  /* it executes the one instruction at its `reference` */
 };

@@ -112,6 +112,7 @@ static bool decode(bool wide, const uint8_t *bytes, size_t size, uint64_t addres
 		.reference = find_reference(&x86, address + x86.info.length),
 		.uprobe_hazard = x86_uprobe_hazard(&x86),
 		.kprobe_hazard = x86_kprobe_hazard(&x86),
+		.kernel_emulates = x86_uprobe_emulates(&x86),
 	};
 	describe_control(&x86, instruction);
 	x86_describe_effect(&x86, instruction);

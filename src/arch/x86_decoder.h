@@ -24,3 +24,4 @@ bool x86_print(const struct x86_instruction *x86, uint64_t address, const char *
 
 const char *x86_uprobe_hazard(const struct x86_instruction *x86);
 const char *x86_kprobe_hazard(const struct x86_instruction *x86);
+bool x86_uprobe_emulates(const struct x86_instruction *x86);

@@ -100,3 +100,16 @@ const char *x86_kprobe_hazard(const struct x86_instruction *x86)
 		return "a branch through memory, which kprobes refuse";
 	return common_hazard(x86);
 }
+
+/* See branch_setup_xol_ops() and push_setup_xol_ops() in the kernel's arch/x86/kernel/uprobes.c. */
+bool x86_uprobe_emulates(const struct x86_instruction *x86)
+{
+	uint8_t opcode = x86->info.opcode;
+
+	if (x86->info.opcode_map != ZYDIS_OPCODE_MAP_DEFAULT)
+		return x86->info.meta.category == ZYDIS_CATEGORY_COND_BR;
+	if (opcode >> 3 == 0x50 >> 3)
+		return x86->info.length == 1 || (x86->info.length == 2 && has_prefix(x86, 0x41));
+	return opcode >> 4 == 7 || opcode == 0x90 || opcode == 0xe8 || opcode == 0xe9 ||
+	       opcode == 0xeb;
+}

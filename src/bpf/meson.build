@@ -6,6 +6,7 @@ runtime_names = [
   'branch_software',
   'cgroup',
   'copy',
+  'emulate',
   'family',
   'frame',
   'jstack',

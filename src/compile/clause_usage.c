@@ -103,6 +103,7 @@ static void note_expr(struct visitor *visitor, const struct expr *expr)
 
 	usage->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
 	usage->reads_old |= expr->kind == EXPR_OLD_VALUE;
+	usage->reads_registers |= expr->kind == EXPR_USER_REGISTER || expr->kind == EXPR_NAMED;
 	usage->reads_user |= reads_user_memory(expr);
 	if (expr->kind == EXPR_BUILTIN) {
 		usage->builtins[expr->builtin] = true;

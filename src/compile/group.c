@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "compile/clause_usage.h"
 #include "compile/passes.h"
+#include "probe/attach/emulation.h"
+#include "probe/attach/equivalent_entry.h"
 #include "probe/attach/loader.h"
 #include "probe/attach/raw_tracepoint.h"
 #include "probe/named.h"
@@ -235,6 +237,32 @@ static void gather_clauses(struct grouping *grouping, struct compiled_prog *prog
 	}
 }
 
+/* Whether the clauses could tell one instruction of a prologue from another. */
+static bool sees_position(const struct bpf_image *image, const struct probe *probe)
+{
+	clause_list lists[] = { clauses_of(image, probe->id), clauses_of(image, PROBE_ERROR) };
+	struct clause_usage usage = clause_usage_start(NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		vec_for_each(clause, &lists[i]) {
+			if ((*clause)->is_source)
+				return true;
+			visit_clause(&usage.visitor, *clause);
+		}
+	}
+	return usage.reads_registers || usage.builtins[BUILTIN_USTACK] ||
+	       usage.builtins[BUILTIN_JSTACK] || usage.builtins[BUILTIN_BRANCHES];
+}
+
+/* A destructive action could change what the skipped instructions have already read. */
+static void make_cheaper(const struct bpf_image *image, struct site *site)
+{
+	if (site->may_move && image->options->emulation != EMULATION_IN_PLACE &&
+	    !image->options->destructive && site_trap_kind(image->catalog, site) == TRAP_STEPPED &&
+	    !sees_position(image, site->probe))
+		move_to_equivalent_entry(image->catalog, site);
+}
+
 static struct error *add_sites_of(struct grouping *grouping, const struct provider *provider)
 {
 	struct bpf_image *image = grouping->image;
@@ -250,6 +278,7 @@ static struct error *add_sites_of(struct grouping *grouping, const struct provid
 	if (enabled.count && provider->sites)
 		TRY(provider->sites(image->catalog, &enabled, &sites));
 	vec_for_each(site, &sites) {
+		make_cheaper(image, site);
 		if (site->on_return)
 			add_tail_call(grouping, site);
 		else

@@ -1,5 +1,6 @@
 /* -S: programs as text, in the notation of the kernel's verifier. */
 #include "compile/bpf_image.h"
+#include "probe/attach/emulation.h"
 
 static const char *const operations[16] = {
 	[BPF_ADD >> 4] = "+=",  [BPF_SUB >> 4] = "-=",  [BPF_MUL >> 4] = "*=",
@@ -116,6 +117,25 @@ static void print_access(const struct bpf_insn *instruction, FILE *out)
 		fprintf(out, "lock *(%s *)(r%d %+d) += r%d", width, to, offset, from);
 }
 
+static void print_traps(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)
+{
+	size_t counts[TRAP_KIND_COUNT] = { 0 }, all = 0;
+
+	vec_for_each(site, &prog->sites) {
+		if (site_has_user_instruction(*site) &&
+		    prog->mechanism->selector != SELECT_PENDING_RETURN) {
+			counts[site_trap_kind(image->catalog, *site)]++;
+			all++;
+		}
+	}
+	if (all)
+		fprintf(out,
+			"instructions: %zu emulated by the kernel, %zu moved to such a one, %zu "
+			"emulated here, %zu stepped\n",
+			counts[TRAP_KERNEL_EMULATES], counts[TRAP_MOVED],
+			counts[TRAP_PROGRAM_EMULATES], counts[TRAP_STEPPED]);
+}
+
 static void print_prog(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)
 {
 	fprintf(out, "program on %s", prog->mechanism->name);
@@ -128,6 +148,7 @@ static void print_prog(const struct bpf_image *image, const struct compiled_prog
 	if (prog->probes.count > 1)
 		fprintf(out, " and %zu more", prog->probes.count - 1);
 	fputc('\n', out);
+	print_traps(image, prog, out);
 
 	for (size_t at = 0; at < prog->code.count; at++) {
 		const struct bpf_insn *instruction = &prog->code.items[at];

@@ -303,6 +303,7 @@ static const struct option table[] = {
 	{ STORED(droptags, set_flag) },
 	{ STORED(dynvarsize, set_size), 1, 16 * GIB },
 	{ STORED(empty, set_flag) },
+	{ STORED(emulation, set_choice), .text = "all|kernel|inplace" },
 	{ STORED(errtags, set_flag) },
 	{ STORED(fieldnames, set_flag) },
 	{ STORED(flowindent, set_flag), .dynamic = true },

@@ -24,6 +24,13 @@ enum output_format {
 	OUTPUT_PPROF,
 };
 
+/* Who spares a uprobe's instruction its single step: see probe/attach/emulation.h. */
+enum emulation {
+	EMULATION_ALL,
+	EMULATION_KERNEL, /* and `entry` may move to an instruction that it emulates */
+	EMULATION_IN_PLACE,
+};
+
 enum branch_filter {
 	BRANCHES_CALLS,
 	BRANCHES_ALL,
@@ -50,6 +57,7 @@ struct options {
 	uint64_t instlimit;    /* the most instructions that kinst, why or step may probe */
 	enum buffer_policy bufpolicy;
 	enum buffer_resizing bufresize;
+	enum emulation emulation;
 	int64_t cpu; /* the only CPU to trace on, or -1 */
 
 	/* Periods in nanoseconds. */

@@ -17,6 +17,8 @@ sources += files(
   'user_variable.c',
   'attach/awaited_kprobe.c',
   'attach/dynamic_events.c',
+  'attach/emulation.c',
+  'attach/equivalent_entry.c',
   'attach/feature_probe.c',
   'attach/hold.c',
   'attach/inherited_uprobe.c',

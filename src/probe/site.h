@@ -62,6 +62,9 @@ struct site {
 	/* If not NULL, the site is a tail call, and its clauses run later by this mechanism. */
 	const struct mechanism *on_return;
 
+	/* A user function's entry, whose order matters beside no other probe's in its prologue. */
+	bool may_move;
+
 	/* A copy of a tail call's site at the function's entry: step 2 in abi/tail_call.h. */
 	bool precedes_entry;
 

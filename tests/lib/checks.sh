@@ -113,6 +113,7 @@ defer() {
 
 # start_tracing ARGUMENT...: starts dowse, and returns once its probes are live. Its pid is `tracer`.
 start_tracing() {
+	: >"$SCRATCH/stdout" # else an earlier run's word could be read before the new one has started
 	dowse -n 'BEGIN { printf("tracing\n"); }' "$@" >"$SCRATCH/stdout" 2>"$SCRATCH/stderr" &
 	tracer=$!
 	until [[ -s $SCRATCH/stdout && $(<"$SCRATCH/stdout") == *tracing* ]]; do

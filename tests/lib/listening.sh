@@ -3,6 +3,7 @@
 
 # start_listening ARGUMENT...: runs dowse on a free port. Sets `tracer`, `port` and `url`.
 start_listening() {
+	: >"$SCRATCH/stderr"
 	dowse "$@" --listen 0 >"$SCRATCH/stdout" 2>"$SCRATCH/stderr" &
 	tracer=$!
 	until [[ -s $SCRATCH/stderr && $(<"$SCRATCH/stderr") =~ serving\ (http://127.0.0.1:([0-9]+))/ ]]; do

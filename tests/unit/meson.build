@@ -5,6 +5,7 @@ unit_tests = [
   'base',
   'binary',
   'decoder',
+  'emulator',
   'format',
   'inspect',
   'history',

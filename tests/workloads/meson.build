@@ -40,7 +40,7 @@ workload_names_32 = [
 ]
 
 if cc.has_header('sys/sdt.h')
-  workload_names += ['family', 'functions', 'preempted', 'ticker']
+  workload_names += ['family', 'functions', 'preempted', 'prologues', 'ticker']
   workload_names_32 += 'functions'
 endif
 

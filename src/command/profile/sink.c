@@ -181,7 +181,7 @@ static void add_earlier_waits(struct stack_builder *builder, const struct profil
 			add_labels(builder, wait->sleeper->pid, wait->sleeper->cgroup);
 		} else {
 			stack_builder_push_name(builder, PROFILE_NOTE,
-						"[woke before its stack was read]");
+						PROFILE_WOKE_EARLY);
 		}
 		stack_builder_finish(builder,
 				     MAX(wait->end ?: sink->ended, sink->began) - sink->began);

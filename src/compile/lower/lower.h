@@ -419,3 +419,6 @@ void lower_tail_call(struct lowering *lowering);
 void lower_pending_returns(struct lowering *lowering, void (*fire)(struct lowering *lowering));
 
 void skip_if_repeated(struct lowering *lowering, label skip);
+
+/* Carries out a uprobe's instruction, if that spares a single step. It changes the registers. */
+void lower_emulation(struct lowering *lowering);

@@ -283,6 +283,7 @@ static void lower_entry(struct lowering *lowering, struct frame_plan plan)
 	ir_place(ir, entry.exits[COMPLETION_SUSPEND]);
 	save_suspended_firing(lowering);
 	ir_place(ir, done);
+	lower_emulation(lowering);
 	ir_return(ir, verdict(lowering));
 	ir->takes_context = false; /* the kernel knows what an entry takes */
 	lowering->function = NULL;

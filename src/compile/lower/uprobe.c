@@ -1,7 +1,11 @@
-/* Uprobes that do not fire once for each trap: those on tail calls and on `rep` instructions. */
+/*
+ * What is particular to uprobes: emulating their instruction, and those that do not fire once for
+ * each trap, on tail calls and on `rep` instructions.
+ */
 #include "abi/repeat.h"
 #include "abi/tail_call.h"
 #include "compile/lower/lower.h"
+#include "probe/attach/emulation.h"
 
 enum {
 	MOST_PENDING_RETURNS = 32 * 1024,
@@ -159,4 +163,28 @@ void skip_if_repeated(struct lowering *lowering, label skip)
 			  saved_register(lowering, arch_host()->pc),
 			  register_named(lowering, "rcx"), pointers),
 		  constant(0), skip);
+}
+
+/* A return program is attached to instructions that are not known yet. */
+static bool has_instruction_to_emulate(struct catalog *catalog, const struct compiled_prog *prog)
+{
+	if (prog->return_program)
+		return false;
+	if (prog->mechanism->selector == SELECT_PENDING_RETURN)
+		return programs_can_emulate(catalog);
+	vec_for_each(site, &prog->sites) {
+		if (site_has_user_instruction(*site) &&
+		    site_trap_kind(catalog, *site) == TRAP_PROGRAM_EMULATES)
+			return true;
+	}
+	return false;
+}
+
+void lower_emulation(struct lowering *lowering)
+{
+	struct catalog *catalog = lowering->image->catalog;
+
+	if (has_instruction_to_emulate(catalog, lowering->prog))
+		ir_call(lowering->ir, "emulate_instruction", context(lowering),
+			constant(shadow_stack_features_offset(catalog)));
 }

@@ -309,12 +309,27 @@ static void append_early_sites(struct catalog *catalog, size_t first, site_list 
 
 		struct site early = *jump;
 
+		list->items[i].may_move = false;
 		early.precedes_entry = true;
 		early.condition = NULL;
 		early.mechanism = site->mechanism;
 		early.detail = site->detail;
 		vec_push_in(&catalog->arena, list, early);
 	}
+}
+
+static void allow_entries_to_move(size_t first, site_list *list)
+{
+	for (size_t i = first; i < list->count; i++) {
+		const struct pid_probe *detail = list->items[i].probe->detail;
+
+		if (detail->is_inlined || (detail->selection.kind != SELECTION_ENTRY &&
+					   detail->selection.kind != SELECTION_RETURN))
+			return;
+	}
+	for (struct site *site = list->items + first; site < list->items + list->count; site++)
+		site->may_move = ((const struct pid_probe *)site->probe->detail)->selection.kind ==
+				 SELECTION_ENTRY;
 }
 
 /* Of the probes on one instruction, the kernel runs first the one that was attached last. */
@@ -331,6 +346,7 @@ static struct error *sites(struct catalog *catalog, const probe_list *enabled, s
 				TRY(append_sites(catalog, *probe, list));
 		}
 	}
+	allow_entries_to_move(first, list);
 	append_early_sites(catalog, first, list);
 	return NULL;
 }

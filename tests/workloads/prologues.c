@@ -1,0 +1,97 @@
+/*
+ * prologues FUNCTION COUNT: calls a function that begins in a certain way, checks each result, and
+ * prints the nanoseconds of a call in the fastest tenth. On x86-64 only.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sdt.h>
+#include <time.h>
+
+#ifdef __x86_64__
+#define FUNCTION(name, code)                                                                     \
+	long name(long, const long *);                                                           \
+	__asm__(".text; .balign 256, 0xcc; .globl " #name "; .type " #name ", @function\n" #name \
+		": " code "\n.size " #name ", . - " #name "\n.balign 256, 0xcc")
+
+/* Each gives its first argument, plus the 1 that its second points to. */
+#define SUM "mov (%rsi), %rax; add %rdi, %rax; "
+
+FUNCTION(pushes, "push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(subtracts, "sub $24, %rsp; " SUM "add $24, %rsp; ret");
+FUNCTION(lands, "endbr64; push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(compares, "cmp $5, %rdi; push %rbx; mov $0, %ebx; setl %bl; cmp $5, %rdi; setge %al; "
+		   "add %bl, %al; movzbl %al, %eax; add %rdi, %rax; pop %rbx; ret");
+FUNCTION(loads_global, "mov stdout@GOTPCREL(%rip), %r11; push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(loads_argument, "mov (%rsi), %rax; push %rbx; add %rdi, %rax; pop %rbx; ret");
+FUNCTION(changes_argument, "inc %rdi; push %rbx; mov %rdi, %rax; pop %rbx; ret");
+FUNCTION(is_entered, "endbr64; .Linside: push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(enters, "jmp .Linside");
+
+static __attribute__((noinline)) long marks(long number, const long *one)
+{
+	DTRACE_PROBE1(prologues, mark, number);
+	return number + *one;
+}
+
+#define ROW(name)           \
+	{                   \
+#name, name \
+	}
+
+static const struct {
+	const char *name;
+	long (*call)(long, const long *);
+} functions[] = { ROW(pushes),
+		  ROW(subtracts),
+		  ROW(lands),
+		  ROW(compares),
+		  ROW(loads_global),
+		  ROW(loads_argument),
+		  ROW(changes_argument),
+		  ROW(is_entered),
+		  ROW(enters),
+		  ROW(marks) };
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static int time_calls(long (*call)(long, const long *), long count)
+{
+	const long one = 1;
+	double best = 1e99;
+
+	for (long number = 0; number < count;) {
+		double began = now();
+
+		for (long end = number + count / 10; number < end; number++) {
+			if (call(number, &one) != number + 1)
+				return fprintf(stderr, "a wrong result for %ld\n", number) > 0;
+		}
+
+		double each = (now() - began) * 10 / (double)count;
+
+		best = each < best ? each : best;
+	}
+	return printf("each %.1f\n", best) < 0;
+}
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 3 && i < sizeof(functions) / sizeof(*functions); i++) {
+		if (!strcmp(argv[1], functions[i].name) && atol(argv[2]) >= 10)
+			return time_calls(functions[i].call, atol(argv[2]));
+	}
+	return 2;
+}
+#else
+int main(void)
+{
+	return 2;
+}
+#endif
