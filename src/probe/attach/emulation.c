@@ -8,7 +8,7 @@
 
 static const struct bpf_insn write_register[] = {
 	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
-	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0 },
+	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, .off = 144 },
 	{ BPF_JMP | BPF_EXIT },
 };
 
