@@ -71,8 +71,9 @@ struct instruction {
 	int stack_change;       /* added to the stack pointer, after the operands were found */
 	uint32_t reads, writes; /* sets of general registers; pushing and popping do not count */
 	bool sets_flags; /* a branch that is a COMPARE or a TEST does not: it decides for itself */
-	bool tests_result; /* the flags are those of comparing `to` with 0 */
-	bool is_logical;   /* an unsigned comparison, whatever the later condition */
+	bool reads_flags, overwrites_flags; /* some of the status flags, and all; only for x86 */
+	bool tests_result;                  /* the flags are those of comparing `to` with 0 */
+	bool is_logical; /* an unsigned comparison, whatever the later condition */
 
 	/* Why a probe must not go here, to follow "it is"; or NULL. */
 	const char *uprobe_hazard, *kprobe_hazard;

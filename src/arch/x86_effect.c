@@ -118,6 +118,7 @@ enum {
 	ZERO = ZYDIS_CPUFLAG_ZF,
 	SIGN = ZYDIS_CPUFLAG_SF,
 	OVERFLOW = ZYDIS_CPUFLAG_OF,
+	STATUS_FLAGS = CARRY | PARITY | ZYDIS_CPUFLAG_AF | ZERO | SIGN | OVERFLOW,
 	CODE_BELOW = 2,
 };
 
@@ -326,6 +327,12 @@ void x86_describe_effect(const struct x86_instruction *x86, struct instruction *
 	find_register_sets(x86, instruction);
 	instruction->sets_flags =
 		flags && (flags->modified | flags->set_0 | flags->set_1 | flags->undefined);
+	instruction->reads_flags = flags && flags->tested & STATUS_FLAGS;
+	instruction->overwrites_flags = flags &&
+					!(STATUS_FLAGS & ~(flags->modified | flags->set_0 |
+							   flags->set_1 | flags->undefined)) &&
+					(x86->info.meta.category == ZYDIS_CATEGORY_BINARY ||
+					 x86->info.meta.category == ZYDIS_CATEGORY_LOGICAL);
 	if (x86->info.operand_count_visible && first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 		instruction->to = operand_at(x86, 0);
 	if (instruction->control == CONTROL_NEXT)

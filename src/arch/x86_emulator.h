@@ -2,8 +2,9 @@
  * Carries out the x86-64 instructions that functions most often begin and end with, so that the
  * kernel need not single-step them. This text is compiled into BPF, and into Dowse.
  *
- * None of them touches memory but `ret`, which reads its own thread's stack. A helper's copy would
- * not be atomic, as a load is.
+ * None of them touches memory but `ret`, which reads its own thread's stack: a helper's copy would
+ * not be atomic, as a load is. A program may not write the flags, so arithmetic is only for where
+ * nothing reads them.
  */
 #pragma once
 
@@ -13,32 +14,20 @@
 #define EMULATOR_INLINE static inline __attribute__((always_inline, unused))
 
 enum {
-	X86_SP = 4,
-	X86_REGISTERS = 16,
-
-	X86_CARRY = 1 << 0,
-	X86_PARITY = 1 << 2,
-	X86_AUXILIARY = 1 << 4,
-	X86_ZERO = 1 << 6,
-	X86_SIGN = 1 << 7,
-	X86_OVERFLOW = 1 << 11,
-	X86_STATUS_FLAGS =
-		X86_CARRY | X86_PARITY | X86_AUXILIARY | X86_ZERO | X86_SIGN | X86_OVERFLOW,
+	X86_REGISTERS = 16
 };
 
 struct x86_thread {
 	uint64_t registers[X86_REGISTERS]; /* by their numbers in an instruction */
-	uint64_t flags, pc;
+	uint64_t pc;
 };
 
-/* The first four are as opcodes number them. */
+/* The first three are as opcodes number them. */
 enum x86_operation {
 	X86_ADD = 0,
 	X86_SUBTRACT = 5,
 	X86_XOR = 6,
-	X86_COMPARE = 7,
-	X86_TEST,
-	X86_MOVE,
+	X86_MOVE = 8,
 	X86_UNKNOWN,
 };
 
@@ -57,9 +46,8 @@ EMULATOR_INLINE bool x86_is_return(uint64_t code)
 
 EMULATOR_INLINE uint64_t x86_arithmetic(uint64_t number)
 {
-	return number == X86_ADD || number - X86_SUBTRACT <= X86_COMPARE - X86_SUBTRACT
-		       ? number
-		       : X86_UNKNOWN;
+	return number == X86_ADD || number == X86_SUBTRACT || number == X86_XOR ? number
+										: X86_UNKNOWN;
 }
 
 /* `code` starts at an opcode whose ModRM byte names two registers. */
@@ -76,8 +64,6 @@ EMULATOR_INLINE void x86_decode_registers(const struct x86_thread *thread, uint6
 		step->operand = opcode == 0x83 ? (int8_t)(code >> 16) : (int32_t)(code >> 16);
 	if (opcode == 0x89 || opcode == 0x8b || (opcode == 0xc7 && !extension))
 		step->operation = X86_MOVE;
-	else if (opcode == 0x85)
-		step->operation = X86_TEST;
 	else if (opcode == 0x81 || opcode == 0x83)
 		step->operation = x86_arithmetic(extension);
 	else if (opcode % 8 == 1)
@@ -100,41 +86,21 @@ EMULATOR_INLINE struct x86_step x86_decode_step(const struct x86_thread *thread,
 	return step;
 }
 
-/* `carries` has a bit for the carry out of each bit, or for the borrow. */
-EMULATOR_INLINE uint64_t x86_status_flags(uint64_t result, uint64_t carries, uint64_t unused_bits)
-{
-	uint64_t top = carries << unused_bits >> 62, high = result << unused_bits;
-	uint64_t is_even = 0x9669 >> ((result ^ result >> 4) & 15) & 1;
-
-	return (top >> 1) * X86_CARRY | is_even * X86_PARITY | (carries >> 3 & 1) * X86_AUXILIARY |
-	       (uint64_t)!high * X86_ZERO | (high >> 63) * X86_SIGN |
-	       ((top ^ top >> 1) & 1) * X86_OVERFLOW;
-}
-
-/* For all but `ret`. False, with nothing changed, if the instruction is of no kind that it knows.
- */
-EMULATOR_INLINE bool x86_emulate(struct x86_thread *thread, uint64_t code)
+/* For all but `ret`. False, with nothing changed, if the processor must do it. */
+EMULATOR_INLINE bool x86_emulate(struct x86_thread *thread, uint64_t code, bool are_flags_dead)
 {
 	struct x86_step step = x86_decode_step(thread, code);
-	uint64_t *to = &thread->registers[step.to % X86_REGISTERS];
-	uint64_t left = *to, right = step.operand, result = right, carries = 0;
+	uint64_t *to = &thread->registers[step.to % X86_REGISTERS], result = step.operand;
 
-	if (step.operation == X86_UNKNOWN)
+	if (step.operation == X86_UNKNOWN || (step.operation != X86_MOVE && !are_flags_dead))
 		return false;
-	if (step.operation == X86_ADD) {
-		result = left + right;
-		carries = (left & right) | ((left | right) & ~result);
-	} else if (step.operation == X86_SUBTRACT || step.operation == X86_COMPARE) {
-		result = left - right;
-		carries = (~left & right) | ((~left | right) & result);
-	} else if (step.operation != X86_MOVE) {
-		result = step.operation == X86_XOR ? left ^ right : left & right;
-	}
-	if (step.operation != X86_MOVE)
-		thread->flags = (thread->flags & ~(uint64_t)X86_STATUS_FLAGS) |
-				x86_status_flags(result, carries, step.unused_bits);
-	if (step.operation != X86_COMPARE && step.operation != X86_TEST)
-		*to = result << step.unused_bits >> step.unused_bits;
+	if (step.operation == X86_ADD)
+		result += *to;
+	else if (step.operation == X86_SUBTRACT)
+		result = *to - result;
+	else if (step.operation == X86_XOR)
+		result ^= *to;
+	*to = result << step.unused_bits >> step.unused_bits;
 	thread->pc += step.length;
 	return true;
 }

@@ -13,9 +13,10 @@ struct x86_pt_regs {
 	uint64_t orig_ax, ip, cs, flags, sp;
 };
 
-#define FOR_EACH_REGISTER(DO)                                                                     \
-	DO(0, ax)                                                                                 \
-	DO(1, cx) DO(2, dx) DO(3, bx) DO(4, sp) DO(5, bp) DO(6, si) DO(7, di) DO(8, r8) DO(9, r9) \
+#define FOR_EACH_REGISTER(DO)                                                           \
+	DO(0, ax)                                                                       \
+	DO(1, cx)                                                                       \
+	DO(2, dx) DO(3, bx) DO(4, sp) DO(5, bp) DO(6, si) DO(7, di) DO(8, r8) DO(9, r9) \
 		DO(10, r10) DO(11, r11) DO(12, r12) DO(13, r13) DO(14, r14) DO(15, r15)
 #define LOAD(number, name) thread.registers[number] = ONCE(regs->name);
 #define STORE(number, name) ONCE(regs->name) = thread.registers[number];
@@ -57,13 +58,14 @@ ROUTINE uint64_t emulation_return_address(uint64_t sp, uint64_t shadow_stack_fea
 		       : address;
 }
 
-ROUTINE uint64_t emulation_step(struct x86_thread *thread, uint64_t code)
+ROUTINE uint64_t emulation_step(struct x86_thread *thread, uint64_t code, uint64_t are_flags_dead)
 {
-	return thread && x86_emulate(thread, code);
+	return thread && x86_emulate(thread, code, are_flags_dead);
 }
 
 /* The last thing that a program does. The kernel skips an instruction once the pc has left it. */
-PER_CALL uint64_t emulate_instruction(struct x86_pt_regs *regs, uint64_t shadow_stack_features)
+PER_CALL uint64_t emulate_instruction(struct x86_pt_regs *regs, uint64_t are_flags_dead,
+				      uint64_t shadow_stack_features)
 {
 	if ((uint16_t)regs->cs != USER_CODE_SEGMENT || regs->flags & TRAP_FLAG)
 		return 0;
@@ -83,12 +85,10 @@ PER_CALL uint64_t emulate_instruction(struct x86_pt_regs *regs, uint64_t shadow_
 	struct x86_thread thread;
 
 	FOR_EACH_REGISTER(LOAD)
-	thread.flags = regs->flags;
 	thread.pc = regs->ip;
-	if (!emulation_step(&thread, code))
+	if (!emulation_step(&thread, code, are_flags_dead))
 		return 0;
 	FOR_EACH_REGISTER(STORE)
-	regs->flags = thread.flags;
-	regs->ip = thread.pc;
+	ONCE(regs->ip) = thread.pc;
 	return 0;
 }

@@ -132,6 +132,8 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	if (shares_one_program(site->mechanism))
 		return;
 	text_putc(key, site_repeats(site));
+	text_putc(key, site_trap_kind(grouping->image->catalog, site) ==
+			       TRAP_PROGRAM_EMULATES_ARITHMETIC);
 	text_putc(key, grouping->image->options->scope && probe_is_tick(site->probe));
 	if (site->mechanism->selector == SELECT_NONE)
 		ADD_TO_KEY(key, site);

@@ -119,21 +119,17 @@ static void print_access(const struct bpf_insn *instruction, FILE *out)
 
 static void print_traps(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)
 {
-	size_t counts[TRAP_KIND_COUNT] = { 0 }, all = 0;
+	size_t counts[TRAP_KIND_COUNT] = { 0 };
 
-	vec_for_each(site, &prog->sites) {
-		if (site_has_user_instruction(*site) &&
-		    prog->mechanism->selector != SELECT_PENDING_RETURN) {
-			counts[site_trap_kind(image->catalog, *site)]++;
-			all++;
-		}
-	}
-	if (all)
+	vec_for_each(site, &prog->sites)
+		counts[site_trap_kind(image->catalog, *site)]++;
+	if (counts[TRAP_NONE] < prog->sites.count)
 		fprintf(out,
 			"instructions: %zu emulated by the kernel, %zu moved to such a one, %zu "
 			"emulated here, %zu stepped\n",
 			counts[TRAP_KERNEL_EMULATES], counts[TRAP_MOVED],
-			counts[TRAP_PROGRAM_EMULATES], counts[TRAP_STEPPED]);
+			counts[TRAP_PROGRAM_EMULATES] + counts[TRAP_PROGRAM_EMULATES_ARITHMETIC],
+			counts[TRAP_STEPPED]);
 }
 
 static void print_prog(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)

@@ -41,14 +41,9 @@ static uint8_t *put_moves(uint8_t *at, uint8_t opcode, const struct x86_thread *
 static uint8_t *write_testbed(struct testbed *bed)
 {
 	uint8_t *at = put_moves(bed->code, STORE, &bed->caller);
-
-	at = put_relative(mempcpy(at, "\xff\x35", 2), &bed->thread.flags); /* push */
-	*at++ = 0x9d;                                                      /* popf */
-
 	uint8_t *place = put_moves(at, LOAD, &bed->thread);
 
 	at = put_moves(put_moves(place + LONGEST, STORE, &bed->thread), LOAD, &bed->caller);
-	at = put_relative(mempcpy(at, "\x9c\x8f\x05", 3), &bed->thread.flags); /* pushf, pop */
 	*at = 0xc3;
 	return place;
 }
@@ -58,7 +53,7 @@ static uint64_t random_word(void)
 	return (uint64_t)random() << 42 ^ (uint64_t)random() << 21 ^ (uint64_t)random();
 }
 
-/* Carries and overflows come at the edges. */
+/* Mistakes of width and sign show at the edges. */
 static uint64_t random_value(void)
 {
 	uint64_t edge = UINT64_C(1) << (random() % 2 ? 31 + random() % 2 * 32 : random() % 64);
@@ -92,11 +87,10 @@ static void test_it_does_what_the_processor_does(UNUSED void **state)
 
 		for (size_t i = 0; i < X86_REGISTERS; i++)
 			bed->thread.registers[i] = random_value();
-		bed->thread.flags = random() & X86_STATUS_FLAGS;
 
 		struct x86_thread emulated = bed->thread;
 
-		if (!x86_emulate(&emulated, code)) {
+		if (!x86_emulate(&emulated, code, true)) {
 			assert_memory_equal(&emulated, &bed->thread, sizeof(emulated));
 			continue;
 		}
@@ -108,16 +102,9 @@ static void test_it_does_what_the_processor_does(UNUSED void **state)
 		((void (*)(void))bed->code)();
 		assert_memory_equal(emulated.registers, bed->thread.registers,
 				    sizeof(emulated.registers));
-
-		/* The manuals leave this flag undefined after xor and test. */
-		uint64_t operation = x86_decode_step(&emulated, code).operation;
-		uint64_t defined =
-			X86_STATUS_FLAGS &
-			~(operation == X86_XOR || operation == X86_TEST ? X86_AUXILIARY : 0);
-
-		assert_int_equal(emulated.flags & defined, bed->thread.flags & defined);
+		assert_int_equal(x86_emulate(&emulated, code, false), !instruction.sets_flags);
 	}
-	assert_in_range(known, TRIES / 40, TRIES);
+	assert_in_range(known, TRIES / 80, TRIES);
 	munmap(bed, sizeof(*bed));
 }
 

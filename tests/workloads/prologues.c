@@ -22,6 +22,7 @@ FUNCTION(subtracts, "sub $24, %rsp; " SUM "add $24, %rsp; ret");
 FUNCTION(lands, "endbr64; push %rbx; " SUM "pop %rbx; ret");
 FUNCTION(compares, "cmp $5, %rdi; push %rbx; mov $0, %ebx; setl %bl; cmp $5, %rdi; setge %al; "
 		   "add %bl, %al; movzbl %al, %eax; add %rdi, %rax; pop %rbx; ret");
+FUNCTION(carries, "add $-1, %rsi; mov %rdi, %rax; adc $0, %rax; ret");
 FUNCTION(loads_global, "mov stdout@GOTPCREL(%rip), %r11; push %rbx; " SUM "pop %rbx; ret");
 FUNCTION(loads_argument, "mov (%rsi), %rax; push %rbx; add %rdi, %rax; pop %rbx; ret");
 FUNCTION(changes_argument, "inc %rdi; push %rbx; mov %rdi, %rax; pop %rbx; ret");
@@ -42,16 +43,9 @@ static __attribute__((noinline)) long marks(long number, const long *one)
 static const struct {
 	const char *name;
 	long (*call)(long, const long *);
-} functions[] = { ROW(pushes),
-		  ROW(subtracts),
-		  ROW(lands),
-		  ROW(compares),
-		  ROW(loads_global),
-		  ROW(loads_argument),
-		  ROW(changes_argument),
-		  ROW(is_entered),
-		  ROW(enters),
-		  ROW(marks) };
+} functions[] = { ROW(pushes),     ROW(subtracts),    ROW(lands),          ROW(compares),
+		  ROW(carries),    ROW(loads_global), ROW(loads_argument), ROW(changes_argument),
+		  ROW(is_entered), ROW(enters),       ROW(marks) };
 
 static double now(void)
 {

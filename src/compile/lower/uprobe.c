@@ -166,25 +166,27 @@ void skip_if_repeated(struct lowering *lowering, label skip)
 }
 
 /* A return program is attached to instructions that are not known yet. */
-static bool has_instruction_to_emulate(struct catalog *catalog, const struct compiled_prog *prog)
+static enum trap_kind emulated_kind(struct catalog *catalog, const struct compiled_prog *prog)
 {
-	if (prog->return_program)
-		return false;
-	if (prog->mechanism->selector == SELECT_PENDING_RETURN)
-		return programs_can_emulate(catalog);
+	if (prog->mechanism->selector == SELECT_PENDING_RETURN && programs_can_emulate(catalog))
+		return TRAP_PROGRAM_EMULATES;
 	vec_for_each(site, &prog->sites) {
-		if (site_has_user_instruction(*site) &&
-		    site_trap_kind(catalog, *site) == TRAP_PROGRAM_EMULATES)
-			return true;
+		enum trap_kind kind = site_trap_kind(catalog, *site);
+
+		if (kind == TRAP_PROGRAM_EMULATES || kind == TRAP_PROGRAM_EMULATES_ARITHMETIC)
+			return kind;
 	}
-	return false;
+	return TRAP_NONE;
 }
 
+/* Sites whose flags are dead share their program with no others: see make_key() in group.c. */
 void lower_emulation(struct lowering *lowering)
 {
 	struct catalog *catalog = lowering->image->catalog;
+	enum trap_kind kind = emulated_kind(catalog, lowering->prog);
 
-	if (has_instruction_to_emulate(catalog, lowering->prog))
+	if (kind)
 		ir_call(lowering->ir, "emulate_instruction", context(lowering),
+			constant(kind == TRAP_PROGRAM_EMULATES_ARITHMETIC),
 			constant(shadow_stack_features_offset(catalog)));
 }

@@ -6,16 +6,19 @@
 #include "flow/select.h"
 #include "probe/attach/feature_probe.h"
 
-static const struct bpf_insn write_register[] = {
-	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
-	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, .off = 144 },
-	{ BPF_JMP | BPF_EXIT },
+enum {
+	PC_OFFSET = 128, /* these are in struct pt_regs */
+	SP_OFFSET = 152,
+	LOOKAHEAD = 16, /* instructions */
 };
 
-bool site_has_user_instruction(const struct site *site)
-{
-	return site->insn && site->mechanism->may_sleep;
-}
+static const struct bpf_insn write_registers[] = {
+	{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0 },
+	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0 },
+	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, PC_OFFSET },
+	{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, SP_OFFSET },
+	{ BPF_JMP | BPF_EXIT },
+};
 
 static bool kernel_has_member(struct catalog *catalog, const char *type, const char *path,
 			      uint64_t *offset)
@@ -32,8 +35,8 @@ static bool kernel_has_member(struct catalog *catalog, const char *type, const c
  */
 static bool kernel_allows_emulation(struct catalog *catalog)
 {
-	struct error *refusal = feature_probe_can_load_code(BPF_PROG_TYPE_KPROBE, write_register,
-							    ARRAY_SIZE(write_register), NULL);
+	struct error *refusal = feature_probe_can_load_code(BPF_PROG_TYPE_KPROBE, write_registers,
+							    ARRAY_SIZE(write_registers), NULL);
 	uint64_t offset;
 
 	error_free(refusal);
@@ -47,7 +50,7 @@ bool programs_can_emulate(struct catalog *catalog)
 	if (catalog->options->emulation != EMULATION_ALL || arch_host()->elf_machine != EM_X86_64)
 		return false;
 
-	struct catalog_state *state = catalog_state(catalog, write_register);
+	struct catalog_state *state = catalog_state(catalog, write_registers);
 
 	if (!state->value)
 		state->value = arena_copy(
@@ -63,25 +66,55 @@ uint64_t shadow_stack_features_offset(struct catalog *catalog)
 											    : 0;
 }
 
-static bool is_known_to_emulator(const struct cfg_node *node)
+/* No calling convention passes anything in the flags, though assembly code may return it there. */
+static bool are_flags_dead_after(const struct insn_ref *insn)
 {
+	const struct code_piece *piece = insn->node->piece;
+	struct instruction next = insn->node->instruction;
+
+	for (int i = 0; i < LOOKAHEAD && next.control == CONTROL_NEXT; i++) {
+		uint64_t at = instruction_end(&next) - piece->address;
+
+		if (at >= piece->size ||
+		    !insn->function->module->decoder->decode(piece->bytes + at, piece->size - at,
+							     piece->address + at, &next) ||
+		    next.reads_flags || next.is_system_call)
+			return false;
+		if (next.overwrites_flags || next.control == CONTROL_CALL)
+			return true;
+	}
+	return false;
+}
+
+static enum trap_kind kind_with_emulator(const struct insn_ref *insn)
+{
+	const struct cfg_node *node = insn->node;
+	struct x86_thread thread = { 0 };
 	uint64_t code = 0;
 
 	memcpy(&code, node->piece->bytes + cfg_node_offset(node),
 	       MIN(sizeof(code), node->instruction.length));
-	return x86_is_return(code) || x86_emulate(&(struct x86_thread){ 0 }, code);
+	if (x86_is_return(code) || x86_emulate(&thread, code, false))
+		return TRAP_PROGRAM_EMULATES;
+	return x86_emulate(&thread, code, true) && are_flags_dead_after(insn)
+		       ? TRAP_PROGRAM_EMULATES_ARITHMETIC
+		       : TRAP_STEPPED;
 }
 
 enum trap_kind site_trap_kind(struct catalog *catalog, const struct site *site)
 {
+	if (!site->insn || !site->mechanism->may_sleep ||
+	    site->mechanism->selector == SELECT_PENDING_RETURN)
+		return TRAP_NONE;
+
 	const struct uprobe_place *place = site->detail;
 
 	if (place->is_moved)
 		return TRAP_MOVED;
 	if (site->insn->node->instruction.kernel_emulates)
 		return TRAP_KERNEL_EMULATES;
-	if (place->object->file->machine == EM_X86_64 && !site->precedes_entry &&
-	    is_known_to_emulator(site->insn->node) && programs_can_emulate(catalog))
-		return TRAP_PROGRAM_EMULATES;
-	return TRAP_STEPPED;
+	if (place->object->file->machine != EM_X86_64 || site->on_return ||
+	    !programs_can_emulate(catalog))
+		return TRAP_STEPPED;
+	return kind_with_emulator(site->insn);
 }

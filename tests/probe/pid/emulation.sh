@@ -14,7 +14,7 @@ sums() {
 }
 
 test_arguments_and_results_are_the_same_in_every_way() {
-	for function in subtracts lands compares loads_global changes_argument; do
+	for function in subtracts lands compares carries loads_global changes_argument; do
 		assert_equal "$(sums $function) $(sums $function -x emulation=kernel)" '499500 500500 499500 500500'
 	done
 	assert_equal "$(sums subtracts -x follow)" '499500 500500'
