@@ -90,8 +90,10 @@ inline uintptr_t __io_head_info[struct page *page] =
 inline uintptr_t __io_head_from[uintptr_t page, uintptr_t link] =
 	-link & (-link - 1) ? link : page & link;
 
-inline struct folio *__io_folio[struct page *page] = (struct folio *)(__io_head_info[page] & 1
-	? __io_head_from[(uintptr_t)page, __io_head_info[page] - 1] : (uintptr_t)page);
+inline uintptr_t __io_head[uintptr_t page, uintptr_t info] = info & 1 ? __io_head_from[page, info - 1] : page;
+
+inline struct folio *__io_folio[struct page *page] =
+	(struct folio *)__io_head[(uintptr_t)page, __io_head_info[page]];
 
 inline int __io_is_anonymous[struct folio *folio] = (uintptr_t)folio->mapping & 1;
 
@@ -107,19 +109,22 @@ inline struct dentry *__io_cached_in[struct folio *folio] =
 	__io_dentry_of[(uintptr_t)folio->mapping->host->i_dentry.first];
 
 /* Direct I/O has no file in its pages, but the context of its callback leads to one. */
-inline struct kiocb *__io_direct[struct __io_request *io] =
-	__has_name(&`iomap_dio_bio_end_io) && io->callback == (void *)&`iomap_dio_bio_end_io
-		? ((struct iomap_dio *)io->context)->iocb :
-	__has_name(&`iomap_dio_simple_end_io) && io->callback == (void *)&`iomap_dio_simple_end_io
-		? ((struct iomap_dio_simple *)io->context)->iocb :
-	__has_name(&`dio_bio_end_io) &&
-	(io->callback == (void *)&`dio_bio_end_io || io->callback == (void *)&`dio_bio_end_aio)
-		? ((struct dio *)io->context)->iocb : NULL;
+inline struct kiocb *__io_direct[uintptr_t callback, void *context] =
+	__function_address("iomap_dio_bio_end_io") && callback == __function_address("iomap_dio_bio_end_io")
+		? ((struct iomap_dio *)context)->iocb :
+	__function_address("iomap_dio_simple_end_io") && callback == __function_address("iomap_dio_simple_end_io")
+		? ((struct iomap_dio_simple *)context)->iocb :
+	__function_address("dio_bio_end_io") &&
+	(callback == __function_address("dio_bio_end_io") || callback == __function_address("dio_bio_end_aio"))
+		? ((struct dio *)context)->iocb : NULL;
 
 inline struct dentry *__io_dentry_in[struct kiocb *call] = call ? call->ki_filp->f_path.dentry : NULL;
 
-inline struct dentry *__io_file[struct __io_request *io] = !io->page ? io->dentry :
-	__io_is_cached[__io_folio[io->page]] ? __io_cached_in[__io_folio[io->page]] : __io_dentry_in[__io_direct[io]];
+inline struct dentry *__io_file_of[struct __io_request *io, struct folio *folio] = __io_is_cached[folio]
+	? __io_cached_in[folio] : __io_dentry_in[__io_direct[(uintptr_t)io->callback, io->context]];
+
+inline struct dentry *__io_file[struct __io_request *io] =
+	io->page ? __io_file_of[io, __io_folio[io->page]] : io->dentry;
 
 /* The cache does not say through which mount a file was reached, so this is the first. */
 inline struct mount *__io_mount[struct super_block *fs] = (struct mount *)(
@@ -211,6 +216,11 @@ inline struct bio_vec *__io_first_vector[struct bio *bio] =
 	bio->bi_io_vec && bio->bi_iter.bi_size && (bio->bi_opf & 0xff) <= 1
 		? bio->bi_io_vec + bio->bi_iter.bi_idx : NULL;
 
+inline struct page *__io_page_of[struct bio_vec *vector] = vector ? vector->bv_page : NULL;
+
+inline int64_t __io_offset_in[struct bio_vec *vector, struct bio *bio] = !vector ? 0 : vector->bv_offset +
+	(__has_member(struct bvec_iter, bi_bvec_done) ? bio->bi_iter.bi_bvec_done : bio->bi_iter.bi_offset);
+
 translator struct __io_request < struct bio *bio > {
 	operation = bio->bi_opf;
 	is_in_scope = __scope_has_bio[bio];
@@ -220,10 +230,8 @@ translator struct __io_request < struct bio *bio > {
 	callback = (void *)bio->bi_end_io;
 	context = bio->bi_private;
 	device = bio->bi_bdev;
-	page = __io_first_vector[bio] ? __io_first_vector[bio]->bv_page : NULL;
-	offset = !__io_first_vector[bio] ? 0 : __io_first_vector[bio]->bv_offset +
-		(__has_member(struct bvec_iter, bi_bvec_done) ? bio->bi_iter.bi_bvec_done
-							      : bio->bi_iter.bi_offset);
+	page = __io_page_of[__io_first_vector[bio]];
+	offset = __io_offset_in[__io_first_vector[bio], bio];
 };
 
 /* Sources in modules fill in the rest: a translator from their types would open every module's. */

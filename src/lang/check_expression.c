@@ -156,6 +156,8 @@ static struct expr *check_node(struct checker *checker, const struct ast_node *n
 	case NODE_HAS_NAME:
 	case NODE_HAS_PROBE:
 		return check_test(checker, node);
+	case NODE_FUNCTION_ADDRESS:
+		return check_function_address(checker, node);
 	case NODE_BINARY:
 		return check_binary(checker, node);
 	case NODE_CONDITIONAL:

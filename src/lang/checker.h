@@ -513,6 +513,7 @@ struct expr *translate_into_scratch(struct checker *checker, const struct expr *
 /* kernel_names.c */
 
 struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node *name);
+struct expr *check_function_address(struct checker *checker, const struct ast_node *node);
 
 /* The kernel's or a traced program's; NULL if there is none. With no module, all are searched. */
 struct expr *check_foreign_enumerator(struct checker *checker, struct source_loc loc,

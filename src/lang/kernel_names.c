@@ -3,6 +3,7 @@
 
 #include "lang/checker.h"
 #include "probe/kernel.h"
+#include "probe/kernel_address.h"
 #include "probe/kernel_variable.h"
 
 static bool is_per_cpu(struct checker *checker, const char *module, const char *name)
@@ -138,6 +139,20 @@ static struct expr *check_module_member(struct checker *checker, struct source_l
 		error_free(kallsyms_find(kernel_symbols(checker->session->catalog), module, name,
 					 &symbol));
 	return symbol ? NULL : refuse_user_variable(checker, loc, module, name, has_module);
+}
+
+struct expr *check_function_address(struct checker *checker, const struct ast_node *node)
+{
+	uint64_t address = 0;
+
+	diagnose_error(&checker->session->diagnostics, node->loc, "D_IDENT_UNDEF",
+		       kernel_function_address(checker->session->catalog, node->name, &address));
+
+	struct expr *result = new_integer(checker, node->loc, builtin_typedef(checker, "uintptr_t"),
+					  (int64_t)address);
+
+	notes_of(result)->is_test = true;
+	return result;
 }
 
 struct expr *check_kernel_symbol(struct checker *checker, const struct ast_node *name)

@@ -156,6 +156,7 @@ static struct ast_node *parse_container_of(struct parser *parser, struct source_
 /*
  * name: IDENTIFIER | "__has_type" type-query | "__has_member" type-query
  *     | "__has_probe" "(" string ")" | "__has_name" "(" assignment ")"
+ *     | "__function_address" "(" string ")"
  *     | "container_of" container, unless the script has given that name another meaning
  */
 static struct ast_node *parse_name(struct parser *parser)
@@ -170,9 +171,10 @@ static struct ast_node *parse_name(struct parser *parser)
 	if (!strcmp(token.text, "container_of") && next_is(parser, "(") &&
 	    !map_get_string(&parser->vocabulary->values, token.text))
 		return parse_container_of(parser, token.loc);
-	if (!strcmp(token.text, "__has_probe")) {
+	if (!strcmp(token.text, "__has_probe") || !strcmp(token.text, "__function_address")) {
 		expect(parser, "(");
-		node.kind = NODE_HAS_PROBE;
+		node.kind =
+			strcmp(token.text, "__has_probe") ? NODE_FUNCTION_ADDRESS : NODE_HAS_PROBE;
 		node.name = parse_string(parser);
 		expect(parser, ")");
 	} else if (!strcmp(token.text, "__has_name")) {

@@ -43,8 +43,9 @@ enum ast_node_kind {
 	NODE_XLATE,        /* xlate<type_name>(left) */
 	NODE_HAS_TYPE,     /* __has_type(type_name) */
 	NODE_HAS_MEMBER,   /* __has_member(type_name, name) */
-	NODE_HAS_NAME,     /* __has_name(left) */
-	NODE_HAS_PROBE,    /* __has_probe("name") */
+	NODE_FUNCTION_ADDRESS, /* __function_address("name") */
+	NODE_HAS_NAME,         /* __has_name(left) */
+	NODE_HAS_PROBE,        /* __has_probe("name") */
 
 	NODE_BINARY,      /* left operator right */
 	NODE_CONDITIONAL, /* condition ? left : right */

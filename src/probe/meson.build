@@ -5,6 +5,7 @@ sources += files(
   'inode.c',
   'instruction.c',
   'kernel.c',
+  'kernel_address.c',
   'kernel_variable.c',
   'local_type.c',
   'named.c',
