@@ -9,12 +9,18 @@ enum {
 	LONGEST_NAME = 63
 };
 
-/* Insertions, deletions, replacements and swaps of neighbours. A change of case is free. */
-static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/*
+ * Insertions, deletions, replacements and swaps of neighbours. A change of case is free. Most names
+ * are soon seen to be further than `limit`, and then the result is only some greater number.
+ */
+static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+			      unsigned limit)
 {
 	uint8_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
 
 	for (size_t i = 0; i <= a_length; i++) {
+		unsigned least = i;
+
 		for (size_t j = 0; j <= b_length; j++) {
 			if (!i || !j) {
 				cost[i][j] = i + j;
@@ -28,7 +34,10 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				best = MIN(best, cost[i - 2][j - 2] + 1);
 			cost[i][j] = best;
+			least = MIN(least, cost[i][j]);
 		}
+		if (least > limit)
+			return least;
 	}
 	return cost[a_length][b_length];
 }
@@ -44,7 +53,8 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 	    !strcmp(candidate, suggestion->wanted))
 		return;
 
-	unsigned distance = edit_distance(suggestion->wanted, wanted_length, candidate, length);
+	unsigned distance =
+		edit_distance(suggestion->wanted, wanted_length, candidate, length, allowed);
 
 	if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
 		suggestion->best = candidate;
