@@ -97,17 +97,35 @@ struct error *elf_file_read(struct elf_file *file, uint64_t offset, uint64_t siz
 	return elf_file_copy(file, offset, copy, size);
 }
 
+static struct error *find_bytes(const struct elf_file *file, uint64_t address, uint64_t size,
+				uint64_t *first)
+{
+	uint64_t last;
+
+	if (!elf_file_offset_of(file, address, first) ||
+	    (size &&
+	     (!elf_file_offset_of(file, address + size - 1, &last) || last - *first != size - 1)))
+		return error_new("%s does not hold the %" PRIu64 " bytes at address %#" PRIx64,
+				 file->path, size, address);
+	return NULL;
+}
+
 struct error *elf_file_read_address(struct elf_file *file, uint64_t address, uint64_t size,
 				    struct reader *contents)
 {
-	uint64_t first, last;
+	uint64_t offset = 0;
 
-	if (!elf_file_offset_of(file, address, &first) ||
-	    (size &&
-	     (!elf_file_offset_of(file, address + size - 1, &last) || last - first != size - 1)))
-		return error_new("%s does not hold the %" PRIu64 " bytes at address %#" PRIx64,
-				 file->path, size, address);
-	return elf_file_read(file, first, size, contents);
+	return find_bytes(file, address, size, &offset)
+		       ?: elf_file_read(file, offset, size, contents);
+}
+
+struct error *elf_file_copy_address(const struct elf_file *file, uint64_t address, void *buffer,
+				    size_t size)
+{
+	uint64_t offset = 0;
+
+	return find_bytes(file, address, size, &offset)
+		       ?: elf_file_copy(file, offset, buffer, size);
 }
 
 /* libelf knows zstd only from 0.189. */

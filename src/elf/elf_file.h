@@ -110,6 +110,8 @@ MUST_USE struct error *elf_file_read_address(struct elf_file *file, uint64_t add
 /* Reads into the caller's buffer. */
 MUST_USE struct error *elf_file_copy(const struct elf_file *file, uint64_t offset, void *buffer,
 				     size_t size);
+MUST_USE struct error *elf_file_copy_address(const struct elf_file *file, uint64_t address,
+					     void *buffer, size_t size);
 
 /* Refuses a part that takes far more memory than disk. Each function above does this by itself. */
 MUST_USE struct error *elf_file_check_holes(const struct elf_file *file, uint64_t offset,

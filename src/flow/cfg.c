@@ -103,7 +103,7 @@ static void name_target(const struct cfg *cfg, const struct cfg_environment *aro
 }
 
 /* False if it stops at bytes that are no instruction. */
-static bool decode_piece(struct arena *arena, struct cfg *cfg, const struct code_piece *piece,
+static bool decode_piece(struct cfg *cfg, const struct code_piece *piece,
 			 const struct cfg_environment *around)
 {
 	for (size_t offset = 0; offset < piece->size;) {
@@ -115,10 +115,20 @@ static bool decode_piece(struct arena *arena, struct cfg *cfg, const struct code
 					  piece->address + offset, &node.instruction))
 			return false;
 		name_target(cfg, around, &node);
-		vec_push_in(arena, &cfg->nodes, node);
+		vec_push(&cfg->nodes, node);
 		offset += node.instruction.length;
 	}
 	return true;
+}
+
+/* The nodes grow on the heap, since an arena would keep every smaller copy of them. */
+static void move_nodes(struct arena *arena, struct cfg *cfg)
+{
+	AUTO_FREE struct cfg_node *nodes = cfg->nodes.items;
+
+	cfg->nodes.items =
+		nodes ? arena_copy(arena, nodes, cfg->nodes.count * sizeof(*nodes)) : NULL;
+	cfg->nodes.capacity = cfg->nodes.count;
 }
 
 static void forbid(struct cfg_node *node, const char *hazard)
@@ -176,7 +186,8 @@ struct cfg *cfg_build(struct arena *arena, const struct decoder *decoder,
 	for (size_t i = 0; i < piece_count; i++)
 		vec_push_in(arena, &cfg->pieces, pieces[i]);
 	vec_for_each(piece, &cfg->pieces)
-		is_whole &= decode_piece(arena, cfg, piece, &around);
+		is_whole &= decode_piece(cfg, piece, &around);
+	move_nodes(arena, cfg);
 	if (cfg->nodes.count)
 		cfg_add_edges(arena, cfg, &around, is_whole);
 	spread_hazards(cfg, around.quirks);

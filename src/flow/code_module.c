@@ -10,11 +10,13 @@ enum {
 	FUNCTION_SIZE_LIMIT = 4 << 20,
 	SMALL_FUNCTION = 4096,
 	MAX_CALL_DEPTH = 3,
+	LONGEST_INSTRUCTION = 15,
 };
 
 void code_module_destroy(struct code_module *module)
 {
 	map_free(&module->functions);
+	map_free(&module->excerpts);
 	map_free(&module->positions);
 	map_free(&module->by_stem);
 	map_free(&module->debug_by_stem);
@@ -139,7 +141,7 @@ static bool read_entry(void *context, uint64_t address, unsigned size, uint64_t 
 }
 
 static struct error *read_piece(struct code_module *module, const struct symbol *symbol,
-				struct code_piece *piece)
+				struct arena *arena, struct code_piece *piece)
 {
 	uint64_t size = symbol_extent(module->symbols, symbol);
 
@@ -147,7 +149,7 @@ static struct error *read_piece(struct code_module *module, const struct symbol 
 		return error_new("%s claims to be %" PRIu64 " bytes long; the limit is %d",
 				 symbol->name, size, FUNCTION_SIZE_LIMIT);
 
-	uint8_t *bytes = arena_alloc(&module->arena, size);
+	uint8_t *bytes = arena_alloc(arena, size);
 
 	*piece = (struct code_piece){ code_module_unique_name(module, symbol), symbol->address,
 				      bytes, size };
@@ -201,7 +203,7 @@ static void find_cold_parts(struct code_module *module, const struct code_functi
 			vec_for_each(known, parts)
 				is_new &= (*known)->address != (*part)->address;
 			if (is_new && is_cold_part(module, *part, function))
-				vec_push_in(&module->arena, parts, *part);
+				vec_push(parts, *part);
 		}
 	}
 }
@@ -225,27 +227,48 @@ static bool trim_pieces(const struct cfg *cfg, struct code_piece *pieces)
 	return has_trimmed;
 }
 
-static struct error *decode_function(struct code_module *module, struct code_function *function)
+static void build_cfg(struct code_function *function, struct arena *arena,
+		      const struct code_piece *pieces, size_t count)
 {
+	struct code_module *module = function->module;
 	struct cfg_environment env = { name_at, read_entry, module, module->quirks };
+
+	function->cfg = cfg_build(arena, module->decoder, pieces, count, &env);
+}
+
+struct error *function_decode_start(struct code_function *function, struct arena *arena)
+{
+	struct code_piece piece;
+
+	TRY(read_piece(function->module, function->symbol, arena, &piece));
+
+	struct code_piece start = piece;
+
+	start.size = MIN(start.size, LONGEST_INSTRUCTION);
+	build_cfg(function, arena, &start, 1);
+	function->cfg->pieces.items[0] = piece;
+	return NULL;
+}
+
+struct error *function_decode(struct code_function *function, struct arena *arena)
+{
+	struct code_module *module = function->module;
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
-	symbol_list parts = { 0 };
+	AUTO_VEC symbol_list parts = { 0 };
 
-	TRY(read_piece(module, function->symbol, &piece));
+	TRY(read_piece(module, function->symbol, arena, &piece));
 	vec_push(&pieces, piece);
-	function->cfg = cfg_build(&module->arena, module->decoder, &piece, 1, &env);
+	build_cfg(function, arena, &piece, 1);
 	find_cold_parts(module, function, &parts);
 	vec_for_each(part, &parts) {
-		TRY(read_piece(module, *part, &piece));
+		TRY(read_piece(module, *part, arena, &piece));
 		vec_push(&pieces, piece);
 	}
 	if (parts.count)
-		function->cfg = cfg_build(&module->arena, module->decoder, pieces.items,
-					  pieces.count, &env);
+		build_cfg(function, arena, pieces.items, pieces.count);
 	if (module->is_live && trim_pieces(function->cfg, pieces.items))
-		function->cfg = cfg_build(&module->arena, module->decoder, pieces.items,
-					  pieces.count, &env);
+		build_cfg(function, arena, pieces.items, pieces.count);
 	return NULL;
 }
 
@@ -256,7 +279,7 @@ static struct error *function_of(struct code_module *module, const struct symbol
 
 	if (!made) {
 		made = ARENA_NEW(&module->arena, struct code_function, module, symbol);
-		TRY(decode_function(module, made));
+		TRY(function_decode(made, &module->arena));
 		*map_slot(&module->functions, &symbol, sizeof(symbol)) = made;
 	}
 	*function = made;
@@ -454,6 +477,14 @@ void code_module_find(struct code_module *module, const char *pattern, symbol_li
 	}
 	if (found->count == before && !module->is_live)
 		find_demangled(module, pattern, found);
+}
+
+void code_module_offer_functions(const struct code_module *module, struct suggestion *near)
+{
+	vec_for_each(symbol, &module->symbols->symbols) {
+		if (is_entry(module, symbol))
+			suggestion_offer(near, symbol->name);
+	}
 }
 
 /* The kernel is loaded at a random address, and each section of a module at one of its own. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/suggest.h"
 #include "elf/source.h"
 #include "elf/symbols.h"
 #include "flow/cfg.h"
@@ -38,6 +39,7 @@ struct code_module {
 	const struct code_module_ops *ops;
 	struct arena arena;
 	struct map functions; /* by symbol */
+	struct map excerpts;  /* by symbol and filter: see excerpt.h */
 	struct map positions; /* by address: its source frames */
 	struct map by_stem, debug_by_stem;
 };
@@ -51,6 +53,7 @@ struct code_function {
 	struct code_module *module;
 	const struct symbol *symbol;
 	const struct cfg *cfg;
+	const struct cfg_node *entry; /* only in an excerpt, which has no edges to find it by */
 };
 
 typedef VEC(const struct code_function *) function_list;
@@ -78,6 +81,12 @@ MUST_USE struct error *code_module_stripped_function(struct code_module *module,
 MUST_USE struct error *code_module_function_around(struct code_module *module, uint64_t address,
 						   const struct code_function **function);
 
+/* Gives a CFG to a function that the module does not keep. */
+MUST_USE struct error *function_decode(struct code_function *function, struct arena *arena);
+
+/* The same, as if the function ended soon after its first instruction. */
+MUST_USE struct error *function_decode_start(struct code_function *function, struct arena *arena);
+
 /* Sets `keeps_result` on calls. With IPA-RA, the result register may be live across a call. */
 void function_study_calls(const struct code_function *function);
 
@@ -86,6 +95,9 @@ void function_study_calls(const struct code_function *function);
  * copies that the compiler made of a function (NAME.isra.0, NAME.part.0) go by its name too.
  */
 void code_module_find(struct code_module *module, const char *pattern, symbol_list *found);
+
+/* Offers the name of each function. */
+void code_module_offer_functions(const struct code_module *module, struct suggestion *near);
 
 /* A name that means this symbol alone: the second function called f is f.2. */
 const char *code_module_unique_name(struct code_module *module, const struct symbol *symbol);

@@ -13,6 +13,7 @@ struct elf_module {
 	struct elf_file *file;
 	bool has_read_relocations;
 	VEC(struct relocation) relocations; /* by place */
+	struct map stubs;                   /* from a PLT stub's address to its name, or NULL */
 	struct map imports;                 /* from an address or a GOT slot to a name */
 };
 
@@ -194,12 +195,10 @@ static struct error *read_bytes(struct code_module *module, uint64_t address, vo
 {
 	struct elf_module *self = elf_module_of(module);
 	const struct elf_section *section = elf_file_section_at(self->file, address);
-	struct reader contents;
 
 	if (section && section->type == SHT_NOBITS)
 		return error_new("%s holds no code, only debug information", self->file->path);
-	TRY(elf_file_read_address(self->file, address, size, &contents));
-	memcpy(buffer, contents.bytes, size);
+	TRY(elf_file_copy_address(self->file, address, buffer, size));
 	if (self->file->type == ET_REL)
 		relocate(self, address, buffer, size);
 	return NULL;
@@ -233,7 +232,7 @@ static const char *import_at(struct elf_module *self, uint64_t address)
 }
 
 /* A PLT stub addresses its GOT slot directly, by page, or from the GOT register (32-bit). */
-static const char *stub_name(struct elf_module *self, uint64_t address)
+static const char *decode_stub(struct elf_module *self, uint64_t address)
 {
 	const struct elf_section *table =
 		elf_file_section(self->file, ".got.plt") ?: elf_file_section(self->file, ".got");
@@ -255,6 +254,16 @@ static const char *stub_name(struct elf_module *self, uint64_t address)
 	if (instruction.left.kind == OPERAND_MEMORY)
 		slot = base + instruction.left.value;
 	return import_at(self, instruction.reference ?: slot);
+}
+
+static const char *stub_name(struct elf_module *self, uint64_t address)
+{
+	size_t known = self->stubs.entries.count;
+	void **name = map_slot(&self->stubs, &address, sizeof(address));
+
+	if (self->stubs.entries.count > known)
+		*name = (void *)decode_stub(self, address);
+	return *name;
 }
 
 static struct address_label label_of(struct code_module *module, uint64_t address)
@@ -288,6 +297,7 @@ static void destroy(struct code_module *module)
 {
 	struct elf_module *self = elf_module_of(module);
 
+	map_free(&self->stubs);
 	map_free(&self->imports);
 	arena_free(&module->arena);
 	free(self);

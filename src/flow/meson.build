@@ -5,6 +5,7 @@ sources += files(
   'code_module.c',
   'definitions.c',
   'elf_module.c',
+  'excerpt.c',
   'go_call.c',
   'go_signature.c',
   'kernel.c',

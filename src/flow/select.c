@@ -6,7 +6,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "flow/excerpt.h"
 #include "flow/go_call.h"
+
+enum {
+	OFFSET_NAME_SIZE = 24
+};
 
 enum name_form {
 	FORM_NONE,
@@ -45,12 +50,13 @@ static const char *read_number(const char *text, unsigned base, uint64_t *number
 	return end == text || errno ? NULL : end;
 }
 
+static const char *const words[] = { [FORM_ENTRY] = "entry",
+				     [FORM_RETURN] = "return",
+				     [FORM_BRANCHES] = "branches",
+				     [FORM_CALLS] = "calls" };
+
 static enum name_form parse_name(const char *name, unsigned base, struct insn_search *search)
 {
-	static const char *const words[] = { [FORM_ENTRY] = "entry",
-					     [FORM_RETURN] = "return",
-					     [FORM_BRANCHES] = "branches",
-					     [FORM_CALLS] = "calls" };
 	const char *rest = read_number(name, base, &search->from), *dash = strrchr(name, '-');
 
 	if (is_glob(name))
@@ -77,6 +83,12 @@ bool selector_accepts(const char *name, unsigned base)
 	return parse_name(name, base, &(struct insn_search){ 0 });
 }
 
+void selector_offer_names(struct suggestion *near)
+{
+	for (enum name_form form = FORM_ENTRY; form < ARRAY_SIZE(words); form++)
+		suggestion_offer(near, words[form]);
+}
+
 const char *insn_ref_name(const struct insn_ref *insn)
 {
 	return arena_printf(&insn->function->module->arena, "%s+0x%" PRIx64,
@@ -87,7 +99,9 @@ struct insn_ref function_entry_insn(const struct code_function *function)
 {
 	const struct cfg_node *first = function->cfg->nodes.items;
 
-	if (!function->module->is_live)
+	if (function->entry)
+		first = function->entry;
+	else if (!function->module->is_live)
 		first = go_after_stack_check(function->cfg)
 				?: cfg_node_skip_hazards(first, UINT32_MAX);
 	else if (first->instruction.is_landing && first->next)
@@ -121,13 +135,27 @@ static void select_together(const struct insn_search *search, enum selection_kin
 		vec_push(&search->selector->selections, selection);
 }
 
-static bool fits(const struct insn_search *search, const struct cfg_node *node, const char *name)
+static void spell_offset(const struct insn_search *search, const struct cfg_node *node,
+			 char name[static OFFSET_NAME_SIZE])
 {
+	snprintf(name, OFFSET_NAME_SIZE, search->selector->base == 10 ? "%" PRIu64 : "%" PRIx64,
+		 cfg_node_offset(node));
+}
+
+static bool fits(const void *context, const struct cfg_node *node)
+{
+	const struct insn_search *search = context;
 	const struct instruction *instruction = &node->instruction;
+	char name[OFFSET_NAME_SIZE];
 
 	switch (search->form) {
 	case FORM_GLOB:
+		spell_offset(search, node, name);
 		return !*search->selector->name || !fnmatch(search->selector->name, name, 0);
+	case FORM_OFFSET:
+		return cfg_node_offset(node) == search->from;
+	case FORM_RETURN:
+		return node->exit;
 	case FORM_RANGE:
 		return cfg_node_offset(node) >= search->from && cfg_node_offset(node) <= search->to;
 	case FORM_BRANCHES:
@@ -142,13 +170,12 @@ static bool fits(const struct insn_search *search, const struct cfg_node *node, 
 static void select_if_fits(const struct insn_search *search, struct insn_ref insn)
 {
 	struct arena *arena = &search->module->arena;
-	char name[24];
+	char name[OFFSET_NAME_SIZE];
 
-	snprintf(name, sizeof(name), search->selector->base == 10 ? "%" PRIu64 : "%" PRIx64,
-		 cfg_node_offset(insn.node));
 	if ((cfg_node_is_filler(insn.node) && search->form != FORM_OFFSET) ||
-	    !fits(search, insn.node, name) || !admit(search, &insn))
+	    !fits(search, insn.node) || !admit(search, &insn))
 		return;
+	spell_offset(search, insn.node, name);
 
 	struct selection selection = { SELECTION_INSTRUCTION, insn.node->piece->name,
 				       arena_strdup(arena, name) };
@@ -223,11 +250,24 @@ static void select_named(const struct insn_search *search, const struct code_fun
 			function->cfg->pieces.items[0].name, &insns);
 }
 
+/* The start of a line is found by the edges, and an IFUNC's targets by all of its code. */
+static struct error *read_function(const struct insn_search *search, const struct symbol *symbol,
+				   const struct code_function **function)
+{
+	struct node_filter filter = { search->selector->name,
+				      search->form == FORM_ENTRY ? NULL : fits, search };
+
+	if (!is_glob(search->selector->function) || search->module->is_live ||
+	    search->form == FORM_LINE || symbol->kind == SYMBOL_IFUNC)
+		return code_module_function(search->module, symbol, function);
+	return code_module_excerpt(search->module, symbol, &filter, function);
+}
+
 static struct error *search_function(const struct insn_search *search, const struct symbol *symbol)
 {
 	const struct code_function *function;
 
-	TRY(code_module_function(search->module, symbol, &function));
+	TRY(read_function(search, symbol, &function));
 
 	const struct cfg_node *start = cfg_node_at(function->cfg, symbol->address);
 

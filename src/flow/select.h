@@ -34,6 +34,9 @@ struct selector {
 /* Whether a probe's name is in the syntax below. It opens nothing. */
 bool selector_accepts(const char *name, unsigned base);
 
+/* Offers the names that are words. */
+void selector_offer_names(struct suggestion *near);
+
 /*
  * Adds what the module has. A name is one of:
  *

@@ -49,36 +49,38 @@ bool description_pattern(struct checker *checker, const struct description *desc
 	return is_valid;
 }
 
-/* Offers what stands in one field of the probes that match all the other fields. */
-static void offer_field(struct catalog *catalog, const char *const fields[FIELDS], size_t index,
+/* Offers what stands in one field of the provider's probes that match all the other fields. */
+static void offer_field(struct catalog *catalog, const struct provider *provider,
+			const char *const fields[FIELDS], enum probe_field index,
 			struct suggestion *near)
 {
+	struct probe_name pattern = name_from(fields);
 	const char *relaxed[FIELDS];
 	probe_list matches = { 0 };
 
-	if (!index) {
-		vec_for_each(provider, &catalog->providers)
-			if ((*provider)->name)
-				suggestion_offer(near, (*provider)->name);
+	if (provider->name && index == PROBE_FIELD_PROVIDER)
+		suggestion_offer(near, provider->name);
+	if ((provider->name && !glob_matches(pattern.provider, provider->name)) ||
+	    (provider->offer_names && provider->offer_names(catalog, &pattern, index, near)) ||
+	    index == PROBE_FIELD_PROVIDER)
 		return;
-	}
 	memcpy(relaxed, fields, sizeof(relaxed));
 	relaxed[index] = "";
-
-	struct probe_name pattern = name_from(relaxed);
-
-	error_free(catalog_match(catalog, &pattern, &matches));
+	pattern = name_from(relaxed);
+	error_free(provider->match(catalog, provider, &pattern, &matches));
 	vec_for_each(probe, &matches)
 		suggestion_offer(near, field_of(&(*probe)->name, index));
 }
 
 static const char *near_probe(struct checker *checker, const char *const fields[FIELDS])
 {
+	struct catalog *catalog = checker->session->catalog;
+
 	for (size_t i = FIELDS; i--;) {
 		struct suggestion near = { fields[i] };
 
-		if (fields[i][0] && glob_is_literal(fields[i]))
-			offer_field(checker->session->catalog, fields, i, &near);
+		for (size_t k = 0; k < catalog->providers.count && glob_is_literal(fields[i]); k++)
+			offer_field(catalog, catalog->providers.items[k], fields, i, &near);
 		if (near.best)
 			return arena_printf(checker->arena, "; did you mean %s for %s?", near.best,
 					    fields[i]);

@@ -99,9 +99,16 @@ static const char *match_source_description(struct checker *checker,
 	if (!description_pattern(checker, description, &pattern))
 		return description->text;
 
-	struct error *error = catalog_match(checker->session->catalog, &pattern, matches);
+	/* A source needs all its probes, also if it is first asked for in a later round. */
+	struct catalog *catalog = checker->session->catalog;
+	uint64_t round = catalog->rematch_round;
+
+	catalog->rematch_round = 0;
+
+	struct error *error = catalog_match(catalog, &pattern, matches);
 	const char *lack = NULL;
 
+	catalog->rematch_round = round;
 	if (error)
 		lack = arena_printf(checker->arena, "%s, but %s", description->text,
 				    error->message);

@@ -21,6 +21,7 @@ struct script {
 	VEC(struct script_source) sources;
 	size_t sources_checked;
 	VEC(struct written_clause) clauses;
+	uint64_t rematch_rounds;
 };
 
 struct script *script_create(const struct script_settings *settings)
@@ -115,6 +116,18 @@ static probe_list new_probes(struct checker *checker, struct written_clause *cla
 	return fresh;
 }
 
+static probe_list match_again(struct script *script, struct written_clause *clause)
+{
+	struct catalog *catalog = script->session.catalog;
+
+	catalog->rematch_round = script->rematch_rounds;
+
+	probe_list probes = new_probes(&script->checker, clause);
+
+	catalog->rematch_round = 0;
+	return probes;
+}
+
 static void check_item(struct script *script, struct script_source *source, const struct item *item,
 		       struct program *program)
 {
@@ -188,8 +201,9 @@ struct error *script_check_new_probes(struct script *script, struct program **ad
 	size_t variables = script->program.variables.count;
 
 	checker->nodes = 0;
+	script->rematch_rounds++;
 	for (size_t i = 0; i < script->clauses.count && !failed(checker); i++) {
-		probe_list probes = new_probes(checker, &script->clauses.items[i]);
+		probe_list probes = match_again(script, &script->clauses.items[i]);
 		const struct item *item = script->clauses.items[i].item;
 
 		if (probes.count)

@@ -226,7 +226,7 @@ struct error *family_share(struct family *family, int map_fd)
 static bool is_among(const struct user_object *object, const process_file_list *files)
 {
 	vec_for_each(file, files) {
-		if (user_object_is_file(object, file))
+		if (file->inode == object->inode && user_object_is_file(object, file))
 			return true;
 	}
 	return false;
@@ -234,17 +234,20 @@ static bool is_among(const struct user_object *object, const process_file_list *
 
 bool family_note_breakpoints(struct family *family)
 {
-	CLEANUP(arena_free) struct arena arena = { 0 };
 	struct process *root = user_process(family->catalog, family->root);
-	process_file_list files = { 0 };
+	bool has_only_grown;
 
 	if (!root || family->is_leaderless || !family->unfollowed.count)
 		return true;
-	error_free(process_files(root, &arena, &files));
+
+	const process_file_list *files = user_files_mapped(family->catalog, root, &has_only_grown);
+
 	if (process_is_leaderless(root))
 		return false;
-	vec_for_each(file, &family->unfollowed)
-		file->has_breakpoints = is_among(file->object, &files);
+	vec_for_each(file, &family->unfollowed) {
+		if (!has_only_grown || !file->has_breakpoints)
+			file->has_breakpoints = is_among(file->object, files);
+	}
 	return true;
 }
 

@@ -106,12 +106,31 @@ void instruction_report_skipped(const struct selector *selector)
 		       selector->skipped.count - NAMED_SKIPS);
 }
 
+static void destroy_shared(void *values)
+{
+	map_free(values);
+}
+
+/* One copy of each value for all sites. Those whose conditions are one can share a program. */
+static const void *share(struct catalog *catalog, const void *value, size_t size)
+{
+	struct catalog_state *state = catalog_state(catalog, destroy_shared);
+
+	state->value = state->value ?: arena_alloc(&catalog->arena, sizeof(struct map));
+	state->destroy = destroy_shared;
+
+	void **slot = map_slot(state->value, value, size);
+
+	return *slot = *slot ?: arena_copy(&catalog->arena, value, size);
+}
+
 /* The arguments' locations at a function's entry. A 32-bit program has all on the stack. */
-static const struct location *entry_arguments(struct arena *arena, const struct code_module *module)
+static const struct location *entry_arguments(struct catalog *catalog,
+					      const struct code_module *module)
 {
 	const struct arch *arch = arch_host();
 	unsigned word = module->decoder->word_size;
-	struct location *arguments = arena_array(arena, MAX_PROBE_ARGUMENTS, sizeof(*arguments));
+	struct location arguments[MAX_PROBE_ARGUMENTS] = { 0 };
 	size_t in_registers = word == sizeof(void *) ? arch->argument_count : 0;
 	int64_t offset = word == sizeof(void *) ? arch->stack_arguments_offset : word;
 
@@ -127,7 +146,7 @@ static const struct location *entry_arguments(struct arena *arena, const struct 
 			.size = word,
 		};
 	}
-	return arguments;
+	return share(catalog, arguments, sizeof(arguments));
 }
 
 const struct type *function_result_type(struct catalog *catalog,
@@ -199,7 +218,7 @@ static const struct location *return_arguments(struct catalog *catalog, const st
 
 	if (!fires_before_return(insn))
 		arguments[1] = result_location(catalog, insn);
-	return arena_copy(&catalog->arena, arguments, sizeof(arguments));
+	return share(catalog, arguments, sizeof(arguments));
 }
 
 struct site instruction_site(struct catalog *catalog, const struct probe *probe,
@@ -212,11 +231,13 @@ struct site instruction_site(struct catalog *catalog, const struct probe *probe,
 		.mechanism = module->is_live ? &kprobe_mechanism : NULL,
 		.number = module->is_live ? instruction->address : 0,
 		.arguments = is_return ? return_arguments(catalog, insn)
-				       : entry_arguments(&catalog->arena, module),
+				       : entry_arguments(catalog, module),
 		.argument_count = is_return ? 2 : MAX_PROBE_ARGUMENTS,
 		.tag = cfg_node_offset(insn->node),
-		.condition =
-			is_return && instruction->is_conditional ? &instruction->condition : NULL,
+		.condition = is_return && instruction->is_conditional
+				     ? share(catalog, &instruction->condition,
+					     sizeof(instruction->condition))
+				     : NULL,
 		.insn = insn,
 	};
 

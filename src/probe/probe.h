@@ -12,6 +12,7 @@
 struct catalog;
 struct user_object;
 struct insn_ref;
+struct suggestion;
 struct symbolizer;
 
 struct probe {
@@ -19,6 +20,13 @@ struct probe {
 	uint32_t id;
 	const struct provider *provider;
 	const void *detail; /* the provider's own */
+};
+
+enum probe_field {
+	PROBE_FIELD_PROVIDER,
+	PROBE_FIELD_MODULE,
+	PROBE_FIELD_FUNCTION,
+	PROBE_FIELD_NAME,
 };
 
 typedef VEC(const struct probe *) probe_list;
@@ -64,6 +72,13 @@ struct provider {
 
 	/* If its probes sit on instructions: gives them, and returns how many. See named.h. */
 	size_t (*insns)(const struct probe *probe, const struct insn_ref **insns);
+
+	/*
+	 * Offers what could stand in one field of a pattern that has matched nothing. If it is NULL
+	 * or returns false, the pattern is matched again without that field.
+	 */
+	bool (*offer_names)(struct catalog *catalog, const struct probe_name *pattern,
+			    enum probe_field field, struct suggestion *near);
 };
 
 /* Every probe that this run has heard of, and what providers need to find more. */
@@ -76,6 +91,12 @@ struct catalog {
 	pid_t target;           /* 0 if there is none */
 	uint32_t pid_namespace; /* the inode of our own, or 0 if that is the machine's first */
 	bool may_match_later; /* a provider sets it if a pattern could gain probes while tracing */
+
+	/*
+	 * While all clauses are matched again, the number of that round; otherwise 0. A provider
+	 * may then leave out the probes that it gave for the same pattern in an earlier round.
+	 */
+	uint64_t rematch_round;
 
 	VEC(const struct provider *) providers;
 	struct map by_name, by_id;

@@ -6,6 +6,7 @@
 
 #include "arch/arch.h"
 #include "base/file.h"
+#include "base/suggest.h"
 #include "elf/debug_info.h"
 #include "flow/code_module.h"
 #include "probe/attach/write_guard.h"
@@ -14,7 +15,29 @@
 #include "probe/path_watch.h"
 #include "process/cgroup.h"
 
+enum {
+	MANY_FILES =
+		32 /* with fewer, to read all mappings costs no more than to find the new ones */
+};
+
+/* The objects that a module field means in a process, so that only its new files are looked at. */
+struct listing {
+	user_object_list objects;
+	size_t files_seen, relatives_seen;
+	uint64_t generation;
+};
+
+/* What a process has mapped now, which leaves out what it has unloaded. */
+struct current_files {
+	struct arena arena;
+	process_file_list files;
+	struct link_map_cursor libraries;
+};
+
 struct object_cache {
+	struct map current;  /* from a pid to its current_files */
+	struct map listings; /* by pid and module field */
+	uint64_t generation; /* rises when a file that was listed may have another object or name */
 	struct map processes;  /* from a pid to its known_process */
 	struct map by_mapping; /* to an inode_key, for processes that have our root */
 	struct map by_inode;   /* NULL for a file that cannot be used */
@@ -32,6 +55,10 @@ static void destroy_cache(void *value)
 	}
 	map_for_each(entry, &cache->processes)
 		process_unref(((struct known_process *)entry->value)->process);
+	map_for_each(entry, &cache->current)
+		arena_free(&((struct current_files *)entry->value)->arena);
+	map_free(&cache->current);
+	map_free(&cache->listings);
 	map_free(&cache->by_mapping);
 	map_free(&cache->by_inode);
 	map_free(&cache->processes);
@@ -152,20 +179,36 @@ static bool add_once(struct catalog *catalog, user_object_list *objects, struct 
 	return object;
 }
 
-static void add_objects(struct catalog *catalog, const struct known_process *known,
-			const char *module, bool warn, user_object_list *objects)
+/* Returns the index of the first file that could not be used, or else how many there are. */
+static size_t add_objects_from(struct catalog *catalog, const struct known_process *known,
+			       size_t first, const char *module, bool warn,
+			       user_object_list *objects)
 {
-	vec_for_each(file, &known->files) {
-		struct user_object *object =
-			!file->is_vdso && is_called(file, module)
-				? user_object_of_mapping(catalog, known->process, file, warn)
-				: NULL;
+	size_t unused = known->files.count;
 
+	for (size_t i = first; i < known->files.count; i++) {
+		const struct process_file *file = &known->files.items[i];
+
+		if (file->is_vdso || !is_called(file, module))
+			continue;
+
+		struct user_object *object =
+			user_object_of_mapping(catalog, known->process, file, warn);
+
+		if (!object)
+			unused = MIN(unused, i);
 		if (!object || !add_once(catalog, objects, object))
 			continue;
 		object->is_program |= file->is_program;
 		object->is_loader |= file->is_loader;
 	}
+	return unused;
+}
+
+static bool add_objects(struct catalog *catalog, const struct known_process *known,
+			const char *module, bool warn, user_object_list *objects)
+{
+	return add_objects_from(catalog, known, 0, module, warn, objects) == known->files.count;
 }
 
 const struct map *user_files_known(struct catalog *catalog)
@@ -277,17 +320,50 @@ static void list_relatives_once(struct catalog *catalog, struct family *family)
 	}
 }
 
+static struct listing *listing_of(struct catalog *catalog, pid_t pid, const char *module)
+{
+	struct object_cache *cache = cache_of(catalog);
+	AUTO_FREE char *key = xasprintf("%d %s", pid, module);
+	struct listing **slot = (struct listing **)map_slot(&cache->listings, key, strlen(key));
+
+	if (!*slot || (*slot)->generation != cache->generation)
+		*slot = ARENA_NEW(&catalog->arena, struct listing, .generation = cache->generation);
+	return *slot;
+}
+
+/* A file that could not be opened is tried again the next time. */
+static void extend_listing(struct catalog *catalog, const struct known_process *known,
+			   const char *module, struct listing *listing)
+{
+	listing->files_seen = add_objects_from(catalog, known, listing->files_seen, module, true,
+					       &listing->objects);
+	for (size_t i = listing->relatives_seen; i < known->relatives.count; i++) {
+		if (add_objects(catalog, known->relatives.items[i], module, true,
+				&listing->objects))
+			listing->relatives_seen += listing->relatives_seen == i;
+	}
+}
+
 struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const char *module,
 				      user_object_list *objects)
 {
 	struct known_process *known = known_process(catalog, pid);
 
 	TRY(list_files(pid, &catalog->arena, known));
-	add_objects(catalog, known, module, true, objects);
 	if (family_follows(catalog, pid))
 		list_relatives_once(catalog, family_of(catalog));
-	vec_for_each(relative, &known->relatives)
-		add_objects(catalog, *relative, module, true, objects);
+
+	struct listing *listing = listing_of(catalog, pid, module);
+
+	extend_listing(catalog, known, module, listing);
+	if (objects->count) {
+		vec_for_each(object, &listing->objects)
+			add_once(catalog, objects, *object);
+	} else {
+		/* It has no room to spare, so the caller's first push makes a copy. */
+		*objects = listing->objects;
+		objects->capacity = objects->count;
+	}
 	return NULL;
 }
 
@@ -456,6 +532,18 @@ const char *user_object_module(const struct user_object *object, const char *pat
 	return !strcmp(pattern, "a.out") ? "a.out" : object->name;
 }
 
+void user_object_offer_names(struct catalog *catalog, const struct user_object *object,
+			     struct suggestion *near)
+{
+	const char *name = object->name;
+
+	suggestion_offer(near, name);
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+		suggestion_offer(near, arena_strndup(&catalog->arena, name, dot - name));
+	if (object->is_program)
+		suggestion_offer(near, "a.out");
+}
+
 struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid)
 {
 	watched_list *watched = &cache_of(catalog)->watched;
@@ -479,15 +567,70 @@ const watched_list *user_objects_watched(struct catalog *catalog)
 	return &cache_of(catalog)->watched;
 }
 
+static size_t count_programs(const process_file_list *files, size_t count)
+{
+	size_t programs = 0;
+
+	for (size_t i = 0; i < count; i++)
+		programs += files->items[i].is_program;
+	return programs;
+}
+
+/* Where the process's latest dynamic linker has its list of libraries, from its start; or 0. */
+static uint64_t find_r_debug(struct catalog *catalog, pid_t pid)
+{
+	const struct symbol *symbol = NULL;
+
+	vec_for_each(watched, user_objects_watched(catalog)) {
+		if (watched->pid == pid && watched->loaders.count)
+			symbol = symbol_named(elf_file_symbols(vec_last(&watched->loaders)->file),
+					      "_r_debug");
+	}
+	return symbol ? symbol->address : 0;
+}
+
+static void read_all_mappings(struct catalog *catalog, struct known_process *known)
+{
+	size_t count = known->files.count, programs = count_programs(&known->files, count);
+
+	if (count >= MANY_FILES)
+		link_map_seek_end(known->process, find_r_debug(catalog, known->process->pid),
+				  &known->libraries);
+	error_free(process_files(known->process, &catalog->arena, &known->files));
+	if (count_programs(&known->files, count) != programs)
+		cache_of(catalog)->generation++;
+}
+
 /* What has been unloaded stays listed: its probes fire again if it comes back. */
 bool user_objects_refresh(struct catalog *catalog, pid_t pid)
 {
 	struct known_process *known = known_process(catalog, pid);
 	size_t before = known->files.count;
 
-	if (known->has_files)
-		error_free(process_files(known->process, &catalog->arena, &known->files));
+	if (known->has_files &&
+	    !link_map_add_new(known->process, &known->libraries, &catalog->arena, &known->files))
+		read_all_mappings(catalog, known);
 	return known->files.count > before;
+}
+
+const process_file_list *user_files_mapped(struct catalog *catalog, struct process *process,
+					   bool *has_only_grown)
+{
+	void **slot = map_slot(&cache_of(catalog)->current, &process->pid, sizeof(process->pid));
+	struct current_files *current = *slot =
+		*slot ?: arena_alloc(&catalog->arena, sizeof(*current));
+
+	*has_only_grown =
+		link_map_add_new(process, &current->libraries, &current->arena, &current->files);
+	if (*has_only_grown)
+		return &current->files;
+	if (current->files.count >= MANY_FILES || current->libraries.last)
+		link_map_seek_end(process, find_r_debug(catalog, process->pid),
+				  &current->libraries);
+	arena_free(&current->arena);
+	current->files = (process_file_list){ 0 };
+	error_free(process_files(process, &current->arena, &current->files));
+	return &current->files;
 }
 
 bool user_object_is_file(const struct user_object *object, const struct process_file *file)
@@ -558,5 +701,6 @@ bool user_objects_renew(struct catalog *catalog, bool is_loading)
 			entry->value = object;
 		has_renewed |= object != NULL;
 	}
+	cache_of(catalog)->generation += has_renewed;
 	return has_renewed;
 }

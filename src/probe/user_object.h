@@ -3,7 +3,7 @@
 
 #include "elf/usdt_note.h"
 #include "probe/probe.h"
-#include "process/mappings.h"
+#include "process/link_map.h"
 
 struct guarded_file;
 struct code_module;
@@ -26,6 +26,7 @@ struct known_process {
 	struct process *process; /* NULL for the files that were named by path */
 	process_file_list files;
 	bool has_files;
+	struct link_map_cursor libraries;
 	VEC(struct known_process *)
 	relatives; /* followed, each with the files that it alone brought */
 };
@@ -78,6 +79,10 @@ MUST_USE struct error *user_object_code_module(struct user_object *object,
 /* A probe keeps the name `a.out` if it was asked for by it. */
 const char *user_object_module(const struct user_object *object, const char *pattern);
 
+/* Offers each name that the object goes by as a probe's module. */
+void user_object_offer_names(struct catalog *catalog, const struct user_object *object,
+			     struct suggestion *near);
+
 /* A process whose new code may need probes. Its dynamic linker is probed: see loader.h. */
 struct watched_process {
 	pid_t pid;
@@ -94,7 +99,7 @@ void user_objects_expect_more(struct catalog *catalog, pid_t pid);
 typedef VEC(struct watched_process) watched_list;
 const watched_list *user_objects_watched(struct catalog *catalog);
 
-/* Reads a process's mappings again. Returns whether it has a file that it did not have. */
+/* Looks for a process's new mappings. Returns whether it has a file that it did not have. */
 bool user_objects_refresh(struct catalog *catalog, pid_t pid);
 
 /*
@@ -109,6 +114,13 @@ bool user_objects_add_relative(struct catalog *catalog, pid_t root, pid_t pid, s
  * was any. `is_loading` says that a watched process is held in its dynamic linker.
  */
 bool user_objects_renew(struct catalog *catalog, bool is_loading);
+
+/*
+ * The files that a process has now, until the next call. `has_only_grown` promises that it still
+ * has all that the last call gave.
+ */
+const process_file_list *user_files_mapped(struct catalog *catalog, struct process *process,
+					   bool *has_only_grown);
 
 bool user_object_is_file(const struct user_object *object, const struct process_file *file);
 

@@ -1,7 +1,10 @@
 #include "process/mappings.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -12,6 +15,32 @@
 
 #define OWN_MAPS_LIMIT (64 << 20)
 #define DELETED " (deleted)"
+
+/* The PROCMAP_QUERY of Linux 6.11, which finds one mapping (commit ed5d583a88a9). */
+struct mapping_query {
+	uint64_t size, query_flags, address;
+	uint64_t start, end, flags, page_size, offset, inode;
+	uint32_t device_major, device_minor, name_size, build_id_size;
+	uint64_t name, build_id;
+};
+
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+
+enum {
+	QUERY_EXECUTABLE = 0x04,
+	QUERY_SHARED = 0x08,
+	QUERY_OR_NEXT = 0x10,
+	QUERY_FILE_BACKED = 0x20,
+};
+
+static char *without_deleted(char *path)
+{
+	size_t length = strlen(path);
+
+	if (length > strlen(DELETED) && !strcmp(path + length - strlen(DELETED), DELETED))
+		path[length - strlen(DELETED)] = '\0';
+	return path;
+}
 
 static bool parse_mapping(char *line, struct process_file *file, bool *is_code)
 {
@@ -31,12 +60,7 @@ static bool parse_mapping(char *line, struct process_file *file, bool *is_code)
 	file->device = makedev(high, low);
 	file->inode = strtoull(next, &next, 10);
 	next += strspn(next, " ");
-
-	size_t length = strlen(next);
-
-	if (length > strlen(DELETED) && !strcmp(next + length - strlen(DELETED), DELETED))
-		next[length - strlen(DELETED)] = '\0';
-	file->path = next;
+	file->path = without_deleted(next);
 	file->is_vdso = !strcmp(next, "[vdso]");
 	return file->inode || file->is_vdso;
 }
@@ -114,7 +138,7 @@ bool process_files_equal(const struct process_file *a, const struct process_file
 	return a->inode == b->inode && a->device == b->device && !strcmp(a->path, b->path);
 }
 
-static void add_file(struct arena *arena, process_file_list *files, struct process_file file)
+void process_files_add(struct arena *arena, process_file_list *files, struct process_file file)
 {
 	vec_for_each(known, files) {
 		if (process_files_equal(known, &file)) {
@@ -186,6 +210,44 @@ struct error *process_code_mappings(const struct process *process, struct arena 
 	return NULL;
 }
 
+static int open_maps(const struct process *process)
+{
+	AUTO_CLOSE int directory = process_open_directory(process);
+
+	return directory < 0 ? -1 : openat(directory, "maps", O_RDONLY | O_CLOEXEC);
+}
+
+bool process_can_query_mappings(const struct process *process)
+{
+	AUTO_CLOSE int maps = open_maps(process);
+	struct mapping_query query = { sizeof(query), QUERY_OR_NEXT };
+
+	return !ioctl(maps, QUERY_MAPPING, &query);
+}
+
+bool process_query_code(const struct process *process, uint64_t start, uint64_t end,
+			struct arena *arena, process_file_list *mappings)
+{
+	AUTO_CLOSE int maps = open_maps(process);
+	char path[PATH_MAX] = "";
+
+	for (struct mapping_query query = { .end = start }; query.end < end;) {
+		query = (struct mapping_query){
+			sizeof(query), QUERY_EXECUTABLE | QUERY_FILE_BACKED | QUERY_OR_NEXT,
+			query.end, .name_size = sizeof(path), .name = (uintptr_t)path
+		};
+		if (ioctl(maps, QUERY_MAPPING, &query))
+			return errno == ENOENT;
+		if (query.start < end && !(query.flags & QUERY_SHARED))
+			vec_push_in(arena, mappings,
+				    { arena_strdup(arena, without_deleted(path)), query.start,
+				      query.end, query.offset,
+				      makedev(query.device_major, query.device_minor), query.inode,
+				      .is_executable = true });
+	}
+	return true;
+}
+
 static struct error *add_mapped(const struct process *process, struct arena *arena,
 				process_file_list *files)
 {
@@ -205,7 +267,7 @@ static struct error *add_mapped(const struct process *process, struct arena *are
 		file.is_program = marks.entry >= file.start && marks.entry < file.end;
 		file.is_loader = loader_inode && file.inode == loader_inode;
 		if (is_code)
-			add_file(arena, files, file);
+			process_files_add(arena, files, file);
 	}
 	return NULL;
 }
@@ -231,7 +293,7 @@ static void add_expected(const struct process *process, struct arena *arena,
 		struct process_file library = { *path };
 
 		if (fd >= 0 && process_file_read_numbers(fd, &library))
-			add_file(arena, files, library);
+			process_files_add(arena, files, library);
 	}
 }
 

@@ -24,6 +24,15 @@ typedef VEC(struct process_file) process_file_list;
 MUST_USE struct error *process_files(struct process *process, struct arena *arena,
 				     process_file_list *files);
 
+/* Appends a copy of the file, unless the list has it. */
+void process_files_add(struct arena *arena, process_file_list *files, struct process_file file);
+
+/* Appends the mappings of files' code in a range, without a look at the others. False if it fails.
+ */
+bool process_query_code(const struct process *process, uint64_t start, uint64_t end,
+			struct arena *arena, process_file_list *mappings);
+bool process_can_query_mappings(const struct process *process);
+
 /* Appends every executable mapping. One with neither `inode` nor `is_vdso` has generated code. */
 MUST_USE struct error *process_code_mappings(const struct process *process, struct arena *arena,
 					     process_file_list *mappings);

@@ -3,6 +3,7 @@ sources += files(
   'cgroup.c',
   'credentials.c',
   'dismiss.c',
+  'link_map.c',
   'loader.c',
   'mappings.c',
   'process.c',

@@ -26,20 +26,80 @@ struct pid_probe {
 	bool is_inlined;
 };
 
+/* What one pattern has found so far. It is matched again after each dlopen(). */
+struct findings {
+	struct map searched, searched_inlined; /* sets of objects */
+	probe_list probes;
+	size_t sites;
+	bool found_function;
+	uint64_t round;           /* the latest rematch_round */
+	size_t given, given_next; /* how many probes were given before that round, and by its end */
+};
+
 struct pid_search {
 	struct catalog *catalog;
 	const struct probe_name *pattern;
 	const char *provider;
 	pid_t pid;
-	probe_list *matches;
-	size_t sites, skipped;
-	bool found_function, is_inlined;
+	struct findings *found;
+	bool is_inlined;
 	struct error *refusal; /* why the first function that was left out cannot be probed */
 };
 
+static void findings_reset(struct findings *found)
+{
+	map_free(&found->searched);
+	map_free(&found->searched_inlined);
+	*found = (struct findings){ 0 };
+}
+
+static void destroy_findings(void *by_pattern)
+{
+	map_for_each(entry, (struct map *)by_pattern)
+		findings_reset(entry->value);
+	map_free(by_pattern);
+}
+
+static struct findings *findings_of(struct catalog *catalog, const struct probe_name *pattern)
+{
+	struct catalog_state *state = catalog_state(catalog, destroy_findings);
+	AUTO_FREE char *key = xasprintf("%s:%s:%s:%s", pattern->provider, pattern->module,
+					pattern->function, pattern->name);
+
+	if (!state->value)
+		state->value = arena_alloc(&catalog->arena, sizeof(struct map));
+	state->destroy = destroy_findings;
+
+	void **slot = map_slot(state->value, key, strlen(key));
+
+	return *slot = *slot ?: arena_alloc(&catalog->arena, sizeof(struct findings));
+}
+
+static void give_probes(struct catalog *catalog, struct findings *found, probe_list *matches)
+{
+	uint64_t round = catalog->rematch_round;
+
+	if (round > found->round) {
+		found->round = round;
+		found->given = found->given_next;
+		found->given_next = found->probes.count;
+	}
+	for (size_t i = round ? found->given : 0; i < found->probes.count; i++)
+		vec_push_in(&catalog->arena, matches, found->probes.items[i]);
+}
+
+/* Returns whether the set lacked it. */
+static bool add_to_set(struct map *set, struct user_object *object)
+{
+	void **slot = map_slot(set, &object, sizeof(object));
+	bool is_new = !*slot;
+
+	*slot = object;
+	return is_new;
+}
+
 static void refuse(struct pid_search *search, struct error *why)
 {
-	search->skipped++;
 	if (search->refusal)
 		error_free(why);
 	else
@@ -121,7 +181,7 @@ static void add_probe(struct pid_search *search, struct user_object *object,
 	if (!probe->detail)
 		probe->detail = ARENA_NEW(&catalog->arena, struct pid_probe, search->pid, object,
 					  selection, search->is_inlined);
-	vec_push_in(&catalog->arena, search->matches, probe);
+	vec_push_in(&catalog->arena, &search->found->probes, probe);
 }
 
 /* Uprobes attach in bulk, so far more of them are affordable than of the kernel's. */
@@ -138,7 +198,7 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 		.function = search->pattern->function,
 		.name = name,
 		.base = 16,
-		.limit = site_limit(search) - search->sites,
+		.limit = site_limit(search) - search->found->sites,
 		.search_inlined = inlined,
 	};
 	struct code_module *module;
@@ -146,9 +206,9 @@ static struct error *search_name(struct pid_search *search, struct user_object *
 	TRY(user_object_code_module(object, &module));
 	TRY(selector_search(&selector, module));
 	search->is_inlined = inlined;
-	search->sites += selector.insn_count;
-	search->found_function |= selector.found_function;
-	if (search->sites > site_limit(search))
+	search->found->sites += selector.insn_count;
+	search->found->found_function |= selector.found_function && !inlined;
+	if (search->found->sites > site_limit(search))
 		return error_new("that is more than %zu instructions; name fewer functions, or "
 				 "raise the limit with -x instlimit=N",
 				 site_limit(search));
@@ -179,15 +239,20 @@ static struct error *search_object(struct pid_search *search, struct user_object
 /* Reading DWARF is slow, so inlined copies are sought only in one file, and as a last resort. */
 static struct error *search_objects(struct pid_search *search, const user_object_list *objects)
 {
-	vec_for_each(object, objects)
-		TRY(search_object(search, *object));
-	if (search->found_function || !glob_is_literal(search->pattern->function))
+	struct findings *found = search->found;
+
+	vec_for_each(object, objects) {
+		if (add_to_set(&found->searched, *object))
+			TRY(search_object(search, *object));
+	}
+	if (found->found_function || !glob_is_literal(search->pattern->function))
 		return NULL;
 
 	struct error *error = NULL;
 
 	vec_for_each(object, objects) {
-		if (!error && (objects->count == 1 || (*object)->is_program))
+		if (!error && (objects->count == 1 || (*object)->is_program) &&
+		    add_to_set(&found->searched_inlined, *object))
 			error = search_name(search, *object, search->pattern->name, true);
 	}
 	if (error && error->code == ENODATA)
@@ -232,32 +297,105 @@ static struct error *find_objects(struct pid_search *search, user_object_list *o
 	return NULL;
 }
 
+static bool is_ours(const struct probe_name *pattern)
+{
+	return !strcmp(pattern->provider, "uprobe") || glob_matches("pid[0-9]*", pattern->provider);
+}
+
 static struct error *match(struct catalog *catalog, UNUSED const struct provider *provider,
 			   const struct probe_name *pattern, probe_list *matches)
 {
-	struct pid_search search = { catalog, pattern, pattern->provider, .matches = matches };
+	struct pid_search search = { catalog, pattern, pattern->provider };
 	user_object_list objects = { 0 };
-	size_t before = matches->count;
 
 	if (!strcmp(pattern->provider, "pid") || !strcmp(pattern->provider, "pid*"))
 		return error_new("pid needs a process, as in pid$target; for every process, use "
 				 "uprobe:PATH:FUNCTION:NAME");
-	if ((strcmp(pattern->provider, "uprobe") &&
-	     !glob_matches("pid[0-9]*", pattern->provider)) ||
-	    !selector_accepts(pattern->name, 16))
+	if (!is_ours(pattern) || !selector_accepts(pattern->name, 16))
 		return NULL;
 	TRY(find_objects(&search, &objects));
+	search.found = findings_of(catalog, pattern);
 
 	struct error *error = search_objects(&search, &objects);
 
 	/* A glob skips the functions that cannot be probed, as in the kernel's providers. */
-	if (!error && glob_is_literal(pattern->function) && matches->count == before)
-		return search.refusal;
+	if (!error && glob_is_literal(pattern->function) && !search.found->probes.count)
+		error = TAKE(search.refusal);
 	if (!error && search.refusal && glob_is_literal(pattern->function) &&
 	    glob_is_literal(pattern->name))
 		error_report(error_wrap(TAKE(search.refusal), "warning"));
 	error_free(search.refusal);
+	give_probes(catalog, search.found, matches);
+	if (error)
+		findings_reset(search.found); /* so that it is found again */
 	return error;
+}
+
+static user_object_list objects_called(struct catalog *catalog, struct probe_name pattern,
+				       const char *module)
+{
+	user_object_list objects = { 0 };
+	struct error *error;
+
+	pattern.module = module;
+	error = find_objects(&(struct pid_search){ catalog, &pattern }, &objects);
+	objects.count = error ? 0 : objects.count;
+	error_free(error);
+	return objects;
+}
+
+static bool has_function(struct user_object *object, const char *function)
+{
+	struct code_module *module = NULL;
+	symbol_list found = { 0 };
+
+	error_free(user_object_code_module(object, &module));
+	if (module)
+		code_module_find(module, function, &found);
+	return found.count;
+}
+
+static void offer_functions(struct catalog *catalog, const struct probe_name *pattern,
+			    struct suggestion *near)
+{
+	user_object_list objects = objects_called(catalog, *pattern, pattern->module);
+
+	if (findings_of(catalog, pattern)->found_function)
+		return;
+	vec_for_each(object, &objects) {
+		if ((*object)->module)
+			code_module_offer_functions((*object)->module, near);
+	}
+}
+
+static void offer_modules(struct catalog *catalog, const struct probe_name *pattern,
+			  struct suggestion *near)
+{
+	user_object_list objects = objects_called(catalog, *pattern, "");
+
+	if (findings_of(catalog, pattern)->found_function)
+		return;
+	vec_for_each(object, &objects) {
+		if (has_function(*object, pattern->function))
+			user_object_offer_names(catalog, *object, near);
+	}
+}
+
+/* The symbols have all that a hint needs, so no code is read. */
+static bool offer_names(struct catalog *catalog, const struct probe_name *pattern,
+			enum probe_field field, struct suggestion *near)
+{
+	if (!is_ours(pattern))
+		return true;
+	if (!selector_accepts(pattern->name, 16)) {
+		if (field == PROBE_FIELD_NAME)
+			selector_offer_names(near);
+	} else if (field == PROBE_FIELD_FUNCTION) {
+		offer_functions(catalog, pattern, near);
+	} else if (field == PROBE_FIELD_MODULE) {
+		offer_modules(catalog, pattern, near);
+	}
+	return true;
 }
 
 static struct error *append_sites(struct catalog *catalog, const struct probe *probe,
@@ -296,7 +434,7 @@ static void append_early_sites(struct catalog *catalog, size_t first, site_list 
 	for (size_t i = first, count = list->count; i < count; i++) {
 		const struct site *site = &list->items[i];
 		const struct pid_probe *detail = site->probe->detail;
-		const uintptr_t key[] = { (uintptr_t)site->insn->function, detail->pid };
+		const uintptr_t key[] = { (uintptr_t)site->insn->function->symbol, detail->pid };
 
 		if (site->on_return && only_tail_calls(site->insn->function))
 			*map_slot(&jumps, key, sizeof(key)) =
@@ -447,4 +585,5 @@ const struct provider pid_provider = {
 	.user_object = user_object,
 	.sites = sites,
 	.insns = insns,
+	.offer_names = offer_names,
 };

@@ -12,6 +12,7 @@
 #include "arch/arch.h"
 #include "arch/decoder.h"
 #include "arch/operand_text.h"
+#include "base/suggest.h"
 #include "elf/symbols.h"
 #include "probe/attach/uprobe.h"
 #include "probe/provider/providers.h"
@@ -216,6 +217,23 @@ static struct error *match(struct catalog *catalog, UNUSED const struct provider
 	return NULL;
 }
 
+/* A provider's name is known only from the process that the mistyped one names. */
+static bool offer_names(struct catalog *catalog, const struct probe_name *pattern,
+			enum probe_field field, struct suggestion *near)
+{
+	pid_t pid = field == PROBE_FIELD_PROVIDER ? pid_in(catalog, pattern->provider) : 0;
+	struct probe_name relaxed = *pattern;
+	probe_list matches = { 0 };
+
+	if (!pid)
+		return false;
+	relaxed.provider = arena_printf(&catalog->arena, "*%d", pid);
+	error_free(match(catalog, &usdt_provider, &relaxed, &matches));
+	vec_for_each(probe, &matches)
+		suggestion_offer(near, (*probe)->name.provider);
+	return true;
+}
+
 static struct error *argument_types(struct catalog *catalog, const struct probe *probe,
 				    type_list *types)
 {
@@ -379,4 +397,5 @@ const struct provider usdt_provider = {
 	.argument_types = argument_types,
 	.user_object = user_object,
 	.sites = sites,
+	.offer_names = offer_names,
 };
