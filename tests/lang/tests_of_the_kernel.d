@@ -13,6 +13,8 @@ BEGIN
 	printf("%d %d\n", __has_name(vmlinux`PIDTYPE_SID), __has_name(nonesuch));
 	printf("%d\n", __has_member(struct task_struct, nonesuch) ? curthread->nonesuch : PIDTYPE_PID);
 	printf("%d\n", __has_type(nonesuch_t) && sizeof(nonesuch) > 4);
+	printf("%d %d\n", __function_address("vfs_read") == (uintptr_t)&`vfs_read,
+	    __function_address("nonesuch") && nonesuch);
 	if (!__has_type(struct nonesuch) || nonesuch)
 		printf("taken\n");
 	else

@@ -57,6 +57,12 @@ test_a_hint_reads_no_code() {
 	assert_hint "uprobe:$(llvm):LLVMContextCraete:entry" 'LLVMContextCreate for'
 }
 
+test_nor_does_that_of_a_command() {
+	assert_refused 1 'did you mean LLVMContextCreate' within 100 disasm "$(llvm)" LLVMContextCraete
+	assert_refused 1 'did you mean LLVMContextCreate' within 100 why --static "$(llvm)" LLVMContextCraete
+	assert_refused 1 'did you mean ExecutorRun' within 100 calls -c "$(postgres) -V" ExecutorRnu
+}
+
 test_a_function_that_exists_is_not_taken_for_a_mistake() {
 	run dowse -c functions -n 'pid$target:libc:abort:return'
 	assert_status 1
@@ -68,11 +74,11 @@ test_a_glob_selects_what_the_names_do() {
 	local libc name
 
 	libc=$(realpath "$(cc -print-file-name=libc.so.6)")
-	dowse -ln "uprobe:$libc:[f-g]et*:entry" | awk 'NR > 1 { print $4 }' >functions
+	dowse -ln "uprobe:$libc:_IO_*:entry" | awk 'NR > 1 { print $4 }' >functions
 	for name in entry return calls branches 10-40 '*8'; do
 		sed "s|.*|uprobe:$libc:&:$name|" functions | paste -sd, >names.d
 		dowse -Zln "$(<names.d)" 2>skipped | awk '{ print $4, $5 }' | sort -u >by_name
-		dowse -ln "uprobe:$libc:[f-g]et*:$name" | awk '{ print $4, $5 }' | sort -u >by_glob
+		dowse -ln "uprobe:$libc:_IO_*:$name" | awk '{ print $4, $5 }' | sort -u >by_glob
 		assert_between "$(wc -l <by_glob)" 100 100000
 		diff by_name by_glob
 	done
