@@ -13,7 +13,7 @@ build() {
 	for ((n = 1; n < $1; n++)); do
 		cp 0.so $n.so
 	done
-	cc -o load "$HERE/data/load.c"
+	cc -D_GNU_SOURCE -o load "$HERE/data/load.c"
 }
 
 # bytes_read COUNT: to probe that many libraries. A process's count takes in its children's.

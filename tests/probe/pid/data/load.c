@@ -3,7 +3,6 @@
  * namespace, and c closes it. j maps as much code as a library has, u unmaps that, and e goes on
  * after exec().
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
