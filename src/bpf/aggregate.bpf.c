@@ -2,7 +2,6 @@
 #include "bpf/runtime.h"
 
 enum {
-	QUANTIZE_ZERO = 63,
 	MAX_TRIES = 8, /* a value belongs to one CPU, so only a nested probe can interfere */
 	MAX_MAGNITUDES = 64,
 };
@@ -85,30 +84,6 @@ PER_CALL uint64_t aggregate_square(uint64_t *sum, int64_t value)
 	overflow += __sync_fetch_and_add(&sum[0], square) + square < square;
 	__sync_fetch_and_add(&sum[1], overflow);
 	return 0;
-}
-
-ROUTINE uint64_t quantize_bucket(int64_t value)
-{
-	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	uint64_t bits = 0;
-
-	if (!value)
-		return QUANTIZE_ZERO;
-
-#pragma unroll
-	for (uint64_t width = 32; width; width /= 2) {
-		/* All ones if there is a bit at `width` or above. A branch would mispredict. */
-		int64_t wider = -(magnitude >> width);
-
-		PIN(wider);
-		wider >>= 63;
-		PIN(wider);
-		magnitude >>= wider & width;
-		bits += wider & width;
-	}
-	if (value > 0)
-		return QUANTIZE_ZERO + 1 + bits;
-	return bits < QUANTIZE_ZERO ? QUANTIZE_ZERO - 1 - bits : 0;
 }
 
 ROUTINE uint64_t lquantize_bucket(int64_t value, int64_t low, uint64_t step, uint64_t levels)

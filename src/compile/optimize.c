@@ -4,6 +4,12 @@
  */
 #include "compile/ir.h"
 
+enum {
+	/* In instructions. A function cannot be split where a pointer is live: see split.c. */
+	LONGEST_REUSE = 128,
+	STORAGE_FLAGS = 3, /* the input of bpf_task_storage_get() that asks to create */
+};
+
 static bool ends_block(const struct ir_insn *instruction)
 {
 	return instruction->op == IR_JUMP || instruction->op == IR_RETURN;
@@ -129,6 +135,62 @@ static void remove_unused(struct ir_function *ir)
 	compact(ir);
 }
 
+/* Where the jumps to a label are. */
+struct jump_range {
+	size_t first, last;
+};
+
+static struct jump_range *find_jumps(const struct ir_function *ir)
+{
+	struct jump_range *jumps = xcalloc(ir->label_count, sizeof(*jumps));
+
+	for (size_t i = 0; i < ir->code.count; i++) {
+		if (is_jump(&ir->code.items[i]))
+			jumps[ir->code.items[i].target].last = i;
+	}
+	for (size_t i = ir->code.count; i--;) {
+		if (is_jump(&ir->code.items[i]))
+			jumps[ir->code.items[i].target].first = i;
+	}
+	return jumps;
+}
+
+static bool gets_task_storage(const struct ir_insn *instruction)
+{
+	return instruction->op == IR_CALL && !instruction->callee &&
+	       instruction->target == BPF_FUNC_task_storage_get;
+}
+
+/*
+ * All thread-locals in task storage share one value, so a lookup can take the result of an earlier
+ * one that dominates it. A BPF function that is called in between might create the value.
+ */
+static void reuse_task_storage(struct ir_function *ir)
+{
+	AUTO_FREE struct jump_range *jumps = find_jumps(ir);
+	uint32_t storage = 0;
+	size_t found_at = 0;
+
+	for (size_t i = 0; i < ir->code.count; i++) {
+		struct ir_insn *instruction = &ir->code.items[i];
+		bool is_way_in = instruction->op == IR_LABEL &&
+				 (jumps[instruction->target].first < found_at ||
+				  jumps[instruction->target].last > i);
+
+		if (is_way_in || instruction->callee || i - found_at > LONGEST_REUSE)
+			storage = 0;
+		if (!gets_task_storage(instruction))
+			continue;
+		if (storage && instruction->result && !instruction->in[STORAGE_FLAGS].number) {
+			*instruction = (struct ir_insn){ IR_MOVE, .result = instruction->result,
+							 .in = { { VALUE_REGISTER, storage } } };
+		} else {
+			storage = instruction->result;
+			found_at = i;
+		}
+	}
+}
+
 void ir_optimize(struct ir_function *ir)
 {
 	size_t before;
@@ -140,4 +202,6 @@ void ir_optimize(struct ir_function *ir)
 		straighten(ir);
 		remove_unused(ir);
 	} while (ir->code.count < before);
+	reuse_task_storage(ir);
+	remove_unused(ir);
 }

@@ -81,6 +81,43 @@ static struct ir_value value_in_map(struct lowering *lowering,
 	return value;
 }
 
+/* `sign` is 0 or -1. */
+static struct ir_value with_sign(struct ir_function *ir, struct ir_value value,
+				 struct ir_value sign)
+{
+	return ir_alu(ir, BPF_SUB, ir_alu(ir, BPF_XOR, value, sign), sign);
+}
+
+/* 1 for a value from 1 to 2^63, and 0 for 0. */
+static struct ir_value is_positive(struct ir_function *ir, struct ir_value value)
+{
+	return ir_alu(ir, BPF_RSH, ir_alu(ir, BPF_SUB, constant(0), value), constant(63));
+}
+
+/* It counts the magnitude's bits. A call would cost more than that, and a branch would mispredict. */
+static struct ir_value quantize_bucket(struct ir_function *ir,
+				       const struct aggregation *aggregation,
+				       struct ir_value sample)
+{
+	struct ir_value sign = ir_alu(ir, BPF_ARSH, sample, constant(63));
+	struct ir_value rest = with_sign(ir, sample, sign);
+
+	/* INT64_MIN has one bit too many, and shares the last bucket. */
+	rest = ir_alu(ir, BPF_SUB, rest, ir_alu(ir, BPF_RSH, rest, constant(63)));
+
+	struct ir_value bits = is_positive(ir, rest);
+
+	for (int power = 5; power >= 0; power--) {
+		struct ir_value high = ir_alu(ir, BPF_RSH, rest, constant(1 << power));
+		struct ir_value shift = ir_alu(ir, BPF_LSH, is_positive(ir, high), constant(power));
+
+		rest = ir_alu(ir, BPF_RSH, rest, shift);
+		bits = ir_alu(ir, BPF_ADD, bits, shift);
+	}
+	return ir_alu(ir, BPF_ADD, with_sign(ir, bits, sign),
+		      constant(aggregation_words(aggregation) / 2));
+}
+
 static struct ir_value llquantize_bucket(struct lowering *lowering,
 					 const struct aggregation *aggregation,
 					 struct ir_value sample)
@@ -96,8 +133,8 @@ static struct ir_value llquantize_bucket(struct lowering *lowering,
 		ir, "llquantize_distance", sample, constant(aggregation->factor), constant(bound),
 		constant(aggregation->high - aggregation->low + 1), constant(aggregation->step));
 
-	distance = ir_alu(ir, BPF_SUB, ir_alu(ir, BPF_XOR, distance, sign), sign);
-	return ir_alu(ir, BPF_ADD, distance, constant(aggregation_words(aggregation) / 2));
+	return ir_alu(ir, BPF_ADD, with_sign(ir, distance, sign),
+		      constant(aggregation_words(aggregation) / 2));
 }
 
 /* No value unless it is a histogram. */
@@ -106,7 +143,7 @@ static struct ir_value bucket_of(struct lowering *lowering, const struct aggrega
 {
 	switch (aggregation->function) {
 	case AGGREGATE_QUANTIZE:
-		return ir_call(lowering->ir, "quantize_bucket", sample);
+		return quantize_bucket(lowering->ir, aggregation, sample);
 	case AGGREGATE_LQUANTIZE:
 		return ir_call(lowering->ir, "lquantize_bucket", sample, constant(aggregation->low),
 			       constant(aggregation->step),
