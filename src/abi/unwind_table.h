@@ -34,6 +34,7 @@ enum unwind_slot {
 enum {
 	UNWIND_BUCKET_BITS = 8,
 	UNWIND_RULE_BITS = 24,
+	UNWIND_ROW_HINTS = 512,
 };
 
 /* slot + offset, or the word at that address. */

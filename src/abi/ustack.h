@@ -24,7 +24,7 @@ enum {
 	SENT_SLOTS = 1 << 16,
 	RUNTIME_PLACES = 1 << 10,
 	SMALLEST_PAGE = 4096,
-	WINDOW_SIZE = 512,
+	WINDOW_SIZE = 1024,
 	COPY_SIZE = 1024,
 	CHUNK_SIZE = 1024,
 	MAX_CHUNKS = 128,
@@ -156,6 +156,7 @@ struct ustack_work {
 	uint64_t window_reach; /* a word can be read at any offset below this */
 	uint8_t window[WINDOW_SIZE + sizeof(uint64_t)];
 	uint64_t copy[COPY_SIZE / sizeof(uint64_t)]; /* of the start of a kernel structure */
+	uint8_t row_hints[UNWIND_ROW_HINTS];
 	uint64_t vma, file, flags;
 	uint64_t filesystem; /* the last one whose type and device were read */
 	uint64_t dentry, mount;

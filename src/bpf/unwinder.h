@@ -27,6 +27,11 @@ UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 	return table_bytes(position);
 }
 
+UNWIND_INLINE uint8_t *unwind_row_hints(uint64_t walk)
+{
+	return work_at(walk)->row_hints;
+}
+
 /* A read costs the same for a few frames as for one word. Only x86 has 32-bit programs here. */
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot)
 {

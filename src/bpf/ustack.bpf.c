@@ -43,7 +43,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	struct ustack_work *w = work_at(work);
 	struct unwind_state *state = &w->trace.state;
 
-	w->mm = word_at(get_current_task() + FIELD(task_struct, mm));
+	w->mm = load_word(get_current_task() + FIELD(task_struct, mm));
 	w->tree = tree_of(w->mm);
 	w->capacity = capacity;
 	w->epoch = ONCE(unwind_memory()->epoch);
@@ -62,7 +62,7 @@ ROUTINE uint64_t ustack_begin(uint64_t work, uint64_t capacity, uint64_t limit, 
 	}
 
 	/* Until the end of execve(), the registers are still those of the old program. */
-	return w->mm && state->values[SLOT_SP] && word_at(w->mm + FIELD(mm_struct, start_code));
+	return w->mm && state->values[SLOT_SP] && load_word(w->mm + FIELD(mm_struct, start_code));
 }
 
 INLINE uint64_t walk_all(uint64_t work)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "abi/ustack.h"
+#include "bpf/direct_load.h"
 #include "bpf/vma.h"
 
 HELPER(131, void *, ringbuf_reserve, void *map, uint64_t size, uint64_t flags);
@@ -93,7 +94,7 @@ uint64_t ustack_send_trace(uint64_t work, uint64_t flags);
 
 INLINE uint64_t tree_of(uint64_t mm)
 {
-	return word_at(mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
+	return load_word(mm + FIELD(mm_struct, mm_mt) + FIELD(maple_tree, ma_root));
 }
 
 INLINE bool look_up(uint64_t work, uint64_t address)

@@ -7,7 +7,35 @@
  */
 #include "bpf/ustack.h"
 
-/* Like vma_search(), but faster, since it has room to copy whole nodes. */
+/*
+ * Readies a structure's first bytes for member_word() and member_int(). Without direct loads they
+ * are copied, as one long read costs less than two short ones. What cannot be read is zeros.
+ */
+INLINE void view(struct ustack_work *w, uint64_t structure, uint64_t last_member)
+{
+	if (!loads_directly())
+		probe_read_kernel(w->copy, at_most(last_member + sizeof(uint64_t), COPY_SIZE),
+				  structure);
+}
+
+INLINE const void *copied(const struct ustack_work *w, uint64_t member)
+{
+	return (const uint8_t *)w->copy + member % COPY_SIZE;
+}
+
+INLINE uint64_t member_word(const struct ustack_work *w, uint64_t structure, uint64_t member)
+{
+	return loads_directly() ? load_word(structure + member)
+				: *(const uint64_t *)copied(w, member);
+}
+
+INLINE uint32_t member_int(const struct ustack_work *w, uint64_t structure, uint64_t member)
+{
+	return loads_directly() ? load_int(structure + member)
+				: *(const uint32_t *)copied(w, member);
+}
+
+/* Like vma_search(), but faster. */
 ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 {
 	struct ustack_work *w = work_at(work);
@@ -15,16 +43,15 @@ ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 
 	w->range_end = 0;
 #pragma nounroll
-	for (int depth = 0; depth < DEEPEST_TREE; depth++) {
-		uint64_t type = entry >> 3 & 15;
+	for (int depth = 0; depth < DEEPEST_TREE && entry; depth++) {
+		uint64_t type = entry >> 3 & 15, node = entry & -NODE_SIZE;
 		uint64_t pivots = type == MAPLE_WITH_GAPS ? PIVOTS_WITH_GAPS : PIVOTS, child = 0;
 
-		if (probe_read_kernel(w->copy, NODE_SIZE, entry & -NODE_SIZE))
-			return 0;
-			/* A pivot of 0 means that the child reaches as far as the node does. */
+		view(w, node, NODE_SIZE - sizeof(uint64_t));
+		/* A pivot of 0 means that the child reaches as far as the node does. */
 #pragma nounroll
 		for (; child < pivots; child++) {
-			uint64_t last = w->copy[1 + child];
+			uint64_t last = member_word(w, node, (1 + child) * sizeof(uint64_t));
 
 			if (!last)
 				break;
@@ -33,7 +60,7 @@ ROUTINE uint64_t ustack_find_vma(uint64_t work, uint64_t address)
 				break;
 			}
 		}
-		entry = w->copy[(1 + pivots + child) % 32];
+		entry = member_word(w, node, (1 + pivots + child) * sizeof(uint64_t));
 		if (type == MAPLE_LEAF)
 			return entry;
 	}
@@ -55,39 +82,24 @@ INLINE uint64_t loaded_table(const struct ustack_work *w, uint64_t key)
 	return TABLE_NOT_LOADED;
 }
 
-/* One long read costs less than two short ones. What cannot be read comes back as zeros. */
-INLINE void copy_through(struct ustack_work *w, uint64_t address, uint64_t last_member)
-{
-	probe_read_kernel(w->copy, at_most(last_member + sizeof(uint64_t), COPY_SIZE), address);
-}
-
-INLINE const void *copied(const struct ustack_work *w, uint64_t member)
-{
-	return (const uint8_t *)w->copy + member % COPY_SIZE;
-}
-
-INLINE uint64_t copied_word(const struct ustack_work *w, uint64_t member)
-{
-	return *(const uint64_t *)copied(w, member);
-}
-
 INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setup)
 {
 	struct file_identity *identity = &w->source.identity;
+	uint64_t inode = load_word(w->file + FIELD(file, f_inode));
 
-	w->found.offset = copied_word(w, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
-	identity->address = word_at(w->file + FIELD(file, f_inode));
-	identity->generation = int_at(identity->address + FIELD(inode, i_generation));
-	copy_through(w, identity->address, setup->last_of_inode);
-	identity->owner = *(const uint32_t *)copied(w, FIELD(inode, i_uid));
-	identity->inode = copied_word(w, FIELD(inode, i_ino));
-	identity->size = copied_word(w, FIELD(inode, i_size));
-	identity->seconds = copied_word(w, setup->mtime_seconds);
-	identity->nanoseconds = *(const uint32_t *)copied(w, setup->mtime_nanoseconds);
-	if (w->filesystem != copied_word(w, FIELD(inode, i_sb))) {
-		w->filesystem = copied_word(w, FIELD(inode, i_sb));
-		identity->device = int_at(w->filesystem + FIELD(super_block, s_dev));
-		identity->filesystem_type = word_at(w->filesystem + FIELD(super_block, s_magic));
+	w->found.offset = member_word(w, w->vma, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
+	identity->address = inode;
+	identity->generation = load_int(inode + FIELD(inode, i_generation));
+	view(w, inode, setup->last_of_inode);
+	identity->owner = member_int(w, inode, FIELD(inode, i_uid));
+	identity->inode = member_word(w, inode, FIELD(inode, i_ino));
+	identity->size = member_word(w, inode, FIELD(inode, i_size));
+	identity->seconds = member_word(w, inode, setup->mtime_seconds);
+	identity->nanoseconds = member_int(w, inode, setup->mtime_nanoseconds);
+	if (w->filesystem != member_word(w, inode, FIELD(inode, i_sb))) {
+		w->filesystem = member_word(w, inode, FIELD(inode, i_sb));
+		identity->device = load_int(w->filesystem + FIELD(super_block, s_dev));
+		identity->filesystem_type = load_word(w->filesystem + FIELD(super_block, s_magic));
 	}
 	w->source.kind = SOURCE_FILE;
 	w->found.file = file_key(setup->seed, identity);
@@ -103,19 +115,19 @@ ROUTINE uint64_t ustack_describe(uint64_t work, uint64_t vma, uint64_t address)
 	w->vma = vma;
 	if (!vma)
 		return false;
-	copy_through(w, vma, setup->last_of_vma);
-	found->start = copied_word(w, FIELD(vm_area_struct, vm_start));
-	found->end = copied_word(w, FIELD(vm_area_struct, vm_end));
-	w->flags = copied_word(w, FIELD(vm_area_struct, vm_flags));
-	w->file = copied_word(w, FIELD(vm_area_struct, vm_file));
+	view(w, vma, setup->last_of_vma);
+	found->start = member_word(w, vma, FIELD(vm_area_struct, vm_start));
+	found->end = member_word(w, vma, FIELD(vm_area_struct, vm_end));
+	w->flags = member_word(w, vma, FIELD(vm_area_struct, vm_flags));
+	w->file = member_word(w, vma, FIELD(vm_area_struct, vm_file));
 	if (address < found->start || address >= found->end ||
-	    copied_word(w, FIELD(vm_area_struct, vm_mm)) != w->mm)
+	    member_word(w, vma, FIELD(vm_area_struct, vm_mm)) != w->mm)
 		return false;
 
 	/* A JIT that maps its code twice does so through a shared file. */
 	if (w->file && !(w->flags & VM_SHARED)) {
 		describe_file(w, setup);
-	} else if (found->start == word_at(w->mm + setup->vdso)) {
+	} else if (found->start == load_word(w->mm + setup->vdso)) {
 		w->source.kind = SOURCE_VDSO;
 		found->offset = 0;
 		found->file = vdso_key(setup->seed, w->trace.state.word_size);

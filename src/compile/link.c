@@ -1,13 +1,15 @@
 /*
  * The linker. Starting from a program's entry, it appends each function that is called, and fills
  * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value),
- * `field.STRUCT.MEMBER` (an offset in the running kernel), or `enumerator.NAME`.
+ * `field.STRUCT.MEMBER` (an offset in the running kernel), `enumerator.NAME`, or one of the two
+ * that make a direct load: see bpf/direct_load.h.
  */
 #include <errno.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "compile/passes.h"
+#include "probe/attach/direct_load.h"
 #include "probe/attach/feature_probe.h"
 
 /* The kernel's BPF_MAX_SUBPROGS. */
@@ -129,6 +131,8 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 		TRY(find_kernel_field(linker->image, field, &value));
 	else if (enumerator)
 		TRY(find_enumerator(linker->image, enumerator, &value));
+	else if (!strcmp(symbol, "direct_load_type"))
+		value = direct_load(linker->image->catalog)->type;
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)
 			     : !find_constant(linker, symbol, &value))
 		return error_new("the BPF runtime refers to an unknown symbol %s", symbol);
@@ -237,6 +241,11 @@ static struct error *resolve(const struct linker *linker, uint32_t at, const cha
 	if (prog->code.items[at].code != (BPF_JMP | BPF_CALL))
 		return resolve_value(linker, symbol, &prog->code.items[at]);
 
+	if (!strcmp(symbol, DIRECT_LOAD_KFUNC)) {
+		prog->code.items[at] = direct_load(linker->image->catalog)->cast;
+		return NULL;
+	}
+
 	const struct object_function *callee = find_function(linker, symbol);
 
 	if (!callee)
@@ -270,7 +279,8 @@ static unsigned call_depth(const struct linker *linker, const struct object_func
 	unsigned deepest = 0;
 
 	vec_for_each(reference, &function->references) {
-		if (function->code.items[reference->at].code != (BPF_JMP | BPF_CALL))
+		if (function->code.items[reference->at].code != (BPF_JMP | BPF_CALL) ||
+		    !strcmp(reference->symbol, DIRECT_LOAD_KFUNC))
 			continue;
 
 		unsigned depth = call_depth(linker, find_function(linker, reference->symbol));

@@ -68,6 +68,8 @@ static void print_jump(const struct compiled_prog *prog, size_t at, FILE *out)
 		fputs("exit", out);
 	} else if (code == BPF_CALL && instruction->src_reg == BPF_PSEUDO_CALL) {
 		fprintf(out, "call %s", function_at(prog, at + 1 + instruction->imm));
+	} else if (code == BPF_CALL && instruction->src_reg == BPF_PSEUDO_KFUNC_CALL) {
+		fprintf(out, "call kfunc#%d", instruction->imm);
 	} else if (code == BPF_CALL) {
 		bool named = (size_t)instruction->imm < ARRAY_SIZE(helpers);
 

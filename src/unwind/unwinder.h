@@ -20,6 +20,9 @@ enum {
 UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk);
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position);
 
+/* UNWIND_ROW_HINTS bytes that may hold anything, but had best last from one walk to the next. */
+UNWIND_INLINE uint8_t *unwind_row_hints(uint64_t walk);
+
 /* Replaces the address in a slot with what is there. Returns UNWIND_GOING, or why it cannot. */
 UNWIND_INLINE uint32_t unwind_load(uint64_t walk, uint64_t slot);
 
@@ -59,8 +62,18 @@ UNWIND_INLINE uint64_t unwind_narrow(uint64_t row, uint64_t last, uint64_t wante
 	return row;
 }
 
-/* The position of the rule for a file offset, or 0. */
-UNWIND_INLINE uint64_t unwind_search(uint64_t position, uint64_t offset)
+/* Whether `row` is what a search from `first` to `last` would find. */
+UNWIND_INLINE bool unwind_row_holds(uint64_t row, uint64_t first, uint64_t last, uint64_t wanted)
+{
+	return row <= last && (row == first || unwind_word_at(row) >> UNWIND_RULE_BITS <= wanted) &&
+	       (row == last || unwind_word_at(row + 4) >> UNWIND_RULE_BITS > wanted);
+}
+
+/*
+ * The position of the rule for a file offset, or 0. Stacks repeat, and each step of a search must
+ * wait for the one before, so the row that `hint` names is tried first.
+ */
+UNWIND_INLINE uint64_t unwind_search(uint64_t position, uint64_t offset, uint8_t *hint)
 {
 	const struct unwind_table *table = unwind_table_bytes(position);
 	uint64_t bucket = (offset - table->first_offset) >> UNWIND_BUCKET_BITS;
@@ -69,13 +82,17 @@ UNWIND_INLINE uint64_t unwind_search(uint64_t position, uint64_t offset)
 		return 0;
 
 	const uint32_t *index = unwind_table_bytes(position + sizeof(*table) + 4 * bucket);
-	uint64_t row = position + table->rows_at + 4 * (uint64_t)index[0] - 4;
+	uint64_t first = position + table->rows_at + 4 * (uint64_t)index[0] - 4;
 	uint64_t last = position + table->rows_at + 4 * (uint64_t)index[1] - 4;
+	uint64_t row = first + 4 * (uint64_t)*hint, wanted = (uint8_t)offset;
 
-	if (index[1] - index[0] >= USUAL_ROWS)
-		row = unwind_narrow(row, last, (uint8_t)offset, 1 << UNWIND_BUCKET_BITS,
-				    USUAL_ROWS);
-	row = unwind_narrow(row, last, (uint8_t)offset, USUAL_ROWS / 2, 1);
+	if (!unwind_row_holds(row, first, last, wanted)) {
+		row = first;
+		if (last - first >= 4 * (uint64_t)USUAL_ROWS)
+			row = unwind_narrow(row, last, wanted, 1 << UNWIND_BUCKET_BITS, USUAL_ROWS);
+		row = unwind_narrow(row, last, wanted, USUAL_ROWS / 2, 1);
+		*hint = (row - first) / 4;
+	}
 
 	uint64_t rule = unwind_word_at(row) & ((1 << UNWIND_RULE_BITS) - 1);
 
@@ -224,7 +241,9 @@ UNWIND_INLINE uint32_t unwind_step(uint64_t walk)
 
 	uint64_t offset =
 		state->values[SLOT_PC] - state->is_return - mapping->start + mapping->offset;
-	uint64_t rule = mapping->table == TABLE_ABSENT ? 0 : unwind_search(mapping->table, offset);
+	uint8_t *hint = &unwind_row_hints(walk)[offset % UNWIND_ROW_HINTS];
+	uint64_t rule =
+		mapping->table == TABLE_ABSENT ? 0 : unwind_search(mapping->table, offset, hint);
 	uint32_t kind = rule ? unwind_word_at(rule) : RULE_FRAME_POINTER;
 
 	/* No call precedes the trampoline that a signal handler returns to. */

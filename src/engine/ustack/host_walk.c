@@ -17,6 +17,7 @@ struct host_walk {
 	struct split_stack *stack;
 	struct script_work script;
 	struct script_frame *script_frames;
+	uint8_t row_hints[UNWIND_ROW_HINTS];
 };
 
 static struct host_walk *walk_at(uint64_t walk)
@@ -32,6 +33,11 @@ UNWIND_INLINE struct unwind_state *unwind_state_of(uint64_t walk)
 UNWIND_INLINE const void *unwind_table_bytes(uint64_t position)
 {
 	return (const void *)position;
+}
+
+UNWIND_INLINE uint8_t *unwind_row_hints(uint64_t walk)
+{
+	return walk_at(walk)->row_hints;
 }
 
 static bool is_in_stack(const struct thread_image *image, uint64_t address)
