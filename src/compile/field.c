@@ -1,10 +1,7 @@
 /* Laying out keys and records. A string gets only the room that its value can need. */
 #include "abi/container.h"
 #include "compile/passes.h"
-
-enum {
-	TASK_NAME_SIZE = 16
-};
+#include "probe/attach/comm_offset.h"
 
 static uint64_t longest_name(const struct clause *clause, enum builtin part)
 {
@@ -22,7 +19,7 @@ static uint64_t string_capacity(const struct clause *clause, const struct expr *
 	if (string->kind == EXPR_STRING)
 		return strlen(string->string) + 1;
 	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_EXECNAME)
-		return TASK_NAME_SIZE;
+		return TASK_COMM_LEN;
 	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_CONTAINERID)
 		return CONTAINER_ID_LENGTH + 1;
 	if (string->kind == EXPR_BUILTIN && string->builtin == BUILTIN_PODUID)

@@ -1,5 +1,6 @@
 /* Making, copying and comparing strings. The commonest go straight to their key or record. */
 #include "compile/lower/lower.h"
+#include "probe/attach/comm_offset.h"
 
 enum {
 	LONGEST_INLINE_COMPARISON = 48
@@ -88,6 +89,45 @@ static void converted_into(struct lowering *lowering, const struct expr *source,
 	read_foreign_string(lowering, to, size, address_of(lowering, &array), array.space);
 }
 
+/* A mask of the bytes before a little-endian word's first NUL. Its top bit is set if it has none.
+ */
+static struct ir_value before_nul(struct ir_function *ir, struct ir_value word)
+{
+	const int64_t ones = 0x0101010101010101;
+	struct ir_value nuls = ir_alu(ir, BPF_AND, ir_alu(ir, BPF_SUB, word, constant(ones)),
+				      ir_alu(ir, BPF_XOR, word, constant(-1)));
+
+	nuls = ir_alu(ir, BPF_AND, nuls, constant((uint64_t)ones << 7));
+	return ir_alu(ir, BPF_AND, ir_alu(ir, BPF_SUB, nuls, constant(1)),
+		      ir_alu(ir, BPF_XOR, nuls, constant(-1)));
+}
+
+/*
+ * Two loads take a fraction of the time of bpf_get_current_comm(). While a task is being renamed,
+ * some of its old name may follow the NUL.
+ */
+static bool load_execname(struct lowering *lowering, struct ir_value to, uint32_t size)
+{
+	struct ir_function *ir = lowering->ir;
+	bool fits = BYTE_ORDER == LITTLE_ENDIAN && size >= TASK_COMM_LEN && to.number % WORD == 0;
+	uint32_t offset = fits ? comm_offset(lowering->image->catalog) : 0;
+
+	if (!offset || offset % WORD)
+		return false;
+
+	struct ir_value comm = displaced(current_task(lowering), offset);
+	struct ir_value head = ir_load(ir, comm, WORD);
+	struct ir_value tail = ir_alu(ir, BPF_AND, ir_load(ir, displaced(comm, WORD), WORD),
+				      constant(UINT64_MAX >> 8));
+	struct ir_value kept = before_nul(ir, head);
+	struct ir_value goes_on = ir_alu(ir, BPF_RSH, kept, constant(63));
+
+	ir_store(ir, to, WORD, ir_alu(ir, BPF_AND, head, kept));
+	tail = ir_alu(ir, BPF_MUL, tail, goes_on);
+	ir_store(ir, displaced(to, WORD), WORD, ir_alu(ir, BPF_AND, tail, before_nul(ir, tail)));
+	return true;
+}
+
 void string_into(struct lowering *lowering, const struct expr *string, struct ir_value to,
 		 uint32_t size, bool padded)
 {
@@ -110,7 +150,8 @@ void string_into(struct lowering *lowering, const struct expr *string, struct ir
 	if (padded)
 		zero_bytes(lowering, to, size);
 	if (is_builtin(string, BUILTIN_EXECNAME)) {
-		ir_helper(lowering->ir, BPF_FUNC_get_current_comm, to, constant(limit));
+		if (!load_execname(lowering, to, limit))
+			ir_helper(lowering->ir, BPF_FUNC_get_current_comm, to, constant(limit));
 	} else if (!is_written_in_place(string)) {
 		struct ir_value from =
 			pointer_to(lowering, not_null(lowering, lower_value(lowering, string)), 1);
