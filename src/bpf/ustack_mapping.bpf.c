@@ -87,7 +87,8 @@ INLINE void describe_file(struct ustack_work *w, const struct unwind_setup *setu
 	struct file_identity *identity = &w->source.identity;
 	uint64_t inode = load_word(w->file + FIELD(file, f_inode));
 
-	w->found.offset = member_word(w, w->vma, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
+	w->found.offset =
+		member_word(w, w->vma, FIELD(vm_area_struct, vm_pgoff)) * setup->page_size;
 	identity->address = inode;
 	identity->generation = load_int(inode + FIELD(inode, i_generation));
 	view(w, inode, setup->last_of_inode);

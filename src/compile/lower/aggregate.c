@@ -94,7 +94,8 @@ static struct ir_value is_positive(struct ir_function *ir, struct ir_value value
 	return ir_alu(ir, BPF_RSH, ir_alu(ir, BPF_SUB, constant(0), value), constant(63));
 }
 
-/* It counts the magnitude's bits. A call would cost more than that, and a branch would mispredict. */
+/* It counts the magnitude's bits. A call would cost more than that, and a branch would mispredict.
+ */
 static struct ir_value quantize_bucket(struct ir_function *ir,
 				       const struct aggregation *aggregation,
 				       struct ir_value sample)
