@@ -1,12 +1,12 @@
 # Many keys and many probes, from start to exit.
 
 keys=100000 functions=1000
-export BPFTRACE_MAP_KEYS_MAX=$((2 * keys)) BPFTRACE_MAX_PROBES=$((2 * functions)) BPFTRACE_MAX_BPF_PROGS=$((2 * functions))
+export BPFTRACE_MAX_MAP_KEYS=$((2 * keys)) BPFTRACE_MAX_PROBES=$((2 * functions)) BPFTRACE_MAX_BPF_PROGS=$((2 * functions))
 ulimit -n "$(ulimit -Hn)"
 
 {
-	printf 'void f%d(void) {}\n' $(seq "$functions")
-	echo "int main(void) { $(printf 'f%d(); ' $(seq "$functions")) }"
+	printf 'void counted%d(void) {}\n' $(seq "$functions")
+	echo "int main(void) { $(printf 'counted%d(); ' $(seq "$functions")) }"
 } | cc -xc - -o "$SCRATCH/many"
 
 declare -A many_keys=(
@@ -14,9 +14,8 @@ declare -A many_keys=(
 	[bpftrace]='tracepoint:syscalls:sys_enter_getppid /pid == TARGET/ { @keys[@n++] = count(); }'
 )
 declare -A many_probes=(
-	[dowse]='pidTARGET:a.out:f[0-9]*:entry { @ = count(); }'
-	[bpftrace]="$(printf "uprobe:$SCRATCH/many:f%d," $(seq $((functions - 1))))uprobe:$SCRATCH/many:f$functions
-		/pid == TARGET/ { @ = count(); }"
+	[dowse]='pidTARGET:a.out:counted*:entry { @ = count(); }'
+	[bpftrace]="uprobe:$SCRATCH/many:counted* /pid == TARGET/ { @ = count(); }"
 )
 
 # A time means nothing if the output is short, so the report says so.
@@ -35,13 +34,14 @@ attach_probes() {
 	grep -qw "$functions" "$SCRATCH/output" && echo "$time" || echo "$time MISCOUNTED"
 }
 
-for ((round = 0; round < ROUNDS; round++)); do
+for ((round = 0; round < 3; round++)); do
 	sample dowse print_keys dowse
 	sample bpftrace print_keys bpftrace
 done
 report '100,000 aggregation keys, counted and printed' ms 0.5 bpftrace
 
-# One round, as detaching one probe after another can take minutes.
-sample dowse attach_probes dowse
-sample bpftrace attach_probes bpftrace
+for ((round = 0; round < 3; round++)); do
+	sample dowse attach_probes dowse
+	sample bpftrace attach_probes bpftrace
+done
 report '1,000 user functions, attached and detached' ms 0.5 bpftrace

@@ -89,7 +89,7 @@ profile_with_dowse() {
 }
 
 start_server busy
-for ((round = 0; round < 3; round++)); do
+for ((round = 0; round < 2; round++)); do
 	sample dowse profile_with_dowse
 	! command -v py-spy >/dev/null || sample py-spy cpu_time py-spy record --nonblocking -r 100 -d 10 \
 		-f raw -o "$SCRATCH/py-spy.folded" -p "$server"

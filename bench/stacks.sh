@@ -1,42 +1,51 @@
 # User stacks of Debian's perl, which has no frame pointers. Each has 12 frames.
 
-# calls.pl CALLS: calls getppid() from a sort block, and prints the nanoseconds that each took.
+# calls.pl BATCHES SIZE: calls getppid() from a sort block, and prints the fastest batch's
+# nanoseconds per call.
 cat >"$SCRATCH/calls.pl" <<'EOF'
 use Time::HiRes 'time';
-my ($calls) = @ARGV;
-my $began = time;
-my @sorted = sort { for (1 .. $calls) { getppid } 0 } my @two = (1, 2);
-printf "each %.1f\n", (time - $began) * 1e9 / $calls;
+my ($batches, $size) = @ARGV;
+my $best;
+my @sorted = sort {
+	for (1 .. $batches) {
+		my $began = time;
+		getppid for 1 .. $size;
+		my $took = time - $began;
+		$best = $took if !defined $best || $took < $best;
+	}
+	0
+} my @two = (1, 2);
+printf "each %.1f\n", $best * 1e9 / $size;
 EOF
 echo 'sleep 0' >"$SCRATCH/nap.pl"
 perl=$(type -P perl)
 
 declare -A counted=(
 	[dowse]='syscall::getppid:entry /pid == TARGET/ { @[ustack()] = count(); }'
-	[bpftrace]='tracepoint:syscalls:sys_enter_getppid /pid == TARGET/ { @[ustack] = count(); }'
+	[bpftrace]='tracepoint:syscalls:sys_enter_getppid /pid == TARGET/ { @[dw_ustack] = count(); }'
 )
 
 # Prints the time of a call, and how many frames the stack had.
 time_per_call() {
-	"$@" | awk '$1 == "each" { time = $2 } /^ +[^ ]*[a-z]/ { frames++ } END { print time, frames + 0, "frames" }'
+	"$@" | awk '$1 == "each" { time = $2 } /^[ \t]+[^ ]*[a-z]/ { frames++ } END { print time, frames + 0, "frames" }'
 }
 
 for ((round = 0; round < ROUNDS; round++)); do
-	command="$perl $SCRATCH/calls.pl 200000"
+	command="$perl $SCRATCH/calls.pl 50 1000"
 	# shellcheck disable=SC2086
 	sample baseline time_per_call $command
 	for tracer in dowse bpftrace; do
 		sample "$tracer" time_per_call trace "$tracer" "${counted[$tracer]}" "$command"
 	done
 done
-report 'Time added to a system call by counting its stack' ns 2 bpftrace
+report 'Time added to a system call by counting its whole stack, beside dw_ustack' ns 0.15 bpftrace
 
 # cpu_per_stack TOOL: microseconds of CPU time for each further call, so start-up does not count.
 cpu_per_stack() {
 	local TIMEFORMAT='%U %S' calls
 
 	for calls in 1 40001; do
-		{ time "$1" "$perl $SCRATCH/calls.pl $calls" >"$SCRATCH/output" 2>"$SCRATCH/said"; } 2>&1 || return
+		{ time "$1" "$perl $SCRATCH/calls.pl 1 $calls" >"$SCRATCH/output" 2>"$SCRATCH/said"; } 2>&1 || return
 	done | awk '{ extra = $1 + $2 - extra } END { print extra * 1e6 / 40000 }'
 }
 

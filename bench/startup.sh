@@ -38,10 +38,10 @@ compare() {
 }
 
 compare start_and_exit one_probe "$ROUNDS"
-report 'Start to exit, one system-call probe' ms 0.05 "${tracers[@]:1}"
+report 'Start to exit, one system-call probe' ms 0.02 "${tracers[@]:1}"
 compare start_and_exit kernel_types "$ROUNDS"
 report 'The same, using kernel types' ms 0.10 "${tracers[@]:1}"
-compare start_and_exit every_call 2
+compare start_and_exit every_call 1
 report 'The same, with every system call' ms 0.005 "${tracers[@]:1}"
 compare peak_memory one_probe 2
 report 'Peak memory of the first' MiB 0.15 "${tracers[@]:1}"

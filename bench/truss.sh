@@ -1,6 +1,6 @@
 # The time that printing every system call adds to each, beside strace.
 
-batches=5 batch_size=20000
+batches=5 batch_size=10000
 loop=(timed_calls "$batches" "$batch_size" "$SCRATCH/nanoseconds")
 
 untraced() {

@@ -16,7 +16,7 @@ mebibytes() {
 	awk '{ print $1 / 1024 }' "$SCRATCH/memory.$1"
 }
 
-for ((round = 0; round < ROUNDS; round++)); do
+for ((round = 0; round < 3; round++)); do
 	sample dowse encode dowse dowse btf encode
 	sample pahole encode pahole pahole
 done

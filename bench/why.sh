@@ -20,7 +20,7 @@ untraced() {
 for ((round = 0; round < ROUNDS; round++)); do
 	sample baseline untraced
 	sample dowse per_call why -e EINVAL build_request
-	sample all-probed per_call -qn 'pid$target::build_request:0-fff { @ = count(); }'
+	((round)) || sample all-probed per_call -qn 'pid$target::build_request:0-fff { @ = count(); }'
 	sample entry-return per_call -qn 'pid$target::build_request:entry, pid$target::build_request:return { @ = count(); }'
 done
 report 'Added time per good call under dowse why' ns '' all-probed entry-return
