@@ -3,10 +3,6 @@
 # The fastest batch counts, and a short one is likelier to run undisturbed.
 batches=300 batch_size=1000
 
-loop() {
-	echo "$(command -v timed_calls) $batches $batch_size $SCRATCH/nanoseconds"
-}
-
 # The tracepoint of one call is blind to 32-bit programs, so bpftrace's raw one is measured too.
 getpgid=$(cc -E -P -include sys/syscall.h - <<<SYS_getpgid | tail -n 1)
 declare -A unnamed=(
@@ -43,12 +39,13 @@ declare -A print=(
 )
 
 untraced() {
-	$(loop) && cat "$SCRATCH/nanoseconds"
+	timed_calls "$batches" "$batch_size" "$SCRATCH/nanoseconds" && cat "$SCRATCH/nanoseconds"
 }
 
 per_call() {
 	rm -f "$SCRATCH/nanoseconds"
-	trace "${1%-raw}" "$2" "$(loop)" >"$SCRATCH/output" && cat "$SCRATCH/nanoseconds"
+	trace "${1%-raw}" "$2" "$(command -v timed_calls) $batches $batch_size $SCRATCH/nanoseconds" \
+		>"$SCRATCH/output" && cat "$SCRATCH/nanoseconds"
 }
 
 # A count that is wrong makes its time meaningless, so the report says so.
