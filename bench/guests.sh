@@ -3,14 +3,16 @@
 
 scripts/packages guest
 
-# in_guest FUNCTION FLAG...: runs one of the functions below there.
+# in_guest COMMAND FLAG...: the command may use the functions here.
 in_guest() {
+	local job=$SCRATCH/job.$BASHPID
+
 	{
 		declare -f
 		declare -p SCRATCH wrapper
 		echo "mount -t tracefs tracefs /sys/kernel/tracing && $1"
-	} >"$SCRATCH/$1.$BASHPID"
-	scripts/guest "${@:2}" bash "$SCRATCH/$1.$BASHPID"
+	} >"$job"
+	scripts/guest "${@:2}" bash "$job"
 }
 
 # instructions ROW TOOL COMMAND...: the guest's clock gives instructions for nanoseconds.
@@ -49,12 +51,12 @@ count_instructions() {
 	instructions why dowse dowse why --returns 0 "$function" -c "$loop"
 }
 
-# Each tool first runs once to warm the guest.
+# attach_to_many GLOB: each tool first runs once to warm the guest.
 attach_to_many() {
 	local TIMEFORMAT glob
 
 	set -e
-	for glob in tcp_done 'tcp_*'; do
+	for glob in tcp_done "$1"; do
 		TIMEFORMAT="$glob dowse %R"
 		time trace dowse "fbt::$glob:entry /pid == TARGET/ { @ = count(); }" /bin/true
 		TIMEFORMAT="$glob bpftrace %R"
@@ -74,10 +76,13 @@ take() {
 # A count of instructions does not mind a neighbour, so that guest runs beside the others.
 in_guest count_instructions --kernel 7.3 --icount >"$SCRATCH/counts" &
 counter=$!
+
+# Linux 6.1 detaches one probe after another, so it gets fewer.
+declare -A globs=([6.1]='tcp_v4_*' [6.12]='tcp_*')
 for kernel in 6.1 6.12; do
-	in_guest attach_to_many --kernel "$kernel" >"$SCRATCH/times"
-	take times 'tcp_*'
-	report "fbt::tcp_*:entry from start to exit, on Linux $kernel" s 1 bpftrace
+	in_guest "attach_to_many '${globs[$kernel]}'" --kernel "$kernel" >"$SCRATCH/times"
+	take times "${globs[$kernel]}"
+	report "fbt::${globs[$kernel]}:entry from start to exit, on Linux $kernel" s 1 bpftrace
 done
 wait "$counter" || { cat "$SCRATCH/counts" >&2 && exit 1; }
 
