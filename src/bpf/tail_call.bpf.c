@@ -80,7 +80,10 @@ ROUTINE uint64_t tail_call_after_wait(const struct tail_call *call, uint64_t is_
 	return 0;
 }
 
-/* A thread that the engine has parked has no answer yet, but runs no further until there is one. */
+/*
+ * A thread that the engine has parked has no answer yet, but runs no further until there is one. If
+ * that is a refusal, whichever side then deletes the pending return counts it as missed.
+ */
 ROUTINE uint64_t tail_call_note(const struct tail_call *call, uint64_t has_waited)
 {
 	if (!call)
@@ -89,7 +92,13 @@ ROUTINE uint64_t tail_call_note(const struct tail_call *call, uint64_t has_waite
 	struct return_key key = key_at(call, call->return_address);
 	const struct return_site *site = map_lookup(MAP(return_sites), &key);
 
-	if ((site ? site->is_refused : !has_waited) || push_return(call))
+	if ((site ? site->is_refused : !has_waited) || push_return(call)) {
+		count_drop(DROP_RETURN);
+		return 0;
+	}
+	site = site ?: map_lookup(MAP(return_sites), &key);
+	key.address = call->sp;
+	if (site && site->is_refused && !map_delete(MAP(pending_returns), &key))
 		count_drop(DROP_RETURN);
 	return 0;
 }

@@ -16,6 +16,8 @@ enum {
 	SWEEP_PERIOD = 2000000000,
 };
 
+typedef VEC(struct return_key) return_key_list;
+
 struct caller_process {
 	struct process *process;
 	struct map places; /* the set of struct return_place that are probed */
@@ -38,20 +40,49 @@ void return_sites_free(struct return_sites *sites)
 }
 
 /* Other CPUs change the map meanwhile, which can restart the walk, so its length is bounded. */
-static void delete_keys_of(const struct loaded_image *loaded, uint32_t map, const struct map *pids)
+static return_key_list keys_of(const struct loaded_image *loaded, uint32_t map,
+			       const struct map *pids)
 {
-	AUTO_VEC VEC(struct return_key) stale = { 0 };
-	int fd = loaded->maps.items[map];
+	return_key_list keys = { 0 };
 	struct return_key key;
 
 	for (uint32_t i = 0; i < loaded->image->maps.items[map].max_entries &&
-			     !bpf_map_get_next_key(fd, i ? &key : NULL, &key);
+			     !bpf_map_get_next_key(loaded->maps.items[map], i ? &key : NULL, &key);
 	     i++) {
 		if (map_get(pids, &key.pid, sizeof(key.pid)))
-			vec_push(&stale, key);
+			vec_push(&keys, key);
 	}
+	return keys;
+}
+
+static void delete_keys_of(const struct loaded_image *loaded, uint32_t map, const struct map *pids)
+{
+	AUTO_VEC return_key_list stale = keys_of(loaded, map, pids);
+
 	vec_for_each(each, &stale)
-		bpf_map_delete_elem(fd, each);
+		bpf_map_delete_elem(loaded->maps.items[map], each);
+}
+
+/* Threads that were parked have noted their returns without the answer: see tail_call_note(). */
+static void count_refused_returns(const struct loaded_image *loaded,
+				  const struct return_key *request)
+{
+	CLEANUP(map_free) struct map pids = { 0 };
+	uint32_t map = loaded->image->tail_calls.pending;
+	struct pending_return pending;
+
+	*map_slot(&pids, &request->pid, sizeof(request->pid)) = &pids;
+
+	AUTO_VEC return_key_list keys = keys_of(loaded, map, &pids);
+
+	vec_for_each(key, &keys) {
+		if (key->program == request->program &&
+		    !bpf_map_lookup_elem(loaded->maps.items[map], key, &pending) &&
+		    pending.return_address == request->address &&
+		    !bpf_map_delete_elem(loaded->maps.items[map], key))
+			__atomic_fetch_add(&loaded_image_cpu_area(loaded, 0)->drops[DROP_RETURN], 1,
+					   __ATOMIC_RELAXED);
+	}
 }
 
 static void forget_ended(struct return_sites *sites, struct loaded_image *loaded)
@@ -146,6 +177,8 @@ void return_sites_serve(struct return_sites *sites, struct loaded_image *loaded)
 
 		bpf_map_update_elem(loaded->maps.items[maps->sites], &request,
 				    &(struct return_site){ error != NULL }, BPF_ANY);
+		if (error)
+			count_refused_returns(loaded, &request);
 		if (error && sites->warnings++ < MOST_WARNINGS)
 			notice("warning: return does not fire after a tail call that returns to "
 			       "%#" PRIx64 " in pid %u: %s",
