@@ -12,7 +12,7 @@ in_guest() {
 		declare -p SCRATCH wrapper
 		echo "mount -t tracefs tracefs /sys/kernel/tracing && $1"
 	} >"$job"
-	scripts/guest "${@:2}" bash "$job"
+	scripts/guest --timeout 1800 "${@:2}" bash "$job"
 }
 
 # instructions ROW TOOL COMMAND...: the guest's clock gives instructions for nanoseconds.
