@@ -3,12 +3,12 @@
 # The fastest batch counts, and a short one is likelier to run undisturbed.
 batches=300 batch_size=1000
 
-# The tracepoint of one call is blind to 32-bit programs, so bpftrace's raw one is measured too.
+# The tracepoint of one call is blind to 32-bit programs, so that of all calls is measured too.
 getpgid=$(cc -E -P -include sys/syscall.h - <<<SYS_getpgid | tail -n 1)
 declare -A unnamed=(
 	[dowse]='syscall::getpgid:entry /pid == TARGET/ { @ = count(); }'
 	[bpftrace]='tracepoint:syscalls:sys_enter_getpgid /pid == TARGET/ { @ = count(); }'
-	[bpftrace-raw]="rawtracepoint:sys_enter /arg1 == $getpgid && pid == TARGET/ { @ = count(); }"
+	[bpftrace-raw]="tracepoint:raw_syscalls:sys_enter /args.id == $getpgid && pid == TARGET/ { @ = count(); }"
 	[ply]='tracepoint:syscalls/sys_enter_getpgid /pid == TARGET/ { @[0] = count(); }'
 )
 declare -A count=(
