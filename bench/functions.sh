@@ -10,7 +10,7 @@ declare -A timed=(
 	[dowse]='pidTARGET:a.out:FUNCTION:entry { self->began = timestamp; }
 		pidTARGET:a.out:FUNCTION:return /self->began/ { @ = quantize(timestamp - self->began); @calls = count(); self->began = 0; }'
 	[bpftrace]='uprobe:PROGRAM:FUNCTION /pid == TARGET/ { @began[tid] = nsecs; }
-		uretprobe:PROGRAM:FUNCTION /@began[tid]/ { @ = hist(nsecs - @began[tid]); @calls = count(); $_ = delete(@began, tid); }'
+		uretprobe:PROGRAM:FUNCTION /@began[tid]/ { @ = hist(nsecs - @began[tid]); @calls = count(); delete(@began, tid); }'
 )
 declare -A static=(
 	[dowse]='prologuesTARGET:::mark { @ = count(); }'

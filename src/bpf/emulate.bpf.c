@@ -13,11 +13,11 @@ struct x86_pt_regs {
 	uint64_t orig_ax, ip, cs, flags, sp;
 };
 
-#define FOR_EACH_REGISTER(DO)                                                           \
-	DO(0, ax)                                                                       \
-	DO(1, cx)                                                                       \
-	DO(2, dx) DO(3, bx) DO(4, sp) DO(5, bp) DO(6, si) DO(7, di) DO(8, r8) DO(9, r9) \
-		DO(10, r10) DO(11, r11) DO(12, r12) DO(13, r13) DO(14, r14) DO(15, r15)
+/* clang-format off */
+#define FOR_EACH_REGISTER(DO) \
+	DO(0, ax) DO(1, cx) DO(2, dx) DO(3, bx) DO(4, sp) DO(5, bp) DO(6, si) DO(7, di) \
+	DO(8, r8) DO(9, r9) DO(10, r10) DO(11, r11) DO(12, r12) DO(13, r13) DO(14, r14) DO(15, r15)
+/* clang-format on */
 #define LOAD(number, name) thread.registers[number] = ONCE(regs->name);
 #define STORE(number, name) ONCE(regs->name) = thread.registers[number];
 

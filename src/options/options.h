@@ -57,7 +57,6 @@ struct options {
 	uint64_t instlimit;    /* the most instructions that kinst, why or step may probe */
 	enum buffer_policy bufpolicy;
 	enum buffer_resizing bufresize;
-	enum emulation emulation;
 	int64_t cpu; /* the only CPU to trace on, or -1 */
 
 	/* Periods in nanoseconds. */
@@ -69,7 +68,6 @@ struct options {
 
 	/* These are no options of -x, so that no script can replace a file or open a port. */
 	const char *metrics, *listen;
-	bool drains; /* a command has the aggregations moved out of the kernel each `metricsrate` */
 	uint64_t overhead; /* the most that probes may take, in percent of all CPUs; or 0 */
 
 	/* Nor are these: see session/scope.h. */
@@ -77,7 +75,9 @@ struct options {
 	uint64_t duration;          /* in nanoseconds, or 0 */
 	bool script_tests_scope;    /* so no clause is held back */
 
+	bool drains; /* a command has the aggregations moved out of the kernel each `metricsrate` */
 	bool destructive;
+	enum emulation emulation;
 	string_list text_commands; /* programs that system() may give any string */
 	bool follow;               /* a process's probes cover its descendants */
 	bool zdefs;

@@ -180,8 +180,7 @@ static void add_earlier_waits(struct stack_builder *builder, const struct profil
 						  THREAD_KERNEL_FRAMES, true);
 			add_labels(builder, wait->sleeper->pid, wait->sleeper->cgroup);
 		} else {
-			stack_builder_push_name(builder, PROFILE_NOTE,
-						PROFILE_WOKE_EARLY);
+			stack_builder_push_name(builder, PROFILE_NOTE, PROFILE_WOKE_EARLY);
 		}
 		stack_builder_finish(builder,
 				     MAX(wait->end ?: sink->ended, sink->began) - sink->began);
