@@ -70,8 +70,14 @@ ROUTINE uint64_t d_task_incgroup(uint64_t wanted, uint64_t task)
 /* In version 1, every runtime and systemd use the pids controller's tree. 0 if there is none. */
 INLINE uint64_t legacy_cgroup_of(uint64_t task)
 {
-	uint64_t state = word_at(cgroups_of(task) + FIELD(css_set, subsys) +
-				 ENUMERATOR(pids_cgrp_id) * sizeof(uint64_t));
+	/* As ENUMERATOR(), but UINT64_MAX on a kernel without CONFIG_CGROUP_PIDS. */
+	uint64_t pids = LINKED(optional.pids_cgrp_id);
+
+	if (pids == UINT64_MAX)
+		return 0;
+
+	uint64_t state =
+		word_at(cgroups_of(task) + FIELD(css_set, subsys) + pids * sizeof(uint64_t));
 	uint64_t cgroup = word_at(state + FIELD(cgroup_subsys_state, cgroup));
 
 	return word_at(cgroup + FIELD(cgroup, root)) ==

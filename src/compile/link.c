@@ -1,8 +1,9 @@
 /*
  * The linker. Starting from a program's entry, it appends each function that is called, and fills
  * in each symbol: a constant, `map.NAME`, `data.NAME` (that map's one value),
- * `field.STRUCT.MEMBER` (an offset in the running kernel), `enumerator.NAME`, or one of the two
- * that make a direct load: see bpf/direct_load.h.
+ * `field.STRUCT.MEMBER` (an offset in the running kernel), `enumerator.NAME`, `optional.NAME` (an
+ * enumerator, or UINT64_MAX if the kernel lacks it), or one of the two that make a direct load: see
+ * bpf/direct_load.h.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -98,7 +99,8 @@ struct error *find_kernel_field(struct bpf_image *image, const char *path, uint6
 	return NULL;
 }
 
-static struct error *find_enumerator(struct bpf_image *image, const char *name, uint64_t *value)
+static struct error *find_enumerator(struct bpf_image *image, const char *name, bool is_optional,
+				     uint64_t *value)
 {
 	const struct type *type;
 
@@ -111,7 +113,8 @@ static struct error *find_enumerator(struct bpf_image *image, const char *name, 
 		if (!strcmp(all.items[i].name, name))
 			return NULL;
 	}
-	return error_new("the script needs %s, which this kernel lacks", name);
+	*value = UINT64_MAX;
+	return is_optional ? NULL : error_new("the script needs %s, which this kernel lacks", name);
 }
 
 static const char *after_prefix(const char *symbol, const char *prefix)
@@ -125,12 +128,13 @@ static struct error *resolve_value(const struct linker *linker, const char *symb
 	const char *map = after_prefix(symbol, "map."), *data = after_prefix(symbol, "data.");
 	const char *field = after_prefix(symbol, "field.");
 	const char *enumerator = after_prefix(symbol, "enumerator.");
+	const char *optional = after_prefix(symbol, "optional.");
 	uint64_t value = 0;
 
 	if (field)
 		TRY(find_kernel_field(linker->image, field, &value));
-	else if (enumerator)
-		TRY(find_enumerator(linker->image, enumerator, &value));
+	else if (enumerator || optional)
+		TRY(find_enumerator(linker->image, enumerator ?: optional, optional, &value));
 	else if (!strcmp(symbol, "direct_load_type"))
 		value = direct_load(linker->image->catalog)->type;
 	else if (map || data ? !find_map(linker->image, map ?: data, &value)

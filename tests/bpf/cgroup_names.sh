@@ -85,3 +85,15 @@ test_a_host_with_version_1() {
 	trace_visits tree -x strsize=1024
 	assert_equal "$stdout" "$(<expected)"
 }
+
+test_a_kernel_without_the_pids_controller() {
+	mount_cgroups tree cgroup2
+	LC_ALL=C sed 's/pids_cgrp_id/gone_cgrp_id/' /sys/kernel/btf/vmlinux >kernel.btf
+	mount --bind kernel.btf /sys/kernel/btf/vmlinux
+	defer umount /sys/kernel/btf/vmlinux
+	assert_refused 1 pids_cgrp_id dowse -en 'BEGIN { trace(pids_cgrp_id); }'
+	layouts | head -n 3 >expected
+	trace_visits tree
+	assert_equal "$stdout" "$(<expected)"
+	assert_contains "$(dowse profile -F 97 -c 'spin 20')" spin
+}
