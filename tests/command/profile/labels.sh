@@ -36,7 +36,7 @@ test_containers_of_version_1_stay_apart() {
 	local other=${id//c/d}
 
 	mkdir legacy
-	mount -t cgroup -o pids none legacy
+	wait_until mount -t cgroup -o pids none legacy # a controller leaves its last tree slowly
 	defer umount legacy
 	mkdir "legacy/$id" "legacy/$other"
 	defer rmdir "legacy/$id" "legacy/$other"

@@ -123,16 +123,19 @@ test_what_cannot_be_served_is_refused() {
 }
 
 # With so short a period, stacks, files and code are forgotten and met again hundreds of times.
+# The scripts pause for scrapes, so that they cannot end before Dowse has read their runtimes.
 test_what_is_forgotten_is_named_again() {
 	echo 'function inner(n) { return String(n).length; }
 		function outer(n) { return inner(n) ^ inner(n >> 2); }
 		function burst(left) {
 			for (let n = 0, sum = 0; n < 300000 || sum < 0; n++) sum += outer(n);
-			if (left) setTimeout(burst, 150, left - 1);
+			require("child_process").execSync("sh pause");
+			if (left) setImmediate(burst, left - 1);
 		}
 		burst(6);' >bursts.js
-	printf '%s\n' 'import time' 'def snake(): sum(range(2000000))' 'for _ in range(6): snake(); time.sleep(0.15)' >bursts.py
+	printf '%s\n' 'import os' 'def snake(): sum(range(2000000))' 'for _ in range(6): snake(); os.system("sh pause")' >bursts.py
 	listen_to_shell -F 997 -x metricsrate=1ms
+	echo "curl --silent --noproxy '*' '$url/metrics?[1-4]' >/dev/null" >pause
 	begin_profile out.pb.gz
 	order 'for n in 1 2 3; do /usr/bin/python3 bursts.py; spin 10; done; ! command -v node || node bursts.js'
 	stop_tracing
