@@ -322,7 +322,9 @@ struct process *process_from_snapshot(const struct process_snapshot *snapshot)
 bool process_borrow_root(struct process *process, const struct process_snapshot *snapshot,
 			 const struct process *other)
 {
-	if (!other || other->tmp < 0 || !has_root(other, &snapshot->root))
+	if (!other || other->root < 0 || !has_root(other, &snapshot->root))
+		return false;
+	if (other->tmp < 0 && !faccessat(other->root, "tmp", F_OK, AT_SYMLINK_NOFOLLOW))
 		return false;
 	close_at(&process->root);
 	close_at(&process->tmp);

@@ -34,7 +34,7 @@ MUST_USE struct error *process_open(pid_t pid, struct process **process);
 struct process_snapshot;
 NEVER_NULL struct process *process_from_snapshot(const struct process_snapshot *snapshot);
 
-/* For one that lacks its root: takes that of `other`, if it is the same and its /tmp is held. */
+/* For one that lacks its root: takes that of `other`, if it is the same and any /tmp is held. */
 bool process_borrow_root(struct process *process, const struct process_snapshot *snapshot,
 			 const struct process *other);
 

@@ -1,8 +1,12 @@
 #include "session/scope.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "base/duration.h"
 #include "base/file.h"
 #include "compile/bpf_image.h"
+#include "probe/user_object.h"
 #include "process/cgroup.h"
 
 #define ONLY_ONE "give only one of -c, -p, --cgroup, --unit and --container"
@@ -85,10 +89,39 @@ struct error *scope_find(struct session *session)
 	return NULL;
 }
 
+static void hold_root(struct catalog *catalog, pid_t pid, struct map *by_mount)
+{
+	AUTO_PROCESS struct process *process = NULL;
+	struct statx root;
+
+	error_free(process_open(pid, &process));
+	if (!process || process->root < 0 ||
+	    statx(process->root, "", AT_EMPTY_PATH, STATX_MNT_ID, &root))
+		return;
+
+	void **holder = map_slot(by_mount, &root.stx_mnt_id, sizeof(root.stx_mnt_id));
+
+	if (*holder)
+		return;
+	*holder = process;
+	process_hold_tmp(process);
+	user_objects_add_process(catalog, process);
+}
+
+void scope_hold_roots(const struct session *session)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	CLEANUP(map_free) struct map by_mount = { 0 };
+	pid_list pids = { 0 };
+
+	cgroup_list_processes(session->options.scope, &arena, &pids);
+	vec_for_each(pid, &pids)
+		hold_root(session->catalog, *pid, &by_mount);
+}
+
 #define BY_THREAD                                                                             \
 	"count for the thread that is on the CPU, even where they fire in an interrupt or a " \
-	"kernel "                                                                             \
-	"thread on behalf of another"
+	"kernel thread on behalf of another"
 #define BY_SOCKET "count only for packets that the kernel has already matched to a socket"
 #define BY_SERVER "fire in the kernel's NFS server, and count only for its cgroup"
 #define BY_WRITER                                                                             \

@@ -49,5 +49,8 @@ bool scope_names_processes(const struct session *session);
 /* Sets options.scope. session_open() calls it. */
 MUST_USE struct error *scope_find(struct session *session);
 
+/* Keeps the way into each container's files, for its processes that exit before they are read. */
+void scope_hold_roots(const struct session *session);
+
 /* Says which probes may miss what is in the scope. A tool's author has weighed most of that. */
 void scope_warn_of_probes(const struct session *session, bool are_users_choice);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/signals.h"
+#include "compile/clause_usage.h"
 #include "engine/baseline.h"
 #include "lang/embedded.h"
 #include "probe/user_object.h"
@@ -180,12 +181,23 @@ struct error *session_check(struct session *session)
 	return mention_old_kernel(script_check(session->script, &session->program));
 }
 
+static bool takes_user_stacks(const struct program *program)
+{
+	struct clause_usage usage = clause_usage_start(NULL);
+
+	vec_for_each(clause, &program->clauses)
+		visit_clause(&usage.visitor, *clause);
+	return clause_usage_has_unwinder(&usage);
+}
+
 struct error *session_compile(struct session *session)
 {
 	TRY(session_check(session));
 	if (session->tracer)
 		return NULL;
 	module_loads_expect(session);
+	if (session->options.scope && takes_user_stacks(session->program))
+		scope_hold_roots(session);
 	TRY(blame_old_kernel(tracer_create(session->program, session->catalog, &session->tracer)));
 	tracer_follow(session->tracer, session->script);
 

@@ -167,23 +167,26 @@ static struct user_module *share_module(struct symbolizer *symbolizer, const cha
 }
 
 static struct user_module *unreadable_module(struct symbolizer *symbolizer, const char *path,
-					     const struct build_id *build_id)
+					     const struct elf_file *first_page)
 {
+	struct build_id id = first_page ? first_page->build_id : (struct build_id){ 0 };
 	char hex[2 * BUILD_ID_MAX + 1];
-	AUTO_FREE char *key = xasprintf("unreadable %s %s", build_id_hex(build_id, hex), path);
+	AUTO_FREE char *key = xasprintf("unreadable %s %s", build_id_hex(&id, hex), path);
 	struct user_module *module = map_get_string(&symbolizer->modules_by_key, key);
 
 	if (!module) {
 		module = add_module(symbolizer, path);
-		module->build_id = *build_id;
+		module->build_id = id;
 		module->is_unreadable = true;
+		if (id.size)
+			keep_code_segments(module, first_page);
 		map_put_string(&symbolizer->modules_by_key, key, module);
 	}
 	return use_module(module);
 }
 
 struct user_module *user_module_of_file(struct symbolizer *symbolizer, struct process *process,
-					int fd, const char *path, const struct build_id *build_id)
+					int fd, const char *path, const struct elf_file *first_page)
 {
 	struct elf_file *file = NULL;
 
@@ -192,7 +195,7 @@ struct user_module *user_module_of_file(struct symbolizer *symbolizer, struct pr
 	if (file)
 		return share_module(symbolizer, path, file);
 
-	struct user_module *module = unreadable_module(symbolizer, path, build_id);
+	struct user_module *module = unreadable_module(symbolizer, path, first_page);
 
 	module->is_gone = fd < 0;
 	return module;
@@ -204,7 +207,7 @@ struct user_module *user_module_of_vdso(struct symbolizer *symbolizer, struct te
 
 	error_report(error_wrap(elf_file_from_memory(image, "[vdso]", &file), "warning"));
 	return file ? share_module(symbolizer, "[vdso]", file)
-		    : unreadable_module(symbolizer, "[vdso]", &(struct build_id){ 0 });
+		    : unreadable_module(symbolizer, "[vdso]", NULL);
 }
 
 struct user_module *user_module_of_process(struct symbolizer *symbolizer, struct process *process)

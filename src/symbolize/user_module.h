@@ -44,10 +44,11 @@ struct user_module {
 /*
  * Each of these three gives a module that is open until user_module_release().
  * This one takes over `fd`, which may be -1. Exact copies of a file share a module. A damaged file
- * is reported as a warning.
+ * is reported as a warning. `first_page` stands in for a file that has gone, and may be NULL.
  */
 struct user_module *user_module_of_file(struct symbolizer *symbolizer, struct process *process,
-					int fd, const char *path, const struct build_id *build_id);
+					int fd, const char *path,
+					const struct elf_file *first_page);
 
 /* Takes over the contents of `image`. */
 struct user_module *user_module_of_vdso(struct symbolizer *symbolizer, struct text *image);

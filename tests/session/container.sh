@@ -14,10 +14,10 @@ start_container() {
 	local programs=(/usr/bin/{sleep,rmdir,dash})
 
 	make_cgroups kubepods
-	mkdir -p root/{proc,dev,tmp}
+	mkdir -p root/{proc,dev}
 	# shellcheck disable=SC2046 # one library a word
 	cp --parents -L "${programs[@]}" $(ldd /usr/bin/dash | grep -o '/[^ ]*') root
-	cp "$WORKLOADS/calls" root/usr/bin
+	cp "$WORKLOADS"/{calls,spin} root/usr/bin
 	cat >config.json <<-EOF
 		{ "ociVersion": "1.0.0", "root": { "path": "root" },
 		  "process": { "args": ["sleep", "999"], "cwd": "/", "env": ["PATH=/usr/bin"], "user": { "uid": 0, "gid": 0 } },
@@ -86,6 +86,16 @@ test_stack_truss_and_crash() {
 	assert_contains "$stdout" 'libc.so.6`__libc_start_main'
 	assert_contains "$stdout" 'branches are recorded only in a process of -c or -p'
 	assert_lacks "$stdout" SIGSEGV
+}
+
+test_a_process_that_has_gone_is_named_in_a_profile() {
+	start_container
+	start_until profiling profile --container c0ffee -F 97 -o out.folded
+	kill -STOP "$tracer"
+	contained spin 50
+	kill -CONT "$tracer"
+	finish
+	assert_matches "$(<out.folded)" 'spin;.*heavy'
 }
 
 test_why_calls_and_step() {

@@ -102,7 +102,7 @@ static struct user_module *open_module(struct thread_walker *walker,
 	if (file->inode)
 		return user_module_of_file(symbolizer, walker->process,
 					   process_open_file(walker->process, file), file->path,
-					   &(struct build_id){ 0 });
+					   NULL);
 	if (!file->is_vdso)
 		return user_module_of_process(symbolizer, walker->process);
 	image.length =

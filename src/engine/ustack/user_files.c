@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "engine/ustack/announced_file.h"
 #include "engine/ustack/sent_cache.h"
+#include "probe/user_object.h"
 #include "process/process_memory.h"
 #include "symbolize/perf_map.h"
 
@@ -107,26 +108,17 @@ static void set_module(struct user_files *files, struct user_file *file, struct 
 	file->module = module;
 }
 
-static void read_build_id(struct text *first_page, struct build_id *id)
-{
-	AUTO_ELF_FILE struct elf_file *file = NULL;
-
-	error_free(elf_file_from_memory(first_page, "", &file));
-	if (file)
-		*id = file->build_id;
-}
-
 static struct user_module *open_source(struct user_files *files, struct process *process,
 				       const struct source_message *source, const char *path,
 				       struct text *contents)
 {
 	struct announced_file announced = { files->inodes, source, process, path };
-	struct build_id id = { 0 };
+	AUTO_ELF_FILE struct elf_file *first_page = NULL;
 	int fd = announced_file_open(&announced);
 
 	if (fd < 0)
-		read_build_id(contents, &id);
-	return user_module_of_file(files->symbolizer, process, fd, announced.path, &id);
+		error_free(elf_file_from_memory(contents, "", &first_page));
+	return user_module_of_file(files->symbolizer, process, fd, announced.path, first_page);
 }
 
 /* The kernel sends its vDSO only if it has several; ours ends with its section headers. */
@@ -152,6 +144,11 @@ static void recover_root(struct user_files *files, struct process *process,
 	map_for_each(entry, &files->by_key) {
 		if (process_borrow_root(process, snapshot,
 					((struct user_file *)entry->value)->process))
+			return;
+	}
+	map_for_each(entry, files->expected) {
+		if (process_borrow_root(process, snapshot,
+					((struct known_process *)entry->value)->process))
 			return;
 	}
 }
@@ -277,8 +274,7 @@ static void preload_file(struct user_files *files, struct process *process,
 
 		file->is_loaded = false;
 		set_module(files, file,
-			   user_module_of_file(files->symbolizer, whose, fd, mapping->path,
-					       &(struct build_id){ 0 }));
+			   user_module_of_file(files->symbolizer, whose, fd, mapping->path, NULL));
 	} else {
 		close_at(&fd);
 	}

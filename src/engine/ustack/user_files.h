@@ -24,6 +24,7 @@ struct user_file {
 };
 
 struct user_files {
+	const struct map *expected; /* as user_files_known() gives it */
 	struct symbolizer *symbolizer;
 	struct map by_key;
 	const struct inode_reader *inodes;

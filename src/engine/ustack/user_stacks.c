@@ -51,7 +51,6 @@ struct user_stacks {
 	size_t turn_left;
 	uint64_t default_limit; /* ustackframes */
 
-	const struct map *expected; /* as user_files_known() gives it */
 	pthread_t preloader;
 	bool is_preloading;
 	struct library_watch watch;
@@ -345,8 +344,8 @@ static struct error *open_maps(struct user_stacks *stacks, struct loaded_image *
 
 void user_stacks_preload(struct user_stacks *stacks)
 {
-	for (size_t i = 0; stacks && i < stacks->expected->entries.count; i++) {
-		const struct known_process *known = stacks->expected->entries.items[i].value;
+	for (size_t i = 0; stacks && i < stacks->files.expected->entries.count; i++) {
+		const struct known_process *known = stacks->files.expected->entries.items[i].value;
 
 		user_files_preload(&stacks->files, known->process, &known->files);
 	}
@@ -394,7 +393,7 @@ struct error *user_stacks_create(struct loaded_image *loaded, struct user_stacks
 	if (image->unwinder.has_jstack && user_process_is_started(catalog, catalog->target))
 		made->watch = (struct library_watch){ user_process(catalog, catalog->target),
 						      FIRST_WATCH_PERIOD };
-	made->expected = user_files_known(catalog);
+	files->expected = user_files_known(catalog);
 	made->is_preloading = !pthread_create(&made->preloader, NULL, preload, made);
 	*stacks = TAKE(made);
 	return NULL;

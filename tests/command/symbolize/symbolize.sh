@@ -106,7 +106,7 @@ test_a_file_that_had_gone_when_it_was_recorded() {
 	kill -CONT $!
 	kill -TERM $!
 	wait $!
-	assert_matches "$(raw out.pb.gz)" 'M=[0-9]+ \[app\]'
+	assert_equal "$(addresses out.pb.gz app | addr2line -f -e app.full | head -n 1)" inlined
 	assert_equal "$(named_lines out.pb.gz app.debug)" "$(expected_lines | head -n 2)"
 }
 
