@@ -1,5 +1,4 @@
-/* Which clauses a scope holds back, and the program that follows its cgroup: see session/scope.h.
- */
+/* Which clauses a scope holds back, and the program that follows its cgroup. */
 #include "abi/scope.h"
 
 #include "compile/clause_usage.h"

@@ -307,8 +307,7 @@ static int compare_pids(const void *left, const void *right)
 	return *(const pid_t *)left - *(const pid_t *)right;
 }
 
-/* cgroup.procs cannot be read in a threaded cgroup. A thread outside our pid namespace shows as 0.
- */
+/* A threaded cgroup has no cgroup.procs to read. A thread outside our pid namespace is 0. */
 static void list_members(const char *directory, struct arena *arena, pid_list *pids)
 {
 	CLEANUP(text_free) struct text list = { 0 };
@@ -352,8 +351,7 @@ static const char *pod_uid_of(struct arena *arena, const char *name)
 	return uid;
 }
 
-/* `line` is what follows the controllers in /proc/PID/cgroup, or NULL. The innermost name counts.
- */
+/* `line` follows the controllers in /proc/PID/cgroup, or is NULL. The innermost name counts. */
 static void add_names(struct arena *arena, const char *line, struct cgroup_names *names)
 {
 	const char *whole = line ? arena_strndup(arena, line, strcspn(line, "\n")) : "";

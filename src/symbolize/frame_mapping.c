@@ -101,8 +101,7 @@ static struct kernel_mapping read_module(struct arena *arena, const char *module
 					text };
 }
 
-/* A module may be loaded again elsewhere, so what is known of one holds for one of its functions.
- */
+/* A module may be loaded again elsewhere, so its mapping is cached for each function. */
 static struct frame_mapping kernel_mapping(struct kallsyms *kallsyms,
 					   struct kernel_mappings *kernel, uint64_t address,
 					   const struct frame_name *name)

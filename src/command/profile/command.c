@@ -44,8 +44,7 @@ static const char help[] =
 	"  --json       print every stack as JSON, in place of the hottest functions\n"
 	"  --off-cpu    measure the time that threads wait, instead of the time that they run\n"
 	"  --diff       compare two saved profiles; -o then takes .html or .svg\n"
-	"  --listen [HOST:]PORT  serve /debug/pprof/profile?seconds=N until stopped, and print "
-	"nothing\n"
+	"  --listen [HOST:]PORT  serve /debug/pprof/profile?seconds=N until stopped\n"
 	"  -F HERTZ     samples a second on each CPU (997; with --listen, 19)\n"
 	"  -n COUNT     how many functions to print (20)\n"
 	"  -x NAME[=VALUE]  set an option, such as srclines, hideinterpreter or "
@@ -153,8 +152,7 @@ static void choose_sizes(struct profile_request *request)
 		return;
 	}
 
-	/* So slow a profile is meant to be left running, and takes little of the kernel's memory.
-	 */
+	/* A slow profile is meant to be left running, so it takes little kernel memory. */
 	options->unwindsize = options->unwindsize ?: 16 * MIB;
 	options->aggsize = options->aggsize ?: (uint64_t)(request->rate + 1) * AGGSIZE_PER_HERTZ;
 	options->dynvarsize = options->dynvarsize ?: MIB / 4;

@@ -208,8 +208,7 @@ void profile_sink_collect(const struct profile_sink *sink, const struct program 
 		add_earlier_waits(&collector.builder, sink, program);
 }
 
-/* A cgroup's row stays for one more reading, since a sample may reach the two tables in different
- * ones. */
+/* A cgroup's row stays for one more reading: a sample's row in @weight may come in the next. */
 void profile_sink_restart(struct profile_sink *sink, const struct program *program)
 {
 	struct agg_table *cgroups = aggregation_named(program, "cgroups")->table;

@@ -27,6 +27,5 @@ struct profile_sink profile_sink_create(const struct options *options,
 void profile_sink_collect(const struct profile_sink *sink, const struct program *program,
 			  struct symbolizer *symbolizer, struct profile *profile);
 
-/* Empties the aggregations of a profile on the CPU, so that the next collection has only what is
- * new. */
+/* Empties the aggregations of a profile on the CPU, so that no sample is collected twice. */
 void profile_sink_restart(struct profile_sink *sink, const struct program *program);

@@ -69,8 +69,7 @@ static struct elf_file *better_of(struct elf_file *first, struct elf_file *secon
 	return is_second_better ? second : first;
 }
 
-/* A tree may hold large archives, so only what is named like a module or a debug file is unpacked.
- */
+/* A tree may hold large archives, so only modules and debug files are unpacked. */
 static bool may_be_elf(const char *path)
 {
 	AUTO_CLOSE int fd = open_regular_file(path);
@@ -163,8 +162,7 @@ static struct elf_file *find_at_old_path(const char *path, const struct build_id
 	return file && build_id_equal(&file->build_id, id) ? TAKE(file) : NULL;
 }
 
-/* An unpacked debug package names its dwz supplement by the path that it would have if installed.
- */
+/* An unpacked debug package names its dwz supplement by its installed path. */
 static void find_supplement(struct debug_files *files, struct elf_file *file)
 {
 	struct build_id id = elf_file_supplement_id(file);

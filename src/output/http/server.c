@@ -161,8 +161,7 @@ static enum MHD_Result send_answer(const struct connection *connection)
 	return result;
 }
 
-/* A client may miss an answer that comes before it has sent all, so the body is read and dropped.
- */
+/* A client may miss an answer that comes while it is sending, so the body is read first. */
 static enum MHD_Result ignore_request(struct connection *connection, size_t *upload_size,
 				      void **has_begun)
 {

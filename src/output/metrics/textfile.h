@@ -21,8 +21,7 @@ struct metric_declarations {
 
 void metric_declarations_free(struct metric_declarations *declarations);
 
-/* Reads what the other files beside `path` declare with Dowse's prefix. Unreadable ones have none.
- */
+/* Reads what the other readable files beside `path` declare with Dowse's prefix. */
 void textfile_read_neighbours(const char *path, struct metric_declarations *declarations);
 
 MUST_USE struct error *textfile_replace(const char *path, const struct text *contents);
