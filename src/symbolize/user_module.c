@@ -32,7 +32,8 @@ void user_module_close(struct user_module *module)
 {
 	if (module->function_tables)
 		free_function_tables(TAKE(module->function_tables));
-	code_module_destroy_at(&module->code);
+	if (module->code)
+		code_module_destroy(TAKE(module->code));
 	elf_file_close(TAKE(module->file));
 	if (module->perf_map)
 		perf_map_close(module->perf_map);

@@ -148,3 +148,24 @@ test_what_is_forgotten_is_named_again() {
 	! has node || assert_between "$(samples out.pb.gz -focus='^burst \(bursts.js\)$')" 10 100000
 	assert_equal "$(samples out.pb.gz -focus='^(burst|outer|inner)$')" 0
 }
+
+has_closed() {
+	get /metrics >/dev/null
+	[[ -z $(find "/proc/$tracer/fd" -lname "*/$1" 2>/dev/null) ]]
+}
+
+# Naming a PLT stub makes a code module, which goes when the file is closed.
+test_a_program_with_samples_in_its_plt_is_closed_and_runs_again() {
+	needs cc x86_64
+	printf '%s\n' '.globl main; main: mov $300000000, %eax; jmp 1f' \
+		'.section .plt.spin, "ax"; 1: dec %eax; jnz 1b; ret' | cc -z noexecstack -o stubs -xassembler -
+	MALLOC_PERTURB_=165 listen_to_shell -F 997
+	begin_profile out.pb.gz
+	order ./stubs
+	wait_until has_closed stubs
+	order ./stubs
+	stop_tracing
+	assert_status 0
+	wait "$client"
+	assert_between "$(samples out.pb.gz -focus='plt')" 1 100000
+}
