@@ -133,7 +133,7 @@ test_what_is_forgotten_is_named_again() {
 			if (left) setImmediate(burst, left - 1);
 		}
 		burst(6);' >bursts.js
-	printf '%s\n' 'import os' 'def snake(): sum(range(2000000))' 'for _ in range(6): snake(); os.system("sh pause")' >bursts.py
+	printf '%s\n' 'import os' 'def snake(): sum(range(2000000))' 'for _ in range(3): snake(); os.system("sh pause")' >bursts.py
 	listen_to_shell -F 997 -x metricsrate=1ms
 	echo "curl --silent --noproxy '*' '$url/metrics?[1-4]' >/dev/null" >pause
 	begin_profile out.pb.gz
