@@ -7,7 +7,7 @@
 # What cannot be given the name that it has in an example, or would take a guest too long.
 RENAMED='s/mydriver/crasher/g; s/\bdrv\b/failing/g; s/:0x268 /:branches /; s/::fail:/::main:/
 	s/dasd_eckd_mod.ko.xz .*/failing.ko build_request/; s/+0x15\/0x80//; s/-c .\/failing/-c "failing 1"/
-	s/du -s \/usr\/include/du -s ./; s/--repeat /--repeat=2 /'
+	s/du -s \/usr\/include/du -s ./; s/--repeat /--repeat=2 /; s/\/srv\/debug/debug-files/'
 
 make_stand_ins() {
 	local name
@@ -24,7 +24,9 @@ make_stand_ins() {
 		[[ -d /sys/module/$name ]] || insmod $name.ko
 	done
 	mkdir linux-source-6.1 debug-files
-	cp "$ROOT/tests/command/profile/data/first_release_on.pb.gz" before.pb.gz
+	for name in before old new; do
+		cp "$ROOT/tests/command/profile/data/first_release_on.pb.gz" $name.pb.gz
+	done
 	cp "$ROOT/tests/command/profile/data/first_release_on.folded" after.folded
 	touch app.py work.pl nap.pl reads.sh
 	echo 'all:' >Makefile
