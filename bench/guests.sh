@@ -31,8 +31,20 @@ counting() {
 	echo "$line"
 }
 
+# timing ROW TOOL FUNCTION [DOWSE-OPTION]: a user function's entry and return.
+timing() {
+	local script="pidTARGET:a.out:$3:entry { self->began = timestamp; }
+		pidTARGET:a.out:$3:return /self->began/ { @ = quantize(timestamp - self->began); self->began = 0; }"
+	local program
+
+	program=$(command -v prologues)
+	[[ $2 != bpftrace ]] || script="uprobe:$program:$3 { @began[tid] = nsecs; }
+		uretprobe:$program:$3 /@began[tid]/ { @ = hist(nsecs - @began[tid]); delete(@began, tid); }"
+	trace "${2%-*}" "${4:+#pragma D option $4$'\n'}$script" "$program $3 1000" 2>"$SCRATCH/errors" | sed -n "s/^each/$1 $2/p"
+}
+
 count_instructions() {
-	local loop function=__task_pid_nr_ns
+	local row loop function=__task_pid_nr_ns
 
 	loop="$(command -v timed_calls) 10 100 $SCRATCH/each"
 	set -e
@@ -48,6 +60,11 @@ count_instructions() {
 	counting return dowse "fbt::$function:return"
 	counting return bpftrace "kretprobe:$function"
 	counting return bpftrace-fexit "fexit:$function"
+	for row in pushes subtracts; do
+		timing $row dowse $row
+		timing $row dowse-stepped $row emulation=inplace
+		timing $row bpftrace $row
+	done
 	instructions why dowse dowse why --returns 0 "$function" -c "$loop"
 }
 
@@ -94,6 +111,11 @@ take counts entry
 report "To a kernel function, by counting its entry" '' '' bpftrace bpftrace-fentry
 take counts return
 report 'By counting its return' '' '' bpftrace bpftrace-fexit
+for row in pushes subtracts; do
+	take counts $row
+	unset 'best[baseline]'
+	report "To a user function that first $row, by timing its entry and return" '' 1.0 bpftrace dowse-stepped
+done
 take counts why
 sample kretprobe sed -n 's/^return bpftrace //p' "$SCRATCH/counts"
 report "To a good call of it under dowse why, beside bpftrace's count of its return" '' '' kretprobe

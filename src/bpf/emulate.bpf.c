@@ -1,6 +1,6 @@
 /* Spares a uprobe's instruction its single step: see probe/attach/emulation.h. */
 #include "arch/x86_emulator.h"
-#include "bpf/runtime.h"
+#include "bpf/task.h"
 
 enum {
 	USER_CODE_SEGMENT = 0x33, /* of 64-bit code */
@@ -21,29 +21,38 @@ struct x86_pt_regs {
 #define LOAD(number, name) thread.registers[number] = ONCE(regs->name);
 #define STORE(number, name) ONCE(regs->name) = thread.registers[number];
 
-INLINE uint64_t kernel_word(uint64_t address)
+/* The consumer whose program is running, through a multi-link or else a perf event. */
+INLINE uint64_t running_consumer(uint64_t state, bool is_multi)
 {
-	uint64_t word;
+	if (!is_multi) {
+		uint64_t dispatch = word_at(state + FIELD(uprobe_task, vaddr));
 
-	probe_read_kernel(&word, sizeof(word), address);
-	return word;
+		return word_at(dispatch + FIELD(uprobe_dispatch_data, tu)) +
+		       FIELD(trace_uprobe, consumer);
+	}
+
+	uint64_t run = word_at(get_current_task() + FIELD(task_struct, bpf_ctx));
+
+	return word_at(run + FIELD(bpf_uprobe_multi_run_ctx, uprobe)) + FIELD(bpf_uprobe, consumer);
 }
 
 /*
- * The kernel's own copy of the instruction, or 0 if another program is on the same uprobe and must
- * see the registers as they were. In that copy, only an operand in memory can have been rewritten.
+ * The kernel's own copy of the instruction, in which only an operand in memory can have been
+ * rewritten. It is 0 unless we are the uprobe's one consumer, since any other must see the
+ * registers as they were. A list of one is not enough: we may have been taken off it while we ran.
  */
-ROUTINE uint64_t emulation_code(void)
+ROUTINE uint64_t emulation_code(uint64_t is_multi)
 {
-	uint64_t state = kernel_word(get_current_task() + FIELD(task_struct, utask));
-	uint64_t arch = kernel_word(state + FIELD(uprobe_task, auprobe));
-	uint64_t consumers = arch - FIELD(uprobe, arch) + FIELD(uprobe, consumers);
+	uint64_t state = word_at(get_current_task() + FIELD(task_struct, utask));
+	uint64_t arch = word_at(state + FIELD(uprobe_task, auprobe));
+	uint64_t ours = running_consumer(state, is_multi) + FIELD(uprobe_consumer, cons_node);
 	uint64_t first_and_last[2];
 
-	if (probe_read_kernel(first_and_last, sizeof(first_and_last), consumers) ||
-	    first_and_last[0] != first_and_last[1] || first_and_last[0] == consumers)
+	if (probe_read_kernel(first_and_last, sizeof(first_and_last),
+			      arch - FIELD(uprobe, arch) + FIELD(uprobe, consumers)) ||
+	    first_and_last[0] != ours || first_and_last[1] != ours)
 		return 0;
-	return kernel_word(arch + FIELD(arch_uprobe, insn));
+	return word_at(arch + FIELD(arch_uprobe, insn));
 }
 
 /* 0 if the processor must do it: to pop a shadow stack, or to fault on a bad address. */
@@ -51,7 +60,7 @@ ROUTINE uint64_t emulation_return_address(uint64_t sp, uint64_t shadow_stack_fea
 {
 	uint64_t address;
 
-	if (shadow_stack_features && kernel_word(get_current_task() + shadow_stack_features))
+	if (shadow_stack_features && word_at(get_current_task() + shadow_stack_features))
 		return 0;
 	return probe_read_user(&address, sizeof(address), sp) || address >> USER_ADDRESS_BITS
 		       ? 0
@@ -64,13 +73,13 @@ ROUTINE uint64_t emulation_step(struct x86_thread *thread, uint64_t code, uint64
 }
 
 /* The last thing that a program does. The kernel skips an instruction once the pc has left it. */
-PER_CALL uint64_t emulate_instruction(struct x86_pt_regs *regs, uint64_t are_flags_dead,
-				      uint64_t shadow_stack_features)
+PER_CALL uint64_t emulate_instruction(struct x86_pt_regs *regs, uint64_t is_multi,
+				      uint64_t are_flags_dead, uint64_t shadow_stack_features)
 {
 	if ((uint16_t)regs->cs != USER_CODE_SEGMENT || regs->flags & TRAP_FLAG)
 		return 0;
 
-	uint64_t code = emulation_code();
+	uint64_t code = emulation_code(is_multi);
 
 	if (x86_is_return(code)) {
 		uint64_t address = emulation_return_address(regs->sp, shadow_stack_features);

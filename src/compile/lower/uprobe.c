@@ -187,6 +187,7 @@ void lower_emulation(struct lowering *lowering)
 
 	if (kind)
 		ir_call(lowering->ir, "emulate_instruction", context(lowering),
+			constant(lowering->prog->mechanism->attach_type != 0),
 			constant(kind == TRAP_PROGRAM_EMULATES_ARITHMETIC),
 			constant(shadow_stack_features_offset(catalog)));
 }

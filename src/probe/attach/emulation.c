@@ -20,6 +20,18 @@ static const struct bpf_insn write_registers[] = {
 	{ BPF_JMP | BPF_EXIT },
 };
 
+/* By bpf/emulate.bpf.c. */
+static const char *const members_read[][2] = {
+	{ "struct uprobe_task", "auprobe" },
+	{ "struct uprobe_task", "vaddr" },
+	{ "struct uprobe", "consumers.prev" },
+	{ "struct uprobe", "arch.insn" },
+	{ "struct uprobe_dispatch_data", "tu" },
+	{ "struct trace_uprobe", "consumer.cons_node" },
+	{ "struct bpf_uprobe_multi_run_ctx", "uprobe" },
+	{ "struct bpf_uprobe", "consumer" },
+};
+
 static bool kernel_has_member(struct catalog *catalog, const char *type, const char *path,
 			      uint64_t *offset)
 {
@@ -40,9 +52,11 @@ static bool kernel_allows_emulation(struct catalog *catalog)
 	uint64_t offset;
 
 	error_free(refusal);
-	return !refusal && kernel_has_member(catalog, "struct uprobe_task", "auprobe", &offset) &&
-	       kernel_has_member(catalog, "struct uprobe", "consumers.prev", &offset) &&
-	       kernel_has_member(catalog, "struct uprobe", "arch.insn", &offset);
+	for (size_t i = 0; !refusal && i < ARRAY_SIZE(members_read); i++) {
+		if (!kernel_has_member(catalog, members_read[i][0], members_read[i][1], &offset))
+			return false;
+	}
+	return !refusal;
 }
 
 bool programs_can_emulate(struct catalog *catalog)
