@@ -189,12 +189,12 @@ static bool is_cold_part(struct code_module *module, const struct symbol *part,
 static void find_cold_parts(struct code_module *module, const struct code_function *function,
 			    symbol_list *parts)
 {
-	const struct symbol *alias =
-		symbol_at(module->symbols, function->symbol->address) ?: function->symbol;
+	const struct symbol *listed = symbol_at(module->symbols, function->symbol->address);
+	const struct symbol *last =
+		listed ? &vec_last(&module->symbols->symbols) : function->symbol;
 
-	for (; alias <= &vec_last(&module->symbols->symbols) &&
-	       alias->address == function->symbol->address;
-	     alias++) {
+	for (const struct symbol *alias = listed ?: function->symbol;
+	     alias <= last && alias->address == function->symbol->address; alias++) {
 		const symbol_list *family = family_in(module, module->symbols, alias->name);
 
 		vec_for_each(part, family) {
@@ -293,13 +293,11 @@ struct error *code_module_stripped_function(struct code_module *module, const st
 	if (*function)
 		return NULL;
 
-	/* A zeroed second symbol ends the search for aliases. */
-	struct symbol *named = arena_array(&module->arena, 2, sizeof(*named));
-
-	*named = (struct symbol){
+	const struct symbol *named = ARENA_NEW(
+		&module->arena, struct symbol,
 		bounds->name ?: arena_printf(&module->arena, "%#" PRIx64, bounds->address),
-		bounds->address, bounds->size
-	};
+		bounds->address, bounds->size);
+
 	TRY(function_of(module, named, function));
 	*map_slot(&module->functions, &bounds, sizeof(bounds)) = (void *)*function;
 	return NULL;
