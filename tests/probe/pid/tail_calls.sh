@@ -4,6 +4,7 @@
 
 # The program's own output, which says what its callers got, goes to `stdout` beside Dowse's file.
 trace() {
+	rm -f traced
 	run dowse -q -o traced -c "$1" -n "$2"
 	assert_status 0
 	traced=$(squeeze <traced)
