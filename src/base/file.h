@@ -1,6 +1,7 @@
 /* Whole files and file descriptors. */
 #pragma once
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -25,3 +26,5 @@ static inline void close_at(const int *fd)
 }
 
 #define AUTO_CLOSE CLEANUP(close_at)
+
+DEFINE_CLEANUP(FILE *, fclose)

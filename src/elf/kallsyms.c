@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "base/map.h"
 
 enum {
@@ -12,8 +12,6 @@ enum {
 	MAX_SYMBOL_SIZE = 1 << 20,
 	MAX_LAST_SYMBOL_SIZE = 16 << 10, /* of the last one in its module */
 };
-
-DEFINE_CLEANUP(FILE *, fclose)
 
 /* One reading of the file. */
 struct snapshot {

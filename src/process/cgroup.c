@@ -135,7 +135,7 @@ static path_list list_tree(struct arena *arena, const char *top)
 
 static bool is_below(const char *path, const char *directory)
 {
-	return !strncmp(path, directory, strlen(directory)) && path[strlen(directory)] == '/';
+	return string_starts_with(path, directory) && path[strlen(directory)] == '/';
 }
 
 static struct error *choose_among(struct error *error, const path_list *paths)
@@ -207,8 +207,7 @@ struct error *cgroup_of_container(struct arena *arena, const char *prefix, struc
 	vec_for_each(directory, &all) {
 		const char *id = container_id_of(*directory);
 
-		if (id && !strncmp(id, prefix, strlen(prefix)) &&
-		    !has_id_already(&found, *directory, id))
+		if (id && string_starts_with(id, prefix) && !has_id_already(&found, *directory, id))
 			vec_push_in(arena, &found, *directory);
 	}
 	if (!found.count)
@@ -239,7 +238,7 @@ static enum unit_manager manager_of(const char *path)
 	enum unit_manager manager = MANAGER_SYSTEM;
 
 	for (const char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
-		if (manager == MANAGER_SYSTEM && !strncmp(name, "user@", strlen("user@")))
+		if (manager == MANAGER_SYSTEM && string_starts_with(name, "user@"))
 			manager = MANAGER_USER;
 		else if (!has_suffix(name, end - name, ".slice"))
 			return MANAGER_NONE;

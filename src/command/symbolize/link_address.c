@@ -19,7 +19,7 @@ static void add_module_ranges(const struct elf_file *file, const struct pprof_ma
 		const struct elf_section *section = &file->sections.items[i];
 
 		if (!(section->flags & SHF_EXECINSTR) ||
-		    !strncmp(section->name, ".init", strlen(".init")) ||
+		    string_starts_with(section->name, ".init") ||
 		    !gelf_getshdr(elf_getscn(file->elf, section->index), &header))
 			continue;
 		next = align_up(next, MAX(header.sh_addralign, 1));

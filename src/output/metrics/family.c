@@ -5,7 +5,7 @@ static const char *const endings[] = { "", "_sum", "_count", "_bucket" };
 static bool is_label_taken(const char *name, const char *const *labels, size_t count)
 {
 	static const char *const reserved[] = { "script", "le", "quantile", "job", "instance" };
-	bool taken = *name == '_' || !strncmp(name, "key", strlen("key")) || strchr(name, '$');
+	bool taken = *name == '_' || string_starts_with(name, "key") || strchr(name, '$');
 
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
 		taken |= !strcmp(name, reserved[i]);

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdio.h>
 
 #include "base/atomic_file.h"
+#include "base/file.h"
 #include "process/regular_file.h"
 
 enum {
@@ -14,7 +14,6 @@ enum {
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
-DEFINE_CLEANUP(FILE *, fclose)
 
 void metric_declarations_free(struct metric_declarations *declarations)
 {

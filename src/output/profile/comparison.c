@@ -221,7 +221,7 @@ static char *comparable_name(const struct merger *merger, const struct profile_f
 {
 	char *name = xstrdup(frame->function), *address = strrchr(name, ' ');
 
-	if (!profile_frame_has_name(frame) && address && !strncmp(address, " 0x", strlen(" 0x")) &&
+	if (!profile_frame_has_name(frame) && address && string_starts_with(address, " 0x") &&
 	    !is_same_build(merger, frame->module))
 		memcpy(address, "]", sizeof("]"));
 	for (char *at = name; (at = strchr(at, ';'));)

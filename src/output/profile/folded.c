@@ -118,7 +118,7 @@ struct error *profile_read_folded(char *text, struct profile *profile)
 	size_t number = 1, stacked = 0;
 
 	profile->is_folded = true;
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (string_starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 	for (char *line; (line = strsep(&text, "\n")); number++) {
 		trim_end(line);
