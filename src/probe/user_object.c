@@ -13,36 +13,14 @@
 #include "probe/family.h"
 #include "probe/inode.h"
 #include "probe/path_watch.h"
+#include "probe/user_object_cache.h"
 #include "process/cgroup.h"
-
-enum {
-	MANY_FILES =
-		32 /* with fewer, to read all mappings costs no more than to find the new ones */
-};
 
 /* The objects that a module field means in a process, so that only its new files are looked at. */
 struct listing {
 	user_object_list objects;
 	size_t files_seen, relatives_seen;
 	uint64_t generation;
-};
-
-/* What a process has mapped now, which leaves out what it has unloaded. */
-struct current_files {
-	struct arena arena;
-	process_file_list files;
-	struct link_map_cursor libraries;
-};
-
-struct object_cache {
-	struct map current;  /* from a pid to its current_files */
-	struct map listings; /* by pid and module field */
-	uint64_t generation; /* rises when a file that was listed may have another object or name */
-	struct map processes;  /* from a pid to its known_process */
-	struct map by_mapping; /* to an inode_key, for processes that have our root */
-	struct map by_inode;   /* NULL for a file that cannot be used */
-	user_object_list all;  /* also those that have been replaced */
-	watched_list watched;
 };
 
 static void destroy_cache(void *value)
@@ -64,7 +42,7 @@ static void destroy_cache(void *value)
 	map_free(&cache->processes);
 }
 
-static struct object_cache *cache_of(struct catalog *catalog)
+struct object_cache *object_cache_of(struct catalog *catalog)
 {
 	static const char key;
 	struct catalog_state *state = catalog_state(catalog, &key);
@@ -90,7 +68,7 @@ static struct user_object *new_object(struct catalog *catalog, struct elf_file *
 
 	vec_for_each(path, &catalog->options->objects)
 		elf_file_offer_debug_file(file, *path);
-	vec_push_in(&catalog->arena, &cache_of(catalog)->all, object);
+	vec_push_in(&catalog->arena, &object_cache_of(catalog)->all, object);
 	return object;
 }
 
@@ -104,7 +82,7 @@ static void report_unusable(struct error *error, bool warn)
 static struct user_object *object_of(struct catalog *catalog, struct process *process, int fd,
 				     struct inode_key key, const char *path, bool warn)
 {
-	struct map *by_inode = &cache_of(catalog)->by_inode;
+	struct map *by_inode = &object_cache_of(catalog)->by_inode;
 	size_t known = by_inode->entries.count;
 	void **slot = map_slot(by_inode, &key, sizeof(key));
 	struct elf_file *file = NULL;
@@ -121,7 +99,7 @@ static struct user_object *object_of(struct catalog *catalog, struct process *pr
 struct user_object *user_object_of_mapping(struct catalog *catalog, struct process *process,
 					   const struct process_file *mapped, bool warn)
 {
-	struct object_cache *cache = cache_of(catalog);
+	struct object_cache *cache = object_cache_of(catalog);
 	AUTO_FREE char *name =
 		xasprintf("%d %" PRIx64 " %" PRIx64 " %s", process->root < 0 ? 0 : process->pid,
 			  mapped->device, mapped->inode, mapped->path);
@@ -213,19 +191,19 @@ static bool add_objects(struct catalog *catalog, const struct known_process *kno
 
 const struct map *user_files_known(struct catalog *catalog)
 {
-	return &cache_of(catalog)->processes;
+	return &object_cache_of(catalog)->processes;
 }
 
-static struct known_process *known_process(struct catalog *catalog, pid_t pid)
+struct known_process *object_cache_process(struct catalog *catalog, pid_t pid)
 {
-	void **slot = map_slot(&cache_of(catalog)->processes, &pid, sizeof(pid));
+	void **slot = map_slot(&object_cache_of(catalog)->processes, &pid, sizeof(pid));
 
 	return *slot = *slot ?: arena_alloc(&catalog->arena, sizeof(struct known_process));
 }
 
 void user_objects_add_process(struct catalog *catalog, struct process *process)
 {
-	struct known_process *known = known_process(catalog, process->pid);
+	struct known_process *known = object_cache_process(catalog, process->pid);
 
 	known->process = known->process ?: process_ref(process);
 }
@@ -233,7 +211,7 @@ void user_objects_add_process(struct catalog *catalog, struct process *process)
 struct process *user_process(struct catalog *catalog, pid_t pid)
 {
 	const struct known_process *known =
-		map_get(&cache_of(catalog)->processes, &pid, sizeof(pid));
+		map_get(&object_cache_of(catalog)->processes, &pid, sizeof(pid));
 
 	return known ? known->process : NULL;
 }
@@ -258,7 +236,7 @@ static struct error *list_files(pid_t pid, struct arena *arena, struct known_pro
 struct error *user_files_of_process(struct catalog *catalog, pid_t pid,
 				    const process_file_list **list)
 {
-	struct known_process *known = known_process(catalog, pid);
+	struct known_process *known = object_cache_process(catalog, pid);
 
 	*list = NULL;
 	TRY(list_files(pid, &catalog->arena, known));
@@ -282,7 +260,7 @@ static bool has_file(const struct known_process *known, const struct process_fil
 bool user_objects_add_relative(struct catalog *catalog, pid_t root, pid_t pid, struct arena *arena,
 			       process_file_list *files)
 {
-	struct known_process *known = known_process(catalog, root), relative = { 0 };
+	struct known_process *known = object_cache_process(catalog, root), relative = { 0 };
 	AUTO_PROCESS struct process *process = NULL;
 
 	error_free(process_open(pid, &process) ?: process_files(process, arena, files));
@@ -300,7 +278,7 @@ bool user_objects_add_relative(struct catalog *catalog, pid_t root, pid_t pid, s
 	struct known_process *kept = arena_copy(&catalog->arena, &relative, sizeof(relative));
 
 	vec_push_in(&catalog->arena, &known->relatives, kept);
-	*map_slot(&cache_of(catalog)->processes, &kept, sizeof(void *)) = kept;
+	*map_slot(&object_cache_of(catalog)->processes, &kept, sizeof(void *)) = kept;
 	return true;
 }
 
@@ -322,7 +300,7 @@ static void list_relatives_once(struct catalog *catalog, struct family *family)
 
 static struct listing *listing_of(struct catalog *catalog, pid_t pid, const char *module)
 {
-	struct object_cache *cache = cache_of(catalog);
+	struct object_cache *cache = object_cache_of(catalog);
 	AUTO_FREE char *key = xasprintf("%d %s", pid, module);
 	struct listing **slot = (struct listing **)map_slot(&cache->listings, key, strlen(key));
 
@@ -347,7 +325,7 @@ static void extend_listing(struct catalog *catalog, const struct known_process *
 struct error *user_objects_of_process(struct catalog *catalog, pid_t pid, const char *module,
 				      user_object_list *objects)
 {
-	struct known_process *known = known_process(catalog, pid);
+	struct known_process *known = object_cache_process(catalog, pid);
 
 	TRY(list_files(pid, &catalog->arena, known));
 	if (family_follows(catalog, pid))
@@ -377,10 +355,11 @@ static struct error *open_named(struct catalog *catalog, const char *path, struc
 		return error_new("%s is neither a program nor a shared library", path);
 	*key = inode_key_of(catalog, file->fd);
 
-	void **slot = map_slot(&cache_of(catalog)->by_inode, key, sizeof(*key));
+	void **slot = map_slot(&object_cache_of(catalog)->by_inode, key, sizeof(*key));
 
 	if (!*slot) {
-		vec_push_in(&catalog->arena, &known_process(catalog, 0)->files, { file->path });
+		vec_push_in(&catalog->arena, &object_cache_process(catalog, 0)->files,
+			    { file->path });
 		*slot = new_object(catalog, TAKE(file), NULL);
 	}
 	return NULL;
@@ -401,7 +380,7 @@ static struct error *open_successor(struct catalog *catalog, struct path_watch *
 /* The earlier file keeps its probes, for the processes that still run it. May return NULL. */
 static struct user_object *object_now_at(struct catalog *catalog, struct path_watch *watch)
 {
-	struct object_cache *cache = cache_of(catalog);
+	struct object_cache *cache = object_cache_of(catalog);
 	size_t known = cache->all.count;
 
 	if (watch->is_replaced)
@@ -455,7 +434,7 @@ void user_objects_of_all(struct catalog *catalog, const char *module, user_objec
 	process_list(&arena, &pids);
 	vec_for_each(pid, &pids) {
 		struct known_process *known =
-			map_get(&cache_of(catalog)->processes, pid, sizeof(*pid));
+			map_get(&object_cache_of(catalog)->processes, pid, sizeof(*pid));
 		struct known_process passing = { 0 };
 
 		error_free(list_files(*pid, known ? &catalog->arena : &arena, known ?: &passing));
@@ -544,116 +523,6 @@ void user_object_offer_names(struct catalog *catalog, const struct user_object *
 		suggestion_offer(near, "a.out");
 }
 
-struct watched_process *user_objects_watch(struct catalog *catalog, pid_t pid)
-{
-	watched_list *watched = &cache_of(catalog)->watched;
-
-	vec_for_each(known, watched) {
-		if (known->pid == pid)
-			return known;
-	}
-	vec_push_in(&catalog->arena, watched, { pid });
-	return &vec_last(watched);
-}
-
-void user_objects_expect_more(struct catalog *catalog, pid_t pid)
-{
-	user_objects_watch(catalog, pid);
-	catalog->may_match_later = true;
-}
-
-const watched_list *user_objects_watched(struct catalog *catalog)
-{
-	return &cache_of(catalog)->watched;
-}
-
-static size_t count_programs(const process_file_list *files, size_t count)
-{
-	size_t programs = 0;
-
-	for (size_t i = 0; i < count; i++)
-		programs += files->items[i].is_program;
-	return programs;
-}
-
-/* Where the process's latest dynamic linker has its list of libraries, from its start; or 0. */
-static uint64_t find_r_debug(struct catalog *catalog, pid_t pid)
-{
-	const struct symbol *symbol = NULL;
-
-	vec_for_each(watched, user_objects_watched(catalog)) {
-		if (watched->pid == pid && watched->loaders.count)
-			symbol = symbol_named(elf_file_symbols(vec_last(&watched->loaders)->file),
-					      "_r_debug");
-	}
-	return symbol ? symbol->address : 0;
-}
-
-static void read_all_mappings(struct catalog *catalog, struct known_process *known)
-{
-	size_t count = known->files.count, programs = count_programs(&known->files, count);
-
-	if (count >= MANY_FILES)
-		link_map_seek_end(known->process, find_r_debug(catalog, known->process->pid),
-				  &known->libraries);
-	error_free(process_files(known->process, &catalog->arena, &known->files));
-	if (count_programs(&known->files, count) != programs)
-		cache_of(catalog)->generation++;
-}
-
-/* What has been unloaded stays listed: its probes fire again if it comes back. */
-bool user_objects_refresh(struct catalog *catalog, pid_t pid)
-{
-	struct known_process *known = known_process(catalog, pid);
-	size_t before = known->files.count;
-
-	if (known->has_files &&
-	    !link_map_add_new(known->process, &known->libraries, &catalog->arena, &known->files))
-		read_all_mappings(catalog, known);
-	return known->files.count > before;
-}
-
-const process_file_list *user_files_mapped(struct catalog *catalog, struct process *process,
-					   bool *has_only_grown)
-{
-	void **slot = map_slot(&cache_of(catalog)->current, &process->pid, sizeof(process->pid));
-	struct current_files *current = *slot =
-		*slot ?: arena_alloc(&catalog->arena, sizeof(*current));
-
-	*has_only_grown =
-		link_map_add_new(process, &current->libraries, &current->arena, &current->files);
-	if (*has_only_grown)
-		return &current->files;
-	if (current->files.count >= MANY_FILES || current->libraries.last)
-		link_map_seek_end(process, find_r_debug(catalog, process->pid),
-				  &current->libraries);
-	arena_free(&current->arena);
-	current->files = (process_file_list){ 0 };
-	error_free(process_files(process, &current->arena, &current->files));
-	return &current->files;
-}
-
-bool user_object_is_file(const struct user_object *object, const struct process_file *file)
-{
-	return file->inode == object->inode &&
-	       (file->device == object->device || !strcmp(file->path, object->file->path));
-}
-
-bool user_object_is_mapped(struct catalog *catalog, const struct user_object *object, pid_t pid)
-{
-	CLEANUP(arena_free) struct arena arena = { 0 };
-	struct process *process = known_process(catalog, pid)->process;
-	process_file_list files = { 0 };
-
-	if (process)
-		error_free(process_files(process, &arena, &files));
-	vec_for_each(file, &files) {
-		if (user_object_is_file(object, file))
-			return true;
-	}
-	return false;
-}
-
 static bool is_mapped_by_watched(struct catalog *catalog, const struct user_object *object)
 {
 	vec_for_each(watched, user_objects_watched(catalog)) {
@@ -692,7 +561,7 @@ bool user_objects_renew(struct catalog *catalog, bool is_loading)
 {
 	bool has_renewed = false;
 
-	map_for_each(entry, &cache_of(catalog)->by_inode) {
+	map_for_each(entry, &object_cache_of(catalog)->by_inode) {
 		const struct user_object *old = entry->value;
 		struct user_object *object =
 			old && is_due(catalog, old, is_loading) ? read_again(catalog, old) : NULL;
@@ -701,6 +570,6 @@ bool user_objects_renew(struct catalog *catalog, bool is_loading)
 			entry->value = object;
 		has_renewed |= object != NULL;
 	}
-	cache_of(catalog)->generation += has_renewed;
+	object_cache_of(catalog)->generation += has_renewed;
 	return has_renewed;
 }
