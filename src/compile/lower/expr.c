@@ -125,26 +125,42 @@ static struct ir_value lower_arithmetic(struct lowering *lowering, const struct 
 	return as_type(lowering, ir_alu(lowering->ir, code, left, right), expr->type);
 }
 
+static bool fits_register(const struct type *type)
+{
+	return type_is_scalar(type) || type->kind == TYPE_STRING;
+}
+
+static void lower_arm(struct lowering *lowering, const struct expr *arm, const struct type *type,
+		      struct ir_value result)
+{
+	struct ir_value value = lower_value(lowering, arm);
+
+	if (fits_register(type))
+		ir_move(lowering->ir, result, offset_of(lowering, value));
+	else
+		copy_bytes(lowering, result, value, type->size);
+}
+
+/* All the arms of `a ? b : c ? d : e` share one result. */
 static struct ir_value lower_conditional(struct lowering *lowering, const struct expr *expr)
 {
 	struct ir_function *ir = lowering->ir;
 	const struct type *type = expr->type;
-	bool in_register = type_is_scalar(type) || type->kind == TYPE_STRING;
-	struct ir_value result = in_register ? ir_variable(ir) : frame_local(lowering, type->size);
-	label otherwise = ir_label(ir), done = ir_label(ir);
+	struct ir_value result =
+		fits_register(type) ? ir_variable(ir) : frame_local(lowering, type->size);
+	label done = ir_label(ir);
 
-	lower_branch(lowering, expr->operands.items[0], false, otherwise);
-	for (size_t arm = 1; arm <= 2; arm++) {
-		struct ir_value value = lower_value(lowering, expr->operands.items[arm]);
+	for (; expr->kind == EXPR_CONDITIONAL; expr = expr->operands.items[2]) {
+		label otherwise = ir_label(ir);
 
-		if (in_register)
-			ir_move(ir, result, offset_of(lowering, value));
-		else
-			copy_bytes(lowering, result, value, type->size);
+		lower_branch(lowering, expr->operands.items[0], false, otherwise);
+		lower_arm(lowering, expr->operands.items[1], type, result);
 		ir_jump(ir, done);
-		ir_place(ir, arm == 1 ? otherwise : done);
+		ir_place(ir, otherwise);
 	}
-	return in_register ? hide_from_verifier(lowering, result) : result;
+	lower_arm(lowering, expr, type, result);
+	ir_place(ir, done);
+	return fits_register(type) ? hide_from_verifier(lowering, result) : result;
 }
 
 static struct ir_value lower_let(struct lowering *lowering, const struct expr *let)
