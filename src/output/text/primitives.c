@@ -86,7 +86,7 @@ void print_stack(const struct printer *printer, struct typed_value stack, int in
 
 	text_putc(printer->out, '\n');
 	while (*frames) {
-		size_t length = strcspn(frames, "\n");
+		size_t length = strchrnul(frames, '\n') - frames;
 
 		text_repeat(printer->out, ' ', indent);
 		print_text(printer, frames, length, width);
