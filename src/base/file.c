@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 
 #include "base/atomic_file.h"
+#include "base/thread.h"
 
 enum {
-	READ_SIZE = 64 * 1024
+	READ_SIZE = 64 * 1024,
+	MOST_CLOSING_THREADS = 64,
 };
 
 struct error *file_read(const char *path, size_t limit, struct text *contents)
@@ -50,31 +51,12 @@ struct error *file_replace(const char *path, const void *bytes, size_t size)
 	return atomic_file_commit(&file, bytes, size);
 }
 
-struct close_batch {
-	const int *fds;
-	size_t count, next;
-};
-
-static void *close_some(void *context)
+static void close_one(void *fds, size_t index)
 {
-	struct close_batch *closing = context;
-
-	for (size_t i;
-	     (i = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < closing->count;)
-		close(closing->fds[i]);
-	return NULL;
+	close(((const int *)fds)[index]);
 }
 
 void close_together(const int *fds, size_t count)
 {
-	struct close_batch closing = { fds, count };
-	pthread_t helpers[63];
-	size_t started = 0;
-
-	while (started + 1 < count && started < ARRAY_SIZE(helpers) &&
-	       !pthread_create(&helpers[started], NULL, close_some, &closing))
-		started++;
-	close_some(&closing);
-	while (started)
-		pthread_join(helpers[--started], NULL);
+	run_in_parallel(count, MOST_CLOSING_THREADS, close_one, (void *)fds);
 }

@@ -8,16 +8,40 @@
 
 #include "base/file.h"
 #include "base/progress.h"
+#include "base/thread.h"
 #include "probe/attach/kprobe.h"
 #include "probe/attach/write_guard.h"
 
-struct error *loaded_image_map(struct loaded_image *loaded, uint32_t index, int *fd)
+enum {
+	/* The kernel's verifier takes most of the time to start, but the machine has other work. */
+	MOST_LOADING_THREADS = 4,
+	PROGRAMS_PER_BATCH = 16,
+};
+
+/* Maps or programs that the kernel is asked for at the same time. */
+struct load_batch {
+	const struct loaded_image *loaded;
+	VEC(struct load_job {
+		uint32_t index;
+		int fd;
+		struct error *error;
+	}) jobs;
+};
+
+static int *map_slot_of(struct loaded_image *loaded, uint32_t index)
 {
 	while (loaded->maps.count <= index)
 		vec_push(&loaded->maps, -1);
-	if (loaded->maps.items[index] < 0)
-		TRY(create_map(&loaded->image->maps.items[index], &loaded->maps.items[index]));
-	*fd = loaded->maps.items[index];
+	return &loaded->maps.items[index];
+}
+
+struct error *loaded_image_map(struct loaded_image *loaded, uint32_t index, int *fd)
+{
+	int *slot = map_slot_of(loaded, index);
+
+	if (*slot < 0)
+		TRY(create_map(&loaded->image->maps.items[index], slot));
+	*fd = *slot;
 	return NULL;
 }
 
@@ -41,19 +65,80 @@ static struct error *map_memory(struct loaded_image *loaded)
 	return NULL;
 }
 
-static struct error *load(struct loaded_image *loaded, const struct compiled_prog *prog)
+static void load_batch_free(struct load_batch *batch)
 {
+	vec_for_each(job, &batch->jobs) {
+		if (job->fd >= 0)
+			close(job->fd);
+		error_free(job->error);
+	}
+	vec_free(&batch->jobs);
+}
+
+static void load_batch_add(struct load_batch *batch, uint32_t index)
+{
+	vec_for_each(job, &batch->jobs) {
+		if (job->index == index)
+			return;
+	}
+	vec_push(&batch->jobs, { index, .fd = -1 });
+}
+
+static void load_batch_run(struct load_batch *batch, void (*job)(void *batch, size_t index))
+{
+	run_in_parallel(batch->jobs.count, MIN(processor_count(), MOST_LOADING_THREADS), job,
+			batch);
+}
+
+static struct error *take_result(struct load_job *job, int *fd)
+{
+	*fd = job->fd;
+	job->fd = -1;
+	return TAKE(job->error);
+}
+
+static bool names_map(const struct bpf_insn *insn)
+{
+	return insn->code == LOAD_WIDE && insn->src_reg;
+}
+
+static void create_one_map(void *context, size_t index)
+{
+	struct load_batch *batch = context;
+	struct load_job *job = &batch->jobs.items[index];
+
+	job->error = create_map(&batch->loaded->image->maps.items[job->index], &job->fd);
+}
+
+static struct error *create_maps_for(struct loaded_image *loaded, const struct load_batch *programs)
+{
+	CLEANUP(load_batch_free) struct load_batch maps = { loaded };
+
+	vec_for_each(job, &programs->jobs) {
+		vec_for_each(insn, &loaded->image->progs.items[job->index]->code) {
+			if (names_map(insn) && *map_slot_of(loaded, insn->imm) < 0)
+				load_batch_add(&maps, insn->imm);
+		}
+	}
+	load_batch_run(&maps, create_one_map);
+	vec_for_each(job, &maps.jobs)
+		TRY(take_result(job, map_slot_of(loaded, job->index)));
+	return NULL;
+}
+
+static void load_one_program(void *context, size_t index)
+{
+	struct load_batch *batch = context;
+	struct load_job *job = &batch->jobs.items[index];
+	const struct compiled_prog *prog = batch->loaded->image->progs.items[job->index];
 	AUTO_FREE struct bpf_insn *code = xcalloc(prog->code.count, sizeof(*code));
-	int fd;
 
 	for (size_t i = 0; i < prog->code.count; i++) {
 		code[i] = prog->code.items[i];
-		if (code[i].code == LOAD_WIDE && code[i].src_reg)
-			TRY(loaded_image_map(loaded, code[i].imm, &code[i].imm));
+		if (names_map(&code[i]))
+			code[i].imm = batch->loaded->maps.items[code[i].imm];
 	}
-	TRY(load_program(prog, code, &fd));
-	vec_push(&loaded->programs, fd);
-	return NULL;
+	job->error = load_program(prog, code, &job->fd);
 }
 
 static void keep_links(struct loaded_image *loaded, struct attachment *attachment)
@@ -77,6 +162,29 @@ static struct error *attach(struct loaded_image *loaded, const struct compiled_p
 
 	keep_links(loaded, &attachment);
 	return error;
+}
+
+/* They are attached in order, as that is the order in which those of one event run. */
+static struct error *attach_next_programs(struct loaded_image *loaded)
+{
+	const struct bpf_image *image = loaded->image;
+	size_t first = loaded->programs.count;
+	CLEANUP(load_batch_free) struct load_batch programs = { loaded };
+
+	for (size_t i = first; i < MIN(first + PROGRAMS_PER_BATCH, image->progs.count); i++)
+		load_batch_add(&programs, i);
+	TRY(create_maps_for(loaded, &programs));
+	load_batch_run(&programs, load_one_program);
+	vec_for_each(job, &programs.jobs) {
+		const struct compiled_prog *prog = image->progs.items[job->index];
+		int fd;
+
+		TRY(take_result(job, &fd));
+		vec_push(&loaded->programs, fd);
+		if (prog->mechanism->attach)
+			TRY(attach(loaded, prog, fd));
+	}
+	return NULL;
 }
 
 /* Some probes take a file descriptor each. */
@@ -129,13 +237,8 @@ struct error *loaded_image_attach(struct loaded_image *loaded)
 		allow_many_descriptors();
 		TRY(map_memory(loaded));
 	}
-	while (loaded->programs.count < image->progs.count) {
-		const struct compiled_prog *prog = image->progs.items[loaded->programs.count];
-
-		TRY(load(loaded, prog));
-		if (prog->mechanism->attach)
-			TRY(attach(loaded, prog, vec_last(&loaded->programs)));
-	}
+	while (loaded->programs.count < image->progs.count)
+		TRY(attach_next_programs(loaded));
 	return NULL;
 }
 

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 
 #include "base/progress.h"
+#include "base/thread.h"
 #include "types/dwarf/translate.h"
 
 /* Units that are translated together. */
@@ -107,13 +107,6 @@ static void *work(void *argument)
 			progress_reach(&progress, index + 1);
 	}
 	return NULL;
-}
-
-static size_t processor_count(void)
-{
-	cpu_set_t usable;
-
-	return sched_getaffinity(0, sizeof(usable), &usable) ? CPU_SETSIZE : CPU_COUNT(&usable);
 }
 
 /* A thread that cannot be started leaves its share to the others. */
