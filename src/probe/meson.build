@@ -14,6 +14,7 @@ sources += files(
   'thread_state.c',
   'tracefs.c',
   'user_object.c',
+  'user_object_match.c',
   'user_object_watch.c',
   'user_types.c',
   'user_variable.c',

@@ -1,6 +1,8 @@
-/* What user_object.c and user_object_watch.c share. */
+/* What user_object.c shares with user_object_match.c and user_object_watch.c. */
 #pragma once
 
+#include "probe/inode.h"
+#include "probe/path_watch.h"
 #include "probe/user_object.h"
 
 /* What a process has mapped now, which leaves out what it has unloaded. */
@@ -25,3 +27,10 @@ struct object_cache *object_cache_of(struct catalog *catalog);
 
 /* A new one is zeroed. */
 struct known_process *object_cache_process(struct catalog *catalog, pid_t pid);
+
+/* Takes over `fd`. NULL if the file cannot be used; `warn` then says why on standard error. */
+struct user_object *object_cache_adopt(struct catalog *catalog, struct process *process, int fd,
+				       struct inode_key key, const char *path, bool warn);
+
+/* The earlier file keeps its probes, for the processes that still run it. May return NULL. */
+struct user_object *object_cache_now_at(struct catalog *catalog, struct path_watch *watch);
