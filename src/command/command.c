@@ -1,6 +1,5 @@
 #include "command/command.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -27,7 +26,7 @@ struct error *parse_count(const char *flag, const char *text, uint64_t least, ui
 
 	errno = 0;
 	*count = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)*text) || *end || errno || *count < least || *count > most)
+	if (end == text || strchr(text, '-') || *end || errno || *count < least || *count > most)
 		return error_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 				   flag, least, most, text);
 	return NULL;

@@ -306,24 +306,33 @@ static int compare_pids(const void *left, const void *right)
 	return *(const pid_t *)left - *(const pid_t *)right;
 }
 
-/* A threaded cgroup has no cgroup.procs to read. A thread outside our pid namespace is 0. */
-static void list_members(const char *directory, struct arena *arena, pid_list *pids)
+/* False if the list cannot be read. What is outside our pid namespace is listed as 0. */
+static bool read_ids(struct arena *arena, const char *directory, const char *name, pid_list *ids)
 {
 	CLEANUP(text_free) struct text list = { 0 };
-	struct error *error = file_read(arena_printf(arena, "%s/cgroup.procs", directory),
+	struct error *error = file_read(arena_printf(arena, "%s/%s", directory, name),
 					LONGEST_PROCESS_LIST, &list);
+	bool is_read = !error;
 
-	if (error)
-		error_free(file_read(arena_printf(arena, "%s/cgroup.threads", directory),
-				     LONGEST_PROCESS_LIST, &list));
+	error_free(error);
 	for (char *rest = text_string(&list), *line; (line = strsep(&rest, "\n"));) {
 		pid_t id = (pid_t)strtol(line, NULL, 10);
-		pid_t pid = error && id ? process_of_thread(id) : id;
 
-		if (pid && pid != getpid())
-			vec_push_in(arena, pids, pid);
+		if (id)
+			vec_push_in(arena, ids, id);
 	}
-	error_free(error);
+	return is_read;
+}
+
+/* A threaded cgroup has no cgroup.procs to read. */
+static void list_members(const char *directory, struct arena *arena, pid_list *pids)
+{
+	pid_list tids = { 0 };
+
+	if (!read_ids(arena, directory, "cgroup.procs", pids))
+		read_ids(arena, directory, "cgroup.threads", &tids);
+	vec_for_each(tid, &tids)
+		vec_push_in(arena, pids, process_of_thread(*tid));
 }
 
 void cgroup_list_processes(const struct cgroup *cgroup, struct arena *arena, pid_list *pids)
@@ -335,9 +344,19 @@ void cgroup_list_processes(const struct cgroup *cgroup, struct arena *arena, pid
 		list_members(*directory, arena, &members);
 	vec_sort(&members, compare_pids);
 	for (size_t i = 0; i < members.count; i++) {
-		if (!i || members.items[i] != members.items[i - 1])
-			vec_push_in(arena, pids, members.items[i]);
+		pid_t pid = members.items[i];
+
+		if (pid && pid != getpid() && (!i || pid != members.items[i - 1]))
+			vec_push_in(arena, pids, pid);
 	}
+}
+
+void cgroup_list_threads(const struct cgroup *cgroup, struct arena *arena, pid_list *tids)
+{
+	path_list all = list_tree(arena, cgroup->directory);
+
+	vec_for_each(directory, &all)
+		read_ids(arena, *directory, "cgroup.threads", tids);
 }
 
 static const char *pod_uid_of(struct arena *arena, const char *name)

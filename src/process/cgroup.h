@@ -27,6 +27,9 @@ uint64_t cgroup_current_id(const struct cgroup *cgroup);
 /* Appends the processes in it and below it that we can see, in order and without Dowse. */
 void cgroup_list_processes(const struct cgroup *cgroup, struct arena *arena, pid_list *pids);
 
+/* Appends the threads in it and below it that we can see. */
+void cgroup_list_threads(const struct cgroup *cgroup, struct arena *arena, pid_list *tids);
+
 /* As D's cgrouppath, containerid and poduid have them; NULL where those are empty. */
 struct cgroup_names {
 	const char *path, *container, *pod;

@@ -27,7 +27,7 @@ enum {
 struct profile_request {
 	struct session session;
 	bool off_cpu, help, is_diff;
-	long rate, top;
+	uint64_t rate, top;
 	VEC(const char *) outputs;
 	struct earlier_waits earlier;
 };
@@ -57,17 +57,6 @@ static void request_free(struct profile_request *request)
 	vec_free(&request->outputs);
 }
 
-static struct error *parse_flag_value(int flag, const char *text, long highest, long *count)
-{
-	char *end;
-
-	*count = strtol(text, &end, 10);
-	if (end == text || *end || *count < 1 || *count > highest)
-		return error_usage("-%c takes a number from 1 to %ld, not '%s'", flag, highest,
-				   text);
-	return NULL;
-}
-
 static struct error *take_flag(struct profile_request *request, int flag, const char *value)
 {
 	if (scope_has_flag(flag))
@@ -79,9 +68,9 @@ static struct error *take_flag(struct profile_request *request, int flag, const 
 	case 'x':
 		return session_set_option(&request->session, value);
 	case 'F':
-		return parse_flag_value(flag, value, HIGHEST_RATE, &request->rate);
+		return parse_count("-F", value, 1, HIGHEST_RATE, &request->rate);
 	case 'n':
-		return parse_flag_value(flag, value, INT32_MAX, &request->top);
+		return parse_count("-n", value, 1, INT32_MAX, &request->top);
 	case 'o':
 		vec_push(&request->outputs, value);
 		return profile_check_output(value);
@@ -154,7 +143,7 @@ static void choose_sizes(struct profile_request *request)
 
 	/* A slow profile is meant to be left running, so it takes little kernel memory. */
 	options->unwindsize = options->unwindsize ?: 16 * MIB;
-	options->aggsize = options->aggsize ?: (uint64_t)(request->rate + 1) * AGGSIZE_PER_HERTZ;
+	options->aggsize = options->aggsize ?: (request->rate + 1) * AGGSIZE_PER_HERTZ;
 	options->dynvarsize = options->dynvarsize ?: MIB / 4;
 	if (request->rate * get_nprocs() <= LIGHT_SAMPLES)
 		options->unwindbufsize = options->unwindbufsize ?: 2 * MIB;
@@ -194,7 +183,7 @@ static struct error *attach(struct profile_request *request)
 	if (!has_earlier_waits(request))
 		return NULL;
 	request->earlier.root = session->pid;
-	request->earlier.cgroup = session->options.scope ? session->options.scope->directory : NULL;
+	request->earlier.cgroup = session->options.scope;
 	TRY(thread_walker_create(session->catalog, &request->earlier.walker));
 	earlier_waits_read(&request->earlier);
 	return NULL;
@@ -273,7 +262,7 @@ struct error *command_profile(int argc, char **argv, int *status)
 		return profile_diff(argc, argv);
 	choose_sizes(&request);
 
-	AUTO_FREE char *rate = xasprintf("%ld", request.rate);
+	AUTO_FREE char *rate = xasprintf("%lu", request.rate);
 
 	session->arguments = (const char *[]){ request.off_cpu ? NULL : rate, NULL };
 	TRY(session_open(session));

@@ -1,13 +1,6 @@
 #include "command/profile/earlier_waits.h"
 
-#include <fts.h>
-
-#include "base/file.h"
 #include "record/agg_table.h"
-
-enum {
-	THREAD_LIST_LIMIT = 64 << 20
-};
 
 void earlier_waits_free(struct earlier_waits *waits)
 {
@@ -56,33 +49,20 @@ static bool enter_process(struct earlier_waits *waits, pid_t pid)
 	return process;
 }
 
-static void read_cgroup_threads(struct earlier_waits *waits, const char *path)
+static void read_cgroup(struct earlier_waits *waits)
 {
-	CLEANUP(text_free) struct text list = { 0 };
-	pid_t tid, entered = 0;
+	pid_list tids = { 0 };
+	pid_t entered = 0;
 
-	error_free(file_read(path, THREAD_LIST_LIMIT, &list));
-	for (char *rest = text_string(&list), *line; (line = strtok_r(rest, "\n", &rest));) {
-		pid_t pid = process_of_thread(tid = (pid_t)strtol(line, NULL, 10));
+	cgroup_list_threads(waits->cgroup, &waits->arena, &tids);
+	vec_for_each(tid, &tids) {
+		pid_t pid = process_of_thread(*tid);
 
 		if (pid != entered)
 			entered = enter_process(waits, pid) ? pid : 0;
 		if (entered)
-			read_thread(waits, pid, tid);
+			read_thread(waits, pid, *tid);
 	}
-}
-
-static void read_cgroup(struct earlier_waits *waits)
-{
-	FTS *tree = fts_open((char *[]){ (char *)waits->cgroup, NULL },
-			     FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-
-	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
-		if (!strcmp(entry->fts_name, "cgroup.threads"))
-			read_cgroup_threads(waits, entry->fts_path);
-	}
-	if (tree)
-		fts_close(tree);
 }
 
 void earlier_waits_read(struct earlier_waits *waits)

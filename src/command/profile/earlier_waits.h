@@ -16,8 +16,8 @@ struct sleeper {
 
 /* A zeroed one has none. */
 struct earlier_waits {
-	pid_t root;         /* of the processes that count, or else */
-	const char *cgroup; /* the directory of their cgroup; with neither, all count */
+	pid_t root;                  /* of the processes that count, or else */
+	const struct cgroup *cgroup; /* theirs; with neither, all count */
 
 	struct thread_walker *walker;
 	struct map sleepers; /* from a task and its count of switches to a struct sleeper */
