@@ -20,7 +20,7 @@ struct grouping {
 	struct bpf_image *image;
 	struct map progs;     /* by what their sites have in common */
 	struct map members;   /* the row + 1 of each probe in each BPF program */
-	struct map arguments; /* the arguments that each clause reads, as a mask */
+	struct map usages;    /* of each clause */
 	struct text key;
 };
 
@@ -28,7 +28,7 @@ static void grouping_free(struct grouping *grouping)
 {
 	map_free(&grouping->progs);
 	map_free(&grouping->members);
-	map_free(&grouping->arguments);
+	map_free(&grouping->usages);
 	text_free(&grouping->key);
 }
 
@@ -86,17 +86,17 @@ static void add_location(struct text *key, const struct site *site, size_t index
 	ADD_TO_KEY(key, parts);
 }
 
-static uint32_t arguments_read(struct grouping *grouping, const struct clause *clause)
+static const struct clause_usage *usage_of(struct grouping *grouping, const struct clause *clause)
 {
-	void **slot = map_slot(&grouping->arguments, &clause, sizeof(clause));
+	void **slot = map_slot(&grouping->usages, &clause, sizeof(clause));
 
 	if (!*slot) {
 		struct clause_usage usage = clause_usage_start(NULL);
 
 		visit_clause(&usage.visitor, clause);
-		*slot = arena_copy(&grouping->image->arena, &usage.arguments, sizeof(uint32_t));
+		*slot = arena_copy(&grouping->image->arena, &usage, sizeof(usage));
 	}
-	return *(uint32_t *)*slot;
+	return *slot;
 }
 
 struct location_collector {
@@ -132,8 +132,7 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	if (shares_one_program(site->mechanism))
 		return;
 	text_putc(key, site_repeats(site));
-	text_putc(key, site_trap_kind(grouping->image->catalog, site) ==
-			       TRAP_PROGRAM_EMULATES_ARITHMETIC);
+	text_putc(key, site->trap == TRAP_PROGRAM_EMULATES_ARITHMETIC);
 	text_putc(key, grouping->image->options->scope && probe_is_tick(site->probe));
 	if (site->mechanism->selector == SELECT_NONE)
 		ADD_TO_KEY(key, site);
@@ -142,7 +141,7 @@ static void make_key(struct grouping *grouping, const struct site *site, const c
 	ADD_TO_KEY(key, site->btf_fd);
 	vec_for_each(clause, clauses) {
 		ADD_TO_KEY(key, *clause);
-		arguments |= arguments_read(grouping, *clause);
+		arguments |= usage_of(grouping, *clause)->arguments;
 		if (site->insn)
 			visit_clause(&(struct location_collector){ { add_named_location },
 								   grouping,
@@ -215,6 +214,7 @@ static void add_tail_call(struct grouping *grouping, const struct site *jump)
 
 	returned->mechanism = jump->on_return;
 	returned->condition = NULL;
+	returned->trap = TRAP_NONE;
 
 	const struct compiled_prog *return_program = add_site(grouping, returned);
 	const void *key[] = { return_program, jump->condition,
@@ -239,30 +239,39 @@ static void gather_clauses(struct grouping *grouping, struct compiled_prog *prog
 	}
 }
 
-/* Whether the clauses could tell one instruction of a prologue from another. */
-static bool sees_position(const struct bpf_image *image, const struct probe *probe)
+/* Whether a probe's clauses could tell one instruction of a prologue from another. */
+static bool sees_position(struct grouping *grouping, uint32_t probe_id)
 {
-	clause_list lists[] = { clauses_of(image, probe->id), clauses_of(image, PROBE_ERROR) };
-	struct clause_usage usage = clause_usage_start(NULL);
+	clause_list clauses = clauses_of(grouping->image, probe_id);
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		vec_for_each(clause, &lists[i]) {
-			if ((*clause)->is_source)
-				return true;
-			visit_clause(&usage.visitor, *clause);
-		}
+	vec_for_each(clause, &clauses) {
+		const struct clause_usage *usage = usage_of(grouping, *clause);
+
+		if ((*clause)->is_source || usage->reads_registers ||
+		    usage->builtins[BUILTIN_USTACK] || usage->builtins[BUILTIN_JSTACK] ||
+		    usage->builtins[BUILTIN_BRANCHES])
+			return true;
 	}
-	return usage.reads_registers || usage.builtins[BUILTIN_USTACK] ||
-	       usage.builtins[BUILTIN_JSTACK] || usage.builtins[BUILTIN_BRANCHES];
+	return false;
 }
 
 /* A destructive action could change what the skipped instructions have already read. */
-static void make_cheaper(const struct bpf_image *image, struct site *site)
+static bool may_move(struct grouping *grouping, const struct site *site)
 {
-	if (site->may_move && image->options->emulation != EMULATION_IN_PLACE &&
-	    !image->options->destructive && site_trap_kind(image->catalog, site) == TRAP_STEPPED &&
-	    !sees_position(image, site->probe))
-		move_to_equivalent_entry(image->catalog, site);
+	const struct options *options = grouping->image->options;
+
+	return site->may_move && options->emulation != EMULATION_IN_PLACE &&
+	       !options->destructive && !sees_position(grouping, site->probe->id) &&
+	       !sees_position(grouping, PROBE_ERROR);
+}
+
+static void choose_trap(struct grouping *grouping, struct site *site)
+{
+	struct catalog *catalog = grouping->image->catalog;
+
+	site->trap = site_trap_kind(catalog, site);
+	if (site->trap == TRAP_STEPPED && may_move(grouping, site))
+		move_to_equivalent_entry(catalog, site);
 }
 
 static struct error *add_sites_of(struct grouping *grouping, const struct provider *provider)
@@ -280,7 +289,7 @@ static struct error *add_sites_of(struct grouping *grouping, const struct provid
 	if (enabled.count && provider->sites)
 		TRY(provider->sites(image->catalog, &enabled, &sites));
 	vec_for_each(site, &sites) {
-		make_cheaper(image, site);
+		choose_trap(grouping, site);
 		if (site->on_return)
 			add_tail_call(grouping, site);
 		else

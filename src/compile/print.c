@@ -1,6 +1,5 @@
 /* -S: programs as text, in the notation of the kernel's verifier. */
 #include "compile/bpf_image.h"
-#include "probe/attach/emulation.h"
 
 static const char *const operations[16] = {
 	[BPF_ADD >> 4] = "+=",  [BPF_SUB >> 4] = "-=",  [BPF_MUL >> 4] = "*=",
@@ -119,12 +118,12 @@ static void print_access(const struct bpf_insn *instruction, FILE *out)
 		fprintf(out, "lock *(%s *)(r%d %+d) += r%d", width, to, offset, from);
 }
 
-static void print_traps(const struct bpf_image *image, const struct compiled_prog *prog, FILE *out)
+static void print_traps(const struct compiled_prog *prog, FILE *out)
 {
 	size_t counts[TRAP_KIND_COUNT] = { 0 };
 
 	vec_for_each(site, &prog->sites)
-		counts[site_trap_kind(image->catalog, *site)]++;
+		counts[(*site)->trap]++;
 	if (counts[TRAP_NONE] < prog->sites.count)
 		fprintf(out,
 			"instructions: %zu emulated by the kernel, %zu moved to such a one, %zu "
@@ -146,7 +145,7 @@ static void print_prog(const struct bpf_image *image, const struct compiled_prog
 	if (prog->probes.count > 1)
 		fprintf(out, " and %zu more", prog->probes.count - 1);
 	fputc('\n', out);
-	print_traps(image, prog, out);
+	print_traps(prog, out);
 
 	for (size_t at = 0; at < prog->code.count; at++) {
 		const struct bpf_insn *instruction = &prog->code.items[at];

@@ -44,6 +44,17 @@ struct location {
 	bool adds_thread_pointer; /* to the address */
 };
 
+/* How a uprobe's instruction is carried out: see attach/emulation.h. */
+enum trap_kind {
+	TRAP_NONE, /* the site is no uprobe, or its instruction is not known */
+	TRAP_STEPPED,
+	TRAP_KERNEL_EMULATES,
+	TRAP_PROGRAM_EMULATES,            /* unless another program is on the same instruction */
+	TRAP_PROGRAM_EMULATES_ARITHMETIC, /* the same, but it leaves the flags as they were */
+	TRAP_MOVED,                       /* to an instruction that the kernel emulates */
+	TRAP_KIND_COUNT,
+};
+
 struct site {
 	const struct probe *probe;
 	const struct mechanism *mechanism;
@@ -64,6 +75,7 @@ struct site {
 
 	/* A user function's entry, whose order matters beside no other probe's in its prologue. */
 	bool may_move;
+	enum trap_kind trap; /* the compiler sets it */
 
 	/* A copy of a tail call's site at the function's entry: step 2 in abi/tail_call.h. */
 	bool precedes_entry;

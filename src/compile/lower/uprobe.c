@@ -171,7 +171,7 @@ static enum trap_kind emulated_kind(struct catalog *catalog, const struct compil
 	if (prog->mechanism->selector == SELECT_PENDING_RETURN && programs_can_emulate(catalog))
 		return TRAP_PROGRAM_EMULATES;
 	vec_for_each(site, &prog->sites) {
-		enum trap_kind kind = site_trap_kind(catalog, *site);
+		enum trap_kind kind = (*site)->trap;
 
 		if (kind == TRAP_PROGRAM_EMULATES || kind == TRAP_PROGRAM_EMULATES_ARITHMETIC)
 			return kind;

@@ -117,14 +117,11 @@ static enum trap_kind kind_with_emulator(const struct insn_ref *insn)
 
 enum trap_kind site_trap_kind(struct catalog *catalog, const struct site *site)
 {
-	if (!site->insn || !site->mechanism->may_sleep ||
-	    site->mechanism->selector == SELECT_PENDING_RETURN)
+	if (!site->insn || !site->mechanism->may_sleep)
 		return TRAP_NONE;
 
 	const struct uprobe_place *place = site->detail;
 
-	if (place->is_moved)
-		return TRAP_MOVED;
 	if (site->insn->node->instruction.kernel_emulates)
 		return TRAP_KERNEL_EMULATES;
 	if (place->object->file->machine != EM_X86_64 || site->on_return ||

@@ -11,17 +11,7 @@
 
 #include "probe/attach/uprobe.h"
 
-enum trap_kind {
-	TRAP_NONE, /* the site is no uprobe, or its instruction is not known */
-	TRAP_STEPPED,
-	TRAP_KERNEL_EMULATES,
-	TRAP_PROGRAM_EMULATES,            /* unless another program is on the same instruction */
-	TRAP_PROGRAM_EMULATES_ARITHMETIC, /* the same, where nothing reads the flags that it leaves
-					     out */
-	TRAP_MOVED,                       /* to an instruction that the kernel emulates */
-	TRAP_KIND_COUNT,
-};
-
+/* For a site that has not been moved. */
 enum trap_kind site_trap_kind(struct catalog *catalog, const struct site *site);
 
 /* Whether the kernel and the options let a program emulate. */

@@ -175,6 +175,6 @@ void move_to_equivalent_entry(struct catalog *catalog, struct site *site)
 			return;
 	}
 	place.offset += distance;
-	place.is_moved = true;
+	site->trap = TRAP_MOVED;
 	site->detail = arena_copy(&catalog->arena, &place, sizeof(place));
 }

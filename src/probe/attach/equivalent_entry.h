@@ -7,6 +7,5 @@
 
 #include "probe/attach/uprobe.h"
 
-/* Leaves the site as it is if there is no such push. Its clauses must not look at other registers.
- */
+/* Does nothing if there is no such push. The clauses must not look at other registers. */
 void move_to_equivalent_entry(struct catalog *catalog, struct site *site);

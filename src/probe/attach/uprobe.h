@@ -9,7 +9,6 @@ struct uprobe_place {
 	uint64_t semaphore;          /* the file offset of a counter that the kernel raises, or 0 */
 	pid_t pid;                   /* 0 for every process, or for a family */
 	const struct family *family; /* NULL unless family_adopt() has taken it */
-	bool is_moved;               /* from the site's instruction: see equivalent_entry.h */
 };
 
 /* The fastest uprobe mechanism that this kernel has. */
