@@ -1,5 +1,6 @@
 #include "compile/clause_usage.h"
 
+#include "arch/condition.h"
 #include "compile/passes.h"
 
 enum {
@@ -97,6 +98,14 @@ static void note_calls(struct clause_usage *usage, unsigned depth)
 	usage->call_depth = MAX(usage->call_depth, usage->visitor.loop_nesting + depth);
 }
 
+static bool is_flags_register(const struct expr *expr)
+{
+	if (expr->kind == EXPR_NAMED && string_starts_with(expr->string, "regs["))
+		return strtoul(expr->string + strlen("regs["), NULL, 10) ==
+		       condition_flags_offset();
+	return expr->kind == EXPR_USER_REGISTER && expr->integer == condition_flags_offset();
+}
+
 static void note_expr(struct visitor *visitor, const struct expr *expr)
 {
 	struct clause_usage *usage = CONTAINER_OF(visitor, struct clause_usage, visitor);
@@ -104,6 +113,7 @@ static void note_expr(struct visitor *visitor, const struct expr *expr)
 	usage->weight += expr->kind == EXPR_STRING ? 1 + strlen(expr->string) / 32 : 1;
 	usage->reads_old |= expr->kind == EXPR_OLD_VALUE;
 	usage->reads_registers |= expr->kind == EXPR_USER_REGISTER || expr->kind == EXPR_NAMED;
+	usage->reads_flags |= is_flags_register(expr);
 	usage->reads_user |= reads_user_memory(expr);
 	if (expr->kind == EXPR_BUILTIN) {
 		usage->builtins[expr->builtin] = true;

@@ -29,6 +29,7 @@ struct clause_usage {
 	unsigned loops;
 	unsigned call_depth; /* the longest call chain, counting loops and the runtime */
 	bool exits, records, reads_old, reads_user;
+	bool reads_flags;     /* the processor's, by uregs[] or regs[] */
 	bool reads_registers; /* by uregs[], or for a variable that debug information locates */
 };
 

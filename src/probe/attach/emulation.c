@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "arch/thread.h"
 #include "arch/x86_emulator.h"
 #include "flow/select.h"
 #include "probe/attach/feature_probe.h"
@@ -9,7 +10,7 @@
 enum {
 	PC_OFFSET = 128, /* these are in struct pt_regs */
 	SP_OFFSET = 152,
-	LOOKAHEAD = 16, /* instructions */
+	LOOKAHEAD = 32, /* instructions */
 };
 
 static const struct bpf_insn write_registers[] = {
@@ -80,29 +81,57 @@ uint64_t shadow_stack_features_offset(struct catalog *catalog)
 											    : 0;
 }
 
-/* No calling convention passes anything in the flags, though assembly code may return it there. */
-static bool are_flags_dead_after(const struct insn_ref *insn)
+static bool decode_at(const struct elf_file *file, uint64_t address,
+		      struct instruction *instruction)
 {
-	const struct code_piece *piece = insn->node->piece;
-	struct instruction next = insn->node->instruction;
+	uint8_t bytes[LONGEST_INSTRUCTION];
+	struct error *error = elf_file_copy_address(file, address, bytes, sizeof(bytes));
 
-	for (int i = 0; i < LOOKAHEAD && next.control == CONTROL_NEXT; i++) {
-		uint64_t at = instruction_end(&next) - piece->address;
+	error_free(error);
+	return !error &&
+	       decoder_for(file->machine)->decode(bytes, sizeof(bytes), address, instruction);
+}
 
-		if (at >= piece->size ||
-		    !insn->function->module->decoder->decode(piece->bytes + at, piece->size - at,
-							     piece->address + at, &next) ||
-		    next.reads_flags || next.is_system_call)
+/* A PLT stub's jump is one. The dynamic linker may run on the way, and it keeps no flags. */
+static bool branches_to_import(const struct elf_file *file, const struct instruction *instruction)
+{
+	if (!instruction->is_indirect || instruction->reads)
+		return false;
+
+	const struct elf_section *section = elf_file_section_at(file, instruction->reference);
+
+	return section && string_starts_with(section->name, ".got");
+}
+
+/* Only a hazard, such as `xbegin` or `int`, can branch and not say so. */
+static bool has_one_successor(const struct instruction *instruction)
+{
+	return instruction->control == CONTROL_NEXT
+		       ? !instruction->kprobe_hazard || instruction->is_landing
+		       : instruction->target && !instruction->is_conditional;
+}
+
+/*
+ * Follows the one path from an instruction. A call proves nothing: assembly code passes a carry to
+ * its helpers, and Go keeps the flags across some.
+ */
+static bool are_flags_dead_after(const struct elf_file *file, struct instruction instruction)
+{
+	for (int i = 0; i < LOOKAHEAD; i++) {
+		uint64_t next = instruction.target ?: instruction_end(&instruction);
+
+		if (!decode_at(file, next, &instruction) || instruction.reads_flags)
 			return false;
-		if (next.overwrites_flags || next.control == CONTROL_CALL)
+		if (instruction.overwrites_flags || branches_to_import(file, &instruction))
 			return true;
+		if (!has_one_successor(&instruction))
+			return false;
 	}
 	return false;
 }
 
-static enum trap_kind kind_with_emulator(const struct insn_ref *insn)
+static enum trap_kind kind_with_emulator(const struct elf_file *file, const struct cfg_node *node)
 {
-	const struct cfg_node *node = insn->node;
 	struct x86_thread thread = { 0 };
 	uint64_t code = 0;
 
@@ -110,7 +139,7 @@ static enum trap_kind kind_with_emulator(const struct insn_ref *insn)
 	       MIN(sizeof(code), node->instruction.length));
 	if (x86_is_return(code) || x86_emulate(&thread, code, false))
 		return TRAP_PROGRAM_EMULATES;
-	return x86_emulate(&thread, code, true) && are_flags_dead_after(insn)
+	return x86_emulate(&thread, code, true) && are_flags_dead_after(file, node->instruction)
 		       ? TRAP_PROGRAM_EMULATES_ARITHMETIC
 		       : TRAP_STEPPED;
 }
@@ -127,5 +156,5 @@ enum trap_kind site_trap_kind(struct catalog *catalog, const struct site *site)
 	if (place->object->file->machine != EM_X86_64 || site->on_return ||
 	    !programs_can_emulate(catalog))
 		return TRAP_STEPPED;
-	return kind_with_emulator(site->insn);
+	return kind_with_emulator(place->object->file, site->insn->node);
 }
