@@ -19,6 +19,7 @@ sources += files(
   'user_types.c',
   'user_variable.c',
   'attach/awaited_kprobe.c',
+  'attach/branch_targets.c',
   'attach/comm_offset.c',
   'attach/direct_load.c',
   'attach/dynamic_events.c',
