@@ -23,11 +23,26 @@ FUNCTION(lands, "endbr64; push %rbx; " SUM "pop %rbx; ret");
 FUNCTION(compares, "cmp $5, %rdi; push %rbx; mov $0, %ebx; setl %bl; cmp $5, %rdi; setge %al; "
 		   "add %bl, %al; movzbl %al, %eax; add %rdi, %rax; pop %rbx; ret");
 FUNCTION(carries, "add $-1, %rsi; mov %rdi, %rax; adc $0, %rax; ret");
+FUNCTION(adds_carry, "mov %rdi, %rax; adc $0, %rax; ret");
+FUNCTION(passes_carry, "add $-1, %rsi; call adds_carry; ret");
+FUNCTION(does_nothing, "ret");
+FUNCTION(keeps_carry, "add $-1, %rsi; call does_nothing; mov %rdi, %rax; adc $0, %rax; ret");
+FUNCTION(zeroes, "xor %eax, %eax; add (%rsi), %rax; add %rdi, %rax; ret");
+FUNCTION(calls, "sub $8, %rsp; call pushes; pop %rdx; ret");
 FUNCTION(loads_global, "mov stdout@GOTPCREL(%rip), %r11; push %rbx; " SUM "pop %rbx; ret");
 FUNCTION(loads_argument, "mov (%rsi), %rax; push %rbx; add %rdi, %rax; pop %rbx; ret");
 FUNCTION(changes_argument, "inc %rdi; push %rbx; mov %rdi, %rax; pop %rbx; ret");
 FUNCTION(is_entered, "endbr64; .Linside: push %rbx; " SUM "pop %rbx; ret");
+
+/* Each of these enters the function before it past its first instruction. */
 FUNCTION(enters, "jmp .Linside");
+FUNCTION(is_taken, "endbr64; .Ltaken: push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(takes, "lea .Ltaken(%rip), %rax; jmp *%rax");
+FUNCTION(is_pointed_at, "endbr64; .Lpointed: push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(points, "jmp *1f(%rip); .data; .balign 8; 1: .quad .Lpointed; .text");
+FUNCTION(is_a_case, "endbr64; .Lcase: push %rbx; " SUM "pop %rbx; ret");
+FUNCTION(switches, "lea 1f(%rip), %rdx; movslq 4(%rdx), %rax; add %rdx, %rax; jmp *%rax; "
+		   ".section .rodata; .balign 4; 1: .long is_a_case - 1b, .Lcase - 1b; .text");
 
 static __attribute__((noinline)) long marks(long number, const long *one)
 {
@@ -43,9 +58,11 @@ static __attribute__((noinline)) long marks(long number, const long *one)
 static const struct {
 	const char *name;
 	long (*call)(long, const long *);
-} functions[] = { ROW(pushes),     ROW(subtracts),    ROW(lands),          ROW(compares),
-		  ROW(carries),    ROW(loads_global), ROW(loads_argument), ROW(changes_argument),
-		  ROW(is_entered), ROW(enters),       ROW(marks) };
+} functions[] = { ROW(pushes),      ROW(subtracts),    ROW(lands),          ROW(compares),
+		  ROW(carries),     ROW(loads_global), ROW(loads_argument), ROW(changes_argument),
+		  ROW(is_entered),  ROW(enters),       ROW(marks),          ROW(passes_carry),
+		  ROW(keeps_carry), ROW(calls),        ROW(zeroes),         ROW(takes),
+		  ROW(points),      ROW(switches) };
 
 static double now(void)
 {

@@ -14,7 +14,7 @@ sums() {
 }
 
 test_arguments_and_results_are_the_same_in_every_way() {
-	for function in subtracts lands compares carries loads_global changes_argument; do
+	for function in subtracts lands compares carries passes_carry keeps_carry calls loads_global changes_argument; do
 		assert_equal "$(sums $function) $(sums $function -x emulation=kernel)" '499500 500500 499500 500500'
 	done
 	assert_equal "$(sums subtracts -x follow)" '499500 500500'
@@ -35,10 +35,30 @@ test_an_entry_moves_only_where_nothing_can_tell() {
 	assert_equal "$(traps pushes:entry)" 'emulated by the kernel'
 }
 
+# Each pair is a caller, and the function that it enters.
 test_a_jump_past_the_first_instruction_is_no_entry() {
-	run dowse -q -x emulation=kernel -c 'prologues enters 10' -n 'pid$target:a.out:is_entered:entry { printf("entry\n"); }'
-	assert_matches "$stdout" '^each'
-	assert_lacks "$stdout" entry
+	for pair in enters:is_entered takes:is_taken points:is_pointed_at switches:is_a_case; do
+		run dowse -q -x emulation=kernel -c "prologues ${pair%:*} 10" -n "pid\$target:a.out:${pair#*:}:entry { printf(\"entry\n\"); }"
+		assert_matches "$stdout" '^each'
+		assert_lacks "$stdout" entry
+	done
+}
+
+# traps_of_f CODE FLAG...: the same as `traps`, for a file in which CODE may refer to f's push.
+traps_of_f() {
+	cc -nostdlib "${@:2}" -x assembler - -o prologues <<-END
+		.globl f, _start; .type f, @function
+		f: endbr64; inside: push %rbx; pop %rbx; ret; .size f, . - f
+		_start: $1
+	END
+	WORKLOADS=$PWD traps f:entry '' -x emulation=kernel
+}
+
+test_an_entry_stays_before_an_exported_or_constant_address() {
+	[[ $PLACE == host ]] || skip 'it does not depend on the kernel'
+	needs cc
+	assert_equal "$(traps_of_f ret -shared), $(traps_of_f '.globl inside; ret' -shared)" 'moved to such a one, stepped'
+	assert_equal "$(traps_of_f ret -static), $(traps_of_f 'mov $inside, %eax' -static)" 'moved to such a one, stepped'
 }
 
 test_entry_still_comes_before_its_first_instruction() {
@@ -47,18 +67,42 @@ test_entry_still_comes_before_its_first_instruction() {
 	assert_equal "$(grep -v ^each stdout | xargs)" 'entry 0'
 }
 
-# The kernel maps a page into a process when it first steps an instruction there.
+needs_emulation() {
+	needs linux-6.18
+	has guest || [[ $(traps subtracts:entry) != stepped ]] || skip 'this kernel lets no program write the registers'
+}
+
+# has_stepped FUNCTION:NAME [FLAG...]: the kernel maps a page into a process when it first steps an instruction there.
 has_stepped() {
-	dowse -q "$@" -c './copy subtracts 100' -n 'uprobe:./copy:subtracts:entry, uprobe:./copy:subtracts:return { @ = count(); }
+	cp "$WORKLOADS/prologues" copy
+	dowse -q "${@:2}" -c "./copy ${1%:*} 100" -n "uprobe:./copy:$1 { @ = count(); }"'
 		syscall::exit_group:entry /pid == $target/ { printf("stepped %d\n", curthread->mm->uprobes_state.xol_area != NULL); }' |
 		sed -n 's/^stepped //p'
 }
 
 test_the_kernel_steps_nothing_that_a_program_emulates() {
-	needs linux-6.18
-	has guest || [[ $(traps subtracts:entry) != stepped ]] || skip 'this kernel lets no program write the registers'
-	cp "$WORKLOADS/prologues" copy
-	assert_equal "$(has_stepped) $(has_stepped -x emulation=kernel)" '0 1'
+	needs_emulation
+	for probe in subtracts:entry subtracts:return calls:entry; do
+		assert_equal "$probe $(has_stepped $probe)" "$probe 0"
+	done
+	assert_equal "$(has_stepped subtracts:return -x emulation=kernel)" 1
+}
+
+test_a_later_probe_sees_the_flags_of_arithmetic() {
+	for array in uregs regs; do
+		run dowse -q -c 'prologues zeroes 10' -n 'pid$target:a.out:zeroes:entry { @calls = count(); }' \
+			-n "pid\$target:a.out:zeroes:2 /${array}[R_RFL] & 0x40/ { @zero = count(); } END { printa(\"%@d %@d\n\", @calls, @zero); }"
+		assert_equal "$(grep -v ^each stdout)" '10 10'
+	done
+}
+
+# QEMU has no shadow stacks, so a module only marks the process as having one.
+test_the_processor_pops_a_shadow_stack() {
+	needs guest
+	needs_emulation
+	insmod "$BUILD/modules/$PLACE/shadow_stack.ko"
+	defer rmmod shadow_stack
+	assert_equal "$(has_stepped subtracts:entry) $(has_stepped subtracts:return)" '0 1'
 }
 
 test_two_tracers_on_one_instruction_see_the_same_registers() {
