@@ -22,6 +22,10 @@ FUNCTION(subtracts, "sub $24, %rsp; " SUM "add $24, %rsp; ret");
 FUNCTION(lands, "endbr64; push %rbx; " SUM "pop %rbx; ret");
 FUNCTION(compares, "cmp $5, %rdi; push %rbx; mov $0, %ebx; setl %bl; cmp $5, %rdi; setge %al; "
 		   "add %bl, %al; movzbl %al, %eax; add %rdi, %rax; pop %rbx; ret");
+FUNCTION(tests, "test $1, %dil; mov %rdi, %rax; jne 1f; inc %rax; ret; 1: add (%rsi), %rax; ret");
+FUNCTION(tests_later,
+	 "mov %rdi, %rax; test $1, %dil; jne 1f; inc %rax; ret; 1: add (%rsi), %rax; ret");
+FUNCTION(tests_and_leaves, "test $1, %dil; {disp32} jne pushes; " SUM "ret");
 FUNCTION(carries, "add $-1, %rsi; mov %rdi, %rax; adc $0, %rax; ret");
 FUNCTION(adds_carry, "mov %rdi, %rax; adc $0, %rax; ret");
 FUNCTION(passes_carry, "add $-1, %rsi; call adds_carry; ret");
@@ -58,11 +62,27 @@ static __attribute__((noinline)) long marks(long number, const long *one)
 static const struct {
 	const char *name;
 	long (*call)(long, const long *);
-} functions[] = { ROW(pushes),      ROW(subtracts),    ROW(lands),          ROW(compares),
-		  ROW(carries),     ROW(loads_global), ROW(loads_argument), ROW(changes_argument),
-		  ROW(is_entered),  ROW(enters),       ROW(marks),          ROW(passes_carry),
-		  ROW(keeps_carry), ROW(calls),        ROW(zeroes),         ROW(takes),
-		  ROW(points),      ROW(switches) };
+} functions[] = { ROW(pushes),
+		  ROW(subtracts),
+		  ROW(lands),
+		  ROW(compares),
+		  ROW(tests),
+		  ROW(tests_later),
+		  ROW(tests_and_leaves),
+		  ROW(carries),
+		  ROW(loads_global),
+		  ROW(loads_argument),
+		  ROW(changes_argument),
+		  ROW(is_entered),
+		  ROW(enters),
+		  ROW(marks),
+		  ROW(passes_carry),
+		  ROW(keeps_carry),
+		  ROW(calls),
+		  ROW(zeroes),
+		  ROW(takes),
+		  ROW(points),
+		  ROW(switches) };
 
 static double now(void)
 {

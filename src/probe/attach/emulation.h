@@ -5,7 +5,7 @@
  *
  * - From Linux 6.18, a program may change the registers, and so emulates `ret` and the commonest
  *   first instructions itself: see bpf/emulate.bpf.c.
- * - On any kernel, `entry` can sit on a later push: see equivalent_entry.h.
+ * - On any kernel, `entry` can sit on a later push or branch: see equivalent_entry.h.
  */
 #pragma once
 

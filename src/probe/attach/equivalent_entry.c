@@ -33,17 +33,32 @@ static bool is_unobservable(const struct decoder *decoder, const struct instruct
 	       cannot_fault(instruction);
 }
 
+static bool is_emulated_push(const struct instruction *instruction)
+{
+	return instruction->kernel_emulates && instruction->stack_change &&
+	       instruction->control == CONTROL_NEXT;
+}
+
+/* One that leaves the function may be a site of its `return`, which must come after `entry`. */
+static bool is_emulated_branch(const struct code_piece *piece,
+			       const struct instruction *instruction)
+{
+	return instruction->kernel_emulates && instruction_is_branch(instruction) &&
+	       instruction->target - piece->address < piece->size;
+}
+
 /*
- * Returns the distance to the push, or 0, and a bit for each instruction's distance up to there. A
- * later branch would be emulated too, but it is far likelier to be reached in a way that no scan
- * finds.
+ * Returns the distance to the push or branch, or 0, and a bit for each instruction's distance up to
+ * there. A branch may head a loop, and be reached in a way that no scan finds. So it must test the
+ * flags of the first instruction, which a compiler never carries across an indirect jump.
  */
-static unsigned find_push(const struct cfg_node *first, const struct decoder *decoder,
-			  uint32_t *boundaries)
+static unsigned find_equivalent(const struct cfg_node *first, const struct decoder *decoder,
+				uint32_t *boundaries)
 {
 	const uint8_t *bytes = first->piece->bytes + cfg_node_offset(first);
 	size_t size = first->piece->size - cfg_node_offset(first);
 	struct instruction instruction = first->instruction;
+	bool has_first_flags = instruction.sets_flags;
 
 	for (unsigned at = instruction.length;
 	     is_unobservable(decoder, &instruction) && at < MIN(size, LONGEST_PREFIX);
@@ -52,8 +67,10 @@ static unsigned find_push(const struct cfg_node *first, const struct decoder *de
 				     &instruction))
 			return 0;
 		*boundaries |= 1U << at;
-		if (instruction.kernel_emulates && instruction.stack_change)
-			return instruction.control == CONTROL_NEXT ? at : 0;
+		if (is_emulated_push(&instruction) ||
+		    (has_first_flags && is_emulated_branch(first->piece, &instruction)))
+			return at;
+		has_first_flags &= !instruction.sets_flags;
 	}
 	return 0;
 }
@@ -67,7 +84,8 @@ void move_to_equivalent_entry(struct catalog *catalog, struct site *site)
 	if (place.object->file->machine != EM_X86_64 || elf_file_is_go(place.object->file))
 		return;
 
-	unsigned distance = find_push(first, site->insn->function->module->decoder, &boundaries);
+	unsigned distance =
+		find_equivalent(first, site->insn->function->module->decoder, &boundaries);
 
 	if (!distance)
 		return;

@@ -14,7 +14,7 @@ sums() {
 }
 
 test_arguments_and_results_are_the_same_in_every_way() {
-	for function in subtracts lands compares carries passes_carry keeps_carry calls loads_global changes_argument; do
+	for function in subtracts lands compares tests tests_and_leaves carries passes_carry keeps_carry calls loads_global changes_argument; do
 		assert_equal "$(sums $function) $(sums $function -x emulation=kernel)" '499500 500500 499500 500500'
 	done
 	assert_equal "$(sums subtracts -x follow)" '499500 500500'
@@ -22,10 +22,10 @@ test_arguments_and_results_are_the_same_in_every_way() {
 
 test_an_entry_moves_only_where_nothing_can_tell() {
 	[[ $PLACE == host ]] || skip 'it does not depend on the kernel'
-	for function in lands compares loads_global; do
+	for function in lands compares tests loads_global; do
 		assert_equal "$(traps $function:entry '' -x emulation=kernel)" 'moved to such a one'
 	done
-	for function in subtracts loads_argument changes_argument is_entered; do
+	for function in subtracts loads_argument changes_argument is_entered tests_later tests_and_leaves; do
 		assert_equal "$(traps $function:entry '' -x emulation=kernel)" stepped
 	done
 	for action in 'ustack()' 'trace(uregs[R_R11])'; do
