@@ -5,6 +5,7 @@
 
 #include "base/reader.h"
 #include "flow/outcome.h"
+#include "flow/stripped_cold.h"
 
 enum {
 	FUNCTION_SIZE_LIMIT = 4 << 20,
@@ -20,6 +21,7 @@ void code_module_destroy(struct code_module *module)
 	map_free(&module->positions);
 	map_free(&module->by_stem);
 	map_free(&module->debug_by_stem);
+	cfi_free(&module->cfi);
 	module->ops->destroy(module);
 }
 
@@ -256,11 +258,16 @@ struct error *function_decode(struct code_function *function, struct arena *aren
 	AUTO_VEC VEC(struct code_piece) pieces = { 0 };
 	struct code_piece piece;
 	AUTO_VEC symbol_list parts = { 0 };
+	struct symbol stripped;
 
 	TRY(read_piece(module, function->symbol, arena, &piece));
 	vec_push(&pieces, piece);
 	build_cfg(function, arena, &piece, 1);
 	find_cold_parts(module, function, &parts);
+	if (!parts.count && find_stripped_cold_part(function, &stripped)) {
+		stripped.name = arena_printf(&module->arena, "%s.cold", piece.name);
+		vec_push(&parts, &stripped);
+	}
 	vec_for_each(part, &parts) {
 		TRY(read_piece(module, *part, arena, &piece));
 		vec_push(&pieces, piece);
@@ -454,6 +461,29 @@ static bool find_go_method(struct code_module *module, const char *name, symbol_
 	return false;
 }
 
+/* A stripped .cold part has no symbol, but goes by the name that it had. */
+static void find_stripped_part(struct code_module *module, const char *name, symbol_list *found)
+{
+	const symbol_list *family = family_in(module, module->symbols, name);
+
+	vec_for_each(owner, family) {
+		const struct code_function *function = NULL;
+
+		if (is_entry(module, *owner))
+			error_free(function_of(module, *owner, &function));
+
+		const struct code_piece *last = function ? &vec_last(&function->cfg->pieces) : NULL;
+
+		/* A zeroed second symbol ends the search for aliases. */
+		if (last && !strcmp(last->name, name))
+			add_once(module, found,
+				 arena_copy(&module->arena,
+					    (struct symbol[2]){
+						    { last->name, last->address, last->size } },
+					    2 * sizeof(struct symbol)));
+	}
+}
+
 void code_module_find(struct code_module *module, const char *pattern, symbol_list *found)
 {
 	size_t before = found->count;
@@ -473,6 +503,8 @@ void code_module_find(struct code_module *module, const char *pattern, symbol_li
 			    : !strcmp(code_module_unique_name(module, *symbol), pattern))
 			add_once(module, found, *symbol);
 	}
+	if (found->count == before && cold_owner_length(pattern))
+		find_stripped_part(module, pattern, found);
 	if (found->count == before && !module->is_live)
 		find_demangled(module, pattern, found);
 }

@@ -6,6 +6,7 @@
 #include "elf/source.h"
 #include "elf/symbols.h"
 #include "flow/cfg.h"
+#include "unwind/cfi.h"
 
 struct code_module;
 
@@ -42,6 +43,8 @@ struct code_module {
 	struct map excerpts;  /* by symbol and filter: see excerpt.h */
 	struct map positions; /* by address: its source frames */
 	struct map by_stem, debug_by_stem;
+	struct cfi cfi;
+	bool has_read_cfi;
 };
 
 #define LAST_FUNCTION_HAZARD                                                                    \

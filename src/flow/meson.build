@@ -17,5 +17,6 @@ sources += files(
   'select.c',
   'slice.c',
   'state_graph.c',
+  'stripped_cold.c',
   'watches.c',
 )

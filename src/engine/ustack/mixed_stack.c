@@ -1,7 +1,6 @@
 #include "engine/ustack/mixed_stack.h"
 
 #include "symbolize/script_function.h"
-#include "symbolize/stripped_function.h"
 
 #define HALF_BUILT "[frame half built or not in memory]"
 
@@ -20,7 +19,7 @@ struct stack_merge {
 	frame_list mixed;
 };
 
-/* A compiler moves a function's rare paths to a piece of their own, which may have no symbol. */
+/* A compiler moves a function's rare paths to a piece of their own. */
 static void find_pieces(struct user_module *module)
 {
 	const struct symbol *symbol =
@@ -36,15 +35,6 @@ static void find_pieces(struct user_module *module)
 	vec_for_each(piece, &function->cfg->pieces)
 		vec_push_in(&module->arena, &module->interpreter_pieces,
 			    { .address = piece->address, .size = piece->size });
-	vec_for_each(node, &function->cfg->nodes) {
-		const struct symbol *cold =
-			node->exit == EXIT_TAIL_CALL && !node->target_name
-				? stripped_function_at(module->file, node->instruction.target)
-				: NULL;
-
-		if (cold && cold->address != vec_last(&module->interpreter_pieces).address)
-			vec_push_in(&module->arena, &module->interpreter_pieces, *cold);
-	}
 }
 
 static bool is_interpreter(struct stack_merge *merge, struct frame frame)

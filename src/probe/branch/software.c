@@ -241,6 +241,18 @@ static struct error *add_node(struct hook_builder *builder, const struct insn_re
 	return add_site(builder, insn, &site);
 }
 
+/* False if it is recorded already: a stripped .cold part is also met as if it were a function. */
+static bool claim_piece(struct hook_builder *builder, struct code_module *module,
+			const struct code_piece *piece)
+{
+	const uint64_t key[] = { (uintptr_t)module, piece->address };
+	void **seen = map_slot(&builder->recorder->recorded, key, sizeof(key));
+	bool is_new = !*seen;
+
+	*seen = module;
+	return is_new;
+}
+
 static struct error *add_function(struct hook_builder *builder, struct code_module *module,
 				  const struct symbol *symbol)
 {
@@ -252,15 +264,17 @@ static struct error *add_function(struct hook_builder *builder, struct code_modu
 		return NULL;
 	builder->has_matched = true;
 
-	const uint64_t key[] = { (uintptr_t)module, function->symbol->address };
-	void **seen = map_slot(&builder->recorder->recorded, key, sizeof(key));
-
-	if (*seen)
+	if (!claim_piece(builder, module, function->cfg->pieces.items))
 		return NULL;
-	*seen = module;
 	builder->recorder->functions++;
-	vec_for_each(node, &function->cfg->nodes)
-		TRY(add_node(builder, &(struct insn_ref){ function, node }));
+	vec_for_each(piece, &function->cfg->pieces) {
+		if (piece != function->cfg->pieces.items && !claim_piece(builder, module, piece))
+			continue;
+		vec_for_each(node, &function->cfg->nodes) {
+			if (node->piece == piece)
+				TRY(add_node(builder, &(struct insn_ref){ function, node }));
+		}
+	}
 	return NULL;
 }
 
@@ -283,7 +297,9 @@ static struct error *add_stripped_functions(struct hook_builder *builder,
 	CLEANUP(cfi_free) struct cfi cfi = { 0 };
 
 	error_free(cfi_read(file, &cfi));
-	vec_for_each(fde, &cfi.fdes) {
+	/* From the end, since linkers put a .cold part before the function that it belongs to. */
+	for (size_t i = cfi.fdes.count; i--;) {
+		const struct cfi_fde *fde = &cfi.fdes.items[i];
 		const struct elf_section *section = elf_file_section_at(file, fde->start);
 
 		if (!section || strcmp(section->name, ".text") || fde->cie->is_signal_frame ||
