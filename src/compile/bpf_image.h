@@ -148,9 +148,10 @@ struct bpf_image {
 	uint32_t family_map; /* 0 if no process is followed */
 
 	size_t clauses_grouped; /* how many of the program's are among the enablings */
-	struct map enablings;   /* struct enabling by probe ID */
-	struct map action_ids;  /* by the action's address */
-	struct map runtime;     /* struct object_function by name */
+	bool reads_flags;      /* one of them does, and could see those that emulation leaves out */
+	struct map enablings;  /* struct enabling by probe ID */
+	struct map action_ids; /* by the action's address */
+	struct map runtime;    /* struct object_function by name */
 };
 
 /* A probe, and the clauses that run when it fires. */

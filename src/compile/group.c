@@ -22,7 +22,6 @@ struct grouping {
 	struct map members; /* the row + 1 of each probe in each BPF program */
 	struct map usages;  /* of each clause */
 	struct text key;
-	bool reads_flags; /* some clause does, and could see those that emulation leaves out */
 };
 
 static void grouping_free(struct grouping *grouping)
@@ -271,7 +270,7 @@ static void choose_trap(struct grouping *grouping, struct site *site)
 	struct catalog *catalog = grouping->image->catalog;
 
 	site->trap = site_trap_kind(catalog, site);
-	if (site->trap == TRAP_PROGRAM_EMULATES_ARITHMETIC && grouping->reads_flags)
+	if (site->trap == TRAP_PROGRAM_EMULATES_ARITHMETIC && grouping->image->reads_flags)
 		site->trap = TRAP_STEPPED;
 	if (site->trap == TRAP_STEPPED && may_move(grouping, site))
 		move_to_equivalent_entry(catalog, site);
@@ -351,12 +350,13 @@ struct error *group_sites(struct bpf_image *image)
 	if (!image->memory.sealed)
 		add_vtime_keeper(image);
 	add_loader_watch(image);
+	for (size_t i = image->clauses_grouped; i < image->program->clauses.count; i++)
+		image->reads_flags |=
+			usage_of(&grouping, image->program->clauses.items[i])->reads_flags;
 	find_enablings(image);
 	if (image->enablings.entries.count > MAX_PROBES)
 		return error_new("a script may enable at most %d probes, and this has %zu",
 				 MAX_PROBES, image->enablings.entries.count);
-	vec_for_each(clause, &image->program->clauses)
-		grouping.reads_flags |= usage_of(&grouping, *clause)->reads_flags;
 	for (size_t i = 0; i < image->catalog->providers.count; i++)
 		TRY(add_sites_of(&grouping, image->catalog->providers.items[i]));
 	map_for_each(entry, &grouping.progs) {
