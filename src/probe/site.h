@@ -75,10 +75,11 @@ struct site {
 
 	/* A user function's entry, whose order matters beside no other probe's in its prologue. */
 	bool may_move;
-	enum trap_kind trap; /* the compiler sets it */
 
 	/* A copy of a tail call's site at the function's entry: step 2 in abi/tail_call.h. */
 	bool precedes_entry;
+
+	enum trap_kind trap; /* the compiler sets it */
 
 	/* If not NULL, it fires only where this holds, as a conditional jump would. */
 	const struct condition *condition;
