@@ -117,8 +117,9 @@ test_uninterruptible_and_stopped_threads() {
 	assert_matches "$(xargs <<<"${stdout//\`/:}")" 'vmlinux:.* hangs:await_child.* hangs:main'
 	exec {input}>&-
 	start_hung hangs spin
-	kill -STOP "$hung"
 	wait_until shows 'hangs`poll_once'
+	wait_until shows 'hangs`spin'
+	kill -STOP "$hung"
 	wait_until eval 'shows stopped && [[ $stdout != *running* ]]'
 	assert_contains "$stdout" 'hangs`spin'
 }

@@ -96,7 +96,11 @@ test_the_network() {
 			print "$names[0]$names[$_] $values[$_]\n" for 1..$#names;
 		}
 	EOF
-	run dowse -q -c 'unshare -n perl work.pl' -n "syscall::getppid:entry /pid == \$target/ { over = 1; } mib::: /!over/ $totals"
+	# A kernel that preempts may skip a firing, and then the totals cannot agree.
+	for _ in {1..3}; do
+		run dowse -q -c 'unshare -n perl work.pl' -n "syscall::getppid:entry /pid == \$target/ { over = 1; } mib::: /!over/ $totals"
+		[[ $stderr == *'missed firing'* ]] || break
+	done
 	assert_equal "$stderr" ''
 	while read -r name ours; do
 		assert_between "$(total "$name")" 1 100
