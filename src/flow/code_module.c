@@ -25,6 +25,15 @@ void code_module_destroy(struct code_module *module)
 	module->ops->destroy(module);
 }
 
+const struct cfi *code_module_cfi(struct code_module *module)
+{
+	/* Whoever unwinds through the file reports any damage. */
+	if (!module->has_read_cfi)
+		error_free(cfi_read(module->symbols->file, &module->cfi));
+	module->has_read_cfi = true;
+	return &module->cfi;
+}
+
 /* The name in the source: the compiler's suffixes start with a dot. Go's names have dots too. */
 size_t stem_length(const char *name)
 {

@@ -67,6 +67,9 @@ MUST_USE struct error *code_module_of_file(struct elf_file *file, struct code_mo
 void code_module_destroy(struct code_module *module);
 DEFINE_CLEANUP(struct code_module *, code_module_destroy)
 
+/* The call-frame information of a file's module, read on first need. */
+const struct cfi *code_module_cfi(struct code_module *module);
+
 /* The address that a relocation puts into this instruction, in a module or an object file. */
 bool code_module_relocation(struct code_module *module, const struct instruction *instruction,
 			    uint64_t *address);

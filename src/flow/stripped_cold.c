@@ -51,17 +51,12 @@ static bool jumps_back(const struct code_function *function, const struct cfi_fd
 /* The FDE around an address that neither a symbol nor a PLT holds, or NULL. */
 static const struct cfi_fde *unnamed_code_at(struct code_module *module, uint64_t address)
 {
-	struct elf_file *file = module->symbols->file;
-	const struct elf_section *section = elf_file_section_at(file, address);
+	const struct elf_section *section = elf_file_section_at(module->symbols->file, address);
 
 	if (!section || string_starts_with(section->name, ".plt") ||
 	    symbol_at(module->symbols, address))
 		return NULL;
-	/* Whoever unwinds through the file reports any damage. */
-	if (!module->has_read_cfi)
-		error_free(cfi_read(file, &module->cfi));
-	module->has_read_cfi = true;
-	return cfi_find(&module->cfi, address);
+	return cfi_find(code_module_cfi(module), address);
 }
 
 static bool is_cold_part(const struct code_function *function, const struct cfi_fde *fde,

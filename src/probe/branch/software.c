@@ -294,12 +294,11 @@ static struct error *add_stripped_functions(struct hook_builder *builder,
 					    struct code_module *module)
 {
 	struct elf_file *file = builder->object->file;
-	CLEANUP(cfi_free) struct cfi cfi = { 0 };
+	const struct cfi *cfi = code_module_cfi(module);
 
-	error_free(cfi_read(file, &cfi));
 	/* From the end, since linkers put a .cold part before the function that it belongs to. */
-	for (size_t i = cfi.fdes.count; i--;) {
-		const struct cfi_fde *fde = &cfi.fdes.items[i];
+	for (size_t i = cfi->fdes.count; i--;) {
+		const struct cfi_fde *fde = &cfi->fdes.items[i];
 		const struct elf_section *section = elf_file_section_at(file, fde->start);
 
 		if (!section || strcmp(section->name, ".text") || fde->cie->is_signal_frame ||
