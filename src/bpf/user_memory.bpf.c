@@ -4,6 +4,7 @@
 enum {
 	SMALLEST_PAGE = 4096,
 	MOST_PAGES_TRIED = 64,
+	VMA_SEARCHES = 3,
 };
 
 PER_CALL int64_t read_user(void *to, uint64_t size, uint64_t address)
@@ -38,6 +39,24 @@ PER_CALL int64_t read_user_string_sleeping(void *to, uint64_t size, uint64_t add
 	return probe_read_user_str(to, size, address);
 }
 
+/*
+ * Another thread may be changing the tree, so one miss proves nothing. A search that ends at a VMA
+ * which does not hold the address has met a split or a merge half done.
+ */
+ROUTINE uint64_t may_be_readable(uint64_t address)
+{
+	struct vma_search search = { .address = address };
+
+#pragma nounroll
+	for (int i = 0; i < VMA_SEARCHES; i++) {
+		uint64_t vma = vma_search(&search);
+
+		if (vma ? word_at(vma + FIELD(vm_area_struct, vm_flags)) & VM_READ : search.entry)
+			return true;
+	}
+	return false;
+}
+
 /* After a read has failed: its first byte that is mapped but not in memory, or 0 if it was bad. */
 ROUTINE uint64_t find_absent_byte(uint64_t address, uint64_t size)
 {
@@ -50,10 +69,7 @@ ROUTINE uint64_t find_absent_byte(uint64_t address, uint64_t size)
 		if (next - address >= size) /* another thread has just faulted it in */
 			return address;
 	}
-
-	uint64_t vma = vma_holding(next);
-
-	return vma && word_at(vma + FIELD(vm_area_struct, vm_flags)) & VM_READ ? next : 0;
+	return may_be_readable(next) ? next : 0;
 }
 
 ROUTINE uint64_t find_absent_byte_sleeping(void)

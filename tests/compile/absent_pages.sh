@@ -45,6 +45,12 @@ test_threads_are_counted_exactly() {
 	assert_equal "$(squeeze <<<"$stdout")" $'chdir /even 500\nchdir /odd 500'
 }
 
+test_a_mapping_that_another_thread_splits_is_no_bad_address() {
+	! has guest || skip 'an emulated guest runs one CPU at a time'
+	trace neighbours 'syscall::chdir:entry /pid == $target/ { @[strlen(copyinstr(arg0))] = count(); }'
+	assert_equal "$stderr$(xargs <<<"$stdout")" '0 50000'
+}
+
 test_a_loop_reads_the_arguments_of_an_exec_that_succeeds() {
 	trace execute 'syscall::execve:entry /pid == $target/ {
 		printf("%s: %s", execname, copyinstr(arg0));

@@ -1,6 +1,6 @@
 /*
  * absent_pages CASE: makes system calls whose arguments lie in pages that it has never touched.
- * Each page is a new mapping of a file that is in the page cache.
+ * A page with text is a new mapping of a file that is in the page cache.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,6 +14,7 @@
 enum {
 	THREADS = 4,
 	ROUNDS = 250,
+	NEIGHBOUR_ROUNDS = 50000,
 };
 
 static size_t page;
@@ -32,6 +33,11 @@ static char *absent(const char *text, size_t offset, bool written)
 	if (written)
 		pages[2 * page] = 1;
 	return pages + offset;
+}
+
+static char *untouched_page(void)
+{
+	return mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 static void change_to(const char *path)
@@ -70,6 +76,30 @@ static void threads(void)
 		pthread_join(started[i], NULL);
 }
 
+static void *map_and_unmap(void *is_done)
+{
+	while (!*(volatile bool *)is_done)
+		munmap(untouched_page(), page);
+	return NULL;
+}
+
+/* The other thread's pages merge with this one's into one mapping, and are split off again. */
+static void neighbours(void)
+{
+	bool is_done = false;
+	pthread_t other;
+
+	pthread_create(&other, NULL, map_and_unmap, &is_done);
+	for (int i = 0; i < NEIGHBOUR_ROUNDS; i++) {
+		char *path = untouched_page();
+
+		change_to(path);
+		munmap(path, page);
+	}
+	*(volatile bool *)&is_done = true;
+	pthread_join(other, NULL);
+}
+
 static void execute(void)
 {
 	char *arguments[] = { absent("one", 0, true), absent("two", 0, true), NULL };
@@ -105,10 +135,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = {
-		{ "paths", paths },         { "threads", threads }, { "execute", execute },
-		{ "overwrite", overwrite }, { "unread", unread },   { "wait", wait_forever }
-	};
+	} cases[] = { { "paths", paths },          { "threads", threads }, { "execute", execute },
+		      { "overwrite", overwrite },  { "unread", unread },   { "wait", wait_forever },
+		      { "neighbours", neighbours } };
 
 	page = getpagesize();
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {
