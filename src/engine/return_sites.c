@@ -128,6 +128,17 @@ static struct error *find_caller(struct return_sites *sites, struct loaded_image
 	return NULL;
 }
 
+/* A process that has ended maps nothing, even before its parent has waited for it. */
+static struct error *explain_missing_file(const struct process *process)
+{
+	CLEANUP(text_free) struct text maps = { 0 };
+
+	error_free(process_read(process, "maps", &maps));
+	if (!maps.length)
+		return error_new("the process ended before it could be probed");
+	return error_new("that code has no file, so it cannot be probed");
+}
+
 static struct error *attach(struct return_sites *sites, struct loaded_image *loaded,
 			    const struct return_key *request)
 {
@@ -143,7 +154,7 @@ static struct error *attach(struct return_sites *sites, struct loaded_image *loa
 	if (process_is_leaderless(caller->process))
 		return error_new("its first thread has exited");
 	if (!process_file_at(caller->process, request->address, &arena, &mapped))
-		return error_new("that code has no file, so it cannot be probed");
+		return explain_missing_file(caller->process);
 
 	struct return_place place = {
 		user_object_of_mapping(catalog, caller->process, &mapped, false),

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
@@ -59,6 +60,33 @@ static struct error *explain(const struct attachment *attachment, const struct s
 	return NULL;
 }
 
+/*
+ * Before Linux 6.10, a thread in a uprobe has a mutex of its CPU that any other uprobe there needs.
+ * If that thread is waiting for Dowse, Dowse must not meet a breakpoint in its own libraries. The
+ * kernel puts none in a shared mapping.
+ */
+static void keep_out_of_dowse(const struct user_object *object)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	AUTO_PROCESS struct process *self = NULL;
+	process_file_list mappings = { 0 };
+
+	error_free(process_open(getpid(), &self) ?: process_code_mappings(self, &arena, &mappings));
+	vec_for_each(code, &mappings) {
+		if (code->is_shared || !user_object_is_file(object, code))
+			continue;
+
+		/* MAP_FIXED would leave a hole in running code if it failed. */
+		size_t size = code->end - code->start;
+		void *shared = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_SHARED, object->file->fd,
+				    (off_t)code->offset);
+
+		if (shared != MAP_FAILED)
+			mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+			       (void *)code->start);
+	}
+}
+
 static struct error *attach_one(struct attachment *attachment, size_t index, uint32_t pmu_type)
 {
 	const struct uprobe_place *place = place_of(attachment->sites[index]);
@@ -69,6 +97,9 @@ static struct error *attach_one(struct attachment *attachment, size_t index, uin
 		.uprobe_path = (uintptr_t)path,
 		.probe_offset = place->offset,
 	};
+
+	if (!place->pid)
+		keep_out_of_dowse(place->object);
 
 	/* The program belongs to the uprobe, so one event serves every thread and CPU. */
 	struct error *error = place->pid ? perf_attach(attachment, index, &event, place->pid, -1)

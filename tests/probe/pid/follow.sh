@@ -55,6 +55,40 @@ test_a_library_that_an_orphan_loads_is_probed() {
 	assert_result 'plugin1.so 1 other 5'
 }
 
+# Before Linux 6.12 the breakpoints go into every process, and Dowse calls malloc() too.
+test_dowse_does_not_wait_for_a_thread_that_waits_for_it() {
+	needs_a_place_to_follow
+	needs branch-probes
+	run taskset -c 0 dowse -x follow -x holdtime=60s -qo traced -c 'tail_calls kinds' -n '
+		pid$target:libc:malloc:entry, pid$target:libc:calloc:entry, pid$target:libc:free:entry {}
+		pid$target:a.out:*direct:return, pid$target:a.out:library:return { @ = count(); }'
+	assert_equal "$stderr$(xargs <traced)" 3
+}
+
+test_a_caller_that_ended_unprobed_is_reported_as_such() {
+	needs_a_place_to_follow
+	needs branch-probes
+	cc -O2 -o hasty -x c - <<-'END'
+		#include <signal.h>
+		#include <sys/wait.h>
+		#include <unistd.h>
+		__attribute__((noipa)) int tail(void) { return getpid(); }
+		int main(void) {
+			siginfo_t child;
+			kill(getppid(), SIGSTOP);
+			if (!fork()) _exit(!tail());
+			waitid(P_ALL, 0, &child, WEXITED | WNOWAIT);
+			kill(getppid(), SIGCONT);
+			while (access("go", F_OK)) usleep(10000);
+		}
+	END
+	dowse -x follow -qc ./hasty -n 'pid$target:a.out:tail:return {}' 2>errors &
+	wait_until grep -qs 'returns to' errors
+	touch go
+	wait $!
+	assert_contains "$(<errors)" 'the process ended before it could be probed'
+}
+
 test_the_commands_follow_by_default() {
 	needs_a_place_to_follow
 	run dowse why work --returns -1 -c 'family fork{ work=10 }'

@@ -1,9 +1,5 @@
-# A busy guest may answer later than a thread will wait for its probes.
 tool() {
-	for _ in {1..3}; do
-		run dowse run "$@"
-		[[ $stderr == *'could wait no longer'* ]] || break
-	done
+	run dowse run "$@"
 	assert_status 0
 	assert_equal "$(grep -v 'waited at a tail call' <<<"$stderr" || true)" ''
 	stdout=$(squeeze <<<"$stdout")
