@@ -308,6 +308,14 @@ static void walk(struct cfg_builder *builder)
 	}
 }
 
+static void walk_from(struct cfg_builder *builder, struct cfg_node *start)
+{
+	start->is_reached = true;
+	start->stack_offset = 0;
+	vec_push(&builder->pending, start);
+	walk(builder);
+}
+
 /* Whether the node starts an orphan: a basic block with no known predecessor. */
 static bool starts_orphan(const struct cfg *cfg, const struct cfg_node *node)
 {
@@ -357,6 +365,56 @@ static void link_orphans(struct cfg_builder *builder, struct cfg_node *jump)
 		vec_push(&builder->pending, jump);
 }
 
+/* What the node calls, if that is a subroutine inside the function, as assembly may have. */
+static struct cfg_node *subroutine_called(const struct cfg *cfg, const struct cfg_node *node)
+{
+	const struct instruction *call = &node->instruction;
+	const struct decoder *decoder = cfg->decoder;
+
+	if (call->control != CONTROL_CALL || call->is_indirect ||
+	    !(decoder->return_address_size || call->writes >> decoder->link_register & 1))
+		return NULL;
+
+	struct cfg_node *start = cfg_node_at(cfg, call->target);
+
+	if (!start || start->is_reached)
+		return NULL;
+
+	/* A retpoline overwrites its return address, and so is a jump. */
+	const struct operand *to = &start->instruction.to;
+	bool is_retpoline =
+		to->kind == OPERAND_MEMORY && to->reg == decoder->stack_register && !to->value;
+
+	return is_retpoline ? NULL : start;
+}
+
+/*
+ * An exit that has the stack as a subroutine found it ends only that subroutine. The walk that
+ * shows this is undone, as its stack offsets are not from the function's entry.
+ */
+static void unmark_subroutine_exits(struct cfg_builder *builder)
+{
+	struct cfg *cfg = builder->cfg;
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct cfg_node *before = NULL;
+
+	vec_for_each(node, &cfg->nodes) {
+		struct cfg_node *start = subroutine_called(cfg, node);
+
+		if (!start)
+			continue;
+		before = before
+				 ?: arena_copy(&arena, cfg->nodes.items,
+					       cfg->nodes.count * sizeof(*node));
+		walk_from(builder, start);
+	}
+	for (size_t i = 0; before && i < cfg->nodes.count; i++) {
+		if (!before[i].is_reached && !cfg->nodes.items[i].stack_offset)
+			before[i].exit = EXIT_NONE;
+		cfg->nodes.items[i] = before[i];
+	}
+}
+
 static void build_graph(struct cfg_builder *builder)
 {
 	struct cfg *cfg = builder->cfg;
@@ -364,17 +422,14 @@ static void build_graph(struct cfg_builder *builder)
 
 	vec_for_each(node, &cfg->nodes)
 		link_node(builder, node);
-	if (entry) {
-		entry->is_reached = true;
-		entry->stack_offset = 0;
-		vec_push(&builder->pending, entry);
-	}
-	walk(builder);
+	if (entry)
+		walk_from(builder, entry);
 	vec_for_each(node, &cfg->nodes) {
 		if (is_bare_indirect_jump(node))
 			link_orphans(builder, node);
 		walk(builder);
 	}
+	unmark_subroutine_exits(builder);
 	vec_for_each(node, &cfg->nodes)
 		node->is_certain = node->is_reached || !builder->is_suspect;
 }

@@ -65,6 +65,23 @@ test_an_exception_passes_through_a_tail_call() {
 	assert_equal "$traced$stderr" "$stdout"
 }
 
+test_a_subroutine_inside_the_function_is_no_return_but_a_thunk_is() {
+	needs x86_64
+	cc -O2 -mfunction-return=thunk-inline -fcf-protection=none -o inside -x c - <<-'END'
+		asm(".text; .type twice, @function; twice:"
+		    "mov %edi, %eax; call 1f; call 1f; call 2f; ret;"
+		    "1: push %rbx; add $10, %eax; pop %rbx; ret;"
+		    "2: mov %eax, %edi; jmp thunked; .size twice, . - twice");
+		int twice(int);
+		__attribute__((noipa)) int thunked(int n) { return n + 100; }
+		int main(void) { return twice(1) != 121; }
+	END
+	trace ./inside 'pid$target:a.out:twice:return, pid$target:a.out:thunked:return {
+		printf("%s %d\n", probefunc, (int)arg1);
+	}'
+	assert_equal "$stderr$traced" $'thunked 121\ntwice 121'
+}
+
 test_threads_are_counted_exactly() {
 	trace 'tail_calls threads' 'pid$target:a.out:chain:return { @calls = count(); @total = sum((int)arg1); }
 		END { printa("%@d %@d\n", @calls, @total); }'
