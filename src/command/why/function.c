@@ -173,7 +173,7 @@ static void conclude(struct function_inquiry *inquiry)
 		       text_string(&wanted), calls, calls == 1 ? "" : "s");
 	if (unseen)
 		notice("%" PRIu64 " call%s of %s ended in a tail call through a "
-		       "pointer, whose result cannot be seen",
+		       "pointer or to code with no symbol, whose result cannot be seen",
 		       unseen, unseen == 1 ? "" : "s", settings->name);
 	investigation_advise(investigation, inquiry->is_unfinished);
 }

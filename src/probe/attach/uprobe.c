@@ -73,7 +73,7 @@ static void keep_out_of_dowse(const struct user_object *object)
 
 	error_free(process_open(getpid(), &self) ?: process_code_mappings(self, &arena, &mappings));
 	vec_for_each(code, &mappings) {
-		if (code->is_shared || !user_object_is_file(object, code))
+		if (!user_object_is_file(object, code))
 			continue;
 
 		/* MAP_FIXED would leave a hole in running code if it failed. */
