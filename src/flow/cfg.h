@@ -43,6 +43,7 @@ struct cfg_node {
 
 	struct cfg_node *next;           /* by falling through, or NULL */
 	VEC(struct cfg_node *) jumps_to; /* one, or all the cases of a switch */
+	uint64_t stray_case;             /* an address outside the function that its table gives */
 	bool is_jumped_to;
 	bool is_reached; /* reachable from the entry; an exception handler is not */
 	bool is_certain; /* it is an instruction, and not data that happens to decode */

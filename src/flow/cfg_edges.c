@@ -138,8 +138,12 @@ static bool link_table(struct cfg_builder *builder, struct cfg_node *jump, uint6
 		if ((i && starts_other_table(builder->cfg, slot)) ||
 		    !around->read(around->context, slot, size, &entry))
 			break;
-		struct cfg_node *target =
-			cfg_node_at(builder->cfg, is_relative ? table + (int32_t)entry : entry);
+
+		uint64_t address = is_relative ? table + (int32_t)entry : entry;
+		struct cfg_node *target = cfg_node_at(builder->cfg, address);
+
+		if (!target && (i || !jump->stray_case))
+			jump->stray_case = address;
 		if (!target || target == builder->cfg->nodes.items)
 			break;
 		add_jump(builder, jump, target);

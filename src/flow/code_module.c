@@ -106,7 +106,7 @@ static unsigned ordinal_of(struct code_module *module, const struct symbol_table
 	unsigned ordinal = 0;
 
 	vec_for_each(other, family)
-		ordinal += *other < symbol && have_same_name(*other, symbol);
+		ordinal += have_same_name(*other, symbol) && *other < symbol;
 	return ordinal;
 }
 

@@ -164,7 +164,8 @@ static struct error *read_entries(struct cfi *cfi, struct cfi_section *section)
 {
 	struct reader entries = section->bytes;
 	struct cfi_entry entry = { 0 };
-	struct cfi_fde fde;
+	size_t first = cfi->fdes.count;
+	struct cfi_fde fde = { 0 };
 
 	while (reader_left(&entries) >= 4 && read_entry(section, &entries, &entry)) {
 		if (entry.is_cie)
@@ -175,6 +176,8 @@ static struct error *read_entries(struct cfi *cfi, struct cfi_section *section)
 		else if (fde.start < fde.end && (fde.start || section->file->type == ET_REL))
 			vec_push(&cfi->fdes, fde);
 	}
+	for (size_t i = first + 1; i < cfi->fdes.count; i++)
+		cfi->fdes.items[i - 1].next_start = cfi->fdes.items[i].start;
 	if (entries.failed)
 		return error_new("%s: %s has a damaged entry at offset %#" PRIx64,
 				 section->file->path, section->name, entry.offset);

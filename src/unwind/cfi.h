@@ -34,6 +34,7 @@ struct cfi_fde {
 	const struct cfi_cie *cie;
 	uint64_t offset;
 	uint64_t start, end;
+	uint64_t next_start; /* of the FDE that follows it in its section, or 0 */
 	struct reader instructions;
 };
 
