@@ -60,6 +60,19 @@ static struct error *explain(const struct attachment *attachment, const struct s
 	return NULL;
 }
 
+/* The mapping keeps its own file, so a mistake about which one is probed does no harm. */
+static void map_again_as_shared(const struct process *self, const struct process_file *code)
+{
+	AUTO_CLOSE int fd = process_open_file(self, code);
+	size_t size = code->end - code->start;
+
+	/* MAP_FIXED would leave a hole in running code if it failed. */
+	void *shared = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_SHARED, fd, (off_t)code->offset);
+
+	if (shared != MAP_FAILED)
+		mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)code->start);
+}
+
 /*
  * Before Linux 6.10, a thread in a uprobe has a mutex of its CPU that any other uprobe there needs.
  * If that thread is waiting for Dowse, Dowse must not meet a breakpoint in its own libraries. The
@@ -70,20 +83,14 @@ static void keep_out_of_dowse(const struct user_object *object)
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	AUTO_PROCESS struct process *self = NULL;
 	process_file_list mappings = { 0 };
+	struct process_file probed;
 
+	if (!process_file_read_numbers(object->file->fd, &probed))
+		return;
 	error_free(process_open(getpid(), &self) ?: process_code_mappings(self, &arena, &mappings));
 	vec_for_each(code, &mappings) {
-		if (!user_object_is_file(object, code))
-			continue;
-
-		/* MAP_FIXED would leave a hole in running code if it failed. */
-		size_t size = code->end - code->start;
-		void *shared = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_SHARED, object->file->fd,
-				    (off_t)code->offset);
-
-		if (shared != MAP_FAILED)
-			mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-			       (void *)code->start);
+		if (code->inode == probed.inode && code->device == probed.device)
+			map_again_as_shared(self, code);
 	}
 }
 
